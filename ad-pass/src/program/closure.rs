@@ -1,0 +1,151 @@
+//! Copies everything that the entries reach into one module.
+
+use super::llvm::{LlvmError, ModuleExt, Value};
+use super::sharing::{has_identity, is_opaque};
+use super::sources::Sources;
+use inkwell::module::Module;
+use llvm_sys::LLVMLinkage::*;
+use rustc_hash::FxHashSet;
+
+pub struct Root<'ctx> {
+    pub unit: usize,
+    pub entry: Value<'ctx>,
+    pub body: Value<'ctx>,
+}
+
+/// A module that exports the entries alone.
+pub fn import<'ctx>(sources: Sources<'ctx>, roots: &[Root<'ctx>]) -> Result<Module<'ctx>, LlvmError> {
+    let entries: FxHashSet<String> = roots.iter().map(|root| root.entry.name()).collect();
+    let mut walk = Walk {
+        sources,
+        bodies: roots.iter().map(|root| root.body.name()).collect(),
+        visited: FxHashSet::default(),
+        settled_names: FxHashSet::default(),
+        exported: FxHashSet::default(),
+        declared: Vec::new(),
+    };
+    let mut pending: Vec<_> = roots.iter().map(|root| (root.unit, root.entry)).collect();
+    while let Some((unit, symbol)) = pending.pop() {
+        if let Some((unit, definition)) = walk.visit(unit, symbol)? {
+            pending.extend(definition.references().into_iter().map(|reference| (unit, reference)));
+        }
+    }
+
+    let module = walk.link()?;
+    for symbol in module.symbols().into_iter().filter(|symbol| !symbol.is_declaration()) {
+        if let Some(aliasee) = symbol.operands().next().filter(|_| symbol.is_alias()) {
+            symbol.replace_uses(aliasee);
+        }
+        if has_identity(symbol) {
+            // The pass may read the constant, but its address is the program's.
+            symbol.set_linkage(LLVMAvailableExternallyLinkage);
+        } else if symbol.is_variable() {
+            // Clashing names get a number that depends on all other requests, which would defeat caching.
+            symbol.set_linkage(LLVMPrivateLinkage);
+            symbol.rename("");
+        } else if !entries.contains(&symbol.name()) {
+            symbol.set_linkage(LLVMInternalLinkage);
+        }
+    }
+    module.transform(c"strip-nonlinetable-debuginfo")?;
+    Ok(module)
+}
+
+struct Walk<'ctx> {
+    sources: Sources<'ctx>,
+    /// Imported whatever their attributes say: a loss may always panic.
+    bodies: FxHashSet<String>,
+    visited: FxHashSet<Value<'ctx>>,
+    /// Program-wide names that are already imported, or known to stay declarations.
+    settled_names: FxHashSet<String>,
+    /// Imported definitions that other modules may refer to by name.
+    exported: FxHashSet<Value<'ctx>>,
+    /// Definitions that imported code refers to, but that are not imported themselves.
+    declared: Vec<Value<'ctx>>,
+}
+
+impl<'ctx> Walk<'ctx> {
+    /// Decides what becomes of a symbol that imported code mentions. Returns the definition to import, if any.
+    fn visit(&mut self, unit: usize, symbol: Value<'ctx>) -> Result<Option<(usize, Value<'ctx>)>, LlvmError> {
+        if !self.visited.insert(symbol) {
+            return Ok(None);
+        }
+        let name = symbol.name();
+        if symbol.is_local() && !self.is_repeated_instance(unit, symbol, &name) {
+            return Ok(Some((unit, symbol)));
+        }
+
+        let mut definition = None;
+        if self.settled_names.insert(name.clone()) && (self.bodies.contains(&name) || !is_opaque(symbol)) {
+            definition = if symbol.is_declaration() { self.sources.definition(&name)? } else { Some((unit, symbol)) };
+            definition = definition.filter(|&(unit, definition)| self.can_import(unit, definition));
+        }
+        if let Some((_, definition)) = definition {
+            self.visited.insert(definition);
+            self.exported.insert(definition);
+        } else if !symbol.is_declaration() {
+            self.declared.push(symbol);
+        }
+        Ok(definition)
+    }
+
+    /// rustc repeats an inline function in each module that uses it, and one copy serves for all. Not so after
+    /// optimisation, which fits a local function to its callers.
+    fn is_repeated_instance(&self, unit: usize, symbol: Value<'ctx>, name: &str) -> bool {
+        symbol.is_function() && !self.sources.units[unit].prebuilt && rustc_demangle::try_demangle(name).is_ok()
+    }
+
+    fn can_import(&self, unit: usize, definition: Value<'ctx>) -> bool {
+        let is_wanted = if definition.is_variable() {
+            definition.is_constant_variable() && definition.linkage() != LLVMWeakAnyLinkage
+        } else {
+            !is_opaque(definition) || self.bodies.contains(&definition.name())
+        };
+        is_wanted && !(self.sources.units[unit].prebuilt && reaches_local_state(definition))
+    }
+
+    /// The linker takes a module's external definitions and the local ones that they use, so linkage selects.
+    fn link(self) -> Result<Module<'ctx>, LlvmError> {
+        let module = self.sources.context.create_module("derivatives");
+        self.declared.into_iter().for_each(Value::replace_by_declaration);
+        for source in self.sources.opened.into_values() {
+            let mut is_needed = false;
+            for symbol in source.symbols().into_iter().filter(|symbol| !symbol.is_declaration()) {
+                if symbol.linkage() == LLVMAppendingLinkage {
+                    symbol.erase();
+                } else if self.exported.contains(&symbol) {
+                    symbol.set_linkage(LLVMExternalLinkage);
+                    is_needed = true;
+                } else if is_personality(symbol) {
+                    symbol.replace_by_declaration();
+                } else {
+                    symbol.set_linkage(LLVMInternalLinkage);
+                }
+            }
+            if is_needed {
+                source.set_inline_assembly("");
+                module.absorb(source)?;
+            }
+        }
+        Ok(module)
+    }
+}
+
+/// The unwinder's callback is used by the functions of the module that defines it, without being a reference.
+fn is_personality(symbol: Value<'_>) -> bool {
+    !symbol.is_local() && symbol.name().ends_with("eh_personality")
+}
+
+/// Whether a copy of `definition` would need a variable that no other module can name.
+fn reaches_local_state(definition: Value<'_>) -> bool {
+    let (mut pending, mut seen) = (vec![definition], FxHashSet::default());
+    while let Some(symbol) = pending.pop() {
+        for reference in symbol.references().into_iter().filter(|&it| it.is_local() && seen.insert(it)) {
+            if has_identity(reference) {
+                return true;
+            }
+            pending.push(reference);
+        }
+    }
+    false
+}

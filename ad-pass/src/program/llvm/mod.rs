@@ -1,0 +1,19 @@
+//! The safe layer over the parts of LLVM's C API that inkwell lacks or that panic on rustc's output.
+
+mod debug_info;
+mod module;
+mod value;
+
+pub use module::{LlvmError, ModuleExt, catch_errors, open_lazily, parse};
+pub use value::Value;
+
+use std::ffi::c_char;
+
+/// # Safety
+/// `text` is null or points to `length` bytes.
+unsafe fn copy_text(text: *const c_char, length: usize) -> String {
+    if text.is_null() {
+        return String::new();
+    }
+    String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(text.cast(), length) }).into_owned()
+}

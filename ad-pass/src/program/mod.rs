@@ -1,0 +1,96 @@
+//! From the modules of a whole program to one private module per derivative request.
+//!
+//! [`isolate`] gathers what all the requests reach, and [`extract`] cuts one request's module out of that. The
+//! program's own modules go through [`detach`], after which they call the derivatives and share their statics.
+
+mod callers;
+mod closure;
+pub mod llvm;
+mod markers;
+mod requests;
+mod sharing;
+mod sources;
+mod symbols;
+
+pub use requests::copy_target_attributes;
+pub use sharing::Promotion;
+pub use symbols::Symbols;
+
+use crate::diagnostic::{Diagnostic, Frame};
+use inkwell::context::Context;
+use inkwell::module::Module;
+use llvm::{LlvmError, ModuleExt};
+use llvm_sys::LLVMLinkage;
+use sources::Sources;
+
+/// One module of the program.
+pub struct Unit<'a> {
+    pub bitcode: &'a [u8],
+    pub symbols: Symbols,
+    /// The program links machine code that was made earlier, as for `std`, so the module cannot be changed.
+    pub prebuilt: bool,
+}
+
+pub struct Request {
+    /// The function `void entry(ptr env, ptr fail)` that the program calls in place of the request.
+    pub entry: String,
+    /// The calls that lead to the request, innermost first.
+    pub requested_at: Vec<Frame>,
+}
+
+pub struct Isolated {
+    /// A module that exports every request's entry and nothing else.
+    pub bitcode: Vec<u8>,
+    pub requests: Vec<Request>,
+    /// One error for each request that breaks the contract.
+    pub refused: Vec<Diagnostic>,
+}
+
+/// Finds the program's requests and copies all the code that they reach.
+pub fn isolate(units: &[Unit<'_>]) -> Result<Isolated, LlvmError> {
+    let context = Context::create();
+    let mut sources = Sources::new(&context, units);
+    let (mut found, mut refused, mut roots) = (Vec::new(), Vec::new(), Vec::new());
+    for owner in (0..units.len()).filter(|&unit| units[unit].symbols.has_requests()) {
+        for call in requests::calls_in(sources.read_whole(owner)?) {
+            let requested_at = callers::chain_to(&mut sources, owner, call)?;
+            match requests::Site::new(sources.open(owner)?, call) {
+                Some(site) => found.push((owner, site, requested_at)),
+                None => refused.push(requests::malformed(requested_at)),
+            }
+        }
+    }
+
+    // Entries hold requests too, so none is added until the search is over.
+    let mut requests = Vec::new();
+    for (owner, site, requested_at) in found {
+        if let Some(entry) = site.define_entry(sources.open(owner)?) {
+            roots.push(closure::Root { unit: owner, entry, body: site.body });
+            requests.push(Request { entry: site.entry, requested_at });
+        }
+    }
+    let module = closure::import(sources, &roots)?;
+    Ok(Isolated { bitcode: module.bitcode(), requests, refused })
+}
+
+/// The part of an isolated module that some of its entries reach.
+pub fn extract<'ctx>(context: &'ctx Context, bitcode: &'ctx [u8], entries: &[&str]) -> Result<Module<'ctx>, LlvmError> {
+    let source = llvm::open_lazily(context, bitcode)?;
+    for function in source.functions().into_iter().filter(|function| !function.is_declaration()) {
+        if !entries.contains(&function.name().as_str()) {
+            function.set_linkage(LLVMLinkage::LLVMInternalLinkage);
+        }
+    }
+    let module = context.create_module("derivative");
+    module.absorb(source)?;
+    module.transform(c"strip-dead-debug-info")?;
+    Ok(module)
+}
+
+/// Makes one of the program's modules fit to be linked with the derivatives. The result depends on that module alone.
+pub fn detach(module: &Module<'_>) -> Vec<Promotion> {
+    let promotions = sharing::promote(module);
+    requests::redirect_to_entries(module);
+    markers::define_as_plain_code(module);
+    promotions
+}

@@ -1,0 +1,100 @@
+//! Request calls, and the entry functions that take their place.
+
+use super::llvm::{ModuleExt, Value};
+use super::{sharing, symbols};
+use crate::REQUEST_PREFIX;
+use crate::diagnostic::{Diagnostic, Frame, Severity};
+use inkwell::AddressSpace;
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::module::Module;
+use inkwell::values::FunctionValue;
+
+/// Every request call among the bodies read so far, in program order.
+pub fn calls_in<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
+    let functions = module.functions();
+    let is_request = |function: &Value<'_>| function.is_declaration() && function.name().starts_with(REQUEST_PREFIX);
+    let callees: Vec<_> = functions.iter().copied().filter(is_request).collect();
+    if callees.is_empty() {
+        return Vec::new();
+    }
+    let instructions = functions.into_iter().flat_map(Value::instructions);
+    instructions.filter(|instruction| instruction.callee().is_some_and(|callee| callees.contains(&callee))).collect()
+}
+
+pub fn malformed(chain: Vec<Frame>) -> Diagnostic {
+    Diagnostic {
+        severity: Severity::Error,
+        cause: "a derivative request must name its function directly, and take two pointers after it".into(),
+        help: "choose between functions outside the request, and make one request for each".into(),
+        chain,
+    }
+}
+
+/// A request call that keeps to the contract.
+pub struct Site<'ctx> {
+    call: Value<'ctx>,
+    pub body: Value<'ctx>,
+    /// The same for all of a module's requests with one body, and across edits.
+    pub entry: String,
+}
+
+impl<'ctx> Site<'ctx> {
+    pub fn new(module: &Module<'ctx>, call: Value<'ctx>) -> Option<Self> {
+        let [body, env, fail] = call.arguments()[..] else { return None };
+        let is_pointer = |value: Value<'_>| value.as_basic().is_some_and(|value| value.is_pointer_value());
+        let returns_nothing = call.as_basic().is_none();
+        let has_three_parameters = call.callee()?.as_function()?.count_params() == 3;
+        if !(body.is_function() && is_pointer(env) && is_pointer(fail) && returns_nothing && has_three_parameters) {
+            return None;
+        }
+        let mut name = body.name();
+        if name.is_empty() {
+            name = module.functions().iter().position(|&function| function == body)?.to_string();
+        }
+        let entry = format!("zymase.derivative.{}.{:016x}", sharing::module_tag(module), symbols::hash(&name));
+        Some(Self { call, body, entry })
+    }
+
+    fn declare_entry(&self, module: &Module<'ctx>) -> FunctionValue<'ctx> {
+        let context = module.get_context();
+        let pointer = context.ptr_type(AddressSpace::default()).into();
+        let entry = module.add_function(&self.entry, context.void_type().fn_type(&[pointer, pointer], false), None);
+        Value::from(entry).export_to_program();
+        entry
+    }
+
+    /// Adds the entry with the request as its body, unless an earlier site did.
+    pub fn define_entry(&self, module: &Module<'ctx>) -> Option<Value<'ctx>> {
+        if module.symbol(&self.entry).is_some() {
+            return None;
+        }
+        let (context, entry) = (module.get_context(), self.declare_entry(module));
+        copy_target_attributes(self.call.enclosing_function().as_function()?, entry);
+        let builder = context.create_builder();
+        builder.position_at_end(context.append_basic_block(entry, "start"));
+        let arguments = [self.body.as_basic()?].into_iter().chain(entry.get_param_iter());
+        let arguments: Vec<_> = arguments.map(Into::into).collect();
+        builder.build_call(self.call.callee()?.as_function()?, &arguments, "").ok()?;
+        builder.build_return(None).ok()?;
+        Some(entry.into())
+    }
+}
+
+/// Makes a generated function compile and unwind like the code around it.
+pub fn copy_target_attributes(from: FunctionValue<'_>, to: FunctionValue<'_>) {
+    let place = AttributeLoc::Function;
+    let strings = ["target-cpu", "target-features", "tune-cpu", "probe-stack", "frame-pointer"];
+    let unwind_table = from.get_enum_attribute(place, Attribute::get_named_enum_kind_id("uwtable"));
+    for attribute in strings.iter().filter_map(|key| from.get_string_attribute(place, key)).chain(unwind_table) {
+        to.add_attribute(place, attribute);
+    }
+}
+
+/// Replaces each request by a call of its entry, which another module defines.
+pub fn redirect_to_entries(module: &Module<'_>) {
+    let builder = module.get_context().create_builder();
+    for site in calls_in(module).into_iter().filter_map(|call| Site::new(module, call)) {
+        let entry = module.get_function(&site.entry).unwrap_or_else(|| site.declare_entry(module));
+        site.call.redirect_call(&builder, entry, &site.call.arguments()[1..]);
+    }
+}

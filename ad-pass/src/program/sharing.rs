@@ -1,0 +1,55 @@
+//! Which symbols a derivative shares with the program instead of copying, and how it gets to see them.
+
+use super::llvm::{ModuleExt, Value};
+use super::symbols;
+use crate::is_known_by_name;
+use inkwell::module::Module;
+use llvm_sys::LLVMLinkage;
+
+/// A copy of such a variable would be a different variable.
+pub fn has_identity(symbol: Value<'_>) -> bool {
+    symbol.is_variable() && (!symbol.is_constant_variable() || symbol.address_is_significant())
+}
+
+/// The pass has no use for such a function's body, and the code behind it is large.
+pub fn is_opaque(symbol: Value<'_>) -> bool {
+    symbol.has_function_attribute("noreturn")
+        || symbol.has_function_attribute("allockind")
+        || (!symbol.is_variable() && is_known_by_name(&symbol.name()))
+}
+
+/// Tells apart the local symbols of different modules. It does not change when the module's code does.
+pub fn module_tag(module: &Module<'_>) -> String {
+    format!("{:016x}", symbols::hash(&module.get_source_file_name().to_string_lossy()))
+}
+
+/// A local symbol that was made visible to the whole program.
+pub struct Promotion {
+    promoted_name: String,
+    name: String,
+    linkage: LLVMLinkage,
+}
+
+impl Promotion {
+    /// For use once the derivatives are linked into the module itself.
+    pub fn undo(&self, module: &Module<'_>) {
+        if let Some(symbol) = module.symbol(&self.promoted_name) {
+            symbol.set_linkage(self.linkage);
+            symbol.rename(&self.name);
+        }
+    }
+}
+
+/// Exports the local symbols that a derivative would have to share, whether or not any does.
+pub fn promote(module: &Module<'_>) -> Vec<Promotion> {
+    let tag = module_tag(module);
+    let shared = module.symbols().into_iter().filter(|&it| it.is_local() && (has_identity(it) || is_opaque(it)));
+    let promote_one = |(position, symbol): (usize, Value<'_>)| {
+        let (name, linkage) = (symbol.name(), symbol.linkage());
+        let stem = if name.is_empty() { format!("anonymous{position}") } else { name.clone() };
+        symbol.rename(&format!("{stem}.zy.{tag}"));
+        symbol.export_to_program();
+        Promotion { promoted_name: symbol.name(), name, linkage }
+    };
+    shared.enumerate().map(promote_one).collect()
+}

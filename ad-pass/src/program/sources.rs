@@ -1,0 +1,72 @@
+//! The program's modules, each opened at most once and read only as far as needed.
+
+use super::llvm::{LlvmError, ModuleExt, Value, open_lazily};
+use super::{Unit, sharing, symbols};
+use inkwell::context::Context;
+use inkwell::module::Module;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+pub struct Sources<'ctx> {
+    pub context: &'ctx Context,
+    pub units: &'ctx [Unit<'ctx>],
+    pub opened: BTreeMap<usize, Module<'ctx>>,
+    is_read_whole: Vec<bool>,
+}
+
+impl<'ctx> Sources<'ctx> {
+    pub fn new(context: &'ctx Context, units: &'ctx [Unit<'ctx>]) -> Self {
+        Self { context, units, opened: BTreeMap::new(), is_read_whole: vec![false; units.len()] }
+    }
+
+    /// The unit's module, with its symbols named as they will be in the linked program.
+    pub fn open(&mut self, unit: usize) -> Result<&Module<'ctx>, LlvmError> {
+        Ok(match self.opened.entry(unit) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let module = open_lazily(self.context, self.units[unit].bitcode)?;
+                if !self.units[unit].prebuilt {
+                    sharing::promote(&module);
+                }
+                entry.insert(module)
+            }
+        })
+    }
+
+    /// As [`Self::open`], with every body read, so that lists of uses are complete.
+    pub fn read_whole(&mut self, unit: usize) -> Result<&Module<'ctx>, LlvmError> {
+        let was_read = std::mem::replace(&mut self.is_read_whole[unit], true);
+        let module = self.open(unit)?;
+        if !was_read {
+            module.functions().into_iter().for_each(Value::materialize);
+        }
+        Ok(module)
+    }
+
+    /// The first definition in link order, which is the one that the linker takes.
+    pub fn definition(&mut self, name: &str) -> Result<Option<(usize, Value<'ctx>)>, LlvmError> {
+        let (units, hash) = (self.units, symbols::hash(name));
+        for unit in (0..units.len()).filter(|&unit| units[unit].symbols.may_define(hash)) {
+            let symbol = self.open(unit)?.symbol(name);
+            if let Some(symbol) = symbol.filter(|symbol| !symbol.is_declaration() && !symbol.is_local()) {
+                return Ok(Some((unit, symbol)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Every direct call of a function that `owner` defines, with the unit that holds the call.
+    pub fn calls_of(&mut self, owner: usize, function: Value<'ctx>) -> Result<Vec<(usize, Value<'ctx>)>, LlvmError> {
+        self.read_whole(owner)?;
+        let mut calls: Vec<_> = function.calls().into_iter().map(|call| (owner, call)).collect();
+        if !function.is_local() {
+            let name = function.name();
+            let (units, hash) = (self.units, symbols::hash(&name));
+            for unit in (0..units.len()).filter(|&unit| unit != owner && units[unit].symbols.may_declare(hash)) {
+                let declaration = self.read_whole(unit)?.symbol(&name);
+                calls.extend(declaration.into_iter().flat_map(Value::calls).map(|call| (unit, call)));
+            }
+        }
+        Ok(calls)
+    }
+}

@@ -1,0 +1,53 @@
+//! What a module defines and needs, in a form that is cheap to store and to search.
+
+use super::llvm::{LlvmError, ModuleExt, open_lazily};
+use crate::REQUEST_PREFIX;
+use inkwell::context::Context;
+use llvm_sys::LLVMLinkage;
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+use std::hash::BuildHasher;
+
+/// Names are kept as sorted hashes, so a match says only that the module is worth opening.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Symbols {
+    defined: Vec<u64>,
+    declared: Vec<u64>,
+    has_requests: bool,
+}
+
+pub(super) fn hash(name: &str) -> u64 {
+    FxBuildHasher.hash_one(name)
+}
+
+impl Symbols {
+    pub fn read(bitcode: &[u8]) -> Result<Self, LlvmError> {
+        let context = Context::create();
+        let module = open_lazily(&context, bitcode)?;
+        let mut symbols = Self::default();
+        for symbol in module.symbols().into_iter().filter(|symbol| !symbol.is_local()) {
+            let name = symbol.name();
+            symbols.has_requests |= name.starts_with(REQUEST_PREFIX);
+            if symbol.is_declaration() || symbol.linkage() == LLVMLinkage::LLVMAvailableExternallyLinkage {
+                symbols.declared.push(hash(&name));
+            } else {
+                symbols.defined.push(hash(&name));
+            }
+        }
+        symbols.defined.sort_unstable();
+        symbols.declared.sort_unstable();
+        Ok(symbols)
+    }
+
+    pub(super) fn has_requests(&self) -> bool {
+        self.has_requests
+    }
+
+    pub(super) fn may_define(&self, name_hash: u64) -> bool {
+        self.defined.binary_search(&name_hash).is_ok()
+    }
+
+    pub(super) fn may_declare(&self, name_hash: u64) -> bool {
+        self.declared.binary_search(&name_hash).is_ok()
+    }
+}

@@ -1,0 +1,15 @@
+//! The programs `cargo-ad` and `ad-opt`. `docs/build.md` describes how the parts fit together.
+
+mod cache;
+pub mod cargo;
+mod derivative;
+pub mod linker;
+mod llvm;
+pub mod opt;
+mod process;
+mod protocol;
+mod settings;
+mod timings;
+pub mod wrapper;
+
+pub use process::run_main;

@@ -1,0 +1,123 @@
+//! The linker that rustc runs: it fills in the derivatives, then hands over to the real one.
+
+mod command_line;
+mod inputs;
+mod ordinary;
+
+use crate::cache::{Cache, write_atomically};
+use crate::derivative::Deriver;
+use crate::llvm::library;
+use crate::process::{self, cannot_run, catch_panic};
+use crate::protocol::{LinkPlan, PLAN_FLAG, Report};
+use crate::settings::Settings;
+use crate::timings::Timings;
+use anyhow::{Context, Result};
+use inputs::{Input, Member};
+use rayon::prelude::*;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use zymase_pass::diagnostic::Severity;
+
+pub struct Invocation {
+    plan: LinkPlan,
+    arguments: Vec<OsString>,
+}
+
+impl Invocation {
+    /// `None` unless rustc started this process as its linker.
+    pub fn recognize(arguments: &[OsString]) -> Result<Option<Self>> {
+        // A linker's arguments start with a flag, and the rustc wrapper's with a program.
+        if !arguments.first().is_some_and(|first| first.to_string_lossy().starts_with(['-', '@'])) {
+            return Ok(None);
+        }
+        let mut arguments = command_line::expand(arguments)?;
+        let Some(index) = arguments.iter().rposition(|it| it.to_string_lossy().starts_with(PLAN_FLAG)) else {
+            return Ok(None);
+        };
+        let plan = serde_json::from_str(&arguments.remove(index).to_string_lossy()[PLAN_FLAG.len()..])?;
+        Ok(Some(Self { plan, arguments }))
+    }
+
+    pub fn run(self) -> Result<ExitCode> {
+        let (settings, timings, mut report) = (Settings::from_env(), Timings::start(), Report::default());
+        let linked = catch_panic(|| process::in_parallel(|| self.link(&settings, &timings, &mut report)));
+        let code = linked.unwrap_or_else(|error| {
+            report.add(Severity::Error, format!("{error:#}"));
+            ExitCode::FAILURE
+        });
+        if settings.timings && report.has_requests {
+            report.add(Severity::Remark, format!("the link took {timings}"));
+        }
+        match &self.plan.report {
+            Some(path) => write_atomically(path, &serde_json::to_vec(&report)?)?,
+            None => report.print(),
+        }
+        Ok(code)
+    }
+
+    fn link(&self, settings: &Settings, timings: &Timings, report: &mut Report) -> Result<ExitCode> {
+        let std_folder =
+            inputs::std_folder(&self.arguments).context("the standard library is not part of this link")?;
+        let sysroot = std_folder.ancestors().nth(4).unwrap_or(std_folder);
+        let llvm = timings.time("load LLVM", || library::load(sysroot))?;
+        let cache = Cache::open(&self.plan.cache, &llvm)?;
+        let inputs =
+            timings.time("read the inputs", || inputs::read(&self.arguments, std_folder, self.plan.profile))?;
+        let opt_level = inputs.iter().flat_map(Input::members).map(|it| it.profile.opt_level).max().unwrap_or(0);
+
+        let deriver = Deriver { profile: self.plan.profile, settings, timings };
+        let prepare = |member: &Member| {
+            timings.time("prepare the ordinary code", || ordinary::prepare(member, opt_level, &cache))
+        };
+        let (derivatives, replacements) = rayon::join(
+            || {
+                if !inputs.iter().flat_map(Input::members).any(Member::may_hold_requests) {
+                    return Ok(Vec::new());
+                }
+                let std = timings.time("index the program", || inputs::std_modules(&inputs, &cache))?;
+                let units = timings.time("index the program", || inputs::units(&inputs, &std, &cache))?;
+                deriver.objects(&units, &cache, report)
+            },
+            || {
+                inputs
+                    .par_iter()
+                    .map(|input| input.members().par_iter().map(prepare).collect())
+                    .collect::<Result<Vec<_>>>()
+            },
+        );
+        let (derivatives, replacements) = (derivatives?, replacements?);
+        if report.has_errors() {
+            return Ok(ExitCode::FAILURE);
+        }
+
+        let mut arguments = command_line::substitute(&self.arguments, &inputs, replacements, derivatives);
+        arguments.extend(self.lld_arguments(std_folder, opt_level));
+        let code = timings.time("compile the ordinary code and link (lld)", || self.run_linker(&arguments))?;
+        cache.prune()?;
+        Ok(code)
+    }
+
+    /// Only lld can link bitcode, and only the toolchain's own is sure to read this version.
+    fn lld_arguments(&self, std_folder: &Path, opt_level: u8) -> Vec<OsString> {
+        let joined = |flag: &str, path: PathBuf| OsString::from_iter([flag.as_ref(), path.as_os_str()]);
+        vec![
+            joined("-B", std_folder.with_file_name("bin/gcc-ld")),
+            "-fuse-ld=lld".into(),
+            format!("-Wl,--lto-O{opt_level},--lto-CGO{opt_level}").into(),
+            "-Wl,--thinlto-cache-policy=cache_size_bytes=2g".into(),
+            // `-Wl,` would split the path at its commas.
+            "-Xlinker".into(),
+            joined("--thinlto-cache-dir=", self.plan.cache.join("thinlto")),
+        ]
+    }
+
+    fn run_linker(&self, arguments: &[OsString]) -> Result<ExitCode> {
+        let file = tempfile::NamedTempFile::new_in(&self.plan.cache)?;
+        fs::write(&file, command_line::to_response_file(arguments))?;
+        let mut linker = Command::new(&self.plan.linker);
+        linker.arg(OsString::from_iter(["@".as_ref(), file.path().as_os_str()]));
+        Ok(process::exit_code(linker.status().with_context(|| cannot_run(&linker))?))
+    }
+}

@@ -1,0 +1,5 @@
+//! The LLVM that rustc ships: finding it, loading it, and optimising with it.
+
+pub mod backend;
+pub mod library;
+mod locate;

@@ -1,0 +1,152 @@
+//! `ad-opt`: resolves the derivative requests in one module, with the habits of LLVM's `opt`.
+
+use crate::cache::write_atomically;
+use crate::derivative::Deriver;
+use crate::llvm::backend::{self, Backend};
+use crate::llvm::library;
+use crate::process::in_parallel;
+use crate::protocol::{Profile, Report};
+use crate::settings::Settings;
+use crate::timings::Timings;
+use anyhow::{Context as _, Result, ensure};
+use clap::{Parser, ValueEnum};
+use inkwell::context::Context;
+use inkwell::module::{Linkage, Module};
+use std::fs;
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use zymase_pass::program::llvm::{ModuleExt, parse};
+use zymase_pass::program::{self, Symbols, Unit};
+
+/// Resolves the derivative requests in an LLVM module.
+#[derive(Parser)]
+#[command(name = "ad-opt", version)]
+struct Cli {
+    /// A .ll or .bc file, or - for standard input
+    #[arg(default_value = "-")]
+    input: PathBuf,
+    /// The file to write, or - for standard output
+    #[arg(short, default_value = "-")]
+    output: PathBuf,
+    /// Write text; short for --emit=ir
+    #[arg(short = 'S', conflicts_with = "emit")]
+    text: bool,
+    /// What to write
+    #[arg(long, value_enum, default_value = "bc")]
+    emit: Emit,
+    /// Write binary output even to a terminal
+    #[arg(short)]
+    force: bool,
+    /// LLVM passes to run on the whole module afterwards, such as 'default<O2>'
+    #[arg(long, short, value_name = "PIPELINE")]
+    passes: Option<String>,
+    /// Track all memory by handles: slow, and the oracle for the fast path
+    #[arg(long)]
+    force_fallback: bool,
+    /// Describe each derivative and its slow paths
+    #[arg(long)]
+    explain: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Emit {
+    /// LLVM IR as text
+    Ir,
+    /// LLVM bitcode
+    Bc,
+    /// An object file
+    Obj,
+}
+
+pub fn main() -> Result<ExitCode> {
+    // `opt` takes its long options with one dash too.
+    let respell = |word: std::ffi::OsString| match word.to_str() {
+        Some(text) if text == "-passes" || text.starts_with("-passes=") => format!("-{text}").into(),
+        _ => word,
+    };
+    let cli = Cli::parse_from(std::env::args_os().map(respell));
+    let emit = if cli.text { Emit::Ir } else { cli.emit };
+    let to_stdout = cli.output == Path::new("-");
+    ensure!(
+        emit == Emit::Ir || cli.force || !to_stdout || !io::stdout().is_terminal(),
+        "refusing to write binary output to a terminal\n  help: use -S for text, -o FILE, or -f to insist"
+    );
+    let (input, name) = read_input(&cli.input)?;
+    library::load(&library::active_sysroot()?).or_else(|error| library::check_active_rustc().and(Err(error)))?;
+
+    let Some(output) = in_parallel(|| transform(&cli, &input, &name, emit))? else { return Ok(ExitCode::FAILURE) };
+    if to_stdout {
+        match io::stdout().write_all(&output).and_then(|()| io::stdout().flush()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+            written => written.context("cannot write to standard output")?,
+        }
+    } else {
+        write_atomically(&cli.output, &output)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn read_input(path: &Path) -> Result<(Vec<u8>, String)> {
+    if path == Path::new("-") {
+        let mut bytes = Vec::new();
+        io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
+        return Ok((bytes, "<stdin>".into()));
+    }
+    Ok((fs::read(path).with_context(|| format!("cannot read {}", path.display()))?, path.display().to_string()))
+}
+
+/// `None` if errors were reported.
+fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<Vec<u8>>> {
+    let mut settings = Settings::from_env();
+    settings.force_fallback |= cli.force_fallback;
+    settings.explain |= cli.explain;
+    let (context, timings, mut report) = (Context::create(), Timings::start(), Report::default());
+    let module = parse(&context, input, name).with_context(|| format!("{name} is not LLVM IR"))?;
+    backend::verify(&module).with_context(|| format!("{name} is not valid LLVM IR"))?;
+    Backend::default_to_host(&module)?;
+
+    let deriver =
+        Deriver { profile: Profile { opt_level: 3, debug_info: true }, settings: &settings, timings: &timings };
+    resolve_requests(&context, &module, &deriver, &mut report)?;
+    report.print();
+    if report.has_errors() {
+        return Ok(None);
+    }
+    backend::verify(&module).context("a bug in Zymase: the output is not valid LLVM IR")?;
+    if let Some(pipeline) = &cli.passes {
+        let backend = Backend::new(&module, 3)?;
+        timings.time("--passes", || backend.run(&module, pipeline)).context("cannot run --passes")?;
+    }
+    let output = match emit {
+        Emit::Ir => module.print_to_string().to_bytes().to_vec(),
+        Emit::Bc => module.bitcode(),
+        Emit::Obj => Backend::new(&module, 3)?.object(&module)?,
+    };
+    if settings.timings {
+        eprintln!("note: ad-opt took {timings}");
+    }
+    Ok(Some(output))
+}
+
+/// Treats the module as a whole program, and links the derivatives back into it.
+fn resolve_requests<'ctx>(
+    context: &'ctx Context,
+    module: &Module<'ctx>,
+    deriver: &Deriver<'_>,
+    report: &mut Report,
+) -> Result<()> {
+    let bitcode = module.bitcode();
+    let unit = Unit { bitcode: &bitcode, symbols: Symbols::read(&bitcode)?, prebuilt: false };
+    let derivatives = deriver.modules(&[unit], report)?;
+    if derivatives.is_empty() || report.has_errors() {
+        return Ok(());
+    }
+    let promotions = program::detach(module);
+    for (entry, bitcode) in derivatives {
+        module.absorb(parse(context, &bitcode, &entry)?)?;
+        module.get_function(&entry).context("a bug in Zymase: a derivative is missing")?.set_linkage(Linkage::Internal);
+    }
+    promotions.iter().for_each(|promotion| promotion.undo(module));
+    Ok(())
+}

@@ -1,0 +1,34 @@
+//! The environment variables that change what a link does.
+
+use std::env;
+use std::path::PathBuf;
+
+pub const FORCE_FALLBACK: &str = "ZYMASE_FORCE_FALLBACK";
+pub const DUMP: &str = "ZYMASE_DUMP";
+pub const TIMINGS: &str = "ZYMASE_TIMINGS";
+/// Set by `cargo ad explain`.
+pub const EXPLAIN: &str = "ZYMASE_EXPLAIN";
+/// Set by `cargo ad` to a hash of the tool. Nothing reads it but cargo, which notices when it changes.
+pub const TOOL: &str = "ZYMASE_TOOL";
+
+/// A program that holds derivatives is rebuilt when one of these changes.
+pub const TRACKED: [&str; 5] = [FORCE_FALLBACK, DUMP, TIMINGS, EXPLAIN, TOOL];
+
+pub struct Settings {
+    pub force_fallback: bool,
+    pub dump: Option<PathBuf>,
+    pub timings: bool,
+    pub explain: bool,
+}
+
+impl Settings {
+    pub fn from_env() -> Self {
+        let is_on = |name| env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0");
+        Self {
+            force_fallback: is_on(FORCE_FALLBACK),
+            dump: env::var_os(DUMP).filter(|folder| !folder.is_empty()).map(PathBuf::from),
+            timings: is_on(TIMINGS),
+            explain: is_on(EXPLAIN),
+        }
+    }
+}

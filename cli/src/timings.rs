@@ -1,0 +1,35 @@
+//! Time spent in each phase, summed over threads.
+
+use std::fmt::{self, Display};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+pub struct Timings {
+    start: Instant,
+    phases: Mutex<Vec<(&'static str, Duration)>>,
+}
+
+impl Timings {
+    pub fn start() -> Self {
+        Self { start: Instant::now(), phases: Mutex::default() }
+    }
+
+    pub fn time<T>(&self, phase: &'static str, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = work();
+        let mut phases = self.phases.lock().expect("nothing panics with the lock held");
+        match phases.iter_mut().find(|(name, _)| *name == phase) {
+            Some((_, total)) => *total += start.elapsed(),
+            None => phases.push((phase, start.elapsed())),
+        }
+        result
+    }
+}
+
+impl Display for Timings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.3} s in all", self.start.elapsed().as_secs_f64())?;
+        let phases = self.phases.lock().expect("nothing panics with the lock held");
+        phases.iter().try_for_each(|(name, total)| write!(f, "\n  {:7.3} s  {name}", total.as_secs_f64()))
+    }
+}

@@ -1,0 +1,124 @@
+//! Questions about a command line of rustc or rustdoc.
+
+use crate::protocol::Profile;
+use anyhow::{Context, Result};
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub struct Arguments(Vec<String>);
+
+impl Arguments {
+    pub fn new(original: &[OsString]) -> Result<Self> {
+        let mut words = Vec::new();
+        for word in original.iter().map(|word| word.to_string_lossy()) {
+            if let Some(path) = word.strip_prefix('@') {
+                let text = fs::read_to_string(path).with_context(|| format!("cannot read {path}"))?;
+                words.extend(text.lines().map(String::from));
+            } else {
+                words.push(word.into_owned());
+            }
+        }
+        Ok(Self(words))
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.0.iter().any(|word| word == flag)
+    }
+
+    /// The values of `--flag value`, `--flag=value`, `-F value` or `-Fvalue`, in order.
+    pub fn values<'a>(&'a self, flag: &'static str) -> impl Iterator<Item = &'a str> {
+        self.0.iter().enumerate().filter_map(move |(index, word)| match word.strip_prefix(flag)? {
+            "" => self.0.get(index + 1).map(String::as_str),
+            rest if flag.starts_with("--") => rest.strip_prefix('='),
+            rest => Some(rest),
+        })
+    }
+
+    fn lists(&self, flag: &'static str) -> impl Iterator<Item = &str> {
+        self.values(flag).flat_map(|list| list.split(','))
+    }
+
+    pub fn codegen_option(&self, name: &str) -> Option<&str> {
+        let options = self.values("-C").chain(self.values("--codegen")).filter_map(|option| option.split_once('='));
+        options.filter(|(key, _)| key.replace('_', "-") == name).map(|(_, value)| value).last()
+    }
+
+    pub fn profile(&self) -> Profile {
+        let opt_level = match self.codegen_option("opt-level") {
+            Some(level) => level.parse().unwrap_or(2),
+            None if self.has("-O") => 3,
+            None => 0,
+        };
+        let debug_info = self.codegen_option("debuginfo").map_or(self.has("-g"), |it| !["0", "none"].contains(&it));
+        Profile { opt_level, debug_info }
+    }
+
+    /// False for `cargo check`, for cargo's questions, and for the probes of build scripts.
+    pub fn generates_code(&self) -> bool {
+        self.lists("--emit").any(|kind| kind == "link")
+            && self.values("--print").all(|it| it.contains("link") || it.contains("libs"))
+    }
+
+    pub fn targets_this_machine(&self) -> bool {
+        self.values("--target").all(|target| target.starts_with("x86_64-") && target.contains("-linux-"))
+    }
+
+    pub fn makes_rlib(&self) -> bool {
+        self.lists("--crate-type").any(is_rlib)
+    }
+
+    pub fn makes_static_library(&self) -> bool {
+        self.lists("--crate-type").any(|kind| kind == "staticlib")
+    }
+
+    pub fn links(&self) -> bool {
+        self.has("--test") || !self.makes_rlib() || !self.lists("--crate-type").all(is_rlib)
+    }
+
+    pub fn output_file(&self, prefix: &str, extension: &str) -> Option<PathBuf> {
+        let (folder, name) = (self.values("--out-dir").last()?, self.values("--crate-name").last()?);
+        let suffix = self.codegen_option("extra-filename").unwrap_or_default();
+        Some(Path::new(folder).join(format!("{prefix}{name}{suffix}.{extension}")))
+    }
+
+    /// Such as `target/release`.
+    pub fn profile_folder(&self) -> &Path {
+        let dependencies = self.values("-L").find_map(|path| path.strip_prefix("dependency="));
+        let parent = dependencies.and_then(|folder| Path::new(folder).parent());
+        parent.or(self.values("--out-dir").last().map(Path::new)).unwrap_or(Path::new("."))
+    }
+}
+
+fn is_rlib(crate_type: &str) -> bool {
+    crate_type == "lib" || crate_type == "rlib"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Arguments {
+        Arguments::new(&line.split(' ').map(OsString::from).collect::<Vec<_>>()).unwrap()
+    }
+
+    #[test]
+    fn the_last_codegen_option_wins_in_any_spelling() {
+        let profile = parse("-C opt-level=3 -C debuginfo=2 -Copt_level=s -Cdebuginfo=none").profile();
+        assert_eq!((profile.opt_level, profile.debug_info), (2, false));
+    }
+
+    #[test]
+    fn only_real_builds_generate_code() {
+        assert!(parse("--emit=dep-info,metadata,link").generates_code());
+        assert!(!parse("--emit=dep-info,metadata").generates_code());
+        assert!(!parse("- --print=file-names --crate-type bin").generates_code());
+    }
+
+    #[test]
+    fn all_but_plain_libraries_link() {
+        assert!(!parse("--crate-type lib").links());
+        assert!(parse("--crate-type rlib --crate-type cdylib").links());
+        assert!(parse("--test").links());
+    }
+}

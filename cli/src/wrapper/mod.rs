@@ -1,0 +1,115 @@
+//! Stands between cargo and the compilers: asks them for unoptimised bitcode, and makes this program their linker.
+
+mod arguments;
+mod dep_info;
+mod messages;
+
+use crate::process::{cannot_run, exit_code, replace_with};
+use crate::protocol::{LinkPlan, PLAN_FLAG, Report};
+use anyhow::{Context, Result};
+use arguments::Arguments;
+use messages::Format;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+use std::{env, fs};
+use zymase_pass::diagnostic::Severity;
+
+/// The user's own `RUSTC_WRAPPER` and `RUSTDOC`, whose places this program takes.
+pub const INNER_WRAPPER: &str = "ZYMASE_RUSTC_WRAPPER";
+pub const INNER_RUSTDOC: &str = "ZYMASE_RUSTDOC";
+
+pub fn rustc(compiler: &OsStr, original: &[OsString]) -> Result<ExitCode> {
+    let inner = env::var_os(INNER_WRAPPER).filter(|wrapper| !wrapper.is_empty());
+    let mut command = Command::new(inner.as_deref().unwrap_or(compiler));
+    command.args(inner.map(|_| compiler)).args(original);
+
+    let arguments = Arguments::new(original)?;
+    if arguments.has("-vV") {
+        return print_version(&mut command);
+    }
+    if !arguments.generates_code() || !arguments.targets_this_machine() {
+        return replace_with(&mut command);
+    }
+    add_bitcode_flags(&mut command, &arguments);
+    if let Some(rlib) = arguments.output_file("lib", "rlib").filter(|_| arguments.makes_rlib()) {
+        arguments.profile().write_beside(&rlib)?;
+    }
+    if arguments.links() { compile_and_link(&mut command, &arguments) } else { replace_with(&mut command) }
+}
+
+pub fn rustdoc(original: &[OsString]) -> Result<ExitCode> {
+    let mut command = Command::new(env::var_os(INNER_RUSTDOC).unwrap_or("rustdoc".into()));
+    command.args(original);
+    let arguments = Arguments::new(original)?;
+    if arguments.has("--test") && arguments.targets_this_machine() {
+        add_bitcode_flags(&mut command, &arguments);
+        add_linker_flags(&mut command, &arguments, None)?;
+    }
+    replace_with(&mut command)
+}
+
+/// Cargo hashes this text into every file name. The extra line keeps bitcode apart from what plain cargo built in the
+/// same folder, so that neither is taken for the other or replaces it.
+fn print_version(command: &mut Command) -> Result<ExitCode> {
+    let status = command.status().with_context(|| cannot_run(command))?;
+    if status.success() {
+        writeln!(io::stdout(), "zymase: {}", env!("CARGO_PKG_VERSION"))?;
+    }
+    Ok(exit_code(status))
+}
+
+/// These come last, so they win over the user's.
+fn add_bitcode_flags(command: &mut Command, arguments: &Arguments) {
+    // Optimised code has already lost derivatives, and rustc's own LTO would optimise it.
+    command.args(["-Clinker-plugin-lto", "-Cno-prepopulate-passes", "-Clto=off"]);
+    if !arguments.profile().debug_info {
+        command.arg("-Cdebuginfo=line-tables-only");
+    }
+}
+
+fn add_linker_flags(command: &mut Command, arguments: &Arguments, report: Option<&Path>) -> Result<()> {
+    let plan = LinkPlan {
+        profile: arguments.profile(),
+        linker: arguments.codegen_option("linker").unwrap_or("cc").to_owned(),
+        cache: std::path::absolute(arguments.profile_folder().join("zymase"))?,
+        report: report.map(PathBuf::from),
+    };
+    command.arg(OsString::from_iter(["-Clinker=".as_ref(), env::current_exe()?.as_os_str()]));
+    command.arg(format!("-Clink-arg={PLAN_FLAG}{}", serde_json::to_string(&plan)?));
+    Ok(())
+}
+
+/// Reports the linker's diagnostics as rustc's own, so that cargo shows them now and again on later builds.
+fn compile_and_link(command: &mut Command, arguments: &Arguments) -> Result<ExitCode> {
+    let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
+    let report_path = folder.path().join("report.json");
+    let read_report = || fs::read(&report_path).ok().and_then(|json| serde_json::from_slice::<Report>(&json).ok());
+    add_linker_flags(command, arguments, Some(&report_path))?;
+
+    let mut child = command.stderr(Stdio::piped()).spawn().with_context(|| cannot_run(command))?;
+    for line in BufReader::new(child.stderr.take().context("rustc has no standard error")?).split(b'\n') {
+        let line = line?;
+        // All that rustc says after such a link is that it failed, with a command line of several screens.
+        if !read_report().is_some_and(|report| report.has_errors()) {
+            io::stderr().write_all(&[&line[..], b"\n"].concat())?;
+        }
+    }
+    let status = child.wait()?;
+
+    let mut report = read_report().unwrap_or_default();
+    if arguments.makes_static_library() {
+        let text =
+            "a static library is not linked, so it holds LLVM bitcode and no derivatives; build a cdylib instead";
+        report.add(Severity::Warning, text.into());
+    }
+    let format = Format::of(arguments);
+    for diagnostic in &report.diagnostics {
+        writeln!(io::stderr(), "{}", format.render(diagnostic))?;
+    }
+    if let Some(path) = arguments.output_file("", "d").filter(|path| report.has_requests && path.exists()) {
+        dep_info::add_tool_and_settings(&path)?;
+    }
+    Ok(exit_code(status))
+}
