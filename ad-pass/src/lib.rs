@@ -1,6 +1,7 @@
 //! The differentiator: an LLVM module in, the same module with its derivatives out.
 
 pub mod diagnostic;
+pub mod enzyme;
 pub mod program;
 
 use diagnostic::{Diagnostic, Frame};

@@ -9,6 +9,7 @@ use crate::protocol::{Profile, Report};
 use crate::settings::Settings;
 use crate::timings::Timings;
 use anyhow::{Context as _, Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, ValueEnum};
 use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
@@ -16,6 +17,7 @@ use std::fs;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use zymase_pass::enzyme::{self, Activity};
 use zymase_pass::program::llvm::{ModuleExt, parse};
 use zymase_pass::program::{self, Symbols, Unit};
 
@@ -41,6 +43,15 @@ struct Cli {
     /// LLVM passes to run on the whole module afterwards, such as 'default<O2>'
     #[arg(long, short, value_name = "PIPELINE")]
     passes: Option<String>,
+    /// Add this function's derivative, as FUNCTION_reverse, with no marker call
+    #[arg(long)]
+    function: Option<String>,
+    /// The kind of derivative that --function adds
+    #[arg(long, requires = "function", value_parser = ["reverse"])]
+    mode: Option<String>,
+    /// One for each parameter of --function [default: dup for pointers, out for floats, const for integers]
+    #[arg(long, requires = "function", value_delimiter = ',', value_parser = activity_parser())]
+    activity: Option<Vec<Activity>>,
     /// Track all memory by handles: slow, and the oracle for the fast path
     #[arg(long)]
     force_fallback: bool,
@@ -57,6 +68,14 @@ enum Emit {
     Bc,
     /// An object file
     Obj,
+}
+
+fn activity_parser() -> impl TypedValueParser<Value = Activity> {
+    PossibleValuesParser::new(["const", "out", "dup", "dupnoneed"]).map(|name| match name.as_str() {
+        "const" => Activity::Const,
+        "out" => Activity::Out,
+        _ => Activity::Dup,
+    })
 }
 
 pub fn main() -> Result<ExitCode> {
@@ -108,7 +127,13 @@ fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<V
 
     let deriver =
         Deriver { profile: Profile { opt_level: 3, debug_info: true }, settings: &settings, timings: &timings };
-    resolve_requests(&context, &module, &deriver, &mut report)?;
+    report.diagnostics = enzyme::translate(&module);
+    if let Some(function) = &cli.function {
+        report.diagnostics.extend(enzyme::add_reverse(&module, function, cli.activity.as_deref()).err());
+    }
+    if !report.has_errors() {
+        resolve_requests(&context, &module, &deriver, &mut report)?;
+    }
     report.print();
     if report.has_errors() {
         return Ok(None);
@@ -148,5 +173,6 @@ fn resolve_requests<'ctx>(
         module.get_function(&entry).context("a bug in Zymase: a derivative is missing")?.set_linkage(Linkage::Internal);
     }
     promotions.iter().for_each(|promotion| promotion.undo(module));
+    enzyme::clean_up(module);
     Ok(())
 }

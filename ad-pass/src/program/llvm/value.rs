@@ -3,6 +3,7 @@
 use super::copy_text;
 use inkwell::attributes::Attribute;
 use inkwell::builder::Builder;
+use inkwell::types::BasicTypeEnum;
 use inkwell::values::{AsValueRef, BasicValueEnum, FunctionValue, GlobalValue};
 use llvm_sys::comdat::LLVMSetComdat;
 use llvm_sys::core::*;
@@ -95,6 +96,17 @@ impl<'ctx> Value<'ctx> {
         let users = uses.filter_map(|usage| unsafe { Self::new(LLVMGetUser(usage)) });
         let mut seen = FxHashSet::default();
         users.filter(|&user| user.callee() == Some(self) && seen.insert(user)).collect()
+    }
+
+    /// What a load reads; `None` for any other value.
+    pub fn loaded_address(self) -> Option<Self> {
+        unsafe { Self::new(LLVMIsALoadInst(self.0)) }?.operands().next()
+    }
+
+    /// The text of an argument such as `metadata !"text"`.
+    pub fn metadata_string(self) -> Option<String> {
+        let (string, mut length) = (unsafe { Self::new(LLVMIsAMDString(self.0)) }?, 0);
+        Some(unsafe { copy_text(LLVMGetMDString(string.0, &mut length), length as usize) })
     }
 
     pub fn is_used(self) -> bool {
@@ -272,6 +284,20 @@ impl<'ctx> Value<'ctx> {
     pub fn arguments(self) -> Vec<Self> {
         let count = self.callee().map_or(0, |_| unsafe { LLVMGetNumArgOperands(self.0) });
         self.operands().take(count as usize).collect()
+    }
+
+    /// The type that a call returns through its first argument, if it does.
+    pub fn struct_return_type(self) -> Option<BasicTypeEnum<'ctx>> {
+        let (callee, kind) = (self.callee()?, Attribute::get_named_enum_kind_id("sret"));
+        self.arguments().first()?;
+        // SAFETY: attribute index 1 is the first parameter, and `sret` always carries a sized type.
+        unsafe {
+            let mut attribute = LLVMGetCallSiteEnumAttribute(self.0, 1, kind);
+            if attribute.is_null() && callee.is_function() {
+                attribute = LLVMGetEnumAttributeAtIndex(callee.0, 1, kind);
+            }
+            (!attribute.is_null()).then(|| BasicTypeEnum::new(LLVMGetTypeAttributeValue(attribute)))
+        }
     }
 
     pub fn enclosing_function(self) -> Self {

@@ -1,0 +1,75 @@
+//! Each program prints numbers whose right values are known in closed form.
+
+use crate::{ad_opt, succeeded, text};
+use std::fs;
+use std::process::Command;
+
+const PRELUDE: &str = include_str!("programs/prelude.ll");
+
+#[track_caller]
+fn check(program: &str, flags: &[&str], expected: &[f64]) {
+    for mode in [&[][..], &["--force-fallback"]] {
+        let folder = tempfile::tempdir().unwrap();
+        let (object, executable) = (folder.path().join("program.o"), folder.path().join("program"));
+        fs::write(&object, succeeded(ad_opt(&[flags, mode, &["--emit=obj"]].concat(), [program, PRELUDE].concat())))
+            .unwrap();
+        succeeded(Command::new("cc").arg(object).args(["-lm", "-o"]).arg(&executable).output().unwrap());
+        let printed = text(Command::new(executable).output().unwrap());
+        assert_eq!(printed.lines().map(|line| line.parse().unwrap()).collect::<Vec<f64>>(), expected, "{mode:?}");
+    }
+}
+
+#[test]
+fn a_request_shares_the_statics_of_its_program() {
+    check(include_str!("programs/request.ll"), &[], &[12.0, 1.0]);
+}
+
+#[test]
+fn arguments_without_markers_take_their_defaults() {
+    check(include_str!("programs/defaults.ll"), &[], &[6.0, 5.0, 7.0, 10.0]);
+}
+
+#[test]
+fn markers_work_in_all_three_spellings() {
+    check(include_str!("programs/markers.ll"), &[], &[5.0, 3.0, 15.0, 5.0]);
+}
+
+#[test]
+fn results_fit_the_declared_type() {
+    check(include_str!("programs/results.ll"), &["--passes=default<O2>"], &[3.0, 2.0, 6.0, 3.0, 2.0, 3.0]);
+}
+
+#[test]
+fn calls_nest() {
+    check(include_str!("programs/nested.ll"), &[], &[12.0, 12.0]);
+}
+
+#[test]
+fn flags_add_a_derivative_with_no_marker_call() {
+    let flags = ["--function=scaled", "--mode=reverse", "--activity=dup,const,out"];
+    check(include_str!("programs/flags.ll"), &flags, &[15.0, 6.0]);
+}
+
+#[test]
+fn output_is_the_same_on_every_run_and_leaves_other_code_alone() {
+    let program = [include_str!("programs/request.ll"), PRELUDE].concat();
+    let output = text(ad_opt(&["-S"], &program));
+    assert_eq!(output, text(ad_opt(&["-S"], &program)));
+    for kept in ["@calls = internal global i64 0", "%square = fmul double %x, %x\n  %cube = fmul double %square, %x"] {
+        assert!(output.contains(kept), "`{kept}` is missing from:\n{output}");
+    }
+}
+
+#[test]
+fn a_dump_reproduces_the_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let input = folder.path().join("input.ll");
+    fs::write(&input, [include_str!("programs/request.ll"), PRELUDE].concat()).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ad-opt"));
+    succeeded(command.arg(&input).env("ZYMASE_DUMP", folder.path().join("dump")).output().unwrap());
+
+    let mut dumps: Vec<_> = fs::read_dir(folder.path().join("dump")).unwrap().map(|it| it.unwrap().path()).collect();
+    dumps.sort();
+    let [_after, before, _optimized] = &dumps[..] else { panic!("{dumps:?}") };
+    assert!(!text(ad_opt(&["-S", before.to_str().unwrap()], "")).contains("call void @__zymase_reverse"));
+}

@@ -1,0 +1,80 @@
+//! Calls that cannot be translated get an error that says where they are.
+
+use crate::{ad_opt, assert_fails};
+
+fn program(call: &str) -> String {
+    format!(
+        r#"
+@enzyme_out = external global i32
+@enzyme_width = external global i32
+@enzyme_tape = external global i32
+declare double @__enzyme_autodiff(ptr, ...)
+declare double @__enzyme_fwddiff(ptr, ...)
+declare void @__zymase_reverse(ptr, ptr, ptr)
+
+define double @f(ptr %p, double %x) {{
+  ret double %x
+}}
+
+define void @caller(ptr %p) !dbg !3 {{
+  {call}, !dbg !4
+  ret void
+}}
+
+!llvm.dbg.cu = !{{!0}}
+!llvm.module.flags = !{{!2}}
+!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: LineTablesOnly)
+!1 = !DIFile(filename: "model.c", directory: "")
+!2 = !{{i32 2, !"Debug Info Version", i32 3}}
+!3 = distinct !DISubprogram(name: "caller", file: !1, line: 5, type: !5, spFlags: DISPFlagDefinition, unit: !0)
+!4 = !DILocation(line: 7, column: 3, scope: !3)
+!5 = !DISubroutineType(types: !{{}})
+"#
+    )
+}
+
+#[track_caller]
+fn check(call: &str, expected: &str) {
+    assert_fails(ad_opt(&[], program(call)), expected);
+    assert_fails(ad_opt(&[], program(call)), "model.c:7:3 in caller");
+}
+
+#[test]
+fn wrong_arguments() {
+    for (arguments, expected) in [
+        ("ptr %p", "not a function"),
+        ("ptr @f, ptr %p, ptr %p", "too few arguments"),
+        ("ptr @f, ptr %p, ptr %p, double 1.0, double 1.0", "too many arguments"),
+        ("ptr @f, ptr %p", "the shadow of argument 1 of `f` is missing"),
+        ("ptr @f, ptr %p, double 1.0", "the shadow of argument 1 of `f` is `double`"),
+        ("ptr @f, ptr %p, ptr %p, i32 1", "argument 2 of `f` is `i32`"),
+        ("ptr @f, ptr @enzyme_out, ptr %p, double 1.0", "cannot be returned"),
+        ("ptr @f, ptr @enzyme_width, i32 2, ptr %p, ptr %p, ptr %p, double 1.0", "enzyme_width"),
+        ("ptr @f, ptr @enzyme_tape, ptr %p", "enzyme_tape"),
+    ] {
+        check(&format!("call double (ptr, ...) @__enzyme_autodiff({arguments})"), expected);
+    }
+}
+
+#[test]
+fn other_entry_points() {
+    check("call double (ptr, ...) @__enzyme_fwddiff(ptr @f)", "`__enzyme_fwddiff` is not supported");
+}
+
+#[test]
+fn a_request_whose_body_is_not_constant() {
+    check("call void @__zymase_reverse(ptr %p, ptr %p, ptr null)", "must name its function directly");
+}
+
+#[test]
+fn registered_rules_are_not_ignored() {
+    let program = "declare void @f()\n@__enzyme_inactivefn = global ptr @f\n";
+    assert_fails(ad_opt(&[], program), "__enzyme_inactivefn");
+}
+
+#[test]
+fn wrong_flags() {
+    let program = "declare double @f(double)\n";
+    assert_fails(ad_opt(&["--function=g"], program), "no function `g`");
+    assert_fails(ad_opt(&["--function=f", "--activity=out,out"], program), "2 activities");
+}

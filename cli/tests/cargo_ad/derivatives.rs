@@ -1,0 +1,101 @@
+//! Projects that depend on `zymase`.
+
+use crate::project::{Finish, Project, TOOL};
+use std::fs;
+use std::time::SystemTime;
+
+const CUBE: &str = r#"fn main() { print!("{}", zymase::grad(|x: &f64| x * x * x, &2.0)) }"#;
+
+#[test]
+fn requests_work_in_libraries_and_doctests_and_share_state() {
+    let project = Project::with_zymase("library");
+    let library = r#"
+        use std::cell::Cell;
+        use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+        static CALLS: AtomicU32 = AtomicU32::new(0);
+        thread_local!(static LOCAL_CALLS: Cell<u32> = const { Cell::new(0) });
+
+        pub fn cube(x: &f64) -> f64 {
+            CALLS.fetch_add(1, Relaxed);
+            LOCAL_CALLS.set(LOCAL_CALLS.get() + 1);
+            x * x * x
+        }
+        /// ```
+        /// assert_eq!(zymase::grad(library::cube, &3.0), library::slope(3.0));
+        /// ```
+        #[inline(never)]
+        pub fn slope(x: f64) -> f64 { zymase::grad(cube, &x) }
+        pub fn calls() -> (u32, u32) { (CALLS.load(Relaxed), LOCAL_CALLS.get()) }"#;
+    project.write("src/lib.rs", library);
+    let main = r#"use library::*; fn main() { print!("{} {} {:?}", slope(2.0), zymase::grad(cube, &1.0), calls()) }"#;
+    project.write("src/main.rs", main);
+    assert_eq!(project.ad("run").succeed().stdout, "12 3 (2, 2)");
+    assert_eq!(project.ad("run --release").succeed().stdout, "12 3 (2, 2)");
+    assert!(project.ad("test --doc").succeed().stdout.contains("1 passed"));
+
+    project.write("src/lib.rs", &library.replace("x * x * x", "x * x"));
+    assert_eq!(project.ad("run --release").succeed().stdout, "4 2 (2, 2)");
+}
+
+#[test]
+fn plain_cargo_names_the_tool_and_works_after_init() {
+    let project = Project::with_zymase("initialised");
+    project.write("src/main.rs", CUBE);
+    project.cargo("build").fail_with("cargo ad");
+    project.ad("init").succeed();
+    assert_eq!(project.cargo("run").succeed().stdout, "12");
+}
+
+#[test]
+fn a_new_setting_or_tool_rebuilds_the_program_and_nothing_else() {
+    let project = Project::with_zymase("tracked");
+    project.write("src/main.rs", CUBE);
+    let tool = project.path("cargo-ad");
+    // A copy made by this process could be held open by another test's child, and then could not be run.
+    project.command("cp", "").arg(TOOL).arg(&tool).succeed();
+    let crates_compiled = |fallback| {
+        let run = project.command(&tool, "ad run").env("ZYMASE_FORCE_FALLBACK", fallback).succeed();
+        assert_eq!(run.stdout, "12");
+        run.stderr.matches("Compiling").count()
+    };
+    crates_compiled("0");
+    assert_eq!([crates_compiled("0"), crates_compiled("1"), crates_compiled("1")], [0, 1, 0]);
+    fs::File::open(&tool).unwrap().set_modified(SystemTime::now()).unwrap();
+    assert_eq!(crates_compiled("1"), 1);
+}
+
+#[test]
+fn an_error_has_a_source_line_in_release_and_no_linker_noise() {
+    let project = Project::with_zymase("refused");
+    let main = r#"unsafe extern "C" { safe fn unknown(x: f64) -> f64; }
+        fn main() { print!("{}", zymase::grad(|x: &f64| unknown(*x), &2.0)) }"#;
+    project.write("src/main.rs", main);
+    let run = project.ad("build --release").fail_with("src/main.rs:2:");
+    assert!(run.stderr.contains("unknown") && !run.stderr.contains("linking with"), "{}", run.stderr);
+    let json = project.ad("build --release --message-format=json").finish().stdout;
+    assert!(json.contains(r#""file_name":"src/main.rs""#) && json.contains(r#""line_start":2"#), "{json}");
+}
+
+#[test]
+fn a_warning_is_shown_again_when_nothing_is_rebuilt() {
+    let project = Project::with_zymase("warned");
+    project.write("src/main.rs", r#"fn main() { print!("{}", zymase::grad(|_: &f64| 1.0, &2.0)) }"#);
+    for _ in 0..2 {
+        let stderr = project.ad("build").succeed().stderr;
+        assert!(stderr.contains("warning: ") && stderr.contains("src/main.rs:1:"), "{stderr}");
+    }
+}
+
+#[test]
+fn notes_appear_only_on_request() {
+    let project = Project::with_zymase("explained");
+    let main = r#"fn main() { print!("{:?}", zymase::grad(|x: &[f64]| x.iter().product::<f64>(), &[2.0, 3.0][..])) }"#;
+    project.write("src/main.rs", main);
+    let stderr = |command| project.ad(command).env("ZYMASE_FORCE_FALLBACK", "1").succeed().stderr;
+    assert!(stderr("explain").contains("note: "));
+    assert!(!stderr("build").contains("note: "));
+
+    let run = project.ad("build").env("ZYMASE_TIMINGS", "1").env("ZYMASE_DUMP", "dump").succeed();
+    assert!(run.stderr.contains("differentiate"), "{}", run.stderr);
+    assert_eq!(fs::read_dir(project.path("dump")).unwrap().count(), 3);
+}

@@ -1,0 +1,5 @@
+//! `cargo ad` as a user runs it, on scratch projects.
+
+mod commands;
+mod derivatives;
+mod project;

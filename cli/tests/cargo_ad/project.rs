@@ -1,0 +1,97 @@
+//! A scratch project outside the checkout, in a folder with an awkward name.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use tempfile::TempDir;
+
+pub const TOOL: &str = env!("CARGO_BIN_EXE_cargo-ad");
+
+pub struct Project {
+    folder: TempDir,
+    pub target: PathBuf,
+}
+
+pub struct Run {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Project {
+    pub fn new(name: &str, manifest_tail: &str) -> Self {
+        let folder = tempfile::Builder::new().prefix("it's a \"test\", ").tempdir().unwrap();
+        let project = Self { target: folder.path().join("target"), folder };
+        let package = format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n");
+        project.write("Cargo.toml", &format!("{package}[workspace]\n{manifest_tail}"));
+        project
+    }
+
+    /// Such projects share a target folder, so that the dependencies are built once.
+    pub fn with_zymase(name: &str) -> Self {
+        let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+        let runtime = toml_edit::Value::from(checkout.join("runtime").to_str().unwrap());
+        let project =
+            Self::new(name, &format!("[dependencies]\nzymase = {{ path = {runtime}, default-features = false }}\n"));
+        fs::copy(checkout.join("Cargo.lock"), project.path("Cargo.lock")).unwrap();
+        Self { target: Path::new(env!("CARGO_TARGET_TMPDIR")).join("cargo-ad"), ..project }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    pub fn script(&self, name: &str, body: &str) -> PathBuf {
+        self.write(name, &format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+        self.path(name)
+    }
+
+    pub fn command(&self, program: impl AsRef<Path>, arguments: &str) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.args(arguments.split_whitespace()).current_dir(self.folder.path());
+        command.env("CARGO_TARGET_DIR", &self.target).env("CARGO_TERM_COLOR", "never");
+        command.env_remove("RUSTFLAGS").env_remove("ZYMASE_FORCE_FALLBACK");
+        command
+    }
+
+    pub fn ad(&self, arguments: &str) -> Command {
+        self.command(TOOL, &format!("ad {arguments}"))
+    }
+
+    pub fn cargo(&self, arguments: &str) -> Command {
+        self.command(env!("CARGO"), arguments)
+    }
+}
+
+pub trait Finish {
+    fn finish(&mut self) -> Run;
+
+    #[track_caller]
+    fn succeed(&mut self) -> Run {
+        let run = self.finish();
+        assert_eq!(run.code, Some(0), "{}{}", run.stdout, run.stderr);
+        run
+    }
+
+    #[track_caller]
+    fn fail_with(&mut self, expected: &str) -> Run {
+        let run = self.finish();
+        assert!(run.code != Some(0) && run.stderr.contains(expected), "expected `{expected}` in:\n{}", run.stderr);
+        run
+    }
+}
+
+impl Finish for Command {
+    fn finish(&mut self) -> Run {
+        let Output { status, stdout, stderr } = self.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Run { code: status.code(), stdout: text(stdout), stderr: text(stderr) }
+    }
+}
