@@ -1,0 +1,4 @@
+//! The losses of the example programs. None of them knows that it will be differentiated.
+
+pub mod reshape_broadcast;
+pub mod word2vec;

@@ -1,0 +1,5 @@
+//! Skip-gram word embeddings with negative sampling.
+
+pub mod corpus;
+pub mod loss;
+pub mod neighbours;

@@ -1,0 +1,195 @@
+//! The derive for a type whose floats are in its fields. A struct is treated as an enum with one variant.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Ident};
+
+use crate::item::{self, Field, Variant};
+
+pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
+    let variants = item::variants(input)?;
+    let generics = item::bounded_generics(input, &variants);
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let name = &input.ident;
+
+    let fields = || variants.iter().flat_map(|variant| &variant.fields);
+    let contents = fields().map(content);
+    let content = match input.data {
+        Data::Enum(_) => quote!(__z::Content::of_enum(&[#(#contents),*])),
+        _ => quote!(__z::Content::of_struct(&[#(#contents),*], ::core::mem::size_of::<Self>())),
+    };
+    let varying = fields().filter(|field| !field.skipped).map(as_differentiable);
+    let arms = |arm: fn(&Variant) -> TokenStream| variants.iter().map(arm).collect::<TokenStream>();
+    let names = arms(|Variant { path, name, .. }| quote!(#path { .. } => #name,));
+    let (zeros, floats, zips) = (arms(zeros_like), arms(for_each_float), arms(zip));
+    let (pairs, witnesses, releases) = (arms(pair), arms(witness), arms(release));
+
+    Ok(quote! {
+        #[allow(unreachable_patterns, unused_variables, unused_mut, unused_unsafe)]
+        const _: () = {
+            use ::zymase::__private as __z;
+
+            #[automatically_derived]
+            unsafe impl #parameters ::zymase::Differentiable for #name #arguments #bounds {
+                type Gradient = Self;
+                const CONTENT: __z::Content = #content;
+                const WITNESS_ALLOCATES: bool = false #(|| #varying::WITNESS_ALLOCATES)*;
+
+                #[inline]
+                fn zeros_like(&self) -> Self {
+                    match self { #zeros }
+                }
+
+                fn from_owned(__owned: Self) -> Self {
+                    __owned
+                }
+
+                #[inline]
+                fn for_each_float<__R: __z::Reader>(&self, __reader: &mut __R) {
+                    match self { #floats }
+                }
+
+                #[inline]
+                fn zip<__V: __z::Visitor<__M, __N>, const __M: usize, const __N: usize>(
+                    mut __targets: [&mut Self; __M],
+                    __sources: [&Self; __N],
+                    __visitor: &mut __V,
+                ) -> __z::Walk {
+                    if <Self as ::zymase::Differentiable>::CONTENT.is_inert() {
+                        return ::core::result::Result::Ok(());
+                    }
+                    __z::all_equal("variant", &__targets, &__sources, |__value| match __value { #names })?;
+                    match &*__targets[0] { #zips }
+                    ::core::result::Result::Ok(())
+                }
+
+                #[inline]
+                fn pair(&self, __gradient: &mut Self, __plan: &mut __z::Plan) -> __z::Walk {
+                    __z::equal("variant", match self { #names }, match &*__gradient { #names })?;
+                    match (self, __gradient) {
+                        #pairs
+                        _ => ::core::unreachable!(),
+                    }
+                    ::core::result::Result::Ok(())
+                }
+
+                #[inline]
+                unsafe fn witness(&self, __adjoints: &mut __z::Adjoints) -> ::core::mem::MaybeUninit<Self> {
+                    unsafe { match self { #witnesses } }
+                }
+
+                #[inline]
+                unsafe fn release(&mut self) {
+                    unsafe { match self { #releases } }
+                }
+            }
+        };
+    })
+}
+
+/// Spanned so that a field of an unsupported type is where the compiler points.
+fn as_differentiable(Field { ty, .. }: &Field) -> TokenStream {
+    quote_spanned!(ty.span()=> <#ty as ::zymase::Differentiable>)
+}
+
+fn content(field: &Field) -> TokenStream {
+    let (ty, implementation) = (field.ty, as_differentiable(field));
+    let content = if field.skipped { quote!(__z::Content::Inert) } else { quote!(#implementation::CONTENT) };
+    quote!((#content, ::core::mem::size_of::<#ty>()))
+}
+
+fn binding(prefix: &str, position: usize) -> Ident {
+    format_ident!("__{prefix}{position}")
+}
+
+/// The variant with `value(position, field)` for each field: an expression or a pattern.
+fn spell(variant: &Variant, value: impl Fn(usize, &Field) -> TokenStream) -> TokenStream {
+    let path = &variant.path;
+    let members = variant.fields.iter().map(|field| &field.member);
+    let values = variant.fields.iter().enumerate().map(|(position, field)| value(position, field));
+    quote!(#path { #(#members: #values),* })
+}
+
+fn pattern(variant: &Variant, prefix: &str) -> TokenStream {
+    spell(variant, |position, _| {
+        let name = binding(prefix, position);
+        quote!(#name)
+    })
+}
+
+/// One statement for each field that is not skipped.
+fn each_varying(variant: &Variant, statement: impl Fn(usize, &Field) -> TokenStream) -> TokenStream {
+    let varying = variant.fields.iter().enumerate().filter(|(_, field)| !field.skipped);
+    varying.map(|(position, field)| statement(position, field)).collect()
+}
+
+fn zeros_like(variant: &Variant) -> TokenStream {
+    let pattern = pattern(variant, "x");
+    let zeros = spell(variant, |position, field| {
+        let (x, implementation) = (binding("x", position), as_differentiable(field));
+        if field.skipped { quote!(::core::clone::Clone::clone(#x)) } else { quote!(#implementation::zeros_like(#x)) }
+    });
+    quote!(#pattern => #zeros,)
+}
+
+fn for_each_float(variant: &Variant) -> TokenStream {
+    let pattern = pattern(variant, "x");
+    let statements = each_varying(variant, |position, field| {
+        let (x, implementation) = (binding("x", position), as_differentiable(field));
+        quote!(#implementation::for_each_float(#x, __reader);)
+    });
+    quote!(#pattern => { #statements })
+}
+
+fn zip(variant: &Variant) -> TokenStream {
+    let path = &variant.path;
+    let statements = each_varying(variant, |_, field| {
+        let (Field { member, label, .. }, implementation) = (field, as_differentiable(field));
+        let project = quote!(|__value| match __value {
+            #path { #member: __field, .. } => __field,
+            _ => ::core::unreachable!(),
+        });
+        quote! {
+            #implementation::zip(__targets.each_mut().map(#project), __sources.map(#project), __visitor)
+                .map_err(|__stop| __stop.in_field(#label))?;
+        }
+    });
+    quote!(#path { .. } => { #statements })
+}
+
+fn pair(variant: &Variant) -> TokenStream {
+    let (x, dx) = (pattern(variant, "x"), pattern(variant, "dx"));
+    let statements = each_varying(variant, |position, Field { label, .. }| {
+        let (x, dx) = (binding("x", position), binding("dx", position));
+        quote!(__z::pair(#x, #dx, __plan).map_err(|__stop| __stop.in_field(#label))?;)
+    });
+    quote!((#x, #dx) => { #statements })
+}
+
+/// Every part is made before any is assembled, so that unwinding never drops one.
+fn witness(variant: &Variant) -> TokenStream {
+    let pattern = pattern(variant, "x");
+    let parts = variant.fields.iter().enumerate().map(|(position, field)| {
+        let x = binding("x", position);
+        if field.skipped {
+            quote!(let #x = __z::copy_bits(#x);)
+        } else {
+            quote!(let #x = __z::witness(#x, __adjoints);)
+        }
+    });
+    let whole = spell(variant, |position, _| {
+        let x = binding("x", position);
+        quote!(#x.assume_init())
+    });
+    quote!(#pattern => { #(#parts)* ::core::mem::MaybeUninit::new(#whole) })
+}
+
+fn release(variant: &Variant) -> TokenStream {
+    let pattern = pattern(variant, "x");
+    let statements = each_varying(variant, |position, _| {
+        let x = binding("x", position);
+        quote!(__z::release(#x);)
+    });
+    quote!(#pattern => { #statements })
+}

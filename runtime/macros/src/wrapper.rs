@@ -1,0 +1,57 @@
+//! The derive for a type marked `#[zymase(wrapper)]`.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{DeriveInput, parse_quote};
+
+pub fn expand(input: &DeriveInput) -> TokenStream {
+    let mut generics = input.generics.clone();
+    generics.make_where_clause().predicates.push(parse_quote!(Self: ::zymase::Wrapper));
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let name = &input.ident;
+    quote! {
+        const _: () = {
+            use ::zymase::__private as __z;
+
+            #[automatically_derived]
+            unsafe impl #parameters ::zymase::Differentiable for #name #arguments #bounds {
+                type Gradient = Self;
+                const CONTENT: __z::Content = __z::Content::Mixed;
+                const WITNESS_ALLOCATES: bool = false;
+
+                fn zeros_like(&self) -> Self {
+                    __z::wrapper::zeros_like(self)
+                }
+
+                fn from_owned(owned: Self) -> Self {
+                    owned
+                }
+
+                #[inline]
+                fn for_each_float<__R: __z::Reader>(&self, reader: &mut __R) {
+                    ::zymase::Differentiable::for_each_float(::zymase::Wrapper::inner(self), reader)
+                }
+
+                #[inline]
+                fn zip<__V: __z::Visitor<__M, __N>, const __M: usize, const __N: usize>(
+                    targets: [&mut Self; __M],
+                    sources: [&Self; __N],
+                    visitor: &mut __V,
+                ) -> __z::Walk {
+                    let targets = targets.map(::zymase::Wrapper::inner_mut);
+                    ::zymase::Differentiable::zip(targets, sources.map(::zymase::Wrapper::inner), visitor)
+                }
+
+                #[inline]
+                fn pair(&self, gradient: &mut Self, plan: &mut __z::Plan) -> __z::Walk {
+                    __z::wrapper::pair(self, gradient, plan)
+                }
+
+                #[inline]
+                unsafe fn witness(&self, adjoints: &mut __z::Adjoints) -> ::core::mem::MaybeUninit<Self> {
+                    unsafe { __z::wrapper::witness(self, adjoints) }
+                }
+            }
+        };
+    }
+}

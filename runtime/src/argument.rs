@@ -1,0 +1,141 @@
+//! The forms that `x` and `dx` may take.
+
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use crate::plan::{self, Adjoints, Entry, Plan};
+use crate::walk::Walk;
+use crate::witness::{Finally, bind, graft, release, witness};
+use crate::{Differentiable, Owned, request};
+
+/// What a loss may take a reference to: any sized [`Differentiable`] type, a slice, or an `ArrayRef`.
+///
+/// # Safety
+/// The hidden items describe memory layout to generated code. This crate writes every implementation.
+pub unsafe trait Argument: Differentiable {
+    /// Whether `witness_pointer` allocates.
+    #[doc(hidden)]
+    const POINTER_ALLOCATES: bool;
+
+    /// The witness of a pointer to `self`.
+    ///
+    /// # Safety
+    /// The next entries of `adjoints` come from pairing `self`.
+    #[doc(hidden)]
+    unsafe fn witness_pointer(&self, adjoints: &mut Adjoints) -> *mut Self;
+
+    /// # Safety
+    /// `pointer` comes from `witness_pointer`, and is not used again.
+    #[doc(hidden)]
+    unsafe fn release_pointer(pointer: *mut Self);
+
+    /// Calls `f` on `self`, with its floats varying.
+    ///
+    /// # Safety
+    /// As for `witness_pointer`.
+    #[doc(hidden)]
+    unsafe fn with_varying<R>(&self, adjoints: &mut Adjoints, f: impl FnOnce(&Self) -> R) -> R;
+
+    /// Calls `f` on `owned`, seen as this type.
+    #[doc(hidden)]
+    fn with_owned<R>(owned: Self::Gradient, f: impl FnOnce(&Self) -> R) -> R;
+
+    /// `owned` seen as this type, for ever.
+    #[doc(hidden)]
+    fn leak_owned<'a>(owned: Self::Gradient) -> &'a Self
+    where
+        Self: 'a;
+}
+
+// SAFETY: a flat value is bound where it is, and a mixed one gets a witness of its own type.
+unsafe impl<T: Differentiable> Argument for T {
+    const POINTER_ALLOCATES: bool = T::CONTENT.is_mixed();
+
+    #[inline]
+    unsafe fn witness_pointer(&self, adjoints: &mut Adjoints) -> *mut Self {
+        if const { T::CONTENT.is_mixed() } {
+            Box::into_raw(Box::new(unsafe { witness(self, adjoints) })).cast()
+        } else if const { T::CONTENT.is_flat() } {
+            unsafe { bind(self, adjoints.take().adjoint, 1) }
+        } else {
+            ptr::from_ref(self).cast_mut()
+        }
+    }
+
+    #[inline]
+    unsafe fn release_pointer(pointer: *mut Self) {
+        if const { T::CONTENT.is_mixed() } {
+            unsafe {
+                release(&mut *pointer);
+                drop(Box::from_raw(pointer.cast::<MaybeUninit<T>>()));
+            }
+        }
+    }
+
+    #[inline]
+    unsafe fn with_varying<R>(&self, adjoints: &mut Adjoints, f: impl FnOnce(&Self) -> R) -> R {
+        unsafe {
+            if const { !T::CONTENT.is_mixed() } {
+                return f(&*self.witness_pointer(adjoints));
+            }
+            let mut witness = witness(self, adjoints);
+            let witness = witness.as_mut_ptr();
+            let _release = Finally(move || release(&mut *witness));
+            f(&*graft(self, witness).cast::<T>())
+        }
+    }
+
+    fn with_owned<R>(owned: Self::Gradient, f: impl FnOnce(&Self) -> R) -> R {
+        f(&T::from_owned(owned))
+    }
+
+    fn leak_owned<'a>(owned: Self::Gradient) -> &'a Self {
+        Box::leak(Box::new(T::from_owned(owned)))
+    }
+}
+
+/// What the gradient of an `X` can be added to: its [`Gradient`](Differentiable::Gradient) type, a slice in place of a
+/// `Vec`, or a mutable view or `ArrayRef` in place of an `Array`.
+///
+/// # Safety
+/// The hidden item describes memory layout to generated code. This crate writes every implementation.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot hold the gradient of `{X}`",
+    note = "`zymase::zeros_like(&x)` makes a value that can"
+)]
+pub unsafe trait Accumulator<X: ?Sized> {
+    #[doc(hidden)]
+    fn pair_with(&mut self, x: &X, plan: &mut Plan) -> Walk;
+}
+
+// SAFETY: this is the pairing that `X`'s witness expects.
+unsafe impl<X: Differentiable<Gradient = G> + ?Sized, G: Owned> Accumulator<X> for G {
+    #[inline]
+    fn pair_with(&mut self, x: &X, plan: &mut Plan) -> Walk {
+        plan::pair(x, self, plan)
+    }
+}
+
+/// Runs `evaluate`, which seeds its own results, and adds the adjoint of `x` to `dx`.
+#[inline]
+#[track_caller]
+pub fn accumulate<X, G, R>(evaluate: impl FnOnce(&X) -> R, x: &X, dx: &mut G) -> R
+where
+    X: Argument + ?Sized,
+    G: Accumulator<X> + ?Sized,
+{
+    if const { X::CONTENT.is_flat() } {
+        // SAFETY: the only accumulator of a flat type is that type. Without a plan, nesting has less to differentiate.
+        return unsafe { request::reverse(evaluate, x, &[Entry::flat(dx)]) };
+    }
+    let mut plan = Plan::default();
+    if let Err(stop) = dx.pair_with(x, &mut plan) {
+        stop.raise("cannot take the gradient", "x");
+    }
+    // SAFETY: the plan was made from `x` and `dx`, which stay borrowed.
+    unsafe {
+        let result = request::reverse(evaluate, x, &plan.entries);
+        plan.finish();
+        result
+    }
+}

@@ -1,0 +1,250 @@
+//! Compares a gradient with finite differences.
+
+use std::error::Error;
+use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Range;
+
+use crate::float::Width;
+use crate::walk::{Reader, path_to};
+use crate::{Argument, Float, Loss, set_flat, to_flat, value_and_grad};
+
+/// Up to this many floats are checked one by one.
+const MOST_SINGLE_ENTRIES: usize = 128;
+const RANDOM_DIRECTIONS: u64 = 4;
+/// Multiples of the usual step to try when it disagrees, since no one step suits every scale of problem.
+const OTHER_STEP_SCALES: [f64; 3] = [1.0 / 16.0, 1.0 / 256.0, 8.0];
+
+/// Why [`check_grad`] failed.
+#[derive(Clone, PartialEq)]
+#[non_exhaustive]
+pub enum CheckError {
+    /// The gradient disagrees with finite differences.
+    Mismatch {
+        /// The worst entry, such as `x.weights[2, 0]`.
+        entry: String,
+        /// The gradient at that entry.
+        gradient: f64,
+        /// The central difference at that entry.
+        finite_difference: f64,
+    },
+    /// Two evaluations at the same point differ, so finite differences mean nothing.
+    NotRepeatable {
+        /// The first value.
+        first: f64,
+        /// The second value.
+        second: f64,
+    },
+    /// The loss is infinite or NaN at the point.
+    NotFinite {
+        /// The loss.
+        value: f64,
+    },
+}
+
+impl fmt::Display for CheckError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Mismatch { entry, gradient, finite_difference } => {
+                write!(f, "the gradient at `{entry}` is {gradient}, but finite differences give {finite_difference}")
+            }
+            Self::NotRepeatable { first, second } => write!(
+                f,
+                "the loss is not repeatable: it gave {first} and then {second} at the same point; \
+                 if it draws random numbers, seed the generator inside the loss"
+            ),
+            Self::NotFinite { value } => write!(f, "the loss is {value} at this point, so it has no gradient to check"),
+        }
+    }
+}
+
+// `unwrap` is how most tests will show this error.
+impl fmt::Debug for CheckError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Error for CheckError {}
+
+/// Compares the gradient of `f` at `x` with central differences, to a tolerance that fits the floats' width.
+///
+/// A small `x` is checked entry by entry, and a large one along a few random directions. It is meant for tests: when
+/// `x` is a view or holds references, each perturbed copy is leaked, because `f` is allowed to keep it.
+///
+/// # Errors
+/// Names the worst entry, or says that `f` is not repeatable or not finite. A kink at `x` and a
+/// [`stop_gradient`](crate::stop_gradient) both show as mismatches.
+pub fn check_grad<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R, x: &X) -> Result<(), CheckError> {
+    let (result, gradient) = value_and_grad(&mut f, x);
+    compare(|x| f(x).loss_value().widen(), x, result.loss_value(), gradient)
+}
+
+fn compare<X: Argument + ?Sized, T: Float>(
+    mut f: impl FnMut(&X) -> f64,
+    x: &X,
+    value: T,
+    mut gradient: X::Gradient,
+) -> Result<(), CheckError> {
+    let first = value.widen();
+    if !first.is_finite() {
+        return Err(CheckError::NotFinite { value: first });
+    }
+    let second = f(x);
+    // Written so that a NaN counts as a difference.
+    let repeatable = (first - second).abs() <= 4.0 * T::EPSILON_AS_F64 * first.abs();
+    if !repeatable {
+        return Err(CheckError::NotRepeatable { first, second });
+    }
+
+    let mut precision = Coarsest(T::EPSILON_AS_F64);
+    x.for_each_float(&mut precision);
+    let mut evaluate = |flat: &[f64]| {
+        let mut moved = x.zeros_like();
+        set_flat(&mut moved, flat);
+        (to_flat(&moved), X::with_owned(moved, &mut f))
+    };
+    let mut checker =
+        Checker { evaluate: &mut evaluate, point: to_flat(x), gradient: to_flat(&gradient), epsilon: precision.0 };
+    let Some((index, finite_difference)) = checker.worst_entry() else { return Ok(()) };
+    let entry = format!("x{}", path_to(&mut gradient, index));
+    Err(CheckError::Mismatch { entry, gradient: checker.gradient[index], finite_difference })
+}
+
+/// The largest machine epsilon among the floats read.
+struct Coarsest(f64);
+
+impl Reader for Coarsest {
+    fn read<T: Float>(&mut self, _: T) {
+        self.0 = self.0.max(T::EPSILON_AS_F64);
+    }
+}
+
+/// Takes a point, and returns it as rounded to the argument's widths, with the loss there.
+type Evaluate<'a> = &'a mut dyn FnMut(&[f64]) -> (Vec<f64>, f64);
+
+struct Checker<'a> {
+    evaluate: Evaluate<'a>,
+    point: Vec<f64>,
+    gradient: Vec<f64>,
+    epsilon: f64,
+}
+
+struct Trial {
+    /// The error as a multiple of the tolerance.
+    excess: f64,
+    /// The error per unit of step.
+    error: f64,
+    /// The smallest error per unit of step that rounding does not hide.
+    resolution: f64,
+    /// The central difference, when a single entry was moved.
+    slope: f64,
+}
+
+impl Checker<'_> {
+    /// The index and finite difference of the entry that disagrees most, if any does.
+    fn worst_entry(&mut self) -> Option<(usize, f64)> {
+        let count = self.point.len();
+        if count <= MOST_SINGLE_ENTRIES {
+            let trials = (0..count).map(|index| (index, self.trial(index..index + 1, 0)));
+            let (index, worst) = trials.max_by(|(_, a), (_, b)| a.excess.total_cmp(&b.excess))?;
+            return (worst.excess > 1.0).then_some((index, worst.slope));
+        }
+        let direction = (0..RANDOM_DIRECTIONS).find(|&direction| self.trial(0..count, direction).excess > 1.0)?;
+        let mut suspects = 0..count;
+        while suspects.len() > 1 {
+            let middle = suspects.start.midpoint(suspects.end);
+            let (low, high) = (suspects.start..middle, middle..suspects.end);
+            let low_is_worse = self.trial(low.clone(), direction).excess >= self.trial(high.clone(), direction).excess;
+            suspects = if low_is_worse { low } else { high };
+        }
+        Some((suspects.start, self.trial(suspects, direction).slope))
+    }
+
+    /// The usual step's outcome, unless it disagrees and another step agrees.
+    fn trial(&mut self, entries: Range<usize>, direction: u64) -> Trial {
+        let step = self.epsilon.cbrt();
+        let usual = self.difference(entries.clone(), direction, step);
+        if usual.excess <= 1.0 {
+            return usual;
+        }
+        let others = OTHER_STEP_SCALES.iter().map(|scale| self.difference(entries.clone(), direction, scale * step));
+        // A step so short that rounding hides the usual step's error proves nothing.
+        others.filter(|other| other.resolution < usual.error).find(|other| other.excess <= 1.0).unwrap_or(usual)
+    }
+
+    fn difference(&mut self, entries: Range<usize>, direction: u64, step: f64) -> Trial {
+        let [(above, high), (below, low)] = [step, -step].map(|step| {
+            let mut moved = self.point.clone();
+            for index in entries.clone().filter(|&index| self.point[index].is_finite()) {
+                moved[index] += step * random_sign(direction, index) * self.point[index].abs().max(1.0);
+            }
+            (self.evaluate)(&moved)
+        });
+        let moved = entries.clone().filter(|&index| self.point[index].is_finite());
+        let terms = moved.map(|index| self.gradient[index] * (above[index] - below[index]));
+        let (predicted, squares) = terms.fold((0.0, 0.0), |(sum, squares), term| (sum + term, squares + term * term));
+
+        let rounding = 8.0 * self.epsilon * (high.abs() + low.abs());
+        let truncation = 30.0 * self.epsilon.sqrt() * squares.sqrt().max((high - low).abs()) + step.powi(3);
+        let error = (high - low - predicted).abs();
+        let or_infinite = |value: f64| if value.is_nan() { f64::INFINITY } else { value };
+        let slope = (high - low) / (above[entries.start] - below[entries.start]);
+        let excess = or_infinite(error / (rounding + truncation));
+        Trial { excess, error: or_infinite(error / step), resolution: 2.0 * rounding / step, slope }
+    }
+}
+
+/// ±1 from a hash, so that a check gives the same answer on every run.
+fn random_sign(direction: u64, index: usize) -> f64 {
+    if BuildHasherDefault::<DefaultHasher>::new().hash_one((direction, index)) & 1 == 0 { 1.0 } else { -1.0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{CheckError, compare};
+
+    fn sines(x: &[f64]) -> f64 {
+        x.iter().map(|v| v.sin()).sum()
+    }
+
+    fn point(count: usize) -> Vec<f64> {
+        (0..count).map(|index| (index as f64 * 0.37).sin() * 2.0).collect()
+    }
+
+    fn worst(result: Result<(), CheckError>) -> String {
+        match result {
+            Err(CheckError::Mismatch { entry, .. }) => entry,
+            other => panic!("expected a mismatch, got {other:?}"),
+        }
+    }
+
+    #[test]
+    fn accepts_a_right_gradient_and_names_a_wrong_entry() {
+        for count in [5, 3000] {
+            let x = point(count);
+            let mut gradient: Vec<f64> = x.iter().map(|v| v.cos()).collect();
+            assert_eq!(compare(sines, &x[..], sines(&x), gradient.clone()), Ok(()));
+            gradient[3] += 0.01;
+            assert_eq!(worst(compare(sines, &x[..], sines(&x), gradient)), "x[3]");
+        }
+    }
+
+    #[test]
+    fn fits_the_tolerance_to_f32() {
+        let loss = |x: &[f32]| x.iter().map(|v| v.sin()).sum::<f32>();
+        for count in [5, 1000] {
+            let x: Vec<f32> = point(count).iter().map(|&v| v as f32).collect();
+            let mut gradient: Vec<f32> = x.iter().map(|v| v.cos()).collect();
+            assert_eq!(compare(|x| loss(x).into(), &x[..], loss(&x), gradient.clone()), Ok(()));
+            gradient[1] += 1.0;
+            assert_eq!(worst(compare(|x| loss(x).into(), &x[..], loss(&x), gradient)), "x[1]");
+        }
+    }
+
+    #[test]
+    fn says_when_the_loss_is_not_repeatable_or_not_finite() {
+        assert_eq!(compare(|_| 2.0, &1.0, 1.0, 0.0), Err(CheckError::NotRepeatable { first: 1.0, second: 2.0 }));
+        assert_eq!(compare(|_| 2.0, &1.0, f64::INFINITY, 0.0), Err(CheckError::NotFinite { value: f64::INFINITY }));
+    }
+}

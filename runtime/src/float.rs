@@ -1,0 +1,122 @@
+//! The two float widths, and what a loss may return.
+
+use std::mem::MaybeUninit;
+
+use crate::content::Content;
+use crate::plan::{Adjoints, Plan};
+use crate::walk::{Reader, Visitor, Walk};
+use crate::{Differentiable, Owned, primitives};
+
+mod sealed {
+    pub trait Width: Copy + 'static {
+        const EPSILON_AS_F64: f64;
+        fn widen(self) -> f64;
+        fn narrow(value: f64) -> Self;
+        fn seed(self, weight: f64);
+    }
+}
+
+pub(crate) use sealed::Width;
+
+/// `f32` or `f64`: the bound for code that takes derivatives in either width.
+pub trait Float: Width + Owned + Loss {}
+
+/// What a loss may return: `f32`, `f64`, or `(loss, aux)` where `aux` has any type and is not differentiated.
+#[diagnostic::on_unimplemented(
+    message = "a loss returns `f32`, `f64` or `(loss, aux)`, not `{Self}`",
+    note = "use `try_value_and_grad` for a `Result`, and `vjp` for several results"
+)]
+pub trait Loss {
+    /// The type of the number that is differentiated.
+    type Value: Float;
+
+    /// The number that is differentiated.
+    fn loss_value(&self) -> Self::Value;
+}
+
+impl<T: Float, Aux> Loss for (T, Aux) {
+    type Value = T;
+
+    #[inline]
+    fn loss_value(&self) -> T {
+        self.0
+    }
+}
+
+macro_rules! float {
+    ($float:ident, $content:ident, $input:ident, $seed:ident) => {
+        impl Float for $float {}
+
+        impl Width for $float {
+            const EPSILON_AS_F64: f64 = $float::EPSILON as f64;
+
+            #[inline]
+            fn widen(self) -> f64 {
+                self.into()
+            }
+
+            #[inline]
+            fn narrow(value: f64) -> Self {
+                value as $float
+            }
+
+            #[inline]
+            fn seed(self, weight: f64) {
+                primitives::$seed(self, Self::narrow(weight));
+            }
+        }
+
+        impl Loss for $float {
+            type Value = Self;
+
+            #[inline]
+            fn loss_value(&self) -> Self {
+                *self
+            }
+        }
+
+        // SAFETY: one entry, which points to one float of this width.
+        unsafe impl Differentiable for $float {
+            type Gradient = Self;
+            const CONTENT: Content = Content::$content;
+            const WITNESS_ALLOCATES: bool = false;
+
+            #[inline]
+            fn zeros_like(&self) -> Self {
+                0.0
+            }
+
+            fn from_owned(owned: Self) -> Self {
+                owned
+            }
+
+            #[inline]
+            fn for_each_float<R: Reader>(&self, reader: &mut R) {
+                reader.read(*self);
+            }
+
+            #[inline]
+            fn zip<V: Visitor<M, N>, const M: usize, const N: usize>(
+                targets: [&mut Self; M],
+                sources: [&Self; N],
+                visitor: &mut V,
+            ) -> Walk {
+                visitor.visit(targets, sources)
+            }
+
+            #[inline]
+            fn pair(&self, gradient: &mut Self, plan: &mut Plan) -> Walk {
+                plan.push_flat(gradient);
+                Ok(())
+            }
+
+            #[inline]
+            unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self> {
+                MaybeUninit::new(unsafe { primitives::$input(*self, adjoints.take().adjoint.cast()) })
+            }
+        }
+    };
+}
+
+float!(f32, F32, __zymase_input_f32, __zymase_seed_f32);
+float!(f64, F64, __zymase_input_f64, __zymase_seed_f64);

@@ -1,0 +1,80 @@
+//! Gradients of ordinary Rust code, generated from its LLVM IR, on stable Rust.
+//!
+//! A loss is plain code over `f32` and `f64`, in any crate, with no annotation. Its argument is what varies, and
+//! whatever a closure captures is constant. Build and run with `cargo ad` in place of `cargo`; `cargo check`, `clippy`
+//! and `doc` need no set-up.
+//!
+//! ```
+//! #[derive(zymase::Differentiable)]
+//! struct Line {
+//!     slope: f64,
+//!     intercept: f64,
+//! }
+//!
+//! let points = [(0.0, 1.0), (1.0, 3.0), (2.0, 5.0)];
+//! let loss = |line: &Line| points.iter().map(|(x, y)| (line.slope * x + line.intercept - y).powi(2)).sum::<f64>();
+//!
+//! let mut line = Line { slope: 0.0, intercept: 0.0 };
+//! for _ in 0..500 {
+//!     let gradient = zymase::grad(loss, &line);
+//!     zymase::zip_mut([&mut line], [&gradient], |[p], [g]| *p -= 0.05 * g);
+//! }
+//! assert!((line.slope - 2.0).abs() < 1e-9 && (line.intercept - 1.0).abs() < 1e-9);
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | take a gradient | [`grad`], [`value_and_grad`], [`try_value_and_grad`], [`grad_into`] |
+//! | differentiate a function with many results | [`vjp`], [`vjp_with`] |
+//! | hold a value constant | [`stop_gradient`] |
+//! | update parameters | [`zip_mut`], [`zeros_like`], [`set_zero`], [`to_flat`], [`set_flat`] |
+//! | test a gradient | [`check_grad`] |
+//! | use your own types | [`Differentiable`](trait@Differentiable), [`Wrapper`] |
+
+#![warn(missing_docs)]
+
+// The derive names this crate, and is used inside it.
+extern crate self as zymase;
+
+mod argument;
+mod check;
+mod content;
+mod differentiable;
+mod float;
+mod parameters;
+mod plan;
+mod primitives;
+mod request;
+mod reverse;
+mod types;
+mod walk;
+mod witness;
+mod wrapper;
+
+#[cfg(feature = "nalgebra")]
+pub use nalgebra;
+#[cfg(feature = "ndarray")]
+pub use ndarray;
+pub use num_complex::{self, Complex};
+pub use zymase_macros::Differentiable;
+
+pub use argument::{Accumulator, Argument};
+pub use check::{CheckError, check_grad};
+pub use differentiable::{Differentiable, Owned};
+pub use float::{Float, Loss};
+pub use parameters::{set_flat, set_zero, to_flat, zeros_like, zip_mut};
+pub use reverse::{grad, grad_into, stop_gradient, try_value_and_grad, value_and_grad, vjp, vjp_with};
+pub use wrapper::Wrapper;
+
+/// What the derive's expansion refers to. It changes with the version.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::content::Content;
+    pub use crate::plan::{Adjoints, Plan, pair};
+    pub use crate::walk::{Reader, Visitor, Walk, all_equal, equal};
+    pub use crate::witness::{copy_bits, release, witness};
+
+    pub mod wrapper {
+        pub use crate::wrapper::{pair, witness, zeros_like};
+    }
+}

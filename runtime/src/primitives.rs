@@ -1,0 +1,58 @@
+//! The calls by which a request's body talks to the pass (`docs/requests.md`).
+//!
+//! Each is defined with its forward meaning, so that it also works outside a derivative. The pass finds them by name,
+//! which is why none may be inlined.
+
+use std::ptr;
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn __zymase_input_f32(value: f32, _adjoint: *mut f32) -> f32 {
+    value
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn __zymase_input_f64(value: f64, _adjoint: *mut f64) -> f64 {
+    value
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn __zymase_bind_f32(data: *const f32, _adjoint: *mut f32, _count: usize) -> *const f32 {
+    data
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn __zymase_bind_f64(data: *const f64, _adjoint: *mut f64, _count: usize) -> *const f64 {
+    data
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn __zymase_graft(primal: *const u8, _witness: *const u8) -> *const u8 {
+    primal
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn __zymase_seed_f32(_value: f32, _weight: f32) {}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn __zymase_seed_f64(_value: f64, _weight: f64) {}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn __zymase_export(to: *mut u8, from: *const u8, size: usize) {
+    // SAFETY: the caller passes two distinct values of `size` bytes.
+    unsafe { ptr::copy_nonoverlapping(from, to, size) }
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn __zymase_detach(to: *mut u8, from: *const u8, size: usize) {
+    // SAFETY: the caller passes two distinct values of `size` bytes.
+    unsafe { ptr::copy_nonoverlapping(from, to, size) }
+}

@@ -1,0 +1,188 @@
+//! Reverse mode: gradients and vector-Jacobian products.
+
+use std::mem::MaybeUninit;
+use std::slice;
+
+use crate::argument::accumulate;
+use crate::float::Width;
+use crate::primitives::__zymase_detach;
+use crate::walk::{Reader, Visitor, Walk};
+use crate::{Accumulator, Argument, Differentiable, Float, Loss};
+
+/// The gradient of `f` at `x`, shaped like `x` and owned.
+///
+/// `f` runs exactly once, and whatever it captures is constant. For several arguments, pass `&(&a, &b)`.
+///
+/// # Panics
+/// If `x` holds a view whose elements overlap, such as a broadcast. A panic in `f` reaches the caller as usual.
+#[inline]
+#[track_caller]
+pub fn grad<X: Argument + ?Sized, R: Loss>(f: impl FnOnce(&X) -> R, x: &X) -> X::Gradient {
+    value_and_grad(f, x).1
+}
+
+/// `f(x)` and its gradient, from one evaluation. See [`grad`].
+///
+/// When `f` returns `(loss, aux)`, the result is `((loss, aux), gradient)`.
+#[inline]
+#[track_caller]
+pub fn value_and_grad<X: Argument + ?Sized, R: Loss>(f: impl FnOnce(&X) -> R, x: &X) -> (R, X::Gradient) {
+    let mut gradient = x.zeros_like();
+    let value = grad_into(f, x, &mut gradient);
+    (value, gradient)
+}
+
+/// [`value_and_grad`] for a loss that can fail.
+///
+/// # Errors
+/// Whatever `f` returns.
+#[inline]
+#[track_caller]
+pub fn try_value_and_grad<X: Argument + ?Sized, R: Loss, E>(
+    f: impl FnOnce(&X) -> Result<R, E>,
+    x: &X,
+) -> Result<(R, X::Gradient), E> {
+    let mut gradient = x.zeros_like();
+    let value = accumulate(|x: &X| f(x).map(seeded), x, &mut gradient)?;
+    Ok((value, gradient))
+}
+
+/// Returns `f(x)` and **adds** its gradient to `dx`.
+///
+/// This is the form for a training loop: elements that `f` does not read cost nothing. Make `dx` with
+/// [`zeros_like`](crate::zeros_like), and reset it with [`set_zero`](crate::set_zero). An array in `dx` may have any
+/// layout, but one that differs from `x`'s costs a temporary.
+///
+/// ```
+/// let x = vec![1.0, 2.0, 3.0];
+/// let mut dx = zymase::zeros_like(&x);
+/// for index in [2, 0, 2] {
+///     zymase::grad_into(|x| x[index] * x[index], &x, &mut dx);
+/// }
+/// assert_eq!(dx, [2.0, 0.0, 12.0]);
+/// ```
+///
+/// # Panics
+/// If a shape or variant of `dx` differs from `x`'s, naming the field, before anything is written. After a panic in
+/// `f`, the floats of `dx` are unspecified.
+#[inline]
+#[track_caller]
+pub fn grad_into<X, R, G>(f: impl FnOnce(&X) -> R, x: &X, dx: &mut G) -> R
+where
+    X: Argument + ?Sized,
+    R: Loss,
+    G: Accumulator<X> + ?Sized,
+{
+    accumulate(|x: &X| seeded(f(x)), x, dx)
+}
+
+#[inline]
+fn seeded<R: Loss>(result: R) -> R {
+    result.loss_value().seed(1.0);
+    result
+}
+
+/// `y = f(x)`, and `dy` times the Jacobian of `f`, shaped like `x`.
+///
+/// # Panics
+/// If a shape or variant of `dy` differs from `y`'s, naming the field.
+#[inline]
+#[track_caller]
+pub fn vjp<X, Y>(f: impl FnOnce(&X) -> Y, x: &X, dy: &Y) -> (Y, X::Gradient)
+where
+    X: Argument + ?Sized,
+    Y: Differentiable<Gradient = Y>,
+{
+    let mut gradient = x.zeros_like();
+    let evaluate = |x: &X| {
+        let y = f(x);
+        seed_all(&y, dy);
+        y
+    };
+    let y = accumulate(evaluate, x, &mut gradient);
+    (y, gradient)
+}
+
+/// [`vjp`] with `dy` computed from `y`. `seed` itself is not differentiated.
+///
+/// # Panics
+/// As for [`vjp`].
+#[inline]
+#[track_caller]
+pub fn vjp_with<X, Y>(f: impl FnOnce(&X) -> Y, x: &X, seed: impl FnOnce(&Y) -> Y) -> (Y, X::Gradient)
+where
+    X: Argument + ?Sized,
+    Y: Differentiable<Gradient = Y>,
+{
+    let mut gradient = x.zeros_like();
+    let evaluate = |x: &X| {
+        let y = f(x);
+        seed_all(&y, &seed(&y));
+        y
+    };
+    let y = accumulate(evaluate, x, &mut gradient);
+    (y, gradient)
+}
+
+#[inline]
+fn seed_all<Y: Differentiable<Gradient = Y>>(y: &Y, dy: &Y) {
+    struct Seeds<'a>(slice::Iter<'a, f64>);
+    impl Reader for Seeds<'_> {
+        #[inline]
+        fn read<T: Float>(&mut self, value: T) {
+            if let Some(&weight) = self.0.next() {
+                value.seed(weight);
+            }
+        }
+    }
+    if const { Y::CONTENT.is_f32() } {
+        seed_flat::<Y, f32>(y, dy);
+    } else if const { Y::CONTENT.is_flat() } {
+        seed_flat::<Y, f64>(y, dy);
+    } else {
+        // The matching sees a constant `y`, so that the pass leaves it alone.
+        let weights = weights_in_order(stop_gradient(y), dy);
+        y.for_each_float(&mut Seeds(weights.iter()));
+    }
+}
+
+#[inline]
+fn seed_flat<Y, T: Float>(y: &Y, dy: &Y) {
+    let (y, dy) = (std::ptr::from_ref(y).cast::<T>(), std::ptr::from_ref(dy).cast::<T>());
+    for lane in 0..size_of::<Y>() / size_of::<T>() {
+        // SAFETY: a flat `Y` is nothing but `T`s.
+        unsafe { (*y.add(lane)).seed((*dy.add(lane)).widen()) }
+    }
+}
+
+/// The floats of `dy` in the order of `y`'s, which is not `dy`'s own order when they hold hash maps.
+#[inline(never)]
+fn weights_in_order<Y: Differentiable<Gradient = Y>>(y: &Y, dy: &Y) -> Vec<f64> {
+    struct Collect(Vec<f64>);
+    impl Visitor<1, 1> for Collect {
+        const ORDERED: bool = true;
+
+        #[inline]
+        fn visit<T: Float>(&mut self, _: [&mut T; 1], [weight]: [&T; 1]) -> Walk {
+            self.0.push(weight.widen());
+            Ok(())
+        }
+    }
+    let mut weights = Collect(Vec::new());
+    if let Err(stop) = Y::zip([&mut y.zeros_like()], [dy], &mut weights) {
+        stop.raise("the seed does not match the result", "dy");
+    }
+    weights.0
+}
+
+/// `value`, as a constant for every derivative that is being taken. All that it points to is constant through it too.
+#[inline]
+pub fn stop_gradient<T>(value: T) -> T {
+    let value = MaybeUninit::new(value);
+    let mut constant = MaybeUninit::<T>::uninit();
+    // SAFETY: this moves the value from one local to the other.
+    unsafe {
+        __zymase_detach(constant.as_mut_ptr().cast(), value.as_ptr().cast(), size_of::<T>());
+        constant.assume_init()
+    }
+}

@@ -1,0 +1,31 @@
+//! `Differentiable` for the types of std and of the supported crates.
+
+mod inert;
+mod maps;
+#[cfg(feature = "nalgebra")]
+mod nalgebra;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod pointers;
+mod sequences;
+mod tuples;
+
+use num_complex::Complex;
+use zymase_macros::derive_for_foreign;
+
+#[cfg(feature = "ndarray")]
+pub use self::ndarray::Scratch;
+
+derive_for_foreign!(
+    struct Complex<T> {
+        re: T,
+        im: T,
+    }
+);
+
+derive_for_foreign!(
+    enum Option<T> {
+        None,
+        Some(T),
+    }
+);
