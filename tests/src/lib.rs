@@ -1,0 +1,58 @@
+//! What the end-to-end tests share: an oracle, assertions, and losses that live in another crate than their tests.
+
+pub mod dual;
+pub mod elsewhere;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use zymase::{Differentiable, to_flat};
+
+/// The relative tolerance for results in `f64`.
+pub const WIDE: f64 = 1e-10;
+/// The relative tolerance for results in `f32`.
+pub const NARROW: f64 = 1e-4;
+
+/// Whether two numbers agree to a relative `tolerance`, with a little room around zero.
+pub fn is_close(found: f64, expected: f64, tolerance: f64) -> bool {
+    found == expected || (found - expected).abs() <= tolerance * expected.abs().max(1e-2) && expected.is_finite()
+}
+
+/// Compares the floats of `found`, in logical order, with `expected`.
+#[track_caller]
+pub fn assert_within(found: &(impl Differentiable + ?Sized), expected: &[f64], tolerance: f64) {
+    let found = to_flat(found);
+    let agree = found.len() == expected.len() && found.iter().zip(expected).all(|(&a, &b)| is_close(a, b, tolerance));
+    assert!(agree, "\n   found {found:?}\nexpected {expected:?}");
+}
+
+/// [`assert_within`] at the tolerance for `f64`.
+#[track_caller]
+pub fn assert_close(found: &(impl Differentiable + ?Sized), expected: &[f64]) {
+    assert_within(found, expected, WIDE);
+}
+
+/// The bits of every float, for showing that a constant was not written.
+pub fn bits(value: &(impl Differentiable + ?Sized)) -> Vec<u64> {
+    to_flat(value).into_iter().map(f64::to_bits).collect()
+}
+
+/// Asserts that `f` panics with a message that contains `expected`.
+#[track_caller]
+pub fn assert_panics<R>(expected: &str, f: impl FnOnce() -> R) {
+    let Err(payload) = catch_unwind(AssertUnwindSafe(f)) else { panic!("expected a panic with {expected:?}") };
+    let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+    assert!(message.is_some_and(|text| text.contains(expected)), "expected {expected:?} in {message:?}");
+}
+
+/// Checks the value and gradient of `fn loss<T: Real>(x: &[T]) -> T` against dual numbers, at each point.
+#[macro_export]
+macro_rules! assert_agrees_with_duals {
+    ($loss:path, $points:expr) => {
+        for point in $points {
+            let point: &[f64] = &point[..];
+            let (value, gradient) = zymase::value_and_grad(|x: &[f64]| $loss(x), point);
+            $crate::assert_close(&value, &[$loss(point)]);
+            $crate::assert_close(&gradient, &$crate::dual::gradient(|x| $loss(x), point));
+        }
+    };
+}

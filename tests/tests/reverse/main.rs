@@ -1,0 +1,19 @@
+//! Reverse mode, end to end. The topics share one program because each program costs a link.
+
+mod api;
+mod arguments;
+mod array_layouts;
+mod array_operations;
+mod calls;
+mod cases;
+mod control_flow;
+mod derive;
+mod float_methods;
+mod iterators;
+mod memory;
+#[cfg(feature = "nalgebra")]
+mod nalgebra;
+mod nesting;
+mod no_derivative;
+mod parameters;
+mod workloads;

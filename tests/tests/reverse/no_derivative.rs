@@ -1,0 +1,87 @@
+//! The conventions where there is no derivative.
+
+use std::hint::black_box;
+
+use zymase::{grad, vjp};
+
+#[test]
+fn kinks_and_poles_at_zero_have_slope_zero() {
+    let wide = |x: &[f64; 5]| x[0].abs() + x[1].sqrt() + x[2].cbrt() + x[3].hypot(x[4]);
+    assert_eq!(grad(wide, &[0.0; 5]), [0.0; 5]);
+    let narrow = |x: &[f32; 5]| x[0].abs() + x[1].sqrt() + x[2].cbrt() + x[3].hypot(x[4]);
+    assert_eq!(grad(narrow, &[0.0; 5]), [0.0; 5]);
+}
+
+#[test]
+fn a_norm_has_gradient_zero_at_the_origin() {
+    for (x, expected) in [([0.0, 0.0], [0.0, 0.0]), ([0.0, -4.0], [0.0, -1.0])] {
+        assert_eq!(grad(|x| x.iter().map(|v| v * v).sum::<f64>().sqrt(), &x[..]), expected);
+    }
+}
+
+#[test]
+fn steps_have_slope_zero_even_at_the_step() {
+    let loss = |&x: &f64| x.floor() + (x + 0.5).round() + f64::from(x >= 2.0) + f64::from(x as i32) + 3.0 * x;
+    assert_eq!(grad(loss, &2.0), 3.0);
+}
+
+#[test]
+fn a_tie_passes_the_whole_derivative_to_one_operand() {
+    let gradient = grad(|x: &[f64; 4]| x[0].max(x[1]) + x[2].min(x[3]), &[1.5; 4]);
+    for pair in gradient.chunks(2) {
+        assert!(pair == [1.0, 0.0] || pair == [0.0, 1.0], "{gradient:?}");
+    }
+}
+
+#[test]
+fn a_value_that_was_computed_and_not_chosen_contributes_nothing() {
+    let loss = |&x: &f64| {
+        let (root, logarithm, double) = (x.sqrt(), x.ln(), 2.0 * x);
+        if x > 0.0 { root + logarithm } else { double }
+    };
+    for (x, slope) in [(-1.0, 2.0), (0.0, 2.0), (4.0, 0.5)] {
+        assert_eq!(grad(loss, &x), slope);
+    }
+}
+
+#[test]
+fn an_infinite_factor_that_is_not_applied_contributes_nothing() {
+    for (k, slope) in black_box([(f64::INFINITY, 3.0), (2.0, 6.0)]) {
+        let loss = |x: &f64| {
+            let mut y = 3.0 * x;
+            if k.is_finite() {
+                y *= k;
+            }
+            y
+        };
+        assert_eq!(grad(loss, &1.5), slope);
+    }
+}
+
+#[test]
+fn a_zero_seed_silences_an_infinite_slope_and_any_other_follows_ieee() {
+    let pull_back = |dy| vjp(|&x: &f64| [x.ln(), 2.0 * x], &0.0, &dy).1;
+    assert_eq!(pull_back([0.0, 1.0]), 2.0);
+    assert_eq!(pull_back([1.0, 1.0]), f64::INFINITY);
+}
+
+#[test]
+fn an_infinite_slope_that_meets_a_zero_gives_zero() {
+    let c: f64 = black_box(0.0);
+    assert_eq!(grad(|&[p, x]: &[f64; 2]| c.powf(p).sqrt() + p + x * x.sqrt(), &[4.0, 0.0]), [1.0, 0.0]);
+}
+
+#[test]
+fn powf_gives_the_finite_limit_at_base_zero() {
+    for (point, expected) in [([0.0, 2.0], [0.0, 0.0]), ([0.0, 1.0], [1.0, 0.0])] {
+        assert_eq!(grad(|&[base, exponent]: &[f64; 2]| base.powf(exponent), &point), expected);
+    }
+}
+
+#[test]
+fn a_constant_exponent_works_at_zero_and_at_negative_bases() {
+    for (base, exponent, slope) in [(0.0, 0, 0.0), (0.0, 1, 1.0), (0.0, 2, 0.0), (-2.0, 3, 12.0)] {
+        let loss = |x: &[f64; 2]| x[0].powi(exponent) + x[1].powf(exponent.into());
+        assert_eq!(grad(loss, &[base; 2]), [slope; 2], "{base} to the power {exponent}");
+    }
+}

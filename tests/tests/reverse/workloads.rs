@@ -1,0 +1,78 @@
+//! The examples' losses against values and gradients from JAX.
+
+use ndarray::{Array1, Array2, NdFloat};
+use serde_json::Value;
+use zymase::{Float, value_and_grad};
+use zymase_examples::reshape_broadcast;
+use zymase_examples::word2vec::loss::{Pairs, row_iterator, scalar_loop, whole_array};
+use zymase_tests::{NARROW, WIDE, assert_within, bits};
+
+fn case(name: &str) -> Value {
+    serde_json::from_str::<Value>(include_str!("../../data/expected.json")).unwrap()[name].take()
+}
+
+fn numbers(value: &Value) -> Vec<f64> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(numbers).collect(),
+        Value::Bool(flag) => vec![f64::from(*flag)],
+        number => vec![number.as_f64().unwrap()],
+    }
+}
+
+fn vector<T: NdFloat>(value: &Value) -> Array1<T> {
+    numbers(value).into_iter().map(|number| T::from(number).unwrap()).collect()
+}
+
+fn matrix<T: NdFloat>(value: &Value) -> Array2<T> {
+    vector(value).into_shape_with_order((value.as_array().unwrap().len(), numbers(&value[0]).len())).unwrap()
+}
+
+fn check_word2vec<T: NdFloat + Float>(loss: impl Fn(&Array2<T>, &Array2<T>, &Pairs<T>) -> T, tolerance: f64) {
+    let case = case("word2vec");
+    let constants = &case["constants"];
+    let tokens = |name: &str| numbers(&constants[name]).into_iter().map(|token| token as usize).collect();
+    let pairs = Pairs { mid: tokens("tok_mid"), ctx: tokens("tok_ctx"), label: vector(&constants["label"]) };
+    let (mid, ctx) = (matrix(&case["parameters"]["w_mid"]), matrix(&constants["w_ctx"]));
+    let before = bits(&(&mid, &ctx, &pairs.label));
+    for _ in 0..2 {
+        let (value, gradient) = value_and_grad(|mid| loss(mid, &ctx, &pairs), &mid);
+        assert_within(&value, &numbers(&case["value"]), tolerance);
+        assert_within(&gradient, &numbers(&case["gradient"]["w_mid"]), tolerance);
+    }
+    assert_eq!(bits(&(&mid, &ctx, &pairs.label)), before);
+}
+
+fn check_reshape_broadcast<T: NdFloat + Float>(tolerance: f64) {
+    let case = case("reshape_broadcast");
+    let [x, row, y] = [&case["parameters"]["x"], &case["parameters"]["row"], &case["constants"]["y"]].map(vector::<T>);
+    let before = bits(&y);
+    let (value, (dx, drow)) = value_and_grad(|&(x, row)| reshape_broadcast::loss(x, row, &y), &(&x, &row));
+    assert_within(&value, &numbers(&case["value"]), tolerance);
+    assert_within(&dx, &numbers(&case["gradient"]["x"]), tolerance);
+    assert_within(&drow, &numbers(&case["gradient"]["row"]), tolerance);
+    assert_eq!(bits(&y), before);
+}
+
+#[test]
+fn word2vec_with_whole_arrays() {
+    check_word2vec::<f64>(whole_array, WIDE);
+    check_word2vec::<f32>(whole_array, NARROW);
+}
+
+#[test]
+fn word2vec_with_an_iterator_over_rows() {
+    check_word2vec::<f64>(row_iterator, WIDE);
+    check_word2vec::<f32>(row_iterator, NARROW);
+}
+
+#[test]
+fn word2vec_with_a_scalar_loop() {
+    check_word2vec::<f64>(scalar_loop, WIDE);
+    check_word2vec::<f32>(scalar_loop, NARROW);
+}
+
+#[test]
+fn reshape_broadcast() {
+    check_reshape_broadcast::<f64>(WIDE);
+    check_reshape_broadcast::<f32>(NARROW);
+}
