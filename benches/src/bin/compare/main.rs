@@ -1,0 +1,67 @@
+//! Times Zymase, JAX and a hand-written gradient in one run, and prints the ratios beside their targets.
+//!
+//! `cargo ad run --release -p zymase-benches`
+
+mod calls;
+mod edits;
+mod jax;
+mod timing;
+
+use std::env;
+use std::num::NonZero;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, ValueEnum};
+
+/// Times Zymase, JAX and a hand-written gradient in one run.
+#[derive(Parser)]
+struct Options {
+    /// Which comparisons to run
+    #[arg(value_enum, default_values = ["small", "large", "edit"])]
+    parts: Vec<Part>,
+    /// How many turns each contender takes at calls; the median is reported
+    #[arg(long, default_value = "21")]
+    rounds: NonZero<usize>,
+    /// How many times each loss is edited; the median is reported
+    #[arg(long, default_value = "5")]
+    edits: NonZero<usize>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// value_and_grad of 100 pairs, against JAX
+    Small,
+    /// A warm grad_into of 20,000 pairs, against hand-written code
+    Large,
+    /// From an edit of the loss to the first gradient, against plain cargo
+    Edit,
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    ensure!(!cfg!(debug_assertions), "timings need a release build: add --release");
+    let program = env::current_exe()?;
+    let target = program.ancestors().nth(2).context("this program is not in a target folder")?;
+    let jax = jax::Installation::install(&target.join("compare"))?;
+    for part in options.parts {
+        match part {
+            Part::Small => calls::small(&jax, options.rounds.get())?,
+            Part::Large => calls::large(&jax, options.rounds.get())?,
+            Part::Edit => edits::compare(&jax, target, options.edits.get())?,
+        }
+    }
+    Ok(())
+}
+
+fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this package is in the workspace")
+}
+
+/// Runs a command to its end, and returns what it printed.
+fn run(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?)
+}
