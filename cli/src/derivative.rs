@@ -34,7 +34,8 @@ impl Deriver<'_> {
     /// One object file for each request.
     pub fn objects(&self, units: &[Unit<'_>], cache: &Cache, report: &mut Report) -> Result<Vec<PathBuf>> {
         self.for_each_request(units, report, &|module, request| {
-            let inputs = (module.bitcode(), self.options(request), self.profile);
+            let fingerprint = self.timings.time("hash each request", || program::fingerprint(module));
+            let inputs = (fingerprint, self.options(request), self.profile);
             let (object, messages) = (cache.entry(&inputs, "o"), cache.entry(&inputs, "json"));
             let diagnostics;
             if self.settings.dump.is_none() && object.exists() && messages.exists() {

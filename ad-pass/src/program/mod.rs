@@ -19,9 +19,10 @@ pub use symbols::Symbols;
 use crate::diagnostic::{Diagnostic, Frame};
 use inkwell::context::Context;
 use inkwell::module::Module;
-use llvm::{LlvmError, ModuleExt};
+use llvm::{LlvmError, ModuleExt, PositionHasher, Value};
 use llvm_sys::LLVMLinkage;
 use sources::Sources;
+use std::hash::Hash;
 
 /// One module of the program.
 pub struct Unit<'a> {
@@ -85,6 +86,17 @@ pub fn extract<'ctx>(context: &'ctx Context, bitcode: &'ctx [u8], entries: &[&st
     module.absorb(source)?;
     module.transform(c"strip-dead-debug-info")?;
     Ok(module)
+}
+
+/// All that a private module's derivative depends on: its code and its source positions. The debug information itself
+/// won't do, because it holds a checksum of each file and so changes with every edit anywhere in it.
+pub fn fingerprint(module: &Module<'_>) -> impl Hash + use<> {
+    let mut hasher = PositionHasher::default();
+    let instructions = module.functions().into_iter().flat_map(Value::instructions);
+    let positions: Vec<_> = instructions.map(|instruction| hasher.hash(instruction)).collect();
+    let code = module.duplicate();
+    code.strip_debug_info();
+    (code.bitcode(), positions)
 }
 
 /// Makes one of the program's modules fit to be linked with the derivatives. The result depends on that module alone.

@@ -46,7 +46,9 @@ pub fn promote(module: &Module<'_>) -> Vec<Promotion> {
     let shared = module.symbols().into_iter().filter(|&it| it.is_local() && (has_identity(it) || is_opaque(it)));
     let promote_one = |(position, symbol): (usize, Value<'_>)| {
         let (name, linkage) = (symbol.name(), symbol.linkage());
-        let stem = if name.is_empty() { format!("anonymous{position}") } else { name.clone() };
+        // LLVM names an anonymous variable after a hash of its module's symbols, which most edits change.
+        let is_anonymous = name.is_empty() || name.starts_with("anon.");
+        let stem = if is_anonymous { format!("anonymous{position}") } else { name.clone() };
         symbol.rename(&format!("{stem}.zy.{tag}"));
         symbol.export_to_program();
         Promotion { promoted_name: symbol.name(), name, linkage }

@@ -65,6 +65,17 @@ fn a_new_setting_or_tool_rebuilds_the_program_and_nothing_else() {
 }
 
 #[test]
+fn an_edit_elsewhere_in_the_file_does_not_differentiate_again() {
+    let project = Project::with_zymase("cached");
+    let build = || project.ad("build").env("ZYMASE_TIMINGS", "1").succeed().stderr;
+    project.write("src/main.rs", CUBE);
+    build();
+    project.write("src/main.rs", &format!("{CUBE}\n// An edit."));
+    let stderr = build();
+    assert!(stderr.contains("the link took") && !stderr.contains("differentiate"), "{stderr}");
+}
+
+#[test]
 fn an_error_has_a_source_line_in_release_and_no_linker_noise() {
     let project = Project::with_zymase("refused");
     let main = r#"unsafe extern "C" { safe fn unknown(x: f64) -> f64; }

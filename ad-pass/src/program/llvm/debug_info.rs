@@ -5,6 +5,9 @@ use crate::diagnostic::Frame;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::BuildHasher;
+use std::iter::successors;
 use std::ptr;
 
 // Operand positions in LLVM's debug nodes, for which the C API has no getters.
@@ -15,29 +18,77 @@ const LINKAGE_NAME: usize = 3;
 impl Value<'_> {
     /// Where this instruction is in the source, then the calls that it was inlined through. Never empty.
     pub fn frames(self) -> Vec<Frame> {
-        let mut frames = Vec::new();
-        // SAFETY: `self` is an instruction, and each node is of the kind that its getter documents.
-        unsafe {
-            let context = LLVMGetTypeContext(LLVMTypeOf(self.raw()));
-            let mut location = LLVMInstructionGetDebugLoc(self.raw());
-            while !location.is_null() {
-                let scope = LLVMDILocationGetScope(location);
-                let (file, mut length) = (LLVMDIScopeGetFile(scope), 0);
-                let path = if file.is_null() { ptr::null() } else { LLVMDIFileGetFilename(file, &mut length) };
-                frames.push(Frame {
-                    function: readable(&function_of_scope(LLVMMetadataAsValue(context, scope))),
-                    file: copy_text(path, length as usize),
-                    line: LLVMDILocationGetLine(location),
-                    column: LLVMDILocationGetColumn(location),
-                });
-                location = LLVMDILocationGetInlinedAt(location);
-            }
-        }
+        let mut frames: Vec<_> = successors(Location::of(self), |it| it.inlined_at()).map(Location::frame).collect();
         if frames.is_empty() {
-            let function = readable(&self.enclosing_function().name());
-            frames.push(Frame { function, file: String::new(), line: 0, column: 0 });
+            frames.push(Frame {
+                function: readable(&self.enclosing_function().name()),
+                file: String::new(),
+                line: 0,
+                column: 0,
+            });
         }
         frames
+    }
+}
+
+/// Hashes the frames of many instructions, which have most of them in common.
+#[derive(Default)]
+pub struct PositionHasher(FxHashMap<LLVMMetadataRef, u64>);
+
+impl PositionHasher {
+    pub fn hash(&mut self, instruction: Value<'_>) -> u64 {
+        self.hash_location(Location::of(instruction))
+    }
+
+    fn hash_location(&mut self, location: Option<Location>) -> u64 {
+        let Some(location) = location else { return 0 };
+        if let Some(&known) = self.0.get(&location.1) {
+            return known;
+        }
+        let scope =
+            *self.0.entry(location.scope()).or_insert_with(|| FxBuildHasher.hash_one(location.function_and_file()));
+        let hash =
+            FxBuildHasher.hash_one((scope, location.line_and_column(), self.hash_location(location.inlined_at())));
+        *self.0.entry(location.1).or_insert(hash)
+    }
+}
+
+/// A `DILocation` node.
+#[derive(Clone, Copy)]
+struct Location(LLVMContextRef, LLVMMetadataRef);
+
+impl Location {
+    fn of(instruction: Value<'_>) -> Option<Self> {
+        let raw = instruction.instruction();
+        let (context, node) = unsafe { (LLVMGetTypeContext(LLVMTypeOf(raw)), LLVMInstructionGetDebugLoc(raw)) };
+        (!node.is_null()).then_some(Self(context, node))
+    }
+
+    fn inlined_at(self) -> Option<Self> {
+        let node = unsafe { LLVMDILocationGetInlinedAt(self.1) };
+        (!node.is_null()).then_some(Self(self.0, node))
+    }
+
+    fn scope(self) -> LLVMMetadataRef {
+        unsafe { LLVMDILocationGetScope(self.1) }
+    }
+
+    fn line_and_column(self) -> (u32, u32) {
+        unsafe { (LLVMDILocationGetLine(self.1), LLVMDILocationGetColumn(self.1)) }
+    }
+
+    fn function_and_file(self) -> (String, String) {
+        // SAFETY: a location's scope is a subprogram or a lexical block.
+        unsafe {
+            let (file, mut length) = (LLVMDIScopeGetFile(self.scope()), 0);
+            let path = if file.is_null() { ptr::null() } else { LLVMDIFileGetFilename(file, &mut length) };
+            (function_of_scope(LLVMMetadataAsValue(self.0, self.scope())), copy_text(path, length as usize))
+        }
+    }
+
+    fn frame(self) -> Frame {
+        let ((function, file), (line, column)) = (self.function_and_file(), self.line_and_column());
+        Frame { function: readable(&function), file, line, column }
     }
 }
 

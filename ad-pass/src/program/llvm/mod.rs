@@ -4,6 +4,7 @@ mod debug_info;
 mod module;
 mod value;
 
+pub use debug_info::PositionHasher;
 pub use module::{LlvmError, ModuleExt, catch_errors, open_lazily, parse};
 pub use value::Value;
 

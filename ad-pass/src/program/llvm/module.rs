@@ -97,6 +97,8 @@ pub trait ModuleExt<'ctx> {
     fn symbols(&self) -> Vec<Value<'ctx>>;
     fn symbol(&self, name: &str) -> Option<Value<'ctx>>;
     fn bitcode(&self) -> Vec<u8>;
+    /// Unlike inkwell's `clone`, it does not run the verifier twice.
+    fn duplicate(&self) -> Module<'ctx>;
     /// Moves in what `other` exports, and whatever that refers to.
     fn absorb(&self, other: Module<'ctx>) -> Result<(), LlvmError>;
     /// Runs passes that need no knowledge of the target.
@@ -127,6 +129,10 @@ impl<'ctx> ModuleExt<'ctx> for Module<'ctx> {
         let buffer = self.write_bitcode_to_memory();
         unsafe { std::slice::from_raw_parts(LLVMGetBufferStart(buffer.as_mut_ptr()).cast(), buffer.get_size()) }
             .to_vec()
+    }
+
+    fn duplicate(&self) -> Module<'ctx> {
+        unsafe { Module::new(LLVMCloneModule(self.as_mut_ptr())) }
     }
 
     fn absorb(&self, other: Module<'ctx>) -> Result<(), LlvmError> {

@@ -266,7 +266,7 @@ unsafe fn copy_signature_attributes(from: LLVMValueRef, to: LLVMValueRef) {
 
 /// Instructions. These panic on other values.
 impl<'ctx> Value<'ctx> {
-    fn instruction(self) -> LLVMValueRef {
+    pub(super) fn instruction(self) -> LLVMValueRef {
         assert!(self.kind() == LLVMValueKind::LLVMInstructionValueKind, "expected an instruction");
         self.0
     }
