@@ -47,7 +47,6 @@ pub fn import<'ctx>(sources: Sources<'ctx>, roots: &[Root<'ctx>]) -> Result<Modu
             symbol.set_linkage(LLVMInternalLinkage);
         }
     }
-    module.transform(c"strip-nonlinetable-debuginfo")?;
     Ok(module)
 }
 
@@ -106,7 +105,7 @@ impl<'ctx> Walk<'ctx> {
 
     /// The linker takes a module's external definitions and the local ones that they use, so linkage selects.
     fn link(self) -> Result<Module<'ctx>, LlvmError> {
-        let module = self.sources.context.create_module("derivatives");
+        let (context, mut parts) = (self.sources.context, Vec::new());
         self.declared.into_iter().for_each(Value::replace_by_declaration);
         for source in self.sources.opened.into_values() {
             let mut is_needed = false;
@@ -124,11 +123,27 @@ impl<'ctx> Walk<'ctx> {
             }
             if is_needed {
                 source.set_inline_assembly("");
-                module.absorb(source)?;
+                let part = context.create_module("derivatives");
+                part.absorb(source)?;
+                part.transform(c"strip-nonlinetable-debuginfo")?;
+                parts.push(part);
             }
         }
-        Ok(module)
+        Ok(merge(parts)?.unwrap_or_else(|| context.create_module("derivatives")))
     }
+}
+
+/// Each link scans its whole destination, so adding hundreds of parts to one module would take quadratic time.
+fn merge<'ctx>(mut parts: Vec<Module<'ctx>>) -> Result<Option<Module<'ctx>>, LlvmError> {
+    if parts.len() <= 1 {
+        return Ok(parts.pop());
+    }
+    let second_half = merge(parts.split_off(parts.len() / 2))?;
+    let first_half = merge(parts)?;
+    if let (Some(first), Some(second)) = (&first_half, second_half) {
+        first.absorb(second)?;
+    }
+    Ok(first_half)
 }
 
 /// The unwinder's callback is used by the functions of the module that defines it, without being a reference.
