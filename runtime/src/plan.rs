@@ -20,6 +20,7 @@ pub struct Entry {
     /// For a strided array, the index in the run of its first logical element. For a wrapper, its content's offset.
     pub(crate) origin: usize,
     /// For a strided array, the number of elements in the run.
+    #[cfg_attr(not(feature = "ndarray"), expect(dead_code))]
     pub(crate) length: usize,
 }
 

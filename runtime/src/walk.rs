@@ -48,6 +48,7 @@ impl Stop {
         Self { path: format!("[{key:?}]{}", self.path), ..self }
     }
 
+    #[cfg(feature = "ndarray")]
     #[cold]
     pub(crate) fn at_indices(self, indices: &[usize]) -> Self {
         Self { path: format!("{indices:?}{}", self.path), ..self }

@@ -116,7 +116,7 @@ fn a_temporary_allocated_and_freed_in_every_iteration() {
         let mut total = T::from(0.5);
         for length in 0..=x.len() {
             let scaled: Vec<T> = x[..length].iter().map(|&value| value * total).collect();
-            total = weigh(&scaled).sin() + 0.5;
+            total = (weigh(&scaled) * 0.05).sin() + 0.5;
         }
         total
     }

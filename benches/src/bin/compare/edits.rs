@@ -27,10 +27,11 @@ use ndarray::{Array1, Array2};
 use std::hint::black_box;
 
 fn main() {
-    let table = |period| Array2::from_shape_fn((100_277, 2), |(i, j)| ((2 * i + j) % period) as f32 / 9.0 - 0.5);
-    let tokens = |step| (0..100).map(|pair| pair * step % 100_277).collect();
+    let table = |period: usize| Array2::from_shape_fn((100_277, 2), |(i, j)| ((2 * i + j) % period) as f32 / 9.0 - 0.5);
+    let tokens = |step: usize| (0..100).map(|pair| pair * step % 100_277).collect();
     let label = Array1::from_shape_fn(100, |pair| f32::from(pair < 50));
-    let (mid, ctx, pairs) = black_box((table(11), table(13), loss::Pairs { mid: tokens(7919), ctx: tokens(977), label }));
+    let pairs = loss::Pairs { mid: tokens(7919), ctx: tokens(977), label };
+    let (mid, ctx, pairs) = black_box((table(11), table(13), pairs));
     let loss = |mid: &Array2<f32>| loss::SPELLING(mid, &ctx, &pairs);
     println!("{}", CALL);
 }
