@@ -1,10 +1,22 @@
 //! The differentiator: an LLVM module in, the same module with its derivatives out.
 
+mod analysis;
 pub mod diagnostic;
 pub mod enzyme;
+mod findings;
+mod ir;
+mod lift;
+mod linear;
+mod linearize;
+mod lower;
+mod pipeline;
+mod prepare;
 pub mod program;
+mod report;
+mod rules;
+mod transpose;
 
-use diagnostic::{Diagnostic, Frame};
+use diagnostic::{Diagnostic, Frame, Severity};
 use inkwell::module::Module;
 
 /// Every function whose name starts with this is a request for a reverse-mode derivative.
@@ -19,11 +31,13 @@ pub struct Options {
 }
 
 /// Replaces the requests in an isolated module by calls to their derivatives.
-pub fn differentiate(_module: &Module<'_>, _options: &Options) -> Vec<Diagnostic> {
-    Vec::new()
+pub fn differentiate(module: &Module<'_>, options: &Options) -> Vec<Diagnostic> {
+    pipeline::run(module, options).unwrap_or_else(|error| {
+        vec![Diagnostic { severity: Severity::Error, cause: error.to_string(), help: String::new(), chain: options.requested_at.clone() }]
+    })
 }
 
 /// Whether the pass knows this function by name, so that its body is of no use to it.
 pub fn is_known_by_name(symbol: &str) -> bool {
-    symbol.starts_with("__zymase_")
+    rules::known::rule_for(symbol).is_some()
 }

@@ -1,11 +1,18 @@
 //! The safe layer over the parts of LLVM's C API that inkwell lacks or that panic on rustc's output.
 
 mod debug_info;
+mod emitter;
+mod inspect;
 mod module;
+mod passes;
+mod types;
 mod value;
 
 pub use debug_info::PositionHasher;
 pub use module::{LlvmError, ModuleExt, catch_errors, open_lazily, parse};
+pub use emitter::{BasicBlock, Emitter};
+pub use passes::Passes;
+pub use types::{Layout, Shape, Ty};
 pub use value::Value;
 
 use std::ffi::c_char;

@@ -1,17 +1,15 @@
 //! Reading, writing, listing and linking modules.
 
 use super::Value;
-use inkwell::context::Context;
+use inkwell::context::{AsContextRef, Context};
 use inkwell::module::Module;
 use inkwell::values::AsValueRef;
 use llvm_sys::LLVMDiagnosticSeverity;
 use llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2;
 use llvm_sys::core::*;
-use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use llvm_sys::ir_reader::LLVMParseIRInContext2;
 use llvm_sys::linker::LLVMLinkModules2;
 use llvm_sys::prelude::*;
-use llvm_sys::transforms::pass_builder::{LLVMCreatePassBuilderOptions, LLVMDisposePassBuilderOptions, LLVMRunPasses};
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::iter::successors;
 use std::mem::ManuallyDrop;
@@ -67,13 +65,13 @@ fn catch_errors_in<T>(context: LLVMContextRef, action: impl FnOnce() -> T) -> Re
 }
 
 /// Reads a whole module from bitcode or text. `name` appears in error messages.
-pub fn parse<'ctx>(context: &'ctx Context, bytes: &[u8], name: &str) -> Result<Module<'ctx>, LlvmError> {
+pub fn parse<'ctx>(context: impl AsContextRef<'ctx>, bytes: &[u8], name: &str) -> Result<Module<'ctx>, LlvmError> {
     let name = CString::new(name).unwrap_or_default();
     let (mut module, mut message) = (ptr::null_mut(), ptr::null_mut());
     // SAFETY: the copy ends in the NUL that the text parser needs, and the parser only borrows it.
-    catch_errors_in(context.raw(), || unsafe {
+    catch_errors_in(context.as_ctx_ref(), || unsafe {
         let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.as_ptr().cast(), bytes.len(), name.as_ptr());
-        let failed = LLVMParseIRInContext2(context.raw(), buffer, &mut module, &mut message) != 0;
+        let failed = LLVMParseIRInContext2(context.as_ctx_ref(), buffer, &mut module, &mut message) != 0;
         LLVMDisposeMemoryBuffer(buffer);
         if failed { Err(take_message(message)) } else { Ok(Module::new(module)) }
     })?
@@ -142,17 +140,6 @@ impl<'ctx> ModuleExt<'ctx> for Module<'ctx> {
     }
 
     fn transform(&self, pipeline: &CStr) -> Result<(), LlvmError> {
-        unsafe {
-            let options = LLVMCreatePassBuilderOptions();
-            let error = LLVMRunPasses(self.as_mut_ptr(), pipeline.as_ptr(), ptr::null_mut(), options);
-            LLVMDisposePassBuilderOptions(options);
-            if error.is_null() {
-                return Ok(());
-            }
-            let message = LLVMGetErrorMessage(error);
-            let text = CStr::from_ptr(message).to_string_lossy().into_owned();
-            LLVMDisposeErrorMessage(message);
-            Err(LlvmError(text))
-        }
+        super::Passes::default().run(self, None, pipeline)
     }
 }

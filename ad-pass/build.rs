@@ -1,0 +1,27 @@
+//! Compiles `support/` to the bitcode that the pass links into the code it generates.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+fn main() {
+    println!("cargo::rerun-if-changed=support");
+    let variable = |name: &str| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
+    let out = PathBuf::from(variable("OUT_DIR"));
+    for (source, name) in [("support/lib.rs", "support"), ("support/models.rs", "models")] {
+        let status = Command::new(variable("RUSTC"))
+            .args(["--edition=2024", "--crate-type=lib", "--emit=llvm-bc", "--crate-name"])
+            .arg(format!("zymase_{name}"))
+            .args(["-Copt-level=2", "-Ccodegen-units=1", "-Cno-vectorize-loops", "-Cno-vectorize-slp"])
+            // A model is differentiated, so it must arrive as unoptimised as the user's code.
+            .args((name == "models").then_some("-Cno-prepopulate-passes"))
+            .arg("--target")
+            .arg(variable("TARGET"))
+            .arg("-o")
+            .arg(out.join(format!("{name}.bc")))
+            .arg(source)
+            .status()
+            .expect("rustc runs");
+        assert!(status.success(), "{source} did not compile");
+    }
+}

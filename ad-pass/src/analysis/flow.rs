@@ -1,0 +1,281 @@
+//! The forward fixed point: what each value and each cell may point to, and which of them vary with the argument.
+
+use super::fact::{Fact, Lanes, Object};
+use super::instances::{Instance, Instances, Node, Site};
+use super::memory::{ANY_SIZE, Kind, Memory, Tick};
+use super::numbers::{Numbers, is_address};
+use super::offsets::Offsets;
+use crate::ir::*;
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+pub struct Flow<'p> {
+    pub instances: Instances<'p>,
+    pub memory: Memory,
+    pub facts: Vec<Fact>,
+    pub outside: Object,
+    read_only: Object,
+    globals: FxHashMap<Global, Object>,
+    /// The round in which an instance was last visited.
+    visited: SecondaryMap<Instance, u32>,
+    round: u32,
+    clock: Tick,
+    pub(super) changed: bool,
+}
+
+impl<'p> Flow<'p> {
+    pub fn solve(program: &'p Program, root: FuncId) -> Self {
+        let flow = Flow::run(program, root, false);
+        if flow.instances.shared { Flow::run(program, root, true) } else { flow }
+    }
+
+    /// If `timeless`, everything happens in one tick.
+    fn run(program: &'p Program, root: FuncId, timeless: bool) -> Self {
+        let mut memory = Memory::default();
+        let (outside, read_only) = (memory.create(Kind::Outside), memory.create(Kind::ReadOnly));
+        let instances = Instances::new(program, root);
+        let facts = vec![Fact::default(); instances.node_types.len()];
+        let (globals, visited) = Default::default();
+        let mut flow = Flow { instances, memory, facts, outside, read_only, globals, visited, round: 0, clock: 0, changed: true };
+        for param in flow.instances.params(Instances::ROOT).collect::<Vec<_>>() {
+            flow.learn(param, &flow.unknown());
+        }
+        while std::mem::take(&mut flow.changed) && (timeless || !flow.instances.shared) {
+            (flow.round, flow.clock) = (flow.round + 1, 1);
+            flow.visit(Instances::ROOT, timeless);
+        }
+        flow
+    }
+
+    /// What code that we cannot see may produce.
+    pub(super) fn unknown(&self) -> Fact {
+        Fact::pointing(self.outside, Offsets::ANY)
+    }
+
+    /// The clock stands still while `pinned`.
+    fn visit(&mut self, instance: Instance, pinned: bool) {
+        let last_visit = std::mem::replace(&mut self.visited[instance], self.round);
+        if last_visit == self.round {
+            return;
+        }
+        let (id, function) = (self.instances.all[instance].function, self.instances.function(instance));
+        if last_visit == 0 {
+            self.learn_constants(instance);
+        }
+        let pinned = pinned || function.dispatches || self.instances.is_recursive[id];
+        for position in 0..self.instances.cfgs[id].order.len() {
+            let block = self.instances.cfgs[id].order[position];
+            let pinned = pinned || self.instances.cfgs[id].innermost[block].is_some();
+            for &inst in &function.blocks[block].insts {
+                self.clock += Tick::from(!pinned);
+                self.instances.all[instance].ticks[inst] = self.clock;
+                let site = self.instances.site(instance, inst);
+                match site.data.op {
+                    Op::Call(callee) => self.call(site, callee, pinned),
+                    _ => self.step(site),
+                }
+            }
+            self.clock += Tick::from(!pinned);
+            for edge in &function.blocks[block].exit.edges {
+                for (&arg, &param) in edge.args.iter().zip(&function.blocks[edge.to].params) {
+                    self.pass(self.instances.node(instance, arg), self.instances.node(instance, param));
+                }
+            }
+        }
+    }
+
+    fn learn_constants(&mut self, instance: Instance) {
+        for (value, data) in &self.instances.function(instance).values {
+            let fact = match data.def {
+                Def::Constant(Constant::Address(global, offset)) => self.address_of(global, offset),
+                Def::Constant(Constant::Other(_)) => self.unknown(),
+                _ => continue,
+            };
+            self.learn(self.instances.node(instance, value), &fact);
+        }
+    }
+
+    fn address_of(&mut self, global: Global, offset: i64) -> Fact {
+        let pointers: &[_] = match &self.instances.program.globals[global].kind {
+            GlobalKind::Mutable => return self.unknown(),
+            GlobalKind::Constant(pointers) if pointers.is_empty() => return Fact::pointing(self.read_only, Offsets::ANY),
+            GlobalKind::Constant(pointers) => pointers,
+            GlobalKind::Code(_) => &[],
+        };
+        if !self.globals.contains_key(&global) {
+            let object = self.memory.create(Kind::Global(global));
+            self.globals.insert(global, object);
+            for &(at, target, offset) in pointers {
+                let holds = self.address_of(target, offset);
+                self.memory.initialise(object, Offsets::exactly(at), 8, holds);
+            }
+        }
+        Fact::pointing(self.globals[&global], Offsets::exactly(offset))
+    }
+
+    pub(super) fn learn(&mut self, node: Node, fact: &Fact) {
+        let ty = self.instances.node_types[node];
+        let known = &mut self.facts[node];
+        if ty.bits() >= 8 {
+            self.changed |= known.join_lanes(fact.lanes.seen_as(ty)) | known.join_targets(fact);
+        }
+    }
+
+    fn pass(&mut self, from: Node, to: Node) {
+        if !self.facts[from].is_empty() {
+            self.learn(to, &self.facts[from].clone());
+        }
+    }
+
+    fn call(&mut self, site: Site<'p>, function: FuncId, pinned: bool) {
+        if site.function.dispatches && !self.may_call(site, Some(function)) {
+            return;
+        }
+        let callee = self.instances.enter(site.instance, site.inst, function);
+        self.facts.resize(self.instances.node_types.len(), Fact::default());
+        for (arg, &param) in site.args().zip(self.instances.function(callee).params()) {
+            self.pass(arg, self.instances.node(callee, param));
+        }
+        self.visit(callee, pinned);
+        for (returned, result) in self.instances.returned(callee).zip(site.results()).collect::<Vec<_>>() {
+            self.pass(returned, result);
+        }
+    }
+
+    /// Whether the pointer that a dispatcher was given may be this function, or for `None`, one without a body.
+    pub fn may_call(&self, site: Site<'_>, function: Option<FuncId>) -> bool {
+        self.facts[site.node(*site.function.params().last().expect("it takes a pointer"))].objects().any(|object| match self.memory.kind(object) {
+            Kind::Global(global) => matches!(self.instances.program.globals[global].kind, GlobalKind::Code(body) if body == function),
+            Kind::Outside | Kind::Caller { .. } => function.is_none(),
+            _ => false,
+        })
+    }
+
+    pub fn number(&self, site: Site<'_>, value: Value) -> Offsets {
+        let (cfg, facts) = (self.instances.cfg(site.instance), &self.facts[site.first_node..]);
+        Numbers { function: site.function, cfg, facts, block: site.data.block }.of(value)
+    }
+
+    /// The size in operand `index`, if it is a constant.
+    pub fn size(&self, site: Site<'_>, index: usize) -> i64 {
+        site.function.as_signed(site.data.args[index]).filter(|size| (0..ANY_SIZE).contains(size)).unwrap_or(ANY_SIZE)
+    }
+
+    pub(super) fn object_at(&mut self, site: Site<'_>, kind: Kind) -> Object {
+        *self.instances.all[site.instance].objects.entry(site.inst).or_insert_with(|| self.memory.create(kind))
+    }
+
+    pub(super) fn create_at(&mut self, site: Site<'_>, kind: Kind) {
+        let object = self.object_at(site, kind);
+        self.learn(site.result(), &Fact::pointing(object, Offsets::ZERO));
+    }
+
+    fn step(&mut self, site: Site<'p>) {
+        let varies = |index: usize| self.facts[site.arg(index)].lanes.vary();
+        match site.data.op {
+            Op::Math(math, _) => {
+                if (0..site.data.args.len()).any(|index| math.depends_on(index) && varies(index)) {
+                    self.learn(site.result(), &Fact::varying(Lanes::MIXED));
+                }
+            }
+            Op::Cast(Cast::ResizeFloat | Cast::IntToFloat { .. }) => self.learn(site.result(), &Fact::varying(self.facts[site.arg(0)].lanes)),
+            Op::Cast(Cast::Reinterpret | Cast::Freeze) => self.pass(site.arg(0), site.result()),
+            Op::Cast(Cast::Truncate | Cast::ZeroExtend | Cast::SignExtend) | Op::Extract(_) | Op::Insert(_) | Op::SwapBytes => {
+                site.args().for_each(|arg| self.learn(site.result(), &self.facts[arg].moved(Offsets::ZERO)));
+            }
+            Op::Select => [1, 2].into_iter().for_each(|index| self.pass(site.arg(index), site.result())),
+            Op::Int(op, _) => self.integer_arithmetic(site, op),
+            Op::Offset { scale, wrap } if !self.facts[site.arg(0)].is_empty() => {
+                let index = self.number(site, site.data.args[1]);
+                let index = index.within(0, i64::MAX).filter(|_| wrap.no_unsigned && wrap.no_signed).unwrap_or(index);
+                self.learn(site.result(), &self.facts[site.arg(0)].moved(index.times(scale)));
+            }
+            Op::Stack { size, .. } => self.create_at(site, Kind::Stack { size, in_root: site.instance == Instances::ROOT }),
+            Op::Load(_) => self.load(site),
+            Op::Store(_) => self.store(site, site.arg(1)),
+            Op::Copy { .. } => self.copy(site, site.arg(0), site.arg(1), self.size(site, 2)),
+            Op::Fill(_) if varies(1) => {
+                let within = Offsets::between(0, self.size(site, 2));
+                self.changed |= self.memory.put(&self.facts[site.arg(0)], within, 1, &Fact::varying(Lanes::MIXED), site.tick);
+            }
+            Op::Push { channel, .. } => {
+                let first = self.open_channel(site, channel, &site.data.args);
+                site.args().zip(first..).for_each(|(arg, slot)| self.pass(arg, slot));
+            }
+            Op::Pop(channel) => {
+                let first = self.open_channel(site, channel, &site.data.results);
+                site.results().zip(first..).for_each(|(result, slot)| self.pass(slot, result));
+            }
+            Op::Foreign(effect) => self.foreign(site, effect),
+            Op::Marker(marker) => self.marker(site, marker),
+            Op::Support(Routine::Allocate) => self.create_at(site, Kind::Heap),
+            Op::Support(Routine::Scratch | Routine::Zeros) => self.learn(site.result(), &Fact::pointing(self.read_only, Offsets::ANY)),
+            _ => {}
+        }
+    }
+
+    fn open_channel(&mut self, site: Site<'_>, channel: Channel, values: &[Value]) -> Node {
+        let first = self.instances.open_channel(channel, values.iter().map(|&value| site.function.ty(value)));
+        self.facts.resize(self.instances.node_types.len(), Fact::default());
+        first
+    }
+
+    /// Pointers survive the arithmetic that is done on addresses; floats survive none as floats.
+    fn integer_arithmetic(&mut self, site: Site<'_>, op: IntOp) {
+        let args = &site.data.args;
+        for (this, other) in [(0, 1), (1, 0)] {
+            let fact = &self.facts[site.arg(this)];
+            if fact.is_empty() {
+                continue;
+            }
+            let other_is_the_address = is_address(site.function, args[other]) && (op == IntOp::Sub || !is_address(site.function, args[this]));
+            let is_packed = site.function.ty(args[0]).bits() > 64;
+            let by = match (op, this) {
+                (IntOp::Add, _) | (IntOp::Sub, 0) if other_is_the_address => None,
+                (IntOp::Add, _) => Some(self.number(site, args[other])),
+                (IntOp::Sub, 0) => Some(self.number(site, args[other]).times(-1)),
+                (IntOp::And | IntOp::Or, _) | (IntOp::Shl | IntOp::LShr, 0) if is_packed => Some(Offsets::ZERO),
+                (IntOp::And | IntOp::Or | IntOp::Xor, _) | (IntOp::Shl | IntOp::LShr | IntOp::AShr, 0) => Some(Offsets::ANY),
+                _ => None,
+            };
+            let result = by.map_or_else(|| Fact::varying(fact.lanes.seen_as(Type::Ptr)), |by| fact.moved(by));
+            self.learn(site.result(), &result);
+        }
+    }
+
+    pub(super) fn load(&mut self, site: Site<'_>) {
+        let ty = site.function.ty(site.data.results[0]);
+        self.type_caller_memory(site.arg(0), ty, true);
+        let fact = self.memory.load(&self.facts[site.arg(0)], ty.bytes(), site.tick);
+        self.learn(site.result(), &fact);
+    }
+
+    pub(super) fn store(&mut self, site: Site<'_>, value: Node) {
+        let ty = self.instances.node_types[value];
+        self.type_caller_memory(site.arg(0), ty, false);
+        self.changed |= self.memory.store(&self.facts[site.arg(0)], ty.bytes(), &self.facts[value], site.tick);
+    }
+
+    pub(super) fn copy(&mut self, site: Site<'_>, to: Node, from: Node, size: i64) {
+        self.changed |= self.memory.copy(&self.facts[to], &self.facts[from], size, site.tick);
+    }
+
+    /// A C caller's memory has the types that it is accessed with.
+    fn type_caller_memory(&mut self, pointer: Node, ty: Type, is_load: bool) {
+        for index in 0..self.facts[pointer].targets.len() {
+            let target = self.facts[pointer].targets[index];
+            let Kind::Caller { depth } = self.memory.kind(target.object) else { continue };
+            let is_there = |cell: &super::memory::Cell| cell.born == 0 && !cell.holds.targets.is_empty() && cell.at == target.at;
+            let holds = match ty {
+                Type::F32 | Type::F64 => Fact::varying(Lanes::of(ty)),
+                Type::Ptr if is_load && !self.memory.objects[target.object].cells.iter().any(is_there) => {
+                    // Linked structures end in an object that stands for all the rest.
+                    let child = if depth < 4 { self.memory.create(Kind::Caller { depth: depth + 1 }) } else { target.object };
+                    Fact::pointing(child, Offsets::ZERO)
+                }
+                _ => continue,
+            };
+            self.changed |= self.memory.initialise(target.object, target.at, ty.bytes(), holds);
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Calling contexts. Each call site gets its own instance of the callee, so one function can serve constant and active
+//! memory, and several element types, without mixing them up.
+
+use super::fact::Object;
+use super::memory::Tick;
+use crate::ir::cfg::Cfg;
+use crate::ir::*;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use petgraph::graphmap::DiGraphMap;
+use rustc_hash::FxHashMap;
+
+entities! { Instance "instance"; }
+
+/// The number of a value of an instance, or of a slot of a channel, among all of them.
+pub type Node = usize;
+
+/// With this many values in all, further call sites share instances.
+const MOST_NODES: usize = 1_500_000;
+
+pub struct InstanceData {
+    pub function: FuncId,
+    pub first_node: Node,
+    /// The call that it was made for.
+    pub caller: Option<(Instance, Inst)>,
+    pub callees: FxHashMap<Inst, Instance>,
+    pub objects: FxHashMap<Inst, Object>,
+    pub ticks: SecondaryMap<Inst, Tick>,
+}
+
+pub struct Instances<'p> {
+    pub program: &'p Program,
+    pub cfgs: PrimaryMap<FuncId, Cfg>,
+    pub all: PrimaryMap<Instance, InstanceData>,
+    pub node_types: Vec<Type>,
+    pub is_recursive: SecondaryMap<FuncId, bool>,
+    /// Some instance serves unrelated call sites, so it has no one place in time.
+    pub shared: bool,
+    latest: FxHashMap<FuncId, Instance>,
+    channels: FxHashMap<Channel, Node>,
+}
+
+/// An instruction in a calling context.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub instance: Instance,
+    pub inst: Inst,
+    pub function: &'a Function,
+    pub data: &'a InstData,
+    pub first_node: Node,
+    pub tick: Tick,
+}
+
+impl Site<'_> {
+    pub fn node(&self, value: Value) -> Node {
+        self.first_node + value.as_u32() as usize
+    }
+
+    pub fn arg(&self, index: usize) -> Node {
+        self.node(self.data.args[index])
+    }
+
+    pub fn result(&self) -> Node {
+        self.node(self.data.results[0])
+    }
+
+    pub fn args(&self) -> impl Iterator<Item = Node> + '_ {
+        self.data.args.iter().map(|&value| self.node(value))
+    }
+
+    pub fn results(&self) -> impl Iterator<Item = Node> + '_ {
+        self.data.results.iter().map(|&value| self.node(value))
+    }
+}
+
+impl<'p> Instances<'p> {
+    pub const ROOT: Instance = Instance(0);
+
+    pub fn new(program: &'p Program, root: FuncId) -> Self {
+        let mut calls = DiGraphMap::<FuncId, ()>::new();
+        for (caller, function) in &program.functions {
+            for data in function.insts.values() {
+                if let Op::Call(callee) = data.op {
+                    calls.add_edge(caller, callee, ());
+                }
+            }
+        }
+        let mut is_recursive = SecondaryMap::new();
+        for cycle in petgraph::algo::kosaraju_scc(&calls) {
+            for &member in &cycle {
+                is_recursive[member] = cycle.len() > 1 || calls.contains_edge(member, member);
+            }
+        }
+        let mut instances = Instances {
+            program,
+            cfgs: program.functions.values().map(Cfg::new).collect(),
+            all: PrimaryMap::new(),
+            node_types: Vec::new(),
+            is_recursive,
+            shared: false,
+            latest: FxHashMap::default(),
+            channels: FxHashMap::default(),
+        };
+        instances.create(root, None);
+        instances
+    }
+
+    fn create(&mut self, function: FuncId, caller: Option<(Instance, Inst)>) -> Instance {
+        let first_node = self.node_types.len();
+        self.node_types.extend(self.program.functions[function].values.values().map(|value| value.ty));
+        let (callees, objects, ticks) = Default::default();
+        let instance = self.all.push(InstanceData { function, first_node, caller, callees, objects, ticks });
+        self.latest.insert(function, instance);
+        instance
+    }
+
+    /// The instance that a call runs. The functions of a cycle have one instance each for one call from outside it.
+    pub fn enter(&mut self, caller: Instance, call: Inst, function: FuncId) -> Instance {
+        if let Some(&known) = self.all[caller].callees.get(&call) {
+            return known;
+        }
+        let ancestors = || std::iter::successors(Some(caller), |&instance| self.all[instance].caller.map(|(above, _)| above));
+        let cycle_start = ancestors().filter(|&above| self.is_recursive[self.all[above].function]).last();
+        let latest = self.latest.get(&function).copied();
+        let in_same_cycle = latest.filter(|&known| self.is_recursive[function] && cycle_start.is_some_and(|start| self.descends(known, start)));
+        let reused = ancestors().find(|&above| self.all[above].function == function).or(in_same_cycle);
+        let over_budget = latest.filter(|_| reused.is_none() && self.node_types.len() > MOST_NODES);
+        self.shared |= over_budget.is_some();
+        let callee = reused.or(over_budget).unwrap_or_else(|| self.create(function, Some((caller, call))));
+        self.all[caller].callees.insert(call, callee);
+        callee
+    }
+
+    fn descends(&self, instance: Instance, from: Instance) -> bool {
+        std::iter::successors(Some(instance), |&below| self.all[below].caller.map(|(above, _)| above)).any(|above| above == from)
+    }
+
+    /// The first of a channel's slots, which have these types.
+    pub fn open_channel(&mut self, channel: Channel, types: impl Iterator<Item = Type>) -> Node {
+        *self.channels.entry(channel).or_insert_with(|| {
+            let first = self.node_types.len();
+            self.node_types.extend(types);
+            first
+        })
+    }
+
+    pub fn channel(&self, channel: Channel) -> Node {
+        self.channels[&channel]
+    }
+
+    pub fn function(&self, instance: Instance) -> &'p Function {
+        &self.program.functions[self.all[instance].function]
+    }
+
+    pub fn cfg(&self, instance: Instance) -> &Cfg {
+        &self.cfgs[self.all[instance].function]
+    }
+
+    pub fn node(&self, instance: Instance, value: Value) -> Node {
+        self.all[instance].first_node + value.as_u32() as usize
+    }
+
+    pub fn params(&self, instance: Instance) -> impl Iterator<Item = Node> + '_ {
+        self.function(instance).params().iter().map(move |&param| self.node(instance, param))
+    }
+
+    /// Empty if it never returns.
+    pub fn returned(&self, instance: Instance) -> impl Iterator<Item = Node> + '_ {
+        let values = self.cfg(instance).last().into_iter().flat_map(move |last| &self.function(instance).blocks[last].exit.args);
+        values.map(move |&value| self.node(instance, value))
+    }
+
+    pub fn site(&self, instance: Instance, inst: Inst) -> Site<'p> {
+        let (function, data) = (self.function(instance), &self.all[instance]);
+        Site { instance, inst, function, data: &function.insts[inst], first_node: data.first_node, tick: data.ticks[inst] }
+    }
+
+    /// The instructions of an instance that are not doomed.
+    pub fn sites_of(&self, instance: Instance) -> impl Iterator<Item = Site<'p>> + '_ {
+        let function = self.function(instance);
+        self.cfg(instance).order.iter().flat_map(move |&block| &function.blocks[block].insts).map(move |&inst| self.site(instance, inst))
+    }
+
+    pub fn sites(&self) -> impl Iterator<Item = Site<'p>> + '_ {
+        self.all.keys().flat_map(|instance| self.sites_of(instance))
+    }
+
+    /// Every `(from, to)` where a value is passed on unchanged.
+    pub fn moves(&self) -> Vec<(Node, Node)> {
+        let mut moves = Vec::new();
+        for instance in self.all.keys() {
+            let (function, cfg) = (self.function(instance), self.cfg(instance));
+            for edge in cfg.order.iter().flat_map(|&block| &function.blocks[block].exit.edges).filter(|edge| !cfg.is_doomed(edge.to)) {
+                let pairs = edge.args.iter().zip(&function.blocks[edge.to].params);
+                moves.extend(pairs.map(|(&arg, &param)| (self.node(instance, arg), self.node(instance, param))));
+            }
+        }
+        for site in self.sites() {
+            match site.data.op {
+                Op::Select => moves.extend([1, 2].map(|index| (site.arg(index), site.result()))),
+                Op::Cast(Cast::Freeze | Cast::Reinterpret) => moves.push((site.arg(0), site.result())),
+                Op::Push { channel, .. } => moves.extend(site.args().zip(self.channel(channel)..)),
+                Op::Pop(channel) => moves.extend((self.channel(channel)..).zip(site.results())),
+                Op::Call(_) => {
+                    if let Some(&callee) = self.all[site.instance].callees.get(&site.inst) {
+                        moves.extend(site.args().zip(self.params(callee)).chain(self.returned(callee).zip(site.results())));
+                    }
+                }
+                _ => {}
+            }
+        }
+        moves
+    }
+}

@@ -1,0 +1,231 @@
+//! Abstract memory: objects, and the cells of each that may hold varying floats or pointers.
+
+use super::fact::{Fact, Lanes, Object, grow};
+use super::offsets::Offsets;
+use crate::ir::{Global, Type};
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashSet;
+
+/// A place in the order of execution. All of an outermost loop, with what it calls, is one tick.
+pub type Tick = u32;
+
+/// The size of an access that is not a constant.
+pub const ANY_SIZE: i64 = 1 << 60;
+
+/// An object with more cells than this merges them by kind.
+const MOST_CELLS: usize = 192;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Kind {
+    /// Memory that existed before the call, or that code we cannot see made. It points to itself.
+    Outside,
+    /// Constant data of the program, apart from tables of functions. It points to itself.
+    ReadOnly,
+    /// A function, or a constant with known pointers in it.
+    Global(Global),
+    /// Floats of the argument, which the loss cannot write.
+    Bound(Type),
+    /// Memory of a C caller, who supplies its shadow. It is this many pointers away from an argument.
+    Caller { depth: u8 },
+    Stack { size: i64, in_root: bool },
+    Heap,
+}
+
+/// `size` bytes at each of the offsets `at`, which hold either one float or pointers.
+#[derive(Clone, Debug)]
+pub struct Cell {
+    pub at: Offsets,
+    pub size: i64,
+    pub holds: Fact,
+    /// Earlier accesses cannot see it.
+    pub born: Tick,
+    growth: u8,
+}
+
+pub struct ObjectData {
+    pub kind: Kind,
+    pub cells: Vec<Cell>,
+    merged: bool,
+}
+
+/// A cell that an access overlaps, and where it starts, counted from the start of the access.
+pub struct Overlap<'m> {
+    pub object: Object,
+    pub cell: &'m Cell,
+    pub from: Offsets,
+}
+
+impl Overlap<'_> {
+    /// The cell's lanes as an access of `size` bytes sees them.
+    pub fn lanes(&self, size: i64) -> Lanes {
+        let is_whole = self.from.min().is_some_and(|min| min >= 0)
+            && (size == ANY_SIZE || self.from.max().is_some_and(|max| max + self.cell.size <= size));
+        if is_whole || !self.cell.holds.lanes.vary() { self.cell.holds.lanes } else { Lanes::MIXED }
+    }
+}
+
+#[derive(Default)]
+pub struct Memory {
+    pub objects: PrimaryMap<Object, ObjectData>,
+}
+
+impl Memory {
+    pub fn create(&mut self, kind: Kind) -> Object {
+        let object = self.objects.push(ObjectData { kind, cells: Vec::new(), merged: false });
+        let (at, size, holds) = match kind {
+            Kind::Outside | Kind::ReadOnly => (Offsets::ANY, 1, Fact::pointing(object, Offsets::ANY)),
+            Kind::Bound(float) => (Offsets::multiples_of(float.bytes()), float.bytes(), Fact::varying(Lanes::of(float))),
+            _ => return object,
+        };
+        self.objects[object].cells.push(Cell { at, size, holds, born: 0, growth: 0 });
+        object
+    }
+
+    pub fn kind(&self, object: Object) -> Kind {
+        self.objects[object].kind
+    }
+
+    pub fn is_frozen(&self, object: Object) -> bool {
+        matches!(self.kind(object), Kind::ReadOnly | Kind::Global(_) | Kind::Bound(_))
+    }
+
+    /// The offsets at which `size` bytes lie inside the object.
+    fn clamp(&self, object: Object, at: Offsets, size: i64) -> Option<Offsets> {
+        match self.kind(object) {
+            Kind::Outside | Kind::ReadOnly => Some(Offsets::ANY),
+            Kind::Stack { size: whole, .. } => at.within(0, whole - if size == ANY_SIZE { 1 } else { size }),
+            Kind::Heap | Kind::Global(_) => at.within(0, ANY_SIZE),
+            Kind::Bound(_) | Kind::Caller { .. } => Some(at),
+        }
+    }
+
+    pub fn overlaps<'m>(&'m self, pointer: &'m Fact, size: i64, now: Tick) -> impl Iterator<Item = Overlap<'m>> {
+        let places = pointer.targets.iter().filter_map(move |target| Some((target.object, self.clamp(target.object, target.at, size)?)));
+        places.flat_map(move |(object, at)| {
+            self.objects[object].cells.iter().filter(move |cell| cell.born <= now).filter_map(move |cell| {
+                let last = if size == ANY_SIZE { size } else { size - 1 };
+                Some(Overlap { object, cell, from: cell.at.minus(at).within(1 - cell.size, last)? })
+            })
+        })
+    }
+
+    /// What a load of `size` bytes may give, if floats must be aligned within it.
+    pub fn load(&self, pointer: &Fact, size: i64, now: Tick) -> Fact {
+        let mut fact = Fact::default();
+        for overlap in self.overlaps(pointer, size, now) {
+            let lanes = overlap.lanes(size);
+            let is_aligned = overlap.from.divisor() % overlap.cell.size == 0;
+            fact.join_lanes(if is_aligned || !lanes.vary() { lanes } else { Lanes::MIXED });
+            fact.join_targets(&overlap.cell.holds);
+        }
+        fact
+    }
+
+    pub fn store(&mut self, pointer: &Fact, size: i64, value: &Fact, now: Tick) -> bool {
+        let mut changed = false;
+        if value.lanes.vary() {
+            let width = value.lanes.float().map_or(size, Type::bytes);
+            let within = Offsets::multiples_of(width).within(0, size - width).unwrap_or(Offsets::ZERO);
+            changed |= self.put(pointer, within, width, &Fact::varying(value.lanes), now);
+        }
+        if !value.targets.is_empty() {
+            changed |= self.put(pointer, Offsets::ZERO, size, &Fact { lanes: Lanes::NONE, targets: value.targets.clone() }, now);
+        }
+        changed
+    }
+
+    pub fn copy(&mut self, to: &Fact, from: &Fact, size: i64, now: Tick) -> bool {
+        let moved = self.overlaps(from, size, now).map(|overlap| {
+            let holds = Fact { lanes: overlap.lanes(size), targets: overlap.cell.holds.targets.clone() };
+            if overlap.lanes(size) == Lanes::MIXED || overlap.from.min().is_none_or(|min| min < 0) {
+                // A cut cell is known only by the bytes that it may cover.
+                let bytes = overlap.from.plus(Offsets::between(0, overlap.cell.size - 1));
+                (bytes.within(0, if size == ANY_SIZE { size } else { size - 1 }).unwrap_or(Offsets::ZERO), 1, holds)
+            } else {
+                (overlap.from, overlap.cell.size, holds)
+            }
+        });
+        let moved: Vec<(Offsets, i64, Fact)> = moved.collect();
+        moved.iter().fold(false, |changed, (within, size, holds)| changed | self.put(to, *within, *size, holds, now))
+    }
+
+    /// Adds a cell at `within` bytes past everything that `pointer` may point to.
+    pub fn put(&mut self, pointer: &Fact, within: Offsets, size: i64, holds: &Fact, now: Tick) -> bool {
+        let mut changed = false;
+        for target in &pointer.targets {
+            if self.is_frozen(target.object) {
+                continue;
+            }
+            if self.kind(target.object) == Kind::Outside {
+                changed |= self.put_outside(target.object, holds, now);
+            } else if let Some(start) = self.clamp(target.object, target.at, 1)
+                && let Some(at) = self.clamp(target.object, start.plus(within), size)
+            {
+                changed |= self.add_cell(target.object, Cell { at, size, holds: holds.clone(), born: now, growth: 0 });
+            }
+        }
+        changed
+    }
+
+    /// Outside memory has no layout, but keeps apart what arrives at different times.
+    fn put_outside(&mut self, object: Object, holds: &Fact, now: Tick) -> bool {
+        let cells = &mut self.objects[object].cells;
+        let lanes = holds.lanes.vary().then(|| Fact::varying(Lanes::MIXED));
+        let pointers = holds.targets.iter().map(|target| Fact::pointing(target.object, target.at));
+        let mut changed = false;
+        for holds in lanes.into_iter().chain(pointers) {
+            match cells.iter_mut().find(|cell| cell.holds.lanes == holds.lanes && cell.holds.objects().eq(holds.objects())) {
+                Some(cell) => changed |= cell.absorb(Offsets::ANY, &holds, now),
+                None => {
+                    cells.push(Cell { at: Offsets::ANY, size: 1, holds, born: now, growth: 0 });
+                    changed = true;
+                }
+            }
+        }
+        changed
+    }
+
+    pub fn initialise(&mut self, object: Object, at: Offsets, size: i64, holds: Fact) -> bool {
+        self.add_cell(object, Cell { at, size, holds, born: 0, growth: 0 })
+    }
+
+    fn add_cell(&mut self, object: Object, new: Cell) -> bool {
+        let data = &mut self.objects[object];
+        let is_alike = |cell: &&mut Cell| cell.size == new.size && cell.holds.lanes == new.holds.lanes && (data.merged || cell.at == new.at);
+        if let Some(cell) = data.cells.iter_mut().find(is_alike) {
+            return cell.absorb(new.at, &new.holds, new.born);
+        }
+        data.cells.push(new);
+        if data.cells.len() > MOST_CELLS && !std::mem::replace(&mut data.merged, true) {
+            for cell in std::mem::take(&mut data.cells) {
+                self.add_cell(object, cell);
+            }
+        }
+        true
+    }
+
+    /// The objects that these pointers lead to by `now`, through any number of others.
+    pub fn reach(&self, roots: impl IntoIterator<Item = Object>, now: Tick) -> Vec<Object> {
+        let mut seen = FxHashSet::default();
+        let mut found: Vec<Object> = roots.into_iter().filter(|&object| seen.insert(object)).collect();
+        let mut next = 0;
+        while let Some(&object) = found.get(next) {
+            let cells = self.objects[object].cells.iter().filter(|cell| cell.born <= now);
+            found.extend(cells.flat_map(|cell| cell.holds.objects()).filter(|&object| seen.insert(object)));
+            next += 1;
+        }
+        found
+    }
+
+    pub fn varies(&self, object: Object, now: Tick) -> bool {
+        matches!(self.kind(object), Kind::Caller { .. }) || self.objects[object].cells.iter().any(|cell| cell.born <= now && cell.holds.lanes.vary())
+    }
+}
+
+impl Cell {
+    fn absorb(&mut self, at: Offsets, holds: &Fact, born: Tick) -> bool {
+        let is_earlier = born < self.born;
+        self.born = self.born.min(born);
+        is_earlier | grow(&mut self.at, &mut self.growth, at) | self.holds.join(holds)
+    }
+}

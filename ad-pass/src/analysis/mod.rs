@@ -1,0 +1,79 @@
+//! Whole-program analysis of one request. It reads the program and changes nothing.
+//!
+//! [`flow`] finds what varies and what points where, [`activity`] what of that matters, [`classes`] how its derivative
+//! is stored, and [`stability`] what the reverse sweep may read again.
+
+pub mod accesses;
+pub mod activity;
+pub mod classes;
+pub mod fact;
+pub mod flow;
+pub mod instances;
+pub mod memory;
+mod numbers;
+pub mod offsets;
+mod stability;
+mod summaries;
+
+use crate::ir::{FuncId, Program, Type};
+use activity::{Activity, Touch};
+use classes::Classes;
+use flow::Flow;
+use instances::{Node, Site};
+use stability::Stability;
+
+pub struct Analysis<'p> {
+    pub flow: Flow<'p>,
+    pub activity: Activity,
+    pub classes: Classes,
+    stability: Stability,
+}
+
+/// How a value's derivative is carried.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Constant,
+    /// As this many tangents of a float type. An integer that only moves floats has one for each.
+    Tangents(Type, usize),
+    /// As a value of the same size that holds shadow pointers and handles.
+    Shadow,
+}
+
+impl<'p> Analysis<'p> {
+    pub fn new(program: &'p Program, root: FuncId, force_fallback: bool) -> Self {
+        let flow = Flow::solve(program, root);
+        let moves = flow.instances.moves();
+        let activity = Activity::new(&flow, &moves);
+        let classes = Classes::new(&flow, &activity, &moves, force_fallback);
+        let stability = Stability::new(&flow);
+        Analysis { flow, activity, classes, stability }
+    }
+
+    pub fn form(&self, node: Node) -> Form {
+        let (fact, ty) = (&self.flow.facts[node], self.flow.instances.node_types[node]);
+        if self.activity.has_shadow(fact) {
+            return Form::Shadow;
+        }
+        if !self.activity.is_active(node) {
+            return Form::Constant;
+        }
+        match fact.lanes.float() {
+            Some(float) if ty.is_float() || self.classes.demotion(node).is_none() => Form::Tangents(float, (ty.bits() / float.bits()) as usize),
+            _ => Form::Shadow,
+        }
+    }
+
+    pub fn touch(&self, site: Site<'_>, pointer: Node, size: i64) -> Touch {
+        self.activity.touch(&self.flow, site, pointer, size)
+    }
+
+    /// Whether the active floats that an access through this pointer touches are tracked by handles.
+    pub fn uses_handles(&self, pointer: Node) -> bool {
+        let mut shadowed = self.flow.facts[pointer].objects().filter(|&object| self.activity.is_shadowed(object));
+        shadowed.any(|object| self.classes.demotion(self.activity.object_node(object)).is_some())
+    }
+
+    pub fn is_stable(&self, load: Site<'_>) -> bool {
+        self.stability.is_stable(&self.flow, load)
+    }
+}

@@ -1,0 +1,79 @@
+//! Which loads the reverse sweep can repeat, because nothing changes or frees their memory afterwards.
+
+use super::fact::Object;
+use super::flow::Flow;
+use super::instances::Site;
+use super::memory::{Kind, Tick};
+use crate::ir::*;
+use cranelift_entity::SecondaryMap;
+
+pub struct Stability {
+    /// The last tick at which an object, under any of its names, may change. Zero is never.
+    last_change: SecondaryMap<Object, Tick>,
+}
+
+impl Stability {
+    pub fn new(flow: &Flow<'_>) -> Self {
+        let (mut written, mut freed) = (SecondaryMap::<Object, Tick>::new(), SecondaryMap::<Object, Tick>::new());
+        // Objects that may be the same memory.
+        let mut aliases: Vec<(Object, Object)> = Vec::new();
+        // A witness stands for the real argument, which is outside memory. Freeing the witness does not free that.
+        let mut witnesses: Vec<(Object, Tick)> = Vec::new();
+        for (object, data) in &flow.memory.objects {
+            match data.kind {
+                Kind::Stack { in_root: false, .. } => freed[object] = Tick::MAX,
+                Kind::Caller { .. } => aliases.push((object, flow.outside)),
+                _ => {}
+            }
+        }
+        for site in flow.instances.sites().filter(|&site| !flow.never_runs(site)) {
+            let note = |table: &mut SecondaryMap<Object, Tick>, object: Object| table[object] = table[object].max(site.tick);
+            if let Some(write) = flow.write_at(site) {
+                flow.facts[write.to].objects().for_each(|object| note(&mut written, object));
+            }
+            match site.data.op {
+                Op::Foreign(Effect::Free { .. } | Effect::Reallocate { .. }) => flow.facts[site.arg(0)].objects().for_each(|object| note(&mut freed, object)),
+                Op::Foreign(Effect::Allocate { on_stack: true, .. }) => flow.facts[site.result()].objects().for_each(|object| freed[object] = Tick::MAX),
+                Op::Foreign(Effect::Inert { .. } | Effect::Format { .. }) => {
+                    flow.reach_of_args(site, site.tick).into_iter().for_each(|object| note(&mut written, object));
+                }
+                Op::Foreign(Effect::Unknown(_) | Effect::Wait) => {
+                    note(&mut written, flow.outside);
+                    aliases.extend(flow.reach_of_args(site, Tick::MAX).into_iter().map(|object| (object, flow.outside)));
+                }
+                Op::Marker(Marker::Graft) => {
+                    let reached = flow.memory.reach(flow.facts[site.arg(1)].objects(), Tick::MAX);
+                    witnesses.extend(reached.into_iter().map(|object| (object, site.tick)));
+                }
+                Op::Marker(Marker::Detach) => {
+                    let twin = flow.instances.all[site.instance].objects.get(&site.inst);
+                    aliases.extend(twin.into_iter().flat_map(|&twin| flow.detached_from(site).into_iter().map(move |object| (object, twin))));
+                }
+                _ => {}
+            }
+        }
+        aliases.retain(|&(object, _)| !flow.memory.is_frozen(object));
+        witnesses.retain(|&(object, _)| !flow.memory.is_frozen(object));
+        let mut last_change = SecondaryMap::<Object, Tick>::new();
+        for object in flow.memory.objects.keys().filter(|&object| !flow.memory.is_frozen(object)) {
+            last_change[object] = written[object].max(freed[object]);
+        }
+        for &(witness, _) in witnesses.iter().filter(|&&(witness, grafted)| written[witness] >= grafted) {
+            last_change[flow.outside] = last_change[flow.outside].max(written[witness]);
+        }
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            let both_ways = aliases.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
+            for (from, to) in both_ways.chain(witnesses.iter().map(|&(witness, _)| (flow.outside, witness))) {
+                changed |= last_change[from] > last_change[to];
+                last_change[to] = last_change[to].max(last_change[from]);
+            }
+        }
+        Stability { last_change }
+    }
+
+    pub fn is_stable(&self, flow: &Flow<'_>, load: Site<'_>) -> bool {
+        let pointer = &flow.facts[load.arg(0)];
+        !pointer.targets.is_empty() && pointer.objects().all(|object| self.last_change[object] < load.tick)
+    }
+}

@@ -1,0 +1,104 @@
+//! The forward flow through what has no body to read: foreign instructions and markers.
+
+use super::fact::{Fact, Lanes, Object};
+use super::flow::Flow;
+use super::instances::Site;
+use super::memory::{ANY_SIZE, Kind, Tick};
+use super::offsets::Offsets;
+use crate::ir::*;
+
+impl Flow<'_> {
+    pub(super) fn foreign(&mut self, site: Site<'_>, effect: Effect) {
+        if self.never_runs(site) {
+            return;
+        }
+        let mut result = self.unknown();
+        match effect {
+            Effect::Allocate { .. } => return self.create_at(site, Kind::Heap),
+            Effect::Reallocate { .. } => {
+                self.create_at(site, Kind::Heap);
+                return self.copy(site, site.result(), site.arg(0), ANY_SIZE);
+            }
+            Effect::Exchange => {
+                self.load(site);
+                return self.store(site, site.arg(site.data.args.len() - 1));
+            }
+            Effect::Discrete | Effect::Free { .. } => return,
+            Effect::Arithmetic => {
+                let keeps_pointer = site.data.results.first().is_some_and(|&value| site.function.ty(value) == Type::Ptr);
+                result = match site.args().next() {
+                    Some(first) if keeps_pointer => self.facts[first].moved(Offsets::ANY),
+                    _ => Fact::default(),
+                };
+                site.args().for_each(|arg| _ = result.join_lanes(self.facts[arg].lanes.seen_as(Type::Ptr)));
+            }
+            Effect::Inert { result_size } | Effect::Format { result_size } => self.fill_result(site, result_size, &result),
+            Effect::Parse { result_size } => {
+                if self.formats_varying() {
+                    result = Fact::varying(Lanes::MIXED);
+                }
+                self.fill_result(site, result_size, &result);
+            }
+            Effect::Unknown(_) => {
+                for object in self.reach_of_args(site, site.tick) {
+                    self.changed |= self.memory.put(&Fact::pointing(object, Offsets::ANY), Offsets::ZERO, 1, &result, site.tick);
+                }
+            }
+            Effect::Harmless | Effect::Wait => {}
+        }
+        site.results().for_each(|node| self.learn(node, &result));
+    }
+
+    fn fill_result(&mut self, site: Site<'_>, size: u32, holds: &Fact) {
+        if size > 0 {
+            self.changed |= self.memory.put(&self.facts[site.arg(0)], Offsets::between(0, i64::from(size) - 1), 1, holds, site.tick);
+        }
+    }
+
+    /// Whether this is a dispatcher's call to something that its pointer cannot be.
+    pub fn never_runs(&self, site: Site<'_>) -> bool {
+        site.function.dispatches && !self.may_call(site, None)
+    }
+
+    fn formats_varying(&self) -> bool {
+        self.instances.sites().any(|site| matches!(site.data.op, Op::Foreign(Effect::Format { .. })) && self.is_given_varying(site, site.tick))
+    }
+
+    pub fn reach_of_args(&self, site: Site<'_>, now: Tick) -> Vec<Object> {
+        self.memory.reach(site.args().flat_map(|arg| self.facts[arg].objects()), now)
+    }
+
+    /// Whether a call can get at a varying value through its operands.
+    pub fn is_given_varying(&self, site: Site<'_>, now: Tick) -> bool {
+        site.args().any(|arg| self.facts[arg].lanes.vary()) || self.reach_of_args(site, now).into_iter().any(|object| self.memory.varies(object, now))
+    }
+
+    pub(super) fn marker(&mut self, site: Site<'_>, marker: Marker) {
+        match marker {
+            Marker::Input => self.learn(site.result(), &Fact::varying(Lanes::MIXED)),
+            Marker::Bind(float) => self.create_at(site, Kind::Bound(float)),
+            Marker::Duplicate => self.create_at(site, Kind::Caller { depth: 0 }),
+            Marker::Graft => self.learn(site.result(), &self.facts[site.arg(1)].clone()),
+            Marker::Detach => {
+                // The copy's pointers lead to a constant twin of what the original's lead to.
+                let sources = self.detached_from(site);
+                if sources.is_empty() {
+                    return;
+                }
+                let mut holds = Fact::pointing(self.object_at(site, Kind::Outside), Offsets::ANY);
+                for object in sources.into_iter().filter(|&object| matches!(self.memory.kind(object), Kind::Global(_))) {
+                    holds.join(&Fact::pointing(object, Offsets::ANY));
+                }
+                let within = Offsets::between(0, self.size(site, 2).saturating_sub(1));
+                self.changed |= self.memory.put(&self.facts[site.arg(0)], within, 1, &holds, site.tick);
+            }
+            Marker::Seed | Marker::Export => {}
+        }
+    }
+
+    /// The objects that the value given to `detach` leads to.
+    pub fn detached_from(&self, site: Site<'_>) -> Vec<Object> {
+        let value = self.memory.load(&self.facts[site.arg(1)], self.size(site, 2), site.tick);
+        self.memory.reach(value.objects(), site.tick)
+    }
+}

@@ -1,0 +1,126 @@
+//! Appends instructions to a block.
+
+use super::*;
+use crate::rules::Math;
+
+pub struct Builder<'f> {
+    pub function: &'f mut Function,
+    pub block: Block,
+}
+
+impl Function {
+    pub fn at(&mut self, block: Block) -> Builder<'_> {
+        Builder { function: self, block }
+    }
+}
+
+impl Builder<'_> {
+    pub fn ty(&self, value: Value) -> Type {
+        self.function.ty(value)
+    }
+
+    pub fn int(&mut self, ty: Type, number: i128) -> Value {
+        self.function.int(ty, number)
+    }
+
+    pub fn size(&mut self, bytes: i64) -> Value {
+        self.int(Type::I64, bytes.into())
+    }
+
+    pub fn inst(&mut self, op: Op, args: &[Value], results: &[Type]) -> Inst {
+        let inst = self.function.new_inst(self.block, op, args);
+        self.function.blocks[self.block].insts.push(inst);
+        for &ty in results {
+            self.function.add_result(inst, ty);
+        }
+        inst
+    }
+
+    pub fn effect(&mut self, op: Op, args: &[Value]) -> Inst {
+        self.inst(op, args, &[])
+    }
+
+    pub fn value(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
+        let inst = self.effect(op, args);
+        self.function.add_result(inst, ty)
+    }
+
+    pub fn arithmetic(&mut self, op: IntOp, a: Value, b: Value) -> Value {
+        self.value(Op::Int(op, Wrap::default()), &[a, b], self.ty(a))
+    }
+
+    pub fn with_constant(&mut self, op: IntOp, a: Value, b: i128) -> Value {
+        let b = self.int(self.ty(a), b);
+        self.arithmetic(op, a, b)
+    }
+
+    pub fn compare(&mut self, comparison: Comparison, a: Value, b: Value) -> Value {
+        self.value(Op::CompareInts(comparison), &[a, b], Type::BOOL)
+    }
+
+    pub fn is_nonzero(&mut self, value: Value) -> Value {
+        let zero = self.function.zero(self.ty(value));
+        self.compare(Comparison::Ne, value, zero)
+    }
+
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.value(Op::Select, &[condition, if_true, if_false], self.ty(if_true))
+    }
+
+    pub fn value_or_zero(&mut self, condition: Value, value: Value) -> Value {
+        let zero = self.function.zero(self.ty(value));
+        self.select(condition, value, zero)
+    }
+
+    pub fn math(&mut self, math: Math, args: &[Value]) -> Value {
+        self.value(Op::Math(math, FastMath::STRICT), args, self.ty(args[0]))
+    }
+
+    pub fn add_adjoints(&mut self, a: Value, b: Value) -> Value {
+        self.value(Op::Math(Math::Add, FastMath::ADJOINT), &[a, b], self.ty(a))
+    }
+
+    pub fn cast(&mut self, cast: Cast, value: Value, ty: Type) -> Value {
+        if self.ty(value) == ty { value } else { self.value(Op::Cast(cast), &[value], ty) }
+    }
+
+    pub fn reinterpret(&mut self, value: Value, ty: Type) -> Value {
+        self.cast(Cast::Reinterpret, value, ty)
+    }
+
+    pub fn as_int(&mut self, value: Value) -> Value {
+        self.reinterpret(value, self.ty(value).as_int())
+    }
+
+    /// Truncates or extends with zeros.
+    pub fn resize(&mut self, value: Value, ty: Type) -> Value {
+        let narrows = ty.bits() < self.ty(value).bits();
+        self.cast(if narrows { Cast::Truncate } else { Cast::ZeroExtend }, value, ty)
+    }
+
+    pub fn offset(&mut self, pointer: Value, index: Value, scale: i64) -> Value {
+        self.value(Op::Offset { scale, wrap: Wrap::default() }, &[pointer, index], Type::Ptr)
+    }
+
+    pub fn offset_by(&mut self, pointer: Value, bytes: i64) -> Value {
+        let index = self.size(bytes);
+        if bytes == 0 { pointer } else { self.offset(pointer, index, 1) }
+    }
+
+    pub fn load_shadow(&mut self, address: Value, ty: Type, align: u32) -> Value {
+        self.value(Op::Load(Access::shadow(align)), &[address], ty)
+    }
+
+    pub fn store_shadow(&mut self, address: Value, value: Value, align: u32) {
+        self.effect(Op::Store(Access::shadow(align)), &[address, value]);
+    }
+
+    pub fn clear_shadow(&mut self, address: Value, size: Value) {
+        let zero = self.function.zero(Type::I8);
+        self.effect(Op::Fill(Access::shadow(1)), &[address, zero, size]);
+    }
+
+    pub fn support(&mut self, routine: Routine, args: &[Value], result: Type) -> Value {
+        self.value(Op::Support(routine), args, result)
+    }
+}

@@ -1,0 +1,236 @@
+//! A function: blocks, instructions and values in arenas.
+
+use super::{Block, Global, Inst, Op, Origin, Text, Type, Value};
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub type Values = SmallVec<[Value; 4]>;
+
+#[derive(Clone)]
+pub struct Function {
+    pub name: String,
+    /// Its parameters are the function's.
+    pub entry: Block,
+    pub results: Vec<Type>,
+    /// The input function whose target features and personality this one keeps.
+    pub origin: Option<Origin>,
+    /// Calls whichever of its candidates its last parameter points to.
+    pub dispatches: bool,
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub insts: PrimaryMap<Inst, InstData>,
+    pub values: PrimaryMap<Value, ValueData>,
+    constants: FxHashMap<(Type, Constant), Value>,
+}
+
+#[derive(Clone, Default)]
+pub struct BlockData {
+    pub params: Vec<Value>,
+    pub insts: Vec<Inst>,
+    pub exit: Exit,
+}
+
+#[derive(Clone)]
+pub struct InstData {
+    pub op: Op,
+    pub args: Values,
+    pub results: Values,
+    pub block: Block,
+    pub origin: Option<Origin>,
+    /// Where a panic in this call goes. No path from there returns.
+    pub unwind: Option<Box<Edge>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ValueData {
+    pub ty: Type,
+    pub def: Def,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Def {
+    Param(Block),
+    Result(Inst),
+    Constant(Constant),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    Bits(u128),
+    Undefined,
+    Address(Global, i64),
+    Text(Text),
+    Other(Origin),
+}
+
+#[derive(Clone)]
+pub struct Edge {
+    pub to: Block,
+    pub args: Vec<Value>,
+}
+
+impl Edge {
+    pub fn to(to: Block) -> Self {
+        Edge { to, args: Vec::new() }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Exit {
+    pub kind: ExitKind,
+    pub args: Values,
+    pub edges: Vec<Edge>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum ExitKind {
+    Jump,
+    /// The first edge if the operand is true.
+    Branch,
+    /// One edge for each case, and then the default.
+    Switch(Vec<u128>),
+    Return,
+    Resume,
+    #[default]
+    Unreachable,
+}
+
+impl Exit {
+    pub fn jump(to: Block, args: Vec<Value>) -> Self {
+        Exit { kind: ExitKind::Jump, args: Values::new(), edges: vec![Edge { to, args }] }
+    }
+
+    pub fn branch(condition: Value, if_true: Edge, if_false: Edge) -> Self {
+        Exit { kind: ExitKind::Branch, args: Values::from_slice(&[condition]), edges: vec![if_true, if_false] }
+    }
+
+    /// Takes edge number `selector`.
+    pub fn choose(selector: Value, edges: Vec<Edge>) -> Self {
+        let cases = (0..edges.len() as u128 - 1).collect();
+        Exit { kind: ExitKind::Switch(cases), args: Values::from_slice(&[selector]), edges }
+    }
+
+    pub fn ret(values: &[Value]) -> Self {
+        Exit { kind: ExitKind::Return, args: Values::from_slice(values), edges: Vec::new() }
+    }
+}
+
+impl Function {
+    pub fn new(name: String, origin: Option<Origin>) -> Self {
+        let mut blocks = PrimaryMap::new();
+        let entry = blocks.push(BlockData::default());
+        Function {
+            name,
+            entry,
+            results: Vec::new(),
+            origin,
+            dispatches: false,
+            blocks,
+            insts: PrimaryMap::new(),
+            values: PrimaryMap::new(),
+            constants: FxHashMap::default(),
+        }
+    }
+
+    pub fn params(&self) -> &[Value] {
+        &self.blocks[self.entry].params
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+
+    pub fn new_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        let value = self.values.push(ValueData { ty, def: Def::Param(block) });
+        self.blocks[block].params.push(value);
+        value
+    }
+
+    /// Makes an instruction that belongs to `block` but is not yet in its list.
+    pub fn new_inst(&mut self, block: Block, op: Op, args: &[Value]) -> Inst {
+        let args = Values::from_slice(args);
+        self.insts.push(InstData { op, args, results: Values::new(), block, origin: None, unwind: None })
+    }
+
+    pub fn add_result(&mut self, inst: Inst, ty: Type) -> Value {
+        let value = self.values.push(ValueData { ty, def: Def::Result(inst) });
+        self.insts[inst].results.push(value);
+        value
+    }
+
+    pub fn constant(&mut self, ty: Type, constant: Constant) -> Value {
+        let values = &mut self.values;
+        *self.constants.entry((ty, constant)).or_insert_with(|| values.push(ValueData { ty, def: Def::Constant(constant) }))
+    }
+
+    /// An integer or address. Types wider than 128 bits are filled with zeros.
+    pub fn int(&mut self, ty: Type, number: i128) -> Value {
+        let mask = u128::MAX >> 128u32.saturating_sub(ty.bits());
+        self.constant(ty, Constant::Bits(number as u128 & mask))
+    }
+
+    pub fn float(&mut self, ty: Type, number: f64) -> Value {
+        let bits = if ty == Type::F32 { (number as f32).to_bits().into() } else { number.to_bits().into() };
+        self.constant(ty, Constant::Bits(bits))
+    }
+
+    pub fn zero(&mut self, ty: Type) -> Value {
+        self.constant(ty, Constant::Bits(0))
+    }
+
+    pub fn as_bits(&self, value: Value) -> Option<u128> {
+        match self.values[value].def {
+            Def::Constant(Constant::Bits(bits)) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The value of an integer constant of at most 64 bits, read as signed.
+    pub fn as_signed(&self, value: Value) -> Option<i64> {
+        let unused = 64u32.checked_sub(self.ty(value).bits())?;
+        Some((self.as_bits(value)? as i64) << unused >> unused)
+    }
+
+    pub fn as_float(&self, value: Value) -> Option<f64> {
+        let bits = self.as_bits(value)?;
+        Some(if self.ty(value) == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) })
+    }
+
+    pub fn is_undefined(&self, value: Value) -> bool {
+        self.values[value].def == Def::Constant(Constant::Undefined)
+    }
+
+    pub fn def_inst(&self, value: Value) -> Option<&InstData> {
+        match self.values[value].def {
+            Def::Result(inst) => Some(&self.insts[inst]),
+            _ => None,
+        }
+    }
+
+    /// `None` for a constant.
+    pub fn def_block(&self, value: Value) -> Option<Block> {
+        match self.values[value].def {
+            Def::Param(block) => Some(block),
+            Def::Result(inst) => Some(self.insts[inst].block),
+            Def::Constant(_) => None,
+        }
+    }
+
+    /// The block's edges, those for unwinding first.
+    pub fn all_edges(&self, block: Block) -> impl Iterator<Item = &Edge> {
+        let data = &self.blocks[block];
+        data.insts.iter().filter_map(|&inst| self.insts[inst].unwind.as_deref()).chain(&data.exit.edges)
+    }
+
+    pub fn edge_mut(&mut self, from: Block, to: Block) -> &mut Edge {
+        self.blocks[from].exit.edges.iter_mut().find(|edge| edge.to == to).expect("the blocks are joined")
+    }
+
+    pub fn edge(&self, from: Block, to: Block) -> &Edge {
+        self.blocks[from].exit.edges.iter().find(|edge| edge.to == to).expect("the blocks are joined")
+    }
+}

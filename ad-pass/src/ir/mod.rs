@@ -1,0 +1,79 @@
+//! The pass's own SSA form: scalar values, block parameters and byte-offset addresses.
+//!
+//! Nothing here knows LLVM. What the form does not model is an [`Op::Foreign`] that names its [`Origin`].
+
+mod builder;
+pub mod cfg;
+mod function;
+pub mod induction;
+pub mod normalize;
+mod op;
+mod print;
+mod program;
+pub mod verify;
+
+pub use builder::Builder;
+pub use function::*;
+pub use op::*;
+pub use program::*;
+
+macro_rules! entities {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        const _: () = {
+            use cranelift_entity::entity_impl;
+            entity_impl!($name, $prefix);
+        };
+    )*};
+}
+pub(crate) use entities;
+
+entities! {
+    Value "v";
+    Inst "inst";
+    Block "block";
+    FuncId "fn";
+    Global "global";
+    /// A message for an error that is found at run time.
+    Text "text";
+    /// Something in the input module that only lifting and lowering can look into.
+    Origin "origin";
+}
+
+/// Vectors and the float formats that have no rules are integers of the same size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Int(u32),
+    F32,
+    F64,
+    Ptr,
+}
+
+impl Type {
+    pub const BOOL: Type = Type::Int(1);
+    pub const I8: Type = Type::Int(8);
+    pub const I64: Type = Type::Int(64);
+
+    pub fn bits(self) -> u32 {
+        match self {
+            Type::Int(bits) => bits,
+            Type::F32 => 32,
+            Type::F64 | Type::Ptr => 64,
+        }
+    }
+
+    pub fn bytes(self) -> i64 {
+        i64::from(self.bits().div_ceil(8))
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Type::F32 | Type::F64)
+    }
+
+    /// The integer type of the same size.
+    pub fn as_int(self) -> Type {
+        Type::Int(self.bits())
+    }
+}

@@ -1,0 +1,268 @@
+//! The operations of the form.
+
+use super::{FuncId, Type};
+use crate::rules::Math;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Op {
+    Int(IntOp, Wrap),
+    /// The second field holds LLVM's fast-math flags.
+    Math(Math, FastMath),
+    CompareInts(Comparison),
+    CompareFloats(FloatComparison),
+    Cast(Cast),
+    Select,
+    SwapBytes,
+    /// `pointer + index * scale`.
+    Offset { scale: i64, wrap: Wrap },
+    /// The bytes of an integer from this offset on.
+    Extract(u32),
+    /// An integer with the bytes from this offset on replaced.
+    Insert(u32),
+    Stack { size: i64, align: u32 },
+    Load(Access),
+    /// `(address, value)`.
+    Store(Access),
+    /// `(to, from, size)`. The two may overlap unless `disjoint`.
+    Copy { access: Access, disjoint: bool },
+    /// `(to, byte, size)`.
+    Fill(Access),
+    /// A call to a function of the input, which stays as it was unless something in it varies.
+    Call(FuncId),
+    /// A call to a function that the pass wrote.
+    CallGenerated(FuncId),
+    /// An instruction of the input that is kept as it is.
+    Foreign(Effect),
+    Marker(Marker),
+    /// Stands for all that follows a panic that is caught.
+    Catch,
+    /// A call into the support library.
+    Support(Routine),
+    /// Saves its operands for the `Pop` of the same channel. If `reserved`, there is known to be room.
+    Push { channel: Channel, reserved: bool },
+    Pop(Channel),
+    /// Makes room for this many bytes on a tape.
+    Reserve { tape: u32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntOp {
+    Add,
+    Sub,
+    Mul,
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    LShr,
+    AShr,
+    UMin,
+    UMax,
+    SMin,
+    SMax,
+}
+
+/// What an integer or address operation promises not to do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Wrap {
+    pub no_unsigned: bool,
+    /// For an address, that it stays in bounds.
+    pub no_signed: bool,
+    /// That a division or shift drops no bits, or that the operands of an `or` share none.
+    pub exact: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FastMath(pub u32);
+
+impl FastMath {
+    pub const STRICT: FastMath = FastMath(0);
+    /// Reassociation and contraction: the order of an adjoint sum is ours to choose.
+    pub const ADJOINT: FastMath = FastMath(1 | 1 << 5);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Eq,
+    Ne,
+    ULt,
+    ULe,
+    UGt,
+    UGe,
+    SLt,
+    SLe,
+    SGt,
+    SGe,
+}
+
+impl Comparison {
+    pub fn negated(self) -> Self {
+        use Comparison::*;
+        match self {
+            Eq => Ne,
+            Ne => Eq,
+            ULt => UGe,
+            ULe => UGt,
+            UGt => ULe,
+            UGe => ULt,
+            SLt => SGe,
+            SLe => SGt,
+            SGt => SLe,
+            SGe => SLt,
+        }
+    }
+
+    pub fn swapped(self) -> Self {
+        use Comparison::*;
+        match self {
+            Eq | Ne => self,
+            ULt => UGt,
+            ULe => UGe,
+            UGt => ULt,
+            UGe => ULe,
+            SLt => SGt,
+            SLe => SGe,
+            SGt => SLt,
+            SGe => SLe,
+        }
+    }
+}
+
+/// The outcomes that count as true: one bit each for equal, greater, less and unordered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FloatComparison(pub u8);
+
+impl FloatComparison {
+    pub const EQUAL: Self = Self(1);
+    pub const GREATER: Self = Self(2);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cast {
+    Truncate,
+    ZeroExtend,
+    SignExtend,
+    ResizeFloat,
+    IntToFloat { signed: bool },
+    /// The same bits as another type: integer to or from float or pointer.
+    Reinterpret,
+    Freeze,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub align: u32,
+    pub space: Space,
+    /// Atomic or volatile, as its origin says.
+    pub ordered: bool,
+    /// The memory holds the same bytes until the reverse sweep ends.
+    pub stable: bool,
+}
+
+impl Access {
+    pub fn shadow(align: u32) -> Self {
+        Access { align, space: Space::Shadow, ordered: false, stable: false }
+    }
+}
+
+/// Memory in different spaces never overlaps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Primal,
+    Shadow,
+}
+
+/// Links the pushes and pops of one record. Each level of nesting has a tape of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Channel {
+    pub tape: u32,
+    pub id: u32,
+}
+
+/// What a foreign instruction does, as far as derivatives care. Numbers are operand positions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Writes nothing that the program reads back, and its results do not depend smoothly on its operands.
+    Harmless,
+    /// A pure function with no derivative rule.
+    Arithmetic,
+    /// A pure function whose slope is zero.
+    Discrete,
+    /// The size is `size * count * unit`.
+    Allocate { size: u8, count: Option<u8>, unit: u32, align: Option<u8>, on_stack: bool },
+    Reallocate { old_size: Option<u8>, size: u8, align: Option<u8> },
+    Free { size: Option<u8> },
+    /// An atomic exchange at operand 0 that may store the last operand.
+    Exchange,
+    /// May write text or counters through its operands, but no floats. Its result, if in memory, has this size.
+    Inert { result_size: u32 },
+    /// Turns its operands into text, and is otherwise inert.
+    Format { result_size: u32 },
+    /// Reads a float from text into memory at operand 0, or into its results.
+    Parse { result_size: u32 },
+    /// Waits for another thread.
+    Wait,
+    Unknown(Barrier),
+}
+
+/// Why the pass cannot see into a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Barrier {
+    NoBody,
+    Assembly,
+    /// Hands work to other threads. If `lasting`, they may go on after the call returns.
+    Thread { lasting: bool },
+    Pointer,
+}
+
+/// The calls of `docs/requests.md`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Marker {
+    Input,
+    Bind(Type),
+    Graft,
+    Duplicate,
+    Seed,
+    Export,
+    Detach,
+}
+
+macro_rules! routines {
+    ($($name:ident $symbol:literal,)*) => {
+        /// The functions of the support library, which documents them. Each also takes the context.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Routine { $($name,)* }
+
+        impl Routine {
+            pub const ALL: &[Routine] = &[$(Routine::$name,)*];
+
+            pub fn symbol(self) -> &'static str {
+                match self { $(Routine::$name => $symbol,)* }
+            }
+        }
+    };
+}
+
+routines! {
+    Fail "zymase_fail",
+    FailIf "zymase_fail_if",
+    FailUnlessZero "zymase_fail_unless_zero",
+    NoteFormatted "zymase_note_formatted",
+    WasFormatted "zymase_was_formatted",
+    Allocate "zymase_shadow_allocate",
+    SizeOf "zymase_shadow_size",
+    Scratch "zymase_scratch",
+    Zeros "zymase_zeros",
+    NewHandle "zymase_new_handle",
+    ReadHandle "zymase_read_handle",
+    AddToSlot "zymase_add_to_slot",
+    TakeSlot "zymase_take_slot",
+    BindHandles "zymase_bind_handles",
+    GatherHandles "zymase_gather_handles",
+    MirrorCopy "zymase_mirror_copy",
+    MirrorClear "zymase_mirror_clear",
+}

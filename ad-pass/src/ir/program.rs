@@ -1,0 +1,60 @@
+//! All the functions that one request can reach, and the globals that they name.
+
+use super::{FuncId, Function, Global, Op, Origin, Text};
+use crate::diagnostic::Frame;
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
+
+#[derive(Default)]
+pub struct Program {
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub globals: PrimaryMap<Global, GlobalData>,
+}
+
+impl Program {
+    /// How many levels of derivative the program holds already, which is also the number of the first free tape.
+    pub fn nesting(&self) -> u32 {
+        let ops = self.functions.values().flat_map(|function| function.insts.values().map(|data| data.op));
+        ops.filter_map(|op| if let Op::Pop(channel) = op { Some(channel.tape + 1) } else { None }).max().unwrap_or(0)
+    }
+}
+
+pub struct GlobalData {
+    pub origin: Origin,
+    pub kind: GlobalKind,
+}
+
+pub enum GlobalKind {
+    /// A function, with its body if it has one.
+    Code(Option<FuncId>),
+    /// Constant bytes, among which are these addresses: where, of what, and how far into it.
+    Constant(Vec<(i64, Global, i64)>),
+    Mutable,
+}
+
+/// What the pass writes: functions that call each other with `CallGenerated`, and their messages.
+#[derive(Default)]
+pub struct Generated {
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub texts: PrimaryMap<Text, String>,
+    known_texts: FxHashMap<String, Text>,
+}
+
+impl Generated {
+    pub fn text(&mut self, text: String) -> Text {
+        *self.known_texts.entry(text).or_insert_with_key(|text| self.texts.push(text.clone()))
+    }
+
+    /// A number for a function that is still to be written.
+    pub fn reserve(&mut self) -> FuncId {
+        self.functions.push(Function::new(String::new(), None))
+    }
+}
+
+/// Answers questions about origins for the layers that cannot see the input.
+pub trait Source {
+    /// The origin's place in the source, and then the places that it was inlined into.
+    fn frames(&self, origin: Origin) -> Vec<Frame>;
+    /// What a call calls, or what an instruction is, in words for a message.
+    fn describe(&self, origin: Origin) -> String;
+}

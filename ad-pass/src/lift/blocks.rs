@@ -1,0 +1,165 @@
+//! One function's control flow.
+
+use super::{Lifter, leaves};
+use crate::ir::cfg::reverse_postorder;
+use crate::ir::normalize::normalize;
+use crate::ir::*;
+use crate::program::llvm::{self, BasicBlock, Ty};
+use cranelift_entity::SecondaryMap;
+use llvm_sys::LLVMOpcode::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub struct FunctionLifter<'l, 'm, 'ctx> {
+    pub(super) lifter: &'l mut Lifter<'m, 'ctx>,
+    pub function: Function,
+    pub block: Block,
+    pub values: FxHashMap<llvm::Value<'ctx>, Values>,
+    blocks: FxHashMap<BasicBlock<'ctx>, Block>,
+    last: Block,
+}
+
+pub(super) fn lift_function<'ctx>(lifter: &mut Lifter<'_, 'ctx>, source: llvm::Value<'ctx>) -> Function {
+    let mut function = Function::new(source.name(), Some(lifter.origin(source)));
+    let (entry, last) = (function.entry, function.new_block());
+    let mut this = FunctionLifter { lifter, function, block: entry, values: FxHashMap::default(), blocks: FxHashMap::default(), last };
+    this.lift_signature(source);
+
+    let catches = pads_that_catch(source);
+    let mut sources = SecondaryMap::<Block, Option<BasicBlock<'ctx>>>::new();
+    this.blocks.insert(source.entry_block(), entry);
+    sources[entry] = Some(source.entry_block());
+    let order = reverse_postorder(entry, |block| {
+        let source = sources[block].filter(|source| !catches.contains(source));
+        let successors = source.map_or_else(Vec::new, |source| source.terminator().successors());
+        let lift_block = |successor| {
+            let block = this.declare_block(successor);
+            sources[block] = Some(successor);
+            block
+        };
+        successors.into_iter().map(lift_block).collect()
+    });
+    for (block, source) in order.into_iter().filter_map(|block| Some((block, sources[block]?))) {
+        this.block = block;
+        for instruction in source.instructions().filter(|instruction| instruction.opcode() != Some(LLVMPHI)) {
+            this.lift_instruction(instruction);
+            if catches.contains(&source) {
+                let catch = this.b().effect(Op::Catch, &[]);
+                this.function.insts[catch].origin = Some(this.lifter.origin(instruction));
+                break;
+            }
+        }
+    }
+    normalize(&mut this.function);
+    this.function
+}
+
+/// The landing pads from which the function can go on to return.
+fn pads_that_catch<'ctx>(function: llvm::Value<'ctx>) -> FxHashSet<BasicBlock<'ctx>> {
+    let mut preds: FxHashMap<BasicBlock<'ctx>, Vec<BasicBlock<'ctx>>> = FxHashMap::default();
+    let (mut pending, mut pads) = (Vec::new(), FxHashSet::default());
+    for instruction in function.instructions() {
+        let block = instruction.block();
+        match instruction.opcode() {
+            Some(LLVMRet) => pending.push(block),
+            Some(LLVMLandingPad) => _ = pads.insert(block),
+            Some(LLVMBr | LLVMSwitch | LLVMInvoke) => instruction.successors().into_iter().for_each(|to| preds.entry(to).or_default().push(block)),
+            _ => {}
+        }
+    }
+    let mut catches = FxHashSet::default();
+    while let Some(block) = pending.pop() {
+        catches.extend(pads.take(&block));
+        pending.extend(preds.remove(&block).into_iter().flatten());
+    }
+    catches
+}
+
+impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
+    pub fn b(&mut self) -> Builder<'_> {
+        self.function.at(self.block)
+    }
+
+    pub fn types(&self, ty: Ty<'ctx>) -> Vec<Type> {
+        leaves(self.lifter.layout, ty).into_iter().map(|leaf| leaf.0).collect()
+    }
+
+    pub fn scalars(&mut self, value: llvm::Value<'ctx>) -> Values {
+        if let Some(known) = self.values.get(&value) {
+            return known.clone();
+        }
+        let mut scalars = Values::new();
+        assert!(value.is_constant(), "a value is used before it is defined");
+        self.lifter.constant(&mut self.function, value, &mut scalars);
+        self.values.insert(value, scalars.clone());
+        scalars
+    }
+
+    pub fn scalar(&mut self, value: llvm::Value<'ctx>) -> Value {
+        self.scalars(value)[0]
+    }
+
+    fn add_params(&mut self, block: Block, ty: Ty<'ctx>) -> Values {
+        self.types(ty).into_iter().map(|ty| self.function.add_param(block, ty)).collect()
+    }
+
+    fn lift_signature(&mut self, source: llvm::Value<'ctx>) {
+        let (result, _) = source.function_type().signature().expect("variadic functions are not lifted");
+        self.function.results = self.types(result);
+        let returned = self.add_params(self.last, result);
+        self.function.blocks[self.last].exit = Exit::ret(&returned);
+        for (index, param) in source.params().into_iter().enumerate() {
+            let mut scalars = self.add_params(self.block, param.ty());
+            if let Some(copied) = source.type_attribute(index + 1, "byval") {
+                let (size, access) = (self.lifter.layout.size(copied), Access { space: Space::Primal, ..Access::shadow(1) });
+                let mut b = self.b();
+                let args = [b.value(Op::Stack { size, align: 64 }, &[], Type::Ptr), scalars[0], b.size(size)];
+                b.effect(Op::Copy { access, disjoint: true }, &args);
+                scalars[0] = args[0];
+            }
+            self.values.insert(param, scalars);
+        }
+    }
+
+    fn declare_block(&mut self, source: BasicBlock<'ctx>) -> Block {
+        if let Some(&known) = self.blocks.get(&source) {
+            return known;
+        }
+        let block = self.function.new_block();
+        self.blocks.insert(source, block);
+        for phi in phis(source) {
+            let params = self.add_params(block, phi.ty());
+            self.values.insert(phi, params);
+        }
+        block
+    }
+
+    pub fn edge(&mut self, from: llvm::Value<'ctx>, to: BasicBlock<'ctx>) -> Edge {
+        let args = phis(to).filter_map(|phi| phi.incoming(from.block())).flat_map(|arg| self.scalars(arg)).collect();
+        Edge { to: self.blocks[&to], args }
+    }
+
+    pub fn lift_exit(&mut self, instruction: llvm::Value<'ctx>) {
+        let first = instruction.operands().next();
+        let operand = |this: &mut Self| first.map_or_else(Values::new, |operand| this.scalars(operand));
+        let edges = |this: &mut Self| instruction.successors().into_iter().map(|to| this.edge(instruction, to)).collect::<Vec<_>>();
+        self.function.blocks[self.block].exit = match instruction.opcode() {
+            Some(LLVMRet) => Exit::jump(self.last, operand(self).to_vec()),
+            Some(LLVMResume) => Exit { kind: ExitKind::Resume, args: operand(self), edges: Vec::new() },
+            Some(LLVMInvoke) => Exit { kind: ExitKind::Jump, args: Values::new(), edges: vec![self.edge(instruction, instruction.successors()[0])] },
+            Some(LLVMBr) if instruction.operands().count() == 1 => Exit { kind: ExitKind::Jump, args: Values::new(), edges: edges(self) },
+            Some(LLVMBr) => Exit { kind: ExitKind::Branch, args: operand(self), edges: edges(self) },
+            Some(LLVMSwitch) => {
+                let cases = instruction.cases().into_iter().map(|case| case.as_bits().expect("a case has at most 128 bits")).collect();
+                let mut edges = edges(self);
+                edges.rotate_left(1);
+                Exit { kind: ExitKind::Switch(cases), args: operand(self), edges }
+            }
+            Some(LLVMUnreachable) => Exit::default(),
+            _ => panic!("computed jumps are not supported"),
+        };
+    }
+}
+
+fn phis(block: BasicBlock<'_>) -> impl Iterator<Item = llvm::Value<'_>> {
+    block.instructions().take_while(|instruction| instruction.opcode() == Some(LLVMPHI))
+}

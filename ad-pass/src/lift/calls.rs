@@ -1,0 +1,147 @@
+//! Calls: to intrinsics, to what we know by name, to code, and through pointers.
+
+use super::blocks::FunctionLifter;
+use super::has_readable_body;
+use crate::ir::*;
+use crate::lower::symbolic;
+use crate::prepare::shields::{Shield, math_of_intrinsic};
+use crate::program::llvm::{self, ModuleExt, Shape};
+use crate::rules::Math;
+use crate::rules::known::{Rule, rule_for};
+use smallvec::smallvec;
+
+impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
+    pub fn lift_call(&mut self, call: llvm::Value<'ctx>) -> Values {
+        let callee = call.callee().expect("it is a call");
+        let name = callee.name();
+        let unknown = |barrier| Op::Foreign(Effect::Unknown(barrier));
+        let op = if let Some(text) = callee.assembly() {
+            // `black_box` and compiler fences are empty.
+            if text.is_empty() && self.types(call.ty()).is_empty() { Op::Foreign(Effect::Harmless) } else { unknown(Barrier::Assembly) }
+        } else if !callee.is_symbol() {
+            Op::Call(self.dispatcher(call))
+        } else if !callee.is_function() {
+            unknown(Barrier::NoBody)
+        } else if name.starts_with("llvm.") {
+            return self.lift_intrinsic(call, &name);
+        } else {
+            self.named_call(call, callee, &name).unwrap_or(unknown(Barrier::NoBody))
+        };
+        self.keep(call, op)
+    }
+
+    fn named_call(&mut self, call: llvm::Value<'ctx>, callee: llvm::Value<'ctx>, name: &str) -> Option<Op> {
+        let math = |math| Op::Math(math, FastMath(call.fast_math()));
+        if let Some(shield) = Shield::named(name) {
+            return Some(match shield {
+                Shield::Intrinsic(intrinsic) => math(math_of_intrinsic(intrinsic)?),
+                Shield::Compare(predicate) => Op::CompareFloats(FloatComparison(predicate)),
+                Shield::Bits => Op::Cast(Cast::Reinterpret),
+                Shield::Math(ours) => math(ours),
+            });
+        }
+        if let Some(op) = symbolic::op_named(name) {
+            return Some(op);
+        }
+        let body = match rule_for(name) {
+            Some(Rule::Math(rule)) => return self.fits(call, rule).then(|| math(rule)),
+            Some(Rule::Marker(marker)) => return Some(Op::Marker(marker)),
+            Some(Rule::Effect(effect)) => return Some(Op::Foreign(self.with_result_size(call, effect))),
+            Some(Rule::Model(model)) => self.lifter.module.symbol(model)?,
+            _ => self.lifter.stand_ins.get(&callee).copied().unwrap_or(callee),
+        };
+        (has_readable_body(body) && body.function_type() == call.function_type()).then(|| Op::Call(self.lifter.function(body)))
+    }
+
+    fn fits(&self, call: llvm::Value<'ctx>, math: Math) -> bool {
+        let mut args = call.arguments();
+        let has_arity = args.len() == math.arity();
+        let has_exponent = !math.takes_exponent() || args.pop().is_some_and(|exponent| matches!(exponent.ty().shape(), Shape::Int(32)));
+        has_arity && has_exponent && call.ty().is_float() && args.iter().all(|arg| arg.ty() == call.ty())
+    }
+
+    fn with_result_size(&self, call: llvm::Value<'ctx>, effect: Effect) -> Effect {
+        let in_memory = call.arguments().first().and_then(|_| call.type_attribute(1, "sret"));
+        let Some(result_size) = in_memory.map(|ty| self.lifter.layout.size(ty) as u32) else { return effect };
+        match effect {
+            Effect::Harmless | Effect::Inert { .. } => Effect::Inert { result_size },
+            Effect::Format { .. } => Effect::Format { result_size },
+            Effect::Parse { .. } => Effect::Parse { result_size },
+            other => other,
+        }
+    }
+
+    fn lift_intrinsic(&mut self, call: llvm::Value<'ctx>, name: &str) -> Values {
+        let parts: Vec<&str> = name.split('.').skip(1).collect();
+        let is_scalar = call.arguments().first().is_none_or(|arg| matches!(arg.ty().shape(), Shape::Int(_)));
+        let int = |op| Op::Int(op, Wrap::default());
+        let op = match parts[..] {
+            ["lifetime" | "invariant" | "dbg", ..] => return Values::new(),
+            ["assume"] if call.has_bundles() => return Values::new(),
+            [kind @ ("memcpy" | "memmove" | "memset"), ..] => return self.lift_range(call, kind),
+            ["expect", ..] => return self.scalars(call.operand(0)),
+            [kind, "with", "overflow", _] if is_scalar => return self.lift_checked(call, kind),
+            ["umin", _] if is_scalar => int(IntOp::UMin),
+            ["umax", _] if is_scalar => int(IntOp::UMax),
+            ["smin", _] if is_scalar => int(IntOp::SMin),
+            ["smax", _] if is_scalar => int(IntOp::SMax),
+            ["bswap", _] if is_scalar => Op::SwapBytes,
+            ["assume" | "threadlocal" | "stacksave" | "stackrestore" | "prefetch" | "trap" | "sideeffect", ..] | ["experimental", "noalias", ..] => Op::Foreign(Effect::Harmless),
+            ["fptosi" | "fptoui" | "lround" | "llround" | "lrint" | "llrint" | "is" | "scmp" | "ucmp", ..] => Op::Foreign(Effect::Discrete),
+            ["x86", _, kind, ..] if kind.contains("movmsk") || kind == "cmp" => Op::Foreign(Effect::Discrete),
+            ["x86", "sse2", "pause"] => Op::Foreign(Effect::Wait),
+            _ => match math_of_intrinsic(name) {
+                Some(math) => Op::Math(math, FastMath(call.fast_math())),
+                None if call.callee().and_then(|callee| callee.number_attribute(None, "memory")) == Some(0) => Op::Foreign(Effect::Arithmetic),
+                None => Op::Foreign(Effect::Unknown(Barrier::NoBody)),
+            },
+        };
+        self.keep(call, op)
+    }
+
+    fn lift_range(&mut self, call: llvm::Value<'ctx>, kind: &str) -> Values {
+        let pointers = if kind == "memset" { 1..=1 } else { 1..=2 };
+        let align = pointers.map(|position| call.number_attribute(Some(position), "align").unwrap_or(1)).min().unwrap_or(1);
+        let access = Access { align: align as u32, space: Space::Primal, ordered: false, stable: false };
+        let op = if kind == "memset" { Op::Fill(access) } else { Op::Copy { access, disjoint: kind == "memcpy" } };
+        let args = self.operands(call);
+        self.emit(call, op, &args[..3], &[])
+    }
+
+    /// The value is ordinary arithmetic, so that counters and addresses look the same in a dev build.
+    fn lift_checked(&mut self, call: llvm::Value<'ctx>, kind: &str) -> Values {
+        let op = match &kind[1..] {
+            "add" => IntOp::Add,
+            "sub" => IntOp::Sub,
+            _ => IntOp::Mul,
+        };
+        let (args, both) = (self.operands(call), self.keep(call, Op::Foreign(Effect::Discrete)));
+        smallvec![self.emit(call, Op::Int(op, Wrap::default()), &args, &[self.function.ty(args[0])])[0], both[1]]
+    }
+
+    /// A function that compares the pointer with each function it may be, and calls that one directly.
+    fn dispatcher(&mut self, call: llvm::Value<'ctx>) -> FuncId {
+        let mut function = Function::new("dispatch".to_owned(), self.function.origin);
+        let (mut block, last, origin) = (function.entry, function.new_block(), Some(self.lifter.origin(call)));
+        let args: Values = self.operands(call).into_iter().map(|arg| function.add_param(block, self.function.ty(arg))).collect();
+        let results = self.types(call.ty());
+        let returned: Values = results.iter().map(|&ty| function.add_param(last, ty)).collect();
+        function.blocks[last].exit = Exit::ret(&returned);
+        let call_in = |function: &mut Function, block: Block, op: Op| {
+            let inst = function.at(block).inst(op, &args, &results);
+            function.insts[inst].origin = origin;
+            function.blocks[block].exit = Exit::jump(last, function.insts[inst].results.to_vec());
+        };
+        for candidate in self.lifter.candidates(call.function_type()) {
+            let address = function.constant(Type::Ptr, Constant::Address(self.lifter.global(candidate), 0));
+            let is_this = function.at(block).compare(Comparison::Eq, args[args.len() - 1], address);
+            let (direct, next) = (function.new_block(), function.new_block());
+            function.blocks[block].exit = Exit::branch(is_this, Edge::to(direct), Edge::to(next));
+            call_in(&mut function, direct, Op::Call(self.lifter.function(candidate)));
+            block = next;
+        }
+        call_in(&mut function, block, Op::Foreign(Effect::Unknown(Barrier::Pointer)));
+        (function.results, function.dispatches) = (results, true);
+        self.lifter.program.functions.push(function)
+    }
+}

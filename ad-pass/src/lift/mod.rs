@@ -1,0 +1,116 @@
+//! From LLVM IR to the pass's own form.
+
+mod blocks;
+mod calls;
+mod constants;
+mod instructions;
+
+pub use instructions::{IN_BOUNDS, NO_UNSIGNED_WRAP};
+
+use crate::diagnostic::Frame;
+use crate::ir::*;
+use crate::program::llvm::{self, Layout, ModuleExt, Shape, Ty};
+use crate::rules::known;
+use cranelift_entity::PrimaryMap;
+use inkwell::module::Module;
+use llvm_sys::LLVMOpcode;
+use rustc_hash::FxHashMap;
+
+/// The LLVM values that a lifted program refers to. They last until the module is optimised again.
+#[derive(Default)]
+pub struct Origins<'ctx>(pub PrimaryMap<Origin, llvm::Value<'ctx>>);
+
+impl Source for Origins<'_> {
+    fn frames(&self, origin: Origin) -> Vec<Frame> {
+        self.0[origin].frames()
+    }
+
+    fn describe(&self, origin: Origin) -> String {
+        match self.0[origin].callee() {
+            Some(callee) => format!("`{}`", known::readable(&callee.name())),
+            None => "an operation on an integer vector, or on a float that is neither `f32` nor `f64`,".to_owned(),
+        }
+    }
+}
+
+pub struct Lifted<'ctx> {
+    pub program: Program,
+    pub origins: Origins<'ctx>,
+    pub root: FuncId,
+}
+
+/// Lifts all that `root` can call. A call to a key of `stand_ins` is analysed as a call to its value.
+pub fn lift<'ctx>(module: &Module<'ctx>, root: llvm::Value<'ctx>, stand_ins: &FxHashMap<llvm::Value<'ctx>, llvm::Value<'ctx>>) -> Lifted<'ctx> {
+    let (program, origins, functions, globals, pending, address_taken) = Default::default();
+    let mut lifter = Lifter { module, layout: Layout::of(module), stand_ins, program, origins, functions, globals, pending, address_taken };
+    let root = lifter.function(root);
+    while let Some((id, function)) = lifter.pending.pop() {
+        lifter.program.functions[id] = blocks::lift_function(&mut lifter, function);
+    }
+    Lifted { program: lifter.program, origins: lifter.origins, root }
+}
+
+struct Lifter<'m, 'ctx> {
+    module: &'m Module<'ctx>,
+    layout: Layout<'ctx>,
+    stand_ins: &'m FxHashMap<llvm::Value<'ctx>, llvm::Value<'ctx>>,
+    program: Program,
+    origins: Origins<'ctx>,
+    functions: FxHashMap<llvm::Value<'ctx>, FuncId>,
+    globals: FxHashMap<llvm::Value<'ctx>, Global>,
+    pending: Vec<(FuncId, llvm::Value<'ctx>)>,
+    address_taken: Option<Vec<llvm::Value<'ctx>>>,
+}
+
+impl<'ctx> Lifter<'_, 'ctx> {
+    fn origin(&mut self, value: llvm::Value<'ctx>) -> Origin {
+        self.origins.0.push(value)
+    }
+
+    fn function(&mut self, function: llvm::Value<'ctx>) -> FuncId {
+        *self.functions.entry(function).or_insert_with(|| {
+            let id = self.program.functions.push(Function::new(String::new(), None));
+            self.pending.push((id, function));
+            id
+        })
+    }
+
+    /// The functions that a pointer of this type may point to.
+    fn candidates(&mut self, ty: Ty<'ctx>) -> Vec<llvm::Value<'ctx>> {
+        let is_candidate = |function: &llvm::Value<'ctx>| has_readable_body(*function) && function.is_address_taken();
+        let all = self.address_taken.get_or_insert_with(|| self.module.functions().into_iter().filter(is_candidate).collect());
+        all.iter().copied().filter(|function| function.function_type() == ty).collect()
+    }
+}
+
+fn has_readable_body(function: llvm::Value<'_>) -> bool {
+    !function.is_declaration() && function.function_type().signature().is_some() && known::rule_for(&function.name()).is_none()
+}
+
+/// The scalars that make up a value of an LLVM type, with their offsets in memory.
+pub fn leaves<'ctx>(layout: Layout<'ctx>, ty: Ty<'ctx>) -> Vec<(Type, i64)> {
+    let scalar = match ty.shape() {
+        Shape::Nothing => return Vec::new(),
+        Shape::Int(bits) => Type::Int(bits),
+        Shape::Float => Type::F32,
+        Shape::Double => Type::F64,
+        Shape::Pointer => Type::Ptr,
+        Shape::Vector(_) | Shape::Other => Type::Int(layout.bits(ty)),
+        Shape::Struct(_) | Shape::Array(..) => {
+            let members = (0..ty.members().map_or(0, |members| members.len())).filter_map(|index| layout.member(ty, index as i64));
+            return members.flat_map(|(member, start)| leaves(layout, member).into_iter().map(move |(leaf, offset)| (leaf, start + offset))).collect();
+        }
+    };
+    vec![(scalar, 0)]
+}
+
+/// The operands of a kept instruction that are values of ours, with their positions. An indirect callee comes last.
+pub fn value_operands(instruction: llvm::Value<'_>) -> Vec<(usize, llvm::Value<'_>)> {
+    let mut operands: Vec<_> = instruction.operands().enumerate().collect();
+    if instruction.callee().is_some_and(|callee| callee.is_symbol() || callee.assembly().is_some()) {
+        operands.pop();
+    }
+    let is_pad = instruction.opcode() == Some(LLVMOpcode::LLVMLandingPad);
+    operands.retain(|(_, operand)| !is_pad && !matches!(operand.ty().shape(), Shape::Nothing));
+    operands
+}

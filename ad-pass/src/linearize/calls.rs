@@ -1,0 +1,84 @@
+//! Calls, and the tape operations of an inner derivative. Both hand values to slots with forms of their own.
+
+use super::Linearizer;
+use super::carriers::shadow_type;
+use crate::analysis::Form;
+use crate::analysis::instances::{Node, Site};
+use crate::ir::*;
+use crate::linear::Tangent;
+
+impl Linearizer<'_, '_, '_> {
+    pub(super) fn call(&mut self, site: Site<'_>) {
+        let instances = &self.analysis.flow.instances;
+        let callee = instances.all[site.instance].callees.get(&site.inst).copied();
+        let Some((callee, sweeps)) = callee.and_then(|callee| Some((callee, self.shared.sweeps[callee]?))) else { return self.keep(site.inst) };
+        // A dispatcher's call ends with the pointer that it no longer needs.
+        self.out.function.insts[site.inst].args.truncate(instances.params(callee).count());
+        let inputs = self.send(site, instances.params(callee));
+        self.out.function.insts[site.inst].op = Op::CallGenerated(sweeps.forward);
+        self.keep(site.inst);
+        let outs = self.receive(site, instances.returned(callee));
+        self.emit_given(Op::CallGenerated(sweeps.reverse), &[], &outs, &inputs);
+    }
+
+    /// In reverse the inner tape is empty again, so it can take the adjoints the other way.
+    fn channel_back(&self, channel: Channel) -> Channel {
+        Channel { id: channel.id | 1 << (24 + self.shared.level), ..channel }
+    }
+
+    pub(super) fn push(&mut self, site: Site<'_>, channel: Channel) {
+        let inputs = self.send(site, self.analysis.flow.instances.channel(channel)..);
+        self.keep(site.inst);
+        if !inputs.is_empty() {
+            self.emit_given(Op::Pop(self.channel_back(channel)), &[], &[], &inputs);
+        }
+    }
+
+    pub(super) fn pop(&mut self, site: Site<'_>, channel: Channel) {
+        self.keep(site.inst);
+        let outs = self.receive(site, self.analysis.flow.instances.channel(channel)..);
+        if !outs.is_empty() {
+            self.emit_given(Op::Push { channel: self.channel_back(channel), reserved: false }, &[], &outs, &[]);
+        }
+    }
+
+    /// Appends the shadows that the slots want to the operands, and returns the tangents that they want.
+    fn send(&mut self, site: Site<'_>, slots: impl Iterator<Item = Node>) -> Vec<Tangent> {
+        let mut inputs = Vec::new();
+        for (&arg, slot) in site.data.args.iter().zip(slots) {
+            match self.analysis.form(slot) {
+                Form::Constant => {}
+                Form::Tangents(float, count) => {
+                    let given = self.tangents_of(arg, Some(site.inst));
+                    inputs.extend((0..count).map(|lane| given.get(lane).copied().unwrap_or_else(|| self.new_tangent(float))));
+                }
+                Form::Shadow => {
+                    let shadow = self.shadow_for(arg, self.analysis.activity.is_active(slot));
+                    self.out.function.insts[site.inst].args.push(shadow);
+                }
+            }
+        }
+        inputs
+    }
+
+    /// Appends the slots' shadows to the results, and returns tangents for theirs.
+    fn receive(&mut self, site: Site<'_>, slots: impl Iterator<Item = Node>) -> Vec<Tangent> {
+        let mut outs = Vec::new();
+        for (&result, slot) in site.data.results.iter().zip(slots) {
+            match self.analysis.form(slot) {
+                Form::Constant => {}
+                Form::Tangents(float, count) => {
+                    self.tangents[result] = (0..count).map(|_| self.new_tangent(float)).collect();
+                    outs.extend(self.tangents[result].iter().copied());
+                }
+                Form::Shadow => {
+                    let shadow = self.out.function.add_result(site.inst, shadow_type(self.ty(result)));
+                    if self.form(result) == Form::Shadow {
+                        self.set_shadow(result, shadow);
+                    }
+                }
+            }
+        }
+        outs
+    }
+}

@@ -1,0 +1,189 @@
+//! Writes of whole ranges: copies, fills and reallocations.
+
+use super::carriers::Shadow;
+use super::memory::LARGEST_STAND_IN;
+use super::{Linearizer, refusals};
+use crate::analysis::accesses::{Content, Write};
+use crate::analysis::activity::Touch;
+use crate::analysis::classes::{lanes_written, may_overlap};
+use crate::analysis::instances::Site;
+use crate::analysis::memory::ANY_SIZE;
+use crate::analysis::offsets::Offsets;
+use crate::ir::*;
+use crate::linear::Linear;
+
+/// A copy of more floats than this is reversed by a loop.
+const MOST_UNROLLED: i64 = 12;
+
+/// The operands of a write.
+#[derive(Clone, Copy)]
+struct Range {
+    to: Value,
+    from: Value,
+    size: Value,
+}
+
+impl Linearizer<'_, '_, '_> {
+    pub(super) fn write_range(&mut self, site: Site<'_>, write: Write, target: Touch, handles: bool) {
+        let range = self.operands(site, write);
+        let source = match write.content {
+            Content::Copied(from) => self.analysis.touch(site, from, write.size),
+            _ => Touch::default(),
+        };
+        if handles && write.content == Content::Poison {
+            self.poison_range(site, range, target);
+        } else if source.pointers || (handles && source.floats) {
+            self.mirror_copy(site, range, target.keyed || source.keyed);
+        } else if target.keyed {
+            let shadow = self.shadow_for(range.to, false);
+            self.b().effect(Op::Support(Routine::MirrorClear), &[range.to, shadow, range.size]);
+        } else if handles || target.pointers {
+            let [shadow, size] = self.shadow_range(range.to, range.size, Routine::Scratch);
+            self.b().clear_shadow(shadow, size);
+        }
+        if !target.floats || handles {
+            return;
+        }
+        let lanes = lanes_written(&self.analysis.flow, &self.analysis.activity, site, write);
+        self.check_whole_floats(site, range.size, &lanes);
+        match write.content {
+            Content::Copied(from) if source.floats => self.copy_tangents(range, &lanes, may_overlap(&self.analysis.flow, site, write.to, from)),
+            _ => {
+                let [shadow, size] = self.shadow_range(range.to, range.size, Routine::Scratch);
+                self.emit_kill(shadow, size);
+            }
+        }
+    }
+
+    fn operands(&mut self, site: Site<'_>, write: Write) -> Range {
+        let args = &site.data.args[..];
+        if let Op::Foreign(Effect::Reallocate { old_size, size, .. }) = site.data.op {
+            let (to, shadow) = (site.data.results[0], self.shadow_for(args[0], false));
+            let mut b = self.b();
+            let old_size = old_size.map_or_else(|| b.support(Routine::SizeOf, &[shadow], Type::I64), |index| args[usize::from(index)]);
+            let (kept, succeeded) = (b.arithmetic(IntOp::UMin, old_size, args[usize::from(size)]), b.is_nonzero(to));
+            return Range { to, from: args[0], size: b.value_or_zero(succeeded, kept) };
+        }
+        let size = if write.size == ANY_SIZE { self.b().resize(args[2], Type::I64) } else { self.b().size(write.size) };
+        Range { to: args[0], from: args[args.len().min(2) - 1], size }
+    }
+
+    fn is_small(&self, size: Value) -> bool {
+        self.out.function.as_signed(size).is_some_and(|size| size <= LARGEST_STAND_IN)
+    }
+
+    /// The shadow and size to access. Where the pointer has no shadow, a stand-in or nothing is accessed.
+    fn shadow_range(&mut self, pointer: Value, size: Value, stand_in: Routine) -> [Value; 2] {
+        match self.shadows[pointer] {
+            Some(Shadow { value, flag: None }) => [value, size],
+            _ if self.is_small(size) => [self.shadow_address(pointer, stand_in), size],
+            _ => {
+                let [shadow, flag] = self.shadow_and_flag(pointer);
+                [shadow, self.b().value_or_zero(flag, size)]
+            }
+        }
+    }
+
+    fn mirror_copy(&mut self, site: Site<'_>, range: Range, keyed: bool) {
+        if keyed {
+            let [to, from] = [range.to, range.from].map(|pointer| self.shadow_for(pointer, false));
+            self.b().effect(Op::Support(Routine::MirrorCopy), &[range.to, to, range.from, from, range.size]);
+            return;
+        }
+        let [to, whole] = self.shadow_range(range.to, range.size, Routine::Scratch);
+        let [from, copied] = self.shadow_range(range.from, whole, Routine::Zeros);
+        let disjoint = !matches!(site.data.op, Op::Copy { disjoint: false, .. });
+        self.b().effect(Op::Copy { access: Access::shadow(1), disjoint }, &[to, from, copied]);
+        if copied != whole {
+            let rest = self.b().arithmetic(IntOp::Sub, whole, copied);
+            self.b().clear_shadow(to, rest);
+        }
+    }
+
+    fn poison_range(&mut self, site: Site<'_>, range: Range, target: Touch) {
+        let byte = self.poison_if_spoiled(site, Type::I8);
+        if target.keyed {
+            let (text, is_spoiled) = (self.message(site.inst, refusals::broken_bits()), self.b().resize(byte, Type::I64));
+            self.b().effect(Op::Support(Routine::FailIf), &[is_spoiled, text]);
+        }
+        let [shadow, size] = self.shadow_range(range.to, range.size, Routine::Scratch);
+        self.b().effect(Op::Fill(Access::shadow(1)), &[shadow, byte, size]);
+    }
+
+    fn check_whole_floats(&mut self, site: Site<'_>, size: Value, lanes: &[(Offsets, Type)]) {
+        let width = lanes.iter().map(|(_, float)| float.bytes()).max().unwrap_or(1);
+        let is_sized_by_operand = matches!(site.data.op, Op::Copy { .. } | Op::Fill(_)) && self.out.function.as_bits(size).is_none();
+        if is_sized_by_operand && self.analysis.flow.number(site, site.data.args[2]).divisor() % width != 0 {
+            let (text, extra) = (self.message(site.inst, refusals::broken_bits()), self.b().with_constant(IntOp::And, size, (width - 1).into()));
+            self.b().effect(Op::Support(Routine::FailIf), &[extra, text]);
+        }
+    }
+
+    fn copy_tangents(&mut self, range: Range, lanes: &[(Offsets, Type)], may_overlap: bool) {
+        let [to, _] = self.shadow_and_flag(range.to);
+        let [from, copied] = self.shadow_range(range.from, range.size, Routine::Scratch);
+        if copied != range.size {
+            let rest = self.b().arithmetic(IntOp::Sub, range.size, copied);
+            self.emit_kill(to, rest);
+        }
+        let mut singles: Vec<(i64, Type)> = Vec::new();
+        for &(at, float) in lanes {
+            match at.members(MOST_UNROLLED).filter(|_| self.out.function.as_bits(copied).is_some()) {
+                Some(members) => singles.extend(members.map(|offset| (offset, float))),
+                None => self.copy_lane(to, from, copied, (at, float), may_overlap),
+            }
+        }
+        singles.sort_by_key(|single| single.0);
+        singles.dedup();
+        let mut stores = Vec::new();
+        for (offset, float) in singles {
+            let (out, address) = (self.new_tangent(float), self.b().offset_by(from, offset));
+            self.emit(Linear::Load { out, address, align: 1 });
+            stores.push(Linear::Store { address: self.b().offset_by(to, offset), input: out, align: 1 });
+        }
+        stores.into_iter().for_each(|store| self.emit(store));
+    }
+
+    fn copy_lane(&mut self, to: Value, from: Value, size: Value, (at, float): (Offsets, Type), may_overlap: bool) {
+        let (first, stride) = (at.min().unwrap_or(0), at.stride().max(float.bytes()));
+        let mut b = self.b();
+        let end = at.max().map_or(size, |last| b.with_constant(IntOp::UMin, size, (last + float.bytes()).into()));
+        let spanned = b.with_constant(IntOp::Add, end, (stride - first - float.bytes()).into());
+        let spanned = b.with_constant(IntOp::SMax, spanned, 0);
+        let count = b.with_constant(IntOp::UDiv, spanned, stride.into());
+        let args = [b.offset_by(to, first), b.offset_by(from, first), count, b.size(stride)];
+        let (movers, generated) = (&mut self.shared.movers, &mut *self.shared.generated);
+        let mover = *movers.entry((float, may_overlap)).or_insert_with(|| generated.functions.push(adjoint_mover(float, may_overlap)));
+        self.emit_given(Op::CallGenerated(mover), &args, &[], &[]);
+    }
+}
+
+/// The transpose of a strided copy `(to, from, count, stride)`: each adjoint moves from `to` and is added at `from`.
+fn adjoint_mover(float: Type, may_overlap: bool) -> Function {
+    let mut function = Function::new(format!("move_adjoints_{float:?}"), None);
+    let (entry, body, done) = (function.entry, function.new_block(), function.new_block());
+    let [to, from, count, stride] = [Type::Ptr, Type::Ptr, Type::I64, Type::I64].map(|ty| function.add_param(entry, ty));
+    let (round, first_round, zero) = (function.add_param(body, Type::I64), function.zero(Type::I64), function.zero(float));
+    let has_any = function.at(entry).is_nonzero(count);
+    function.blocks[entry].exit = Exit::branch(has_any, Edge { to: body, args: vec![first_round] }, Edge::to(done));
+
+    let mut b = function.at(body);
+    let next = b.with_constant(IntOp::Add, round, 1);
+    let mut index = round;
+    if may_overlap {
+        // An adjoint must leave its place before another arrives there.
+        let (ascends, from_the_end) = (b.compare(Comparison::ULe, from, to), b.arithmetic(IntOp::Sub, count, next));
+        index = b.select(ascends, round, from_the_end);
+    }
+    let offset = b.arithmetic(IntOp::Mul, index, stride);
+    let [to, from] = [to, from].map(|start| b.offset(start, offset, 1));
+    let adjoint = b.load_shadow(to, float, 1);
+    b.store_shadow(to, zero, 1);
+    let before = b.load_shadow(from, float, 1);
+    let after = b.add_adjoints(before, adjoint);
+    b.store_shadow(from, after, 1);
+    let repeat = b.compare(Comparison::Ne, next, count);
+    function.blocks[body].exit = Exit::branch(repeat, Edge { to: body, args: vec![next] }, Edge::to(done));
+    function.blocks[done].exit = Exit::ret(&[]);
+    function
+}

@@ -1,0 +1,220 @@
+//! Turns each instance that has to do with the derivative into primal code plus [linear operations](crate::linear).
+//!
+//! Linearization keeps the control flow as it is, and does not know that the linear part will run backwards.
+
+mod bits;
+mod calls;
+mod carriers;
+mod copies;
+mod memory;
+pub mod refusals;
+mod scalars;
+
+use crate::analysis::instances::{Instance, Instances, Site};
+use crate::analysis::{Analysis, Form};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::ir::cfg::Cfg;
+use crate::ir::*;
+use crate::linear::{Linear, Linearized, Tangent};
+use crate::report::{Problem, Reporter};
+use carriers::Shadow;
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// The two functions that stand for an instance.
+#[derive(Clone, Copy)]
+pub struct Sweeps {
+    pub forward: FuncId,
+    pub reverse: FuncId,
+}
+
+/// What the linearizations of all instances share.
+pub struct Shared<'a, 'p> {
+    analysis: &'a Analysis<'p>,
+    reporter: &'a Reporter<'a>,
+    generated: &'a mut Generated,
+    diagnostics: &'a mut Vec<Diagnostic>,
+    sweeps: SecondaryMap<Instance, Option<Sweeps>>,
+    movers: FxHashMap<(Type, bool), FuncId>,
+    parses_floats: bool,
+    level: u32,
+}
+
+/// The root comes first.
+pub fn linearize(analysis: &Analysis<'_>, reporter: &Reporter<'_>, generated: &mut Generated, diagnostics: &mut Vec<Diagnostic>) -> Vec<(Sweeps, Linearized)> {
+    let instances = &analysis.flow.instances;
+    let parses_floats = instances.sites().any(|site| matches!(site.data.op, Op::Foreign(Effect::Parse { .. })));
+    let (sweeps, movers) = Default::default();
+    let mut shared = Shared { analysis, reporter, generated, diagnostics, sweeps, movers, parses_floats, level: instances.program.nesting() };
+    let rewritten = shared.instances_to_rewrite();
+    for &instance in &rewritten {
+        shared.sweeps[instance] = Some(Sweeps { forward: shared.generated.reserve(), reverse: shared.generated.reserve() });
+    }
+    let linearize_one = |instance| Some((shared.sweeps[instance]?, Linearizer::new(&mut shared, instance).run()));
+    rewritten.into_iter().filter_map(linearize_one).collect()
+}
+
+impl Shared<'_, '_> {
+    fn instances_to_rewrite(&self) -> Vec<Instance> {
+        let instances = &self.analysis.flow.instances;
+        let mut rewrite: Vec<bool> = instances.all.keys().map(|instance| self.has_work(instance)).collect();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (instance, data) in instances.all.iter().rev() {
+                let calls_one = data.callees.values().any(|callee| rewrite[callee.as_u32() as usize]);
+                changed |= calls_one && !std::mem::replace(&mut rewrite[instance.as_u32() as usize], true);
+            }
+        }
+        instances.all.keys().filter(|instance| rewrite[instance.as_u32() as usize]).collect()
+    }
+
+    fn has_work(&self, instance: Instance) -> bool {
+        let (analysis, flow) = (self.analysis, &self.analysis.flow);
+        let site_has_work = |site: Site<'_>| {
+            let is_ours = match site.data.op {
+                Op::Marker(marker) => marker != Marker::Detach,
+                Op::Push { .. } | Op::Pop(_) | Op::Support(_) => true,
+                Op::Foreign(Effect::Free { .. }) => analysis.touch(site, site.arg(0), 1).keyed,
+                _ => self.formats_varying(site),
+            };
+            is_ours
+                || site.results().any(|result| analysis.activity.is_active(result))
+                || flow.write_at(site).map(|write| analysis.touch(site, write.to, write.size)).is_some_and(|touch| touch.floats || touch.pointers)
+                || refusals::refusal(analysis, self.reporter.source, site).is_some()
+        };
+        instance == Instances::ROOT
+            || flow.instances.function(instance).insts.values().any(|data| data.op == Op::Catch)
+            || flow.instances.returned(instance).any(|node| analysis.form(node) != Form::Constant)
+            || flow.instances.sites_of(instance).any(site_has_work)
+    }
+
+    fn formats_varying(&self, site: Site<'_>) -> bool {
+        self.parses_floats && matches!(site.data.op, Op::Foreign(Effect::Format { .. })) && self.analysis.flow.is_given_varying(site, site.tick)
+    }
+}
+
+/// Rewrites a copy of one instance's function. Values and instructions keep their numbers.
+struct Linearizer<'s, 'a, 'p> {
+    shared: &'s mut Shared<'a, 'p>,
+    analysis: &'a Analysis<'p>,
+    instance: Instance,
+    cfg: &'a Cfg,
+    out: Linearized,
+    block: Block,
+    tangents: SecondaryMap<Value, SmallVec<[Tangent; 1]>>,
+    shadows: SecondaryMap<Value, Option<Shadow>>,
+}
+
+impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
+    fn new(shared: &'s mut Shared<'a, 'p>, instance: Instance) -> Self {
+        let analysis = shared.analysis;
+        let function = analysis.flow.instances.function(instance).clone();
+        let (block, cfg) = (function.entry, analysis.flow.instances.cfg(instance));
+        let out = Linearized { function, tangents: Default::default(), ops: Default::default(), params: Vec::new(), results: Vec::new() };
+        Linearizer { shared, analysis, instance, cfg, out, block, tangents: Default::default(), shadows: Default::default() }
+    }
+
+    fn run(mut self) -> Linearized {
+        let original = self.analysis.flow.instances.function(self.instance);
+        for block in original.blocks.keys() {
+            self.out.function.blocks[block].insts.clear();
+        }
+        self.declare_function_params();
+        self.cfg.order.iter().skip(1).for_each(|&block| self.declare_block_params(block));
+        for &block in &self.cfg.order {
+            self.block = block;
+            for &inst in &original.blocks[block].insts {
+                self.instruction(self.analysis.flow.instances.site(self.instance, inst));
+            }
+            self.leave_block();
+        }
+        for block in original.blocks.keys().filter(|&block| self.cfg.is_doomed(block)) {
+            self.block = block;
+            original.blocks[block].insts.iter().for_each(|&inst| self.keep(inst));
+        }
+        self.out
+    }
+
+    fn instruction(&mut self, site: Site<'p>) {
+        if let Some(problem) = refusals::refusal(self.analysis, self.shared.reporter.source, site) {
+            self.refuse(site, problem);
+        }
+        if self.shared.formats_varying(site) {
+            self.b().effect(Op::Support(Routine::NoteFormatted), &[]);
+        }
+        match site.data.op {
+            Op::Call(_) => return self.call(site),
+            Op::Push { channel, .. } => return self.push(site, channel),
+            Op::Pop(channel) => return self.pop(site, channel),
+            _ => {}
+        }
+        // An exchange reads before it writes.
+        if self.analysis.flow.read_at(site).is_some() {
+            return self.load(site);
+        }
+        self.keep(site.inst);
+        match site.data.op {
+            Op::Stack { .. } | Op::Support(Routine::Allocate) | Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. }) => self.allocate(site),
+            Op::Marker(marker) => self.marker(site, marker),
+            _ => self.compute(site),
+        }
+        if let Some(write) = self.analysis.flow.write_at(site) {
+            self.write(site, write);
+        }
+        self.forget_freed(site);
+    }
+
+    /// Puts an instruction of the original back, with markers given their plain meaning.
+    fn keep(&mut self, inst: Inst) {
+        let data = &mut self.out.function.insts[inst];
+        match data.op {
+            Op::Marker(Marker::Seed) => return,
+            Op::Marker(Marker::Detach) => {}
+            Op::Marker(Marker::Export) => data.op = Op::Copy { access: Access { space: Space::Primal, ..Access::shadow(1) }, disjoint: true },
+            Op::Marker(_) => {
+                data.op = Op::Cast(Cast::Reinterpret);
+                data.args.truncate(1);
+            }
+            Op::Catch => {
+                let text = self.message(inst, refusals::caught_panic());
+                self.b().effect(Op::Support(Routine::Fail), &[text]);
+                return;
+            }
+            _ => {}
+        }
+        self.out.function.blocks[self.block].insts.push(inst);
+    }
+
+    /// Fails the build if the instruction is sure to run, and otherwise the call that gets there.
+    fn refuse(&mut self, site: Site<'_>, problem: Problem) {
+        let instances = &self.analysis.flow.instances;
+        let mut calls = std::iter::successors(Some((site.instance, site.inst)), |&(instance, _)| instances.all[instance].caller);
+        if calls.all(|(instance, inst)| instances.cfg(instance).always_runs(instances.function(instance).insts[inst].block)) {
+            let error = self.shared.reporter.at(instances, (site.instance, site.inst), Severity::Error, problem);
+            return self.shared.diagnostics.push(error);
+        }
+        let text = self.message(site.inst, problem);
+        let always = self.b().size(1);
+        let failure = self.b().effect(Op::Support(Routine::FailIf), &[always, text]);
+        self.out.function.insts[failure].unwind = site.data.unwind.clone();
+    }
+
+    fn message(&mut self, inst: Inst, problem: Problem) -> Value {
+        let error = self.shared.reporter.at(&self.analysis.flow.instances, (self.instance, inst), Severity::Error, problem);
+        let text = self.shared.generated.text(error.to_string());
+        self.out.function.constant(Type::Ptr, Constant::Text(text))
+    }
+
+    fn b(&mut self) -> Builder<'_> {
+        self.out.function.at(self.block)
+    }
+
+    fn emit(&mut self, op: Linear) {
+        self.out.ops[self.block].push(op);
+    }
+
+    fn emit_given(&mut self, transpose: Op, args: &[Value], outs: &[Tangent], inputs: &[Tangent]) {
+        self.emit(Linear::Given { transpose, args: args.into(), outs: outs.to_vec(), inputs: inputs.to_vec() });
+    }
+}

@@ -1,0 +1,117 @@
+//! Instructions that compute values without touching memory.
+
+use super::carriers::{Shadow, shadow_type};
+use super::{Linearizer, refusals};
+use crate::analysis::Form;
+use crate::analysis::instances::Site;
+use crate::ir::*;
+use crate::linear::Linear;
+use crate::report::Problem;
+use crate::rules::slopes::{Slope, slope};
+use smallvec::{SmallVec, smallvec};
+
+impl Linearizer<'_, '_, '_> {
+    pub(super) fn compute(&mut self, site: Site<'_>) {
+        for &result in &site.data.results {
+            match self.form(result) {
+                Form::Constant => {}
+                Form::Tangents(..) => self.compute_tangents(site, result),
+                Form::Shadow => self.compute_shadow(site, result),
+            }
+        }
+    }
+
+    fn compute_tangents(&mut self, site: Site<'_>, result: Value) {
+        let (args, user) = (&site.data.args[..], Some(site.inst));
+        match site.data.op {
+            Op::Math(math, _) => {
+                let mut terms = SmallVec::new();
+                for (operand, &arg) in args.iter().enumerate().filter(|&(operand, _)| math.depends_on(operand)) {
+                    if let Some(&tangent) = self.tangents_of(arg, user).first() {
+                        terms.push((tangent, slope(&mut self.b(), math, args, result, operand)));
+                    }
+                }
+                self.tangents[result] = smallvec![self.sum(self.ty(result), terms)];
+            }
+            Op::Select => {
+                let sides = [(self.tangents_of(args[1], user), true), (self.tangents_of(args[2], user), false)];
+                for (lane, out) in self.define_tangents(result).into_iter().enumerate() {
+                    let terms = sides.iter().filter_map(|(tangents, side)| Some((*tangents.get(lane)?, Slope::When(args[0], *side))));
+                    self.emit(Linear::Sum { out, terms: terms.collect() });
+                }
+            }
+            Op::Cast(Cast::ResizeFloat) => {
+                let terms = self.tangents_of(args[0], user).into_iter().map(|tangent| (tangent, Slope::One)).collect();
+                self.tangents[result] = smallvec![self.sum(self.ty(result), terms)];
+            }
+            Op::Cast(Cast::Reinterpret | Cast::Freeze) => {
+                self.tangents[result] = match self.shadows[args[0]] {
+                    Some(handle) => smallvec![self.read_handle(result, handle.value, user)],
+                    None => self.tangents[args[0]].clone(),
+                };
+            }
+            _ => {
+                let problem = match (site.data.op, site.data.origin) {
+                    (Op::Foreign(Effect::Arithmetic), Some(origin)) => refusals::no_rule(&self.shared.reporter.source.describe(origin)),
+                    _ => refusals::broken_bits(),
+                };
+                self.without_derivative(site, result, problem);
+            }
+        }
+    }
+
+    /// Fails in the reverse sweep if the result is spoiled and turns out to matter.
+    fn without_derivative(&mut self, site: Site<'_>, result: Value, problem: Problem) {
+        let (text, is_spoiled) = (self.message(site.inst, problem), self.is_spoiled(site));
+        let unknown = self.new_tangent(Type::F64);
+        self.emit_given(Op::Support(Routine::FailUnlessZero), &[text], &[unknown], &[]);
+        let chosen = self.sum(Type::F64, smallvec![(unknown, Slope::When(is_spoiled, true))]);
+        self.tangents[result] = smallvec![self.sum(self.ty(result), smallvec![(chosen, Slope::One)])];
+    }
+
+    /// Whether, this time, the inputs of an instruction with no derivative vary.
+    pub(super) fn is_spoiled(&mut self, site: Site<'_>) -> Value {
+        if let Op::Foreign(Effect::Parse { .. }) = site.data.op {
+            let formatted = self.b().support(Routine::WasFormatted, &[], Type::I64);
+            return self.b().is_nonzero(formatted);
+        }
+        let mut any = self.out.function.zero(Type::BOOL);
+        for &arg in site.data.args.iter().filter(|&&arg| self.analysis.flow.facts[site.node(arg)].lanes.vary()) {
+            if self.ty(arg).is_float() || self.shadows[arg].is_none() {
+                return self.b().int(Type::BOOL, 1);
+            }
+            let shadow = self.shadow_for(arg, false);
+            let this = self.b().is_nonzero(shadow);
+            any = self.b().arithmetic(IntOp::Or, any, this);
+        }
+        any
+    }
+
+    fn compute_shadow(&mut self, site: Site<'_>, result: Value) {
+        let (args, is_active) = (&site.data.args[..], self.is_active(result));
+        let ty = shadow_type(self.ty(result));
+        let shadow = match site.data.op {
+            Op::Offset { scale, wrap } => {
+                let [base, flag] = self.shadow_and_flag(args[0]);
+                let flag = self.needs_flag(result).then_some(flag);
+                let wrap = if flag.is_some() { Wrap::default() } else { wrap };
+                let value = self.b().value(Op::Offset { scale, wrap }, &[base, args[1]], Type::Ptr);
+                self.shadows[result] = Some(Shadow { value, flag });
+                return;
+            }
+            Op::Select => {
+                let [if_true, if_false] = [1, 2].map(|index| self.shadow_for(args[index], is_active));
+                self.b().select(args[0], if_true, if_false)
+            }
+            Op::Cast(Cast::Reinterpret | Cast::Freeze) => {
+                let shadow = self.shadow_for(args[0], is_active);
+                self.b().reinterpret(shadow, ty)
+            }
+            Op::Cast(Cast::Truncate | Cast::ZeroExtend | Cast::SignExtend) | Op::Extract(_) | Op::Insert(_) | Op::SwapBytes => self.move_bytes(site, result),
+            Op::Int(op, _) => self.integer_shadow(site, op, result),
+            Op::Foreign(Effect::Arithmetic) if ty == Type::Ptr => self.follow_address(result, &args[..1]),
+            _ => self.poison_if_spoiled(site, ty),
+        };
+        self.set_shadow(result, shadow);
+    }
+}

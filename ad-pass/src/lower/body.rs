@@ -1,0 +1,247 @@
+//! One function's blocks and instructions.
+
+use super::scalars::{self, llvm_type};
+use super::tape::{Tape, record_size};
+use super::{Lowerer, Region, symbolic};
+use crate::ir::*;
+use crate::lift::{IN_BOUNDS, NO_UNSIGNED_WRAP, value_operands};
+use crate::prepare::HIDDEN_MEMORY;
+use crate::prepare::shields::Shield;
+use crate::program::llvm::{self, BasicBlock, Shape, Ty};
+use crate::rules::Spelling;
+use crate::rules::known::rule_for;
+use cranelift_entity::SecondaryMap;
+
+struct Body<'l, 'a, 'ctx> {
+    lowerer: &'l mut Lowerer<'a, 'ctx>,
+    source: &'a Function,
+    function: llvm::Value<'ctx>,
+    blocks: SecondaryMap<Block, Option<BasicBlock<'ctx>>>,
+    values: SecondaryMap<Value, Option<llvm::Value<'ctx>>>,
+    tapes: Vec<Tape<'ctx>>,
+}
+
+pub(super) fn lower_body<'a, 'ctx>(lowerer: &mut Lowerer<'a, 'ctx>, source: &'a Function, function: llvm::Value<'ctx>) {
+    let (blocks, values, tapes) = Default::default();
+    let mut body = Body { lowerer, source, function, blocks, values, tapes };
+    let order = source.reachable();
+    let start = body.declare(&order);
+    for &block in &order {
+        body.lowerer.e.move_to(if block == source.entry { start } else { body.block(block) });
+        source.blocks[block].insts.iter().for_each(|&inst| body.instruction(&source.insts[inst]));
+        body.exit(&source.blocks[block].exit);
+    }
+}
+
+impl<'ctx> Body<'_, '_, 'ctx> {
+    /// Makes the blocks with their phis, and the locals. Returns the first block.
+    fn declare(&mut self, order: &[Block]) -> BasicBlock<'ctx> {
+        let (e, source, params) = (&self.lowerer.e, self.source, self.function.params());
+        let start = e.add_block(self.function);
+        e.move_to(start);
+        source.params().iter().rev().zip(params.iter().rev()).for_each(|(&param, &value)| self.values[param] = Some(value));
+        for data in order.iter().flat_map(|&block| &source.blocks[block].insts).map(|&inst| &source.insts[inst]) {
+            match data.op {
+                Op::Stack { size, align } => self.values[data.results[0]] = Some(e.alloca(e.bytes_type(size as u64), align)),
+                Op::Push { channel: Channel { tape, .. }, .. } | Op::Pop(Channel { tape, .. }) | Op::Reserve { tape }
+                    if !self.lowerer.symbolic && self.tapes.iter().all(|known| known.number != tape) =>
+                {
+                    self.tapes.push(Tape::new(e, params[0], tape));
+                }
+                _ => {}
+            }
+        }
+        for &block in &order[1..] {
+            e.move_to(*self.blocks[block].insert(e.add_block(self.function)));
+            source.blocks[block].params.iter().for_each(|&param| self.values[param] = Some(e.phi(llvm_type(e, source.ty(param)))));
+        }
+        start
+    }
+
+    fn block(&self, block: Block) -> BasicBlock<'ctx> {
+        self.blocks[block].expect("the block is reachable")
+    }
+
+    fn value(&mut self, value: Value) -> llvm::Value<'ctx> {
+        if let (None, Def::Constant(constant)) = (self.values[value], self.source.values[value].def) {
+            self.values[value] = Some(self.lowerer.constant(constant, self.source.ty(value)));
+        }
+        self.values[value].expect("definitions come first")
+    }
+
+    fn all(&mut self, values: &[Value]) -> Vec<llvm::Value<'ctx>> {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    fn types(&self, values: &[Value]) -> Vec<Type> {
+        values.iter().map(|&value| self.source.ty(value)).collect()
+    }
+
+    fn tape(&self, number: u32) -> &Tape<'ctx> {
+        self.tapes.iter().find(|tape| tape.number == number).expect("it was declared")
+    }
+
+    /// Tells the target's phis about an edge that is about to leave the current block.
+    fn take_edge(&mut self, edge: &Edge) -> BasicBlock<'ctx> {
+        for (&arg, &param) in edge.args.iter().zip(&self.source.blocks[edge.to].params) {
+            let (phi, arg) = (self.value(param), self.value(arg));
+            self.lowerer.e.add_incoming(phi, arg, self.lowerer.e.current_block());
+        }
+        self.block(edge.to)
+    }
+
+    fn exit(&mut self, exit: &Exit) {
+        let args = self.all(&exit.args);
+        let targets: Vec<_> = exit.edges.iter().map(|edge| self.take_edge(edge)).collect();
+        let e = &self.lowerer.e;
+        let packed = || self.pack(self.lowerer.result_type(&self.types(&exit.args)), &mut args.iter().copied());
+        match &exit.kind {
+            ExitKind::Jump => e.jump(targets[0]),
+            ExitKind::Branch => e.branch(args[0], targets[0], targets[1]),
+            ExitKind::Switch(cases) => {
+                let cases: Vec<_> = cases.iter().map(|&case| e.int(self.source.ty(exit.args[0]).bits(), case)).zip(targets.iter().copied()).collect();
+                e.switch(args[0], &cases, targets[cases.len()])
+            }
+            ExitKind::Return => {
+                self.tapes.iter().for_each(|tape| tape.publish(e));
+                e.ret((!args.is_empty()).then(packed))
+            }
+            ExitKind::Resume => e.resume(packed()),
+            ExitKind::Unreachable => e.unreachable(),
+        };
+    }
+
+    /// Builds a value of an LLVM type from our scalars.
+    fn pack(&self, ty: Ty<'ctx>, scalars: &mut dyn Iterator<Item = llvm::Value<'ctx>>) -> llvm::Value<'ctx> {
+        let e = &self.lowerer.e;
+        match ty.members() {
+            Some(members) => members.into_iter().enumerate().fold(e.undefined(ty), |whole, (index, member)| e.insert(whole, index, self.pack(member, scalars))),
+            None => scalars::reinterpret(e, scalars.next().expect("there is a scalar for each leaf"), ty),
+        }
+    }
+
+    fn unpack(&self, value: llvm::Value<'ctx>, scalars: &mut Vec<llvm::Value<'ctx>>) {
+        let e = &self.lowerer.e;
+        match (value.ty().shape(), value.ty().members()) {
+            (_, Some(members)) => (0..members.len()).for_each(|index| self.unpack(e.extract(value, index), scalars)),
+            (Shape::Nothing, _) => {}
+            (Shape::Vector(_) | Shape::Other, _) => scalars.push(scalars::reinterpret(e, value, e.int_type(self.lowerer.layout.bits(value.ty())))),
+            _ => scalars.push(value),
+        }
+    }
+
+    fn instruction(&mut self, data: &InstData) {
+        let (mut args, types) = (self.all(&data.args), self.types(&data.results));
+        let mut results = Vec::new();
+        match data.op {
+            Op::Stack { .. } => return,
+            Op::Reserve { .. } if self.lowerer.symbolic => {}
+            Op::Reserve { tape } => self.tape(tape).reserve(&self.lowerer.e, self.function, args[0]),
+            Op::Push { channel, reserved } if !self.lowerer.symbolic => {
+                let (e, tape, types) = (&self.lowerer.e, self.tape(channel.tape), self.types(&data.args));
+                if !reserved {
+                    tape.reserve(e, self.function, e.int(64, record_size(&types) as u128));
+                }
+                tape.push(e, &args, &types);
+            }
+            Op::Pop(channel) if !self.lowerer.symbolic => results = self.tape(channel.tape).pop(&self.lowerer.e, &types),
+            Op::CallGenerated(callee) => {
+                let callee = self.lowerer.function(callee);
+                args.splice(0..0, self.context());
+                self.tapes.iter().for_each(|tape| tape.publish(&self.lowerer.e));
+                let unwind = self.unwind_target(data);
+                self.unpack(self.lowerer.e.call(callee.function_type(), callee, &args, unwind), &mut results);
+                self.tapes.iter().for_each(|tape| tape.reload(&self.lowerer.e));
+            }
+            Op::Support(routine) if !self.lowerer.symbolic => {
+                args.splice(0..0, self.context());
+                let unwind = self.unwind_target(data);
+                self.unpack(self.lowerer.e.call_named(routine.symbol(), &args, self.lowerer.result_type(&types), unwind), &mut results);
+            }
+            _ => {
+                let unwind = self.unwind_target(data);
+                let result = match symbolic::name_of(data.op) {
+                    Some(name) => self.symbolic_call(&name, data.op, &args, &types, unwind),
+                    None => self.plain_instruction(data, &args, types.first().copied().unwrap_or(Type::BOOL), unwind),
+                };
+                self.unpack(result, &mut results);
+            }
+        }
+        data.results.iter().zip(results).for_each(|(&result, value)| self.values[result] = Some(value));
+    }
+
+    fn context(&self) -> Option<llvm::Value<'ctx>> {
+        (!self.lowerer.symbolic).then(|| self.function.params()[0])
+    }
+
+    fn unwind_target(&mut self, data: &InstData) -> Option<BasicBlock<'ctx>> {
+        data.unwind.as_ref().map(|edge| self.take_edge(edge))
+    }
+
+    fn symbolic_call(&self, name: &str, op: Op, args: &[llvm::Value<'ctx>], results: &[Type], unwind: Option<BasicBlock<'ctx>>) -> llvm::Value<'ctx> {
+        let call = self.lowerer.e.call_named(name, args, self.lowerer.result_type(results), unwind);
+        if let Some(callee) = call.callee().filter(|_| matches!(op, Op::Push { .. } | Op::Pop(_) | Op::Support(Routine::Allocate))) {
+            callee.set_attribute(None, "memory", HIDDEN_MEMORY);
+            callee.set_attribute(None, "nounwind", 0);
+        }
+        call
+    }
+
+    /// The instruction that this one came from, on new operands.
+    fn repeat(&self, template: llvm::Value<'ctx>, args: &[llvm::Value<'ctx>], unwind: Option<BasicBlock<'ctx>>) -> llvm::Value<'ctx> {
+        let mut scalars = args.iter().copied();
+        let operands: Vec<_> = value_operands(template).into_iter().map(|(position, old)| (position, self.pack(old.ty(), &mut scalars))).collect();
+        self.lowerer.e.repeat(template, &operands, unwind)
+    }
+
+    fn plain_instruction(&self, data: &InstData, args: &[llvm::Value<'ctx>], ty: Type, unwind: Option<BasicBlock<'ctx>>) -> llvm::Value<'ctx> {
+        let e = &self.lowerer.e;
+        let template = data.origin.map(|origin| self.lowerer.lifted.origins.0[origin]);
+        let typed = |index: usize| (args[index], self.source.ty(data.args[index]));
+        // A library's own function keeps computing the value, whose last bits may be its own.
+        let calls_library = || template.and_then(llvm::Value::callee).is_some_and(|callee| rule_for(&callee.name()).is_some());
+        match (data.op, template) {
+            (Op::Math(..), Some(template)) if calls_library() => self.repeat(template, args, None),
+            (Op::Math(math, _), _) if self.lowerer.symbolic && math.spelling() == Spelling::Ours => e.call_named(&Shield::Math(math).name(ty.bits()), args, args[0].ty(), None),
+            (Op::Math(math, flags), _) => {
+                let result = scalars::math(e, math, args);
+                e.set_fast_math(result, if math.spelling() == Spelling::Ours { 0 } else { flags.0 });
+                result
+            }
+            (Op::Int(op, wrap), _) => scalars::integer(e, op, wrap, args, ty),
+            (Op::SwapBytes, _) => e.call_named(&format!("llvm.bswap.i{}", ty.bits()), args, args[0].ty(), None),
+            (Op::CompareInts(comparison), _) => scalars::compare(e, comparison, args[0], args[1]),
+            (Op::CompareFloats(comparison), _) => e.compare_floats(comparison.0, args[0], args[1]),
+            (Op::Cast(cast), _) => scalars::cast(e, cast, args[0], ty),
+            (Op::Select, _) => e.select(args[0], args[1], args[2]),
+            (Op::Extract(offset), _) => scalars::extract(e, typed(0), offset, ty),
+            (Op::Insert(offset), _) => scalars::insert(e, typed(0), offset, typed(1)),
+            (Op::Offset { scale, wrap }, _) => {
+                let flags = if wrap.no_signed { IN_BOUNDS } else { 0 } | if wrap.no_unsigned { NO_UNSIGNED_WRAP } else { 0 };
+                e.address(e.bytes_type(scale as u64), args[0], args[1], flags)
+            }
+            (Op::Load(access) | Op::Store(access) | Op::Copy { access, .. } | Op::Fill(access), _) => self.access(data.op, access, template, args, ty),
+            (Op::Marker(Marker::Detach), _) if !self.lowerer.symbolic => e.copy(args[0], args[1], args[2], 1, true),
+            (_, template) => self.repeat(template.expect("a kept instruction has an origin"), args, unwind),
+        }
+    }
+
+    /// Repeats the original where that moved the same one scalar, to keep what LLVM knew about it.
+    fn access(&self, op: Op, access: Access, template: Option<llvm::Value<'ctx>>, args: &[llvm::Value<'ctx>], ty: Type) -> llvm::Value<'ctx> {
+        let e = &self.lowerer.e;
+        let instruction = match (op, template) {
+            (Op::Load(_), Some(load)) if load.ty().members().is_none() => self.repeat(load, args, None),
+            (Op::Store(_), Some(store)) if store.operand(0).ty().members().is_none() => self.repeat(store, &[args[1], args[0]], None),
+            (Op::Load(_), _) => e.load(llvm_type(e, ty), args[0], access.align),
+            (Op::Store(_), _) => e.store(args[0], args[1], access.align),
+            (Op::Copy { disjoint, .. }, _) => e.copy(args[0], args[1], args[2], access.align, disjoint),
+            _ => e.fill(args[0], args[1], args[2], access.align),
+        };
+        // To an outer derivative, an inner one's shadows are primal memory.
+        match access.space {
+            _ if self.lowerer.symbolic => instruction,
+            Space::Primal => Region::Primal.mark(e, instruction),
+            Space::Shadow => Region::Shadow.mark(e, instruction),
+        }
+    }
+}

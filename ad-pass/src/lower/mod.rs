@@ -1,0 +1,142 @@
+//! From the pass's own form back to LLVM IR.
+
+mod body;
+pub mod scalars;
+pub mod symbolic;
+pub mod tape;
+
+use crate::ir::*;
+use crate::lift::Lifted;
+use crate::prepare::link_library;
+use crate::program::llvm::{self, Emitter, Layout, LlvmError, ModuleExt, Ty};
+use cranelift_entity::SecondaryMap;
+use inkwell::module::Module;
+use llvm_sys::LLVMLinkage::*;
+use scalars::llvm_type;
+
+const SUPPORT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
+
+/// Kinds of memory that never overlap, which LLVM is told through alias scopes.
+#[derive(Clone, Copy, PartialEq)]
+enum Region {
+    Primal,
+    Shadow,
+    Tape,
+    Context,
+}
+
+impl Region {
+    fn mark<'ctx>(self, e: &Emitter<'ctx>, access: llvm::Value<'ctx>) -> llvm::Value<'ctx> {
+        const SCOPES: [&str; 3] = ["shadow", "tape", "context"];
+        let position = self as usize;
+        if let Some(own) = position.checked_sub(1) {
+            e.add_scopes(access, "alias.scope", &SCOPES[own..position]);
+        }
+        if position < SCOPES.len() {
+            e.add_scopes(access, "noalias", &SCOPES[position..]);
+        }
+        access
+    }
+}
+
+pub struct Lowerer<'a, 'ctx> {
+    e: Emitter<'ctx>,
+    layout: Layout<'ctx>,
+    lifted: &'a Lifted<'ctx>,
+    generated: &'a Generated,
+    /// Tape and support operations stay calls, and functions take no context.
+    symbolic: bool,
+    functions: SecondaryMap<FuncId, Option<llvm::Value<'ctx>>>,
+    texts: SecondaryMap<Text, Option<llvm::Value<'ctx>>>,
+    pending: Vec<(FuncId, llvm::Value<'ctx>)>,
+}
+
+impl<'a, 'ctx> Lowerer<'a, 'ctx> {
+    pub fn new(module: &Module<'ctx>, lifted: &'a Lifted<'ctx>, generated: &'a Generated, symbolic: bool) -> Self {
+        let (functions, texts, pending) = Default::default();
+        Lowerer { e: Emitter::new(module), layout: Layout::of(module), lifted, generated, symbolic, functions, texts, pending }
+    }
+
+    /// Gives `entry(env, fail)` a body that runs the derivative `root`.
+    pub fn define(mut self, entry: llvm::Value<'ctx>, root: FuncId) {
+        let derivative = self.function(root);
+        while let Some((id, function)) = self.pending.pop() {
+            let source = &self.generated.functions[id];
+            body::lower_body(&mut self, source, function);
+        }
+        let (e, params) = (&self.e, entry.params());
+        entry.inherit_from(derivative);
+        e.move_to(e.add_block(entry));
+        if self.symbolic {
+            e.call(derivative.function_type(), derivative, &params[..1], None);
+            e.ret(None);
+            return;
+        }
+        if entry.personality().is_none() {
+            entry.set_personality(e.declare("__gcc_personality_v0", Ty::function(e.int_type(32), &[])));
+        }
+        derivative.set_attribute(None, "noinline", 0);
+        let (context, cleanup) = (e.call_named("zymase_acquire", &params[1..], e.pointer_type(), None), e.add_block(entry));
+        let release = || e.call_named("zymase_release", &[context], e.result_type(&[]), None);
+        e.call(derivative.function_type(), derivative, &[context, params[0]], Some(cleanup));
+        release();
+        e.ret(None);
+        e.move_to(cleanup);
+        let exception = e.cleanup_pad();
+        release();
+        e.resume(exception);
+    }
+
+    fn function(&mut self, id: FuncId) -> llvm::Value<'ctx> {
+        if let Some(known) = self.functions[id] {
+            return known;
+        }
+        let (e, source) = (&self.e, &self.generated.functions[id]);
+        let context = (!self.symbolic).then_some(Type::Ptr);
+        let params: Vec<_> = context.into_iter().chain(source.params().iter().map(|&param| source.ty(param))).map(|ty| llvm_type(e, ty)).collect();
+        let function = e.add_function(&source.name, Ty::function(self.result_type(&source.results), &params));
+        function.set_linkage(LLVMInternalLinkage);
+        let like = source.origin.or(self.lifted.program.functions[self.lifted.root].origin);
+        like.into_iter().for_each(|origin| function.inherit_from(self.lifted.origins.0[origin]));
+        self.functions[id] = Some(function);
+        self.pending.push((id, function));
+        function
+    }
+
+    fn result_type(&self, results: &[Type]) -> Ty<'ctx> {
+        self.e.result_type(&results.iter().map(|&ty| llvm_type(&self.e, ty)).collect::<Vec<_>>())
+    }
+
+    fn constant(&mut self, constant: Constant, ty: Type) -> llvm::Value<'ctx> {
+        let (e, origins) = (&self.e, &self.lifted.origins.0);
+        let value = match constant {
+            Constant::Bits(bits) => e.int(ty.bits(), bits),
+            Constant::Undefined => e.undefined(llvm_type(e, ty)),
+            Constant::Address(global, offset) => e.address(e.int_type(8), origins[self.lifted.program.globals[global].origin], e.int(64, offset as u64 as u128), 0),
+            Constant::Text(text) => *self.texts[text].get_or_insert_with(|| e.text(&self.generated.texts[text])),
+            Constant::Other(origin) => origins[origin],
+        };
+        scalars::reinterpret(e, value, llvm_type(e, ty))
+    }
+}
+
+/// Links in the support library, of which only the pool of contexts stays visible.
+pub fn link_support(module: &Module<'_>) -> Result<(), LlvmError> {
+    let e = Emitter::new(module);
+    // Only a path that is sure to panic can still call the symbolic form.
+    for function in module.functions().into_iter().filter(|function| symbolic::op_named(&function.name()).is_some()) {
+        function.remove_attribute("willreturn");
+        function.set_linkage(LLVMInternalLinkage);
+        e.move_to(e.add_block(function));
+        e.call_named("llvm.trap", &[], e.result_type(&[]), None);
+        e.unreachable();
+    }
+    link_library(module, SUPPORT)?;
+    for symbol in module.symbols().into_iter().filter(|symbol| !symbol.is_declaration() && symbol.name().starts_with("zymase_")) {
+        if symbol.is_variable() {
+            symbol.export_to_program();
+        }
+        symbol.set_linkage(if symbol.is_variable() { LLVMLinkOnceODRLinkage } else { LLVMInternalLinkage });
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! Pushes and pops. A function keeps the top of each tape in a local, and tells the context only around calls.
+
+use super::Region;
+use crate::ir::Type;
+use crate::lower::scalars::llvm_type;
+use crate::program::llvm::{Emitter, Value};
+use llvm_sys::{LLVMIntPredicate, LLVMOpcode};
+
+/// As in `support/context.rs` and `support/tape.rs`.
+pub const TAPES: u32 = 8;
+const TAPE_SIZE: i64 = 24;
+
+pub struct Tape<'ctx> {
+    pub number: u32,
+    context: Value<'ctx>,
+    /// The locals for the top and the end.
+    locals: [Value<'ctx>; 2],
+}
+
+pub fn offset<'ctx>(e: &Emitter<'ctx>, pointer: Value<'ctx>, bytes: i64) -> Value<'ctx> {
+    e.address(e.int_type(8), pointer, e.int(64, bytes as u64 as u128), crate::lift::IN_BOUNDS)
+}
+
+impl<'ctx> Tape<'ctx> {
+    /// Must be made in the function's first block.
+    pub fn new(e: &Emitter<'ctx>, context: Value<'ctx>, number: u32) -> Self {
+        let tape = Tape { number, context, locals: [(); 2].map(|()| e.alloca(e.pointer_type(), 8)) };
+        tape.reload(e);
+        tape
+    }
+
+    fn field(&self, e: &Emitter<'ctx>, index: usize) -> Value<'ctx> {
+        offset(e, self.context, i64::from(self.number) * TAPE_SIZE + 8 * index as i64)
+    }
+
+    pub fn reload(&self, e: &Emitter<'ctx>) {
+        for (index, &local) in self.locals.iter().enumerate() {
+            e.store(local, Region::Context.mark(e, e.load(e.pointer_type(), self.field(e, index), 8)), 8);
+        }
+    }
+
+    pub fn publish(&self, e: &Emitter<'ctx>) {
+        Region::Context.mark(e, e.store(self.field(e, 0), self.top(e), 8));
+    }
+
+    fn top(&self, e: &Emitter<'ctx>) -> Value<'ctx> {
+        e.load(e.pointer_type(), self.locals[0], 8)
+    }
+
+    pub fn reserve(&self, e: &Emitter<'ctx>, function: Value<'ctx>, bytes: Value<'ctx>) {
+        let [top, end] = self.locals.map(|local| e.cast(LLVMOpcode::LLVMPtrToInt, e.load(e.pointer_type(), local, 8), e.int_type(64)));
+        let is_short = e.compare_ints(LLVMIntPredicate::LLVMIntULT, e.binary(LLVMOpcode::LLVMSub, end, top), bytes);
+        let (grow, ready) = (e.add_block(function), e.add_block(function));
+        e.branch(is_short, grow, ready);
+        e.move_to(grow);
+        e.call_named("zymase_grow_tape", &[self.context, e.int(64, self.number.into()), self.top(e), bytes], e.result_type(&[]), None);
+        self.reload(e);
+        e.jump(ready);
+        e.move_to(ready);
+    }
+
+    /// There must be room.
+    pub fn push(&self, e: &Emitter<'ctx>, values: &[Value<'ctx>], types: &[Type]) {
+        let mut top = self.top(e);
+        for (&value, ty) in values.iter().zip(types) {
+            Region::Tape.mark(e, e.store(top, value, 1));
+            top = offset(e, top, ty.bytes());
+        }
+        e.store(self.locals[0], top, 8);
+    }
+
+    pub fn pop(&self, e: &Emitter<'ctx>, types: &[Type]) -> Vec<Value<'ctx>> {
+        let mut place = offset(e, self.top(e), -record_size(types));
+        e.store(self.locals[0], place, 8);
+        let load = |&ty: &Type| {
+            let value = Region::Tape.mark(e, e.load(llvm_type(e, ty), place, 1));
+            place = offset(e, place, ty.bytes());
+            value
+        };
+        types.iter().map(load).collect()
+    }
+}
+
+pub fn record_size(types: &[Type]) -> i64 {
+    types.iter().map(|ty| ty.bytes()).sum()
+}

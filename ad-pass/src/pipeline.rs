@@ -1,0 +1,126 @@
+//! The passes in order, for each request of a module from the innermost out.
+
+use crate::analysis::Analysis;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::ir::{Generated, verify::verify};
+use crate::lift::lift;
+use crate::linearize::linearize;
+use crate::lower::{Lowerer, link_support, tape::TAPES};
+use crate::prepare::Preparer;
+use crate::program::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
+use crate::report::Reporter;
+use crate::transpose::transpose_all;
+use crate::{Options, REQUEST_PREFIX, findings};
+use inkwell::module::Module;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+const KEEPER: &str = "zymase.keeper";
+
+struct Request<'ctx> {
+    body: Value<'ctx>,
+    /// What the program calls in place of the request. It is a declaration until the request is resolved.
+    derivative: Value<'ctx>,
+    /// The derivatives that the body can call.
+    inner: Vec<Value<'ctx>>,
+}
+
+struct Pipeline<'a, 'ctx> {
+    module: &'a Module<'ctx>,
+    options: &'a Options,
+    diagnostics: Vec<Diagnostic>,
+    /// For each resolved inner derivative, its form that can be differentiated again.
+    stand_ins: FxHashMap<Value<'ctx>, Value<'ctx>>,
+    channels: u32,
+}
+
+pub fn run(module: &Module<'_>, options: &Options) -> Result<Vec<Diagnostic>, LlvmError> {
+    let mut requests = take_requests(module)?;
+    let mut preparer = Preparer::new(module)?;
+    requests.iter().map(|request| request.body).chain(module.symbol(KEEPER)).for_each(|function| preparer.pin(function));
+    let mut pipeline = Pipeline { module, options, diagnostics: Vec::new(), stand_ins: FxHashMap::default(), channels: 0 };
+    for _ in 0..TAPES {
+        let is_ready = |request: &Request<'_>| request.inner.iter().all(|inner| !inner.is_declaration());
+        let ready: Vec<Request<'_>>;
+        (ready, requests) = requests.into_iter().partition(is_ready);
+        if ready.is_empty() {
+            break;
+        }
+        preparer.simplify()?;
+        for request in ready {
+            pipeline.resolve(&request, !requests.is_empty())?;
+            if pipeline.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
+                return Ok(pipeline.diagnostics);
+            }
+            pipeline.stand_ins.get(&request.derivative).into_iter().for_each(|&stand_in| preparer.pin(stand_in));
+            preparer.pin(request.derivative);
+        }
+    }
+    if !requests.is_empty() {
+        let cause = format!("derivatives are nested more than {TAPES} deep, or a loss takes its own derivative");
+        return Ok(vec![Diagnostic { severity: Severity::Error, cause, help: String::new(), chain: options.requested_at.clone() }]);
+    }
+    preparer.finish();
+    module.transform(c"globaldce")?;
+    link_support(module)?;
+    module.transform(c"globaldce")?;
+    module.strip_debug_info();
+    Ok(pipeline.diagnostics)
+}
+
+/// Replaces each request by a call to a function of its own, so that LLVM cannot merge two.
+fn take_requests<'ctx>(module: &Module<'ctx>) -> Result<Vec<Request<'ctx>>, LlvmError> {
+    let (emitter, builder) = (Emitter::new(module), module.get_context().create_builder());
+    let ty = Ty::function(emitter.result_type(&[]), &[emitter.pointer_type(); 2]);
+    let mut requests: Vec<Request<'ctx>> = Vec::new();
+    let markers = module.functions().into_iter().filter(|function| function.is_declaration() && function.name().starts_with(REQUEST_PREFIX));
+    for call in markers.flat_map(Value::calls) {
+        let args = call.arguments();
+        let body = args.first().copied().filter(|body| args.len() == 3 && body.is_function() && !body.is_declaration());
+        let body = body.ok_or_else(|| LlvmError("a derivative is requested of a function whose code is not available".to_owned()))?;
+        let derivative = requests.iter().find(|known| known.body == body).map(|known| known.derivative).unwrap_or_else(|| {
+            requests.push(Request { body, derivative: emitter.add_function("derivative", ty), inner: Vec::new() });
+            requests[requests.len() - 1].derivative
+        });
+        call.redirect_call(&builder, derivative.as_function().expect("it is a function"), &args[1..]);
+    }
+    if requests.len() > 1 {
+        let derivatives: Vec<Value<'ctx>> = requests.iter().map(|request| request.derivative).collect();
+        for request in &mut requests {
+            let (mut pending, mut seen) = (vec![request.body], FxHashSet::default());
+            while let Some(symbol) = pending.pop() {
+                pending.extend(symbol.references().into_iter().filter(|&reference| seen.insert(reference)));
+            }
+            request.inner = derivatives.iter().copied().filter(|derivative| seen.contains(derivative)).collect();
+        }
+    }
+    // LLVM would remove a declaration whose calls it proves dead.
+    let keeper = emitter.add_function(KEEPER, ty);
+    emitter.move_to(emitter.add_block(keeper));
+    requests.iter().for_each(|request| _ = emitter.call(ty, request.derivative, &keeper.params(), None));
+    emitter.ret(None);
+    Ok(requests)
+}
+
+impl<'ctx> Pipeline<'_, 'ctx> {
+    fn resolve(&mut self, request: &Request<'ctx>, is_inner: bool) -> Result<(), LlvmError> {
+        let lifted = lift(self.module, request.body, &self.stand_ins);
+        // Handles have no derivative of their own yet, so forcing them applies to the outermost level alone.
+        let analysis = Analysis::new(&lifted.program, lifted.root, self.options.force_fallback && !is_inner);
+        let reporter = Reporter { source: &lifted.origins, requested_at: &self.options.requested_at };
+        self.diagnostics.extend(findings::of(&analysis, &reporter));
+
+        let mut generated = Generated::default();
+        let linearized = linearize(&analysis, &reporter, &mut generated, &mut self.diagnostics);
+        let root = linearized[0].0.forward;
+        transpose_all(linearized, lifted.program.nesting(), &mut self.channels, &mut generated);
+        generated.functions.values().try_for_each(verify).map_err(|fault| LlvmError(format!("a bug in Zymase: {fault}")))?;
+
+        Lowerer::new(self.module, &lifted, &generated, false).define(request.derivative, root);
+        if is_inner {
+            let stand_in = Emitter::new(self.module).add_function("symbolic_derivative", request.derivative.function_type());
+            Lowerer::new(self.module, &lifted, &generated, true).define(stand_in, root);
+            self.stand_ins.insert(request.derivative, stand_in);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! Simplifies the input as far as it can be without losing a derivative.
+
+pub mod shields;
+
+use crate::ir::Marker;
+use crate::program::llvm::{Emitter, LlvmError, ModuleExt, Passes, Shape, Value, parse};
+use crate::rules::known::{Rule, rule_for};
+use inkwell::module::Module;
+use llvm_sys::LLVMLinkage::*;
+
+const MODELS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/models.bc"));
+
+/// Values of LLVM's `memory` attribute.
+const ARGUMENT_MEMORY: u64 = 3;
+pub const HIDDEN_MEMORY: u64 = 3 << 2;
+
+/// Several times LLVM's own: the pass is more precise within a function, and calls cost it tape.
+const INLINE_THRESHOLD: i32 = 500;
+
+/// Splits float vectors into scalars, for which alone there are rules.
+const SCALARIZE: &std::ffi::CStr = c"scalarizer<load-store>,dce";
+
+pub struct Preparer<'m, 'ctx> {
+    module: &'m Module<'ctx>,
+    passes: Passes,
+    /// Local functions that are exported for now, so that LLVM leaves their names and signatures alone.
+    pinned: Vec<Value<'ctx>>,
+}
+
+impl<'m, 'ctx> Preparer<'m, 'ctx> {
+    pub fn new(module: &'m Module<'ctx>) -> Result<Self, LlvmError> {
+        let mut passes = Passes::for_target(module);
+        passes.inline_threshold = Some(INLINE_THRESHOLD);
+        let mut preparer = Preparer { module, passes, pinned: Vec::new() };
+        let mut models = Vec::new();
+        for function in module.functions() {
+            match rule_for(&function.name()) {
+                Some(Rule::Model(name)) => models.push(name),
+                Some(rule) => preparer.protect(function, rule),
+                None if function.is_declaration() => {}
+                None => ["noinline", "optnone", "optsize", "minsize"].into_iter().for_each(|attribute| function.remove_attribute(attribute)),
+            }
+            function.calls().into_iter().for_each(|call| call.remove_attribute("noinline"));
+        }
+        if !models.is_empty() {
+            link_library(module, MODELS)?;
+            let linked = module.functions().into_iter().filter(|function| function.name().starts_with("zymase_model_"));
+            linked.for_each(|model| if models.contains(&model.name().as_str()) { preparer.pin(model) } else { model.set_linkage(LLVMInternalLinkage) });
+        }
+        Ok(preparer)
+    }
+
+    pub fn pin(&mut self, function: Value<'ctx>) {
+        if !function.is_declaration() && !self.pinned.contains(&function) {
+            function.set_linkage(LLVMExternalLinkage);
+            function.remove_attribute("alwaysinline");
+            function.set_attribute(None, "noinline", 0);
+            function.calls().into_iter().for_each(|call| call.remove_attribute("alwaysinline"));
+            self.pinned.push(function);
+        }
+    }
+
+    fn protect(&mut self, function: Value<'ctx>, rule: Rule) {
+        match rule {
+            Rule::IsZero => {
+                let emitter = Emitter::new(self.module);
+                let never = emitter.add_function("never_zero", function.function_type());
+                never.set_linkage(LLVMInternalLinkage);
+                emitter.move_to(emitter.add_block(never));
+                emitter.ret(Some(emitter.int(1, 0)));
+                return function.replace_uses(never);
+            }
+            Rule::Math(_) => {
+                shields::mark_pure(function);
+                function.set_attribute(None, "nobuiltin", 0);
+            }
+            Rule::Marker(Marker::Detach | Marker::Export) => function.set_attribute(None, "memory", ARGUMENT_MEMORY),
+            Rule::Marker(Marker::Seed | Marker::Input | Marker::Bind(_)) => function.set_attribute(None, "memory", HIDDEN_MEMORY),
+            _ => {}
+        }
+        if let Rule::Marker(_) = rule {
+            ["nounwind", "willreturn", "nomerge"].into_iter().for_each(|attribute| function.set_attribute(None, attribute, 0));
+        }
+        self.pin(function);
+    }
+
+    /// Leaves reducible control flow, in which a value leaves a loop only through a phi.
+    pub fn simplify(&self) -> Result<(), LlvmError> {
+        self.scalarize()?;
+        shields::raise(self.module);
+        self.passes.run(self.module, None, c"thinlto-pre-link<O2>")?;
+        self.scalarize()?;
+        self.passes.run(self.module, None, c"function(fix-irreducible,lcssa)")
+    }
+
+    fn scalarize(&self) -> Result<(), LlvmError> {
+        let is_float_vector = |value: Value<'_>| matches!(value.ty().shape(), Shape::Vector(element) if element.is_float());
+        let mut functions = self.module.functions().into_iter().filter(|function| function.instructions().any(is_float_vector));
+        functions.try_for_each(|function| self.passes.run(self.module, Some(function), SCALARIZE))
+    }
+
+    pub fn finish(self) {
+        shields::drop_all(self.module);
+        self.pinned.into_iter().for_each(|function| function.set_linkage(LLVMInternalLinkage));
+    }
+}
+
+/// Links in one of the pass's own libraries, as if it had been written for the module's target.
+pub fn link_library(module: &Module<'_>, bitcode: &[u8]) -> Result<(), LlvmError> {
+    let library = parse(module.get_context(), bitcode, "zymase")?;
+    library.set_triple(&module.get_triple());
+    library.set_data_layout(&module.get_data_layout());
+    module.absorb(library)
+}

@@ -1,0 +1,132 @@
+//! Hides from LLVM's optimiser the operations that it would rewrite without regard for their derivatives.
+//!
+//! After `x == 1.0` it substitutes the constant for `x`; it merges `max(x, y)` with `max(y, x)`; it turns `powf(0.5)`
+//! into `fabs(sqrt)`; and it loads a float as an integer if only its bits are used.
+
+use crate::lower::scalars;
+use crate::program::llvm::{Emitter, ModuleExt, Shape, Value};
+use crate::rules::{Math, Spelling};
+use inkwell::module::Module;
+use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
+use llvm_sys::LLVMOpcode::*;
+
+/// The name of a shield says what is behind it.
+#[derive(Clone, Copy)]
+pub enum Shield<'a> {
+    Intrinsic(&'a str),
+    Compare(u8),
+    Bits,
+    /// One of our own operations.
+    Math(Math),
+}
+
+impl<'a> Shield<'a> {
+    pub fn name(self, float_bits: u32) -> String {
+        match self {
+            Shield::Intrinsic(name) => format!("zymase.intrinsic.{name}"),
+            Shield::Compare(predicate) => format!("zymase.compare.{predicate}.f{float_bits}"),
+            Shield::Bits => format!("zymase.bits.f{float_bits}"),
+            Shield::Math(math) => format!("zymase.math.{}.f{float_bits}", math.name()),
+        }
+    }
+
+    pub fn named(name: &'a str) -> Option<Self> {
+        let (kind, rest) = name.strip_prefix("zymase.")?.split_once('.')?;
+        let detail = rest.split('.').next()?;
+        match kind {
+            "intrinsic" => Some(Shield::Intrinsic(rest)),
+            "compare" => detail.parse().ok().map(Shield::Compare),
+            "bits" => Some(Shield::Bits),
+            "math" => Math::named(detail).map(Shield::Math),
+            _ => None,
+        }
+    }
+}
+
+/// The operation of `llvm.sin.f64` and the like, on one float.
+pub fn math_of_intrinsic(name: &str) -> Option<Math> {
+    let mut parts = name.strip_prefix("llvm.")?.split('.');
+    let math = Math::named(parts.next()?).filter(|math| math.spelling() == Spelling::Intrinsic)?;
+    (matches!(parts.next()?, "f32" | "f64") && parts.all(|exponent| exponent == "i32")).then_some(math)
+}
+
+pub fn mark_pure(function: Value<'_>) {
+    for attribute in ["memory", "nounwind", "willreturn", "nosync", "nofree", "speculatable"] {
+        function.set_attribute(None, attribute, 0);
+    }
+}
+
+pub fn float_bits(value: Value<'_>) -> u32 {
+    if matches!(value.ty().shape(), Shape::Float) { 32 } else { 64 }
+}
+
+pub fn raise(module: &Module<'_>) {
+    let emitter = Emitter::new(module);
+    for function in module.functions() {
+        for instruction in function.instructions().collect::<Vec<_>>() {
+            let shield = match instruction.opcode() {
+                Some(LLVMFCmp) => Shield::Compare(instruction.float_predicate()),
+                Some(LLVMBitCast) if matches!(instruction.ty().shape(), Shape::Int(_)) => Shield::Bits,
+                Some(LLVMCall) => {
+                    restore_inlined_rule(&emitter, instruction);
+                    continue;
+                }
+                _ => continue,
+            };
+            let operands: Vec<_> = instruction.operands().collect();
+            if operands[0].ty().is_float() {
+                emitter.move_before(instruction);
+                let call = emitter.call_named(&shield.name(float_bits(operands[0])), &operands, instruction.ty(), None);
+                instruction.replace_uses(call);
+                instruction.erase();
+            }
+        }
+    }
+    for function in module.functions() {
+        let name = function.name();
+        if math_of_intrinsic(&name).is_some() {
+            function.replace_uses(emitter.declare(&Shield::Intrinsic(&name).name(0), function.function_type()));
+        }
+    }
+    module.functions().into_iter().filter(|function| Shield::named(&function.name()).is_some()).for_each(mark_pure);
+}
+
+/// std computes `asinh` and `acosh` by formulas whose slopes are wrong at 0 and 1, and rustc may have inlined them
+/// already. Their last step is then found by its place in the source.
+fn restore_inlined_rule<'ctx>(emitter: &Emitter<'ctx>, call: Value<'ctx>) {
+    let (math, x) = match call.callee().and_then(|callee| math_of_intrinsic(&callee.name())) {
+        Some(Math::CopySign) => (Math::Asinh, call.operand(1)),
+        Some(Math::Log) if call.operand(0).opcode() == Some(LLVMFAdd) => (Math::Acosh, call.operand(0).operand(0)),
+        _ => return,
+    };
+    let method = format!("::{}", math.name());
+    if call.frames().iter().take(2).any(|frame| frame.file.contains("library/std/src/") && frame.function.ends_with(&method)) {
+        emitter.move_before(call);
+        let (value, exact) = (emitter.repeat(call, &[], None), scalars::math(emitter, math, &[x]));
+        emitter.move_before(call);
+        call.replace_uses(emitter.call_named(&Shield::Math(Math::ValueOf).name(float_bits(x)), &[value, exact], x.ty(), None));
+        call.erase();
+    }
+}
+
+/// Gives the shields that are still called their meaning back.
+pub fn drop_all(module: &Module<'_>) {
+    let emitter = Emitter::new(module);
+    for function in module.functions() {
+        let name = function.name();
+        let Some(shield) = Shield::named(&name) else { continue };
+        if let Shield::Intrinsic(intrinsic) = shield {
+            function.replace_uses(emitter.declare(intrinsic, function.function_type()));
+            continue;
+        }
+        let params = function.params();
+        emitter.move_to(emitter.add_block(function));
+        emitter.ret(Some(match shield {
+            Shield::Compare(predicate) => emitter.compare_floats(predicate, params[0], params[1]),
+            Shield::Math(math) => scalars::math(&emitter, math, &params),
+            _ => emitter.cast(LLVMBitCast, params[0], emitter.int_type(float_bits(params[0]))),
+        }));
+        function.set_linkage(LLVMInternalLinkage);
+        function.set_attribute(None, "alwaysinline", 0);
+    }
+}

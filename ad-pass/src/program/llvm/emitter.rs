@@ -1,0 +1,278 @@
+//! Writing IR with untyped handles. The module's verifier checks the types afterwards.
+
+use super::{Ty, Value};
+use inkwell::module::Module;
+use llvm_sys::core::*;
+use llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
+use llvm_sys::prelude::*;
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMIntPredicate, LLVMLinkage, LLVMOpcode, LLVMRealPredicate, LLVMUnnamedAddr};
+use std::ffi::c_char;
+use std::iter::successors;
+use std::marker::PhantomData;
+use std::ptr;
+
+const UNNAMED: *const c_char = c"".as_ptr();
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct BasicBlock<'ctx>(pub(super) LLVMBasicBlockRef, PhantomData<&'ctx ()>);
+
+impl<'ctx> BasicBlock<'ctx> {
+    pub(super) fn new(raw: LLVMBasicBlockRef) -> Self {
+        BasicBlock(raw, PhantomData)
+    }
+
+    pub fn instructions(self) -> impl Iterator<Item = Value<'ctx>> {
+        let first = unsafe { Value::new(LLVMGetFirstInstruction(self.0)) };
+        successors(first, |instruction| unsafe { Value::new(LLVMGetNextInstruction(instruction.raw())) })
+    }
+
+    pub fn terminator(self) -> Value<'ctx> {
+        made(unsafe { LLVMGetBasicBlockTerminator(self.0) })
+    }
+}
+
+fn made<'ctx>(raw: LLVMValueRef) -> Value<'ctx> {
+    unsafe { Value::new(raw) }.expect("LLVM returned a value")
+}
+
+fn raws(values: &[Value<'_>]) -> Vec<LLVMValueRef> {
+    values.iter().map(|value| value.raw()).collect()
+}
+
+pub struct Emitter<'ctx> {
+    builder: LLVMBuilderRef,
+    context: LLVMContextRef,
+    module: LLVMModuleRef,
+    lifetime: PhantomData<&'ctx ()>,
+}
+
+impl Drop for Emitter<'_> {
+    fn drop(&mut self) {
+        unsafe { LLVMDisposeBuilder(self.builder) }
+    }
+}
+
+macro_rules! makers {
+    ($this:ident: $($(#[$doc:meta])* $name:ident($($param:ident: $ty:ty),*) = $body:expr;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(&$this, $($param: $ty),*) -> Value<'ctx> {
+            made(unsafe { $body })
+        }
+    )*};
+}
+
+impl<'ctx> Emitter<'ctx> {
+    /// The module must outlive it.
+    pub fn new(module: &Module<'ctx>) -> Self {
+        let context = module.get_context().raw();
+        Emitter { builder: unsafe { LLVMCreateBuilderInContext(context) }, context, module: module.as_mut_ptr(), lifetime: PhantomData }
+    }
+
+    pub fn int_type(&self, bits: u32) -> Ty<'ctx> {
+        Ty::new(unsafe { LLVMIntTypeInContext(self.context, bits) })
+    }
+
+    pub fn float_type(&self, bits: u32) -> Ty<'ctx> {
+        Ty::new(unsafe { if bits == 32 { LLVMFloatTypeInContext(self.context) } else { LLVMDoubleTypeInContext(self.context) } })
+    }
+
+    pub fn pointer_type(&self) -> Ty<'ctx> {
+        Ty::new(unsafe { LLVMPointerTypeInContext(self.context, 0) })
+    }
+
+    pub fn bytes_type(&self, count: u64) -> Ty<'ctx> {
+        Ty::new(unsafe { LLVMArrayType2(self.int_type(8).0, count) })
+    }
+
+    /// What a function with these results returns: nothing, the one, or a struct.
+    pub fn result_type(&self, results: &[Ty<'ctx>]) -> Ty<'ctx> {
+        let mut fields: Vec<_> = results.iter().map(|result| result.0).collect();
+        Ty::new(match fields[..] {
+            [] => unsafe { LLVMVoidTypeInContext(self.context) },
+            [only] => only,
+            _ => unsafe { LLVMStructTypeInContext(self.context, fields.as_mut_ptr(), fields.len() as u32, 0) },
+        })
+    }
+
+    /// The function of this name, which is declared if there is none.
+    pub fn declare(&self, name: &str, ty: Ty<'ctx>) -> Value<'ctx> {
+        unsafe { Value::new(LLVMGetNamedFunctionWithLength(self.module, name.as_ptr().cast(), name.len())) }.unwrap_or_else(|| self.add_function(name, ty))
+    }
+
+    /// A new function, whose name gets a number if it is taken.
+    pub fn add_function(&self, name: &str, ty: Ty<'ctx>) -> Value<'ctx> {
+        let name = std::ffi::CString::new(name).unwrap_or_default();
+        made(unsafe { LLVMAddFunction(self.module, name.as_ptr(), ty.0) })
+    }
+
+    pub fn add_block(&self, function: Value<'ctx>) -> BasicBlock<'ctx> {
+        BasicBlock::new(unsafe { LLVMAppendBasicBlockInContext(self.context, function.raw(), UNNAMED) })
+    }
+
+    pub fn current_block(&self) -> BasicBlock<'ctx> {
+        BasicBlock::new(unsafe { LLVMGetInsertBlock(self.builder) })
+    }
+
+    pub fn move_to(&self, block: BasicBlock<'ctx>) {
+        unsafe {
+            LLVMPositionBuilderAtEnd(self.builder, block.0);
+            LLVMSetCurrentDebugLocation2(self.builder, ptr::null_mut());
+        }
+    }
+
+    /// What follows also gets the instruction's place in the source.
+    pub fn move_before(&self, instruction: Value<'ctx>) {
+        unsafe {
+            LLVMPositionBuilderBefore(self.builder, instruction.raw());
+            LLVMSetCurrentDebugLocation2(self.builder, LLVMInstructionGetDebugLoc(instruction.raw()));
+        }
+    }
+
+    makers! { self:
+        undefined(ty: Ty<'ctx>) = LLVMGetUndef(ty.0);
+        zero(ty: Ty<'ctx>) = LLVMConstNull(ty.0);
+        int(bits: u32, number: u128) = LLVMConstIntOfArbitraryPrecision(self.int_type(bits).0, 2, [number as u64, (number >> 64) as u64].as_ptr());
+        /// A NUL-terminated constant.
+        text(text: &str) = {
+            let bytes = LLVMConstStringInContext2(self.context, text.as_ptr().cast(), text.len(), 0);
+            let global = LLVMAddGlobal(self.module, LLVMTypeOf(bytes), UNNAMED);
+            LLVMSetInitializer(global, bytes);
+            LLVMSetGlobalConstant(global, 1);
+            LLVMSetLinkage(global, LLVMLinkage::LLVMPrivateLinkage);
+            LLVMSetUnnamedAddress(global, LLVMUnnamedAddr::LLVMGlobalUnnamedAddr);
+            global
+        };
+        binary(opcode: LLVMOpcode, a: Value<'ctx>, b: Value<'ctx>) = LLVMBuildBinOp(self.builder, opcode, a.raw(), b.raw(), UNNAMED);
+        negate(a: Value<'ctx>) = LLVMBuildFNeg(self.builder, a.raw(), UNNAMED);
+        cast(opcode: LLVMOpcode, a: Value<'ctx>, ty: Ty<'ctx>) = LLVMBuildCast(self.builder, opcode, a.raw(), ty.0, UNNAMED);
+        freeze(a: Value<'ctx>) = LLVMBuildFreeze(self.builder, a.raw(), UNNAMED);
+        compare_ints(predicate: LLVMIntPredicate, a: Value<'ctx>, b: Value<'ctx>) = LLVMBuildICmp(self.builder, predicate, a.raw(), b.raw(), UNNAMED);
+        /// The predicate is LLVM's four-bit code.
+        compare_floats(predicate: u8, a: Value<'ctx>, b: Value<'ctx>) = {
+            let predicate = std::mem::transmute::<u32, LLVMRealPredicate>(u32::from(predicate & 15));
+            LLVMBuildFCmp(self.builder, predicate, a.raw(), b.raw(), UNNAMED)
+        };
+        select(condition: Value<'ctx>, a: Value<'ctx>, b: Value<'ctx>) = LLVMBuildSelect(self.builder, condition.raw(), a.raw(), b.raw(), UNNAMED);
+        address(unit: Ty<'ctx>, base: Value<'ctx>, index: Value<'ctx>, flags: u32) = {
+            LLVMBuildGEPWithNoWrapFlags(self.builder, unit.0, base.raw(), &mut index.raw(), 1, UNNAMED, flags)
+        };
+        extract(aggregate: Value<'ctx>, index: usize) = LLVMBuildExtractValue(self.builder, aggregate.raw(), index as u32, UNNAMED);
+        insert(aggregate: Value<'ctx>, index: usize, member: Value<'ctx>) = LLVMBuildInsertValue(self.builder, aggregate.raw(), member.raw(), index as u32, UNNAMED);
+        alloca(ty: Ty<'ctx>, align: u32) = aligned(LLVMBuildAlloca(self.builder, ty.0, UNNAMED), align);
+        load(ty: Ty<'ctx>, address: Value<'ctx>, align: u32) = aligned(LLVMBuildLoad2(self.builder, ty.0, address.raw(), UNNAMED), align);
+        store(address: Value<'ctx>, value: Value<'ctx>, align: u32) = aligned(LLVMBuildStore(self.builder, value.raw(), address.raw()), align);
+        copy(to: Value<'ctx>, from: Value<'ctx>, size: Value<'ctx>, align: u32, disjoint: bool) = {
+            (if disjoint { LLVMBuildMemCpy } else { LLVMBuildMemMove })(self.builder, to.raw(), align, from.raw(), align, size.raw())
+        };
+        fill(to: Value<'ctx>, byte: Value<'ctx>, size: Value<'ctx>, align: u32) = LLVMBuildMemSet(self.builder, to.raw(), byte.raw(), size.raw(), align);
+        phi(ty: Ty<'ctx>) = LLVMBuildPhi(self.builder, ty.0, UNNAMED);
+        jump(to: BasicBlock<'ctx>) = LLVMBuildBr(self.builder, to.0);
+        branch(condition: Value<'ctx>, if_true: BasicBlock<'ctx>, if_false: BasicBlock<'ctx>) = LLVMBuildCondBr(self.builder, condition.raw(), if_true.0, if_false.0);
+        switch(on: Value<'ctx>, cases: &[(Value<'ctx>, BasicBlock<'ctx>)], default: BasicBlock<'ctx>) = {
+            let switch = LLVMBuildSwitch(self.builder, on.raw(), default.0, cases.len() as u32);
+            cases.iter().for_each(|(case, to)| LLVMAddCase(switch, case.raw(), to.0));
+            switch
+        };
+        ret(value: Option<Value<'ctx>>) = value.map_or_else(|| LLVMBuildRetVoid(self.builder), |value| LLVMBuildRet(self.builder, value.raw()));
+        resume(exception: Value<'ctx>) = LLVMBuildResume(self.builder, exception.raw());
+        unreachable() = LLVMBuildUnreachable(self.builder);
+        cleanup_pad() = {
+            let exception = self.result_type(&[self.pointer_type(), self.int_type(32)]);
+            let pad = LLVMBuildLandingPad(self.builder, exception.0, ptr::null_mut(), 0, UNNAMED);
+            LLVMSetCleanup(pad, 1);
+            pad
+        };
+    }
+
+    /// With somewhere to unwind to, this ends the block and goes on in a new one.
+    pub fn call(&self, ty: Ty<'ctx>, callee: Value<'ctx>, args: &[Value<'ctx>], unwind: Option<BasicBlock<'ctx>>) -> Value<'ctx> {
+        let (mut args, count) = (raws(args), args.len() as u32);
+        let Some(unwind) = unwind else {
+            return made(unsafe { LLVMBuildCall2(self.builder, ty.0, callee.raw(), args.as_mut_ptr(), count, UNNAMED) });
+        };
+        let next = self.add_block(made(unsafe { LLVMGetBasicBlockParent(unwind.0) }));
+        let call = unsafe { LLVMBuildInvoke2(self.builder, ty.0, callee.raw(), args.as_mut_ptr(), count, next.0, unwind.0, UNNAMED) };
+        self.move_to(next);
+        made(call)
+    }
+
+    /// Calls the function of this name, declaring it with the types that it is given.
+    pub fn call_named(&self, name: &str, args: &[Value<'ctx>], result: Ty<'ctx>, unwind: Option<BasicBlock<'ctx>>) -> Value<'ctx> {
+        let ty = Ty::function(result, &args.iter().map(|arg| arg.ty()).collect::<Vec<_>>());
+        self.call(ty, self.declare(name, ty), args, unwind)
+    }
+
+    /// Repeats an instruction on other operands, given by position.
+    pub fn repeat(&self, template: Value<'ctx>, operands: &[(usize, Value<'ctx>)], unwind: Option<BasicBlock<'ctx>>) -> Value<'ctx> {
+        if template.opcode() == Some(LLVMOpcode::LLVMInvoke) {
+            let mut all: Vec<_> = template.operands().collect();
+            operands.iter().for_each(|&(position, value)| all[position] = value);
+            let count = template.arguments().len();
+            let call = self.call(template.function_type(), all[all.len() - 1], &all[..count], unwind);
+            unsafe { copy_call_attributes(template.raw(), call.raw(), count as u32) };
+            return call;
+        }
+        unsafe {
+            let copy = LLVMInstructionClone(template.raw());
+            operands.iter().for_each(|&(position, value)| LLVMSetOperand(copy, position as u32, value.raw()));
+            LLVMInsertIntoBuilder(self.builder, copy);
+            LLVMInstructionSetDebugLoc(copy, ptr::null_mut());
+            made(copy)
+        }
+    }
+
+    pub fn add_incoming(&self, phi: Value<'ctx>, value: Value<'ctx>, mut from: BasicBlock<'ctx>) {
+        unsafe { LLVMAddIncoming(phi.raw(), &mut value.raw(), &mut from.0, 1) }
+    }
+
+    /// Does nothing to a result that was folded to a constant. The flags must suit the instruction.
+    pub fn set_flags(&self, value: Value<'ctx>, no_unsigned_wrap: bool, no_signed_wrap: bool, exact: bool) {
+        let set_exact = if value.opcode() == Some(LLVMOpcode::LLVMOr) { LLVMSetIsDisjoint } else { LLVMSetExact };
+        for (wanted, set) in [(no_unsigned_wrap, LLVMSetNUW as unsafe extern "C" fn(_, _)), (no_signed_wrap, LLVMSetNSW), (exact, set_exact)] {
+            if wanted && !value.is_constant() {
+                unsafe { set(value.raw(), 1) }
+            }
+        }
+    }
+
+    pub fn set_fast_math(&self, value: Value<'ctx>, flags: u32) {
+        if flags != 0 && !value.is_constant() {
+            unsafe { LLVMSetFastMathFlags(value.raw(), flags) }
+        }
+    }
+
+    /// Adds named alias scopes to an instruction's `alias.scope` or `noalias` list.
+    pub fn add_scopes(&self, instruction: Value<'ctx>, list: &str, scopes: &[&str]) {
+        unsafe {
+            let string = |text: &str| LLVMMDStringInContext2(self.context, text.as_ptr().cast(), text.len());
+            let node = |members: &mut [LLVMMetadataRef]| LLVMMDNodeInContext2(self.context, members.as_mut_ptr(), members.len());
+            let kind = LLVMGetMDKindIDInContext(self.context, list.as_ptr().cast(), list.len() as u32);
+            let old = LLVMGetMetadata(instruction.raw(), kind);
+            let mut members = vec![ptr::null_mut(); if old.is_null() { 0 } else { LLVMGetMDNodeNumOperands(old) as usize }];
+            if !old.is_null() {
+                LLVMGetMDNodeOperands(old, members.as_mut_ptr());
+            }
+            let mut members: Vec<LLVMMetadataRef> = members.into_iter().map(|member| LLVMValueAsMetadata(member)).collect();
+            members.extend(scopes.iter().map(|scope| node(&mut [string(scope), node(&mut [string("zymase")])])));
+            LLVMSetMetadata(instruction.raw(), kind, LLVMMetadataAsValue(self.context, node(&mut members)));
+        }
+    }
+}
+
+unsafe fn aligned(instruction: LLVMValueRef, align: u32) -> LLVMValueRef {
+    unsafe { LLVMSetAlignment(instruction, align) };
+    instruction
+}
+
+/// # Safety
+/// Both are calls with `count` arguments.
+unsafe fn copy_call_attributes(from: LLVMValueRef, to: LLVMValueRef, count: u32) {
+    unsafe {
+        LLVMSetInstructionCallConv(to, LLVMGetInstructionCallConv(from));
+        for index in (0..=count).chain([LLVMAttributeFunctionIndex]) {
+            let mut attributes = vec![ptr::null_mut(); LLVMGetCallSiteAttributeCount(from, index) as usize];
+            LLVMGetCallSiteAttributes(from, index, attributes.as_mut_ptr());
+            attributes.into_iter().for_each(|attribute| LLVMAddCallSiteAttribute(to, index, attribute));
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Types and their sizes.
+
+use inkwell::module::Module;
+use llvm_sys::LLVMTypeKind::*;
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+use llvm_sys::target::*;
+use std::marker::PhantomData;
+use std::ptr;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Ty<'ctx>(pub(super) LLVMTypeRef, PhantomData<&'ctx ()>);
+
+pub enum Shape<'ctx> {
+    /// No value at run time: void, a label or metadata.
+    Nothing,
+    Int(u32),
+    Float,
+    Double,
+    Pointer,
+    Vector(Ty<'ctx>),
+    /// Another float format.
+    Other,
+    Struct(Vec<Ty<'ctx>>),
+    Array(Ty<'ctx>, u64),
+}
+
+impl<'ctx> Ty<'ctx> {
+    pub(super) fn new(raw: LLVMTypeRef) -> Self {
+        Ty(raw, PhantomData)
+    }
+
+    pub fn shape(self) -> Shape<'ctx> {
+        // SAFETY: each getter is applied to its own kind of type.
+        unsafe {
+            match LLVMGetTypeKind(self.0) {
+                LLVMVoidTypeKind | LLVMLabelTypeKind | LLVMMetadataTypeKind | LLVMTokenTypeKind | LLVMFunctionTypeKind => Shape::Nothing,
+                LLVMIntegerTypeKind => Shape::Int(LLVMGetIntTypeWidth(self.0)),
+                LLVMFloatTypeKind => Shape::Float,
+                LLVMDoubleTypeKind => Shape::Double,
+                LLVMPointerTypeKind => Shape::Pointer,
+                LLVMVectorTypeKind => Shape::Vector(Ty::new(LLVMGetElementType(self.0))),
+                LLVMStructTypeKind => Shape::Struct((0..LLVMCountStructElementTypes(self.0)).map(|index| Ty::new(LLVMStructGetTypeAtIndex(self.0, index))).collect()),
+                LLVMArrayTypeKind => Shape::Array(Ty::new(LLVMGetElementType(self.0)), LLVMGetArrayLength2(self.0)),
+                _ => Shape::Other,
+            }
+        }
+    }
+
+    /// The fields of a struct or the elements of an array.
+    pub fn members(self) -> Option<Vec<Self>> {
+        match self.shape() {
+            Shape::Struct(fields) => Some(fields),
+            Shape::Array(element, count) => Some(vec![element; count as usize]),
+            _ => None,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self.shape(), Shape::Float | Shape::Double)
+    }
+
+    /// A vector of as many elements as this one, of another type.
+    pub fn with_element(self, element: Self) -> Self {
+        assert!(matches!(self.shape(), Shape::Vector(_)), "expected a vector");
+        unsafe { Ty::new(LLVMVectorType(element.0, LLVMGetVectorSize(self.0))) }
+    }
+
+    pub fn function(result: Self, params: &[Self]) -> Self {
+        let mut params: Vec<_> = params.iter().map(|param| param.0).collect();
+        unsafe { Ty::new(LLVMFunctionType(result.0, params.as_mut_ptr(), params.len() as u32, 0)) }
+    }
+
+    /// A function type's result and parameters, unless it is variadic.
+    pub fn signature(self) -> Option<(Self, Vec<Self>)> {
+        unsafe {
+            if LLVMGetTypeKind(self.0) != LLVMFunctionTypeKind || LLVMIsFunctionVarArg(self.0) != 0 {
+                return None;
+            }
+            let mut params = vec![ptr::null_mut(); LLVMCountParamTypes(self.0) as usize];
+            LLVMGetParamTypes(self.0, params.as_mut_ptr());
+            Some((Ty::new(LLVMGetReturnType(self.0)), params.into_iter().map(Ty::new).collect()))
+        }
+    }
+}
+
+/// A module's data layout. Its methods take sized types.
+#[derive(Clone, Copy)]
+pub struct Layout<'ctx>(LLVMTargetDataRef, PhantomData<&'ctx ()>);
+
+impl<'ctx> Layout<'ctx> {
+    pub fn of(module: &Module<'ctx>) -> Self {
+        Layout(unsafe { LLVMGetModuleDataLayout(module.as_mut_ptr()) }, PhantomData)
+    }
+
+    pub fn bits(self, ty: Ty<'ctx>) -> u32 {
+        unsafe { LLVMSizeOfTypeInBits(self.0, ty.0) as u32 }
+    }
+
+    /// With padding, as in an array.
+    pub fn size(self, ty: Ty<'ctx>) -> i64 {
+        unsafe { LLVMABISizeOfType(self.0, ty.0) as i64 }
+    }
+
+    /// The type and offset of a field or element.
+    pub fn member(self, of: Ty<'ctx>, index: i64) -> Option<(Ty<'ctx>, i64)> {
+        match of.shape() {
+            Shape::Struct(fields) => Some((*fields.get(index as usize)?, unsafe { LLVMOffsetOfElement(self.0, of.0, index as u32) as i64 })),
+            Shape::Array(element, _) | Shape::Vector(element) => Some((element, self.size(element).wrapping_mul(index))),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! The functions that the pass knows by name.
+
+use super::Math;
+use crate::ir::{Barrier, Effect, Marker, Type};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rule {
+    Math(Math),
+    /// The function of this name in `support/models.rs` does the same.
+    Model(&'static str),
+    Effect(Effect),
+    Marker(Marker),
+    Request,
+    /// std's test for filling a vector by zeroed allocation, which would lose the derivative of a zero.
+    IsZero,
+}
+
+const INERT: Effect = Effect::Inert { result_size: 0 };
+const FORMAT: Effect = Effect::Format { result_size: 0 };
+const PARSE: Effect = Effect::Parse { result_size: 0 };
+const FORK: Effect = Effect::Unknown(Barrier::Thread { lasting: false });
+const SPAWN: Effect = Effect::Unknown(Barrier::Thread { lasting: true });
+
+/// Rust paths by prefix, without generic arguments. The first match wins.
+const PATHS: &[(&[&str], Rule)] = &[
+    (
+        &["__rustc::__rust_alloc$", "__rustc::__rust_alloc_zeroed$"],
+        Rule::Effect(Effect::Allocate { size: 0, count: None, unit: 1, align: Some(1), on_stack: false }),
+    ),
+    (&["__rustc::__rust_realloc$"], Rule::Effect(Effect::Reallocate { old_size: Some(1), size: 3, align: Some(2) })),
+    (&["__rustc::__rust_dealloc$"], Rule::Effect(Effect::Free { size: Some(1) })),
+    (&["matrixmultiply::gemm::sgemm$"], Rule::Model("zymase_model_sgemm")),
+    (&["matrixmultiply::gemm::dgemm$"], Rule::Model("zymase_model_dgemm")),
+    (&["<f32 as alloc::vec::is_zero::IsZero>::", "<f64 as alloc::vec::is_zero::IsZero>::"], Rule::IsZero),
+    (&["std::f32::<impl f32>::asinh$", "std::f64::<impl f64>::asinh$", "<f32>::asinh$", "<f64>::asinh$"], Rule::Math(Math::Asinh)),
+    (
+        &[
+            "std::io::stdio::_print",
+            "std::io::stdio::_eprint",
+            "std::io::stdio::stdout$",
+            "std::io::stdio::stderr$",
+            "std::time::",
+            "<std::time::",
+            "std::sys::thread_local::destructors::",
+            "std::sys::thread_local::guard::",
+            "std::panicking::panic_count::",
+            "std::sys::random::",
+            "std::thread::current::",
+            "std::thread::functions::available_parallelism",
+            "std_detect::",
+            "log::__private_api::",
+            "rayon_core::current_num_threads$",
+            "__rustc::__rust_no_alloc_shim_is_unstable",
+        ],
+        Rule::Effect(Effect::Harmless),
+    ),
+    (&["std::sys::sync::mutex::", "<std::sys::sync::mutex::", "std::sys::sync::rwlock::", "<std::sys::sync::rwlock::"], Rule::Effect(INERT)),
+    (
+        &[
+            "core::fmt::write$",
+            "alloc::fmt::format::format_inner$",
+            "core::fmt::float::",
+            "<f32 as core::fmt::",
+            "<f64 as core::fmt::",
+            "std::io::Write::write_fmt$",
+            "std::io::default_write_fmt$",
+        ],
+        Rule::Effect(FORMAT),
+    ),
+    (
+        &[
+            "core::num::dec2flt::",
+            "core::num::float_parse::",
+            "core::num::imp::dec2flt::",
+            "<f32 as core::str::traits::FromStr>::",
+            "<f64 as core::str::traits::FromStr>::",
+        ],
+        Rule::Effect(PARSE),
+    ),
+    (&["core::fmt::num::", "std::env::", "std::fs::", "<std::fs::", "std::sys::fs::", "std::io::stdio::", "<std::io::stdio::", "<&std::io::stdio::"], Rule::Effect(INERT)),
+    (
+        &[
+            "std::thread::functions::park",
+            "std::thread::functions::sleep",
+            "std::thread::functions::yield_now",
+            "std::sys::sync::condvar::",
+            "<std::sys::sync::condvar::",
+            "std::sync::barrier::Barrier::wait$",
+            "<std::sync::barrier::Barrier>::wait$",
+        ],
+        Rule::Effect(Effect::Wait),
+    ),
+    (
+        &[
+            "std::thread::lifecycle::spawn_unchecked",
+            "std::sys::thread::",
+            "<std::sys::thread::",
+            "std::sync::mpmc::",
+            "<std::sync::mpmc::",
+            "crossbeam_channel::",
+            "rayon_core::spawn::",
+        ],
+        Rule::Effect(SPAWN),
+    ),
+    (&["rayon_core::", "<rayon_core::"], Rule::Effect(FORK)),
+];
+
+/// Formatting methods, whatever the type.
+const FORMATTERS: &[&str] = &["core::fmt::Formatter", "<core::fmt::Formatter", "core::fmt::builders::", "<core::fmt::builders::"];
+
+pub fn rule_for(symbol: &str) -> Option<Rule> {
+    let symbol = without_copy_suffix(symbol);
+    match rustc_demangle::try_demangle(symbol) {
+        Ok(demangled) => rule_for_path(&format!("{demangled:#}")),
+        Err(_) => rule_for_c_symbol(symbol),
+    }
+}
+
+/// The name that a person would know the symbol by.
+pub fn readable(symbol: &str) -> String {
+    format!("{:#}", rustc_demangle::demangle(without_copy_suffix(symbol)))
+}
+
+/// Sharing a symbol between modules, or linking two of one name, adds a suffix.
+fn without_copy_suffix(symbol: &str) -> &str {
+    let symbol = symbol.split_once(".zy.").map_or(symbol, |(name, _)| name);
+    match symbol.rsplit_once('.') {
+        Some((name, number)) if number.bytes().all(|byte| byte.is_ascii_digit()) => without_copy_suffix(name),
+        _ => symbol,
+    }
+}
+
+fn rule_for_path(path: &str) -> Option<Rule> {
+    let path = path.split_once("::<").filter(|(_, rest)| !rest.starts_with("impl ")).map_or(path, |(path, _)| path);
+    let matches = |pattern: &&str| pattern.strip_suffix('$').map_or_else(|| path.starts_with(pattern), |whole| path == whole);
+    if let Some((_, rule)) = PATHS.iter().find(|(patterns, _)| patterns.iter().any(matches)) {
+        return Some(*rule);
+    }
+    let is_fmt_method = path.ends_with(">::fmt") && path.contains("core::fmt::");
+    if is_fmt_method || path.ends_with(" as std::io::Write>::write_fmt") || FORMATTERS.iter().any(matches) {
+        return Some(Rule::Effect(FORMAT));
+    }
+    match path.split("::").collect::<Vec<_>>()[..] {
+        ["libm", "math", _, name] => libm_function(name).map(Rule::Math),
+        _ => None,
+    }
+}
+
+fn libm_function(name: &str) -> Option<Math> {
+    // Names that only LLVM reserves may be the user's own functions.
+    const NOT_IN_LIBM: &[&str] = &["fadd", "fsub", "fmul", "fdiv", "fneg", "fmuladd", "powi", "min", "max", "zymase"];
+    let math = Math::named(name).or_else(|| Math::named(name.strip_suffix('f')?))?;
+    (!NOT_IN_LIBM.iter().any(|prefix| name.starts_with(prefix))).then_some(math)
+}
+
+fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
+    if symbol.starts_with(crate::REQUEST_PREFIX) {
+        return Some(Rule::Request);
+    }
+    if let Some(name) = symbol.strip_prefix("__zymase_") {
+        return marker(name).map(Rule::Marker);
+    }
+    if let Some(math) = libm_function(symbol) {
+        return Some(Rule::Math(math));
+    }
+    let allocate = |size, count, align| Effect::Allocate { size, count, unit: 1, align, on_stack: false };
+    Some(Rule::Effect(match symbol {
+        "malloc" | "_Znwm" | "_Znam" => allocate(0, None, None),
+        "calloc" => allocate(0, Some(1), None),
+        "aligned_alloc" => allocate(1, None, Some(0)),
+        "realloc" => Effect::Reallocate { old_size: None, size: 1, align: None },
+        "free" | "_ZdlPv" | "_ZdaPv" | "_ZdlPvm" | "_ZdaPvm" => Effect::Free { size: None },
+        "memcmp" | "bcmp" | "strlen" | "strcmp" | "printf" | "fprintf" | "puts" | "putchar" | "fputs" | "fputc" | "fwrite"
+        | "fflush" | "rand" | "drand48" | "clock" | "write" | "__errno_location" | "rust_eh_personality" => Effect::Harmless,
+        "lround" | "lroundf" | "lrint" | "lrintf" | "llround" | "llroundf" | "ilogb" | "ilogbf" => Effect::Discrete,
+        "tgamma" | "tgammaf" | "lgamma" | "lgammaf" | "j0" | "j1" | "y0" | "y1" | "nextafter" | "nextafterf" => Effect::Arithmetic,
+        "clock_gettime" | "getrandom" | "time" => INERT,
+        "sprintf" | "snprintf" => FORMAT,
+        "pthread_create" => SPAWN,
+        "__kmpc_fork_call" => FORK,
+        _ => return None,
+    }))
+}
+
+fn marker(name: &str) -> Option<Marker> {
+    Some(match name {
+        "input_f32" | "input_f64" => Marker::Input,
+        "bind_f32" => Marker::Bind(Type::F32),
+        "bind_f64" => Marker::Bind(Type::F64),
+        "graft" => Marker::Graft,
+        "duplicate" => Marker::Duplicate,
+        "seed_f32" | "seed_f64" => Marker::Seed,
+        "export" => Marker::Export,
+        "detach" => Marker::Detach,
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_matched_whole_and_through_suffixes() {
+        assert!(rule_for("tanhf") == Some(Rule::Math(Math::Tanh)));
+        assert!(rule_for("erf") == Some(Rule::Math(Math::Erf)));
+        assert!(rule_for("_ZN4libm4math3exp4expf17h0123456789abcdefE.zy.77.3") == Some(Rule::Math(Math::Exp)));
+        assert!(rule_for("_ZN14matrixmultiply4gemm5dgemm17h0123456789abcdefE") == Some(Rule::Model("zymase_model_dgemm")));
+        assert!(rule_for("_ZN14matrixmultiply4gemm10dgemm_loop17h0123456789abcdefE").is_none());
+        assert!(rule_for("_ZN4mine3exp17h0123456789abcdefE").is_none());
+    }
+}

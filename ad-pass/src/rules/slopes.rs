@@ -1,0 +1,107 @@
+//! The partial derivative of each scalar operation, written once for every mode.
+
+use super::Math;
+use crate::ir::{Builder, Cast, FloatComparison, IntOp, Op, Type, Value};
+use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
+
+/// A linear map from one float to another. Each sends zero to zero, whatever its operand.
+#[derive(Clone, Copy)]
+pub enum Slope {
+    /// Also converts between widths.
+    One,
+    MinusOne,
+    Times(Value),
+    Over(Value),
+    /// One if the condition has this value, and otherwise zero.
+    When(Value, bool),
+}
+
+/// The slope of `y = math(args)` in operand number `operand`, on which it must depend.
+pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand: usize) -> Slope {
+    use Math::*;
+    use Slope::{MinusOne, One, Over, Times, When};
+    let ty = b.ty(y);
+    let x = args[operand];
+    let other = args[(1 - operand.min(1)).min(args.len() - 1)];
+
+    // A formula in prefix form: `(Mul x (Neg 2.0))`.
+    macro_rules! f {
+        ($number:literal) => { b.function.float(ty, $number) };
+        ({ $number:expr }) => { b.function.float(ty, $number) };
+        ($value:ident) => { $value };
+        ((if $p:tt $test:ident $q:tt then $yes:tt else $no:tt)) => {{
+            let (test, yes, no) = (f!(($p is $test $q)), f!($yes), f!($no));
+            b.select(test, yes, no)
+        }};
+        (($p:tt is $test:ident $q:tt)) => {{
+            let operands = [f!($p), f!($q)];
+            b.value(Op::CompareFloats(FloatComparison::$test), &operands, Type::BOOL)
+        }};
+        (($math:ident $($operand:tt)*)) => {{
+            let operands = [$(f!($operand)),*];
+            b.math($math, &operands)
+        }};
+    }
+
+    let first = args[0];
+    match (math, operand) {
+        (Add | ValueOf, _) | (Sub | Rem | Remainder, 0) | (Fma | MulAdd, 2) => One,
+        (Sub | Neg, _) => MinusOne,
+        (Mul | Scale | Fma | MulAdd, _) => Times(other),
+        (Div | ScaleDown, 0) => Over(other),
+        (Div, _) => Times(f!((Neg (Div y x)))),
+        (ScaleDown, _) => Times(f!((Neg (ScaleDown y x)))),
+        (Rem | Remainder, _) => Times(f!((Round (Div (Sub y first) x)))),
+        (Abs, _) => Times(f!((if x EQUAL 0.0 then 0.0 else (CopySign 1.0 x)))),
+        (CopySign, _) => Times(f!((Mul (CopySign 1.0 x) (CopySign 1.0 other)))),
+        (Min | Max | Minimum | Maximum | MinimumNumber | MaximumNumber, _) => When(f!((y is EQUAL first)), operand == 0),
+        (PositiveDifference, 0) => When(f!((y is GREATER 0.0)), true),
+        (PositiveDifference, _) => Times(f!((if y GREATER 0.0 then {-1.0} else 0.0))),
+        (Sqrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div 0.5 y)))),
+        (Cbrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div {1.0 / 3.0} (Mul y y))))),
+        (Hypot, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div x y)))),
+        // The scaling makes the slope of x^0 zero at x = 0, and leaves it differentiable in the exponent.
+        (Pow, 0) => Times(f!((Scale other (Pow x (Sub other 1.0))))),
+        (Pow, _) => Times(f!((if first EQUAL 0.0 then 0.0 else (Mul y (Log first))))),
+        (PowInt, _) => {
+            let lowest = b.int(Type::Int(32), i128::from(i32::MIN) + 1);
+            let exponent = b.arithmetic(IntOp::SMax, other, lowest);
+            let lowered = b.with_constant(IntOp::Sub, exponent, 1);
+            let factor = b.cast(Cast::IntToFloat { signed: true }, other, ty);
+            match b.function.as_signed(other) {
+                Some(2) => Times(f!((Add x x))),
+                _ => Times(f!((Scale factor (PowInt x lowered)))),
+            }
+        }
+        (Ldexp, _) => Times(f!((Ldexp 1.0 other))),
+        (Exp, _) => Times(y),
+        (Exp2, _) => Times(f!((Mul y {LN_2}))),
+        (Exp10, _) => Times(f!((Mul y {LN_10}))),
+        (ExpM1, _) => Times(f!((Exp x))),
+        (Log, _) => Over(x),
+        (Log2, _) => Over(f!((Mul x {LN_2}))),
+        (Log10, _) => Over(f!((Mul x {LN_10}))),
+        (Log1p, _) => Over(f!((Add x 1.0))),
+        (Sin, _) => Times(f!((Cos x))),
+        (Cos, _) => Times(f!((Neg (Sin x)))),
+        (Tan, _) => Times(f!((Add 1.0 (Mul y y)))),
+        (Asin, _) => Over(f!((Sqrt (Mul (Sub 1.0 x) (Add 1.0 x))))),
+        (Acos, _) => Over(f!((Neg (Sqrt (Mul (Sub 1.0 x) (Add 1.0 x)))))),
+        (Atan, _) => Over(f!((Add 1.0 (Mul x x)))),
+        (Atan2, _) => {
+            // Squaring the operands would overflow long before the slope underflows.
+            let radius = f!((Hypot x other));
+            let size = f!((Div (Div other radius) radius));
+            Times(if operand == 0 { size } else { f!((Neg size)) })
+        }
+        (Sinh, _) => Times(f!((Cosh x))),
+        (Cosh, _) => Times(f!((Sinh x))),
+        (Tanh, _) => Times(f!((Mul (Sub 1.0 y) (Add 1.0 y)))),
+        (Asinh, _) => Over(f!((Hypot x 1.0))),
+        (Acosh, _) => Over(f!((Mul (Sqrt (Sub x 1.0)) (Sqrt (Add x 1.0))))),
+        (Atanh, _) => Over(f!((Mul (Sub 1.0 x) (Add 1.0 x)))),
+        (Erf, _) => Times(f!((Mul {FRAC_2_SQRT_PI} (Exp (Neg (Mul x x)))))),
+        (Erfc, _) => Times(f!((Mul {-FRAC_2_SQRT_PI} (Exp (Neg (Mul x x)))))),
+        (Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt, _) => Times(f!(0.0)),
+    }
+}

@@ -1,0 +1,84 @@
+//! The transpose of each linear operation. A tangent with no adjoint yet is zero, and costs no code.
+
+use super::Transposer;
+use crate::ir::*;
+use crate::linear::{Linear, Tangent};
+use crate::rules::Math;
+use crate::rules::slopes::Slope;
+
+impl Transposer<'_> {
+    fn take(&mut self, tangent: Tangent) -> Option<Value> {
+        self.state().adjoints.remove(&tangent)
+    }
+
+    pub(super) fn take_or_zero(&mut self, tangent: Tangent) -> Value {
+        self.take(tangent).unwrap_or_else(|| self.function.zero(self.tangents[tangent].ty))
+    }
+
+    pub(super) fn add(&mut self, tangent: Tangent, amount: Value) {
+        let ty = self.tangents[tangent].ty;
+        let amount = self.b().cast(Cast::ResizeFloat, amount, ty);
+        let total = self.take(tangent).map_or(amount, |before| self.b().add_adjoints(before, amount));
+        self.state().adjoints.insert(tangent, total);
+    }
+
+    pub(super) fn transpose_op(&mut self, op: &Linear) {
+        match *op {
+            Linear::Sum { out, ref terms } => {
+                let Some(adjoint) = self.take(out) else { return };
+                for &(input, slope) in terms {
+                    let amount = self.apply(slope, adjoint);
+                    self.add(input, amount);
+                }
+            }
+            Linear::Moves(ref moves) => {
+                let moved: Vec<(Tangent, Value)> = moves.iter().filter_map(|&(out, input)| self.take(out).and_then(|adjoint| Some((input?, adjoint)))).collect();
+                moved.into_iter().for_each(|(input, adjoint)| self.add(input, adjoint));
+            }
+            Linear::Load { out, address, align } => {
+                let Some(adjoint) = self.take(out) else { return };
+                let address = self.fetch(address);
+                let mut b = self.b();
+                let before = b.load_shadow(address, b.ty(adjoint), align);
+                let after = b.add_adjoints(before, adjoint);
+                b.store_shadow(address, after, align);
+            }
+            Linear::Store { address, input, align } => {
+                let (address, ty) = (self.fetch(address), self.tangents[input].ty);
+                let (adjoint, zero) = (self.b().load_shadow(address, ty, align), self.function.zero(ty));
+                self.b().store_shadow(address, zero, align);
+                self.add(input, adjoint);
+            }
+            Linear::Seed { input, weight } => {
+                let weight = self.fetch(weight);
+                self.add(input, weight);
+            }
+            Linear::Given { transpose, ref args, ref outs, ref inputs } => {
+                let mut operands: Values = args.iter().map(|&arg| self.fetch(arg)).collect();
+                operands.extend(outs.iter().map(|&out| self.take_or_zero(out)));
+                let inst = self.b().effect(transpose, &operands);
+                for &input in inputs {
+                    let amount = self.function.add_result(inst, self.tangents[input].ty);
+                    self.add(input, amount);
+                }
+            }
+        }
+    }
+
+    fn apply(&mut self, slope: Slope, adjoint: Value) -> Value {
+        let (operand, guarded, plain) = match slope {
+            Slope::One => return adjoint,
+            Slope::MinusOne => return self.b().math(Math::Neg, &[adjoint]),
+            Slope::When(condition, wanted) => {
+                let (condition, zero) = (self.fetch(condition), self.function.zero(self.function.ty(adjoint)));
+                return if wanted { self.b().select(condition, adjoint, zero) } else { self.b().select(condition, zero, adjoint) };
+            }
+            Slope::Times(factor) => (self.fetch(factor), Math::Scale, Math::Mul),
+            Slope::Over(divisor) => (self.fetch(divisor), Math::ScaleDown, Math::Div),
+        };
+        // Zero times the slope is zero anyway if either is a plain number.
+        let is_plain = |value: Value| self.function.as_float(value).is_some_and(f64::is_normal);
+        let math = if is_plain(operand) || is_plain(adjoint) { plain } else { guarded };
+        self.b().math(math, &[adjoint, operand])
+    }
+}

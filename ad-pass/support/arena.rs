@@ -1,0 +1,73 @@
+//! Shadow blocks. They outlive their primal memory, so they all live until the call ends.
+
+use crate::{context::Context, libc};
+use core::ptr::null_mut;
+
+pub struct Arena {
+    chunk: *mut Chunk,
+    next: *mut u8,
+    end: *mut u8,
+    /// The size of all chunks, now or in the largest call so far.
+    capacity: usize,
+}
+
+struct Chunk {
+    previous: *mut Chunk,
+}
+
+/// Room for a block's size, which C's `realloc` does not pass.
+const HEADER: usize = size_of::<usize>();
+
+impl Arena {
+    /// Keeps a lone chunk. Several are freed, and the next call gets one as large as all of them.
+    pub fn reset(&mut self) {
+        match unsafe { self.chunk.as_ref() } {
+            Some(chunk) if chunk.previous.is_null() => self.next = self.chunk.wrapping_add(1).cast(),
+            _ => self.destroy(),
+        }
+    }
+
+    pub fn destroy(&mut self) {
+        while let Some(chunk) = unsafe { self.chunk.as_ref() } {
+            unsafe { libc::free(core::mem::replace(&mut self.chunk, chunk.previous).cast()) };
+        }
+        (self.next, self.end) = (null_mut(), null_mut());
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn add_chunk(context: &mut Context, needed: usize) {
+    let old = &context.arena;
+    let usual = if old.chunk.is_null() { old.capacity } else { old.capacity / 2 };
+    let size = needed.saturating_add(64).max(usual).max(1 << 16);
+    let capacity = if old.chunk.is_null() { size } else { old.capacity.saturating_add(size) };
+    let start = context.checked(libc::malloc(size));
+    let chunk = start.cast::<Chunk>();
+    unsafe { chunk.write(Chunk { previous: old.chunk }) };
+    context.arena = Arena { chunk, next: chunk.wrapping_add(1).cast(), end: start.wrapping_add(size), capacity };
+}
+
+/// A zeroed block. `align` is a power of two.
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C-unwind" fn zymase_shadow_allocate(context: &mut Context, size: usize, align: usize) -> *mut u8 {
+    let align = align.max(16);
+    let needed = size.saturating_add(align + HEADER);
+    if context.arena.end.addr() - context.arena.next.addr() < needed {
+        add_chunk(context, needed);
+    }
+    let block = context.arena.next.map_addr(|next| (next + HEADER + align - 1) & !(align - 1));
+    context.arena.next = block.wrapping_add(size);
+    unsafe {
+        block.cast::<usize>().sub(1).write(size);
+        block.write_bytes(0, size);
+    }
+    block
+}
+
+/// The size of a block, or zero for null.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_shadow_size(_: &Context, block: *mut usize) -> usize {
+    if block.is_null() { 0 } else { unsafe { block.sub(1).read() } }
+}

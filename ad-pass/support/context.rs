@@ -1,0 +1,143 @@
+//! The state of one derivative call, and the per-thread pool that lets the next call reuse its memory.
+
+use crate::{arena::Arena, handles::Slots, keyed::KeyedShadows, libc, tape::Tape};
+use core::ffi::{CStr, c_char, c_int, c_uint};
+
+/// Reports an error and does not return.
+type ErrorSink = Option<extern "C-unwind" fn(*const c_char, usize) -> !>;
+
+/// All zeros is a valid, empty context. Generated code addresses `tapes` directly.
+#[repr(C)]
+pub struct Context {
+    pub tapes: [Tape; 8],
+    pub arena: Arena,
+    pub slots: Slots,
+    pub keyed: KeyedShadows,
+    sink: ErrorSink,
+    next_idle: *mut Context,
+    formatted: bool,
+    scratch: Block,
+    zeros: Block,
+}
+
+#[repr(align(16))]
+struct Block(#[allow(dead_code, reason = "only its address is used")] [u8; 512]);
+
+// All the derivatives of a program share one pool.
+#[unsafe(export_name = "zymase_pool_once")]
+static mut POOL_ONCE: c_int = 0;
+#[unsafe(export_name = "zymase_pool")]
+static mut POOL: c_uint = 0;
+
+extern "C" fn create_pool() {
+    unsafe { libc::pthread_key_create(&raw mut POOL, destroy_pool) };
+}
+
+extern "C" fn destroy_pool(first: *mut u8) {
+    let mut next = first.cast::<Context>();
+    while let Some(context) = unsafe { next.as_mut() } {
+        context.tapes.iter_mut().for_each(Tape::destroy);
+        context.arena.destroy();
+        context.slots.destroy();
+        unsafe { libc::free(core::mem::replace(&mut next, context.next_idle).cast()) };
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_acquire(sink: ErrorSink) -> *mut Context {
+    unsafe {
+        libc::pthread_once(&raw mut POOL_ONCE, create_pool);
+        let mut context = libc::pthread_getspecific(POOL).cast::<Context>();
+        if context.is_null() {
+            context = libc::calloc(1, size_of::<Context>()).cast();
+            if context.is_null() {
+                report(sink, OUT_OF_MEMORY.as_ptr());
+            }
+        }
+        libc::pthread_setspecific(POOL, (*context).next_idle.cast());
+        (*context).sink = sink;
+        context
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_release(context: &mut Context) {
+    context.tapes.iter_mut().for_each(Tape::reset);
+    context.arena.reset();
+    context.slots.reset();
+    context.keyed.reset();
+    context.formatted = false;
+    unsafe {
+        context.next_idle = libc::pthread_getspecific(POOL).cast();
+        libc::pthread_setspecific(POOL, (&raw mut *context).cast());
+    }
+}
+
+const OUT_OF_MEMORY: &CStr = c"out of memory for the values that the derivative saves\n  help: differentiate a sum in parts, and add the gradients with `grad_into`";
+
+impl Context {
+    /// The result of an allocation, unless it failed.
+    pub fn checked(&self, allocated: *mut u8) -> *mut u8 {
+        if allocated.is_null() { self.out_of_memory() } else { allocated }
+    }
+
+    pub fn out_of_memory(&self) -> ! {
+        zymase_fail(self, OUT_OF_MEMORY.as_ptr())
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn report(sink: ErrorSink, text: *const c_char) -> ! {
+    let length = unsafe { libc::strlen(text) };
+    if let Some(sink) = sink {
+        sink(text, length);
+    }
+    for (bytes, length) in [(b"zymase: ".as_ptr(), 8), (text.cast(), length), (b"\n".as_ptr(), 1)] {
+        unsafe { libc::write(2, bytes, length) };
+    }
+    libc::abort()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn zymase_fail(context: &Context, text: *const c_char) -> ! {
+    report(context.sink, text)
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_fail_if(context: &Context, condition: u64, text: *const c_char) {
+    if condition != 0 {
+        zymase_fail(context, text);
+    }
+}
+
+/// The reverse of an operation that has no derivative: harmless unless the result depended on it.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_fail_unless_zero(context: &Context, text: *const c_char, adjoint: f64) {
+    if adjoint != 0.0 {
+        zymase_fail(context, text);
+    }
+}
+
+/// Records that a varying float was turned into text.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_note_formatted(context: &mut Context) {
+    context.formatted = true;
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_was_formatted(context: &Context) -> u64 {
+    context.formatted.into()
+}
+
+/// Where a write goes when its pointer turns out to have no shadow.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_scratch(context: *mut Context) -> *mut Block {
+    unsafe { &raw mut (*context).scratch }
+}
+
+/// Where a read comes from when its pointer turns out to have no shadow.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_zeros(context: *mut Context) -> *mut Block {
+    unsafe { &raw mut (*context).zeros }
+}

@@ -1,0 +1,12 @@
+//! What generated code calls at run time. It needs only libc, and is linked in as bitcode.
+//!
+//! Only generated code calls these functions, always with a context from `zymase_acquire`, so they are not marked
+//! `unsafe` one by one. Nothing here may panic: there is no panic runtime in a C program.
+#![no_std]
+
+mod arena;
+mod context;
+mod handles;
+mod keyed;
+mod libc;
+mod tape;

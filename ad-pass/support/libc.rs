@@ -1,0 +1,17 @@
+//! The part of libc that the support library uses.
+
+use core::ffi::{c_char, c_int, c_uint};
+
+unsafe extern "C" {
+    pub safe fn malloc(size: usize) -> *mut u8;
+    pub safe fn calloc(count: usize, size: usize) -> *mut u8;
+    pub fn realloc(old: *mut u8, size: usize) -> *mut u8;
+    pub fn free(old: *mut u8);
+    pub fn strlen(text: *const c_char) -> usize;
+    pub fn write(file: c_int, bytes: *const u8, length: usize) -> isize;
+    pub safe fn abort() -> !;
+    pub fn pthread_once(once: *mut c_int, run: extern "C" fn()) -> c_int;
+    pub fn pthread_key_create(key: *mut c_uint, at_exit: extern "C" fn(*mut u8)) -> c_int;
+    pub fn pthread_getspecific(key: c_uint) -> *mut u8;
+    pub fn pthread_setspecific(key: c_uint, value: *mut u8) -> c_int;
+}
