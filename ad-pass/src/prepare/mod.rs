@@ -108,7 +108,6 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
 /// Links in one of the pass's own libraries, as if it had been written for the module's target.
 pub fn link_library(module: &Module<'_>, bitcode: &[u8]) -> Result<(), LlvmError> {
     let library = parse(module.get_context(), bitcode, "zymase")?;
-    library.set_triple(&module.get_triple());
-    library.set_data_layout(&module.get_data_layout());
+    library.adopt_target(module);
     module.absorb(library)
 }

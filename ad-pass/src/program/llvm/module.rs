@@ -97,6 +97,7 @@ pub trait ModuleExt<'ctx> {
     fn bitcode(&self) -> Vec<u8>;
     /// Unlike inkwell's `clone`, it does not run the verifier twice.
     fn duplicate(&self) -> Module<'ctx>;
+    fn adopt_target(&self, other: &Module<'ctx>);
     /// Moves in what `other` exports, and whatever that refers to.
     fn absorb(&self, other: Module<'ctx>) -> Result<(), LlvmError>;
     /// Runs passes that need no knowledge of the target.
@@ -131,6 +132,12 @@ impl<'ctx> ModuleExt<'ctx> for Module<'ctx> {
 
     fn duplicate(&self) -> Module<'ctx> {
         unsafe { Module::new(LLVMCloneModule(self.as_mut_ptr())) }
+    }
+
+    fn adopt_target(&self, other: &Module<'ctx>) {
+        // inkwell remembers a data layout's address, which dangles once linking has replaced it.
+        unsafe { LLVMSetDataLayout(self.as_mut_ptr(), LLVMGetDataLayoutStr(other.as_mut_ptr())) };
+        self.set_triple(&other.get_triple());
     }
 
     fn absorb(&self, other: Module<'ctx>) -> Result<(), LlvmError> {
