@@ -32,6 +32,16 @@ pub struct Diagnostic {
     pub chain: Vec<Frame>,
 }
 
+impl Frame {
+    pub fn is_in_std(&self) -> bool {
+        self.file.starts_with("/rustc/") || self.file.contains("/rustlib/src/")
+    }
+
+    pub fn is_in_dependency(&self) -> bool {
+        self.file.contains("/registry/src/") || self.file.contains("/git/checkouts/")
+    }
+}
+
 impl fmt::Display for Frame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.file.is_empty() {

@@ -9,6 +9,7 @@ use crate::lower::{Lowerer, link_support, tape::TAPES};
 use crate::prepare::Preparer;
 use crate::program::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
 use crate::report::Reporter;
+use crate::rules::known::readable;
 use crate::transpose::transpose_all;
 use crate::{Options, REQUEST_PREFIX, findings};
 use inkwell::module::Module;
@@ -101,12 +102,19 @@ fn take_requests<'ctx>(module: &Module<'ctx>) -> Result<Vec<Request<'ctx>>, Llvm
     Ok(requests)
 }
 
+/// A body that the `zymase` crate wrote lies among that crate's sources.
+fn runtime_folder(body: Value<'_>) -> Option<String> {
+    let mut frames = body.instructions().filter_map(|instruction| instruction.frames().pop());
+    let file = frames.find(|frame| frame.line > 0).filter(|_| readable(&body.name()).starts_with("zymase::"))?.file;
+    Some(file[..=file.rfind('/')?].to_owned())
+}
+
 impl<'ctx> Pipeline<'_, 'ctx> {
     fn resolve(&mut self, request: &Request<'ctx>, is_inner: bool) -> Result<(), LlvmError> {
         let lifted = lift(self.module, request.body, &self.stand_ins);
         // Handles have no derivative of their own yet, so forcing them applies to the outermost level alone.
         let analysis = Analysis::new(&lifted.program, lifted.root, self.options.force_fallback && !is_inner);
-        let reporter = Reporter { source: &lifted.origins, requested_at: &self.options.requested_at };
+        let reporter = Reporter { source: &lifted.origins, requested_at: &self.options.requested_at, runtime: runtime_folder(request.body) };
         self.diagnostics.extend(findings::of(&analysis, &reporter));
 
         let mut generated = Generated::default();

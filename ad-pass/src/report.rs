@@ -12,6 +12,8 @@ pub struct Problem {
 pub struct Reporter<'a> {
     pub source: &'a dyn Source,
     pub requested_at: &'a [Frame],
+    /// The folder of the `zymase` crate's sources.
+    pub runtime: Option<String>,
 }
 
 const LONGEST_CHAIN: usize = 6;
@@ -27,7 +29,8 @@ impl Reporter<'_> {
         frames.extend_from_slice(self.requested_at);
         frames.dedup();
         // The user can only act on their own lines, so libraries appear only when there are none.
-        for is_noise in [is_plumbing, is_dependency] {
+        let is_plumbing = |frame: &Frame| frame.line == 0 || frame.is_in_std() || self.runtime.as_ref().is_some_and(|folder| frame.file.starts_with(folder));
+        for is_noise in [&is_plumbing as &dyn Fn(&Frame) -> bool, &Frame::is_in_dependency] {
             if !frames.iter().all(is_noise) {
                 frames.retain(|frame| !is_noise(frame));
             }
@@ -37,14 +40,4 @@ impl Reporter<'_> {
         }
         Diagnostic { severity, cause: problem.cause, help: problem.help.to_owned(), chain: frames }
     }
-}
-
-/// The standard library, our own runtime, and code without a line.
-fn is_plumbing(frame: &Frame) -> bool {
-    let function = frame.function.trim_start_matches('<');
-    frame.line == 0 || frame.file.starts_with("/rustc/") || frame.file.contains("/rustlib/src/") || function.starts_with("zymase::")
-}
-
-fn is_dependency(frame: &Frame) -> bool {
-    frame.file.contains("/registry/src/") || frame.file.contains("/git/checkouts/")
 }

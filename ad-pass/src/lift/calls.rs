@@ -85,6 +85,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             ["umax", _] if is_scalar => int(IntOp::UMax),
             ["smin", _] if is_scalar => int(IntOp::SMin),
             ["smax", _] if is_scalar => int(IntOp::SMax),
+            [kind @ ("fshl" | "fshr"), _] if is_scalar && call.operand(2).as_int().is_some() => return self.lift_funnel(call, kind == "fshl"),
             ["bswap", _] if is_scalar => Op::SwapBytes,
             ["assume" | "threadlocal" | "stacksave" | "stackrestore" | "prefetch" | "trap" | "sideeffect", ..] | ["experimental", "noalias", ..] => Op::Foreign(Effect::Harmless),
             ["fptosi" | "fptoui" | "lround" | "llround" | "lrint" | "llrint" | "is" | "scmp" | "ucmp", ..] => Op::Foreign(Effect::Discrete),
@@ -117,6 +118,19 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         };
         let (args, both) = (self.operands(call), self.keep(call, Op::Foreign(Effect::Discrete)));
         smallvec![self.emit(call, Op::Int(op, Wrap::default()), &args, &[self.function.ty(args[0])])[0], both[1]]
+    }
+
+    /// Swapping two packed floats is a rotation.
+    fn lift_funnel(&mut self, call: llvm::Value<'ctx>, to_left: bool) -> Values {
+        let args = self.operands(call);
+        let bits = i128::from(self.function.ty(args[0]).bits());
+        let shift = self.function.as_bits(args[2]).unwrap_or(0) as i128 % bits;
+        if shift == 0 {
+            return smallvec![args[usize::from(!to_left)]];
+        }
+        let (left, mut b) = (if to_left { shift } else { bits - shift }, self.b());
+        let (high, low) = (b.with_constant(IntOp::Shl, args[0], left), b.with_constant(IntOp::LShr, args[1], bits - left));
+        smallvec![b.arithmetic(IntOp::Or, high, low)]
     }
 
     /// A function that compares the pointer with each function it may be, and calls that one directly.

@@ -1,5 +1,6 @@
 //! Simplifies the input as far as it can be without losing a derivative.
 
+mod inlined;
 pub mod shields;
 
 use crate::ir::Marker;
@@ -32,6 +33,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         let mut passes = Passes::for_target(module);
         passes.inline_threshold = Some(INLINE_THRESHOLD);
         let mut preparer = Preparer { module, passes, pinned: Vec::new() };
+        inlined::restore_rules(module);
         let mut models = Vec::new();
         for function in module.functions() {
             match rule_for(&function.name()) {

@@ -67,10 +67,6 @@ pub fn raise(module: &Module<'_>) {
             let shield = match instruction.opcode() {
                 Some(LLVMFCmp) => Shield::Compare(instruction.float_predicate()),
                 Some(LLVMBitCast) if matches!(instruction.ty().shape(), Shape::Int(_)) => Shield::Bits,
-                Some(LLVMCall) => {
-                    restore_inlined_rule(&emitter, instruction);
-                    continue;
-                }
                 _ => continue,
             };
             let operands: Vec<_> = instruction.operands().collect();
@@ -89,24 +85,6 @@ pub fn raise(module: &Module<'_>) {
         }
     }
     module.functions().into_iter().filter(|function| Shield::named(&function.name()).is_some()).for_each(mark_pure);
-}
-
-/// std computes `asinh` and `acosh` by formulas whose slopes are wrong at 0 and 1, and rustc may have inlined them
-/// already. Their last step is then found by its place in the source.
-fn restore_inlined_rule<'ctx>(emitter: &Emitter<'ctx>, call: Value<'ctx>) {
-    let (math, x) = match call.callee().and_then(|callee| math_of_intrinsic(&callee.name())) {
-        Some(Math::CopySign) => (Math::Asinh, call.operand(1)),
-        Some(Math::Log) if call.operand(0).opcode() == Some(LLVMFAdd) => (Math::Acosh, call.operand(0).operand(0)),
-        _ => return,
-    };
-    let method = format!("::{}", math.name());
-    if call.frames().iter().take(2).any(|frame| frame.file.contains("library/std/src/") && frame.function.ends_with(&method)) {
-        emitter.move_before(call);
-        let (value, exact) = (emitter.repeat(call, &[], None), scalars::math(emitter, math, &[x]));
-        emitter.move_before(call);
-        call.replace_uses(emitter.call_named(&Shield::Math(Math::ValueOf).name(float_bits(x)), &[value, exact], x.ty(), None));
-        call.erase();
-    }
 }
 
 /// Gives the shields that are still called their meaning back.

@@ -32,7 +32,6 @@ const PATHS: &[(&[&str], Rule)] = &[
     (&["matrixmultiply::gemm::sgemm$"], Rule::Model("zymase_model_sgemm")),
     (&["matrixmultiply::gemm::dgemm$"], Rule::Model("zymase_model_dgemm")),
     (&["<f32 as alloc::vec::is_zero::IsZero>::", "<f64 as alloc::vec::is_zero::IsZero>::"], Rule::IsZero),
-    (&["std::f32::<impl f32>::asinh$", "std::f64::<impl f64>::asinh$", "<f32>::asinh$", "<f64>::asinh$"], Rule::Math(Math::Asinh)),
     (
         &[
             "std::io::stdio::_print",
@@ -141,7 +140,18 @@ fn rule_for_path(path: &str) -> Option<Rule> {
         return Some(Rule::Effect(FORMAT));
     }
     match path.split("::").collect::<Vec<_>>()[..] {
+        ["std" | "core", "f32" | "f64", _, name] | ["<f32>" | "<f64>", name] => float_method(name).map(Rule::Math),
         ["libm", "math", _, name] => libm_function(name).map(Rule::Math),
+        _ => None,
+    }
+}
+
+/// The methods of `f32` and `f64` whose code does not have their derivative everywhere.
+pub fn float_method(name: &str) -> Option<Math> {
+    match name {
+        "asinh" => Some(Math::Asinh),
+        "acosh" => Some(Math::Acosh),
+        "next_up" | "next_down" => Some(Math::Neighbour),
         _ => None,
     }
 }

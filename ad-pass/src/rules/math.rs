@@ -58,6 +58,8 @@ operations! {
         ScaleDown "zymase_scale_down" 2,
         /// The first operand, with the derivative of the second: a library's own value under our rule.
         ValueOf "zymase_value_of" 2,
+        /// A neighbouring float, which only a call to the library can compute.
+        Neighbour "zymase_neighbour" 1,
     }
 }
 

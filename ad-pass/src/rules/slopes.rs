@@ -45,7 +45,7 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
 
     let first = args[0];
     match (math, operand) {
-        (Add | ValueOf, _) | (Sub | Rem | Remainder, 0) | (Fma | MulAdd, 2) => One,
+        (Add | ValueOf | Neighbour, _) | (Sub | Rem | Remainder, 0) | (Fma | MulAdd, 2) => One,
         (Sub | Neg, _) => MinusOne,
         (Mul | Scale | Fma | MulAdd, _) => Times(other),
         (Div | ScaleDown, 0) => Over(other),

@@ -178,7 +178,8 @@ impl Transposer<'_> {
         let mut args = vec![Vec::new(); paths.len()];
         for (&tangent, &adjoint) in paths.iter().flat_map(|path| &path.adjoints) {
             let TangentData { ty, block } = self.tangents[tangent];
-            if merged.adjoints.contains_key(&tangent) || !self.cfg.dominators.dominates(block, stop) {
+            let is_assigned_here = self.function.blocks[stop].exit.edges.iter().any(|edge| edge.to == block);
+            if merged.adjoints.contains_key(&tangent) || !(is_assigned_here || self.cfg.dominators.dominates(block, stop)) {
                 continue;
             }
             let zero = self.function.zero(ty);

@@ -15,8 +15,8 @@ use zymase_pass::REQUEST_PREFIX;
 use zymase_pass::program::llvm::{ModuleExt, parse};
 use zymase_pass::program::{Symbols, Unit};
 
-/// The crates of the standard library whose code a loss can call. The rest serve panics, backtraces and tests.
-const IMPORTED_STD_CRATES: [&str; 4] = ["libcore-", "liballoc-", "libstd-", "libhashbrown-"];
+/// A loss can call into any other crate of the standard library, because rustc reuses their generic instances.
+const UNCALLED_STD_CRATES: [&str; 4] = ["libcompiler_builtins-", "libpanic_", "libunwind-", "libprofiler_builtins-"];
 
 /// What one argument of the linker is.
 pub enum Input {
@@ -77,7 +77,7 @@ pub fn read(arguments: &[OsString], std_folder: &Path, profile: Profile) -> Resu
         let is_output = index > 0 && arguments[index - 1] == "-o";
         let is_file_of = |extension| !is_output && path.extension().is_some_and(|it| it == extension) && path.is_file();
         if path.parent() == Some(std_folder) {
-            let is_imported = is_file_of("rlib") && IMPORTED_STD_CRATES.iter().any(|name| name_starts_with(path, name));
+            let is_imported = is_file_of("rlib") && !UNCALLED_STD_CRATES.iter().any(|name| name_starts_with(path, name));
             Ok(if is_imported { Input::Std(path.to_owned()) } else { Input::Other })
         } else if is_file_of("o") {
             let member = Member::new(fs::read(path)?, profile);

@@ -8,6 +8,7 @@ use llvm_sys::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 use std::iter::successors;
+use std::path::Path;
 use std::ptr;
 
 // Operand positions in LLVM's debug nodes, for which the C API has no getters.
@@ -82,7 +83,13 @@ impl Location {
         unsafe {
             let (file, mut length) = (LLVMDIScopeGetFile(self.scope()), 0);
             let path = if file.is_null() { ptr::null() } else { LLVMDIFileGetFilename(file, &mut length) };
-            (function_of_scope(LLVMMetadataAsValue(self.0, self.scope())), copy_text(path, length as usize))
+            let path = copy_text(path, length as usize);
+            let folder = if file.is_null() { ptr::null() } else { LLVMDIFileGetDirectory(file, &mut length) };
+            let whole = Path::new(&copy_text(folder, length as usize)).join(&path).to_string_lossy().into_owned();
+            // The user's own files are named as the compiler was given them.
+            let place = Frame { function: String::new(), file: whole, line: 0, column: 0 };
+            let is_library = place.is_in_std() || place.is_in_dependency();
+            (function_of_scope(LLVMMetadataAsValue(self.0, self.scope())), if is_library { place.file } else { path })
         }
     }
 
@@ -93,7 +100,11 @@ impl Location {
 }
 
 fn readable(symbol: &str) -> String {
-    format!("{:#}", rustc_demangle::demangle(symbol))
+    match rustc_demangle::try_demangle(symbol) {
+        Ok(path) => format!("{path:#}"),
+        // A bare name carries its generic arguments, which can run to many lines.
+        Err(_) => symbol.split('<').next().unwrap_or(symbol).to_owned(),
+    }
 }
 
 /// # Safety

@@ -1,0 +1,46 @@
+//! Float methods that have rules, but that rustc inlined before we saw them.
+//!
+//! Debug information still says which instructions were theirs, so the last one can be given the method's derivative.
+
+use super::shields::{Shield, float_bits, math_of_intrinsic};
+use crate::diagnostic::Frame;
+use crate::lower::scalars;
+use crate::program::llvm::{Emitter, ModuleExt, Value};
+use crate::rules::Math;
+use crate::rules::known::float_method;
+use inkwell::module::Module;
+use llvm_sys::LLVMOpcode::*;
+
+pub fn restore_rules(module: &Module<'_>) {
+    let emitter = Emitter::new(module);
+    for function in module.functions() {
+        let mut to_bits = Vec::new();
+        for last in function.instructions().collect::<Vec<_>>() {
+            let (math, x) = match (last.opcode(), last.callee().and_then(|callee| math_of_intrinsic(&callee.name()))) {
+                (_, Some(Math::CopySign)) => (Math::Asinh, Some(last.operand(1))),
+                (_, Some(Math::Log)) if last.operand(0).opcode() == Some(LLVMFAdd) => (Math::Acosh, Some(last.operand(0).operand(0))),
+                (Some(LLVMBitCast), _) if last.ty().is_float() => (Math::Neighbour, None),
+                (Some(LLVMBitCast), _) if last.operand(0).ty().is_float() => {
+                    to_bits.extend(callers_of(last, Math::Neighbour).map(|callers| (callers, last.operand(0))));
+                    continue;
+                }
+                _ => continue,
+            };
+            let Some(callers) = callers_of(last, math) else { continue };
+            let Some(x) = x.or_else(|| to_bits.iter().rfind(|(others, _)| *others == callers).map(|found| found.1)) else { continue };
+            emitter.move_before(last);
+            let exact = if math == Math::Neighbour { x } else { scalars::math(&emitter, math, &[x]) };
+            let value = emitter.repeat(last, &[], None);
+            last.replace_uses(emitter.call_named(&Shield::Math(Math::ValueOf).name(float_bits(x)), &[value, exact], x.ty(), None));
+            last.erase();
+        }
+    }
+}
+
+/// The calls that lead to the method with this rule, if the instruction is part of one.
+fn callers_of(instruction: Value<'_>, math: Math) -> Option<Vec<Frame>> {
+    let mut frames = instruction.frames();
+    let is_method = |frame: &Frame| frame.is_in_std() && frame.function.rsplit("::").next().and_then(float_method) == Some(math);
+    let method = frames.iter().take(2).position(is_method)?;
+    Some(frames.split_off(method + 1))
+}
