@@ -2,4 +2,5 @@
 
 mod commands;
 mod derivatives;
+mod diagnostics;
 mod project;

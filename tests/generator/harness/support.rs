@@ -1,0 +1,103 @@
+//! What the printed programs call, and the driver that runs one of them.
+
+pub struct Case {
+    pub input: [f64; 4],
+    pub constant: [f64; 4],
+    pub differentiate: fn(&[f64], &[f64], &mut [f64], &mut [f64]) -> f64,
+}
+
+/// Prints the value, gradient and scratch of the chosen case. It runs twice, because the second call reuses the tape.
+pub fn run(cases: &[Case]) {
+    let case = &cases[std::env::args().nth(1).unwrap().parse::<usize>().unwrap()];
+    for _ in 0..2 {
+        let (input, constant) = (case.input.to_vec(), case.constant.to_vec());
+        let (mut scratch, mut gradient) = (case.constant, [0.0; 4]);
+        let value = (case.differentiate)(&input, &constant, &mut scratch, &mut gradient);
+        // Otherwise the compiler knows that shared slices do not change.
+        let after = std::hint::black_box(&input).iter().chain(std::hint::black_box(&constant));
+        let before = case.input.iter().chain(&case.constant);
+        assert!(after.zip(before).all(|(a, b)| a.to_bits() == b.to_bits()), "a constant was written");
+        [value].iter().chain(&gradient).chain(&scratch).for_each(|number| println!("{number:?}"));
+    }
+}
+
+pub fn index_from(value: f64) -> usize {
+    (value * 7.0) as i64 as usize % 4
+}
+
+pub fn damp(a: f64, b: f64) -> f64 {
+    a / (1.0 + b * b)
+}
+
+pub fn narrow_square(value: f64) -> f64 {
+    f64::from(value as f32 * value as f32)
+}
+
+#[inline(never)]
+pub fn through_bytes(value: f64, from: usize, to: usize) -> f64 {
+    let mut bytes = [7; 16];
+    bytes[from..from + 8].copy_from_slice(&value.to_le_bytes());
+    bytes.copy_within(from..from + 8, to);
+    f64::from_le_bytes(bytes[to..to + 8].try_into().unwrap())
+}
+
+pub fn pair(high: f64, low: f64) -> u64 {
+    u64::from((high as f32).to_bits()) << 32 | u64::from((low as f32).to_bits())
+}
+
+#[inline(never)]
+pub fn pair_difference(pair: u64) -> f64 {
+    f64::from(f32::from_bits((pair >> 32) as u32)) - f64::from(f32::from_bits(pair as u32))
+}
+
+#[derive(Clone, Copy)]
+pub struct Packed([u8; 9]);
+
+impl Packed {
+    pub fn new(value: f64) -> Self {
+        let mut bytes = [7; 9];
+        bytes[1..].copy_from_slice(&value.to_le_bytes());
+        Self(bytes)
+    }
+
+    pub fn get(&self) -> f64 {
+        let [_, bytes @ ..] = self.0;
+        f64::from_le_bytes(bytes)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Record {
+    wide: f64,
+    divisor: u32,
+    narrow: f32,
+}
+
+impl Record {
+    pub fn new(value: f64) -> Self {
+        Self { wide: value, divisor: 2, narrow: value as f32 }
+    }
+
+    pub fn get(&self) -> f64 {
+        self.wide + f64::from(self.narrow) / f64::from(self.divisor)
+    }
+}
+
+#[derive(Clone)]
+pub enum Slot {
+    Wide(f64),
+    Narrow(f32),
+    Count(i64),
+    Boxed(Box<f64>),
+}
+
+impl Slot {
+    pub fn get(&self) -> f64 {
+        match self {
+            Self::Wide(value) => *value,
+            Self::Narrow(value) => f64::from(*value),
+            Self::Count(count) => *count as f64,
+            Self::Boxed(value) => **value,
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Builds a batch of programs as one crate with `cargo ad`, and judges each in a process of its own.
+
+use crate::program::{LENGTH, Program};
+use crate::{oracle, print};
+use anyhow::{Context, Result, ensure};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// Seconds after which a program, which needs microseconds, is taken to hang.
+const PATIENCE: &str = "30";
+
+pub struct Harness {
+    checkout: &'static Path,
+    folder: PathBuf,
+    profile: &'static str,
+}
+
+#[derive(Clone, Default)]
+pub struct Verdict {
+    pub failure: Option<Failure>,
+    pub has_slow_path: bool,
+}
+
+#[derive(Clone)]
+pub struct Failure {
+    /// Shrinking keeps this, so that it does not slip from one fault to another.
+    pub kind: &'static str,
+    pub detail: String,
+}
+
+impl Harness {
+    pub fn new(is_dev: bool) -> Result<Self> {
+        let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).context("no checkout")?;
+        let folder = checkout.join("target/random-programs");
+        fs::create_dir_all(folder.join("src"))?;
+        fs::write(folder.join("Cargo.toml"), include_str!("../harness/manifest.toml"))?;
+        fs::write(folder.join("src/support.rs"), include_str!("../harness/support.rs"))?;
+        fs::copy(checkout.join("Cargo.lock"), folder.join("Cargo.lock"))?;
+        Ok(Self { checkout, folder, profile: if is_dev { "dev" } else { "release" } })
+    }
+
+    pub fn judge(&self, programs: &[Program], force_fallback: bool) -> Result<Vec<Verdict>> {
+        let (is_built, messages) = self.build(programs, force_fallback)?;
+        let mentions = |heading: &str, number: usize| {
+            let mut diagnostics = messages.split("\n\n").filter(|text| text.contains(&format!("src/p{number}.rs")));
+            diagnostics.find(|text| text.contains(heading))
+        };
+        if is_built {
+            let verdict = |(number, program)| {
+                Ok(Verdict {
+                    failure: self.run(number, program)?,
+                    has_slow_path: mentions("slow path", number).is_some(),
+                })
+            };
+            return programs.iter().enumerate().map(verdict).collect();
+        }
+        let refused = |detail: &str| Verdict {
+            failure: Some(Failure { kind: "the build failed", detail: detail.to_owned() }),
+            has_slow_path: false,
+        };
+        let errors: Vec<_> = (0..programs.len()).map(|number| mentions("error", number)).collect();
+        if errors.iter().any(Option::is_some) {
+            let rest = programs.iter().zip(&errors).filter(|(_, error)| error.is_none());
+            let rest: Vec<_> = rest.map(|(program, _)| program.clone()).collect();
+            let mut others = self.judge(&rest, force_fallback)?.into_iter();
+            return Ok(errors.iter().filter_map(|error| error.map(refused).or_else(|| others.next())).collect());
+        }
+        // A crash of the tool names no program.
+        ensure!(!programs.is_empty() && self.build(&[], force_fallback)?.0, "cannot build the harness:\n{messages}");
+        if programs.len() == 1 {
+            return Ok(vec![refused(&messages)]);
+        }
+        let (left, right) = programs.split_at(programs.len() / 2);
+        Ok([self.judge(left, force_fallback)?, self.judge(right, force_fallback)?].concat())
+    }
+
+    fn build(&self, programs: &[Program], force_fallback: bool) -> Result<(bool, String)> {
+        let (mut main, mut cases) = ("#![allow(warnings)]\nmod support;\n".to_owned(), String::new());
+        for (number, program) in programs.iter().enumerate() {
+            fs::write(self.folder.join(format!("src/p{number}.rs")), print::module(program))?;
+            main += &format!("mod p{number};\n");
+            cases += &format!("p{number}::CASE, ");
+        }
+        fs::write(self.folder.join("src/main.rs"), format!("{main}fn main() {{ support::run(&[{cases}]) }}\n"))?;
+        let output = Command::new(env!("CARGO"))
+            .args(["ad", "explain", "--quiet", "--color=never", "--profile", self.profile, "--manifest-path"])
+            .arg(self.folder.join("Cargo.toml"))
+            .arg("--target-dir")
+            .arg(self.folder.join("target"))
+            .current_dir(self.checkout)
+            .env("ZYMASE_FORCE_FALLBACK", if force_fallback { "1" } else { "0" })
+            .output()
+            .context("cannot run cargo")?;
+        Ok((output.status.success(), String::from_utf8_lossy(&output.stderr).into_owned()))
+    }
+
+    fn run(&self, number: usize, program: &Program) -> Result<Option<Failure>> {
+        let path = self.folder.join("target").join(self.profile.replace("dev", "debug")).join("random-programs");
+        let mut command = Command::new("timeout");
+        let output = command
+            .arg(PATIENCE)
+            .arg(path)
+            .arg(number.to_string())
+            .env("RUST_BACKTRACE", "0")
+            .output()
+            .context("cannot run `timeout`")?;
+        if !output.status.success() {
+            let kind = if output.status.code() == Some(101) { "it panicked" } else { "it crashed or hung" };
+            let detail = format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr).trim());
+            return Ok(Some(Failure { kind, detail }));
+        }
+        let expected = oracle::expect(program).context("the oracle cannot judge the program")?;
+        let numbers: Vec<f64> = String::from_utf8(output.stdout)?.lines().map(str::parse).collect::<Result<_, _>>()?;
+        ensure!(numbers.len() == 2 * (1 + 2 * LENGTH), "the harness printed {numbers:?}");
+        let compare = |kind, found: &[f64], wanted: &[f64]| {
+            let agree = found.iter().zip(wanted).all(|(a, b)| (a - b).abs() <= expected.tolerance);
+            (!agree).then(|| Failure { kind, detail: format!("   found {found:?}\nexpected {wanted:?}") })
+        };
+        Ok(numbers.chunks(1 + 2 * LENGTH).find_map(|call| {
+            compare("the value is wrong", &call[..1], &[expected.value])
+                .or_else(|| compare("the scratch memory is wrong", &call[1 + LENGTH..], &expected.scratch))
+                .or_else(|| compare("the gradient is wrong", &call[1..=LENGTH], &expected.gradient))
+        }))
+    }
+}
