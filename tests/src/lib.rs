@@ -1,7 +1,9 @@
 //! What the end-to-end tests share: an oracle, assertions, and losses that live in another crate than their tests.
 
+pub mod differences;
 pub mod dual;
 pub mod elsewhere;
+pub mod plugins;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

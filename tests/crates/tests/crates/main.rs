@@ -1,0 +1,17 @@
+//! Unmodified crates inside a loss, a module for each. They share one program because each program costs a link.
+
+mod cgmath;
+mod glam;
+mod kurbo;
+mod libm;
+mod nalgebra;
+mod nalgebra_decompositions;
+mod ndarray;
+mod num_complex;
+mod ode_solvers;
+mod rand_distr;
+mod roots;
+mod rustfft;
+mod splines;
+mod statrs;
+mod wide;

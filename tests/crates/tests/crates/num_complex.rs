@@ -1,0 +1,22 @@
+//! The real part of a holomorphic f has the gradient (Re f′, −Im f′).
+
+use num_complex::{Complex32, Complex64};
+use zymase::grad;
+use zymase_tests::assert_close;
+
+#[test]
+fn elementary_functions_in_each_quadrant() {
+    for (re, im) in [(0.7, 0.4), (-0.7, 0.4), (-0.7, -0.4), (0.7, -0.4)] {
+        let z = Complex64::new(re, im);
+        let gradient = grad(|z: &Complex64| (z.exp() / z + z.ln() + z.sqrt() + z.sin() + z.powf(2.5)).re, &z);
+        let slope = z.exp() * (z - 1.0) / (z * z) + z.inv() + 0.5 / z.sqrt() + z.cos() + 2.5 * z.powf(1.5);
+        assert_close(&gradient, &[slope.re, -slope.im]);
+    }
+}
+
+#[test]
+fn a_polynomial_with_narrow_coefficients() {
+    let at = Complex32::new(0.0, 2.0);
+    let loss = |coefficients: &Vec<Complex32>| coefficients.iter().fold(Complex32::ZERO, |sum, c| sum * at + c).re;
+    assert_close(&grad(loss, &vec![Complex32::new(1.0, 3.0); 3]), &[-4.0, 0.0, 0.0, -2.0, 1.0, 0.0]);
+}

@@ -1,0 +1,28 @@
+//! Portable SIMD from the `wide` crate.
+
+use wide::{f32x8, f64x4};
+use zymase::grad;
+use zymase_tests::{assert_close, assert_within};
+
+#[test]
+fn arithmetic_extremes_and_reductions() {
+    let loss = |&x: &[f32; 8]| {
+        let lanes = f32x8::from(x);
+        lanes.max(f32x8::ZERO).mul_add(lanes, lanes.abs().sqrt()).reduce_add()
+    };
+    let gradient = grad(loss, &[1.0, -1.0, 4.0, -4.0, 16.0, -16.0, 0.25, -0.25]);
+    assert_close(&gradient, &[2.5, -0.5, 8.25, -0.25, 32.125, -0.125, 1.5, -1.0]);
+}
+
+#[test]
+fn sines_and_exponentials() {
+    let x = [0.3, -1.2, 2.5, 4.0];
+    let gradient = grad(|&x: &[f64; 4]| (f64x4::from(x).sin() + f64x4::from(x).exp()).reduce_add(), &x);
+    assert_within(&gradient, &x.map(|x| x.cos() + x.exp()), 1e-8);
+}
+
+#[test]
+fn logarithms() {
+    let x = [0.3, 1.2, 2.5, 40.0];
+    assert_within(&grad(|&x: &[f64; 4]| f64x4::from(x).ln().reduce_add(), &x), &x.map(f64::recip), 1e-8);
+}
