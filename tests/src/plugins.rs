@@ -40,10 +40,3 @@ pub fn scaled_sine(scale: f64) -> Box<dyn Fn(f64) -> f64> {
 pub type Activation = fn(f64) -> f64;
 
 pub static ACTIVATIONS: [(&str, Activation); 3] = [("tanh", f64::tanh), ("cube", |x| x * x * x), ("exp", f64::exp)];
-
-/// A library function that knows its loss only as an object.
-#[inline(never)]
-pub fn descend(loss: &dyn Fn(&[f64]) -> f64, start: &[f64], rate: f64) -> Vec<f64> {
-    let gradient = zymase::grad(|x: &[f64]| loss(x), start);
-    start.iter().zip(gradient).map(|(x, slope)| x - rate * slope).collect()
-}

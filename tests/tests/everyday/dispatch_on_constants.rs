@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use zymase::grad;
 use zymase_tests::assert_close;
-use zymase_tests::plugins::{ACTIVATIONS, Activation, descend, penalty, scaled_sine};
+use zymase_tests::plugins::{ACTIVATIONS, Activation, penalty, scaled_sine};
 
 pub trait Term {
     fn at(&self, x: f64) -> f64;
@@ -119,6 +119,13 @@ fn an_iterator_object_that_only_yields_data() {
     let mut samples: Box<dyn Iterator<Item = Vec<f64>>> = black_box(Box::new((1..4).map(|at| vec![f64::from(at); 2])));
     let loss = |&x: &f64| samples.by_ref().map(|sample| sample[0] * sample[1] * x).sum::<f64>();
     assert_close(&grad(loss, &2.0), &[14.0]);
+}
+
+/// A library function that knows its loss only as an object.
+#[inline(never)]
+pub fn descend(loss: &dyn Fn(&[f64]) -> f64, start: &[f64], rate: f64) -> Vec<f64> {
+    let gradient = zymase::grad(|x: &[f64]| loss(x), start);
+    start.iter().zip(gradient).map(|(x, slope)| x - rate * slope).collect()
 }
 
 #[test]
