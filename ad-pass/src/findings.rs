@@ -1,12 +1,14 @@
 //! What the analysis has to tell the user about a request as a whole.
 
 use crate::analysis::Analysis;
+use crate::analysis::classes::Demotion;
 use crate::analysis::instances::Site;
 use crate::analysis::memory::Kind;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::ir::{Marker, Op};
+use crate::ir::{Barrier, Effect, Marker, Op, Origin};
 use crate::linearize::refusals::refusal;
 use crate::report::{Problem, Reporter};
+use rustc_hash::FxHashSet;
 
 pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> Vec<Diagnostic> {
     let (flow, instances) = (&analysis.flow, &analysis.flow.instances);
@@ -22,13 +24,33 @@ pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> Vec<Diagnostic> {
         let help = "read and write each of its fields with one type, or mark the argument `enzyme_const`";
         found.push(reporter.at(instances, demotion.place, Severity::Error, Problem { cause, help }));
     }
-    let mut demotions: Vec<_> = analysis.classes.demotions().collect();
-    demotions.sort_by_key(|demotion| demotion.place);
-    for demotion in demotions {
+    let mut places = FxHashSet::default();
+    let causes = analysis.classes.demotions().map(|demotion| (demotion.place, demotion));
+    let mut slow: Vec<_> = causes.chain(instances.sites().filter_map(|site| Some(((site.instance, site.inst), slow_access(analysis, site)?)))).collect();
+    slow.sort_by_key(|&(place, demotion)| (place != demotion.place, place));
+    for (place, demotion) in slow {
         let cause = format!("slow path: memory is tracked float by float, because {}", demotion.reason);
-        found.push(reporter.at(instances, demotion.place, Severity::Remark, Problem { cause, help: "" }));
+        let remark = reporter.at(instances, place, Severity::Remark, Problem { cause, help: "" });
+        if places.insert(remark.chain.first().map(|frame| (frame.file.clone(), frame.line))) {
+            found.push(remark);
+        }
     }
     found
+}
+
+/// Why an instruction that moves active floats to or from memory uses handles, if it does.
+fn slow_access(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Demotion> {
+    let flow = &analysis.flow;
+    let read = flow.read_at(site).filter(|_| analysis.activity.is_active(site.result())).map(|_| site.arg(0));
+    let written = || flow.write_at(site).filter(|write| analysis.touch(site, write.to, write.size).floats).map(|write| write.to);
+    analysis.demotion_behind(read.or_else(written)?)
+}
+
+/// The calls that pass active values through a function pointer from outside the loss.
+pub fn active_calls_outside<'a>(analysis: &'a Analysis<'_>) -> impl Iterator<Item = Origin> + 'a {
+    let flow = &analysis.flow;
+    let calls = flow.instances.sites().filter(|site| site.data.op == Op::Foreign(Effect::Unknown(Barrier::Pointer)));
+    calls.filter(|&site| flow.calls_outside_with_varying(site)).filter_map(|site| site.data.origin)
 }
 
 /// A loss that stops its gradient means to ignore its argument, and one that is refused may not ignore it at all.

@@ -18,6 +18,8 @@ mod transpose;
 
 use diagnostic::{Diagnostic, Frame, Severity};
 use inkwell::module::Module;
+use program::pointees::PointerCall;
+use serde::{Deserialize, Serialize};
 
 /// Every function whose name starts with this is a request for a reverse-mode derivative.
 pub const REQUEST_PREFIX: &str = "__zymase_reverse";
@@ -28,12 +30,33 @@ pub struct Options {
     pub force_fallback: bool,
     /// The call chain that leads to the request, innermost first; it ends every diagnostic's chain.
     pub requested_at: Vec<Frame>,
+    /// The calls through pointers whose possible targets are all in the module.
+    pub searched: Vec<PointerCall>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Outcome {
+    pub diagnostics: Vec<Diagnostic>,
+    /// If not empty, nothing was differentiated: the request must be isolated again with these calls' targets.
+    pub wanted: Vec<PointerCall>,
+}
+
+impl Outcome {
+    pub fn has_derivative(&self) -> bool {
+        self.wanted.is_empty() && self.diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error)
+    }
+}
+
+impl From<Diagnostic> for Outcome {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Outcome { diagnostics: vec![diagnostic], wanted: Vec::new() }
+    }
 }
 
 /// Replaces the requests in an isolated module by calls to their derivatives.
-pub fn differentiate(module: &Module<'_>, options: &Options) -> Vec<Diagnostic> {
+pub fn differentiate(module: &Module<'_>, options: &Options) -> Outcome {
     pipeline::run(module, options).unwrap_or_else(|error| {
-        vec![Diagnostic { severity: Severity::Error, cause: error.to_string(), help: String::new(), chain: options.requested_at.clone() }]
+        Diagnostic { severity: Severity::Error, cause: error.to_string(), help: String::new(), chain: options.requested_at.clone() }.into()
     })
 }
 

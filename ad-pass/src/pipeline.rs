@@ -1,19 +1,23 @@
 //! The passes in order, for each request of a module from the innermost out.
 
 use crate::analysis::Analysis;
-use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::{Generated, verify::verify};
 use crate::lift::lift;
 use crate::linearize::linearize;
 use crate::lower::{Lowerer, link_support, tape::TAPES};
 use crate::prepare::Preparer;
 use crate::program::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
+use crate::program::pointees::{CANDIDATE, PointerCall};
 use crate::report::Reporter;
 use crate::rules::known::readable;
 use crate::transpose::transpose_all;
-use crate::{Options, REQUEST_PREFIX, findings};
+use crate::{Options, Outcome, REQUEST_PREFIX, findings};
 use inkwell::module::Module;
+use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
 use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Of unoptimised code. Real losses have tens of thousands.
+const MOST_INSTRUCTIONS: usize = 3_000_000;
 
 const KEEPER: &str = "zymase.keeper";
 
@@ -28,44 +32,48 @@ struct Request<'ctx> {
 struct Pipeline<'a, 'ctx> {
     module: &'a Module<'ctx>,
     options: &'a Options,
-    diagnostics: Vec<Diagnostic>,
+    outcome: Outcome,
     /// For each resolved inner derivative, its form that can be differentiated again.
     stand_ins: FxHashMap<Value<'ctx>, Value<'ctx>>,
     channels: u32,
 }
 
-pub fn run(module: &Module<'_>, options: &Options) -> Result<Vec<Diagnostic>, LlvmError> {
+pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError> {
+    let size = module.functions().into_iter().flat_map(Value::instructions).count();
+    if size > MOST_INSTRUCTIONS {
+        let cause = format!("the loss reaches {size} instructions, and the limit is {MOST_INSTRUCTIONS}");
+        return Err(LlvmError(cause + "; write repeated code as a loop, or differentiate the loss in parts with `vjp`"));
+    }
     let mut requests = take_requests(module)?;
     let mut preparer = Preparer::new(module)?;
     requests.iter().map(|request| request.body).chain(module.symbol(KEEPER)).for_each(|function| preparer.pin(function));
-    let mut pipeline = Pipeline { module, options, diagnostics: Vec::new(), stand_ins: FxHashMap::default(), channels: 0 };
-    for _ in 0..TAPES {
+    let mut pipeline = Pipeline { module, options, outcome: Outcome::default(), stand_ins: FxHashMap::default(), channels: 0 };
+    let mut depth = 0;
+    while !requests.is_empty() {
         let is_ready = |request: &Request<'_>| request.inner.iter().all(|inner| !inner.is_declaration());
         let ready: Vec<Request<'_>>;
         (ready, requests) = requests.into_iter().partition(is_ready);
-        if ready.is_empty() {
-            break;
+        depth += 1;
+        if ready.is_empty() || depth > TAPES {
+            return Err(LlvmError(format!("derivatives are nested more than {TAPES} deep, or a loss takes its own derivative")));
         }
         preparer.simplify()?;
         for request in ready {
             pipeline.resolve(&request, !requests.is_empty())?;
-            if pipeline.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
-                return Ok(pipeline.diagnostics);
+            if !pipeline.outcome.has_derivative() {
+                return Ok(pipeline.outcome);
             }
             pipeline.stand_ins.get(&request.derivative).into_iter().for_each(|&stand_in| preparer.pin(stand_in));
             preparer.pin(request.derivative);
         }
     }
-    if !requests.is_empty() {
-        let cause = format!("derivatives are nested more than {TAPES} deep, or a loss takes its own derivative");
-        return Ok(vec![Diagnostic { severity: Severity::Error, cause, help: String::new(), chain: options.requested_at.clone() }]);
-    }
+    module.symbol(CANDIDATE).into_iter().flat_map(Value::calls).for_each(Value::erase);
     preparer.finish();
     module.transform(c"globaldce")?;
     link_support(module)?;
     module.transform(c"globaldce")?;
     module.strip_debug_info();
-    Ok(pipeline.diagnostics)
+    Ok(pipeline.outcome)
 }
 
 /// Replaces each request by a call to a function of its own, so that LLVM cannot merge two.
@@ -74,6 +82,7 @@ fn take_requests<'ctx>(module: &Module<'ctx>) -> Result<Vec<Request<'ctx>>, Llvm
     let ty = Ty::function(emitter.result_type(&[]), &[emitter.pointer_type(); 2]);
     let mut requests: Vec<Request<'ctx>> = Vec::new();
     let markers = module.functions().into_iter().filter(|function| function.is_declaration() && function.name().starts_with(REQUEST_PREFIX));
+    let mut outermost = None;
     for call in markers.flat_map(Value::calls) {
         let args = call.arguments();
         let body = args.first().copied().filter(|body| args.len() == 3 && body.is_function() && !body.is_declaration());
@@ -82,6 +91,9 @@ fn take_requests<'ctx>(module: &Module<'ctx>) -> Result<Vec<Request<'ctx>>, Llvm
             requests.push(Request { body, derivative: emitter.add_function("derivative", ty), inner: Vec::new() });
             requests[requests.len() - 1].derivative
         });
+        if call.enclosing_function().linkage() == LLVMExternalLinkage {
+            outermost = Some(derivative);
+        }
         call.redirect_call(&builder, derivative.as_function().expect("it is a function"), &args[1..]);
     }
     if requests.len() > 1 {
@@ -91,7 +103,9 @@ fn take_requests<'ctx>(module: &Module<'ctx>) -> Result<Vec<Request<'ctx>>, Llvm
             while let Some(symbol) = pending.pop() {
                 pending.extend(symbol.references().into_iter().filter(|&reference| seen.insert(reference)));
             }
-            request.inner = derivatives.iter().copied().filter(|derivative| seen.contains(derivative)).collect();
+            // The outermost body may reach any other through a pointer. A way back to it is refused if it is taken.
+            let is_inner = |derivative: &Value<'ctx>| Some(*derivative) != outermost && (seen.contains(derivative) || Some(request.derivative) == outermost);
+            request.inner = derivatives.iter().copied().filter(is_inner).collect();
         }
     }
     // LLVM would remove a declaration whose calls it proves dead.
@@ -114,11 +128,19 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         let lifted = lift(self.module, request.body, &self.stand_ins);
         // Handles have no derivative of their own yet, so forcing them applies to the outermost level alone.
         let analysis = Analysis::new(&lifted.program, lifted.root, self.options.force_fallback && !is_inner);
+        for call in findings::active_calls_outside(&analysis).map(|origin| PointerCall::of(self.module, lifted.origins.0[origin])) {
+            if !self.options.searched.contains(&call) && !self.outcome.wanted.contains(&call) {
+                self.outcome.wanted.push(call);
+            }
+        }
+        if !self.outcome.wanted.is_empty() {
+            return Ok(());
+        }
         let reporter = Reporter { source: &lifted.origins, requested_at: &self.options.requested_at, runtime: runtime_folder(request.body) };
-        self.diagnostics.extend(findings::of(&analysis, &reporter));
+        self.outcome.diagnostics.extend(findings::of(&analysis, &reporter));
 
         let mut generated = Generated::default();
-        let linearized = linearize(&analysis, &reporter, &mut generated, &mut self.diagnostics);
+        let linearized = linearize(&analysis, &reporter, &mut generated, &mut self.outcome.diagnostics);
         let root = linearized[0].0.forward;
         transpose_all(linearized, lifted.program.nesting(), &mut self.channels, &mut generated);
         generated.functions.values().try_for_each(verify).map_err(|fault| LlvmError(format!("a bug in Zymase: {fault}")))?;

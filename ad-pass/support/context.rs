@@ -1,6 +1,6 @@
 //! The state of one derivative call, and the per-thread pool that lets the next call reuse its memory.
 
-use crate::{arena::Arena, handles::Slots, keyed::KeyedShadows, libc, tape::Tape};
+use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, tape::Tape};
 use core::ffi::{CStr, c_char, c_int, c_uint};
 
 /// Reports an error and does not return.
@@ -13,6 +13,7 @@ pub struct Context {
     pub arena: Arena,
     pub slots: Slots,
     pub keyed: KeyedShadows,
+    pub watch: Watch,
     sink: ErrorSink,
     next_idle: *mut Context,
     formatted: bool,
@@ -56,6 +57,7 @@ extern "C-unwind" fn zymase_acquire(sink: ErrorSink) -> *mut Context {
         }
         libc::pthread_setspecific(POOL, (*context).next_idle.cast());
         (*context).sink = sink;
+        (*context).watch.start();
         context
     }
 }
@@ -89,14 +91,18 @@ impl Context {
 #[cold]
 #[inline(never)]
 fn report(sink: ErrorSink, text: *const c_char) -> ! {
-    let length = unsafe { libc::strlen(text) };
     if let Some(sink) = sink {
-        sink(text, length);
+        sink(text, unsafe { libc::strlen(text) });
     }
-    for (bytes, length) in [(b"zymase: ".as_ptr(), 8), (text.cast(), length), (b"\n".as_ptr(), 1)] {
-        unsafe { libc::write(2, bytes, length) };
-    }
+    print(c"error: ", text);
     libc::abort()
+}
+
+/// Writes a line to standard error.
+pub fn print(label: &CStr, text: *const c_char) {
+    for part in [label.as_ptr(), text, c"\n".as_ptr()] {
+        unsafe { libc::write(2, part.cast(), libc::strlen(part)) };
+    }
 }
 
 #[unsafe(no_mangle)]

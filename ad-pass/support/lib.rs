@@ -5,6 +5,7 @@
 #![no_std]
 
 mod arena;
+mod captures;
 mod context;
 mod handles;
 mod keyed;

@@ -12,17 +12,17 @@ use inkwell::module::Module;
 use rayon::prelude::*;
 use std::fs;
 use std::path::PathBuf;
-use zymase_pass::Options;
+use zymase_pass::{Options, Outcome};
 use zymase_pass::diagnostic::{Diagnostic, Severity};
 use zymase_pass::program::llvm::ModuleExt;
-use zymase_pass::program::{self, Request, Unit};
+use zymase_pass::program::{self, Request, Unit, Wanted};
 
 /// Cutting a request out of a module costs time in the size of that module, so many requests are first split into
 /// this many groups, and those again.
 const FAN_OUT: usize = 6;
 
-/// What became of one request. There is no product if there is an error.
-type Outcome<T> = (Vec<Diagnostic>, Option<T>);
+/// What became of one request, and its product if it has a derivative.
+type Derived<T> = (Outcome, Option<T>);
 
 pub struct Deriver<'a> {
     pub profile: Profile,
@@ -37,25 +37,28 @@ impl Deriver<'_> {
             let fingerprint = self.timings.time("hash each request", || program::fingerprint(module));
             let inputs = (fingerprint, self.options(request), self.profile);
             let (object, messages) = (cache.entry(&inputs, "o"), cache.entry(&inputs, "json"));
-            let diagnostics;
-            if self.settings.dump.is_none() && object.exists() && messages.exists() {
-                diagnostics = serde_json::from_slice(&fs::read(messages.path())?)?;
-            } else {
-                let backend;
-                (diagnostics, backend) = self.derive(module, request)?;
-                let Some(backend) = backend else { return Ok((diagnostics, None)) };
-                object.write(&self.timings.time("generate the derivatives' code", || backend.object(module))?)?;
-                messages.write(&serde_json::to_vec(&diagnostics)?)?;
+            if self.settings.dump.is_none() && messages.exists() {
+                let outcome: Outcome = serde_json::from_slice(&fs::read(messages.path())?)?;
+                if !outcome.has_derivative() {
+                    return Ok((outcome, None));
+                } else if object.exists() {
+                    return Ok((outcome, Some(object.path().to_owned())));
+                }
             }
-            Ok((diagnostics, Some(object.path().to_owned())))
+            let (outcome, backend) = self.derive(module, request)?;
+            if let Some(backend) = &backend {
+                object.write(&self.timings.time("generate the derivatives' code", || backend.object(module))?)?;
+            }
+            messages.write(&serde_json::to_vec(&outcome)?)?;
+            Ok((outcome, backend.map(|_| object.path().to_owned())))
         })
     }
 
     /// The name of each request's entry, and the bitcode that defines it.
     pub fn modules(&self, units: &[Unit<'_>], report: &mut Report) -> Result<Vec<(String, Vec<u8>)>> {
         self.for_each_request(units, report, &|module, request| {
-            let (diagnostics, backend) = self.derive(module, request)?;
-            Ok((diagnostics, backend.map(|_| (request.entry.clone(), module.bitcode()))))
+            let (outcome, backend) = self.derive(module, request)?;
+            Ok((outcome, backend.map(|_| (request.entry.clone(), module.bitcode()))))
         })
     }
 
@@ -63,20 +66,28 @@ impl Deriver<'_> {
         &self,
         units: &[Unit<'_>],
         report: &mut Report,
-        make: &(impl Fn(&Module<'_>, &Request) -> Result<Outcome<T>> + Sync),
+        make: &(impl Fn(&Module<'_>, &Request) -> Result<Derived<T>> + Sync),
     ) -> Result<Vec<T>> {
-        let isolated = self.timings.time("import what the requests reach", || program::isolate(units))?;
-        report.has_requests |= !isolated.requests.is_empty();
-        report.diagnostics.extend(isolated.refused);
-        let mut products = Vec::new();
-        for (diagnostics, product) in self.split(&isolated.bitcode, &isolated.requests, make)? {
+        let (mut products, mut unfinished) = (Vec::new(), None::<Wanted>);
+        // The targets of function pointers are imported on demand, and may call through pointers in turn.
+        while unfinished.as_ref().is_none_or(|wanted| !wanted.is_empty()) {
+            let isolated = self.timings.time("import what the requests reach", || program::isolate(units, unfinished.as_ref()))?;
+            report.has_requests |= !isolated.requests.is_empty();
+            let (mut diagnostics, wanted) = (isolated.refused, unfinished.insert(Wanted::new()));
+            for (request, (outcome, product)) in isolated.requests.iter().zip(self.split(&isolated.bitcode, &isolated.requests, make)?) {
+                if outcome.wanted.is_empty() {
+                    diagnostics.extend(outcome.diagnostics);
+                    products.extend(product);
+                } else {
+                    wanted.insert(request.entry.clone(), [request.searched.clone(), outcome.wanted].concat());
+                }
+            }
             for diagnostic in diagnostics {
-                let is_wanted = self.settings.explain || diagnostic.severity != Severity::Remark;
-                if is_wanted && !report.diagnostics.contains(&diagnostic) {
+                let is_shown = self.settings.explain || diagnostic.severity != Severity::Remark;
+                if is_shown && !report.diagnostics.contains(&diagnostic) {
                     report.diagnostics.push(diagnostic);
                 }
             }
-            products.extend(product);
         }
         Ok(products)
     }
@@ -85,31 +96,31 @@ impl Deriver<'_> {
         &self,
         bitcode: &[u8],
         requests: &[Request],
-        make: &(impl Fn(&Module<'_>, &Request) -> Result<Outcome<T>> + Sync),
-    ) -> Result<Vec<Outcome<T>>> {
+        make: &(impl Fn(&Module<'_>, &Request) -> Result<Derived<T>> + Sync),
+    ) -> Result<Vec<Derived<T>>> {
         let groups = requests.par_chunks(requests.len().div_ceil(FAN_OUT).max(1)).map(|group| {
             let context = Context::create();
             let entries: Vec<_> = group.iter().map(|request| request.entry.as_str()).collect();
             let module = self.timings.time("isolate each request", || program::extract(&context, bitcode, &entries))?;
             let [request] = group else { return self.split(&module.bitcode(), group, make) };
             let outcome = catch_panic(|| make(&module, request));
-            Ok(vec![outcome.unwrap_or_else(|error| (vec![failure(&error, request)], None))])
+            Ok(vec![outcome.unwrap_or_else(|error| (failure(&error, request).into(), None))])
         });
         Ok(groups.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
     fn options(&self, request: &Request) -> Options {
-        Options { force_fallback: self.settings.force_fallback, requested_at: request.requested_at.clone() }
+        Options { force_fallback: self.settings.force_fallback, requested_at: request.requested_at.clone(), searched: request.searched.clone() }
     }
 
     /// Differentiates and optimises in place. Returns the backend that is to generate the code.
-    fn derive(&self, module: &Module<'_>, request: &Request) -> Result<Outcome<Backend>> {
+    fn derive(&self, module: &Module<'_>, request: &Request) -> Result<Derived<Backend>> {
         self.dump(module, request, "before")?;
         let options = self.options(request);
-        let diagnostics = self.timings.time("differentiate", || zymase_pass::differentiate(module, &options));
+        let outcome = self.timings.time("differentiate", || zymase_pass::differentiate(module, &options));
         self.dump(module, request, "after")?;
-        if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
-            return Ok((diagnostics, None));
+        if !outcome.has_derivative() {
+            return Ok((outcome, None));
         }
         if !self.profile.debug_info {
             module.strip_debug_info();
@@ -121,7 +132,7 @@ impl Deriver<'_> {
         let backend = Backend::new(module, level)?;
         self.timings.time("optimise the derivatives", || backend.run(module, pipeline))?;
         self.dump(module, request, "optimized")?;
-        Ok((diagnostics, Some(backend)))
+        Ok((outcome, Some(backend)))
     }
 
     fn dump(&self, module: &Module<'_>, request: &Request, stage: &str) -> Result<()> {

@@ -162,7 +162,7 @@ fn resolve_requests<'ctx>(
     report: &mut Report,
 ) -> Result<()> {
     let bitcode = module.bitcode();
-    let unit = Unit { bitcode: &bitcode, symbols: Symbols::read(&bitcode)?, prebuilt: false };
+    let unit = Unit { bitcode: &bitcode, symbols: Symbols::read(&bitcode, false)?, prebuilt: false };
     let derivatives = deriver.modules(&[unit], report)?;
     if derivatives.is_empty() || report.has_errors() {
         return Ok(());

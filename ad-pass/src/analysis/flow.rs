@@ -142,15 +142,6 @@ impl<'p> Flow<'p> {
         }
     }
 
-    /// Whether the pointer that a dispatcher was given may be this function, or for `None`, one without a body.
-    pub fn may_call(&self, site: Site<'_>, function: Option<FuncId>) -> bool {
-        self.facts[site.node(*site.function.params().last().expect("it takes a pointer"))].objects().any(|object| match self.memory.kind(object) {
-            Kind::Global(global) => matches!(self.instances.program.globals[global].kind, GlobalKind::Code(body) if body == function),
-            Kind::Outside | Kind::Caller { .. } => function.is_none(),
-            _ => false,
-        })
-    }
-
     pub fn number(&self, site: Site<'_>, value: Value) -> Offsets {
         let (cfg, facts) = (self.instances.cfg(site.instance), &self.facts[site.first_node..]);
         Numbers { function: site.function, cfg, facts, block: site.data.block }.of(value)

@@ -17,7 +17,7 @@ mod summaries;
 
 use crate::ir::{FuncId, Program, Type};
 use activity::{Activity, Touch};
-use classes::Classes;
+use classes::{Classes, Demotion};
 use flow::Flow;
 use instances::{Node, Site};
 use stability::Stability;
@@ -69,8 +69,12 @@ impl<'p> Analysis<'p> {
 
     /// Whether the active floats that an access through this pointer touches are tracked by handles.
     pub fn uses_handles(&self, pointer: Node) -> bool {
+        self.demotion_behind(pointer).is_some()
+    }
+
+    pub fn demotion_behind(&self, pointer: Node) -> Option<Demotion> {
         let mut shadowed = self.flow.facts[pointer].objects().filter(|&object| self.activity.is_shadowed(object));
-        shadowed.any(|object| self.classes.demotion(self.activity.object_node(object)).is_some())
+        shadowed.find_map(|object| self.classes.demotion(self.activity.object_node(object)))
     }
 
     pub fn is_stable(&self, load: Site<'_>) -> bool {

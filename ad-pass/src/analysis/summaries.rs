@@ -55,9 +55,36 @@ impl Flow<'_> {
         }
     }
 
-    /// Whether this is a dispatcher's call to something that its pointer cannot be.
+    /// Whether this is a call to unknown code that is refused before it starts, or that a dispatcher never makes.
     pub fn never_runs(&self, site: Site<'_>) -> bool {
-        site.function.dispatches && !self.may_call(site, None)
+        matches!(site.data.op, Op::Foreign(Effect::Unknown(_))) && (self.leaks(site) || (site.function.dispatches && !self.may_call(site, None)))
+    }
+
+    /// Whether unknown code could get at a varying value.
+    pub fn leaks(&self, site: Site<'_>) -> bool {
+        match site.data.op {
+            Op::Foreign(Effect::Unknown(Barrier::Thread { lasting: true })) => self.is_given_varying(site, Tick::MAX),
+            _ => self.is_given_varying(site, site.tick),
+        }
+    }
+
+    fn pointer_targets(&self, dispatch: Site<'_>) -> impl Iterator<Item = Kind> {
+        let pointer = dispatch.args().last().expect("it takes a pointer");
+        self.facts[pointer].objects().map(|object| self.memory.kind(object))
+    }
+
+    pub fn calls_outside_with_varying(&self, dispatch: Site<'_>) -> bool {
+        self.pointer_targets(dispatch).any(|kind| matches!(kind, Kind::Outside | Kind::Caller { .. })) && self.leaks(dispatch)
+    }
+
+    /// Whether a dispatcher's pointer may be this function, or for `None`, one that we cannot read.
+    /// A pointer from outside may be any, which is worth following only where it matters.
+    pub(super) fn may_call(&self, dispatch: Site<'_>, function: Option<FuncId>) -> bool {
+        let is_it = |kind: Kind| match kind {
+            Kind::Global(global) => matches!(self.instances.program.globals[global].kind, GlobalKind::Code(body) if body == function),
+            _ => function.is_none(),
+        };
+        self.pointer_targets(dispatch).any(is_it) || self.calls_outside_with_varying(dispatch)
     }
 
     fn formats_varying(&self) -> bool {

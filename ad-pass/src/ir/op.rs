@@ -251,6 +251,8 @@ routines! {
     Fail "zymase_fail",
     FailIf "zymase_fail_if",
     FailUnlessZero "zymase_fail_unless_zero",
+    NoteArgument "zymase_note_argument",
+    WarnIfArgument "zymase_warn_if_argument",
     NoteFormatted "zymase_note_formatted",
     WasFormatted "zymase_was_formatted",
     Allocate "zymase_shadow_allocate",

@@ -10,6 +10,7 @@ pub use instructions::{IN_BOUNDS, NO_UNSIGNED_WRAP};
 use crate::diagnostic::Frame;
 use crate::ir::*;
 use crate::program::llvm::{self, Layout, ModuleExt, Shape, Ty};
+use crate::program::pointees::is_pointed_to;
 use crate::rules::known;
 use cranelift_entity::PrimaryMap;
 use inkwell::module::Module;
@@ -77,7 +78,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
 
     /// The functions that a pointer of this type may point to.
     fn candidates(&mut self, ty: Ty<'ctx>) -> Vec<llvm::Value<'ctx>> {
-        let is_candidate = |function: &llvm::Value<'ctx>| has_readable_body(*function) && function.is_address_taken();
+        let is_candidate = |function: &llvm::Value<'ctx>| has_readable_body(*function) && is_pointed_to(*function);
         let all = self.address_taken.get_or_insert_with(|| self.module.functions().into_iter().filter(is_candidate).collect());
         all.iter().copied().filter(|function| function.function_type() == ty).collect()
     }

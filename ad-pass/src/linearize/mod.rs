@@ -4,6 +4,7 @@
 
 mod bits;
 mod calls;
+mod captures;
 mod carriers;
 mod copies;
 mod memory;
@@ -38,6 +39,7 @@ pub struct Shared<'a, 'p> {
     sweeps: SecondaryMap<Instance, Option<Sweeps>>,
     movers: FxHashMap<(Type, bool), FuncId>,
     parses_floats: bool,
+    watches_captures: bool,
     level: u32,
 }
 
@@ -45,8 +47,10 @@ pub struct Shared<'a, 'p> {
 pub fn linearize(analysis: &Analysis<'_>, reporter: &Reporter<'_>, generated: &mut Generated, diagnostics: &mut Vec<Diagnostic>) -> Vec<(Sweeps, Linearized)> {
     let instances = &analysis.flow.instances;
     let parses_floats = instances.sites().any(|site| matches!(site.data.op, Op::Foreign(Effect::Parse { .. })));
+    let has_marker = |wanted: fn(Marker) -> bool| instances.sites().any(|site| matches!(site.data.op, Op::Marker(marker) if wanted(marker)));
+    let watches_captures = has_marker(|marker| matches!(marker, Marker::Bind(_) | Marker::Graft)) && !has_marker(|marker| marker == Marker::Detach);
     let (sweeps, movers) = Default::default();
-    let mut shared = Shared { analysis, reporter, generated, diagnostics, sweeps, movers, parses_floats, level: instances.program.nesting() };
+    let mut shared = Shared { analysis, reporter, generated, diagnostics, sweeps, movers, parses_floats, watches_captures, level: instances.program.nesting() };
     let rewritten = shared.instances_to_rewrite();
     for &instance in &rewritten {
         shared.sweeps[instance] = Some(Sweeps { forward: shared.generated.reserve(), reverse: shared.generated.reserve() });
@@ -76,7 +80,7 @@ impl Shared<'_, '_> {
                 Op::Marker(marker) => marker != Marker::Detach,
                 Op::Push { .. } | Op::Pop(_) | Op::Support(_) => true,
                 Op::Foreign(Effect::Free { .. }) => analysis.touch(site, site.arg(0), 1).keyed,
-                _ => self.formats_varying(site),
+                _ => self.formats_varying(site) || self.captured_read(site).is_some(),
             };
             is_ours
                 || site.results().any(|result| analysis.activity.is_active(result))
@@ -140,6 +144,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         if let Some(problem) = refusals::refusal(self.analysis, self.shared.reporter.source, site) {
             self.refuse(site, problem);
         }
+        self.watch_captures(site);
         if self.shared.formats_varying(site) {
             self.b().effect(Op::Support(Routine::NoteFormatted), &[]);
         }

@@ -3,7 +3,7 @@
 use crate::analysis::Analysis;
 use crate::analysis::accesses::Content;
 use crate::analysis::instances::{Node, Site};
-use crate::analysis::memory::{ANY_SIZE, Kind, Tick};
+use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::ir::*;
 use crate::report::Problem;
 
@@ -33,10 +33,8 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
     let varies = |node: Node| flow.facts[node].lanes.vary();
     let is_outside = |node: Node| flow.facts[node].objects().any(|object| object == flow.outside);
     match site.data.op {
-        Op::Foreign(Effect::Unknown(barrier)) if !flow.never_runs(site) => {
-            let until = if barrier == (Barrier::Thread { lasting: true }) { Tick::MAX } else { site.tick };
+        Op::Foreign(Effect::Unknown(barrier)) if flow.leaks(site) => {
             match barrier {
-                _ if !flow.is_given_varying(site, until) => None,
                 Barrier::NoBody => refuse(format!("an active value is passed to {}, whose code is not available", what()), DETACH),
                 Barrier::Assembly => refuse("an active value is passed to inline assembly".to_owned(), DETACH),
                 Barrier::Thread { .. } => to_thread(),

@@ -135,7 +135,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         let mut results = Vec::new();
         match data.op {
             Op::Stack { .. } => return,
-            Op::Reserve { .. } if self.lowerer.symbolic => {}
+            Op::Reserve { .. } | Op::Support(Routine::NoteArgument | Routine::WarnIfArgument) if self.lowerer.symbolic => {}
             Op::Reserve { tape } => self.tape(tape).reserve(&self.lowerer.e, self.function, args[0]),
             Op::Push { channel, reserved } if !self.lowerer.symbolic => {
                 let (e, tape, types) = (&self.lowerer.e, self.tape(channel.tape), self.types(&data.args));

@@ -5,7 +5,7 @@
 use super::shields::{Shield, float_bits, math_of_intrinsic};
 use crate::diagnostic::Frame;
 use crate::lower::scalars;
-use crate::program::llvm::{Emitter, ModuleExt, Value};
+use crate::program::llvm::{Emitter, ModuleExt, Shape, Value};
 use crate::rules::Math;
 use crate::rules::known::float_method;
 use inkwell::module::Module;
@@ -14,12 +14,15 @@ use llvm_sys::LLVMOpcode::*;
 pub fn restore_rules(module: &Module<'_>) {
     let emitter = Emitter::new(module);
     for function in module.functions() {
-        let mut to_bits = Vec::new();
+        let mut to_bits: Vec<(Vec<Frame>, Value<'_>)> = Vec::new();
         for last in function.instructions().collect::<Vec<_>>() {
+            // rustc writes a `from_bits` whose result is in memory as a store of the integer.
+            let is_from_bits = |store: Value<'_>| !to_bits.is_empty() && store.frames()[0].function.ends_with("from_bits");
             let (math, x) = match (last.opcode(), last.callee().and_then(|callee| math_of_intrinsic(&callee.name()))) {
                 (_, Some(Math::CopySign)) => (Math::Asinh, Some(last.operand(1))),
                 (_, Some(Math::Log)) if last.operand(0).opcode() == Some(LLVMFAdd) => (Math::Acosh, Some(last.operand(0).operand(0))),
                 (Some(LLVMBitCast), _) if last.ty().is_float() => (Math::Neighbour, None),
+                (Some(LLVMStore), _) if matches!(last.operand(0).ty().shape(), Shape::Int(32 | 64)) && is_from_bits(last) => (Math::Neighbour, None),
                 (Some(LLVMBitCast), _) if last.operand(0).ty().is_float() => {
                     to_bits.extend(callers_of(last, Math::Neighbour).map(|callers| (callers, last.operand(0))));
                     continue;
@@ -30,8 +33,14 @@ pub fn restore_rules(module: &Module<'_>) {
             let Some(x) = x.or_else(|| to_bits.iter().rfind(|(others, _)| *others == callers).map(|found| found.1)) else { continue };
             emitter.move_before(last);
             let exact = if math == Math::Neighbour { x } else { scalars::math(&emitter, math, &[x]) };
-            let value = emitter.repeat(last, &[], None);
-            last.replace_uses(emitter.call_named(&Shield::Math(Math::ValueOf).name(float_bits(x)), &[value, exact], x.ty(), None));
+            let is_store = last.opcode() == Some(LLVMStore);
+            let value = if is_store { emitter.cast(LLVMBitCast, last.operand(0), x.ty()) } else { emitter.repeat(last, &[], None) };
+            let ruled = emitter.call_named(&Shield::Math(Math::ValueOf).name(float_bits(x)), &[value, exact], x.ty(), None);
+            if is_store {
+                emitter.repeat(last, &[(0, ruled)], None);
+            } else {
+                last.replace_uses(ruled);
+            }
             last.erase();
         }
     }

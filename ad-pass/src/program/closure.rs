@@ -1,6 +1,7 @@
 //! Copies everything that the entries reach into one module.
 
 use super::llvm::{LlvmError, ModuleExt, Value};
+use super::pointees::is_pointed_to;
 use super::sharing::{has_identity, is_opaque};
 use super::sources::Sources;
 use inkwell::module::Module;
@@ -31,13 +32,14 @@ pub fn import<'ctx>(sources: Sources<'ctx>, roots: &[Root<'ctx>]) -> Result<Modu
         }
     }
 
+    let shared: FxHashSet<String> = walk.exported.iter().filter(|symbol| !symbol.is_local()).map(|symbol| symbol.name()).collect();
     let module = walk.link()?;
     for symbol in module.symbols().into_iter().filter(|symbol| !symbol.is_declaration()) {
         if let Some(aliasee) = symbol.operands().next().filter(|_| symbol.is_alias()) {
             symbol.replace_uses(aliasee);
         }
-        if has_identity(symbol) {
-            // The pass may read the constant, but its address is the program's.
+        if has_identity(symbol) || (is_pointed_to(symbol) && shared.contains(&symbol.name())) {
+            // The pass may read the constant or the code, but its address is the program's.
             symbol.set_linkage(LLVMAvailableExternallyLinkage);
         } else if symbol.is_variable() {
             // Clashing names get a number that depends on all other requests, which would defeat caching.

@@ -7,6 +7,7 @@ mod callers;
 mod closure;
 pub mod llvm;
 mod markers;
+pub mod pointees;
 mod requests;
 mod sharing;
 mod sources;
@@ -21,7 +22,9 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use llvm::{LlvmError, ModuleExt, PositionHasher, Value};
 use llvm_sys::LLVMLinkage;
+use pointees::PointerCall;
 use sources::Sources;
+use std::collections::HashMap;
 use std::hash::Hash;
 
 /// One module of the program.
@@ -37,7 +40,12 @@ pub struct Request {
     pub entry: String,
     /// The calls that lead to the request, innermost first.
     pub requested_at: Vec<Frame>,
+    /// The calls through pointers whose possible targets are in the module.
+    pub searched: Vec<PointerCall>,
 }
+
+/// For some entries, the calls through pointers whose possible targets they need.
+pub type Wanted = HashMap<String, Vec<PointerCall>>;
 
 pub struct Isolated {
     /// A module that exports every request's entry and nothing else.
@@ -47,8 +55,8 @@ pub struct Isolated {
     pub refused: Vec<Diagnostic>,
 }
 
-/// Finds the program's requests and copies all the code that they reach.
-pub fn isolate(units: &[Unit<'_>]) -> Result<Isolated, LlvmError> {
+/// Finds the program's requests and copies all the code that they reach. With `only`, just those requests.
+pub fn isolate(units: &[Unit<'_>], only: Option<&Wanted>) -> Result<Isolated, LlvmError> {
     let context = Context::create();
     let mut sources = Sources::new(&context, units);
     let (mut found, mut refused, mut roots) = (Vec::new(), Vec::new(), Vec::new());
@@ -65,9 +73,11 @@ pub fn isolate(units: &[Unit<'_>]) -> Result<Isolated, LlvmError> {
     // Entries hold requests too, so none is added until the search is over.
     let mut requests = Vec::new();
     for (owner, site, requested_at) in found {
-        if let Some(entry) = site.define_entry(sources.open(owner)?) {
+        let Some(searched) = only.map_or(Some(Vec::new()), |wanted| wanted.get(&site.entry).cloned()) else { continue };
+        let candidates = sources.candidates(&searched)?;
+        if let Some(entry) = site.define_entry(sources.open(owner)?, &candidates) {
             roots.push(closure::Root { unit: owner, entry, body: site.body });
-            requests.push(Request { entry: site.entry, requested_at });
+            requests.push(Request { entry: site.entry, requested_at, searched });
         }
     }
     let module = closure::import(sources, &roots)?;
@@ -78,7 +88,7 @@ pub fn isolate(units: &[Unit<'_>]) -> Result<Isolated, LlvmError> {
 pub fn extract<'ctx>(context: &'ctx Context, bitcode: &'ctx [u8], entries: &[&str]) -> Result<Module<'ctx>, LlvmError> {
     let source = llvm::open_lazily(context, bitcode)?;
     for function in source.functions().into_iter().filter(|function| !function.is_declaration()) {
-        if !entries.contains(&function.name().as_str()) {
+        if !entries.contains(&function.name().as_str()) && function.linkage() != LLVMLinkage::LLVMAvailableExternallyLinkage {
             function.set_linkage(LLVMLinkage::LLVMInternalLinkage);
         }
     }
@@ -101,7 +111,7 @@ pub fn fingerprint(module: &Module<'_>) -> impl Hash + use<> {
 
 /// Makes one of the program's modules fit to be linked with the derivatives. The result depends on that module alone.
 pub fn detach(module: &Module<'_>) -> Vec<Promotion> {
-    let promotions = sharing::promote(module);
+    let promotions = sharing::promote(module, &pointees::pointees(module));
     requests::redirect_to_entries(module);
     markers::define_as_plain_code(module);
     promotions

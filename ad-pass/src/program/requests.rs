@@ -1,6 +1,7 @@
 //! Request calls, and the entry functions that take their place.
 
-use super::llvm::{ModuleExt, Value};
+use super::llvm::{Emitter, ModuleExt, Ty, Value};
+use super::pointees::CANDIDATE;
 use super::{sharing, symbols};
 use crate::REQUEST_PREFIX;
 use crate::diagnostic::{Diagnostic, Frame, Severity};
@@ -64,7 +65,7 @@ impl<'ctx> Site<'ctx> {
     }
 
     /// Adds the entry with the request as its body, unless an earlier site did.
-    pub fn define_entry(&self, module: &Module<'ctx>) -> Option<Value<'ctx>> {
+    pub fn define_entry(&self, module: &Module<'ctx>, candidates: &[(String, Ty<'ctx>)]) -> Option<Value<'ctx>> {
         if module.symbol(&self.entry).is_some() {
             return None;
         }
@@ -75,7 +76,12 @@ impl<'ctx> Site<'ctx> {
         let arguments = [self.body.as_basic()?].into_iter().chain(entry.get_param_iter());
         let arguments: Vec<_> = arguments.map(Into::into).collect();
         builder.build_call(self.call.callee()?.as_function()?, &arguments, "").ok()?;
-        builder.build_return(None).ok()?;
+        let emitter = Emitter::new(module);
+        emitter.move_to(Value::from(entry).entry_block());
+        for (name, ty) in candidates {
+            emitter.call_named(CANDIDATE, &[emitter.declare(name, *ty)], emitter.result_type(&[]), None);
+        }
+        emitter.ret(None);
         Some(entry.into())
     }
 }

@@ -1,10 +1,12 @@
 //! Which symbols a derivative shares with the program instead of copying, and how it gets to see them.
 
 use super::llvm::{ModuleExt, Value};
+use super::pointees::Pointee;
 use super::symbols;
 use crate::is_known_by_name;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage;
+use rustc_hash::FxHashSet;
 
 /// A copy of such a variable would be a different variable.
 pub fn has_identity(symbol: Value<'_>) -> bool {
@@ -21,6 +23,10 @@ pub fn is_opaque(symbol: Value<'_>) -> bool {
 /// Tells apart the local symbols of different modules. It does not change when the module's code does.
 pub fn module_tag(module: &Module<'_>) -> String {
     format!("{:016x}", symbols::hash(&module.get_source_file_name().to_string_lossy()))
+}
+
+pub fn promoted_name(name: &str, tag: &str) -> String {
+    format!("{name}.zy.{tag}")
 }
 
 /// A local symbol that was made visible to the whole program.
@@ -41,15 +47,16 @@ impl Promotion {
 }
 
 /// Exports the local symbols that a derivative would have to share, whether or not any does.
-pub fn promote(module: &Module<'_>) -> Vec<Promotion> {
+pub fn promote(module: &Module<'_>, pointees: &[Pointee]) -> Vec<Promotion> {
     let tag = module_tag(module);
-    let shared = module.symbols().into_iter().filter(|&it| it.is_local() && (has_identity(it) || is_opaque(it)));
+    let pointees: FxHashSet<Value<'_>> = pointees.iter().filter_map(|pointee| module.symbol(&pointee.name)).collect();
+    let shared = module.symbols().into_iter().filter(|&it| it.is_local() && (has_identity(it) || is_opaque(it) || pointees.contains(&it)));
     let promote_one = |(position, symbol): (usize, Value<'_>)| {
         let (name, linkage) = (symbol.name(), symbol.linkage());
         // LLVM names an anonymous variable after a hash of its module's symbols, which most edits change.
         let is_anonymous = name.is_empty() || name.starts_with("anon.");
         let stem = if is_anonymous { format!("anonymous{position}") } else { name.clone() };
-        symbol.rename(&format!("{stem}.zy.{tag}"));
+        symbol.rename(&promoted_name(&stem, &tag));
         symbol.export_to_program();
         Promotion { promoted_name: symbol.name(), name, linkage }
     };

@@ -1,6 +1,7 @@
 //! The program's modules, each opened at most once and read only as far as needed.
 
-use super::llvm::{LlvmError, ModuleExt, Value, open_lazily};
+use super::llvm::{LlvmError, ModuleExt, Ty, Value, open_lazily};
+use super::pointees::PointerCall;
 use super::{Unit, sharing, symbols};
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -26,7 +27,7 @@ impl<'ctx> Sources<'ctx> {
             Entry::Vacant(entry) => {
                 let module = open_lazily(self.context, self.units[unit].bitcode)?;
                 if !self.units[unit].prebuilt {
-                    sharing::promote(&module);
+                    sharing::promote(&module, &self.units[unit].symbols.pointees);
                 }
                 entry.insert(module)
             }
@@ -53,6 +54,19 @@ impl<'ctx> Sources<'ctx> {
             }
         }
         Ok(None)
+    }
+
+    /// The program-wide names and the types of the functions that these calls may reach.
+    pub fn candidates(&mut self, calls: &[PointerCall]) -> Result<Vec<(String, Ty<'ctx>)>, LlvmError> {
+        let mut found = Vec::new();
+        for (unit, source) in self.units.iter().enumerate() {
+            for pointee in source.symbols.pointees.iter().filter(|pointee| calls.iter().any(|call| call.may_reach(pointee))) {
+                let module = self.open(unit)?;
+                let function = module.symbol(&pointee.name).or_else(|| module.symbol(&sharing::promoted_name(&pointee.name, &sharing::module_tag(module))));
+                found.extend(function.filter(|&function| !sharing::is_opaque(function)).map(|function| (function.name(), function.function_type())));
+            }
+        }
+        Ok(found)
     }
 
     /// Every direct call of a function that `owner` defines, with the unit that holds the call.

@@ -1,6 +1,7 @@
 //! What a module defines and needs, in a form that is cheap to store and to search.
 
-use super::llvm::{LlvmError, ModuleExt, open_lazily};
+use super::llvm::{LlvmError, ModuleExt, Value, open_lazily};
+use super::pointees::{Pointee, pointees};
 use crate::REQUEST_PREFIX;
 use inkwell::context::Context;
 use llvm_sys::LLVMLinkage;
@@ -14,6 +15,7 @@ pub struct Symbols {
     defined: Vec<u64>,
     declared: Vec<u64>,
     has_requests: bool,
+    pub(super) pointees: Vec<Pointee>,
 }
 
 pub(super) fn hash(name: &str) -> u64 {
@@ -21,7 +23,7 @@ pub(super) fn hash(name: &str) -> u64 {
 }
 
 impl Symbols {
-    pub fn read(bitcode: &[u8]) -> Result<Self, LlvmError> {
+    pub fn read(bitcode: &[u8], prebuilt: bool) -> Result<Self, LlvmError> {
         let context = Context::create();
         let module = open_lazily(&context, bitcode)?;
         let mut symbols = Self::default();
@@ -33,6 +35,10 @@ impl Symbols {
             } else {
                 symbols.defined.push(hash(&name));
             }
+        }
+        if !prebuilt {
+            module.functions().into_iter().for_each(Value::materialize);
+            symbols.pointees = pointees(&module);
         }
         symbols.defined.sort_unstable();
         symbols.declared.sort_unstable();

@@ -139,7 +139,7 @@ pub fn units<'a>(inputs: &'a [Input], std_modules: &'a [Vec<u8>], cache: &Cache)
     let built = members.map(|member| (&member.bytes, member.hash, false));
     let modules: Vec<_> = built.chain(std_modules.iter().map(|bitcode| (bitcode, xxh3_128(bitcode), true))).collect();
     let index = |(bitcode, hash, prebuilt): (&'a Vec<u8>, u128, bool)| {
-        let path = cache.entry(hash, "symbols").ensure(|| Ok(serde_json::to_vec(&Symbols::read(bitcode)?)?))?;
+        let path = cache.entry(hash, "symbols").ensure(|| Ok(serde_json::to_vec(&Symbols::read(bitcode, prebuilt)?)?))?;
         Ok(Unit { bitcode, symbols: serde_json::from_slice(&fs::read(path)?)?, prebuilt })
     };
     modules.into_par_iter().map(index).collect()

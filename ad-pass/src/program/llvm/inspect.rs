@@ -5,7 +5,6 @@ use inkwell::attributes::Attribute;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAtomicOrdering, LLVMAttributeFunctionIndex, LLVMIntPredicate, LLVMOpcode};
-use std::iter::successors;
 use std::ptr;
 
 fn wrap<'ctx>(raw: LLVMValueRef) -> Option<Value<'ctx>> {
@@ -124,12 +123,12 @@ impl<'ctx> Value<'ctx> {
         unsafe { wrap(LLVMGetIncomingValue(raw, (0..LLVMCountIncoming(raw)).find(|&index| LLVMGetIncomingBlock(raw, index) == block.0)?)) }
     }
 
-    /// Whether a function is used other than by calling it.
-    pub fn is_address_taken(self) -> bool {
-        let present = |usage: LLVMUseRef| (!usage.is_null()).then_some(usage);
-        let uses = successors(present(unsafe { LLVMGetFirstUse(self.raw()) }), |&usage| present(unsafe { LLVMGetNextUse(usage) }));
-        let mut users = uses.filter_map(|usage| wrap(unsafe { LLVMGetUser(usage) }));
-        users.any(|user| !user.is_function() && (user.callee() != Some(self) || user.arguments().contains(&self)))
+    /// Of an instruction.
+    pub fn has_metadata(self, kind: &str) -> bool {
+        unsafe {
+            let context = LLVMGetTypeContext(LLVMTypeOf(self.raw()));
+            !LLVMGetMetadata(self.raw(), LLVMGetMDKindIDInContext(context, kind.as_ptr().cast(), kind.len() as u32)).is_null()
+        }
     }
 
     /// Position 0 is the result, parameters follow, and `None` is the function. `self` is a function or a call.

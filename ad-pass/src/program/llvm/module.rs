@@ -29,7 +29,7 @@ impl std::error::Error for LlvmError {}
 
 /// # Safety
 /// `message` is a string that LLVM allocated, and is not used again.
-unsafe fn take_message(message: *mut c_char) -> LlvmError {
+pub(super) unsafe fn take_message(message: *mut c_char) -> LlvmError {
     let text = unsafe { CStr::from_ptr(message) }.to_string_lossy().into_owned();
     unsafe { LLVMDisposeMessage(message) };
     LlvmError(text)

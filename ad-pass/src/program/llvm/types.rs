@@ -84,6 +84,12 @@ impl<'ctx> Ty<'ctx> {
     }
 }
 
+impl std::fmt::Display for Ty<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&unsafe { super::module::take_message(LLVMPrintTypeToString(self.0)) }.0)
+    }
+}
+
 /// A module's data layout. Its methods take sized types.
 #[derive(Clone, Copy)]
 pub struct Layout<'ctx>(LLVMTargetDataRef, PhantomData<&'ctx ()>);

@@ -89,13 +89,17 @@ impl<'ctx> Value<'ctx> {
         (0..count as u32).filter_map(move |index| unsafe { Self::new(LLVMGetOperand(self.0, index)) })
     }
 
+    /// Among the bodies read so far, once for each use.
+    pub fn users(self) -> impl Iterator<Item = Self> {
+        let present = |usage: LLVMUseRef| (!usage.is_null()).then_some(usage);
+        let uses = successors(present(unsafe { LLVMGetFirstUse(self.0) }), move |&u| present(unsafe { LLVMGetNextUse(u) }));
+        uses.filter_map(|usage| unsafe { Self::new(LLVMGetUser(usage)) })
+    }
+
     /// The calls and invokes of this value among the bodies read so far.
     pub fn calls(self) -> Vec<Self> {
-        let present = |usage: LLVMUseRef| (!usage.is_null()).then_some(usage);
-        let uses = successors(present(unsafe { LLVMGetFirstUse(self.0) }), |&u| present(unsafe { LLVMGetNextUse(u) }));
-        let users = uses.filter_map(|usage| unsafe { Self::new(LLVMGetUser(usage)) });
         let mut seen = FxHashSet::default();
-        users.filter(|&user| user.callee() == Some(self) && seen.insert(user)).collect()
+        self.users().filter(|&user| user.callee() == Some(self) && seen.insert(user)).collect()
     }
 
     /// What a load reads; `None` for any other value.

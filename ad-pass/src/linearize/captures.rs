@@ -1,0 +1,65 @@
+//! The checks behind the warning for a loss that reads its own argument through a capture.
+//!
+//! Whether a capture and the argument are the same memory is known only at run time.
+
+use super::{Linearizer, Shared};
+use crate::analysis::instances::Site;
+use crate::analysis::memory::ANY_SIZE;
+use crate::ir::induction::induction;
+use crate::ir::*;
+use crate::report::Problem;
+
+impl Shared<'_, '_> {
+    /// The pointer through which an instruction may read floats from outside the loss.
+    pub(super) fn captured_read(&self, site: Site<'_>) -> Option<Value> {
+        let flow = &self.analysis.flow;
+        let pointer = match site.data.op {
+            _ if !self.watches_captures => return None,
+            Op::Load(_) if site.function.ty(site.data.results[0]).is_float() => site.data.args[0],
+            Op::Copy { .. } if flow.size(site, 2) == ANY_SIZE => site.data.args[1],
+            _ => return None,
+        };
+        flow.facts[site.node(pointer)].objects().eq([flow.outside]).then_some(pointer)
+    }
+}
+
+impl Linearizer<'_, '_, '_> {
+    pub(super) fn watch_captures(&mut self, site: Site<'_>) {
+        let args = &site.data.args[..];
+        match site.data.op {
+            _ if !self.shared.watches_captures => {}
+            Op::Marker(Marker::Bind(float)) => {
+                let size = self.b().with_constant(IntOp::Mul, args[2], float.bytes().into());
+                self.b().effect(Op::Support(Routine::NoteArgument), &[args[0], size]);
+            }
+            Op::Marker(Marker::Graft) => {
+                let flow = &self.analysis.flow;
+                let floats = flow.memory.overlaps(&flow.facts[site.arg(1)], ANY_SIZE, site.tick).filter(|overlap| overlap.cell.holds.lanes.vary());
+                for (offset, size) in floats.filter(|overlap| overlap.from.stride() == 0).filter_map(|overlap| Some((overlap.from.min()?, overlap.cell.size))) {
+                    let range = [self.b().offset_by(args[0], offset), self.b().size(size)];
+                    self.b().effect(Op::Support(Routine::NoteArgument), &range);
+                }
+            }
+            _ => self.shared.captured_read(site).into_iter().for_each(|pointer| self.check_capture(site, pointer)),
+        }
+    }
+
+    fn check_capture(&mut self, site: Site<'_>, pointer: Value) {
+        let (block, address) = self.before_loop(site.function, pointer).unwrap_or((self.block, pointer));
+        let cause = "the loss reads its own argument through a capture, where it is a constant".to_owned();
+        let text = self.message(site.inst, Problem { cause, help: "use the closure's parameter, or `stop_gradient` if a constant is meant" });
+        self.out.function.at(block).effect(Op::Support(Routine::WarnIfArgument), &[address, text]);
+    }
+
+    /// The block before the current loop and the start of the array that `pointer` walks, so that the loop stays clean.
+    fn before_loop(&self, function: &Function, mut pointer: Value) -> Option<(Block, Value)> {
+        let current = self.cfg.innermost[self.block]?;
+        while !self.cfg.is_invariant(function, pointer, current) {
+            pointer = match function.def_inst(pointer) {
+                Some(inst) => matches!(inst.op, Op::Offset { .. }).then(|| inst.args[0])?,
+                None => induction(function, self.cfg, pointer)?.start,
+            };
+        }
+        Some((self.cfg.shape(function, current).preheader, pointer))
+    }
+}
