@@ -19,14 +19,18 @@ pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> Vec<Diagnostic> {
         found.push(reporter.with_frames(Vec::new(), Severity::Warning, Problem { cause, help }));
     }
     let callers = flow.memory.objects.iter().filter(|(_, data)| matches!(data.kind, Kind::Caller { .. }));
-    if let Some(demotion) = callers.filter_map(|(object, _)| analysis.classes.demotion(analysis.activity.object_node(object))).next() {
+    if let Some(demotion) =
+        callers.filter_map(|(object, _)| analysis.classes.demotion(analysis.activity.object_node(object))).next()
+    {
         let cause = format!("the types in a duplicated argument cannot be decided: {}", demotion.reason);
         let help = "read and write each of its fields with one type, or mark the argument `enzyme_const`";
         found.push(reporter.at(instances, demotion.place, Severity::Error, Problem { cause, help }));
     }
     let mut places = FxHashSet::default();
     let causes = analysis.classes.demotions().map(|demotion| (demotion.place, demotion));
-    let mut slow: Vec<_> = causes.chain(instances.sites().filter_map(|site| Some(((site.instance, site.inst), slow_access(analysis, site)?)))).collect();
+    let mut slow: Vec<_> = causes
+        .chain(instances.sites().filter_map(|site| Some(((site.instance, site.inst), slow_access(analysis, site)?))))
+        .collect();
     slow.sort_by_key(|&(place, demotion)| (place != demotion.place, place));
     for (place, demotion) in slow {
         let cause = format!("slow path: memory is tracked float by float, because {}", demotion.reason);
@@ -42,7 +46,8 @@ pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> Vec<Diagnostic> {
 fn slow_access(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Demotion> {
     let flow = &analysis.flow;
     let read = flow.read_at(site).filter(|_| analysis.activity.is_active(site.result())).map(|_| site.arg(0));
-    let written = || flow.write_at(site).filter(|write| analysis.touch(site, write.to, write.size).floats).map(|write| write.to);
+    let written =
+        || flow.write_at(site).filter(|write| analysis.touch(site, write.to, write.size).floats).map(|write| write.to);
     analysis.demotion_behind(read.or_else(written)?)
 }
 

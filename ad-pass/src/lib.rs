@@ -8,6 +8,7 @@ mod ir;
 mod lift;
 mod linear;
 mod linearize;
+pub mod llvm;
 mod lower;
 mod pipeline;
 mod prepare;
@@ -56,7 +57,13 @@ impl From<Diagnostic> for Outcome {
 /// Replaces the requests in an isolated module by calls to their derivatives.
 pub fn differentiate(module: &Module<'_>, options: &Options) -> Outcome {
     pipeline::run(module, options).unwrap_or_else(|error| {
-        Diagnostic { severity: Severity::Error, cause: error.to_string(), help: String::new(), chain: options.requested_at.clone() }.into()
+        Diagnostic {
+            severity: Severity::Error,
+            cause: error.to_string(),
+            help: String::new(),
+            chain: options.requested_at.clone(),
+        }
+        .into()
     })
 }
 

@@ -22,23 +22,46 @@ pub struct TangentData {
 
 #[derive(Clone)]
 pub enum Linear {
-    Sum { out: Tangent, terms: SmallVec<[(Tangent, Slope); 2]> },
+    Sum {
+        out: Tangent,
+        terms: SmallVec<[(Tangent, Slope); 2]>,
+    },
     /// Simultaneous assignments, for the parameters of the next block. `None` is zero.
     Moves(Vec<(Tangent, Option<Tangent>)>),
-    Load { out: Tangent, address: Value, align: u32 },
-    Store { address: Value, input: Tangent, align: u32 },
-    Seed { input: Tangent, weight: Value },
+    Load {
+        out: Tangent,
+        address: Value,
+        align: u32,
+    },
+    Store {
+        address: Value,
+        input: Tangent,
+        align: u32,
+    },
+    Seed {
+        input: Tangent,
+        weight: Value,
+    },
     /// An operation given by its transpose, which takes `args` and the adjoints of `outs`, and returns what to add to
     /// the adjoints of `inputs`.
-    Given { transpose: Op, args: Values, outs: Vec<Tangent>, inputs: Vec<Tangent> },
+    Given {
+        transpose: Op,
+        args: Values,
+        outs: Vec<Tangent>,
+        inputs: Vec<Tangent>,
+    },
 }
 
 impl Linear {
     pub fn for_each_tangent(&self, mut visit: impl FnMut(Tangent)) {
         match self {
             Linear::Sum { out, terms } => terms.iter().map(|term| term.0).chain([*out]).for_each(visit),
-            Linear::Moves(moves) => moves.iter().flat_map(|&(out, input)| input.into_iter().chain([out])).for_each(visit),
-            Linear::Load { out: tangent, .. } | Linear::Store { input: tangent, .. } | Linear::Seed { input: tangent, .. } => visit(*tangent),
+            Linear::Moves(moves) => {
+                moves.iter().flat_map(|&(out, input)| input.into_iter().chain([out])).for_each(visit)
+            }
+            Linear::Load { out: tangent, .. }
+            | Linear::Store { input: tangent, .. }
+            | Linear::Seed { input: tangent, .. } => visit(*tangent),
             Linear::Given { outs, inputs, .. } => outs.iter().chain(inputs).copied().for_each(visit),
         }
     }

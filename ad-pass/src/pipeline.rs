@@ -4,9 +4,9 @@ use crate::analysis::Analysis;
 use crate::ir::{Generated, verify::verify};
 use crate::lift::lift;
 use crate::linearize::linearize;
+use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
 use crate::lower::{Lowerer, link_support, tape::TAPES};
 use crate::prepare::Preparer;
-use crate::program::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
 use crate::program::pointees::{CANDIDATE, PointerCall};
 use crate::report::Reporter;
 use crate::rules::known::readable;
@@ -42,12 +42,19 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
     let size = module.functions().into_iter().flat_map(Value::instructions).count();
     if size > MOST_INSTRUCTIONS {
         let cause = format!("the loss reaches {size} instructions, and the limit is {MOST_INSTRUCTIONS}");
-        return Err(LlvmError(cause + "; write repeated code as a loop, or differentiate the loss in parts with `vjp`"));
+        return Err(LlvmError(
+            cause + "; write repeated code as a loop, or differentiate the loss in parts with `vjp`",
+        ));
     }
     let mut requests = take_requests(module)?;
     let mut preparer = Preparer::new(module)?;
-    requests.iter().map(|request| request.body).chain(module.symbol(KEEPER)).for_each(|function| preparer.pin(function));
-    let mut pipeline = Pipeline { module, options, outcome: Outcome::default(), stand_ins: FxHashMap::default(), channels: 0 };
+    requests
+        .iter()
+        .map(|request| request.body)
+        .chain(module.symbol(KEEPER))
+        .for_each(|function| preparer.pin(function));
+    let mut pipeline =
+        Pipeline { module, options, outcome: Outcome::default(), stand_ins: FxHashMap::default(), channels: 0 };
     let mut depth = 0;
     while !requests.is_empty() {
         let is_ready = |request: &Request<'_>| request.inner.iter().all(|inner| !inner.is_declaration());
@@ -55,7 +62,9 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
         (ready, requests) = requests.into_iter().partition(is_ready);
         depth += 1;
         if ready.is_empty() || depth > TAPES {
-            return Err(LlvmError(format!("derivatives are nested more than {TAPES} deep, or a loss takes its own derivative")));
+            return Err(LlvmError(format!(
+                "derivatives are nested more than {TAPES} deep, or a loss takes its own derivative"
+            )));
         }
         preparer.simplify()?;
         for request in ready {
@@ -81,16 +90,22 @@ fn take_requests<'ctx>(module: &Module<'ctx>) -> Result<Vec<Request<'ctx>>, Llvm
     let (emitter, builder) = (Emitter::new(module), module.get_context().create_builder());
     let ty = Ty::function(emitter.result_type(&[]), &[emitter.pointer_type(); 2]);
     let mut requests: Vec<Request<'ctx>> = Vec::new();
-    let markers = module.functions().into_iter().filter(|function| function.is_declaration() && function.name().starts_with(REQUEST_PREFIX));
+    let markers = module
+        .functions()
+        .into_iter()
+        .filter(|function| function.is_declaration() && function.name().starts_with(REQUEST_PREFIX));
     let mut outermost = None;
     for call in markers.flat_map(Value::calls) {
         let args = call.arguments();
         let body = args.first().copied().filter(|body| args.len() == 3 && body.is_function() && !body.is_declaration());
-        let body = body.ok_or_else(|| LlvmError("a derivative is requested of a function whose code is not available".to_owned()))?;
-        let derivative = requests.iter().find(|known| known.body == body).map(|known| known.derivative).unwrap_or_else(|| {
-            requests.push(Request { body, derivative: emitter.add_function("derivative", ty), inner: Vec::new() });
-            requests[requests.len() - 1].derivative
-        });
+        let body = body.ok_or_else(|| {
+            LlvmError("a derivative is requested of a function whose code is not available".to_owned())
+        })?;
+        let derivative =
+            requests.iter().find(|known| known.body == body).map(|known| known.derivative).unwrap_or_else(|| {
+                requests.push(Request { body, derivative: emitter.add_function("derivative", ty), inner: Vec::new() });
+                requests[requests.len() - 1].derivative
+            });
         if call.enclosing_function().linkage() == LLVMExternalLinkage {
             outermost = Some(derivative);
         }
@@ -104,7 +119,9 @@ fn take_requests<'ctx>(module: &Module<'ctx>) -> Result<Vec<Request<'ctx>>, Llvm
                 pending.extend(symbol.references().into_iter().filter(|&reference| seen.insert(reference)));
             }
             // The outermost body may reach any other through a pointer. A way back to it is refused if it is taken.
-            let is_inner = |derivative: &Value<'ctx>| Some(*derivative) != outermost && (seen.contains(derivative) || Some(request.derivative) == outermost);
+            let is_inner = |derivative: &Value<'ctx>| {
+                Some(*derivative) != outermost && (seen.contains(derivative) || Some(request.derivative) == outermost)
+            };
             request.inner = derivatives.iter().copied().filter(is_inner).collect();
         }
     }
@@ -128,7 +145,9 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         let lifted = lift(self.module, request.body, &self.stand_ins);
         // Handles have no derivative of their own yet, so forcing them applies to the outermost level alone.
         let analysis = Analysis::new(&lifted.program, lifted.root, self.options.force_fallback && !is_inner);
-        for call in findings::active_calls_outside(&analysis).map(|origin| PointerCall::of(self.module, lifted.origins.0[origin])) {
+        for call in findings::active_calls_outside(&analysis)
+            .map(|origin| PointerCall::of(self.module, lifted.origins.0[origin]))
+        {
             if !self.options.searched.contains(&call) && !self.outcome.wanted.contains(&call) {
                 self.outcome.wanted.push(call);
             }
@@ -136,18 +155,27 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         if !self.outcome.wanted.is_empty() {
             return Ok(());
         }
-        let reporter = Reporter { source: &lifted.origins, requested_at: &self.options.requested_at, runtime: runtime_folder(request.body) };
+        let reporter = Reporter {
+            source: &lifted.origins,
+            requested_at: &self.options.requested_at,
+            runtime: runtime_folder(request.body),
+        };
         self.outcome.diagnostics.extend(findings::of(&analysis, &reporter));
 
         let mut generated = Generated::default();
         let linearized = linearize(&analysis, &reporter, &mut generated, &mut self.outcome.diagnostics);
         let root = linearized[0].0.forward;
         transpose_all(linearized, lifted.program.nesting(), &mut self.channels, &mut generated);
-        generated.functions.values().try_for_each(verify).map_err(|fault| LlvmError(format!("a bug in Zymase: {fault}")))?;
+        generated
+            .functions
+            .values()
+            .try_for_each(verify)
+            .map_err(|fault| LlvmError(format!("a bug in Zymase: {fault}")))?;
 
         Lowerer::new(self.module, &lifted, &generated, false).define(request.derivative, root);
         if is_inner {
-            let stand_in = Emitter::new(self.module).add_function("symbolic_derivative", request.derivative.function_type());
+            let stand_in =
+                Emitter::new(self.module).add_function("symbolic_derivative", request.derivative.function_type());
             Lowerer::new(self.module, &lifted, &generated, true).define(stand_in, root);
             self.stand_ins.insert(request.derivative, stand_in);
         }

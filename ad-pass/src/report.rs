@@ -3,6 +3,7 @@
 use crate::analysis::instances::{Instance, Instances};
 use crate::diagnostic::{Diagnostic, Frame, Severity};
 use crate::ir::{Inst, Source};
+use rustc_hash::FxHashSet;
 
 pub struct Problem {
     pub cause: String,
@@ -19,17 +20,34 @@ pub struct Reporter<'a> {
 const LONGEST_CHAIN: usize = 6;
 
 impl Reporter<'_> {
-    pub fn at(&self, instances: &Instances<'_>, place: (Instance, Inst), severity: Severity, problem: Problem) -> Diagnostic {
-        let calls = std::iter::successors(Some(place), |&(instance, _)| instances.all[instance].caller);
-        let origins = calls.filter_map(|(instance, inst)| instances.function(instance).insts[inst].origin);
+    pub fn at(
+        &self,
+        instances: &Instances<'_>,
+        place: (Instance, Inst),
+        severity: Severity,
+        problem: Problem,
+    ) -> Diagnostic {
+        let origins = instances.call_chain(place.0, place.1).filter_map(|(_, data)| data.origin);
         self.with_frames(origins.flat_map(|origin| self.source.frames(origin)).collect(), severity, problem)
     }
 
     pub fn with_frames(&self, mut frames: Vec<Frame>, severity: Severity, problem: Problem) -> Diagnostic {
         frames.extend_from_slice(self.requested_at);
-        frames.dedup();
+        let mut seen = FxHashSet::default();
+        frames.retain(|frame| {
+            seen.insert((
+                frame.file.clone(),
+                frame.line,
+                frame.column,
+                frame.file.is_empty().then(|| frame.function.clone()),
+            ))
+        });
         // The user can only act on their own lines, so libraries appear only when there are none.
-        let is_plumbing = |frame: &Frame| frame.line == 0 || frame.is_in_std() || self.runtime.as_ref().is_some_and(|folder| frame.file.starts_with(folder));
+        let is_plumbing = |frame: &Frame| {
+            frame.line == 0
+                || frame.is_in_std()
+                || self.runtime.as_ref().is_some_and(|folder| frame.file.starts_with(folder))
+        };
         for is_noise in [&is_plumbing as &dyn Fn(&Frame) -> bool, &Frame::is_in_dependency] {
             if !frames.iter().all(is_noise) {
                 frames.retain(|frame| !is_noise(frame));

@@ -1,6 +1,7 @@
 //! The state of one derivative call, and the per-thread pool that lets the next call reuse its memory.
 
 use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, tape::Tape};
+use core::cell::Cell;
 use core::ffi::{CStr, c_char, c_int, c_uint};
 
 /// Reports an error and does not return.
@@ -16,6 +17,8 @@ pub struct Context {
     pub watch: Watch,
     sink: ErrorSink,
     next_idle: *mut Context,
+    /// If the loss catches an error of ours, that one is reported again.
+    first_error: Cell<*const c_char>,
     formatted: bool,
     scratch: Block,
     zeros: Block,
@@ -69,6 +72,7 @@ extern "C-unwind" fn zymase_release(context: &mut Context) {
     context.slots.reset();
     context.keyed.reset();
     context.formatted = false;
+    context.first_error.set(core::ptr::null());
     unsafe {
         context.next_idle = libc::pthread_getspecific(POOL).cast();
         libc::pthread_setspecific(POOL, (&raw mut *context).cast());
@@ -107,7 +111,10 @@ pub fn print(label: &CStr, text: *const c_char) {
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn zymase_fail(context: &Context, text: *const c_char) -> ! {
-    report(context.sink, text)
+    if context.first_error.get().is_null() {
+        context.first_error.set(text);
+    }
+    report(context.sink, context.first_error.get())
 }
 
 #[unsafe(no_mangle)]

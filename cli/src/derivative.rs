@@ -2,6 +2,7 @@
 
 use crate::cache::{Cache, write_atomically};
 use crate::llvm::backend::{self, Backend};
+use crate::llvm::tuning;
 use crate::process::catch_panic;
 use crate::protocol::{Profile, Report};
 use crate::settings::Settings;
@@ -12,10 +13,10 @@ use inkwell::module::Module;
 use rayon::prelude::*;
 use std::fs;
 use std::path::PathBuf;
-use zymase_pass::{Options, Outcome};
 use zymase_pass::diagnostic::{Diagnostic, Severity};
-use zymase_pass::program::llvm::ModuleExt;
+use zymase_pass::llvm::ModuleExt;
 use zymase_pass::program::{self, Request, Unit, Wanted};
+use zymase_pass::{Options, Outcome};
 
 /// Cutting a request out of a module costs time in the size of that module, so many requests are first split into
 /// this many groups, and those again.
@@ -71,10 +72,13 @@ impl Deriver<'_> {
         let (mut products, mut unfinished) = (Vec::new(), None::<Wanted>);
         // The targets of function pointers are imported on demand, and may call through pointers in turn.
         while unfinished.as_ref().is_none_or(|wanted| !wanted.is_empty()) {
-            let isolated = self.timings.time("import what the requests reach", || program::isolate(units, unfinished.as_ref()))?;
+            let isolated =
+                self.timings.time("import what the requests reach", || program::isolate(units, unfinished.as_ref()))?;
             report.has_requests |= !isolated.requests.is_empty();
             let (mut diagnostics, wanted) = (isolated.refused, unfinished.insert(Wanted::new()));
-            for (request, (outcome, product)) in isolated.requests.iter().zip(self.split(&isolated.bitcode, &isolated.requests, make)?) {
+            for (request, (outcome, product)) in
+                isolated.requests.iter().zip(self.split(&isolated.bitcode, &isolated.requests, make)?)
+            {
                 if outcome.wanted.is_empty() {
                     diagnostics.extend(outcome.diagnostics);
                     products.extend(product);
@@ -110,7 +114,11 @@ impl Deriver<'_> {
     }
 
     fn options(&self, request: &Request) -> Options {
-        Options { force_fallback: self.settings.force_fallback, requested_at: request.requested_at.clone(), searched: request.searched.clone() }
+        Options {
+            force_fallback: self.settings.force_fallback,
+            requested_at: request.requested_at.clone(),
+            searched: request.searched.clone(),
+        }
     }
 
     /// Differentiates and optimises in place. Returns the backend that is to generate the code.
@@ -127,10 +135,10 @@ impl Deriver<'_> {
         }
         backend::verify(module).context("a bug in Zymase: the derivative is not valid LLVM IR")?;
 
-        // Even a dev build needs some clean-up, or its gradients are too slow to test with.
-        let (pipeline, level) = if self.profile.opt_level == 0 { ("default<O1>", 0) } else { ("default<O3>", 3) };
-        let backend = Backend::new(module, level)?;
-        self.timings.time("optimise the derivatives", || backend.run(module, pipeline))?;
+        let is_optimized = self.profile.opt_level > 0;
+        let backend = Backend::new(module, if is_optimized { 3 } else { 0 })?;
+        let pipeline = tuning::pipeline(module, is_optimized);
+        self.timings.time("optimise the derivatives", || backend.run(module, &pipeline))?;
         self.dump(module, request, "optimized")?;
         Ok((outcome, Some(backend)))
     }

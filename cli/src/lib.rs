@@ -13,3 +13,7 @@ mod timings;
 pub mod wrapper;
 
 pub use process::run_main;
+
+/// It replaces `malloc` too, in which LLVM spends a sixth of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

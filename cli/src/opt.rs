@@ -18,7 +18,7 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use zymase_pass::enzyme::{self, Activity};
-use zymase_pass::program::llvm::{ModuleExt, parse};
+use zymase_pass::llvm::{ModuleExt, parse};
 use zymase_pass::program::{self, Symbols, Unit};
 
 /// Resolves the derivative requests in an LLVM module.

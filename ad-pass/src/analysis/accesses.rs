@@ -31,9 +31,13 @@ impl Flow<'_> {
             Op::Fill(_) if self.facts[site.arg(1)].lanes.vary() => (self.size(site, 2), Content::Poison),
             Op::Fill(_) | Op::Marker(Marker::Detach) => (self.size(site, 2), Content::Constant),
             Op::Foreign(Effect::Exchange) => stored(site.arg(site.data.args.len() - 1)),
-            Op::Foreign(Effect::Reallocate { .. }) => return Some(Write { to: site.result(), size: ANY_SIZE, content: Content::Copied(site.arg(0)) }),
+            Op::Foreign(Effect::Reallocate { .. }) => {
+                return Some(Write { to: site.result(), size: ANY_SIZE, content: Content::Copied(site.arg(0)) });
+            }
             Op::Foreign(Effect::Parse { result_size: size @ 1.. }) => (size.into(), Content::Poison),
-            Op::Foreign(Effect::Inert { result_size: size @ 1.. } | Effect::Format { result_size: size @ 1.. }) => (size.into(), Content::Constant),
+            Op::Foreign(Effect::Inert { result_size: size @ 1.. } | Effect::Format { result_size: size @ 1.. }) => {
+                (size.into(), Content::Constant)
+            }
             _ => return None,
         };
         Some(Write { to: site.arg(0), size, content })
@@ -41,6 +45,7 @@ impl Flow<'_> {
 
     /// The size of what the instruction loads from operand 0 into its first result.
     pub fn read_at(&self, site: Site<'_>) -> Option<i64> {
-        matches!(site.data.op, Op::Load(_) | Op::Foreign(Effect::Exchange)).then(|| self.instances.node_types[site.result()].bytes())
+        matches!(site.data.op, Op::Load(_) | Op::Foreign(Effect::Exchange))
+            .then(|| self.instances.node_types[site.result()].bytes())
     }
 }

@@ -29,7 +29,12 @@ pub struct Touch {
 impl Activity {
     pub fn new(flow: &Flow<'_>, moves: &[(Node, Node)]) -> Self {
         let first_object = flow.facts.len();
-        let mut activity = Activity { active: Vec::new(), first_object, shadowed: SecondaryMap::new(), has_block: SecondaryMap::new() };
+        let mut activity = Activity {
+            active: Vec::new(),
+            first_object,
+            shadowed: SecondaryMap::new(),
+            has_block: SecondaryMap::new(),
+        };
         activity.find_active(flow, moves);
         let mut changed = true;
         while std::mem::take(&mut changed) {
@@ -51,12 +56,15 @@ impl Activity {
         let varies = |node: &Node| flow.facts[*node].lanes.vary();
         let callers = flow.memory.objects.iter().filter(|(_, data)| matches!(data.kind, Kind::Caller { .. }));
         let mut pending: Vec<Node> = callers.map(|(object, _)| self.object_node(object)).collect();
-        let mut needs: Vec<(Node, Node)> = moves.iter().filter(|(from, _)| varies(from)).map(|&(from, to)| (to, from)).collect();
+        let mut needs: Vec<(Node, Node)> =
+            moves.iter().filter(|(from, _)| varies(from)).map(|&(from, to)| (to, from)).collect();
         let mut count = self.first_object + flow.memory.objects.len();
         for site in flow.instances.sites() {
             let sources = |pointer: Node, size: i64| {
                 let overlaps = flow.memory.overlaps(&flow.facts[pointer], size, site.tick);
-                overlaps.filter(|overlap| overlap.cell.holds.lanes.vary()).map(|overlap| self.object_node(overlap.object))
+                overlaps
+                    .filter(|overlap| overlap.cell.holds.lanes.vary())
+                    .map(|overlap| self.object_node(overlap.object))
             };
             if let Some(size) = flow.read_at(site).filter(|_| varies(&site.result())) {
                 needs.extend(sources(site.arg(0), size).map(|source| (site.result(), source)));
@@ -71,7 +79,11 @@ impl Activity {
                 if needs.len() > before {
                     // If one target is active all are, so that the write finds a shadow whichever it hits.
                     let targets = flow.facts[write.to].objects().filter(|&object| !flow.memory.is_frozen(object));
-                    needs.extend(targets.map(|object| self.object_node(object)).flat_map(|target| [(target, count), (count, target)]));
+                    needs.extend(
+                        targets
+                            .map(|object| self.object_node(object))
+                            .flat_map(|target| [(target, count), (count, target)]),
+                    );
                     count += 1;
                 }
             }
@@ -124,7 +136,8 @@ impl Activity {
             return touch;
         }
         for overlap in flow.memory.overlaps(&flow.facts[pointer], size, site.tick) {
-            let (floats, pointers) = (self.holds_floats(overlap.object, overlap.cell), self.has_shadow(&overlap.cell.holds));
+            let (floats, pointers) =
+                (self.holds_floats(overlap.object, overlap.cell), self.has_shadow(&overlap.cell.holds));
             touch.floats |= floats;
             touch.pointers |= pointers;
             touch.keyed |= (floats || pointers) && flow.memory.kind(overlap.object) == Kind::Outside;
@@ -143,5 +156,10 @@ pub fn computed_from<'a>(site: Site<'a>) -> impl Iterator<Item = Node> + 'a {
         Op::Foreign(Effect::Arithmetic) => !site.function.ty(value).is_float(),
         _ => false,
     };
-    site.data.args.iter().enumerate().filter(move |&(index, &value)| is_needed(index, value)).map(move |(_, &value)| site.node(value))
+    site.data
+        .args
+        .iter()
+        .enumerate()
+        .filter(move |&(index, &value)| is_needed(index, value))
+        .map(move |(_, &value)| site.node(value))
 }

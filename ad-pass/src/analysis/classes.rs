@@ -43,7 +43,15 @@ impl Classes {
         let count = flow.facts.len() + flow.memory.objects.len();
         let has_callers = flow.memory.objects.values().any(|data| matches!(data.kind, Kind::Caller { .. }));
         let (force, checked) = (force_fallback && !has_callers, vec![false; flow.memory.objects.len()]);
-        let mut builder = Builder { flow, activity, sets: UnionFind::new(count), demoted: Vec::new(), with_floats: Vec::new(), force, checked };
+        let mut builder = Builder {
+            flow,
+            activity,
+            sets: UnionFind::new(count),
+            demoted: Vec::new(),
+            with_floats: Vec::new(),
+            force,
+            checked,
+        };
         for &(from, to) in moves {
             if builder.carries(from) && builder.carries(to) {
                 builder.sets.union(from, to);
@@ -84,7 +92,8 @@ pub fn lanes_written(flow: &Flow<'_>, activity: &Activity, site: Site<'_>, write
     let mut has_pointers = false;
     for overlap in flow.memory.overlaps(&flow.facts[write.to], write.size, site.tick) {
         has_pointers |= activity.has_shadow(&overlap.cell.holds);
-        if let Some(float) = overlap.cell.holds.lanes.float().filter(|_| activity.holds_floats(overlap.object, overlap.cell))
+        if let Some(float) =
+            overlap.cell.holds.lanes.float().filter(|_| activity.holds_floats(overlap.object, overlap.cell))
             && !lanes.contains(&(overlap.from, float))
         {
             lanes.push((overlap.from, float));
@@ -93,7 +102,11 @@ pub fn lanes_written(flow: &Flow<'_>, activity: &Activity, site: Site<'_>, write
     // Treating the gaps between floats of one type as floats too is harmless, and makes one loop of it.
     let joined = lanes.iter().copied().reduce(|(all, float), (more, _)| (all.join(more), float));
     match joined {
-        Some((all, float)) if !has_pointers && lanes.iter().all(|lane| lane.1 == float) && all.stride() % float.bytes() == 0 => vec![(all, float)],
+        Some((all, float))
+            if !has_pointers && lanes.iter().all(|lane| lane.1 == float) && all.stride() % float.bytes() == 0 =>
+        {
+            vec![(all, float)]
+        }
         _ => lanes,
     }
 }
@@ -102,7 +115,9 @@ pub fn lanes_written(flow: &Flow<'_>, activity: &Activity, site: Site<'_>, write
 pub fn may_overlap(flow: &Flow<'_>, site: Site<'_>, to: Node, from: Node) -> bool {
     let is_caller = |object: Object| matches!(flow.memory.kind(object), Kind::Caller { .. });
     matches!(site.data.op, Op::Copy { disjoint: false, .. })
-        && flow.facts[to].objects().any(|a| flow.facts[from].objects().any(|b| a == b || (is_caller(a) && is_caller(b))))
+        && flow.facts[to]
+            .objects()
+            .any(|a| flow.facts[from].objects().any(|b| a == b || (is_caller(a) && is_caller(b))))
 }
 
 impl Builder<'_, '_> {
@@ -124,22 +139,32 @@ impl Builder<'_, '_> {
                 self.demote(class, site, "a load does not line up with the floats that were stored");
             }
         }
-        if let Some(write) = flow.write_at(site).filter(|write| activity.touch(flow, site, write.to, write.size).floats) {
+        if let Some(write) = flow.write_at(site).filter(|write| activity.touch(flow, site, write.to, write.size).floats)
+        {
             self.visit_write(site, write);
         }
         if site.results().any(|result| activity.is_active(result)) {
-            let touched: Vec<Node> = computed_from(site).filter(|&node| self.carries(node) && !flow.instances.node_types[node].is_float()).collect();
-            touched.into_iter().for_each(|node| self.demote(node, site, "integer arithmetic is done on the bits of a float"));
+            let touched: Vec<Node> = computed_from(site)
+                .filter(|&node| self.carries(node) && !flow.instances.node_types[node].is_float())
+                .collect();
+            touched
+                .into_iter()
+                .for_each(|node| self.demote(node, site, "integer arithmetic is done on the bits of a float"));
         }
         for node in site.args().chain(site.results()) {
             self.check_value(site, node);
         }
-        if site.data.op == Op::Cast(Cast::Reinterpret) && activity.is_active(site.result()) && flow.facts[site.arg(0)].lanes != flow.facts[site.result()].lanes {
+        if site.data.op == Op::Cast(Cast::Reinterpret)
+            && activity.is_active(site.result())
+            && flow.facts[site.arg(0)].lanes != flow.facts[site.result()].lanes
+        {
             self.demote(site.arg(0), site, "bits are read as a float of another width");
         }
         match site.data.op {
             Op::Marker(Marker::Detach) => self.visit_detach(site),
-            Op::Marker(Marker::Bind(_)) => self.with_floats.extend(flow.facts[site.result()].objects().map(|object| activity.object_node(object))),
+            Op::Marker(Marker::Bind(_)) => {
+                self.with_floats.extend(flow.facts[site.result()].objects().map(|object| activity.object_node(object)))
+            }
             _ => {}
         }
     }
@@ -175,7 +200,9 @@ impl Builder<'_, '_> {
             _ => 0,
         };
         let cuts_a_float = flow.memory.overlaps(&flow.facts[write.to], write.size, site.tick).any(|overlap| {
-            let is_cut = overlap.lanes(write.size) == Lanes::MIXED || (sized_by_operand && (unit % overlap.cell.size != 0 || overlap.from.divisor() % overlap.cell.size != 0));
+            let is_cut = overlap.lanes(write.size) == Lanes::MIXED
+                || (sized_by_operand
+                    && (unit % overlap.cell.size != 0 || overlap.from.divisor() % overlap.cell.size != 0));
             activity.holds_floats(overlap.object, overlap.cell) && is_cut
         });
         if cuts_a_float || site.data.op == Op::Foreign(Effect::Exchange) {
@@ -190,10 +217,14 @@ impl Builder<'_, '_> {
                 }
                 let other = self.unite_targets(site, from);
                 self.sets.union(class, other);
-                let holds_adjoints_already = flow.facts[from].objects().any(|object| matches!(flow.memory.kind(object), Kind::Bound(_) | Kind::Caller { .. }));
+                let holds_adjoints_already = flow.facts[from]
+                    .objects()
+                    .any(|object| matches!(flow.memory.kind(object), Kind::Bound(_) | Kind::Caller { .. }));
                 if source.pointers && holds_adjoints_already {
                     self.demote(class, site, "a copy mixes pointers with floats of the argument");
-                } else if may_overlap(flow, site, write.to, from) && lanes_written(flow, activity, site, write).len() > 1 {
+                } else if may_overlap(flow, site, write.to, from)
+                    && lanes_written(flow, activity, site, write).len() > 1
+                {
                     self.demote(class, site, "a copy of mixed fields may overlap itself");
                 }
             }
@@ -205,7 +236,9 @@ impl Builder<'_, '_> {
     fn visit_detach(&mut self, site: Site<'_>) {
         let flow = self.flow;
         let Some(&twin) = flow.instances.all[site.instance].objects.get(&site.inst) else { return };
-        let writes_twin = |other: Site<'_>| flow.write_at(other).is_some_and(|write| flow.facts[write.to].objects().any(|object| object == twin));
+        let writes_twin = |other: Site<'_>| {
+            flow.write_at(other).is_some_and(|write| flow.facts[write.to].objects().any(|object| object == twin))
+        };
         if flow.instances.sites().any(writes_twin) {
             for object in flow.detached_from(site).into_iter().filter(|&object| !flow.memory.is_frozen(object)) {
                 self.demote(self.activity.object_node(object), site, "memory is written after `stop_gradient`");
@@ -244,8 +277,10 @@ impl Builder<'_, '_> {
             if self.activity.has_shadow(&other.holds) {
                 return Some("the same bytes may hold a float or a pointer");
             }
-            let is_same_lane = apart == Offsets::ZERO && other.holds.lanes == float.holds.lanes && float.holds.lanes != Lanes::MIXED;
-            (other.holds.lanes.vary() && !is_same_lane).then_some("the same bytes may hold floats of different widths or places")
+            let is_same_lane =
+                apart == Offsets::ZERO && other.holds.lanes == float.holds.lanes && float.holds.lanes != Lanes::MIXED;
+            (other.holds.lanes.vary() && !is_same_lane)
+                .then_some("the same bytes may hold floats of different widths or places")
         };
         floats.flat_map(|float| data.cells.iter().filter_map(|other| clash(float, other))).next()
     }

@@ -36,7 +36,8 @@ impl<'p> Flow<'p> {
         let instances = Instances::new(program, root);
         let facts = vec![Fact::default(); instances.node_types.len()];
         let (globals, visited) = Default::default();
-        let mut flow = Flow { instances, memory, facts, outside, read_only, globals, visited, round: 0, clock: 0, changed: true };
+        let mut flow =
+            Flow { instances, memory, facts, outside, read_only, globals, visited, round: 0, clock: 0, changed: true };
         for param in flow.instances.params(Instances::ROOT).collect::<Vec<_>>() {
             flow.learn(param, &flow.unknown());
         }
@@ -98,7 +99,9 @@ impl<'p> Flow<'p> {
     fn address_of(&mut self, global: Global, offset: i64) -> Fact {
         let pointers: &[_] = match &self.instances.program.globals[global].kind {
             GlobalKind::Mutable => return self.unknown(),
-            GlobalKind::Constant(pointers) if pointers.is_empty() => return Fact::pointing(self.read_only, Offsets::ANY),
+            GlobalKind::Constant(pointers) if pointers.is_empty() => {
+                return Fact::pointing(self.read_only, Offsets::ANY);
+            }
             GlobalKind::Constant(pointers) => pointers,
             GlobalKind::Code(_) => &[],
         };
@@ -169,9 +172,14 @@ impl<'p> Flow<'p> {
                     self.learn(site.result(), &Fact::varying(Lanes::MIXED));
                 }
             }
-            Op::Cast(Cast::ResizeFloat | Cast::IntToFloat { .. }) => self.learn(site.result(), &Fact::varying(self.facts[site.arg(0)].lanes)),
+            Op::Cast(Cast::ResizeFloat | Cast::IntToFloat { .. }) => {
+                self.learn(site.result(), &Fact::varying(self.facts[site.arg(0)].lanes))
+            }
             Op::Cast(Cast::Reinterpret | Cast::Freeze) => self.pass(site.arg(0), site.result()),
-            Op::Cast(Cast::Truncate | Cast::ZeroExtend | Cast::SignExtend) | Op::Extract(_) | Op::Insert(_) | Op::SwapBytes => {
+            Op::Cast(Cast::Truncate | Cast::ZeroExtend | Cast::SignExtend)
+            | Op::Extract(_)
+            | Op::Insert(_)
+            | Op::SwapBytes => {
                 site.args().for_each(|arg| self.learn(site.result(), &self.facts[arg].moved(Offsets::ZERO)));
             }
             Op::Select => [1, 2].into_iter().for_each(|index| self.pass(site.arg(index), site.result())),
@@ -181,13 +189,16 @@ impl<'p> Flow<'p> {
                 let index = index.within(0, i64::MAX).filter(|_| wrap.no_unsigned && wrap.no_signed).unwrap_or(index);
                 self.learn(site.result(), &self.facts[site.arg(0)].moved(index.times(scale)));
             }
-            Op::Stack { size, .. } => self.create_at(site, Kind::Stack { size, in_root: site.instance == Instances::ROOT }),
+            Op::Stack { size, .. } => {
+                self.create_at(site, Kind::Stack { size, in_root: site.instance == Instances::ROOT })
+            }
             Op::Load(_) => self.load(site),
             Op::Store(_) => self.store(site, site.arg(1)),
             Op::Copy { .. } => self.copy(site, site.arg(0), site.arg(1), self.size(site, 2)),
             Op::Fill(_) if varies(1) => {
                 let within = Offsets::between(0, self.size(site, 2));
-                self.changed |= self.memory.put(&self.facts[site.arg(0)], within, 1, &Fact::varying(Lanes::MIXED), site.tick);
+                self.changed |=
+                    self.memory.put(&self.facts[site.arg(0)], within, 1, &Fact::varying(Lanes::MIXED), site.tick);
             }
             Op::Push { channel, .. } => {
                 let first = self.open_channel(site, channel, &site.data.args);
@@ -200,7 +211,9 @@ impl<'p> Flow<'p> {
             Op::Foreign(effect) => self.foreign(site, effect),
             Op::Marker(marker) => self.marker(site, marker),
             Op::Support(Routine::Allocate) => self.create_at(site, Kind::Heap),
-            Op::Support(Routine::Scratch | Routine::Zeros) => self.learn(site.result(), &Fact::pointing(self.read_only, Offsets::ANY)),
+            Op::Support(Routine::Scratch | Routine::Zeros) => {
+                self.learn(site.result(), &Fact::pointing(self.read_only, Offsets::ANY))
+            }
             _ => {}
         }
     }
@@ -219,14 +232,17 @@ impl<'p> Flow<'p> {
             if fact.is_empty() {
                 continue;
             }
-            let other_is_the_address = is_address(site.function, args[other]) && (op == IntOp::Sub || !is_address(site.function, args[this]));
+            let other_is_the_address =
+                is_address(site.function, args[other]) && (op == IntOp::Sub || !is_address(site.function, args[this]));
             let is_packed = site.function.ty(args[0]).bits() > 64;
             let by = match (op, this) {
                 (IntOp::Add, _) | (IntOp::Sub, 0) if other_is_the_address => None,
                 (IntOp::Add, _) => Some(self.number(site, args[other])),
                 (IntOp::Sub, 0) => Some(self.number(site, args[other]).times(-1)),
                 (IntOp::And | IntOp::Or, _) | (IntOp::Shl | IntOp::LShr, 0) if is_packed => Some(Offsets::ZERO),
-                (IntOp::And | IntOp::Or | IntOp::Xor, _) | (IntOp::Shl | IntOp::LShr | IntOp::AShr, 0) => Some(Offsets::ANY),
+                (IntOp::And | IntOp::Or | IntOp::Xor, _) | (IntOp::Shl | IntOp::LShr | IntOp::AShr, 0) => {
+                    Some(Offsets::ANY)
+                }
                 _ => None,
             };
             let result = by.map_or_else(|| Fact::varying(fact.lanes.seen_as(Type::Ptr)), |by| fact.moved(by));
@@ -256,12 +272,14 @@ impl<'p> Flow<'p> {
         for index in 0..self.facts[pointer].targets.len() {
             let target = self.facts[pointer].targets[index];
             let Kind::Caller { depth } = self.memory.kind(target.object) else { continue };
-            let is_there = |cell: &super::memory::Cell| cell.born == 0 && !cell.holds.targets.is_empty() && cell.at == target.at;
+            let is_there =
+                |cell: &super::memory::Cell| cell.born == 0 && !cell.holds.targets.is_empty() && cell.at == target.at;
             let holds = match ty {
                 Type::F32 | Type::F64 => Fact::varying(Lanes::of(ty)),
                 Type::Ptr if is_load && !self.memory.objects[target.object].cells.iter().any(is_there) => {
                     // Linked structures end in an object that stands for all the rest.
-                    let child = if depth < 4 { self.memory.create(Kind::Caller { depth: depth + 1 }) } else { target.object };
+                    let child =
+                        if depth < 4 { self.memory.create(Kind::Caller { depth: depth + 1 }) } else { target.object };
                     Fact::pointing(child, Offsets::ZERO)
                 }
                 _ => continue,

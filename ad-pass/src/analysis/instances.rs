@@ -118,10 +118,13 @@ impl<'p> Instances<'p> {
         if let Some(&known) = self.all[caller].callees.get(&call) {
             return known;
         }
-        let ancestors = || std::iter::successors(Some(caller), |&instance| self.all[instance].caller.map(|(above, _)| above));
+        let ancestors =
+            || std::iter::successors(Some(caller), |&instance| self.all[instance].caller.map(|(above, _)| above));
         let cycle_start = ancestors().filter(|&above| self.is_recursive[self.all[above].function]).last();
         let latest = self.latest.get(&function).copied();
-        let in_same_cycle = latest.filter(|&known| self.is_recursive[function] && cycle_start.is_some_and(|start| self.descends(known, start)));
+        let in_same_cycle = latest.filter(|&known| {
+            self.is_recursive[function] && cycle_start.is_some_and(|start| self.descends(known, start))
+        });
         let reused = ancestors().find(|&above| self.all[above].function == function).or(in_same_cycle);
         let over_budget = latest.filter(|_| reused.is_none() && self.node_types.len() > MOST_NODES);
         self.shared |= over_budget.is_some();
@@ -131,7 +134,8 @@ impl<'p> Instances<'p> {
     }
 
     fn descends(&self, instance: Instance, from: Instance) -> bool {
-        std::iter::successors(Some(instance), |&below| self.all[below].caller.map(|(above, _)| above)).any(|above| above == from)
+        std::iter::successors(Some(instance), |&below| self.all[below].caller.map(|(above, _)| above))
+            .any(|above| above == from)
     }
 
     /// The first of a channel's slots, which have these types.
@@ -165,19 +169,37 @@ impl<'p> Instances<'p> {
 
     /// Empty if it never returns.
     pub fn returned(&self, instance: Instance) -> impl Iterator<Item = Node> + '_ {
-        let values = self.cfg(instance).last().into_iter().flat_map(move |last| &self.function(instance).blocks[last].exit.args);
+        let values =
+            self.cfg(instance).last().into_iter().flat_map(move |last| &self.function(instance).blocks[last].exit.args);
         values.map(move |&value| self.node(instance, value))
+    }
+
+    /// An instruction, and then the calls that its instance was made for.
+    pub fn call_chain(&self, instance: Instance, inst: Inst) -> impl Iterator<Item = (&Cfg, &'p InstData)> {
+        let places = std::iter::successors(Some((instance, inst)), |&(instance, _)| self.all[instance].caller);
+        places.map(|(instance, inst)| (self.cfg(instance), &self.function(instance).insts[inst]))
     }
 
     pub fn site(&self, instance: Instance, inst: Inst) -> Site<'p> {
         let (function, data) = (self.function(instance), &self.all[instance]);
-        Site { instance, inst, function, data: &function.insts[inst], first_node: data.first_node, tick: data.ticks[inst] }
+        Site {
+            instance,
+            inst,
+            function,
+            data: &function.insts[inst],
+            first_node: data.first_node,
+            tick: data.ticks[inst],
+        }
     }
 
     /// The instructions of an instance that are not doomed.
     pub fn sites_of(&self, instance: Instance) -> impl Iterator<Item = Site<'p>> + '_ {
         let function = self.function(instance);
-        self.cfg(instance).order.iter().flat_map(move |&block| &function.blocks[block].insts).map(move |&inst| self.site(instance, inst))
+        self.cfg(instance)
+            .order
+            .iter()
+            .flat_map(move |&block| &function.blocks[block].insts)
+            .map(move |&inst| self.site(instance, inst))
     }
 
     pub fn sites(&self) -> impl Iterator<Item = Site<'p>> + '_ {
@@ -189,7 +211,12 @@ impl<'p> Instances<'p> {
         let mut moves = Vec::new();
         for instance in self.all.keys() {
             let (function, cfg) = (self.function(instance), self.cfg(instance));
-            for edge in cfg.order.iter().flat_map(|&block| &function.blocks[block].exit.edges).filter(|edge| !cfg.is_doomed(edge.to)) {
+            for edge in cfg
+                .order
+                .iter()
+                .flat_map(|&block| &function.blocks[block].exit.edges)
+                .filter(|edge| !cfg.is_doomed(edge.to))
+            {
                 let pairs = edge.args.iter().zip(&function.blocks[edge.to].params);
                 moves.extend(pairs.map(|(&arg, &param)| (self.node(instance, arg), self.node(instance, param))));
             }
@@ -202,7 +229,9 @@ impl<'p> Instances<'p> {
                 Op::Pop(channel) => moves.extend((self.channel(channel)..).zip(site.results())),
                 Op::Call(_) => {
                     if let Some(&callee) = self.all[site.instance].callees.get(&site.inst) {
-                        moves.extend(site.args().zip(self.params(callee)).chain(self.returned(callee).zip(site.results())));
+                        moves.extend(
+                            site.args().zip(self.params(callee)).chain(self.returned(callee).zip(site.results())),
+                        );
                     }
                 }
                 _ => {}

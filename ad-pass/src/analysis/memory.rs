@@ -26,8 +26,13 @@ pub enum Kind {
     /// Floats of the argument, which the loss cannot write.
     Bound(Type),
     /// Memory of a C caller, who supplies its shadow. It is this many pointers away from an argument.
-    Caller { depth: u8 },
-    Stack { size: i64, in_root: bool },
+    Caller {
+        depth: u8,
+    },
+    Stack {
+        size: i64,
+        in_root: bool,
+    },
     Heap,
 }
 
@@ -74,7 +79,9 @@ impl Memory {
         let object = self.objects.push(ObjectData { kind, cells: Vec::new(), merged: false });
         let (at, size, holds) = match kind {
             Kind::Outside | Kind::ReadOnly => (Offsets::ANY, 1, Fact::pointing(object, Offsets::ANY)),
-            Kind::Bound(float) => (Offsets::multiples_of(float.bytes()), float.bytes(), Fact::varying(Lanes::of(float))),
+            Kind::Bound(float) => {
+                (Offsets::multiples_of(float.bytes()), float.bytes(), Fact::varying(Lanes::of(float)))
+            }
             _ => return object,
         };
         self.objects[object].cells.push(Cell { at, size, holds, born: 0, growth: 0 });
@@ -100,7 +107,10 @@ impl Memory {
     }
 
     pub fn overlaps<'m>(&'m self, pointer: &'m Fact, size: i64, now: Tick) -> impl Iterator<Item = Overlap<'m>> {
-        let places = pointer.targets.iter().filter_map(move |target| Some((target.object, self.clamp(target.object, target.at, size)?)));
+        let places = pointer
+            .targets
+            .iter()
+            .filter_map(move |target| Some((target.object, self.clamp(target.object, target.at, size)?)));
         places.flat_map(move |(object, at)| {
             self.objects[object].cells.iter().filter(move |cell| cell.born <= now).filter_map(move |cell| {
                 let last = if size == ANY_SIZE { size } else { size - 1 };
@@ -129,7 +139,13 @@ impl Memory {
             changed |= self.put(pointer, within, width, &Fact::varying(value.lanes), now);
         }
         if !value.targets.is_empty() {
-            changed |= self.put(pointer, Offsets::ZERO, size, &Fact { lanes: Lanes::NONE, targets: value.targets.clone() }, now);
+            changed |= self.put(
+                pointer,
+                Offsets::ZERO,
+                size,
+                &Fact { lanes: Lanes::NONE, targets: value.targets.clone() },
+                now,
+            );
         }
         changed
     }
@@ -174,7 +190,10 @@ impl Memory {
         let pointers = holds.targets.iter().map(|target| Fact::pointing(target.object, target.at));
         let mut changed = false;
         for holds in lanes.into_iter().chain(pointers) {
-            match cells.iter_mut().find(|cell| cell.holds.lanes == holds.lanes && cell.holds.objects().eq(holds.objects())) {
+            match cells
+                .iter_mut()
+                .find(|cell| cell.holds.lanes == holds.lanes && cell.holds.objects().eq(holds.objects()))
+            {
                 Some(cell) => changed |= cell.absorb(Offsets::ANY, &holds, now),
                 None => {
                     cells.push(Cell { at: Offsets::ANY, size: 1, holds, born: now, growth: 0 });
@@ -191,7 +210,9 @@ impl Memory {
 
     fn add_cell(&mut self, object: Object, new: Cell) -> bool {
         let data = &mut self.objects[object];
-        let is_alike = |cell: &&mut Cell| cell.size == new.size && cell.holds.lanes == new.holds.lanes && (data.merged || cell.at == new.at);
+        let is_alike = |cell: &&mut Cell| {
+            cell.size == new.size && cell.holds.lanes == new.holds.lanes && (data.merged || cell.at == new.at)
+        };
         if let Some(cell) = data.cells.iter_mut().find(is_alike) {
             return cell.absorb(new.at, &new.holds, new.born);
         }
@@ -218,7 +239,8 @@ impl Memory {
     }
 
     pub fn varies(&self, object: Object, now: Tick) -> bool {
-        matches!(self.kind(object), Kind::Caller { .. }) || self.objects[object].cells.iter().any(|cell| cell.born <= now && cell.holds.lanes.vary())
+        matches!(self.kind(object), Kind::Caller { .. })
+            || self.objects[object].cells.iter().any(|cell| cell.born <= now && cell.holds.lanes.vary())
     }
 }
 

@@ -58,7 +58,9 @@ impl<'p> Analysis<'p> {
             return Form::Constant;
         }
         match fact.lanes.float() {
-            Some(float) if ty.is_float() || self.classes.demotion(node).is_none() => Form::Tangents(float, (ty.bits() / float.bits()) as usize),
+            Some(float) if ty.is_float() || self.classes.demotion(node).is_none() => {
+                Form::Tangents(float, (ty.bits() / float.bits()) as usize)
+            }
             _ => Form::Shadow,
         }
     }

@@ -39,7 +39,8 @@ impl Numbers<'_> {
 
     fn of_param(&self, value: Value, block: Block, depth: u32) -> Offsets {
         if self.cfg.loop_with_header(block).is_none() {
-            let joined = (self.cfg.preds[block].len() <= 4).then(|| inputs(self.function, self.cfg, value).map(|input| self.at_depth(input, depth + 1)));
+            let joined = (self.cfg.preds[block].len() <= 4)
+                .then(|| inputs(self.function, self.cfg, value).map(|input| self.at_depth(input, depth + 1)));
             return joined.and_then(|all| all.reduce(Offsets::join)).unwrap_or(Offsets::ANY);
         }
         let Some(found) = induction(self.function, self.cfg, value) else { return Offsets::ANY };
@@ -65,7 +66,11 @@ impl Numbers<'_> {
                 Op::Cast(Cast::ZeroExtend) => {
                     let narrow = operand(0);
                     let max = (1i64 << self.function.ty(inst.args[0]).bits().min(62)) - 1;
-                    if narrow.min().is_some_and(|min| min >= 0) { narrow } else { power_of_two_part(narrow).within(0, max).unwrap_or(narrow) }
+                    if narrow.min().is_some_and(|min| min >= 0) {
+                        narrow
+                    } else {
+                        power_of_two_part(narrow).within(0, max).unwrap_or(narrow)
+                    }
                 }
                 _ => Offsets::ANY,
             };
@@ -75,7 +80,9 @@ impl Numbers<'_> {
             (IntOp::Or, _) if wrap.exact => operand(0).plus(operand(1)),
             (IntOp::Sub, _) => self.pointer_difference(inst).unwrap_or_else(|| operand(0).minus(operand(1))),
             (IntOp::Mul, Some(factor)) => operand(0).times(factor),
-            (IntOp::Mul, None) => Offsets::multiples_of(operand(0).divisor().checked_mul(operand(1).divisor()).unwrap_or(1)),
+            (IntOp::Mul, None) => {
+                Offsets::multiples_of(operand(0).divisor().checked_mul(operand(1).divisor()).unwrap_or(1))
+            }
             (IntOp::Shl, Some(shift @ 0..=32)) => operand(0).times(1 << shift),
             (IntOp::And, Some(mask)) if mask != 0 => {
                 let aligned = Offsets::multiples_of(1 << mask.trailing_zeros().min(32));
@@ -127,5 +134,7 @@ fn power_of_two_part(numbers: Offsets) -> Offsets {
 
 /// Whether an integer is plainly a pointer's address.
 pub fn is_address(function: &Function, value: Value) -> bool {
-    function.def_inst(value).is_some_and(|inst| inst.op == Op::Cast(Cast::Reinterpret) && function.ty(inst.args[0]) == Type::Ptr)
+    function
+        .def_inst(value)
+        .is_some_and(|inst| inst.op == Op::Cast(Cast::Reinterpret) && function.ty(inst.args[0]) == Type::Ptr)
 }

@@ -25,7 +25,11 @@ impl Offsets {
     }
 
     pub fn exactly(offset: i64) -> Self {
-        if offset.unsigned_abs() >= FAR as u64 { Offsets::ANY } else { Offsets { anchor: offset, stride: 0, min: offset, max: offset } }
+        if offset.unsigned_abs() >= FAR as u64 {
+            Offsets::ANY
+        } else {
+            Offsets { anchor: offset, stride: 0, min: offset, max: offset }
+        }
     }
 
     pub fn between(min: i64, max: i64) -> Self {
@@ -115,7 +119,9 @@ mod tests {
     fn small_sets() -> Vec<Offsets> {
         let mut sets = vec![Offsets::ZERO, Offsets::exactly(-3), Offsets::exactly(8)];
         for (anchor, stride) in [(0, 4), (3, 8), (1, 1), (2, 6)] {
-            sets.extend([(-9, 20), (0, 7), (5, 30)].iter().filter_map(|&(min, max)| Offsets::new(anchor, stride, min, max)));
+            sets.extend(
+                [(-9, 20), (0, 7), (5, 30)].iter().filter_map(|&(min, max)| Offsets::new(anchor, stride, min, max)),
+            );
         }
         sets
     }

@@ -27,19 +27,25 @@ impl Stability {
             }
         }
         for site in flow.instances.sites().filter(|&site| !flow.never_runs(site)) {
-            let note = |table: &mut SecondaryMap<Object, Tick>, object: Object| table[object] = table[object].max(site.tick);
+            let note =
+                |table: &mut SecondaryMap<Object, Tick>, object: Object| table[object] = table[object].max(site.tick);
             if let Some(write) = flow.write_at(site) {
                 flow.facts[write.to].objects().for_each(|object| note(&mut written, object));
             }
             match site.data.op {
-                Op::Foreign(Effect::Free { .. } | Effect::Reallocate { .. }) => flow.facts[site.arg(0)].objects().for_each(|object| note(&mut freed, object)),
-                Op::Foreign(Effect::Allocate { on_stack: true, .. }) => flow.facts[site.result()].objects().for_each(|object| freed[object] = Tick::MAX),
+                Op::Foreign(Effect::Free { .. } | Effect::Reallocate { .. }) => {
+                    flow.facts[site.arg(0)].objects().for_each(|object| note(&mut freed, object))
+                }
+                Op::Foreign(Effect::Allocate { on_stack: true, .. }) => {
+                    flow.facts[site.result()].objects().for_each(|object| freed[object] = Tick::MAX)
+                }
                 Op::Foreign(Effect::Inert { .. } | Effect::Format { .. }) => {
                     flow.reach_of_args(site, site.tick).into_iter().for_each(|object| note(&mut written, object));
                 }
                 Op::Foreign(Effect::Unknown(_) | Effect::Wait) => {
                     note(&mut written, flow.outside);
-                    aliases.extend(flow.reach_of_args(site, Tick::MAX).into_iter().map(|object| (object, flow.outside)));
+                    aliases
+                        .extend(flow.reach_of_args(site, Tick::MAX).into_iter().map(|object| (object, flow.outside)));
                 }
                 Op::Marker(Marker::Graft) => {
                     let reached = flow.memory.reach(flow.facts[site.arg(1)].objects(), Tick::MAX);
@@ -47,7 +53,10 @@ impl Stability {
                 }
                 Op::Marker(Marker::Detach) => {
                     let twin = flow.instances.all[site.instance].objects.get(&site.inst);
-                    aliases.extend(twin.into_iter().flat_map(|&twin| flow.detached_from(site).into_iter().map(move |object| (object, twin))));
+                    aliases.extend(
+                        twin.into_iter()
+                            .flat_map(|&twin| flow.detached_from(site).into_iter().map(move |object| (object, twin))),
+                    );
                 }
                 _ => {}
             }

@@ -25,14 +25,17 @@ impl Flow<'_> {
             }
             Effect::Discrete | Effect::Free { .. } => return,
             Effect::Arithmetic => {
-                let keeps_pointer = site.data.results.first().is_some_and(|&value| site.function.ty(value) == Type::Ptr);
+                let keeps_pointer =
+                    site.data.results.first().is_some_and(|&value| site.function.ty(value) == Type::Ptr);
                 result = match site.args().next() {
                     Some(first) if keeps_pointer => self.facts[first].moved(Offsets::ANY),
                     _ => Fact::default(),
                 };
                 site.args().for_each(|arg| _ = result.join_lanes(self.facts[arg].lanes.seen_as(Type::Ptr)));
             }
-            Effect::Inert { result_size } | Effect::Format { result_size } => self.fill_result(site, result_size, &result),
+            Effect::Inert { result_size } | Effect::Format { result_size } => {
+                self.fill_result(site, result_size, &result)
+            }
             Effect::Parse { result_size } => {
                 if self.formats_varying() {
                     result = Fact::varying(Lanes::MIXED);
@@ -41,7 +44,8 @@ impl Flow<'_> {
             }
             Effect::Unknown(_) => {
                 for object in self.reach_of_args(site, site.tick) {
-                    self.changed |= self.memory.put(&Fact::pointing(object, Offsets::ANY), Offsets::ZERO, 1, &result, site.tick);
+                    self.changed |=
+                        self.memory.put(&Fact::pointing(object, Offsets::ANY), Offsets::ZERO, 1, &result, site.tick);
                 }
             }
             Effect::Harmless | Effect::Wait => {}
@@ -51,13 +55,20 @@ impl Flow<'_> {
 
     fn fill_result(&mut self, site: Site<'_>, size: u32, holds: &Fact) {
         if size > 0 {
-            self.changed |= self.memory.put(&self.facts[site.arg(0)], Offsets::between(0, i64::from(size) - 1), 1, holds, site.tick);
+            self.changed |= self.memory.put(
+                &self.facts[site.arg(0)],
+                Offsets::between(0, i64::from(size) - 1),
+                1,
+                holds,
+                site.tick,
+            );
         }
     }
 
     /// Whether this is a call to unknown code that is refused before it starts, or that a dispatcher never makes.
     pub fn never_runs(&self, site: Site<'_>) -> bool {
-        matches!(site.data.op, Op::Foreign(Effect::Unknown(_))) && (self.leaks(site) || (site.function.dispatches && !self.may_call(site, None)))
+        matches!(site.data.op, Op::Foreign(Effect::Unknown(_)))
+            && (self.leaks(site) || (site.function.dispatches && !self.may_call(site, None)))
     }
 
     /// Whether unknown code could get at a varying value.
@@ -74,21 +85,26 @@ impl Flow<'_> {
     }
 
     pub fn calls_outside_with_varying(&self, dispatch: Site<'_>) -> bool {
-        self.pointer_targets(dispatch).any(|kind| matches!(kind, Kind::Outside | Kind::Caller { .. })) && self.leaks(dispatch)
+        self.pointer_targets(dispatch).any(|kind| matches!(kind, Kind::Outside | Kind::Caller { .. }))
+            && self.leaks(dispatch)
     }
 
     /// Whether a dispatcher's pointer may be this function, or for `None`, one that we cannot read.
     /// A pointer from outside may be any, which is worth following only where it matters.
     pub(super) fn may_call(&self, dispatch: Site<'_>, function: Option<FuncId>) -> bool {
         let is_it = |kind: Kind| match kind {
-            Kind::Global(global) => matches!(self.instances.program.globals[global].kind, GlobalKind::Code(body) if body == function),
+            Kind::Global(global) => {
+                matches!(self.instances.program.globals[global].kind, GlobalKind::Code(body) if body == function)
+            }
             _ => function.is_none(),
         };
         self.pointer_targets(dispatch).any(is_it) || self.calls_outside_with_varying(dispatch)
     }
 
     fn formats_varying(&self) -> bool {
-        self.instances.sites().any(|site| matches!(site.data.op, Op::Foreign(Effect::Format { .. })) && self.is_given_varying(site, site.tick))
+        self.instances.sites().any(|site| {
+            matches!(site.data.op, Op::Foreign(Effect::Format { .. })) && self.is_given_varying(site, site.tick)
+        })
     }
 
     pub fn reach_of_args(&self, site: Site<'_>, now: Tick) -> Vec<Object> {
@@ -97,7 +113,8 @@ impl Flow<'_> {
 
     /// Whether a call can get at a varying value through its operands.
     pub fn is_given_varying(&self, site: Site<'_>, now: Tick) -> bool {
-        site.args().any(|arg| self.facts[arg].lanes.vary()) || self.reach_of_args(site, now).into_iter().any(|object| self.memory.varies(object, now))
+        site.args().any(|arg| self.facts[arg].lanes.vary())
+            || self.reach_of_args(site, now).into_iter().any(|object| self.memory.varies(object, now))
     }
 
     pub(super) fn marker(&mut self, site: Site<'_>, marker: Marker) {
@@ -113,7 +130,8 @@ impl Flow<'_> {
                     return;
                 }
                 let mut holds = Fact::pointing(self.object_at(site, Kind::Outside), Offsets::ANY);
-                for object in sources.into_iter().filter(|&object| matches!(self.memory.kind(object), Kind::Global(_))) {
+                for object in sources.into_iter().filter(|&object| matches!(self.memory.kind(object), Kind::Global(_)))
+                {
                     holds.join(&Fact::pointing(object, Offsets::ANY));
                 }
                 let within = Offsets::between(0, self.size(site, 2).saturating_sub(1));

@@ -1,7 +1,7 @@
 //! Matches a call's arguments and markers with the parameters of the function to differentiate.
 
 use super::{Refusal, refuse};
-use crate::program::llvm::Value;
+use crate::llvm::Value;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::types::BasicTypeEnum;
 use inkwell::values::FunctionValue;

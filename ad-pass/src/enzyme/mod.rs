@@ -17,7 +17,7 @@ mod results;
 pub use arguments::Activity;
 
 use crate::diagnostic::{Diagnostic, Frame, Severity};
-use crate::program::llvm::{ModuleExt, Value};
+use crate::llvm::{ModuleExt, Value};
 use arguments::Signature;
 use inkwell::builder::BuilderError;
 use inkwell::module::{Linkage, Module};

@@ -2,7 +2,7 @@
 
 use super::arguments::is_convertible;
 use super::{Refusal, refuse};
-use crate::program::llvm::Value;
+use crate::llvm::Value;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::types::BasicTypeEnum::{self, ArrayType, FloatType, IntType, StructType, VectorType};
 use inkwell::values::{AggregateValueEnum, BasicValue, BasicValueEnum};

@@ -74,7 +74,8 @@ impl Cfg {
             successors(block).into_iter().for_each(|to| preds[to].push(block));
         }
         let dominators = Dominators::new(&order, &preds);
-        let mut cfg = Cfg { order, preds, loops: PrimaryMap::new(), innermost: SecondaryMap::new(), dominators, included };
+        let mut cfg =
+            Cfg { order, preds, loops: PrimaryMap::new(), innermost: SecondaryMap::new(), dominators, included };
         cfg.find_loops();
         cfg
     }

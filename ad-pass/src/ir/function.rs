@@ -164,7 +164,10 @@ impl Function {
 
     pub fn constant(&mut self, ty: Type, constant: Constant) -> Value {
         let values = &mut self.values;
-        *self.constants.entry((ty, constant)).or_insert_with(|| values.push(ValueData { ty, def: Def::Constant(constant) }))
+        *self
+            .constants
+            .entry((ty, constant))
+            .or_insert_with(|| values.push(ValueData { ty, def: Def::Constant(constant) }))
     }
 
     /// An integer or address. Types wider than 128 bits are filled with zeros.

@@ -111,7 +111,8 @@ impl Countdown {
             Comparison::SGt => b.arithmetic(IntOp::SMin, first, bound),
             _ => bound,
         };
-        let distance = if self.step > 0 { b.arithmetic(IntOp::Sub, last, first) } else { b.arithmetic(IntOp::Sub, first, last) };
+        let distance =
+            if self.step > 0 { b.arithmetic(IntOp::Sub, last, first) } else { b.arithmetic(IntOp::Sub, first, last) };
         let distance = b.resize(distance, Type::I64);
         let steps = b.with_constant(IntOp::UDiv, distance, self.step.unsigned_abs().into());
         b.with_constant(IntOp::Add, steps, 1)

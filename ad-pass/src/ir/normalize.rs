@@ -85,7 +85,8 @@ fn merge_ways_out(
     let again = Edge { to: header, args: carried[0].clone() };
     function.blocks[latch].exit = Exit::branch(repeat, again, Edge { to: exit, args: leaving });
     let choice = function.add_param(exit, Type::Int(32));
-    let mut edges: Vec<Edge> = targets[1..].iter().map(|&to| Edge { to, args: copy_params(function, to, exit) }).collect();
+    let mut edges: Vec<Edge> =
+        targets[1..].iter().map(|&to| Edge { to, args: copy_params(function, to, exit) }).collect();
     function.blocks[exit].exit =
         if edges.len() == 1 { Exit::jump(edges[0].to, edges.remove(0).args) } else { Exit::choose(choice, edges) };
     Some(latch)
@@ -107,7 +108,8 @@ fn give_own_block(function: &mut Function, from: Block, number: usize) {
 fn add_preheaders(function: &mut Function) {
     let cfg = Cfg::new(function);
     for (current, data) in cfg.loops.iter() {
-        let entries: Vec<Block> = cfg.preds[data.header].iter().copied().filter(|&pred| !cfg.contains(current, pred)).collect();
+        let entries: Vec<Block> =
+            cfg.preds[data.header].iter().copied().filter(|&pred| !cfg.contains(current, pred)).collect();
         if entries.len() == 1 {
             continue;
         }

@@ -14,17 +14,26 @@ pub enum Op {
     Select,
     SwapBytes,
     /// `pointer + index * scale`.
-    Offset { scale: i64, wrap: Wrap },
+    Offset {
+        scale: i64,
+        wrap: Wrap,
+    },
     /// The bytes of an integer from this offset on.
     Extract(u32),
     /// An integer with the bytes from this offset on replaced.
     Insert(u32),
-    Stack { size: i64, align: u32 },
+    Stack {
+        size: i64,
+        align: u32,
+    },
     Load(Access),
     /// `(address, value)`.
     Store(Access),
     /// `(to, from, size)`. The two may overlap unless `disjoint`.
-    Copy { access: Access, disjoint: bool },
+    Copy {
+        access: Access,
+        disjoint: bool,
+    },
     /// `(to, byte, size)`.
     Fill(Access),
     /// A call to a function of the input, which stays as it was unless something in it varies.
@@ -39,10 +48,15 @@ pub enum Op {
     /// A call into the support library.
     Support(Routine),
     /// Saves its operands for the `Pop` of the same channel. If `reserved`, there is known to be room.
-    Push { channel: Channel, reserved: bool },
+    Push {
+        channel: Channel,
+        reserved: bool,
+    },
     Pop(Channel),
     /// Makes room for this many bytes on a tape.
-    Reserve { tape: u32 },
+    Reserve {
+        tape: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,7 +161,9 @@ pub enum Cast {
     ZeroExtend,
     SignExtend,
     ResizeFloat,
-    IntToFloat { signed: bool },
+    IntToFloat {
+        signed: bool,
+    },
     /// The same bits as another type: integer to or from float or pointer.
     Reinterpret,
     Freeze,
@@ -193,17 +209,35 @@ pub enum Effect {
     /// A pure function whose slope is zero.
     Discrete,
     /// The size is `size * count * unit`.
-    Allocate { size: u8, count: Option<u8>, unit: u32, align: Option<u8>, on_stack: bool },
-    Reallocate { old_size: Option<u8>, size: u8, align: Option<u8> },
-    Free { size: Option<u8> },
+    Allocate {
+        size: u8,
+        count: Option<u8>,
+        unit: u32,
+        align: Option<u8>,
+        on_stack: bool,
+    },
+    Reallocate {
+        old_size: Option<u8>,
+        size: u8,
+        align: Option<u8>,
+    },
+    Free {
+        size: Option<u8>,
+    },
     /// An atomic exchange at operand 0 that may store the last operand.
     Exchange,
     /// May write text or counters through its operands, but no floats. Its result, if in memory, has this size.
-    Inert { result_size: u32 },
+    Inert {
+        result_size: u32,
+    },
     /// Turns its operands into text, and is otherwise inert.
-    Format { result_size: u32 },
+    Format {
+        result_size: u32,
+    },
     /// Reads a float from text into memory at operand 0, or into its results.
-    Parse { result_size: u32 },
+    Parse {
+        result_size: u32,
+    },
     /// Waits for another thread.
     Wait,
     Unknown(Barrier),
@@ -215,7 +249,9 @@ pub enum Barrier {
     NoBody,
     Assembly,
     /// Hands work to other threads. If `lasting`, they may go on after the call returns.
-    Thread { lasting: bool },
+    Thread {
+        lasting: bool,
+    },
     Pointer,
 }
 

@@ -6,7 +6,9 @@ use std::fmt;
 impl Function {
     fn list(&self, values: &[Value]) -> String {
         let show = |&value: &Value| match self.values[value].def {
-            Def::Constant(Constant::Bits(_)) if self.ty(value).is_float() => format!("{:?}", self.as_float(value).unwrap_or(0.0)),
+            Def::Constant(Constant::Bits(_)) if self.ty(value).is_float() => {
+                format!("{:?}", self.as_float(value).unwrap_or(0.0))
+            }
             Def::Constant(Constant::Bits(bits)) => bits.to_string(),
             Def::Constant(constant) => format!("{constant:?}"),
             _ => value.to_string(),

@@ -15,7 +15,9 @@ pub fn verify(function: &Function) -> Result<(), String> {
     for &block in &order {
         let data = &function.blocks[block];
         let uses = |values: &[Value], defined: &SecondaryMap<Value, bool>| {
-            let is_visible = |&value: &Value| function.def_block(value).is_none_or(|def| defined[value] && dominators.dominates(def, block));
+            let is_visible = |&value: &Value| {
+                function.def_block(value).is_none_or(|def| defined[value] && dominators.dominates(def, block))
+            };
             match values.iter().find(|value| !is_visible(value)) {
                 Some(value) => Err(format!("{value} is used in {block} of {} before it is defined", function.name)),
                 None => Ok(()),
@@ -31,7 +33,10 @@ pub fn verify(function: &Function) -> Result<(), String> {
         for edge in function.all_edges(block) {
             uses(&edge.args, &defined)?;
             if types(&edge.args) != types(&function.blocks[edge.to].params) {
-                return Err(format!("the edge from {block} to {} of {} has the wrong arguments", edge.to, function.name));
+                return Err(format!(
+                    "the edge from {block} to {} of {} has the wrong arguments",
+                    edge.to, function.name
+                ));
             }
         }
         if data.exit.kind == ExitKind::Return && types(&data.exit.args) != function.results {

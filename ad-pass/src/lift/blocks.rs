@@ -4,7 +4,8 @@ use super::{Lifter, leaves};
 use crate::ir::cfg::reverse_postorder;
 use crate::ir::normalize::normalize;
 use crate::ir::*;
-use crate::program::llvm::{self, BasicBlock, Ty};
+use crate::llvm::{self, BasicBlock, ModuleExt, Ty};
+use crate::rules::known::readable;
 use cranelift_entity::SecondaryMap;
 use llvm_sys::LLVMOpcode::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,7 +22,14 @@ pub struct FunctionLifter<'l, 'm, 'ctx> {
 pub(super) fn lift_function<'ctx>(lifter: &mut Lifter<'_, 'ctx>, source: llvm::Value<'ctx>) -> Function {
     let mut function = Function::new(source.name(), Some(lifter.origin(source)));
     let (entry, last) = (function.entry, function.new_block());
-    let mut this = FunctionLifter { lifter, function, block: entry, values: FxHashMap::default(), blocks: FxHashMap::default(), last };
+    let mut this = FunctionLifter {
+        lifter,
+        function,
+        block: entry,
+        values: FxHashMap::default(),
+        blocks: FxHashMap::default(),
+        last,
+    };
     this.lift_signature(source);
 
     let catches = pads_that_catch(source);
@@ -43,8 +51,7 @@ pub(super) fn lift_function<'ctx>(lifter: &mut Lifter<'_, 'ctx>, source: llvm::V
         for instruction in source.instructions().filter(|instruction| instruction.opcode() != Some(LLVMPHI)) {
             this.lift_instruction(instruction);
             if catches.contains(&source) {
-                let catch = this.b().effect(Op::Catch, &[]);
-                this.function.insts[catch].origin = Some(this.lifter.origin(instruction));
+                this.lift_catch(instruction);
                 break;
             }
         }
@@ -62,7 +69,9 @@ fn pads_that_catch<'ctx>(function: llvm::Value<'ctx>) -> FxHashSet<BasicBlock<'c
         match instruction.opcode() {
             Some(LLVMRet) => pending.push(block),
             Some(LLVMLandingPad) => _ = pads.insert(block),
-            Some(LLVMBr | LLVMSwitch | LLVMInvoke) => instruction.successors().into_iter().for_each(|to| preds.entry(to).or_default().push(block)),
+            Some(LLVMBr | LLVMSwitch | LLVMInvoke) => {
+                instruction.successors().into_iter().for_each(|to| preds.entry(to).or_default().push(block))
+            }
             _ => {}
         }
     }
@@ -110,7 +119,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         for (index, param) in source.params().into_iter().enumerate() {
             let mut scalars = self.add_params(self.block, param.ty());
             if let Some(copied) = source.type_attribute(index + 1, "byval") {
-                let (size, access) = (self.lifter.layout.size(copied), Access { space: Space::Primal, ..Access::shadow(1) });
+                let (size, access) =
+                    (self.lifter.layout.size(copied), Access { space: Space::Primal, ..Access::shadow(1) });
                 let mut b = self.b();
                 let args = [b.value(Op::Stack { size, align: 64 }, &[], Type::Ptr), scalars[0], b.size(size)];
                 b.effect(Op::Copy { access, disjoint: true }, &args);
@@ -118,6 +128,21 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             }
             self.values.insert(param, scalars);
         }
+    }
+
+    /// The panic is first handed back to std, or the thread would count as panicking for good.
+    fn lift_catch(&mut self, pad: llvm::Value<'ctx>) {
+        let ends_panic =
+            |function: &llvm::Value<'ctx>| readable(&function.name()).ends_with("panicking::catch_unwind::cleanup");
+        if let Some(call) =
+            self.lifter.module.functions().into_iter().filter(ends_panic).flat_map(llvm::Value::calls).next()
+        {
+            let (exception, payload) = (self.scalar(pad), self.types(call.ty()));
+            let cleanup = self.b().inst(Op::Foreign(Effect::Harmless), &[exception], &payload);
+            self.function.insts[cleanup].origin = Some(self.lifter.origin(call));
+        }
+        let catch = self.b().effect(Op::Catch, &[]);
+        self.function.insts[catch].origin = Some(self.lifter.origin(pad));
     }
 
     fn declare_block(&mut self, source: BasicBlock<'ctx>) -> Block {
@@ -141,15 +166,27 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     pub fn lift_exit(&mut self, instruction: llvm::Value<'ctx>) {
         let first = instruction.operands().next();
         let operand = |this: &mut Self| first.map_or_else(Values::new, |operand| this.scalars(operand));
-        let edges = |this: &mut Self| instruction.successors().into_iter().map(|to| this.edge(instruction, to)).collect::<Vec<_>>();
+        let edges = |this: &mut Self| {
+            instruction.successors().into_iter().map(|to| this.edge(instruction, to)).collect::<Vec<_>>()
+        };
         self.function.blocks[self.block].exit = match instruction.opcode() {
             Some(LLVMRet) => Exit::jump(self.last, operand(self).to_vec()),
             Some(LLVMResume) => Exit { kind: ExitKind::Resume, args: operand(self), edges: Vec::new() },
-            Some(LLVMInvoke) => Exit { kind: ExitKind::Jump, args: Values::new(), edges: vec![self.edge(instruction, instruction.successors()[0])] },
-            Some(LLVMBr) if instruction.operands().count() == 1 => Exit { kind: ExitKind::Jump, args: Values::new(), edges: edges(self) },
+            Some(LLVMInvoke) => Exit {
+                kind: ExitKind::Jump,
+                args: Values::new(),
+                edges: vec![self.edge(instruction, instruction.successors()[0])],
+            },
+            Some(LLVMBr) if instruction.operands().count() == 1 => {
+                Exit { kind: ExitKind::Jump, args: Values::new(), edges: edges(self) }
+            }
             Some(LLVMBr) => Exit { kind: ExitKind::Branch, args: operand(self), edges: edges(self) },
             Some(LLVMSwitch) => {
-                let cases = instruction.cases().into_iter().map(|case| case.as_bits().expect("a case has at most 128 bits")).collect();
+                let cases = instruction
+                    .cases()
+                    .into_iter()
+                    .map(|case| case.as_bits().expect("a case has at most 128 bits"))
+                    .collect();
                 let mut edges = edges(self);
                 edges.rotate_left(1);
                 Exit { kind: ExitKind::Switch(cases), args: operand(self), edges }

@@ -3,9 +3,9 @@
 use super::blocks::FunctionLifter;
 use super::has_readable_body;
 use crate::ir::*;
+use crate::llvm::{self, ModuleExt, Shape};
 use crate::lower::symbolic;
 use crate::prepare::shields::{Shield, math_of_intrinsic};
-use crate::program::llvm::{self, ModuleExt, Shape};
 use crate::rules::Math;
 use crate::rules::known::{Rule, rule_for};
 use smallvec::smallvec;
@@ -15,9 +15,15 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         let callee = call.callee().expect("it is a call");
         let name = callee.name();
         let unknown = |barrier| Op::Foreign(Effect::Unknown(barrier));
-        let op = if let Some(text) = callee.assembly() {
+        let op = if callee.assembly().is_some_and(|text| is_square_root(&text)) && self.fits(call, Math::Sqrt) {
+            Op::Math(Math::Sqrt, FastMath::STRICT)
+        } else if let Some(text) = callee.assembly() {
             // `black_box` and compiler fences are empty.
-            if text.is_empty() && self.types(call.ty()).is_empty() { Op::Foreign(Effect::Harmless) } else { unknown(Barrier::Assembly) }
+            if text.is_empty() && self.types(call.ty()).is_empty() {
+                Op::Foreign(Effect::Harmless)
+            } else {
+                unknown(Barrier::Assembly)
+            }
         } else if !callee.is_symbol() {
             Op::Call(self.dispatcher(call))
         } else if !callee.is_function() {
@@ -50,13 +56,15 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             Some(Rule::Model(model)) => self.lifter.module.symbol(model)?,
             _ => self.lifter.stand_ins.get(&callee).copied().unwrap_or(callee),
         };
-        (has_readable_body(body) && body.function_type() == call.function_type()).then(|| Op::Call(self.lifter.function(body)))
+        (has_readable_body(body) && body.function_type() == call.function_type())
+            .then(|| Op::Call(self.lifter.function(body)))
     }
 
     fn fits(&self, call: llvm::Value<'ctx>, math: Math) -> bool {
         let mut args = call.arguments();
         let has_arity = args.len() == math.arity();
-        let has_exponent = !math.takes_exponent() || args.pop().is_some_and(|exponent| matches!(exponent.ty().shape(), Shape::Int(32)));
+        let has_exponent = !math.takes_exponent()
+            || args.pop().is_some_and(|exponent| matches!(exponent.ty().shape(), Shape::Int(32)));
         has_arity && has_exponent && call.ty().is_float() && args.iter().all(|arg| arg.ty() == call.ty())
     }
 
@@ -85,15 +93,28 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             ["umax", _] if is_scalar => int(IntOp::UMax),
             ["smin", _] if is_scalar => int(IntOp::SMin),
             ["smax", _] if is_scalar => int(IntOp::SMax),
-            [kind @ ("fshl" | "fshr"), _] if is_scalar && call.operand(2).as_int().is_some() => return self.lift_funnel(call, kind == "fshl"),
+            [kind @ ("fshl" | "fshr"), _] if is_scalar && call.operand(2).as_int().is_some() => {
+                return self.lift_funnel(call, kind == "fshl");
+            }
             ["bswap", _] if is_scalar => Op::SwapBytes,
-            ["assume" | "threadlocal" | "stacksave" | "stackrestore" | "prefetch" | "trap" | "sideeffect", ..] | ["experimental", "noalias", ..] => Op::Foreign(Effect::Harmless),
-            ["fptosi" | "fptoui" | "lround" | "llround" | "lrint" | "llrint" | "is" | "scmp" | "ucmp", ..] => Op::Foreign(Effect::Discrete),
-            ["x86", _, kind, ..] if kind.contains("movmsk") || kind == "cmp" => Op::Foreign(Effect::Discrete),
+            ["assume" | "threadlocal" | "stacksave" | "stackrestore" | "prefetch" | "trap" | "sideeffect", ..]
+            | ["experimental", "noalias", ..] => Op::Foreign(Effect::Harmless),
+            ["fptosi" | "fptoui" | "lround" | "llround" | "lrint" | "llrint" | "is" | "scmp" | "ucmp", ..] => {
+                Op::Foreign(Effect::Discrete)
+            }
+            ["x86", _, kind, ..]
+                if ["movmsk", "cmp", "round", "cvtt", "cvtps2dq", "cvtpd2dq", "comi", "ucomi", "ptest", "vtest"]
+                    .iter()
+                    .any(|it| kind.starts_with(it)) =>
+            {
+                Op::Foreign(Effect::Discrete)
+            }
             ["x86", "sse2", "pause"] => Op::Foreign(Effect::Wait),
             _ => match math_of_intrinsic(name) {
                 Some(math) => Op::Math(math, FastMath(call.fast_math())),
-                None if call.callee().and_then(|callee| callee.number_attribute(None, "memory")) == Some(0) => Op::Foreign(Effect::Arithmetic),
+                None if call.callee().and_then(|callee| callee.number_attribute(None, "memory")) == Some(0) => {
+                    Op::Foreign(Effect::Arithmetic)
+                }
                 None => Op::Foreign(Effect::Unknown(Barrier::NoBody)),
             },
         };
@@ -102,7 +123,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
 
     fn lift_range(&mut self, call: llvm::Value<'ctx>, kind: &str) -> Values {
         let pointers = if kind == "memset" { 1..=1 } else { 1..=2 };
-        let align = pointers.map(|position| call.number_attribute(Some(position), "align").unwrap_or(1)).min().unwrap_or(1);
+        let align =
+            pointers.map(|position| call.number_attribute(Some(position), "align").unwrap_or(1)).min().unwrap_or(1);
         let access = Access { align: align as u32, space: Space::Primal, ordered: false, stable: false };
         let op = if kind == "memset" { Op::Fill(access) } else { Op::Copy { access, disjoint: kind == "memcpy" } };
         let args = self.operands(call);
@@ -129,7 +151,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             return smallvec![args[usize::from(!to_left)]];
         }
         let (left, mut b) = (if to_left { shift } else { bits - shift }, self.b());
-        let (high, low) = (b.with_constant(IntOp::Shl, args[0], left), b.with_constant(IntOp::LShr, args[1], bits - left));
+        let (high, low) =
+            (b.with_constant(IntOp::Shl, args[0], left), b.with_constant(IntOp::LShr, args[1], bits - left));
         smallvec![b.arithmetic(IntOp::Or, high, low)]
     }
 
@@ -137,7 +160,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     fn dispatcher(&mut self, call: llvm::Value<'ctx>) -> FuncId {
         let mut function = Function::new("dispatch".to_owned(), self.function.origin);
         let (mut block, last, origin) = (function.entry, function.new_block(), Some(self.lifter.origin(call)));
-        let args: Values = self.operands(call).into_iter().map(|arg| function.add_param(block, self.function.ty(arg))).collect();
+        let args: Values =
+            self.operands(call).into_iter().map(|arg| function.add_param(block, self.function.ty(arg))).collect();
         let results = self.types(call.ty());
         let returned: Values = results.iter().map(|&ty| function.add_param(last, ty)).collect();
         function.blocks[last].exit = Exit::ret(&returned);
@@ -158,4 +182,10 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         (function.results, function.dispatches) = (results, true);
         self.lifter.program.functions.push(function)
     }
+}
+
+/// The `libm` crate's `sqrt` is one instruction of inline assembly, which rustc puts in its callers.
+fn is_square_root(assembly: &str) -> bool {
+    let words: Vec<&str> = assembly.split([' ', ',']).filter(|word| !word.is_empty()).collect();
+    matches!(words[..], ["sqrtsd" | "sqrtss", to, from] if to == from)
 }

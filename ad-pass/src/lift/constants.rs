@@ -2,17 +2,20 @@
 
 use super::{Lifter, has_readable_body, leaves};
 use crate::ir::*;
-use crate::program::llvm::{self, Shape};
+use crate::llvm::{self, Shape};
 use llvm_sys::LLVMOpcode::*;
 
 impl<'ctx> Lifter<'_, 'ctx> {
     /// Appends the constant's scalars to `values`.
     pub(super) fn constant(&mut self, function: &mut Function, constant: llvm::Value<'ctx>, values: &mut Values) {
         if let Some(members) = constant.ty().members() {
-            return (0..members.len()).filter_map(|index| constant.element(index)).for_each(|member| self.constant(function, member, values));
+            return (0..members.len())
+                .filter_map(|index| constant.element(index))
+                .for_each(|member| self.constant(function, member, values));
         }
         let Some(&(ty, _)) = leaves(self.layout, constant.ty()).first() else { return };
-        let as_address = || Some(constant).filter(|constant| constant.opcode() == Some(LLVMIntToPtr))?.operand(0).as_bits();
+        let as_address =
+            || Some(constant).filter(|constant| constant.opcode() == Some(LLVMIntToPtr))?.operand(0).as_bits();
         let lifted = if constant.is_undefined() {
             Constant::Undefined
         } else if constant.is_zero() {
@@ -78,7 +81,8 @@ impl<'ctx> Lifter<'_, 'ctx> {
         let global = self.program.globals.push(GlobalData { origin, kind: GlobalKind::Mutable });
         self.globals.insert(symbol, global);
         if symbol.is_function() {
-            self.program.globals[global].kind = GlobalKind::Code(has_readable_body(symbol).then(|| self.function(symbol)));
+            self.program.globals[global].kind =
+                GlobalKind::Code(has_readable_body(symbol).then(|| self.function(symbol)));
         } else if let Some(contents) = symbol.initializer().filter(|_| symbol.is_constant_variable()) {
             let mut pointers = Vec::new();
             self.find_pointers(contents, 0, &mut pointers);

@@ -3,8 +3,8 @@
 use super::blocks::FunctionLifter;
 use super::{leaves, value_operands};
 use crate::ir::*;
+use crate::llvm::{self, Shape};
 use crate::lower::scalars::{COMPARISONS, FLOAT_OPCODES, INT_OPCODES};
-use crate::program::llvm::{self, Shape};
 use crate::rules::Math;
 use llvm_sys::LLVMOpcode::{self, *};
 use smallvec::smallvec;
@@ -17,7 +17,9 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     pub fn lift_instruction(&mut self, instruction: llvm::Value<'ctx>) {
         let opcode = instruction.opcode().expect("it is an instruction");
         let results = match opcode {
-            LLVMRet | LLVMBr | LLVMSwitch | LLVMResume | LLVMUnreachable | LLVMIndirectBr | LLVMCallBr => return self.lift_exit(instruction),
+            LLVMRet | LLVMBr | LLVMSwitch | LLVMResume | LLVMUnreachable | LLVMIndirectBr | LLVMCallBr => {
+                return self.lift_exit(instruction);
+            }
             LLVMCall | LLVMInvoke => self.lift_call(instruction),
             LLVMLoad | LLVMStore => self.lift_access(instruction, opcode == LLVMLoad),
             LLVMExtractValue | LLVMInsertValue => self.lift_member(instruction, opcode == LLVMExtractValue),
@@ -59,13 +61,25 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     fn lift_alloca(&mut self, instruction: llvm::Value<'ctx>) -> Values {
         let unit = self.lifter.layout.size(instruction.allocated_type());
         match instruction.operand(0).as_int().filter(|_| self.block == self.function.entry) {
-            Some(count) => self.emit(instruction, Op::Stack { size: unit * count, align: instruction.alignment() }, &[], &[Type::Ptr]),
-            None => self.keep(instruction, Op::Foreign(Effect::Allocate { size: 0, count: None, unit: unit as u32, align: None, on_stack: true })),
+            Some(count) => self.emit(
+                instruction,
+                Op::Stack { size: unit * count, align: instruction.alignment() },
+                &[],
+                &[Type::Ptr],
+            ),
+            None => self.keep(
+                instruction,
+                Op::Foreign(Effect::Allocate { size: 0, count: None, unit: unit as u32, align: None, on_stack: true }),
+            ),
         }
     }
 
     fn lift_access(&mut self, instruction: llvm::Value<'ctx>, is_load: bool) -> Values {
-        let (pointer, moved) = if is_load { (instruction.operand(0), instruction) } else { (instruction.operand(1), instruction.operand(0)) };
+        let (pointer, moved) = if is_load {
+            (instruction.operand(0), instruction)
+        } else {
+            (instruction.operand(1), instruction.operand(0))
+        };
         let (start, stored) = (self.scalar(pointer), if is_load { Values::new() } else { self.scalars(moved) });
         let mut results = Values::new();
         for (index, (ty, offset)) in leaves(self.lifter.layout, moved.ty()).into_iter().enumerate() {
@@ -103,16 +117,35 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             LLVMSelect if is_plain(instruction.operand(0)) => {
                 let [condition, if_true, if_false] = [0, 1, 2].map(|index| self.scalars(instruction.operand(index)));
                 let pairs = if_true.into_iter().zip(if_false);
-                return Some(pairs.map(|(a, b)| self.emit(instruction, Op::Select, &[condition[0], a, b], &[self.function.ty(a)])[0]).collect());
+                return Some(
+                    pairs
+                        .map(|(a, b)| {
+                            self.emit(instruction, Op::Select, &[condition[0], a, b], &[self.function.ty(a)])[0]
+                        })
+                        .collect(),
+                );
             }
             LLVMFreeze => {
                 let scalars = self.scalars(instruction.operand(0)).into_iter();
-                return Some(scalars.map(|value| self.emit(instruction, Op::Cast(Cast::Freeze), &[value], &[self.function.ty(value)])[0]).collect());
+                return Some(
+                    scalars
+                        .map(|value| {
+                            self.emit(instruction, Op::Cast(Cast::Freeze), &[value], &[self.function.ty(value)])[0]
+                        })
+                        .collect(),
+                );
             }
             LLVMExtractElement | LLVMInsertElement => return self.lift_lane(instruction, opcode == LLVMExtractElement),
             LLVMBitCast => Op::Cast(Cast::Reinterpret),
-            LLVMPtrToInt | LLVMIntToPtr if self.lifter.layout.bits(instruction.ty()) == self.lifter.layout.bits(instruction.operand(0).ty()) => Op::Cast(Cast::Reinterpret),
-            LLVMAnd | LLVMOr | LLVMXor if !is_scalar => Op::Int(INT_OPCODES.iter().find(|row| row.1 == opcode)?.0, Wrap::default()),
+            LLVMPtrToInt | LLVMIntToPtr
+                if self.lifter.layout.bits(instruction.ty())
+                    == self.lifter.layout.bits(instruction.operand(0).ty()) =>
+            {
+                Op::Cast(Cast::Reinterpret)
+            }
+            LLVMAnd | LLVMOr | LLVMXor if !is_scalar => {
+                Op::Int(INT_OPCODES.iter().find(|row| row.1 == opcode)?.0, Wrap::default())
+            }
             _ if !is_scalar => return None,
             LLVMGetElementPtr => return self.lift_address(instruction),
             LLVMICmp => Op::CompareInts(COMPARISONS.iter().find(|row| row.1 == instruction.int_predicate())?.0),
@@ -125,7 +158,9 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             LLVMFNeg => Op::Math(Math::Neg, FastMath(instruction.fast_math())),
             _ => match INT_OPCODES.iter().find(|row| row.1 == opcode) {
                 Some(&(op, _)) => Op::Int(op, wrap_flags(instruction, op)),
-                None => Op::Math(FLOAT_OPCODES.iter().find(|row| row.1 == opcode)?.0, FastMath(instruction.fast_math())),
+                None => {
+                    Op::Math(FLOAT_OPCODES.iter().find(|row| row.1 == opcode)?.0, FastMath(instruction.fast_math()))
+                }
             },
         };
         Some(self.keep(instruction, op))
@@ -143,7 +178,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             };
             if self.function.as_bits(index) != Some(0) && scale != 0 {
                 let mut b = self.b();
-                let index = b.cast(if b.ty(index).bits() < 64 { Cast::SignExtend } else { Cast::Truncate }, index, Type::I64);
+                let index =
+                    b.cast(if b.ty(index).bits() < 64 { Cast::SignExtend } else { Cast::Truncate }, index, Type::I64);
                 address = self.emit(instruction, Op::Offset { scale, wrap }, &[address, index], &[Type::Ptr])[0];
             }
         }
@@ -152,10 +188,17 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
 
     /// A vector is a wide integer, so a lane is some of its bytes.
     fn lift_lane(&mut self, instruction: llvm::Value<'ctx>, extracts: bool) -> Option<Values> {
-        let (lane, index) = if extracts { (instruction, instruction.operand(1)) } else { (instruction.operand(1), instruction.operand(2)) };
+        let (lane, index) = if extracts {
+            (instruction, instruction.operand(1))
+        } else {
+            (instruction.operand(1), instruction.operand(2))
+        };
         let (ty, vector) = (self.types(lane.ty())[0], self.scalar(instruction.operand(0)));
         let whole = self.function.ty(vector);
-        let offset = index.as_int().map(|index| index * ty.bytes()).filter(|offset| ty.bits() % 8 == 0 && (0..whole.bytes()).contains(offset))?;
+        let offset = index
+            .as_int()
+            .map(|index| index * ty.bytes())
+            .filter(|offset| ty.bits() % 8 == 0 && (0..whole.bytes()).contains(offset))?;
         let reinterpret = Op::Cast(Cast::Reinterpret);
         if extracts {
             let bytes = self.emit(instruction, Op::Extract(offset as u32), &[vector], &[ty.as_int()]);
@@ -173,7 +216,9 @@ fn wrap_flags(instruction: llvm::Value<'_>, op: IntOp) -> Wrap {
             let (no_unsigned, no_signed) = instruction.wrap_flags();
             Wrap { no_unsigned, no_signed, exact: false }
         }
-        IntOp::UDiv | IntOp::SDiv | IntOp::LShr | IntOp::AShr => Wrap { exact: instruction.is_exact(), ..Wrap::default() },
+        IntOp::UDiv | IntOp::SDiv | IntOp::LShr | IntOp::AShr => {
+            Wrap { exact: instruction.is_exact(), ..Wrap::default() }
+        }
         IntOp::Or => Wrap { exact: instruction.is_disjoint(), ..Wrap::default() },
         _ => Wrap::default(),
     }

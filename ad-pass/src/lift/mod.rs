@@ -9,7 +9,7 @@ pub use instructions::{IN_BOUNDS, NO_UNSIGNED_WRAP};
 
 use crate::diagnostic::Frame;
 use crate::ir::*;
-use crate::program::llvm::{self, Layout, ModuleExt, Shape, Ty};
+use crate::llvm::{self, Layout, ModuleExt, Shape, Ty};
 use crate::program::pointees::is_pointed_to;
 use crate::rules::known;
 use cranelift_entity::PrimaryMap;
@@ -41,9 +41,23 @@ pub struct Lifted<'ctx> {
 }
 
 /// Lifts all that `root` can call. A call to a key of `stand_ins` is analysed as a call to its value.
-pub fn lift<'ctx>(module: &Module<'ctx>, root: llvm::Value<'ctx>, stand_ins: &FxHashMap<llvm::Value<'ctx>, llvm::Value<'ctx>>) -> Lifted<'ctx> {
+pub fn lift<'ctx>(
+    module: &Module<'ctx>,
+    root: llvm::Value<'ctx>,
+    stand_ins: &FxHashMap<llvm::Value<'ctx>, llvm::Value<'ctx>>,
+) -> Lifted<'ctx> {
     let (program, origins, functions, globals, pending, address_taken) = Default::default();
-    let mut lifter = Lifter { module, layout: Layout::of(module), stand_ins, program, origins, functions, globals, pending, address_taken };
+    let mut lifter = Lifter {
+        module,
+        layout: Layout::of(module),
+        stand_ins,
+        program,
+        origins,
+        functions,
+        globals,
+        pending,
+        address_taken,
+    };
     let root = lifter.function(root);
     while let Some((id, function)) = lifter.pending.pop() {
         lifter.program.functions[id] = blocks::lift_function(&mut lifter, function);
@@ -79,13 +93,17 @@ impl<'ctx> Lifter<'_, 'ctx> {
     /// The functions that a pointer of this type may point to.
     fn candidates(&mut self, ty: Ty<'ctx>) -> Vec<llvm::Value<'ctx>> {
         let is_candidate = |function: &llvm::Value<'ctx>| has_readable_body(*function) && is_pointed_to(*function);
-        let all = self.address_taken.get_or_insert_with(|| self.module.functions().into_iter().filter(is_candidate).collect());
+        let all = self
+            .address_taken
+            .get_or_insert_with(|| self.module.functions().into_iter().filter(is_candidate).collect());
         all.iter().copied().filter(|function| function.function_type() == ty).collect()
     }
 }
 
 fn has_readable_body(function: llvm::Value<'_>) -> bool {
-    !function.is_declaration() && function.function_type().signature().is_some() && known::rule_for(&function.name()).is_none()
+    !function.is_declaration()
+        && function.function_type().signature().is_some()
+        && known::rule_for(&function.name()).is_none()
 }
 
 /// The scalars that make up a value of an LLVM type, with their offsets in memory.
@@ -98,8 +116,13 @@ pub fn leaves<'ctx>(layout: Layout<'ctx>, ty: Ty<'ctx>) -> Vec<(Type, i64)> {
         Shape::Pointer => Type::Ptr,
         Shape::Vector(_) | Shape::Other => Type::Int(layout.bits(ty)),
         Shape::Struct(_) | Shape::Array(..) => {
-            let members = (0..ty.members().map_or(0, |members| members.len())).filter_map(|index| layout.member(ty, index as i64));
-            return members.flat_map(|(member, start)| leaves(layout, member).into_iter().map(move |(leaf, offset)| (leaf, start + offset))).collect();
+            let members = (0..ty.members().map_or(0, |members| members.len()))
+                .filter_map(|index| layout.member(ty, index as i64));
+            return members
+                .flat_map(|(member, start)| {
+                    leaves(layout, member).into_iter().map(move |(leaf, offset)| (leaf, start + offset))
+                })
+                .collect();
         }
     };
     vec![(scalar, 0)]

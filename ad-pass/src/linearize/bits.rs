@@ -16,7 +16,9 @@ impl Linearizer<'_, '_, '_> {
         let ty = self.ty(result);
         let shadows: Values = site.data.args.iter().map(|&arg| self.shadow_for(arg, true)).collect();
         match site.data.op {
-            Op::Cast(_) if self.is_active(result) && (ty.bits() % 8 != 0 || self.ty(shadows[0]).bits() % 8 != 0) => self.poison_if_spoiled(site, ty),
+            Op::Cast(_) if self.is_active(result) && (ty.bits() % 8 != 0 || self.ty(shadows[0]).bits() % 8 != 0) => {
+                self.poison_if_spoiled(site, ty)
+            }
             Op::Cast(_) => self.b().resize(shadows[0], ty),
             op => self.b().value(op, &shadows, ty),
         }
@@ -31,14 +33,16 @@ impl Linearizer<'_, '_, '_> {
         let [left, right] = [0, 1].map(|index| self.shadow_for(args[index], true));
         let constant = self.out.function.as_bits(args[1]).filter(|_| ty.bits() <= 128);
         let bytes = constant.map(|constant| constant.to_le_bytes().into_iter().take(ty.bytes() as usize));
-        let only = |allowed: &'static [u8]| bytes.clone().is_none_or(|mut bytes| bytes.all(|byte| allowed.contains(&byte)));
+        let only =
+            |allowed: &'static [u8]| bytes.clone().is_none_or(|mut bytes| bytes.all(|byte| allowed.contains(&byte)));
         match op {
             IntOp::Shl | IntOp::LShr | IntOp::AShr if constant.is_some_and(|shift| shift % 8 == 0) => {
                 self.b().arithmetic(if op == IntOp::Shl { op } else { IntOp::LShr }, left, args[1])
             }
             // A mask that is not a constant may be any, and the slot's record of the float's bits decides.
             IntOp::And if ty.bits() <= 128 && only(&[0, 0x7f, 0x80, 0xff]) => {
-                let [from_left, from_right] = [(left, args[1]), (right, args[0])].map(|(shadow, mask)| self.bytes_kept(shadow, mask));
+                let [from_left, from_right] =
+                    [(left, args[1]), (right, args[0])].map(|(shadow, mask)| self.bytes_kept(shadow, mask));
                 self.b().arithmetic(IntOp::Or, from_left, from_right)
             }
             IntOp::Or => self.b().arithmetic(IntOp::Or, left, right),

@@ -11,7 +11,9 @@ impl Linearizer<'_, '_, '_> {
     pub(super) fn call(&mut self, site: Site<'_>) {
         let instances = &self.analysis.flow.instances;
         let callee = instances.all[site.instance].callees.get(&site.inst).copied();
-        let Some((callee, sweeps)) = callee.and_then(|callee| Some((callee, self.shared.sweeps[callee]?))) else { return self.keep(site.inst) };
+        let Some((callee, sweeps)) = callee.and_then(|callee| Some((callee, self.shared.sweeps[callee]?))) else {
+            return self.keep(site.inst);
+        };
         // A dispatcher's call ends with the pointer that it no longer needs.
         self.out.function.insts[site.inst].args.truncate(instances.params(callee).count());
         let inputs = self.send(site, instances.params(callee));
@@ -50,7 +52,9 @@ impl Linearizer<'_, '_, '_> {
                 Form::Constant => {}
                 Form::Tangents(float, count) => {
                     let given = self.tangents_of(arg, Some(site.inst));
-                    inputs.extend((0..count).map(|lane| given.get(lane).copied().unwrap_or_else(|| self.new_tangent(float))));
+                    inputs.extend(
+                        (0..count).map(|lane| given.get(lane).copied().unwrap_or_else(|| self.new_tangent(float))),
+                    );
                 }
                 Form::Shadow => {
                     let shadow = self.shadow_for(arg, self.analysis.activity.is_active(slot));

@@ -34,8 +34,14 @@ impl Linearizer<'_, '_, '_> {
             }
             Op::Marker(Marker::Graft) => {
                 let flow = &self.analysis.flow;
-                let floats = flow.memory.overlaps(&flow.facts[site.arg(1)], ANY_SIZE, site.tick).filter(|overlap| overlap.cell.holds.lanes.vary());
-                for (offset, size) in floats.filter(|overlap| overlap.from.stride() == 0).filter_map(|overlap| Some((overlap.from.min()?, overlap.cell.size))) {
+                let floats = flow
+                    .memory
+                    .overlaps(&flow.facts[site.arg(1)], ANY_SIZE, site.tick)
+                    .filter(|overlap| overlap.cell.holds.lanes.vary());
+                for (offset, size) in floats
+                    .filter(|overlap| overlap.from.stride() == 0)
+                    .filter_map(|overlap| Some((overlap.from.min()?, overlap.cell.size)))
+                {
                     let range = [self.b().offset_by(args[0], offset), self.b().size(size)];
                     self.b().effect(Op::Support(Routine::NoteArgument), &range);
                 }
@@ -47,7 +53,10 @@ impl Linearizer<'_, '_, '_> {
     fn check_capture(&mut self, site: Site<'_>, pointer: Value) {
         let (block, address) = self.before_loop(site.function, pointer).unwrap_or((self.block, pointer));
         let cause = "the loss reads its own argument through a capture, where it is a constant".to_owned();
-        let text = self.message(site.inst, Problem { cause, help: "use the closure's parameter, or `stop_gradient` if a constant is meant" });
+        let text = self.message(
+            site.inst,
+            Problem { cause, help: "use the closure's parameter, or `stop_gradient` if a constant is meant" },
+        );
         self.out.function.at(block).effect(Op::Support(Routine::WarnIfArgument), &[address, text]);
     }
 

@@ -64,7 +64,9 @@ impl Linearizer<'_, '_, '_> {
     /// Empty for a constant. A float that is kept as a handle is looked up, and `user` is blamed if that fails.
     pub(super) fn tangents_of(&mut self, value: Value, user: Option<Inst>) -> Tangents {
         match self.shadows[value] {
-            Some(shadow) if self.ty(value).is_float() && self.is_active(value) => smallvec![self.read_handle(value, shadow.value, user)],
+            Some(shadow) if self.ty(value).is_float() && self.is_active(value) => {
+                smallvec![self.read_handle(value, shadow.value, user)]
+            }
             _ => self.tangents[value].clone(),
         }
     }
@@ -157,7 +159,8 @@ impl Linearizer<'_, '_, '_> {
             }
         }
         let mut moves: Vec<(Tangent, Option<Tangent>)> = Vec::new();
-        let mut edges: Vec<(usize, &Edge)> = exit.edges.iter().enumerate().filter(|(_, edge)| !self.cfg.is_doomed(edge.to)).collect();
+        let mut edges: Vec<(usize, &Edge)> =
+            exit.edges.iter().enumerate().filter(|(_, edge)| !self.cfg.is_doomed(edge.to)).collect();
         edges.sort_by_key(|(_, edge)| self.cfg.loop_before(edge.to).is_some());
         for (number, edge) in edges {
             let mut after_loop = Vec::new();
@@ -173,7 +176,9 @@ impl Linearizer<'_, '_, '_> {
                 for (lane, out) in outs.into_iter().enumerate() {
                     // A sum leaves its loop in the tangent that carries it, so that its adjoint is the same each round.
                     let input = inputs.get(lane).copied();
-                    match moves.iter().find(|carried| input.is_some() && carried.1 == input && self.cfg.loop_before(edge.to).is_some()) {
+                    match moves.iter().find(|carried| {
+                        input.is_some() && carried.1 == input && self.cfg.loop_before(edge.to).is_some()
+                    }) {
                         Some(&(carried, _)) => after_loop.push((out, Some(carried))),
                         None => moves.push((out, input)),
                     }

@@ -47,7 +47,9 @@ impl Linearizer<'_, '_, '_> {
         let lanes = lanes_written(&self.analysis.flow, &self.analysis.activity, site, write);
         self.check_whole_floats(site, range.size, &lanes);
         match write.content {
-            Content::Copied(from) if source.floats => self.copy_tangents(range, &lanes, may_overlap(&self.analysis.flow, site, write.to, from)),
+            Content::Copied(from) if source.floats => {
+                self.copy_tangents(range, &lanes, may_overlap(&self.analysis.flow, site, write.to, from))
+            }
             _ => {
                 let [shadow, size] = self.shadow_range(range.to, range.size, Routine::Scratch);
                 self.emit_kill(shadow, size);
@@ -60,7 +62,8 @@ impl Linearizer<'_, '_, '_> {
         if let Op::Foreign(Effect::Reallocate { old_size, size, .. }) = site.data.op {
             let (to, shadow) = (site.data.results[0], self.shadow_for(args[0], false));
             let mut b = self.b();
-            let old_size = old_size.map_or_else(|| b.support(Routine::SizeOf, &[shadow], Type::I64), |index| args[usize::from(index)]);
+            let old_size = old_size
+                .map_or_else(|| b.support(Routine::SizeOf, &[shadow], Type::I64), |index| args[usize::from(index)]);
             let (kept, succeeded) = (b.arithmetic(IntOp::UMin, old_size, args[usize::from(size)]), b.is_nonzero(to));
             return Range { to, from: args[0], size: b.value_or_zero(succeeded, kept) };
         }
@@ -103,7 +106,8 @@ impl Linearizer<'_, '_, '_> {
     fn poison_range(&mut self, site: Site<'_>, range: Range, target: Touch) {
         let byte = self.poison_if_spoiled(site, Type::I8);
         if target.keyed {
-            let (text, is_spoiled) = (self.message(site.inst, refusals::broken_bits()), self.b().resize(byte, Type::I64));
+            let (text, is_spoiled) =
+                (self.message(site.inst, refusals::broken_bits()), self.b().resize(byte, Type::I64));
             self.b().effect(Op::Support(Routine::FailIf), &[is_spoiled, text]);
         }
         let [shadow, size] = self.shadow_range(range.to, range.size, Routine::Scratch);
@@ -112,9 +116,13 @@ impl Linearizer<'_, '_, '_> {
 
     fn check_whole_floats(&mut self, site: Site<'_>, size: Value, lanes: &[(Offsets, Type)]) {
         let width = lanes.iter().map(|(_, float)| float.bytes()).max().unwrap_or(1);
-        let is_sized_by_operand = matches!(site.data.op, Op::Copy { .. } | Op::Fill(_)) && self.out.function.as_bits(size).is_none();
+        let is_sized_by_operand =
+            matches!(site.data.op, Op::Copy { .. } | Op::Fill(_)) && self.out.function.as_bits(size).is_none();
         if is_sized_by_operand && self.analysis.flow.number(site, site.data.args[2]).divisor() % width != 0 {
-            let (text, extra) = (self.message(site.inst, refusals::broken_bits()), self.b().with_constant(IntOp::And, size, (width - 1).into()));
+            let (text, extra) = (
+                self.message(site.inst, refusals::broken_bits()),
+                self.b().with_constant(IntOp::And, size, (width - 1).into()),
+            );
             self.b().effect(Op::Support(Routine::FailIf), &[extra, text]);
         }
     }
@@ -153,7 +161,9 @@ impl Linearizer<'_, '_, '_> {
         let count = b.with_constant(IntOp::UDiv, spanned, stride.into());
         let args = [b.offset_by(to, first), b.offset_by(from, first), count, b.size(stride)];
         let (movers, generated) = (&mut self.shared.movers, &mut *self.shared.generated);
-        let mover = *movers.entry((float, may_overlap)).or_insert_with(|| generated.functions.push(adjoint_mover(float, may_overlap)));
+        let mover = *movers
+            .entry((float, may_overlap))
+            .or_insert_with(|| generated.functions.push(adjoint_mover(float, may_overlap)));
         self.emit_given(Op::CallGenerated(mover), &args, &[], &[]);
     }
 }
@@ -162,8 +172,10 @@ impl Linearizer<'_, '_, '_> {
 fn adjoint_mover(float: Type, may_overlap: bool) -> Function {
     let mut function = Function::new(format!("move_adjoints_{float:?}"), None);
     let (entry, body, done) = (function.entry, function.new_block(), function.new_block());
-    let [to, from, count, stride] = [Type::Ptr, Type::Ptr, Type::I64, Type::I64].map(|ty| function.add_param(entry, ty));
-    let (round, first_round, zero) = (function.add_param(body, Type::I64), function.zero(Type::I64), function.zero(float));
+    let [to, from, count, stride] =
+        [Type::Ptr, Type::Ptr, Type::I64, Type::I64].map(|ty| function.add_param(entry, ty));
+    let (round, first_round, zero) =
+        (function.add_param(body, Type::I64), function.zero(Type::I64), function.zero(float));
     let has_any = function.at(entry).is_nonzero(count);
     function.blocks[entry].exit = Exit::branch(has_any, Edge { to: body, args: vec![first_round] }, Edge::to(done));
 

@@ -26,7 +26,8 @@ impl Linearizer<'_, '_, '_> {
             return;
         }
         let object = self.analysis.flow.instances.all[site.instance].objects[&site.inst];
-        let outlives_call = self.analysis.classes.holds_adjoints(self.analysis.activity.object_node(object)) && site.instance != Instances::ROOT;
+        let outlives_call = self.analysis.classes.holds_adjoints(self.analysis.activity.object_node(object))
+            && site.instance != Instances::ROOT;
         let mut b = self.b();
         let operand = |b: &mut Builder<'_>, index: Option<u8>| match index {
             Some(index) => b.resize(args[usize::from(index)], Type::I64),
@@ -44,7 +45,9 @@ impl Linearizer<'_, '_, '_> {
                 let units = b.arithmetic(IntOp::Mul, size, count);
                 [b.with_constant(IntOp::Mul, units, unit.into()), align]
             }
-            Op::Foreign(Effect::Reallocate { size, align, .. }) => [Some(size), align].map(|index| operand(&mut b, index)),
+            Op::Foreign(Effect::Reallocate { size, align, .. }) => {
+                [Some(size), align].map(|index| operand(&mut b, index))
+            }
             _ => [args[0], args[1]],
         };
         // The program may survive an allocation that fails.
@@ -56,11 +59,15 @@ impl Linearizer<'_, '_, '_> {
 
     /// The next user of a freed address must not find old shadow bytes under it.
     pub(super) fn forget_freed(&mut self, site: Site<'_>) {
-        if let Op::Foreign(Effect::Free { size: Some(size) } | Effect::Reallocate { old_size: Some(size), .. }) = site.data.op
+        if let Op::Foreign(Effect::Free { size: Some(size) } | Effect::Reallocate { old_size: Some(size), .. }) =
+            site.data.op
             && self.analysis.touch(site, site.arg(0), 1).keyed
         {
             let null = self.out.function.zero(Type::Ptr);
-            self.b().effect(Op::Support(Routine::MirrorClear), &[site.data.args[0], null, site.data.args[usize::from(size)]]);
+            self.b().effect(
+                Op::Support(Routine::MirrorClear),
+                &[site.data.args[0], null, site.data.args[usize::from(size)]],
+            );
         }
     }
 
@@ -141,7 +148,11 @@ impl Linearizer<'_, '_, '_> {
     /// A stack slot, its lack of a primal address, and its size.
     fn buffer_for(&mut self, ty: Type) -> [Value; 3] {
         let mut b = self.b();
-        [b.value(Op::Stack { size: ty.bytes(), align: 8 }, &[], Type::Ptr), b.function.zero(Type::Ptr), b.size(ty.bytes())]
+        [
+            b.value(Op::Stack { size: ty.bytes(), align: 8 }, &[], Type::Ptr),
+            b.function.zero(Type::Ptr),
+            b.size(ty.bytes()),
+        ]
     }
 
     pub(super) fn write(&mut self, site: Site<'_>, write: Write) {
@@ -183,7 +194,9 @@ impl Linearizer<'_, '_, '_> {
             let seeds = self.tangents_of(args[0], Some(site.inst));
             return seeds.into_iter().for_each(|input| self.emit(Linear::Seed { input, weight: args[1] }));
         }
-        let Some(&result) = site.data.results.first().filter(|&&result| self.form(result) != Form::Constant) else { return };
+        let Some(&result) = site.data.results.first().filter(|&&result| self.form(result) != Form::Constant) else {
+            return;
+        };
         let shadow = match marker {
             Marker::Input => {
                 let out = self.define_tangents(result)[0];

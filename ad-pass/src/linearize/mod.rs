@@ -6,6 +6,7 @@ mod bits;
 mod calls;
 mod captures;
 mod carriers;
+mod certainty;
 mod copies;
 mod memory;
 pub mod refusals;
@@ -44,16 +45,35 @@ pub struct Shared<'a, 'p> {
 }
 
 /// The root comes first.
-pub fn linearize(analysis: &Analysis<'_>, reporter: &Reporter<'_>, generated: &mut Generated, diagnostics: &mut Vec<Diagnostic>) -> Vec<(Sweeps, Linearized)> {
+pub fn linearize(
+    analysis: &Analysis<'_>,
+    reporter: &Reporter<'_>,
+    generated: &mut Generated,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<(Sweeps, Linearized)> {
     let instances = &analysis.flow.instances;
     let parses_floats = instances.sites().any(|site| matches!(site.data.op, Op::Foreign(Effect::Parse { .. })));
-    let has_marker = |wanted: fn(Marker) -> bool| instances.sites().any(|site| matches!(site.data.op, Op::Marker(marker) if wanted(marker)));
-    let watches_captures = has_marker(|marker| matches!(marker, Marker::Bind(_) | Marker::Graft)) && !has_marker(|marker| marker == Marker::Detach);
+    let has_marker = |wanted: fn(Marker) -> bool| {
+        instances.sites().any(|site| matches!(site.data.op, Op::Marker(marker) if wanted(marker)))
+    };
+    let watches_captures = has_marker(|marker| matches!(marker, Marker::Bind(_) | Marker::Graft))
+        && !has_marker(|marker| marker == Marker::Detach);
     let (sweeps, movers) = Default::default();
-    let mut shared = Shared { analysis, reporter, generated, diagnostics, sweeps, movers, parses_floats, watches_captures, level: instances.program.nesting() };
+    let mut shared = Shared {
+        analysis,
+        reporter,
+        generated,
+        diagnostics,
+        sweeps,
+        movers,
+        parses_floats,
+        watches_captures,
+        level: instances.program.nesting(),
+    };
     let rewritten = shared.instances_to_rewrite();
     for &instance in &rewritten {
-        shared.sweeps[instance] = Some(Sweeps { forward: shared.generated.reserve(), reverse: shared.generated.reserve() });
+        shared.sweeps[instance] =
+            Some(Sweeps { forward: shared.generated.reserve(), reverse: shared.generated.reserve() });
     }
     let linearize_one = |instance| Some((shared.sweeps[instance]?, Linearizer::new(&mut shared, instance).run()));
     rewritten.into_iter().filter_map(linearize_one).collect()
@@ -84,7 +104,10 @@ impl Shared<'_, '_> {
             };
             is_ours
                 || site.results().any(|result| analysis.activity.is_active(result))
-                || flow.write_at(site).map(|write| analysis.touch(site, write.to, write.size)).is_some_and(|touch| touch.floats || touch.pointers)
+                || flow
+                    .write_at(site)
+                    .map(|write| analysis.touch(site, write.to, write.size))
+                    .is_some_and(|touch| touch.floats || touch.pointers)
                 || refusals::refusal(analysis, self.reporter.source, site).is_some()
         };
         instance == Instances::ROOT
@@ -94,7 +117,9 @@ impl Shared<'_, '_> {
     }
 
     fn formats_varying(&self, site: Site<'_>) -> bool {
-        self.parses_floats && matches!(site.data.op, Op::Foreign(Effect::Format { .. })) && self.analysis.flow.is_given_varying(site, site.tick)
+        self.parses_floats
+            && matches!(site.data.op, Op::Foreign(Effect::Format { .. }))
+            && self.analysis.flow.is_given_varying(site, site.tick)
     }
 }
 
@@ -115,8 +140,23 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         let analysis = shared.analysis;
         let function = analysis.flow.instances.function(instance).clone();
         let (block, cfg) = (function.entry, analysis.flow.instances.cfg(instance));
-        let out = Linearized { function, tangents: Default::default(), ops: Default::default(), params: Vec::new(), results: Vec::new() };
-        Linearizer { shared, analysis, instance, cfg, out, block, tangents: Default::default(), shadows: Default::default() }
+        let out = Linearized {
+            function,
+            tangents: Default::default(),
+            ops: Default::default(),
+            params: Vec::new(),
+            results: Vec::new(),
+        };
+        Linearizer {
+            shared,
+            analysis,
+            instance,
+            cfg,
+            out,
+            block,
+            tangents: Default::default(),
+            shadows: Default::default(),
+        }
     }
 
     fn run(mut self) -> Linearized {
@@ -160,7 +200,9 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         }
         self.keep(site.inst);
         match site.data.op {
-            Op::Stack { .. } | Op::Support(Routine::Allocate) | Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. }) => self.allocate(site),
+            Op::Stack { .. }
+            | Op::Support(Routine::Allocate)
+            | Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. }) => self.allocate(site),
             Op::Marker(marker) => self.marker(site, marker),
             _ => self.compute(site),
         }
@@ -176,7 +218,9 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         match data.op {
             Op::Marker(Marker::Seed) => return,
             Op::Marker(Marker::Detach) => {}
-            Op::Marker(Marker::Export) => data.op = Op::Copy { access: Access { space: Space::Primal, ..Access::shadow(1) }, disjoint: true },
+            Op::Marker(Marker::Export) => {
+                data.op = Op::Copy { access: Access { space: Space::Primal, ..Access::shadow(1) }, disjoint: true }
+            }
             Op::Marker(_) => {
                 data.op = Op::Cast(Cast::Reinterpret);
                 data.args.truncate(1);
@@ -194,8 +238,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
     /// Fails the build if the instruction is sure to run, and otherwise the call that gets there.
     fn refuse(&mut self, site: Site<'_>, problem: Problem) {
         let instances = &self.analysis.flow.instances;
-        let mut calls = std::iter::successors(Some((site.instance, site.inst)), |&(instance, _)| instances.all[instance].caller);
-        if calls.all(|(instance, inst)| instances.cfg(instance).always_runs(instances.function(instance).insts[inst].block)) {
+        if instances.call_chain(site.instance, site.inst).all(|(cfg, data)| cfg.always_runs(data.block)) {
             let error = self.shared.reporter.at(instances, (site.instance, site.inst), Severity::Error, problem);
             return self.shared.diagnostics.push(error);
         }
@@ -206,7 +249,8 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
     }
 
     fn message(&mut self, inst: Inst, problem: Problem) -> Value {
-        let error = self.shared.reporter.at(&self.analysis.flow.instances, (self.instance, inst), Severity::Error, problem);
+        let error =
+            self.shared.reporter.at(&self.analysis.flow.instances, (self.instance, inst), Severity::Error, problem);
         let text = self.shared.generated.text(error.to_string());
         self.out.function.constant(Type::Ptr, Constant::Text(text))
     }

@@ -3,7 +3,7 @@
 use crate::analysis::Analysis;
 use crate::analysis::accesses::Content;
 use crate::analysis::instances::{Node, Site};
-use crate::analysis::memory::{ANY_SIZE, Kind};
+use crate::analysis::memory::{ANY_SIZE, Kind, Tick};
 use crate::ir::*;
 use crate::report::Problem;
 
@@ -22,7 +22,10 @@ pub fn broken_bits() -> Problem {
 }
 
 pub fn caught_panic() -> Problem {
-    Problem { cause: "a panic was caught inside the loss".to_owned(), help: "catch it outside the derivative, or return a `Result`" }
+    Problem {
+        cause: "a panic was caught inside the loss".to_owned(),
+        help: "catch it outside the derivative, or return a `Result`",
+    }
 }
 
 pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> Option<Problem> {
@@ -33,17 +36,18 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
     let varies = |node: Node| flow.facts[node].lanes.vary();
     let is_outside = |node: Node| flow.facts[node].objects().any(|object| object == flow.outside);
     match site.data.op {
-        Op::Foreign(Effect::Unknown(barrier)) if flow.leaks(site) => {
-            match barrier {
-                Barrier::NoBody => refuse(format!("an active value is passed to {}, whose code is not available", what()), DETACH),
-                Barrier::Assembly => refuse("an active value is passed to inline assembly".to_owned(), DETACH),
-                Barrier::Thread { .. } => to_thread(),
-                Barrier::Pointer => refuse(
-                    "an active value is passed through a function pointer or `dyn` object whose code was not found".to_owned(),
-                    "call the function directly, or make the parameter generic",
-                ),
+        Op::Foreign(Effect::Unknown(barrier)) if flow.leaks(site) => match barrier {
+            Barrier::NoBody => {
+                refuse(format!("an active value is passed to {}, whose code is not available", what()), DETACH)
             }
-        }
+            Barrier::Assembly => refuse("an active value is passed to inline assembly".to_owned(), DETACH),
+            Barrier::Thread { .. } => to_thread(),
+            Barrier::Pointer => refuse(
+                "an active value is passed through a function pointer or `dyn` object whose code was not found"
+                    .to_owned(),
+                "call the function directly, or make the parameter generic",
+            ),
+        },
         Op::Foreign(Effect::Wait) => {
             let shared = flow.memory.reach([flow.outside], site.tick);
             shared.into_iter().any(|object| flow.memory.varies(object, site.tick)).then(to_thread)?
@@ -52,31 +56,57 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
             let stored = site.args().last()?;
             (varies(stored) || analysis.activity.has_shadow(&flow.facts[stored])).then(to_thread)?
         }
-        Op::Store(access) if varies(site.arg(1)) && access.ordered && is_outside(site.arg(0)) => to_thread(),
+        Op::Store(access) if varies(site.arg(1)) && access.ordered && is_outside(site.arg(0)) => {
+            polls_after(analysis, site.tick).then(to_thread)?
+        }
         Op::Store(_) if varies(site.arg(1)) && flow.facts[site.arg(0)].targets.is_empty() => {
             refuse("an active value is stored through an address that was made from an integer".to_owned(), DETACH)
         }
         Op::Support(
-            Routine::NewHandle | Routine::ReadHandle | Routine::AddToSlot | Routine::BindHandles | Routine::GatherHandles | Routine::MirrorCopy,
+            Routine::NewHandle
+            | Routine::ReadHandle
+            | Routine::AddToSlot
+            | Routine::BindHandles
+            | Routine::GatherHandles
+            | Routine::MirrorCopy,
         ) if flow.is_given_varying(site, site.tick) => refuse(
             "a derivative that tracks untyped memory is differentiated again".to_owned(),
             "`cargo ad explain` names the line that needs the slow path",
         ),
+        _ if super::certainty::spoils_result(analysis, site) => Some(broken_bits()),
         _ => untyped_caller_memory(analysis, site),
     }
+}
+
+/// Whether the loss may spin on an atomic, which is how it would get another thread's answer without a wait.
+fn polls_after(analysis: &Analysis<'_>, tick: Tick) -> bool {
+    let instances = &analysis.flow.instances;
+    let is_atomic_read = |site: &Site<'_>| {
+        matches!(site.data.op, Op::Load(Access { ordered: true, .. }) | Op::Foreign(Effect::Exchange))
+    };
+    let repeats = |site: Site<'_>| {
+        instances.call_chain(site.instance, site.inst).any(|(cfg, data)| cfg.innermost[data.block].is_some())
+    };
+    instances.sites().filter(|site| site.tick >= tick && is_atomic_read(site)).any(repeats)
 }
 
 /// A C caller's memory has only the types that the code shows, so bytes that leave it untyped may hide floats.
 fn untyped_caller_memory(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Problem> {
     let flow = &analysis.flow;
     let is_untyped = |site: Site<'_>, pointer: Node, size: i64| {
-        let from_caller = flow.facts[pointer].objects().any(|object| matches!(flow.memory.kind(object), Kind::Caller { .. }));
+        let from_caller =
+            flow.facts[pointer].objects().any(|object| matches!(flow.memory.kind(object), Kind::Caller { .. }));
         let covers = |byte: i64| {
             let mut cells = flow.memory.overlaps(&flow.facts[pointer], size, site.tick);
             cells.any(|overlap| overlap.from.within(byte + 1 - overlap.cell.size, byte).is_some())
         };
         // A copy of unknown length is typed if its start and a point far into it are.
-        from_caller && if size == ANY_SIZE { ![0, 4, 720_720 << 8].into_iter().all(covers) } else { !(0..size.min(4096)).step_by(4).all(covers) }
+        from_caller
+            && if size == ANY_SIZE {
+                ![0, 4, 720_720 << 8].into_iter().all(covers)
+            } else {
+                !(0..size.min(4096)).step_by(4).all(covers)
+            }
     };
     let loaded_untyped = |value: Value| match site.function.values[value].def {
         Def::Result(inst) if matches!(site.function.ty(value), Type::Int(32..)) => {

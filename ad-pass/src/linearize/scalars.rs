@@ -36,7 +36,9 @@ impl Linearizer<'_, '_, '_> {
             Op::Select => {
                 let sides = [(self.tangents_of(args[1], user), true), (self.tangents_of(args[2], user), false)];
                 for (lane, out) in self.define_tangents(result).into_iter().enumerate() {
-                    let terms = sides.iter().filter_map(|(tangents, side)| Some((*tangents.get(lane)?, Slope::When(args[0], *side))));
+                    let terms = sides
+                        .iter()
+                        .filter_map(|(tangents, side)| Some((*tangents.get(lane)?, Slope::When(args[0], *side))));
                     self.emit(Linear::Sum { out, terms: terms.collect() });
                 }
             }
@@ -45,6 +47,11 @@ impl Linearizer<'_, '_, '_> {
                 self.tangents[result] = smallvec![self.sum(self.ty(result), terms)];
             }
             Op::Cast(Cast::Reinterpret | Cast::Freeze) => {
+                // LLVM keeps the place of the arithmetic more reliably than that of the cast.
+                let user = match site.function.values[args[0]].def {
+                    Def::Result(inst) if matches!(site.function.insts[inst].op, Op::Int(..)) => Some(inst),
+                    _ => user,
+                };
                 self.tangents[result] = match self.shadows[args[0]] {
                     Some(handle) => smallvec![self.read_handle(result, handle.value, user)],
                     None => self.tangents[args[0]].clone(),
@@ -52,7 +59,9 @@ impl Linearizer<'_, '_, '_> {
             }
             _ => {
                 let problem = match (site.data.op, site.data.origin) {
-                    (Op::Foreign(Effect::Arithmetic), Some(origin)) => refusals::no_rule(&self.shared.reporter.source.describe(origin)),
+                    (Op::Foreign(Effect::Arithmetic), Some(origin)) => {
+                        refusals::no_rule(&self.shared.reporter.source.describe(origin))
+                    }
                     _ => refusals::broken_bits(),
                 };
                 self.without_derivative(site, result, problem);
@@ -107,7 +116,10 @@ impl Linearizer<'_, '_, '_> {
                 let shadow = self.shadow_for(args[0], is_active);
                 self.b().reinterpret(shadow, ty)
             }
-            Op::Cast(Cast::Truncate | Cast::ZeroExtend | Cast::SignExtend) | Op::Extract(_) | Op::Insert(_) | Op::SwapBytes => self.move_bytes(site, result),
+            Op::Cast(Cast::Truncate | Cast::ZeroExtend | Cast::SignExtend)
+            | Op::Extract(_)
+            | Op::Insert(_)
+            | Op::SwapBytes => self.move_bytes(site, result),
             Op::Int(op, _) => self.integer_shadow(site, op, result),
             Op::Foreign(Effect::Arithmetic) if ty == Type::Ptr => self.follow_address(result, &args[..1]),
             _ => self.poison_if_spoiled(site, ty),

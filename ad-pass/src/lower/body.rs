@@ -5,9 +5,9 @@ use super::tape::{Tape, record_size};
 use super::{Lowerer, Region, symbolic};
 use crate::ir::*;
 use crate::lift::{IN_BOUNDS, NO_UNSIGNED_WRAP, value_operands};
+use crate::llvm::{self, BasicBlock, Shape, Ty};
 use crate::prepare::HIDDEN_MEMORY;
 use crate::prepare::shields::Shield;
-use crate::program::llvm::{self, BasicBlock, Shape, Ty};
 use crate::rules::Spelling;
 use crate::rules::known::rule_for;
 use cranelift_entity::SecondaryMap;
@@ -39,11 +39,20 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         let (e, source, params) = (&self.lowerer.e, self.source, self.function.params());
         let start = e.add_block(self.function);
         e.move_to(start);
-        source.params().iter().rev().zip(params.iter().rev()).for_each(|(&param, &value)| self.values[param] = Some(value));
+        source
+            .params()
+            .iter()
+            .rev()
+            .zip(params.iter().rev())
+            .for_each(|(&param, &value)| self.values[param] = Some(value));
         for data in order.iter().flat_map(|&block| &source.blocks[block].insts).map(|&inst| &source.insts[inst]) {
             match data.op {
-                Op::Stack { size, align } => self.values[data.results[0]] = Some(e.alloca(e.bytes_type(size as u64), align)),
-                Op::Push { channel: Channel { tape, .. }, .. } | Op::Pop(Channel { tape, .. }) | Op::Reserve { tape }
+                Op::Stack { size, align } => {
+                    self.values[data.results[0]] = Some(e.alloca(e.bytes_type(size as u64), align))
+                }
+                Op::Push { channel: Channel { tape, .. }, .. }
+                | Op::Pop(Channel { tape, .. })
+                | Op::Reserve { tape }
                     if !self.lowerer.symbolic && self.tapes.iter().all(|known| known.number != tape) =>
                 {
                     self.tapes.push(Tape::new(e, params[0], tape));
@@ -53,7 +62,10 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         }
         for &block in &order[1..] {
             e.move_to(*self.blocks[block].insert(e.add_block(self.function)));
-            source.blocks[block].params.iter().for_each(|&param| self.values[param] = Some(e.phi(llvm_type(e, source.ty(param)))));
+            source.blocks[block]
+                .params
+                .iter()
+                .for_each(|&param| self.values[param] = Some(e.phi(llvm_type(e, source.ty(param)))));
         }
         start
     }
@@ -99,7 +111,11 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             ExitKind::Jump => e.jump(targets[0]),
             ExitKind::Branch => e.branch(args[0], targets[0], targets[1]),
             ExitKind::Switch(cases) => {
-                let cases: Vec<_> = cases.iter().map(|&case| e.int(self.source.ty(exit.args[0]).bits(), case)).zip(targets.iter().copied()).collect();
+                let cases: Vec<_> = cases
+                    .iter()
+                    .map(|&case| e.int(self.source.ty(exit.args[0]).bits(), case))
+                    .zip(targets.iter().copied())
+                    .collect();
                 e.switch(args[0], &cases, targets[cases.len()])
             }
             ExitKind::Return => {
@@ -115,7 +131,10 @@ impl<'ctx> Body<'_, '_, 'ctx> {
     fn pack(&self, ty: Ty<'ctx>, scalars: &mut dyn Iterator<Item = llvm::Value<'ctx>>) -> llvm::Value<'ctx> {
         let e = &self.lowerer.e;
         match ty.members() {
-            Some(members) => members.into_iter().enumerate().fold(e.undefined(ty), |whole, (index, member)| e.insert(whole, index, self.pack(member, scalars))),
+            Some(members) => members
+                .into_iter()
+                .enumerate()
+                .fold(e.undefined(ty), |whole, (index, member)| e.insert(whole, index, self.pack(member, scalars))),
             None => scalars::reinterpret(e, scalars.next().expect("there is a scalar for each leaf"), ty),
         }
     }
@@ -125,7 +144,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         match (value.ty().shape(), value.ty().members()) {
             (_, Some(members)) => (0..members.len()).for_each(|index| self.unpack(e.extract(value, index), scalars)),
             (Shape::Nothing, _) => {}
-            (Shape::Vector(_) | Shape::Other, _) => scalars.push(scalars::reinterpret(e, value, e.int_type(self.lowerer.layout.bits(value.ty())))),
+            (Shape::Vector(_) | Shape::Other, _) => {
+                scalars.push(scalars::reinterpret(e, value, e.int_type(self.lowerer.layout.bits(value.ty()))))
+            }
             _ => scalars.push(value),
         }
     }
@@ -135,7 +156,8 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         let mut results = Vec::new();
         match data.op {
             Op::Stack { .. } => return,
-            Op::Reserve { .. } | Op::Support(Routine::NoteArgument | Routine::WarnIfArgument) if self.lowerer.symbolic => {}
+            Op::Reserve { .. } | Op::Support(Routine::NoteArgument | Routine::WarnIfArgument)
+                if self.lowerer.symbolic => {}
             Op::Reserve { tape } => self.tape(tape).reserve(&self.lowerer.e, self.function, args[0]),
             Op::Push { channel, reserved } if !self.lowerer.symbolic => {
                 let (e, tape, types) = (&self.lowerer.e, self.tape(channel.tape), self.types(&data.args));
@@ -144,7 +166,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 }
                 tape.push(e, &args, &types);
             }
-            Op::Pop(channel) if !self.lowerer.symbolic => results = self.tape(channel.tape).pop(&self.lowerer.e, &types),
+            Op::Pop(channel) if !self.lowerer.symbolic => {
+                results = self.tape(channel.tape).pop(&self.lowerer.e, &types)
+            }
             Op::CallGenerated(callee) => {
                 let callee = self.lowerer.function(callee);
                 args.splice(0..0, self.context());
@@ -156,7 +180,10 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             Op::Support(routine) if !self.lowerer.symbolic => {
                 args.splice(0..0, self.context());
                 let unwind = self.unwind_target(data);
-                self.unpack(self.lowerer.e.call_named(routine.symbol(), &args, self.lowerer.result_type(&types), unwind), &mut results);
+                self.unpack(
+                    self.lowerer.e.call_named(routine.symbol(), &args, self.lowerer.result_type(&types), unwind),
+                    &mut results,
+                );
             }
             _ => {
                 let unwind = self.unwind_target(data);
@@ -178,9 +205,18 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         data.unwind.as_ref().map(|edge| self.take_edge(edge))
     }
 
-    fn symbolic_call(&self, name: &str, op: Op, args: &[llvm::Value<'ctx>], results: &[Type], unwind: Option<BasicBlock<'ctx>>) -> llvm::Value<'ctx> {
+    fn symbolic_call(
+        &self,
+        name: &str,
+        op: Op,
+        args: &[llvm::Value<'ctx>],
+        results: &[Type],
+        unwind: Option<BasicBlock<'ctx>>,
+    ) -> llvm::Value<'ctx> {
         let call = self.lowerer.e.call_named(name, args, self.lowerer.result_type(results), unwind);
-        if let Some(callee) = call.callee().filter(|_| matches!(op, Op::Push { .. } | Op::Pop(_) | Op::Support(Routine::Allocate))) {
+        if let Some(callee) =
+            call.callee().filter(|_| matches!(op, Op::Push { .. } | Op::Pop(_) | Op::Support(Routine::Allocate)))
+        {
             callee.set_attribute(None, "memory", HIDDEN_MEMORY);
             callee.set_attribute(None, "nounwind", 0);
         }
@@ -188,21 +224,38 @@ impl<'ctx> Body<'_, '_, 'ctx> {
     }
 
     /// The instruction that this one came from, on new operands.
-    fn repeat(&self, template: llvm::Value<'ctx>, args: &[llvm::Value<'ctx>], unwind: Option<BasicBlock<'ctx>>) -> llvm::Value<'ctx> {
+    fn repeat(
+        &self,
+        template: llvm::Value<'ctx>,
+        args: &[llvm::Value<'ctx>],
+        unwind: Option<BasicBlock<'ctx>>,
+    ) -> llvm::Value<'ctx> {
         let mut scalars = args.iter().copied();
-        let operands: Vec<_> = value_operands(template).into_iter().map(|(position, old)| (position, self.pack(old.ty(), &mut scalars))).collect();
+        let operands: Vec<_> = value_operands(template)
+            .into_iter()
+            .map(|(position, old)| (position, self.pack(old.ty(), &mut scalars)))
+            .collect();
         self.lowerer.e.repeat(template, &operands, unwind)
     }
 
-    fn plain_instruction(&self, data: &InstData, args: &[llvm::Value<'ctx>], ty: Type, unwind: Option<BasicBlock<'ctx>>) -> llvm::Value<'ctx> {
+    fn plain_instruction(
+        &self,
+        data: &InstData,
+        args: &[llvm::Value<'ctx>],
+        ty: Type,
+        unwind: Option<BasicBlock<'ctx>>,
+    ) -> llvm::Value<'ctx> {
         let e = &self.lowerer.e;
         let template = data.origin.map(|origin| self.lowerer.lifted.origins.0[origin]);
         let typed = |index: usize| (args[index], self.source.ty(data.args[index]));
         // A library's own function keeps computing the value, whose last bits may be its own.
-        let calls_library = || template.and_then(llvm::Value::callee).is_some_and(|callee| rule_for(&callee.name()).is_some());
+        let calls_library =
+            || template.and_then(llvm::Value::callee).is_some_and(|callee| rule_for(&callee.name()).is_some());
         match (data.op, template) {
             (Op::Math(..), Some(template)) if calls_library() => self.repeat(template, args, None),
-            (Op::Math(math, _), _) if self.lowerer.symbolic && math.spelling() == Spelling::Ours => e.call_named(&Shield::Math(math).name(ty.bits()), args, args[0].ty(), None),
+            (Op::Math(math, _), _) if self.lowerer.symbolic && math.spelling() == Spelling::Ours => {
+                e.call_named(&Shield::Math(math).name(ty.bits()), args, args[0].ty(), None)
+            }
             (Op::Math(math, flags), _) => {
                 let result = scalars::math(e, math, args);
                 e.set_fast_math(result, if math.spelling() == Spelling::Ours { 0 } else { flags.0 });
@@ -217,21 +270,33 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             (Op::Extract(offset), _) => scalars::extract(e, typed(0), offset, ty),
             (Op::Insert(offset), _) => scalars::insert(e, typed(0), offset, typed(1)),
             (Op::Offset { scale, wrap }, _) => {
-                let flags = if wrap.no_signed { IN_BOUNDS } else { 0 } | if wrap.no_unsigned { NO_UNSIGNED_WRAP } else { 0 };
+                let flags =
+                    if wrap.no_signed { IN_BOUNDS } else { 0 } | if wrap.no_unsigned { NO_UNSIGNED_WRAP } else { 0 };
                 e.address(e.bytes_type(scale as u64), args[0], args[1], flags)
             }
-            (Op::Load(access) | Op::Store(access) | Op::Copy { access, .. } | Op::Fill(access), _) => self.access(data.op, access, template, args, ty),
+            (Op::Load(access) | Op::Store(access) | Op::Copy { access, .. } | Op::Fill(access), _) => {
+                self.access(data.op, access, template, args, ty)
+            }
             (Op::Marker(Marker::Detach), _) if !self.lowerer.symbolic => e.copy(args[0], args[1], args[2], 1, true),
             (_, template) => self.repeat(template.expect("a kept instruction has an origin"), args, unwind),
         }
     }
 
     /// Repeats the original where that moved the same one scalar, to keep what LLVM knew about it.
-    fn access(&self, op: Op, access: Access, template: Option<llvm::Value<'ctx>>, args: &[llvm::Value<'ctx>], ty: Type) -> llvm::Value<'ctx> {
+    fn access(
+        &self,
+        op: Op,
+        access: Access,
+        template: Option<llvm::Value<'ctx>>,
+        args: &[llvm::Value<'ctx>],
+        ty: Type,
+    ) -> llvm::Value<'ctx> {
         let e = &self.lowerer.e;
         let instruction = match (op, template) {
             (Op::Load(_), Some(load)) if load.ty().members().is_none() => self.repeat(load, args, None),
-            (Op::Store(_), Some(store)) if store.operand(0).ty().members().is_none() => self.repeat(store, &[args[1], args[0]], None),
+            (Op::Store(_), Some(store)) if store.operand(0).ty().members().is_none() => {
+                self.repeat(store, &[args[1], args[0]], None)
+            }
             (Op::Load(_), _) => e.load(llvm_type(e, ty), args[0], access.align),
             (Op::Store(_), _) => e.store(args[0], args[1], access.align),
             (Op::Copy { disjoint, .. }, _) => e.copy(args[0], args[1], args[2], access.align, disjoint),

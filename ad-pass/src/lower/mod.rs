@@ -7,14 +7,16 @@ pub mod tape;
 
 use crate::ir::*;
 use crate::lift::Lifted;
+use crate::llvm::{self, Emitter, Layout, LlvmError, ModuleExt, Ty};
 use crate::prepare::link_library;
-use crate::program::llvm::{self, Emitter, Layout, LlvmError, ModuleExt, Ty};
 use cranelift_entity::SecondaryMap;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use scalars::llvm_type;
 
 const SUPPORT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
+
+const LARGEST_INLINED: usize = 300;
 
 /// Kinds of memory that never overlap, which LLVM is told through alias scopes.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,7 +56,16 @@ pub struct Lowerer<'a, 'ctx> {
 impl<'a, 'ctx> Lowerer<'a, 'ctx> {
     pub fn new(module: &Module<'ctx>, lifted: &'a Lifted<'ctx>, generated: &'a Generated, symbolic: bool) -> Self {
         let (functions, texts, pending) = Default::default();
-        Lowerer { e: Emitter::new(module), layout: Layout::of(module), lifted, generated, symbolic, functions, texts, pending }
+        Lowerer {
+            e: Emitter::new(module),
+            layout: Layout::of(module),
+            lifted,
+            generated,
+            symbolic,
+            functions,
+            texts,
+            pending,
+        }
     }
 
     /// Gives `entry(env, fail)` a body that runs the derivative `root`.
@@ -76,7 +87,8 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
             entry.set_personality(e.declare("__gcc_personality_v0", Ty::function(e.int_type(32), &[])));
         }
         derivative.set_attribute(None, "noinline", 0);
-        let (context, cleanup) = (e.call_named("zymase_acquire", &params[1..], e.pointer_type(), None), e.add_block(entry));
+        let (context, cleanup) =
+            (e.call_named("zymase_acquire", &params[1..], e.pointer_type(), None), e.add_block(entry));
         let release = || e.call_named("zymase_release", &[context], e.result_type(&[]), None);
         e.call(derivative.function_type(), derivative, &[context, params[0]], Some(cleanup));
         release();
@@ -93,9 +105,17 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         }
         let (e, source) = (&self.e, &self.generated.functions[id]);
         let context = (!self.symbolic).then_some(Type::Ptr);
-        let params: Vec<_> = context.into_iter().chain(source.params().iter().map(|&param| source.ty(param))).map(|ty| llvm_type(e, ty)).collect();
+        let params: Vec<_> = context
+            .into_iter()
+            .chain(source.params().iter().map(|&param| source.ty(param)))
+            .map(|ty| llvm_type(e, ty))
+            .collect();
         let function = e.add_function(&source.name, Ty::function(self.result_type(&source.results), &params));
         function.set_linkage(LLVMInternalLinkage);
+        // LLVM inlines any function with one caller, and compiles one huge function more slowly than its parts.
+        if source.insts.len() > LARGEST_INLINED {
+            function.set_attribute(None, "noinline", 0);
+        }
         let like = source.origin.or(self.lifted.program.functions[self.lifted.root].origin);
         like.into_iter().for_each(|origin| function.inherit_from(self.lifted.origins.0[origin]));
         self.functions[id] = Some(function);
@@ -112,7 +132,12 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         let value = match constant {
             Constant::Bits(bits) => e.int(ty.bits(), bits),
             Constant::Undefined => e.undefined(llvm_type(e, ty)),
-            Constant::Address(global, offset) => e.address(e.int_type(8), origins[self.lifted.program.globals[global].origin], e.int(64, offset as u64 as u128), 0),
+            Constant::Address(global, offset) => e.address(
+                e.int_type(8),
+                origins[self.lifted.program.globals[global].origin],
+                e.int(64, offset as u64 as u128),
+                0,
+            ),
             Constant::Text(text) => *self.texts[text].get_or_insert_with(|| e.text(&self.generated.texts[text])),
             Constant::Other(origin) => origins[origin],
         };
@@ -132,7 +157,9 @@ pub fn link_support(module: &Module<'_>) -> Result<(), LlvmError> {
         e.unreachable();
     }
     link_library(module, SUPPORT)?;
-    for symbol in module.symbols().into_iter().filter(|symbol| !symbol.is_declaration() && symbol.name().starts_with("zymase_")) {
+    for symbol in
+        module.symbols().into_iter().filter(|symbol| !symbol.is_declaration() && symbol.name().starts_with("zymase_"))
+    {
         if symbol.is_variable() {
             symbol.export_to_program();
         }

@@ -1,8 +1,8 @@
 //! Operations on scalars as LLVM writes them.
 
 use crate::ir::{Cast, Comparison, FloatComparison, IntOp, Type, Wrap};
+use crate::llvm::{Emitter, Shape, Ty, Value};
 use crate::prepare::shields::{float_bits, mark_pure};
-use crate::program::llvm::{Emitter, Shape, Ty, Value};
 use crate::rules::{Math, Spelling};
 use llvm_sys::LLVMIntPredicate::{self, *};
 use llvm_sys::LLVMOpcode::{self, *};
@@ -23,8 +23,13 @@ pub const INT_OPCODES: &[(IntOp, LLVMOpcode)] = &[
     (IntOp::AShr, LLVMAShr),
 ];
 
-pub const FLOAT_OPCODES: &[(Math, LLVMOpcode)] =
-    &[(Math::Add, LLVMFAdd), (Math::Sub, LLVMFSub), (Math::Mul, LLVMFMul), (Math::Div, LLVMFDiv), (Math::Rem, LLVMFRem)];
+pub const FLOAT_OPCODES: &[(Math, LLVMOpcode)] = &[
+    (Math::Add, LLVMFAdd),
+    (Math::Sub, LLVMFSub),
+    (Math::Mul, LLVMFMul),
+    (Math::Div, LLVMFDiv),
+    (Math::Rem, LLVMFRem),
+];
 
 pub const COMPARISONS: &[(Comparison, LLVMIntPredicate)] = &[
     (Comparison::Eq, LLVMIntEQ),
@@ -95,8 +100,14 @@ pub fn extract<'ctx>(e: &Emitter<'ctx>, whole: (Value<'ctx>, Type), offset: u32,
     e.cast(LLVMTrunc, shifted, llvm_type(e, part))
 }
 
-pub fn insert<'ctx>(e: &Emitter<'ctx>, whole: (Value<'ctx>, Type), offset: u32, part: (Value<'ctx>, Type)) -> Value<'ctx> {
-    let place = |bytes| e.binary(LLVMShl, e.cast(LLVMZExt, bytes, whole.0.ty()), e.int(whole.1.bits(), (8 * offset).into()));
+pub fn insert<'ctx>(
+    e: &Emitter<'ctx>,
+    whole: (Value<'ctx>, Type),
+    offset: u32,
+    part: (Value<'ctx>, Type),
+) -> Value<'ctx> {
+    let place =
+        |bytes| e.binary(LLVMShl, e.cast(LLVMZExt, bytes, whole.0.ty()), e.int(whole.1.bits(), (8 * offset).into()));
     let ones = |ty: Type| e.cast(LLVMSExt, e.int(1, 1), llvm_type(e, ty));
     let others = e.binary(LLVMXor, place(ones(part.1)), ones(whole.1));
     e.binary(LLVMOr, e.binary(LLVMAnd, whole.0, others), place(part.0))
@@ -105,8 +116,16 @@ pub fn insert<'ctx>(e: &Emitter<'ctx>, whole: (Value<'ctx>, Type), offset: u32, 
 pub fn math<'ctx>(e: &Emitter<'ctx>, math: Math, args: &[Value<'ctx>]) -> Value<'ctx> {
     let (ty, bits) = (args[0].ty(), float_bits(args[0]));
     match math.spelling() {
-        Spelling::Instruction => FLOAT_OPCODES.iter().find(|row| row.0 == math).map_or_else(|| e.negate(args[0]), |row| e.binary(row.1, args[0], args[1])),
-        Spelling::Intrinsic => e.call_named(&format!("llvm.{}.f{bits}{}", math.name(), if math.takes_exponent() { ".i32" } else { "" }), args, ty, None),
+        Spelling::Instruction => FLOAT_OPCODES
+            .iter()
+            .find(|row| row.0 == math)
+            .map_or_else(|| e.negate(args[0]), |row| e.binary(row.1, args[0], args[1])),
+        Spelling::Intrinsic => e.call_named(
+            &format!("llvm.{}.f{bits}{}", math.name(), if math.takes_exponent() { ".i32" } else { "" }),
+            args,
+            ty,
+            None,
+        ),
         Spelling::Libm => {
             let call = e.call_named(&format!("{}{}", math.name(), if bits == 32 { "f" } else { "" }), args, ty, None);
             call.callee().into_iter().for_each(mark_pure);

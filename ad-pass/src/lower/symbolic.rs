@@ -18,7 +18,9 @@ pub fn op_named(name: &str) -> Option<Op> {
     match name.strip_prefix("zymase.")?.split('.').collect::<Vec<_>>()[..] {
         ["push", tape, id] => Some(Op::Push { channel: channel(tape, id)?, reserved: false }),
         ["pop", tape, id] => Some(Op::Pop(channel(tape, id)?)),
-        ["support", symbol] => Routine::ALL.iter().find(|routine| routine.symbol() == symbol).map(|&routine| Op::Support(routine)),
+        ["support", symbol] => {
+            Routine::ALL.iter().find(|routine| routine.symbol() == symbol).map(|&routine| Op::Support(routine))
+        }
         _ => None,
     }
 }

@@ -2,8 +2,8 @@
 
 use super::Region;
 use crate::ir::Type;
+use crate::llvm::{Emitter, Value};
 use crate::lower::scalars::llvm_type;
-use crate::program::llvm::{Emitter, Value};
 use llvm_sys::{LLVMIntPredicate, LLVMOpcode};
 
 /// As in `support/context.rs` and `support/tape.rs`.
@@ -48,12 +48,19 @@ impl<'ctx> Tape<'ctx> {
     }
 
     pub fn reserve(&self, e: &Emitter<'ctx>, function: Value<'ctx>, bytes: Value<'ctx>) {
-        let [top, end] = self.locals.map(|local| e.cast(LLVMOpcode::LLVMPtrToInt, e.load(e.pointer_type(), local, 8), e.int_type(64)));
+        let [top, end] = self
+            .locals
+            .map(|local| e.cast(LLVMOpcode::LLVMPtrToInt, e.load(e.pointer_type(), local, 8), e.int_type(64)));
         let is_short = e.compare_ints(LLVMIntPredicate::LLVMIntULT, e.binary(LLVMOpcode::LLVMSub, end, top), bytes);
         let (grow, ready) = (e.add_block(function), e.add_block(function));
         e.branch(is_short, grow, ready);
         e.move_to(grow);
-        e.call_named("zymase_grow_tape", &[self.context, e.int(64, self.number.into()), self.top(e), bytes], e.result_type(&[]), None);
+        e.call_named(
+            "zymase_grow_tape",
+            &[self.context, e.int(64, self.number.into()), self.top(e), bytes],
+            e.result_type(&[]),
+            None,
+        );
         self.reload(e);
         e.jump(ready);
         e.move_to(ready);

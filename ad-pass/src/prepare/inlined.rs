@@ -4,8 +4,8 @@
 
 use super::shields::{Shield, float_bits, math_of_intrinsic};
 use crate::diagnostic::Frame;
+use crate::llvm::{Emitter, ModuleExt, Shape, Value};
 use crate::lower::scalars;
-use crate::program::llvm::{Emitter, ModuleExt, Shape, Value};
 use crate::rules::Math;
 use crate::rules::known::float_method;
 use inkwell::module::Module;
@@ -17,12 +17,19 @@ pub fn restore_rules(module: &Module<'_>) {
         let mut to_bits: Vec<(Vec<Frame>, Value<'_>)> = Vec::new();
         for last in function.instructions().collect::<Vec<_>>() {
             // rustc writes a `from_bits` whose result is in memory as a store of the integer.
-            let is_from_bits = |store: Value<'_>| !to_bits.is_empty() && store.frames()[0].function.ends_with("from_bits");
+            let is_from_bits =
+                |store: Value<'_>| !to_bits.is_empty() && store.frames()[0].function.ends_with("from_bits");
             let (math, x) = match (last.opcode(), last.callee().and_then(|callee| math_of_intrinsic(&callee.name()))) {
                 (_, Some(Math::CopySign)) => (Math::Asinh, Some(last.operand(1))),
-                (_, Some(Math::Log)) if last.operand(0).opcode() == Some(LLVMFAdd) => (Math::Acosh, Some(last.operand(0).operand(0))),
+                (_, Some(Math::Log)) if last.operand(0).opcode() == Some(LLVMFAdd) => {
+                    (Math::Acosh, Some(last.operand(0).operand(0)))
+                }
                 (Some(LLVMBitCast), _) if last.ty().is_float() => (Math::Neighbour, None),
-                (Some(LLVMStore), _) if matches!(last.operand(0).ty().shape(), Shape::Int(32 | 64)) && is_from_bits(last) => (Math::Neighbour, None),
+                (Some(LLVMStore), _)
+                    if matches!(last.operand(0).ty().shape(), Shape::Int(32 | 64)) && is_from_bits(last) =>
+                {
+                    (Math::Neighbour, None)
+                }
                 (Some(LLVMBitCast), _) if last.operand(0).ty().is_float() => {
                     to_bits.extend(callers_of(last, Math::Neighbour).map(|callers| (callers, last.operand(0))));
                     continue;
@@ -30,12 +37,20 @@ pub fn restore_rules(module: &Module<'_>) {
                 _ => continue,
             };
             let Some(callers) = callers_of(last, math) else { continue };
-            let Some(x) = x.or_else(|| to_bits.iter().rfind(|(others, _)| *others == callers).map(|found| found.1)) else { continue };
+            let Some(x) = x.or_else(|| to_bits.iter().rfind(|(others, _)| *others == callers).map(|found| found.1))
+            else {
+                continue;
+            };
             emitter.move_before(last);
             let exact = if math == Math::Neighbour { x } else { scalars::math(&emitter, math, &[x]) };
             let is_store = last.opcode() == Some(LLVMStore);
-            let value = if is_store { emitter.cast(LLVMBitCast, last.operand(0), x.ty()) } else { emitter.repeat(last, &[], None) };
-            let ruled = emitter.call_named(&Shield::Math(Math::ValueOf).name(float_bits(x)), &[value, exact], x.ty(), None);
+            let value = if is_store {
+                emitter.cast(LLVMBitCast, last.operand(0), x.ty())
+            } else {
+                emitter.repeat(last, &[], None)
+            };
+            let ruled =
+                emitter.call_named(&Shield::Math(Math::ValueOf).name(float_bits(x)), &[value, exact], x.ty(), None);
             if is_store {
                 emitter.repeat(last, &[(0, ruled)], None);
             } else {
@@ -49,7 +64,8 @@ pub fn restore_rules(module: &Module<'_>) {
 /// The calls that lead to the method with this rule, if the instruction is part of one.
 fn callers_of(instruction: Value<'_>, math: Math) -> Option<Vec<Frame>> {
     let mut frames = instruction.frames();
-    let is_method = |frame: &Frame| frame.is_in_std() && frame.function.rsplit("::").next().and_then(float_method) == Some(math);
+    let is_method =
+        |frame: &Frame| frame.is_in_std() && frame.function.rsplit("::").next().and_then(float_method) == Some(math);
     let method = frames.iter().take(2).position(is_method)?;
     Some(frames.split_off(method + 1))
 }

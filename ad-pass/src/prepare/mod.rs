@@ -2,9 +2,10 @@
 
 mod inlined;
 pub mod shields;
+mod x86;
 
 use crate::ir::Marker;
-use crate::program::llvm::{Emitter, LlvmError, ModuleExt, Passes, Shape, Value, parse};
+use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Shape, Value, parse};
 use crate::rules::known::{Rule, rule_for};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
@@ -17,6 +18,13 @@ pub const HIDDEN_MEMORY: u64 = 3 << 2;
 
 /// Several times LLVM's own: the pass is more precise within a function, and calls cost it tape.
 const INLINE_THRESHOLD: i32 = 500;
+
+/// Most functions vanish into their callers, so they get only a quick pass, and what remains gets LLVM's own.
+const SIMPLIFY: &std::ffi::CStr = c"function(lower-expect),\
+    cgscc(inline,function-attrs,function(\
+        sroa<modify-cfg>,early-cse<memssa>,jump-threading,simplifycfg,instcombine<no-verify-fixpoint>,\
+        loop(loop-rotate,loop-deletion,loop-unroll-full),sroa<modify-cfg>,memcpyopt,dse,simplifycfg)),\
+    globaldce,thinlto-pre-link<O2>";
 
 /// Splits float vectors into scalars, for which alone there are rules.
 const SCALARIZE: &std::ffi::CStr = c"scalarizer<load-store>,dce";
@@ -34,20 +42,26 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         passes.inline_threshold = Some(INLINE_THRESHOLD);
         let mut preparer = Preparer { module, passes, pinned: Vec::new() };
         inlined::restore_rules(module);
-        let mut models = Vec::new();
-        for function in module.functions() {
-            match rule_for(&function.name()) {
-                Some(Rule::Model(name)) => models.push(name),
-                Some(rule) => preparer.protect(function, rule),
-                None if function.is_declaration() => {}
-                None => ["noinline", "optnone", "optsize", "minsize"].into_iter().for_each(|attribute| function.remove_attribute(attribute)),
-            }
-            function.calls().into_iter().for_each(|call| call.remove_attribute("noinline"));
-        }
+        x86::expand_intrinsics(module);
+        let model_of = |function: Value<'_>| {
+            if let Some(Rule::Model(name)) = rule_for(&function.name()) { Some(name) } else { None }
+        };
+        let models: Vec<&str> = module.functions().into_iter().filter_map(model_of).collect();
         if !models.is_empty() {
             link_library(module, MODELS)?;
-            let linked = module.functions().into_iter().filter(|function| function.name().starts_with("zymase_model_"));
-            linked.for_each(|model| if models.contains(&model.name().as_str()) { preparer.pin(model) } else { model.set_linkage(LLVMInternalLinkage) });
+        }
+        for function in module.functions() {
+            let name = function.name();
+            match rule_for(&name) {
+                Some(rule) => preparer.protect(function, rule),
+                None if models.contains(&name.as_str()) => preparer.pin(function),
+                None if name.starts_with("zymase_model_") => function.set_linkage(LLVMInternalLinkage),
+                None if function.is_declaration() => {}
+                None => ["noinline", "optnone", "optsize", "minsize"]
+                    .into_iter()
+                    .for_each(|attribute| function.remove_attribute(attribute)),
+            }
+            function.calls().into_iter().for_each(|call| call.remove_attribute("noinline"));
         }
         Ok(preparer)
     }
@@ -77,11 +91,15 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
                 function.set_attribute(None, "nobuiltin", 0);
             }
             Rule::Marker(Marker::Detach | Marker::Export) => function.set_attribute(None, "memory", ARGUMENT_MEMORY),
-            Rule::Marker(Marker::Seed | Marker::Input | Marker::Bind(_)) => function.set_attribute(None, "memory", HIDDEN_MEMORY),
+            Rule::Marker(Marker::Seed | Marker::Input | Marker::Bind(_)) => {
+                function.set_attribute(None, "memory", HIDDEN_MEMORY)
+            }
             _ => {}
         }
         if let Rule::Marker(_) = rule {
-            ["nounwind", "willreturn", "nomerge"].into_iter().for_each(|attribute| function.set_attribute(None, attribute, 0));
+            ["nounwind", "willreturn", "nomerge"]
+                .into_iter()
+                .for_each(|attribute| function.set_attribute(None, attribute, 0));
         }
         self.pin(function);
     }
@@ -90,14 +108,16 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
     pub fn simplify(&self) -> Result<(), LlvmError> {
         self.scalarize()?;
         shields::raise(self.module);
-        self.passes.run(self.module, None, c"thinlto-pre-link<O2>")?;
+        self.passes.run(self.module, None, SIMPLIFY)?;
         self.scalarize()?;
         self.passes.run(self.module, None, c"function(fix-irreducible,lcssa)")
     }
 
     fn scalarize(&self) -> Result<(), LlvmError> {
-        let is_float_vector = |value: Value<'_>| matches!(value.ty().shape(), Shape::Vector(element) if element.is_float());
-        let mut functions = self.module.functions().into_iter().filter(|function| function.instructions().any(is_float_vector));
+        let is_float_vector =
+            |value: Value<'_>| matches!(value.ty().shape(), Shape::Vector(element) if element.is_float());
+        let mut functions =
+            self.module.functions().into_iter().filter(|function| function.instructions().any(is_float_vector));
         functions.try_for_each(|function| self.passes.run(self.module, Some(function), SCALARIZE))
     }
 

@@ -1,8 +1,8 @@
 //! From a request, which sits inside the `zymase` crate's generic functions, out to the user's own call.
 
-use super::llvm::{LlvmError, Value};
 use super::sources::Sources;
 use crate::diagnostic::Frame;
+use crate::llvm::{LlvmError, Value};
 
 /// More than the `zymase` crate ever nests its own calls; ends the climb on recursion.
 const MAX_CLIMB: usize = 12;

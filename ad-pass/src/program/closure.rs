@@ -1,9 +1,9 @@
 //! Copies everything that the entries reach into one module.
 
-use super::llvm::{LlvmError, ModuleExt, Value};
 use super::pointees::is_pointed_to;
 use super::sharing::{has_identity, is_opaque};
 use super::sources::Sources;
+use crate::llvm::{LlvmError, ModuleExt, Value};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use rustc_hash::FxHashSet;
@@ -32,7 +32,8 @@ pub fn import<'ctx>(sources: Sources<'ctx>, roots: &[Root<'ctx>]) -> Result<Modu
         }
     }
 
-    let shared: FxHashSet<String> = walk.exported.iter().filter(|symbol| !symbol.is_local()).map(|symbol| symbol.name()).collect();
+    let shared: FxHashSet<String> =
+        walk.exported.iter().filter(|symbol| !symbol.is_local()).map(|symbol| symbol.name()).collect();
     let module = walk.link()?;
     for symbol in module.symbols().into_iter().filter(|symbol| !symbol.is_declaration()) {
         if let Some(aliasee) = symbol.operands().next().filter(|_| symbol.is_alias()) {

@@ -1,6 +1,6 @@
 //! What a request body's marker calls do outside any derivative, where `stop_gradient` may well be called.
 
-use super::llvm::{ModuleExt, Value};
+use crate::llvm::{ModuleExt, Value};
 use inkwell::module::Module;
 use inkwell::values::BasicValueEnum::{IntValue, PointerValue};
 use inkwell::values::{BasicValue, FunctionValue};

@@ -5,7 +5,6 @@
 
 mod callers;
 mod closure;
-pub mod llvm;
 mod markers;
 pub mod pointees;
 mod requests;
@@ -18,9 +17,9 @@ pub use sharing::Promotion;
 pub use symbols::Symbols;
 
 use crate::diagnostic::{Diagnostic, Frame};
+use crate::llvm::{self, LlvmError, ModuleExt, PositionHasher, Value};
 use inkwell::context::Context;
 use inkwell::module::Module;
-use llvm::{LlvmError, ModuleExt, PositionHasher, Value};
 use llvm_sys::LLVMLinkage;
 use pointees::PointerCall;
 use sources::Sources;
@@ -88,7 +87,9 @@ pub fn isolate(units: &[Unit<'_>], only: Option<&Wanted>) -> Result<Isolated, Ll
 pub fn extract<'ctx>(context: &'ctx Context, bitcode: &'ctx [u8], entries: &[&str]) -> Result<Module<'ctx>, LlvmError> {
     let source = llvm::open_lazily(context, bitcode)?;
     for function in source.functions().into_iter().filter(|function| !function.is_declaration()) {
-        if !entries.contains(&function.name().as_str()) && function.linkage() != LLVMLinkage::LLVMAvailableExternallyLinkage {
+        if !entries.contains(&function.name().as_str())
+            && function.linkage() != LLVMLinkage::LLVMAvailableExternallyLinkage
+        {
             function.set_linkage(LLVMLinkage::LLVMInternalLinkage);
         }
     }

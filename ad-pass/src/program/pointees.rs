@@ -1,7 +1,7 @@
 //! The functions that a program can call through pointers, and which of them a given call may reach.
 
-use super::llvm::{Layout, ModuleExt, Value};
 use crate::REQUEST_PREFIX;
+use crate::llvm::{Layout, ModuleExt, Value};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMGetElementPtr, LLVMLoad};
 use rustc_hash::FxHashMap;
@@ -30,9 +30,12 @@ pub struct Pointee {
 impl PointerCall {
     pub fn of(module: &Module<'_>, call: Value<'_>) -> Self {
         // rustc marks its loads from vtables as invariant.
-        let load = call.callee().filter(|callee| callee.opcode() == Some(LLVMLoad) && callee.has_metadata("invariant.load"));
+        let load =
+            call.callee().filter(|callee| callee.opcode() == Some(LLVMLoad) && callee.has_metadata("invariant.load"));
         let slot = load.map(|load| load.operand(0)).and_then(|address| match address.opcode() {
-            Some(LLVMGetElementPtr) if address.operands().count() == 2 => Some(address.operand(1).as_int()? * Layout::of(module).size(address.indexed_type())),
+            Some(LLVMGetElementPtr) if address.operands().count() == 2 => {
+                Some(address.operand(1).as_int()? * Layout::of(module).size(address.indexed_type()))
+            }
             _ => None,
         });
         PointerCall { signature: call.function_type().to_string(), slot }
@@ -57,10 +60,17 @@ pub fn pointees(module: &Module<'_>) -> Vec<Pointee> {
     let mut slots: FxHashMap<Value<'_>, Vec<i64>> = FxHashMap::default();
     for table in module.variables().into_iter().filter_map(Value::initializer) {
         for (index, member) in table.operands().enumerate().filter(|(_, member)| member.is_function()) {
-            slots.entry(member).or_default().extend(Layout::of(module).member(table.ty(), index as i64).map(|(_, offset)| offset));
+            slots
+                .entry(member)
+                .or_default()
+                .extend(Layout::of(module).member(table.ty(), index as i64).map(|(_, offset)| offset));
         }
     }
     let found = module.functions().into_iter().filter(|&function| is_pointed_to(function));
-    let describe = |function: Value<'_>| Pointee { name: function.name(), signature: function.function_type().to_string(), slots: slots.get(&function).cloned().unwrap_or_default() };
+    let describe = |function: Value<'_>| Pointee {
+        name: function.name(),
+        signature: function.function_type().to_string(),
+        slots: slots.get(&function).cloned().unwrap_or_default(),
+    };
     found.map(describe).collect()
 }

@@ -1,10 +1,10 @@
 //! Request calls, and the entry functions that take their place.
 
-use super::llvm::{Emitter, ModuleExt, Ty, Value};
 use super::pointees::CANDIDATE;
 use super::{sharing, symbols};
 use crate::REQUEST_PREFIX;
 use crate::diagnostic::{Diagnostic, Frame, Severity};
+use crate::llvm::{Emitter, ModuleExt, Ty, Value};
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::Module;

@@ -1,9 +1,9 @@
 //! Which symbols a derivative shares with the program instead of copying, and how it gets to see them.
 
-use super::llvm::{ModuleExt, Value};
 use super::pointees::Pointee;
 use super::symbols;
 use crate::is_known_by_name;
+use crate::llvm::{ModuleExt, Value};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage;
 use rustc_hash::FxHashSet;
@@ -29,6 +29,10 @@ pub fn promoted_name(name: &str, tag: &str) -> String {
     format!("{name}.zy.{tag}")
 }
 
+pub fn is_promoted(name: &str) -> bool {
+    name.contains(".zy.")
+}
+
 /// A local symbol that was made visible to the whole program.
 pub struct Promotion {
     promoted_name: String,
@@ -50,7 +54,10 @@ impl Promotion {
 pub fn promote(module: &Module<'_>, pointees: &[Pointee]) -> Vec<Promotion> {
     let tag = module_tag(module);
     let pointees: FxHashSet<Value<'_>> = pointees.iter().filter_map(|pointee| module.symbol(&pointee.name)).collect();
-    let shared = module.symbols().into_iter().filter(|&it| it.is_local() && (has_identity(it) || is_opaque(it) || pointees.contains(&it)));
+    let shared = module
+        .symbols()
+        .into_iter()
+        .filter(|&it| it.is_local() && (has_identity(it) || is_opaque(it) || pointees.contains(&it)));
     let promote_one = |(position, symbol): (usize, Value<'_>)| {
         let (name, linkage) = (symbol.name(), symbol.linkage());
         // LLVM names an anonymous variable after a hash of its module's symbols, which most edits change.

@@ -1,8 +1,8 @@
 //! The program's modules, each opened at most once and read only as far as needed.
 
-use super::llvm::{LlvmError, ModuleExt, Ty, Value, open_lazily};
 use super::pointees::PointerCall;
 use super::{Unit, sharing, symbols};
+use crate::llvm::{LlvmError, ModuleExt, Ty, Value, open_lazily};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use std::collections::BTreeMap;
@@ -47,7 +47,11 @@ impl<'ctx> Sources<'ctx> {
     /// The first definition in link order, which is the one that the linker takes.
     pub fn definition(&mut self, name: &str) -> Result<Option<(usize, Value<'ctx>)>, LlvmError> {
         let (units, hash) = (self.units, symbols::hash(name));
-        for unit in (0..units.len()).filter(|&unit| units[unit].symbols.may_define(hash)) {
+        // The index does not have the names that promotion gives, but whoever knows one has opened its module.
+        let may_define = |unit: &usize| {
+            units[*unit].symbols.may_define(hash) || (sharing::is_promoted(name) && self.opened.contains_key(unit))
+        };
+        for unit in (0..units.len()).filter(may_define).collect::<Vec<_>>() {
             let symbol = self.open(unit)?.symbol(name);
             if let Some(symbol) = symbol.filter(|symbol| !symbol.is_declaration() && !symbol.is_local()) {
                 return Ok(Some((unit, symbol)));
@@ -60,10 +64,18 @@ impl<'ctx> Sources<'ctx> {
     pub fn candidates(&mut self, calls: &[PointerCall]) -> Result<Vec<(String, Ty<'ctx>)>, LlvmError> {
         let mut found = Vec::new();
         for (unit, source) in self.units.iter().enumerate() {
-            for pointee in source.symbols.pointees.iter().filter(|pointee| calls.iter().any(|call| call.may_reach(pointee))) {
+            for pointee in
+                source.symbols.pointees.iter().filter(|pointee| calls.iter().any(|call| call.may_reach(pointee)))
+            {
                 let module = self.open(unit)?;
-                let function = module.symbol(&pointee.name).or_else(|| module.symbol(&sharing::promoted_name(&pointee.name, &sharing::module_tag(module))));
-                found.extend(function.filter(|&function| !sharing::is_opaque(function)).map(|function| (function.name(), function.function_type())));
+                let function = module
+                    .symbol(&pointee.name)
+                    .or_else(|| module.symbol(&sharing::promoted_name(&pointee.name, &sharing::module_tag(module))));
+                found.extend(
+                    function
+                        .filter(|&function| !sharing::is_opaque(function))
+                        .map(|function| (function.name(), function.function_type())),
+                );
             }
         }
         Ok(found)

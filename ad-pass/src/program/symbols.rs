@@ -1,8 +1,8 @@
 //! What a module defines and needs, in a form that is cheap to store and to search.
 
-use super::llvm::{LlvmError, ModuleExt, Value, open_lazily};
 use super::pointees::{Pointee, pointees};
 use crate::REQUEST_PREFIX;
+use crate::llvm::{LlvmError, ModuleExt, Value, open_lazily};
 use inkwell::context::Context;
 use llvm_sys::LLVMLinkage;
 use rustc_hash::FxBuildHasher;

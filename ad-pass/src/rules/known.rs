@@ -11,7 +11,7 @@ pub enum Rule {
     Effect(Effect),
     Marker(Marker),
     Request,
-    /// std's test for filling a vector by zeroed allocation, which would lose the derivative of a zero.
+    /// std's test for filling a vector by zeroed allocation, which would lose the derivative of a zero or its bits.
     IsZero,
 }
 
@@ -31,7 +31,12 @@ const PATHS: &[(&[&str], Rule)] = &[
     (&["__rustc::__rust_dealloc$"], Rule::Effect(Effect::Free { size: Some(1) })),
     (&["matrixmultiply::gemm::sgemm$"], Rule::Model("zymase_model_sgemm")),
     (&["matrixmultiply::gemm::dgemm$"], Rule::Model("zymase_model_dgemm")),
-    (&["<f32 as alloc::vec::is_zero::IsZero>::", "<f64 as alloc::vec::is_zero::IsZero>::"], Rule::IsZero),
+    (&["libm::math::frexp::frexp$"], Rule::Model("zymase_model_frexp")),
+    (&["libm::math::frexpf::frexpf$", "libm::math::frexp::frexpf$"], Rule::Model("zymase_model_frexpf")),
+    (&["libm::math::modf::modf$"], Rule::Model("zymase_model_modf")),
+    (&["libm::math::modff::modff$", "libm::math::modf::modff$"], Rule::Model("zymase_model_modff")),
+    (&["libm::math::sincos::sincos$"], Rule::Model("zymase_model_sincos")),
+    (&["libm::math::sincosf::sincosf$"], Rule::Model("zymase_model_sincosf")),
     (
         &[
             "std::io::stdio::_print",
@@ -43,6 +48,7 @@ const PATHS: &[(&[&str], Rule)] = &[
             "std::sys::thread_local::destructors::",
             "std::sys::thread_local::guard::",
             "std::panicking::panic_count::",
+            "std::panicking::catch_unwind::cleanup$",
             "std::sys::random::",
             "std::thread::current::",
             "std::thread::functions::available_parallelism",
@@ -53,7 +59,15 @@ const PATHS: &[(&[&str], Rule)] = &[
         ],
         Rule::Effect(Effect::Harmless),
     ),
-    (&["std::sys::sync::mutex::", "<std::sys::sync::mutex::", "std::sys::sync::rwlock::", "<std::sys::sync::rwlock::"], Rule::Effect(INERT)),
+    (
+        &[
+            "std::sys::sync::mutex::",
+            "<std::sys::sync::mutex::",
+            "std::sys::sync::rwlock::",
+            "<std::sys::sync::rwlock::",
+        ],
+        Rule::Effect(INERT),
+    ),
     (
         &[
             "core::fmt::write$",
@@ -76,7 +90,19 @@ const PATHS: &[(&[&str], Rule)] = &[
         ],
         Rule::Effect(PARSE),
     ),
-    (&["core::fmt::num::", "std::env::", "std::fs::", "<std::fs::", "std::sys::fs::", "std::io::stdio::", "<std::io::stdio::", "<&std::io::stdio::"], Rule::Effect(INERT)),
+    (
+        &[
+            "core::fmt::num::",
+            "std::env::",
+            "std::fs::",
+            "<std::fs::",
+            "std::sys::fs::",
+            "std::io::stdio::",
+            "<std::io::stdio::",
+            "<&std::io::stdio::",
+        ],
+        Rule::Effect(INERT),
+    ),
     (
         &[
             "std::thread::functions::park",
@@ -101,11 +127,12 @@ const PATHS: &[(&[&str], Rule)] = &[
         ],
         Rule::Effect(SPAWN),
     ),
-    (&["rayon_core::", "<rayon_core::"], Rule::Effect(FORK)),
+    (&["std::thread::scoped::scope$", "rayon_core::", "<rayon_core::"], Rule::Effect(FORK)),
 ];
 
 /// Formatting methods, whatever the type.
-const FORMATTERS: &[&str] = &["core::fmt::Formatter", "<core::fmt::Formatter", "core::fmt::builders::", "<core::fmt::builders::"];
+const FORMATTERS: &[&str] =
+    &["core::fmt::Formatter", "<core::fmt::Formatter", "core::fmt::builders::", "<core::fmt::builders::"];
 
 pub fn rule_for(symbol: &str) -> Option<Rule> {
     let symbol = without_copy_suffix(symbol);
@@ -131,9 +158,13 @@ fn without_copy_suffix(symbol: &str) -> &str {
 
 fn rule_for_path(path: &str) -> Option<Rule> {
     let path = path.split_once("::<").filter(|(_, rest)| !rest.starts_with("impl ")).map_or(path, |(path, _)| path);
-    let matches = |pattern: &&str| pattern.strip_suffix('$').map_or_else(|| path.starts_with(pattern), |whole| path == whole);
+    let matches =
+        |pattern: &&str| pattern.strip_suffix('$').map_or_else(|| path.starts_with(pattern), |whole| path == whole);
     if let Some((_, rule)) = PATHS.iter().find(|(patterns, _)| patterns.iter().any(matches)) {
         return Some(*rule);
+    }
+    if path.ends_with(" as alloc::vec::is_zero::IsZero>::is_zero") {
+        return Some(Rule::IsZero);
     }
     let is_fmt_method = path.ends_with(">::fmt") && path.contains("core::fmt::");
     if is_fmt_method || path.ends_with(" as std::io::Write>::write_fmt") || FORMATTERS.iter().any(matches) {
@@ -141,7 +172,7 @@ fn rule_for_path(path: &str) -> Option<Rule> {
     }
     match path.split("::").collect::<Vec<_>>()[..] {
         ["std" | "core", "f32" | "f64", _, name] | ["<f32>" | "<f64>", name] => float_method(name).map(Rule::Math),
-        ["libm", "math", _, name] => libm_function(name).map(Rule::Math),
+        ["libm", "math", .., name] => libm_function(name).map(Rule::Math),
         _ => None,
     }
 }
@@ -180,10 +211,28 @@ fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
         "aligned_alloc" => allocate(1, None, Some(0)),
         "realloc" => Effect::Reallocate { old_size: None, size: 1, align: None },
         "free" | "_ZdlPv" | "_ZdaPv" | "_ZdlPvm" | "_ZdaPvm" => Effect::Free { size: None },
-        "memcmp" | "bcmp" | "strlen" | "strcmp" | "printf" | "fprintf" | "puts" | "putchar" | "fputs" | "fputc" | "fwrite"
-        | "fflush" | "rand" | "drand48" | "clock" | "write" | "__errno_location" | "rust_eh_personality" => Effect::Harmless,
+        "memcmp"
+        | "bcmp"
+        | "strlen"
+        | "strcmp"
+        | "printf"
+        | "fprintf"
+        | "puts"
+        | "putchar"
+        | "fputs"
+        | "fputc"
+        | "fwrite"
+        | "fflush"
+        | "rand"
+        | "drand48"
+        | "clock"
+        | "write"
+        | "__errno_location"
+        | "rust_eh_personality" => Effect::Harmless,
         "lround" | "lroundf" | "lrint" | "lrintf" | "llround" | "llroundf" | "ilogb" | "ilogbf" => Effect::Discrete,
-        "tgamma" | "tgammaf" | "lgamma" | "lgammaf" | "j0" | "j1" | "y0" | "y1" | "nextafter" | "nextafterf" => Effect::Arithmetic,
+        "tgamma" | "tgammaf" | "lgamma" | "lgammaf" | "j0" | "j1" | "y0" | "y1" | "nextafter" | "nextafterf" => {
+            Effect::Arithmetic
+        }
         "clock_gettime" | "getrandom" | "time" => INERT,
         "sprintf" | "snprintf" => FORMAT,
         "pthread_create" => SPAWN,
@@ -215,7 +264,9 @@ mod tests {
         assert!(rule_for("tanhf") == Some(Rule::Math(Math::Tanh)));
         assert!(rule_for("erf") == Some(Rule::Math(Math::Erf)));
         assert!(rule_for("_ZN4libm4math3exp4expf17h0123456789abcdefE.zy.77.3") == Some(Rule::Math(Math::Exp)));
-        assert!(rule_for("_ZN14matrixmultiply4gemm5dgemm17h0123456789abcdefE") == Some(Rule::Model("zymase_model_dgemm")));
+        assert!(
+            rule_for("_ZN14matrixmultiply4gemm5dgemm17h0123456789abcdefE") == Some(Rule::Model("zymase_model_dgemm"))
+        );
         assert!(rule_for("_ZN14matrixmultiply4gemm10dgemm_loop17h0123456789abcdefE").is_none());
         assert!(rule_for("_ZN4mine3exp17h0123456789abcdefE").is_none());
     }

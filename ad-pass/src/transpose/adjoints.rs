@@ -32,7 +32,10 @@ impl Transposer<'_> {
                 }
             }
             Linear::Moves(ref moves) => {
-                let moved: Vec<(Tangent, Value)> = moves.iter().filter_map(|&(out, input)| self.take(out).and_then(|adjoint| Some((input?, adjoint)))).collect();
+                let moved: Vec<(Tangent, Value)> = moves
+                    .iter()
+                    .filter_map(|&(out, input)| self.take(out).and_then(|adjoint| Some((input?, adjoint))))
+                    .collect();
                 moved.into_iter().for_each(|(input, adjoint)| self.add(input, adjoint));
             }
             Linear::Load { out, address, align } => {
@@ -71,7 +74,11 @@ impl Transposer<'_> {
             Slope::MinusOne => return self.b().math(Math::Neg, &[adjoint]),
             Slope::When(condition, wanted) => {
                 let (condition, zero) = (self.fetch(condition), self.function.zero(self.function.ty(adjoint)));
-                return if wanted { self.b().select(condition, adjoint, zero) } else { self.b().select(condition, zero, adjoint) };
+                return if wanted {
+                    self.b().select(condition, adjoint, zero)
+                } else {
+                    self.b().select(condition, zero, adjoint)
+                };
             }
             Slope::Times(factor) => (self.fetch(factor), Math::Scale, Math::Mul),
             Slope::Over(divisor) => (self.fetch(divisor), Math::ScaleDown, Math::Div),

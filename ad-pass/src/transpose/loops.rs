@@ -21,12 +21,14 @@ impl Transposer<'_> {
 
         let mut entering = vec![rounds];
         entering.extend(carried.iter().map(|&tangent| self.take_or_zero(tangent)));
-        let params: Vec<Value> = entering.iter().map(|&value| self.function.add_param(header, self.function.ty(value))).collect();
+        let params: Vec<Value> =
+            entering.iter().map(|&value| self.function.add_param(header, self.function.ty(value))).collect();
         let before = self.state().block;
         self.function.blocks[before].exit = Exit::jump(header, entering);
         let one = self.function.int(Type::I64, 1);
         let no_wrap = Wrap { no_unsigned: true, no_signed: true, exact: false };
-        let [left, round] = [(); 2].map(|()| self.function.at(header).value(Op::Int(IntOp::Sub, no_wrap), &[params[0], one], Type::I64));
+        let [left, round] = [(); 2]
+            .map(|()| self.function.at(header).value(Op::Int(IntOp::Sub, no_wrap), &[params[0], one], Type::I64));
         let adjoints = carried.iter().copied().zip(params[1..].iter().copied()).collect();
         self.levels.push(Level { round: Some(round), state: State { block: header, adjoints, ..State::default() } });
 
@@ -42,7 +44,8 @@ impl Transposer<'_> {
         self.state().adjoints.extend(carried.iter().copied().zip(totals.iter().copied()));
 
         let saves = self.records[first_record..].iter().any(|record| !record.saved.is_empty());
-        let changed = carried.iter().zip(params[1..].iter().zip(&totals)).filter(|(_, (before, after))| before != after);
+        let changed =
+            carried.iter().zip(params[1..].iter().zip(&totals)).filter(|(_, (before, after))| before != after);
         if !saves && self.only_accumulates(of, &changed.map(|(&tangent, _)| tangent).collect::<Vec<_>>()) {
             // Memory is read faster upwards.
             let Def::Result(subtraction) = self.function.values[round].def else { return };
@@ -74,8 +77,10 @@ impl Transposer<'_> {
 
     /// Whether nothing in the loop but its own records can use the tape.
     fn is_leaf(&self, of: Loop) -> bool {
-        let has_inner_work = self.cfg.loops.iter().any(|(inner, data)| data.parent == Some(of) && self.stops.loop_has_work[inner]);
-        !has_inner_work && !self.ops_in(of).any(|op| matches!(op, Linear::Given { transpose: Op::CallGenerated(_), .. }))
+        let has_inner_work =
+            self.cfg.loops.iter().any(|(inner, data)| data.parent == Some(of) && self.stops.loop_has_work[inner]);
+        !has_inner_work
+            && !self.ops_in(of).any(|op| matches!(op, Linear::Given { transpose: Op::CallGenerated(_), .. }))
     }
 
     /// Makes the forward loop count its rounds, and returns the count as its exit block sees it.

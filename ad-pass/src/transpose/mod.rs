@@ -30,7 +30,19 @@ pub fn transpose_all(mut all: Vec<(Sweeps, Linearized)>, tape: u32, channels: &m
             let Linearized { function, tangents, ops, params, results } = &mut code;
             let levels = vec![Level { round: None, state: State { block: reverse_entry, ..State::default() } }];
             let (records, reserved) = Default::default();
-            let transposer = Transposer { function, tangents, ops, cfg: &cfg, stops, same_frame: is_root, tape, channels, levels, records, reserved };
+            let transposer = Transposer {
+                function,
+                tangents,
+                ops,
+                cfg: &cfg,
+                stops,
+                same_frame: is_root,
+                tape,
+                channels,
+                levels,
+                records,
+                reserved,
+            };
             transposer.run(params, results);
             if is_root {
                 code.function.blocks[last].exit = Exit::jump(reverse_entry, Vec::new());
@@ -139,7 +151,11 @@ impl Transposer<'_> {
         for &block in blocks.iter().rev().filter(|&&block| cfg.innermost[block] == level) {
             let Some(mut paths) = arrived.remove(&block).filter(|_| self.stops.is_stop(block)) else { continue };
             let keeps_record = matches!(paths[..], [(_, true)]);
-            *self.state() = if paths.len() == 1 { paths.remove(0).0 } else { self.merge(block, paths.into_iter().map(|path| path.0).collect()) };
+            *self.state() = if paths.len() == 1 {
+                paths.remove(0).0
+            } else {
+                self.merge(block, paths.into_iter().map(|path| path.0).collect())
+            };
             if !keeps_record {
                 self.state().record = self.open_record(block);
             }
@@ -150,7 +166,10 @@ impl Transposer<'_> {
             match self.stops.before[block][..] {
                 [] => {}
                 [only] => arrived.entry(only).or_default().push((std::mem::take(self.state()), true)),
-                _ => self.fork(block).into_iter().for_each(|(stop, state)| arrived.entry(stop).or_default().push((state, false))),
+                _ => self
+                    .fork(block)
+                    .into_iter()
+                    .for_each(|(stop, state)| arrived.entry(stop).or_default().push((state, false))),
             }
         }
     }
@@ -161,8 +180,13 @@ impl Transposer<'_> {
         let selector = self.fetch(selector);
         let mut state = std::mem::take(self.state());
         let (function, dominators) = (&*self.function, &self.cfg.dominators);
-        state.fetched.retain(|&value, _| function.def_block(value).is_some_and(|def| def != block && dominators.dominates(def, block)));
-        let ways: Vec<(Block, State)> = self.stops.before[block].iter().map(|&stop| (stop, State { block: self.function.new_block(), ..state.clone() })).collect();
+        state.fetched.retain(|&value, _| {
+            function.def_block(value).is_some_and(|def| def != block && dominators.dominates(def, block))
+        });
+        let ways: Vec<(Block, State)> = self.stops.before[block]
+            .iter()
+            .map(|&stop| (stop, State { block: self.function.new_block(), ..state.clone() }))
+            .collect();
         let mut edges: Vec<Edge> = ways.iter().map(|(_, way)| Edge::to(way.block)).collect();
         self.function.blocks[state.block].exit = match self.function.ty(selector) {
             Type::BOOL => Exit::branch(selector, edges.remove(1), edges.remove(0)),
@@ -173,13 +197,16 @@ impl Transposer<'_> {
 
     /// Joins the paths that lead back to `stop`, with a parameter for each adjoint that differs between them.
     fn merge(&mut self, stop: Block, paths: Vec<State>) -> State {
-        let mut merged = State { block: self.function.new_block(), fetched: paths[0].fetched.clone(), ..State::default() };
+        let mut merged =
+            State { block: self.function.new_block(), fetched: paths[0].fetched.clone(), ..State::default() };
         merged.fetched.retain(|value, fetched| paths.iter().all(|path| path.fetched.get(value) == Some(fetched)));
         let mut args = vec![Vec::new(); paths.len()];
         for (&tangent, &adjoint) in paths.iter().flat_map(|path| &path.adjoints) {
             let TangentData { ty, block } = self.tangents[tangent];
             let is_assigned_here = self.function.blocks[stop].exit.edges.iter().any(|edge| edge.to == block);
-            if merged.adjoints.contains_key(&tangent) || !(is_assigned_here || self.cfg.dominators.dominates(block, stop)) {
+            if merged.adjoints.contains_key(&tangent)
+                || !(is_assigned_here || self.cfg.dominators.dominates(block, stop))
+            {
                 continue;
             }
             let zero = self.function.zero(ty);

@@ -34,17 +34,22 @@ impl Transposer<'_> {
     /// Writes the pushes, and drops the pops that came to nothing.
     pub(super) fn close_records(&mut self) {
         for record in &self.records {
-            let (Op::Pop(channel), block) = (self.function.insts[record.pop].op, self.function.insts[record.pop].block) else { continue };
+            let (Op::Pop(channel), block) = (self.function.insts[record.pop].op, self.function.insts[record.pop].block)
+            else {
+                continue;
+            };
             if record.saved.is_empty() {
                 self.function.blocks[block].insts.retain(|&inst| inst != record.pop);
             } else {
-                let reserved = self.cfg.innermost[record.pushed_in].is_some_and(|inner| self.reserved.iter().any(|&(of, _)| of == inner));
+                let reserved = self.cfg.innermost[record.pushed_in]
+                    .is_some_and(|inner| self.reserved.iter().any(|&(of, _)| of == inner));
                 self.function.at(record.pushed_in).effect(Op::Push { channel, reserved }, &record.saved);
             }
         }
         for &(of, rounds) in &self.reserved {
             let records = self.records.iter().filter(|record| self.cfg.innermost[record.pushed_in] == Some(of));
-            let each_round: i64 = records.flat_map(|record| &record.saved).map(|&value| self.function.ty(value).bytes()).sum();
+            let each_round: i64 =
+                records.flat_map(|record| &record.saved).map(|&value| self.function.ty(value).bytes()).sum();
             let mut b = self.function.at(self.cfg.preds[self.cfg.loops[of].header][0]);
             let rounds = b.with_constant(IntOp::UMin, rounds, 1 << 44);
             let bytes = b.with_constant(IntOp::Mul, rounds, each_round.into());
@@ -70,7 +75,10 @@ impl Transposer<'_> {
             return fetched;
         }
         let (level, ty) = (self.level_of(value), self.function.ty(value));
-        let is_worth_it = |_: &Recipe| self.cost_of_operands(value, level, &mut FUEL.clone(), &mut Vec::new()).is_some_and(|bytes| bytes <= ty.bytes());
+        let is_worth_it = |_: &Recipe| {
+            self.cost_of_operands(value, level, &mut FUEL.clone(), &mut Vec::new())
+                .is_some_and(|bytes| bytes <= ty.bytes())
+        };
         let fetched = match self.recipe(value).filter(is_worth_it) {
             Some(Recipe::Repeat(inst)) => self.repeat(inst, level),
             Some(Recipe::Count(counter)) => self.count(counter, level),
@@ -86,11 +94,20 @@ impl Transposer<'_> {
 
     fn recipe(&self, value: Value) -> Option<Recipe> {
         let Def::Result(inst) = self.function.values[value].def else {
-            return induction(self.function, self.cfg, value).filter(|_| self.function.ty(value).bits() <= 64).map(Recipe::Count);
+            return induction(self.function, self.cfg, value)
+                .filter(|_| self.function.ty(value).bits() <= 64)
+                .map(Recipe::Count);
         };
         let data = &self.function.insts[inst];
         let is_cheap = match data.op {
-            Op::Int(..) | Op::CompareInts(_) | Op::CompareFloats(_) | Op::Cast(_) | Op::Select | Op::Offset { .. } | Op::Extract(_) | Op::Insert(_) => true,
+            Op::Int(..)
+            | Op::CompareInts(_)
+            | Op::CompareFloats(_)
+            | Op::Cast(_)
+            | Op::Select
+            | Op::Offset { .. }
+            | Op::Extract(_)
+            | Op::Insert(_) => true,
             Op::Math(math, _) => math.is_cheap(),
             Op::Load(access) => access.stable,
             Op::Support(routine) => matches!(routine, Routine::Scratch | Routine::Zeros),
@@ -107,10 +124,13 @@ impl Transposer<'_> {
         for &operand in &self.function.insts[inst].args {
             if self.level_of(operand) == level && self.at_hand(operand).is_none() && !counted.contains(&operand) {
                 let (saved, before) = (self.function.ty(operand).bytes(), counted.len());
-                total += self.cost_of_operands(operand, level, fuel, counted).filter(|&bytes| bytes <= saved).unwrap_or_else(|| {
-                    counted.truncate(before);
-                    saved
-                });
+                total += self
+                    .cost_of_operands(operand, level, fuel, counted)
+                    .filter(|&bytes| bytes <= saved)
+                    .unwrap_or_else(|| {
+                        counted.truncate(before);
+                        saved
+                    });
                 counted.push(operand);
             }
         }

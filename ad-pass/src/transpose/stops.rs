@@ -20,9 +20,12 @@ impl Stops {
     pub fn new(code: &Linearized, cfg: &Cfg) -> Self {
         let has_work = |block: Block| {
             let is_latch = code.function.blocks[block].exit.edges.len() > 1;
-            code.ops[block].iter().any(|op| is_latch || !matches!(op, Linear::Moves(moves) if moves.iter().all(|(_, input)| input.is_none())))
+            code.ops[block].iter().any(|op| {
+                is_latch || !matches!(op, Linear::Moves(moves) if moves.iter().all(|(_, input)| input.is_none()))
+            })
         };
-        let mut stops = Stops { before: SecondaryMap::new(), last: SecondaryMap::new(), loop_has_work: SecondaryMap::new() };
+        let mut stops =
+            Stops { before: SecondaryMap::new(), last: SecondaryMap::new(), loop_has_work: SecondaryMap::new() };
         for &block in cfg.order.iter().filter(|&&block| has_work(block)) {
             cfg.loops_around(block).for_each(|around| stops.loop_has_work[around] = true);
         }
@@ -36,8 +39,12 @@ impl Stops {
             let mut before: Vec<Block> = preds.iter().filter_map(|&pred| stops.last[pred]).collect();
             before.sort();
             before.dedup();
-            let ends_level = cfg.last() == Some(block) || cfg.innermost[block].is_some_and(|inner| cfg.loops[inner].blocks.last() == Some(&block));
-            let is_stop = before.len() != 1 || ends_level || has_work(block) || ended.is_some_and(|ended| stops.loop_has_work[ended]);
+            let ends_level = cfg.last() == Some(block)
+                || cfg.innermost[block].is_some_and(|inner| cfg.loops[inner].blocks.last() == Some(&block));
+            let is_stop = before.len() != 1
+                || ends_level
+                || has_work(block)
+                || ended.is_some_and(|ended| stops.loop_has_work[ended]);
             stops.last[block] = Some(if is_stop { block } else { before[0] });
             stops.before[block] = before;
         }
@@ -57,7 +64,8 @@ impl Stops {
         }
         let ty = if self.before[block].len() <= 256 { Type::I8 } else { Type::Int(32) };
         for &pred in &cfg.preds[block] {
-            let index = self.before[block].iter().position(|&stop| self.last[pred] == Some(stop)).expect("it was listed");
+            let index =
+                self.before[block].iter().position(|&stop| self.last[pred] == Some(stop)).expect("it was listed");
             let index = function.int(ty, index as i128);
             function.edge_mut(pred, block).args.push(index);
         }

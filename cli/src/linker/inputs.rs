@@ -12,7 +12,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_128;
 use zymase_pass::REQUEST_PREFIX;
-use zymase_pass::program::llvm::{ModuleExt, parse};
+use zymase_pass::llvm::{ModuleExt, parse};
 use zymase_pass::program::{Symbols, Unit};
 
 /// A loss can call into any other crate of the standard library, because rustc reuses their generic instances.
@@ -77,7 +77,8 @@ pub fn read(arguments: &[OsString], std_folder: &Path, profile: Profile) -> Resu
         let is_output = index > 0 && arguments[index - 1] == "-o";
         let is_file_of = |extension| !is_output && path.extension().is_some_and(|it| it == extension) && path.is_file();
         if path.parent() == Some(std_folder) {
-            let is_imported = is_file_of("rlib") && !UNCALLED_STD_CRATES.iter().any(|name| name_starts_with(path, name));
+            let is_imported =
+                is_file_of("rlib") && !UNCALLED_STD_CRATES.iter().any(|name| name_starts_with(path, name));
             Ok(if is_imported { Input::Std(path.to_owned()) } else { Input::Other })
         } else if is_file_of("o") {
             let member = Member::new(fs::read(path)?, profile);
@@ -139,7 +140,8 @@ pub fn units<'a>(inputs: &'a [Input], std_modules: &'a [Vec<u8>], cache: &Cache)
     let built = members.map(|member| (&member.bytes, member.hash, false));
     let modules: Vec<_> = built.chain(std_modules.iter().map(|bitcode| (bitcode, xxh3_128(bitcode), true))).collect();
     let index = |(bitcode, hash, prebuilt): (&'a Vec<u8>, u128, bool)| {
-        let path = cache.entry(hash, "symbols").ensure(|| Ok(serde_json::to_vec(&Symbols::read(bitcode, prebuilt)?)?))?;
+        let path =
+            cache.entry(hash, "symbols").ensure(|| Ok(serde_json::to_vec(&Symbols::read(bitcode, prebuilt)?)?))?;
         Ok(Unit { bitcode, symbols: serde_json::from_slice(&fs::read(path)?)?, prebuilt })
     };
     modules.into_par_iter().map(index).collect()

@@ -5,7 +5,7 @@ use inkwell::OptimizationLevel;
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, RelocMode, Target, TargetMachine};
-use zymase_pass::program::llvm::catch_errors;
+use zymase_pass::llvm::catch_errors;
 
 pub struct Backend {
     machine: TargetMachine,

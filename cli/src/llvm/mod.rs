@@ -3,3 +3,4 @@
 pub mod backend;
 pub mod library;
 mod locate;
+pub mod tuning;

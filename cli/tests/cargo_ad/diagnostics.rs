@@ -140,9 +140,14 @@ refused! {
     running_worker: "another thread", "one thread";
     foreign_function: "jn", "stop_gradient";
     assembly: "assembly", "stop_gradient";
-    text: "text", "stop_gradient";
     added_bits: "bits", "stop_gradient";
     masked_bits: "bits", "stop_gradient";
+}
+
+/// Whether the text that is parsed came from an active float is known only at run time.
+#[test]
+fn a_float_that_goes_through_text_is_refused_and_later_calls_are_right() {
+    assert_panics_on_its_path_only("text", ["text", "stop_gradient"]);
 }
 
 /// Whether a panic happens is never certain at build time.

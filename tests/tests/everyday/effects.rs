@@ -122,7 +122,7 @@ fn counters_and_progress_messages() {
     let (sender, receiver) = mpsc::channel();
     let term = |x: &f64| {
         let term = x * x * (CALLS.fetch_add(1, Relaxed) + 1) as f64;
-        sender.send(term).unwrap();
+        sender.send(zymase::stop_gradient(term)).unwrap();
         term
     };
     assert_close(&grad(|x: &[f64; 3]| x.iter().map(term).sum::<f64>(), &[1.0, 2.0, 3.0]), &[2.0, 8.0, 18.0]);

@@ -55,7 +55,7 @@ fn what_a_failed_call_left_in_a_workspace_is_constant_for_the_next() {
 }
 
 #[test]
-fn a_panic_that_the_loss_catches_itself() {
+fn a_loss_may_be_ready_to_catch_a_panic_but_catching_one_is_refused() {
     let loss = |&x: &f64| {
         let square = x * x;
         let attempt = catch_unwind(|| {
@@ -64,5 +64,7 @@ fn a_panic_that_the_loss_catches_itself() {
         });
         attempt.unwrap_or(square)
     };
-    assert_close(&[2.0, -3.0].map(|x| grad(loss, &x)), &[48.0, -6.0]);
+    let [unharmed, caught] = [2.0, -3.0].map(|x| catch_unwind(|| grad(loss, &x)));
+    assert_close(&unharmed.unwrap(), &[48.0]);
+    assert!(caught.unwrap_err().downcast::<String>().unwrap().contains("a panic was caught inside the loss"));
 }

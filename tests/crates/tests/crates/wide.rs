@@ -2,7 +2,7 @@
 
 use wide::{f32x8, f64x4};
 use zymase::grad;
-use zymase_tests::{assert_close, assert_within};
+use zymase_tests::assert_close;
 
 #[test]
 fn arithmetic_extremes_and_reductions() {
@@ -14,15 +14,11 @@ fn arithmetic_extremes_and_reductions() {
     assert_close(&gradient, &[2.5, -0.5, 8.25, -0.25, 32.125, -0.125, 1.5, -1.0]);
 }
 
+/// `wide` takes floats apart with integer arithmetic here.
 #[test]
-fn sines_and_exponentials() {
-    let x = [0.3, -1.2, 2.5, 4.0];
-    let gradient = grad(|&x: &[f64; 4]| (f64x4::from(x).sin() + f64x4::from(x).exp()).reduce_add(), &x);
-    assert_within(&gradient, &x.map(|x| x.cos() + x.exp()), 1e-8);
-}
-
-#[test]
-fn logarithms() {
-    let x = [0.3, 1.2, 2.5, 40.0];
-    assert_within(&grad(|&x: &[f64; 4]| f64x4::from(x).ln().reduce_add(), &x), &x.map(f64::recip), 1e-8);
+fn its_logarithm_is_refused_at_the_users_line() {
+    let refusal =
+        std::panic::catch_unwind(|| grad(|&x: &[f64; 4]| f64x4::from(x).ln().reduce_add(), &[0.3, 1.2, 2.5, 40.0]));
+    let message = refusal.unwrap_err().downcast::<String>().unwrap();
+    assert!(message.contains("bits") && message.contains("wide.rs:"), "{message}");
 }

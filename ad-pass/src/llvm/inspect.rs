@@ -111,7 +111,11 @@ impl<'ctx> Value<'ctx> {
             }
             // The C API reads wider constants only as text.
             let text = LLVMPrintValueToString(int);
-            let number = std::ffi::CStr::from_ptr(text).to_string_lossy().rsplit(' ').next().and_then(|digits| digits.parse::<i128>().ok());
+            let number = std::ffi::CStr::from_ptr(text)
+                .to_string_lossy()
+                .rsplit(' ')
+                .next()
+                .and_then(|digits| digits.parse::<i128>().ok());
             LLVMDisposeMessage(text);
             Some(number? as u128 & u128::MAX >> (128 - bits))
         }
@@ -120,20 +124,29 @@ impl<'ctx> Value<'ctx> {
     /// What a phi takes when it is reached from `block`.
     pub fn incoming(self, block: BasicBlock<'ctx>) -> Option<Self> {
         let raw = self.raw();
-        unsafe { wrap(LLVMGetIncomingValue(raw, (0..LLVMCountIncoming(raw)).find(|&index| LLVMGetIncomingBlock(raw, index) == block.0)?)) }
+        unsafe {
+            wrap(LLVMGetIncomingValue(
+                raw,
+                (0..LLVMCountIncoming(raw)).find(|&index| LLVMGetIncomingBlock(raw, index) == block.0)?,
+            ))
+        }
     }
 
     /// Of an instruction.
     pub fn has_metadata(self, kind: &str) -> bool {
         unsafe {
             let context = LLVMGetTypeContext(LLVMTypeOf(self.raw()));
-            !LLVMGetMetadata(self.raw(), LLVMGetMDKindIDInContext(context, kind.as_ptr().cast(), kind.len() as u32)).is_null()
+            !LLVMGetMetadata(self.raw(), LLVMGetMDKindIDInContext(context, kind.as_ptr().cast(), kind.len() as u32))
+                .is_null()
         }
     }
 
     /// Position 0 is the result, parameters follow, and `None` is the function. `self` is a function or a call.
     fn attribute(self, position: Option<usize>, name: &str) -> Option<LLVMAttributeRef> {
-        let (index, kind) = (position.map_or(LLVMAttributeFunctionIndex, |position| position as u32), Attribute::get_named_enum_kind_id(name));
+        let (index, kind) = (
+            position.map_or(LLVMAttributeFunctionIndex, |position| position as u32),
+            Attribute::get_named_enum_kind_id(name),
+        );
         let find = if self.is_function() { LLVMGetEnumAttributeAtIndex } else { LLVMGetCallSiteEnumAttribute };
         Some(unsafe { find(self.raw(), index, kind) }).filter(|found| !found.is_null())
     }
@@ -169,7 +182,8 @@ impl<'ctx> Value<'ctx> {
             let mut attributes = vec![ptr::null_mut(); LLVMGetAttributeCountAtIndex(other.raw(), index) as usize];
             LLVMGetAttributesAtIndex(other.raw(), index, attributes.as_mut_ptr());
             let kept = attributes.into_iter().filter(|&attribute| LLVMIsStringAttribute(attribute) != 0);
-            kept.chain(other.attribute(None, "uwtable")).for_each(|attribute| LLVMAddAttributeAtIndex(self.raw(), index, attribute));
+            kept.chain(other.attribute(None, "uwtable"))
+                .for_each(|attribute| LLVMAddAttributeAtIndex(self.raw(), index, attribute));
         }
         other.personality().into_iter().for_each(|personality| self.set_personality(personality));
     }

@@ -19,7 +19,16 @@ impl Passes {
     /// With the costs of the module's target, if this LLVM has it.
     pub fn for_target(module: &Module<'_>) -> Self {
         let triple = module.get_triple();
-        let create = |target: Target| target.create_target_machine(&triple, "", "", OptimizationLevel::Default, RelocMode::PIC, CodeModel::Default);
+        let create = |target: Target| {
+            target.create_target_machine(
+                &triple,
+                "",
+                "",
+                OptimizationLevel::Default,
+                RelocMode::PIC,
+                CodeModel::Default,
+            )
+        };
         Passes { machine: Target::from_triple(&triple).ok().and_then(create), inline_threshold: None }
     }
 
@@ -28,7 +37,9 @@ impl Passes {
         let machine = self.machine.as_ref().map_or(ptr::null_mut(), TargetMachine::as_mut_ptr);
         unsafe {
             let options = LLVMCreatePassBuilderOptions();
-            self.inline_threshold.into_iter().for_each(|threshold| LLVMPassBuilderOptionsSetInlinerThreshold(options, threshold));
+            self.inline_threshold
+                .into_iter()
+                .for_each(|threshold| LLVMPassBuilderOptionsSetInlinerThreshold(options, threshold));
             let error = match function {
                 Some(function) => LLVMRunPassesOnFunction(function.raw(), pipeline.as_ptr(), machine, options),
                 None => LLVMRunPasses(module.as_mut_ptr(), pipeline.as_ptr(), machine, options),

@@ -92,7 +92,8 @@ impl<'ctx> Value<'ctx> {
     /// Among the bodies read so far, once for each use.
     pub fn users(self) -> impl Iterator<Item = Self> {
         let present = |usage: LLVMUseRef| (!usage.is_null()).then_some(usage);
-        let uses = successors(present(unsafe { LLVMGetFirstUse(self.0) }), move |&u| present(unsafe { LLVMGetNextUse(u) }));
+        let uses =
+            successors(present(unsafe { LLVMGetFirstUse(self.0) }), move |&u| present(unsafe { LLVMGetNextUse(u) }));
         uses.filter_map(|usage| unsafe { Self::new(LLVMGetUser(usage)) })
     }
 

@@ -9,8 +9,8 @@ mod types;
 mod value;
 
 pub use debug_info::PositionHasher;
-pub use module::{LlvmError, ModuleExt, catch_errors, open_lazily, parse};
 pub use emitter::{BasicBlock, Emitter};
+pub use module::{LlvmError, ModuleExt, catch_errors, open_lazily, parse};
 pub use passes::Passes;
 pub use types::{Layout, Shape, Ty};
 pub use value::Value;

@@ -5,7 +5,9 @@ use inkwell::module::Module;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
 use llvm_sys::prelude::*;
-use llvm_sys::{LLVMAttributeFunctionIndex, LLVMIntPredicate, LLVMLinkage, LLVMOpcode, LLVMRealPredicate, LLVMUnnamedAddr};
+use llvm_sys::{
+    LLVMAttributeFunctionIndex, LLVMIntPredicate, LLVMLinkage, LLVMOpcode, LLVMRealPredicate, LLVMUnnamedAddr,
+};
 use std::ffi::c_char;
 use std::iter::successors;
 use std::marker::PhantomData;
@@ -65,7 +67,12 @@ impl<'ctx> Emitter<'ctx> {
     /// The module must outlive it.
     pub fn new(module: &Module<'ctx>) -> Self {
         let context = module.get_context().raw();
-        Emitter { builder: unsafe { LLVMCreateBuilderInContext(context) }, context, module: module.as_mut_ptr(), lifetime: PhantomData }
+        Emitter {
+            builder: unsafe { LLVMCreateBuilderInContext(context) },
+            context,
+            module: module.as_mut_ptr(),
+            lifetime: PhantomData,
+        }
     }
 
     pub fn int_type(&self, bits: u32) -> Ty<'ctx> {
@@ -73,7 +80,9 @@ impl<'ctx> Emitter<'ctx> {
     }
 
     pub fn float_type(&self, bits: u32) -> Ty<'ctx> {
-        Ty::new(unsafe { if bits == 32 { LLVMFloatTypeInContext(self.context) } else { LLVMDoubleTypeInContext(self.context) } })
+        Ty::new(unsafe {
+            if bits == 32 { LLVMFloatTypeInContext(self.context) } else { LLVMDoubleTypeInContext(self.context) }
+        })
     }
 
     pub fn pointer_type(&self) -> Ty<'ctx> {
@@ -96,7 +105,8 @@ impl<'ctx> Emitter<'ctx> {
 
     /// The function of this name, which is declared if there is none.
     pub fn declare(&self, name: &str, ty: Ty<'ctx>) -> Value<'ctx> {
-        unsafe { Value::new(LLVMGetNamedFunctionWithLength(self.module, name.as_ptr().cast(), name.len())) }.unwrap_or_else(|| self.add_function(name, ty))
+        unsafe { Value::new(LLVMGetNamedFunctionWithLength(self.module, name.as_ptr().cast(), name.len())) }
+            .unwrap_or_else(|| self.add_function(name, ty))
     }
 
     /// A new function, whose name gets a number if it is taken.
@@ -158,6 +168,10 @@ impl<'ctx> Emitter<'ctx> {
         };
         extract(aggregate: Value<'ctx>, index: usize) = LLVMBuildExtractValue(self.builder, aggregate.raw(), index as u32, UNNAMED);
         insert(aggregate: Value<'ctx>, index: usize, member: Value<'ctx>) = LLVMBuildInsertValue(self.builder, aggregate.raw(), member.raw(), index as u32, UNNAMED);
+        extract_lane(vector: Value<'ctx>, lane: u32) = LLVMBuildExtractElement(self.builder, vector.raw(), self.int(32, lane.into()).raw(), UNNAMED);
+        insert_lane(vector: Value<'ctx>, lane: u32, value: Value<'ctx>) = {
+            LLVMBuildInsertElement(self.builder, vector.raw(), value.raw(), self.int(32, lane.into()).raw(), UNNAMED)
+        };
         alloca(ty: Ty<'ctx>, align: u32) = aligned(LLVMBuildAlloca(self.builder, ty.0, UNNAMED), align);
         load(ty: Ty<'ctx>, address: Value<'ctx>, align: u32) = aligned(LLVMBuildLoad2(self.builder, ty.0, address.raw(), UNNAMED), align);
         store(address: Value<'ctx>, value: Value<'ctx>, align: u32) = aligned(LLVMBuildStore(self.builder, value.raw(), address.raw()), align);
@@ -185,25 +199,46 @@ impl<'ctx> Emitter<'ctx> {
     }
 
     /// With somewhere to unwind to, this ends the block and goes on in a new one.
-    pub fn call(&self, ty: Ty<'ctx>, callee: Value<'ctx>, args: &[Value<'ctx>], unwind: Option<BasicBlock<'ctx>>) -> Value<'ctx> {
+    pub fn call(
+        &self,
+        ty: Ty<'ctx>,
+        callee: Value<'ctx>,
+        args: &[Value<'ctx>],
+        unwind: Option<BasicBlock<'ctx>>,
+    ) -> Value<'ctx> {
         let (mut args, count) = (raws(args), args.len() as u32);
         let Some(unwind) = unwind else {
-            return made(unsafe { LLVMBuildCall2(self.builder, ty.0, callee.raw(), args.as_mut_ptr(), count, UNNAMED) });
+            return made(unsafe {
+                LLVMBuildCall2(self.builder, ty.0, callee.raw(), args.as_mut_ptr(), count, UNNAMED)
+            });
         };
         let next = self.add_block(made(unsafe { LLVMGetBasicBlockParent(unwind.0) }));
-        let call = unsafe { LLVMBuildInvoke2(self.builder, ty.0, callee.raw(), args.as_mut_ptr(), count, next.0, unwind.0, UNNAMED) };
+        let call = unsafe {
+            LLVMBuildInvoke2(self.builder, ty.0, callee.raw(), args.as_mut_ptr(), count, next.0, unwind.0, UNNAMED)
+        };
         self.move_to(next);
         made(call)
     }
 
     /// Calls the function of this name, declaring it with the types that it is given.
-    pub fn call_named(&self, name: &str, args: &[Value<'ctx>], result: Ty<'ctx>, unwind: Option<BasicBlock<'ctx>>) -> Value<'ctx> {
+    pub fn call_named(
+        &self,
+        name: &str,
+        args: &[Value<'ctx>],
+        result: Ty<'ctx>,
+        unwind: Option<BasicBlock<'ctx>>,
+    ) -> Value<'ctx> {
         let ty = Ty::function(result, &args.iter().map(|arg| arg.ty()).collect::<Vec<_>>());
         self.call(ty, self.declare(name, ty), args, unwind)
     }
 
     /// Repeats an instruction on other operands, given by position.
-    pub fn repeat(&self, template: Value<'ctx>, operands: &[(usize, Value<'ctx>)], unwind: Option<BasicBlock<'ctx>>) -> Value<'ctx> {
+    pub fn repeat(
+        &self,
+        template: Value<'ctx>,
+        operands: &[(usize, Value<'ctx>)],
+        unwind: Option<BasicBlock<'ctx>>,
+    ) -> Value<'ctx> {
         if template.opcode() == Some(LLVMOpcode::LLVMInvoke) {
             let mut all: Vec<_> = template.operands().collect();
             operands.iter().for_each(|&(position, value)| all[position] = value);
@@ -228,7 +263,11 @@ impl<'ctx> Emitter<'ctx> {
     /// Does nothing to a result that was folded to a constant. The flags must suit the instruction.
     pub fn set_flags(&self, value: Value<'ctx>, no_unsigned_wrap: bool, no_signed_wrap: bool, exact: bool) {
         let set_exact = if value.opcode() == Some(LLVMOpcode::LLVMOr) { LLVMSetIsDisjoint } else { LLVMSetExact };
-        for (wanted, set) in [(no_unsigned_wrap, LLVMSetNUW as unsafe extern "C" fn(_, _)), (no_signed_wrap, LLVMSetNSW), (exact, set_exact)] {
+        for (wanted, set) in [
+            (no_unsigned_wrap, LLVMSetNUW as unsafe extern "C" fn(_, _)),
+            (no_signed_wrap, LLVMSetNSW),
+            (exact, set_exact),
+        ] {
             if wanted && !value.is_constant() {
                 unsafe { set(value.raw(), 1) }
             }
@@ -245,14 +284,18 @@ impl<'ctx> Emitter<'ctx> {
     pub fn add_scopes(&self, instruction: Value<'ctx>, list: &str, scopes: &[&str]) {
         unsafe {
             let string = |text: &str| LLVMMDStringInContext2(self.context, text.as_ptr().cast(), text.len());
-            let node = |members: &mut [LLVMMetadataRef]| LLVMMDNodeInContext2(self.context, members.as_mut_ptr(), members.len());
+            let node = |members: &mut [LLVMMetadataRef]| {
+                LLVMMDNodeInContext2(self.context, members.as_mut_ptr(), members.len())
+            };
             let kind = LLVMGetMDKindIDInContext(self.context, list.as_ptr().cast(), list.len() as u32);
             let old = LLVMGetMetadata(instruction.raw(), kind);
-            let mut members = vec![ptr::null_mut(); if old.is_null() { 0 } else { LLVMGetMDNodeNumOperands(old) as usize }];
+            let mut members =
+                vec![ptr::null_mut(); if old.is_null() { 0 } else { LLVMGetMDNodeNumOperands(old) as usize }];
             if !old.is_null() {
                 LLVMGetMDNodeOperands(old, members.as_mut_ptr());
             }
-            let mut members: Vec<LLVMMetadataRef> = members.into_iter().map(|member| LLVMValueAsMetadata(member)).collect();
+            let mut members: Vec<LLVMMetadataRef> =
+                members.into_iter().map(|member| LLVMValueAsMetadata(member)).collect();
             members.extend(scopes.iter().map(|scope| node(&mut [string(scope), node(&mut [string("zymase")])])));
             LLVMSetMetadata(instruction.raw(), kind, LLVMMetadataAsValue(self.context, node(&mut members)));
         }

@@ -34,13 +34,18 @@ impl<'ctx> Ty<'ctx> {
         // SAFETY: each getter is applied to its own kind of type.
         unsafe {
             match LLVMGetTypeKind(self.0) {
-                LLVMVoidTypeKind | LLVMLabelTypeKind | LLVMMetadataTypeKind | LLVMTokenTypeKind | LLVMFunctionTypeKind => Shape::Nothing,
+                LLVMVoidTypeKind | LLVMLabelTypeKind | LLVMMetadataTypeKind | LLVMTokenTypeKind
+                | LLVMFunctionTypeKind => Shape::Nothing,
                 LLVMIntegerTypeKind => Shape::Int(LLVMGetIntTypeWidth(self.0)),
                 LLVMFloatTypeKind => Shape::Float,
                 LLVMDoubleTypeKind => Shape::Double,
                 LLVMPointerTypeKind => Shape::Pointer,
                 LLVMVectorTypeKind => Shape::Vector(Ty::new(LLVMGetElementType(self.0))),
-                LLVMStructTypeKind => Shape::Struct((0..LLVMCountStructElementTypes(self.0)).map(|index| Ty::new(LLVMStructGetTypeAtIndex(self.0, index))).collect()),
+                LLVMStructTypeKind => Shape::Struct(
+                    (0..LLVMCountStructElementTypes(self.0))
+                        .map(|index| Ty::new(LLVMStructGetTypeAtIndex(self.0, index)))
+                        .collect(),
+                ),
                 LLVMArrayTypeKind => Shape::Array(Ty::new(LLVMGetElementType(self.0)), LLVMGetArrayLength2(self.0)),
                 _ => Shape::Other,
             }
@@ -111,8 +116,12 @@ impl<'ctx> Layout<'ctx> {
     /// The type and offset of a field or element.
     pub fn member(self, of: Ty<'ctx>, index: i64) -> Option<(Ty<'ctx>, i64)> {
         match of.shape() {
-            Shape::Struct(fields) => Some((*fields.get(index as usize)?, unsafe { LLVMOffsetOfElement(self.0, of.0, index as u32) as i64 })),
-            Shape::Array(element, _) | Shape::Vector(element) => Some((element, self.size(element).wrapping_mul(index))),
+            Shape::Struct(fields) => {
+                Some((*fields.get(index as usize)?, unsafe { LLVMOffsetOfElement(self.0, of.0, index as u32) as i64 }))
+            }
+            Shape::Array(element, _) | Shape::Vector(element) => {
+                Some((element, self.size(element).wrapping_mul(index)))
+            }
             _ => None,
         }
     }

@@ -8,8 +8,12 @@ use llvm_sys::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 use std::iter::successors;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr;
+use std::sync::LazyLock;
+
+/// Files are named relative to it where they can be, as the compiler names them.
+static WORKING_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
 
 // Operand positions in LLVM's debug nodes, for which the C API has no getters.
 const PARENT_SCOPE: usize = 1;
@@ -85,11 +89,9 @@ impl Location {
             let path = if file.is_null() { ptr::null() } else { LLVMDIFileGetFilename(file, &mut length) };
             let path = copy_text(path, length as usize);
             let folder = if file.is_null() { ptr::null() } else { LLVMDIFileGetDirectory(file, &mut length) };
-            let whole = Path::new(&copy_text(folder, length as usize)).join(&path).to_string_lossy().into_owned();
-            // The user's own files are named as the compiler was given them.
-            let place = Frame { function: String::new(), file: whole, line: 0, column: 0 };
-            let is_library = place.is_in_std() || place.is_in_dependency();
-            (function_of_scope(LLVMMetadataAsValue(self.0, self.scope())), if is_library { place.file } else { path })
+            let whole = Path::new(&copy_text(folder, length as usize)).join(path);
+            let shown = whole.strip_prefix(&*WORKING_FOLDER).unwrap_or(&whole).to_string_lossy().into_owned();
+            (function_of_scope(LLVMMetadataAsValue(self.0, self.scope())), shown)
         }
     }
 
