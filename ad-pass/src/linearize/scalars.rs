@@ -7,6 +7,7 @@ use crate::analysis::instances::Site;
 use crate::ir::*;
 use crate::linear::Linear;
 use crate::report::Problem;
+use crate::rules::rounding::is_rounding;
 use crate::rules::slopes::{Slope, slope};
 use smallvec::{SmallVec, smallvec};
 
@@ -30,6 +31,9 @@ impl Linearizer<'_, '_, '_> {
                     if let Some(&tangent) = self.tangents_of(arg, user).first() {
                         terms.push((tangent, slope(&mut self.b(), math, args, result, operand)));
                     }
+                }
+                if let Some(rounds) = is_rounding(&mut self.b(), site.data) {
+                    terms = smallvec![(self.sum(self.ty(result), terms), Slope::When(rounds, false))];
                 }
                 self.tangents[result] = smallvec![self.sum(self.ty(result), terms)];
             }

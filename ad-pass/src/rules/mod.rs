@@ -5,6 +5,7 @@
 
 pub mod known;
 mod math;
+pub mod rounding;
 pub mod slopes;
 
 pub use math::{Math, Spelling};

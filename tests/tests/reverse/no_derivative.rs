@@ -85,3 +85,19 @@ fn a_constant_exponent_works_at_zero_and_at_negative_bases() {
         assert_eq!(grad(loss, &[base; 2]), [slope; 2], "{base} to the power {exponent}");
     }
 }
+
+#[test]
+fn rounding_by_a_magic_number_has_no_slope() {
+    const MAGIC: f64 = 1.5 / f64::EPSILON;
+    let loss = |&[x, y]: &[f64; 2]| {
+        let signed = (1.0 / f64::EPSILON).copysign(y);
+        ((x + MAGIC) - MAGIC) * x + ((y + signed) - signed) * y + ((x + 1e9) - 1e9)
+    };
+    assert_eq!(grad(loss, &[2.3, -4.8]), [3.0, -5.0]);
+}
+
+#[test]
+fn a_vec_filled_with_the_bits_of_an_active_zero() {
+    let loss = |x: &f64| f64::from_bits(std::hint::black_box(vec![x.to_bits(); 4])[2]);
+    assert_eq!(grad(loss, &0.0), 1.0);
+}
