@@ -29,7 +29,14 @@ impl Timings {
 impl Display for Timings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:.3} s in all", self.start.elapsed().as_secs_f64())?;
+        peak_megabytes().into_iter().try_for_each(|peak| write!(f, ", and {peak} MB"))?;
         let phases = self.phases.lock().expect("nothing panics with the lock held");
         phases.iter().try_for_each(|(name, total)| write!(f, "\n  {:7.3} s  {name}", total.as_secs_f64()))
     }
+}
+
+fn peak_megabytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;
+    Some(kilobytes.parse::<u64>().ok()? / 1024)
 }

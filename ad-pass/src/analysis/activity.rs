@@ -13,7 +13,7 @@ pub struct Activity {
     active: Vec<bool>,
     first_object: Node,
     shadowed: SecondaryMap<Object, bool>,
-    /// Shadowed, by a block that a pointer can point to. Outside memory is shadowed by address.
+    /// Shadowed, by a block that a pointer can point to. The others are shadowed by address.
     has_block: SecondaryMap<Object, bool>,
 }
 
@@ -22,7 +22,7 @@ pub struct Activity {
 pub struct Touch {
     pub floats: bool,
     pub pointers: bool,
-    /// Some of them are in outside memory.
+    /// Some of them are shadowed by address.
     pub keyed: bool,
 }
 
@@ -43,7 +43,7 @@ impl Activity {
                 let matters = |cell: &Cell| activity.holds_floats(object, cell) || activity.has_shadow(&cell.holds);
                 if !activity.shadowed[object] && (is_caller || data.cells.iter().any(matters)) {
                     activity.shadowed[object] = true;
-                    activity.has_block[object] = data.kind != Kind::Outside;
+                    activity.has_block[object] = !flow.memory.is_keyed(object);
                     changed = true;
                 }
             }
@@ -140,7 +140,7 @@ impl Activity {
                 (self.holds_floats(overlap.object, overlap.cell), self.has_shadow(&overlap.cell.holds));
             touch.floats |= floats;
             touch.pointers |= pointers;
-            touch.keyed |= (floats || pointers) && flow.memory.kind(overlap.object) == Kind::Outside;
+            touch.keyed |= (floats || pointers) && flow.memory.is_keyed(overlap.object);
         }
         touch
     }

@@ -271,6 +271,9 @@ impl Builder<'_, '_> {
         if data.kind == Kind::Outside {
             return Some("an active value is kept in memory from outside the loss");
         }
+        if self.flow.memory.is_keyed(object) {
+            return Some("it was passed to code that is not available, while it was still constant");
+        }
         let floats = data.cells.iter().filter(|cell| self.activity.holds_floats(object, cell));
         let clash = |float: &Cell, other: &Cell| {
             let apart = other.at.minus(float.at).within(1 - other.size, float.size - 1)?;

@@ -167,10 +167,8 @@ impl<'p> Flow<'p> {
     fn step(&mut self, site: Site<'p>) {
         let varies = |index: usize| self.facts[site.arg(index)].lanes.vary();
         match site.data.op {
-            Op::Math(math, _) => {
-                if (0..site.data.args.len()).any(|index| math.depends_on(index) && varies(index)) {
-                    self.learn(site.result(), &Fact::varying(Lanes::MIXED));
-                }
+            Op::Math(math, _) if (0..site.data.args.len()).any(|index| math.depends_on(index) && varies(index)) => {
+                self.learn(site.result(), &Fact::varying(Lanes::MIXED));
             }
             Op::Cast(Cast::ResizeFloat | Cast::IntToFloat { .. }) => {
                 self.learn(site.result(), &Fact::varying(self.facts[site.arg(0)].lanes))

@@ -50,6 +50,8 @@ pub struct Cell {
 pub struct ObjectData {
     pub kind: Kind,
     pub cells: Vec<Cell>,
+    /// Code that we cannot see has had a pointer to it, and may have moved that pointer around.
+    pub escaped: bool,
     merged: bool,
 }
 
@@ -76,7 +78,7 @@ pub struct Memory {
 
 impl Memory {
     pub fn create(&mut self, kind: Kind) -> Object {
-        let object = self.objects.push(ObjectData { kind, cells: Vec::new(), merged: false });
+        let object = self.objects.push(ObjectData { kind, cells: Vec::new(), escaped: false, merged: false });
         let (at, size, holds) = match kind {
             Kind::Outside | Kind::ReadOnly => (Offsets::ANY, 1, Fact::pointing(object, Offsets::ANY)),
             Kind::Bound(float) => {
@@ -94,6 +96,15 @@ impl Memory {
 
     pub fn is_frozen(&self, object: Object) -> bool {
         matches!(self.kind(object), Kind::ReadOnly | Kind::Global(_) | Kind::Bound(_))
+    }
+
+    /// Whether its shadow must be found by address, because not every pointer to it passed through our code.
+    pub fn is_keyed(&self, object: Object) -> bool {
+        match self.kind(object) {
+            Kind::Outside => true,
+            Kind::Stack { .. } | Kind::Heap => self.objects[object].escaped,
+            _ => false,
+        }
     }
 
     /// The offsets at which `size` bytes lie inside the object.

@@ -44,8 +44,10 @@ impl Flow<'_> {
             }
             Effect::Unknown(_) => {
                 for object in self.reach_of_args(site, site.tick) {
-                    self.changed |=
-                        self.memory.put(&Fact::pointing(object, Offsets::ANY), Offsets::ZERO, 1, &result, site.tick);
+                    let anywhere = Fact::pointing(object, Offsets::ANY);
+                    self.changed |= self.memory.put(&anywhere, Offsets::ZERO, 1, &self.unknown(), site.tick);
+                    self.memory.objects[object].escaped = true;
+                    result.join(&anywhere);
                 }
             }
             Effect::Harmless | Effect::Wait => {}

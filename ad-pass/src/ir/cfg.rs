@@ -197,7 +197,9 @@ impl Dominators {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (index, &block) in order.iter().enumerate().skip(1) {
-                let known = preds[block].iter().map(|&pred| position[pred]).filter(|&pred| parents[pred] != UNKNOWN);
+                // Latest first, so that a landing pad with thousands of predecessors is one walk up the tree.
+                let known =
+                    preds[block].iter().rev().map(|&pred| position[pred]).filter(|&pred| parents[pred] != UNKNOWN);
                 let common = known.reduce(|mut a, mut b| {
                     while a != b {
                         if a > b { a = parents[a] } else { b = parents[b] }

@@ -140,3 +140,39 @@ fn split_edges(function: &mut Function) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::induction::induction;
+    use crate::ir::verify::verify;
+
+    #[test]
+    fn a_loop_with_two_exits_and_a_bounds_check_gets_one_latch_and_keeps_its_counter() {
+        let mut function = Function::new("search".to_owned(), None);
+        let [entry, header, checked, tail, panics, done] =
+            [0, 1, 2, 3, 4, 5].map(|n| if n == 0 { function.entry } else { function.new_block() });
+        let (flag, counter) = (function.add_param(entry, Type::BOOL), function.add_param(header, Type::I64));
+        let (result, zero) = (function.add_param(done, Type::I64), function.zero(Type::I64));
+        let next = function.at(tail).with_constant(IntOp::Add, counter, 1);
+        let passing = |to, value| Edge { to, args: vec![value] };
+        function.results = vec![Type::I64];
+        function.blocks[entry].exit = Exit::jump(header, vec![zero]);
+        function.blocks[header].exit = Exit::branch(flag, Edge::to(checked), Edge::to(panics));
+        function.blocks[checked].exit = Exit::branch(flag, passing(done, counter), Edge::to(tail));
+        function.blocks[tail].exit = Exit::branch(flag, passing(header, next), passing(done, next));
+        function.blocks[done].exit = Exit::ret(&[result]);
+
+        normalize(&mut function);
+
+        assert_eq!(verify(&function), Ok(()), "{function}");
+        let cfg = Cfg::new(&function);
+        let only = cfg.loop_with_header(header).unwrap();
+        let leaves = |block: &&Block| {
+            function.all_edges(**block).any(|edge| !cfg.is_doomed(edge.to) && !cfg.contains(only, edge.to))
+        };
+        let exiting: Vec<_> = cfg.loops[only].blocks.iter().filter(leaves).collect();
+        assert_eq!(exiting, [&cfg.shape(&function, only).latch], "{function}");
+        assert_eq!(induction(&function, &cfg, counter).unwrap().constant_step(&function), Some(1));
+    }
+}

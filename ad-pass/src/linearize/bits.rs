@@ -16,7 +16,10 @@ impl Linearizer<'_, '_, '_> {
         let ty = self.ty(result);
         let shadows: Values = site.data.args.iter().map(|&arg| self.shadow_for(arg, true)).collect();
         match site.data.op {
-            Op::Cast(_) if self.is_active(result) && (ty.bits() % 8 != 0 || self.ty(shadows[0]).bits() % 8 != 0) => {
+            Op::Cast(_)
+                if self.is_active(result)
+                    && ![ty, self.ty(shadows[0])].iter().all(|ty| ty.bits().is_multiple_of(8)) =>
+            {
                 self.poison_if_spoiled(site, ty)
             }
             Op::Cast(_) => self.b().resize(shadows[0], ty),

@@ -8,13 +8,15 @@ use crate::analysis::memory::ANY_SIZE;
 use crate::ir::induction::induction;
 use crate::ir::*;
 use crate::report::Problem;
+use crate::rules::known::MODEL_PREFIX;
 
 impl Shared<'_, '_> {
     /// The pointer through which an instruction may read floats from outside the loss.
     pub(super) fn captured_read(&self, site: Site<'_>) -> Option<Value> {
         let flow = &self.analysis.flow;
         let pointer = match site.data.op {
-            _ if !self.watches_captures => return None,
+            // A check would be reason enough to run a model in place of its kernel.
+            _ if !self.watches_captures || site.function.name.starts_with(MODEL_PREFIX) => return None,
             Op::Load(_) if site.function.ty(site.data.results[0]).is_float() => site.data.args[0],
             Op::Copy { .. } if flow.size(site, 2) == ANY_SIZE => site.data.args[1],
             _ => return None,

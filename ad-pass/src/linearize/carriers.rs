@@ -74,6 +74,7 @@ impl Linearizer<'_, '_, '_> {
     /// The tangent of a float whose shadow bytes are `handle`.
     pub(super) fn read_handle(&mut self, float: Value, handle: Value, user: Option<Inst>) -> Tangent {
         let ty = self.ty(float);
+        self.handles[float] = Some(handle);
         let [bits, width] = self.bits_and_width(float);
         let handle = self.b().resize(handle, Type::I64);
         let slot = self.b().support(Routine::ReadHandle, &[handle, bits, width], Type::I64);
@@ -96,15 +97,25 @@ impl Linearizer<'_, '_, '_> {
         match (self.shadows[value], &self.tangents[value][..]) {
             (Some(Shadow { value, flag: None }), _) => value,
             (Some(Shadow { value, flag: Some(flag) }), _) => self.b().value_or_zero(flag, value),
-            (None, &[tangent]) if ty.is_float() && destination_is_active => {
-                let operands = self.bits_and_width(value);
-                let handle = self.b().support(Routine::NewHandle, &operands, Type::I64);
-                let wide = self.sum(Type::F64, smallvec![(tangent, Slope::One)]);
-                self.emit_given(Op::Support(Routine::TakeSlot), &[handle], &[], &[wide]);
-                self.b().resize(handle, ty.as_int())
-            }
+            (None, &[tangent]) if ty.is_float() && destination_is_active => self.handle_of(value, tangent),
             _ => self.out.function.zero(shadow_type(ty)),
         }
+    }
+
+    /// A float has one handle, made where it is defined: LLVM may put its bytes together from several uses.
+    fn handle_of(&mut self, float: Value, tangent: Tangent) -> Value {
+        if let Some(known) = self.handles[float] {
+            return known;
+        }
+        let definition = self.out.function.def_block(float).expect("a constant has no tangent");
+        let (current, ty) = (std::mem::replace(&mut self.block, definition), self.ty(float));
+        let operands = self.bits_and_width(float);
+        let wide_handle = self.b().support(Routine::NewHandle, &operands, Type::I64);
+        let wide = self.sum(Type::F64, smallvec![(tangent, Slope::One)]);
+        self.emit_given(Op::Support(Routine::TakeSlot), &[wide_handle], &[], &[wide]);
+        let handle = self.b().resize(wide_handle, ty.as_int());
+        self.block = current;
+        *self.handles[float].insert(handle)
     }
 
     pub(super) fn set_shadow(&mut self, value: Value, shadow: Value) {

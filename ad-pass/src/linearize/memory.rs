@@ -5,6 +5,7 @@ use super::carriers::{Shadow, shadow_type};
 use crate::analysis::Form;
 use crate::analysis::accesses::{Content, Write};
 use crate::analysis::instances::{Instances, Site};
+use crate::analysis::memory::ANY_SIZE;
 use crate::ir::*;
 use crate::linear::Linear;
 use smallvec::smallvec;
@@ -61,7 +62,7 @@ impl Linearizer<'_, '_, '_> {
     pub(super) fn forget_freed(&mut self, site: Site<'_>) {
         if let Op::Foreign(Effect::Free { size: Some(size) } | Effect::Reallocate { old_size: Some(size), .. }) =
             site.data.op
-            && self.analysis.touch(site, site.arg(0), 1).keyed
+            && self.analysis.touch(site, site.arg(0), ANY_SIZE).keyed
         {
             let null = self.out.function.zero(Type::Ptr);
             self.b().effect(

@@ -13,6 +13,7 @@ pub mod refusals;
 mod scalars;
 
 use crate::analysis::instances::{Instance, Instances, Site};
+use crate::analysis::memory::ANY_SIZE;
 use crate::analysis::{Analysis, Form};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::cfg::Cfg;
@@ -99,7 +100,7 @@ impl Shared<'_, '_> {
             let is_ours = match site.data.op {
                 Op::Marker(marker) => marker != Marker::Detach,
                 Op::Push { .. } | Op::Pop(_) | Op::Support(_) => true,
-                Op::Foreign(Effect::Free { .. }) => analysis.touch(site, site.arg(0), 1).keyed,
+                Op::Foreign(Effect::Free { .. }) => analysis.touch(site, site.arg(0), ANY_SIZE).keyed,
                 _ => self.formats_varying(site) || self.captured_read(site).is_some(),
             };
             is_ours
@@ -133,6 +134,8 @@ struct Linearizer<'s, 'a, 'p> {
     block: Block,
     tangents: SecondaryMap<Value, SmallVec<[Tangent; 1]>>,
     shadows: SecondaryMap<Value, Option<Shadow>>,
+    /// Of floats that have tangents.
+    handles: SecondaryMap<Value, Option<Value>>,
 }
 
 impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
@@ -156,6 +159,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             block,
             tangents: Default::default(),
             shadows: Default::default(),
+            handles: Default::default(),
         }
     }
 

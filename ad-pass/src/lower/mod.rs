@@ -5,10 +5,11 @@ pub mod scalars;
 pub mod symbolic;
 pub mod tape;
 
+use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use crate::lift::Lifted;
 use crate::llvm::{self, Emitter, Layout, LlvmError, ModuleExt, Ty};
-use crate::prepare::link_library;
+use crate::prepare::{HUGE, link_library};
 use cranelift_entity::SecondaryMap;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
@@ -115,6 +116,10 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         // LLVM inlines any function with one caller, and compiles one huge function more slowly than its parts.
         if source.insts.len() > LARGEST_INLINED {
             function.set_attribute(None, "noinline", 0);
+        }
+        // Good code for a huge function takes quadratic time, and is worth it only if there are loops.
+        if source.insts.len() > HUGE / 3 && (source.insts.len() > 3 * HUGE || Cfg::new(source).loops.is_empty()) {
+            function.set_attribute(None, "optnone", 0);
         }
         let like = source.origin.or(self.lifted.program.functions[self.lifted.root].origin);
         like.into_iter().for_each(|origin| function.inherit_from(self.lifted.origins.0[origin]));

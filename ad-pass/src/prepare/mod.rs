@@ -6,7 +6,7 @@ mod x86;
 
 use crate::ir::Marker;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Shape, Value, parse};
-use crate::rules::known::{Rule, rule_for};
+use crate::rules::known::{MODEL_PREFIX, Rule, rule_for};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 
@@ -25,6 +25,12 @@ const SIMPLIFY: &std::ffi::CStr = c"function(lower-expect),\
         sroa<modify-cfg>,early-cse<memssa>,jump-threading,simplifycfg,instcombine<no-verify-fixpoint>,\
         loop(loop-rotate,loop-deletion,loop-unroll-full),sroa<modify-cfg>,memcpyopt,dse,simplifycfg)),\
     globaldce,thinlto-pre-link<O2>";
+
+/// With this many instructions in one function, as in generated code, most of LLVM's passes take quadratic time.
+pub const HUGE: usize = 30_000;
+
+const SIMPLIFY_IN_LINEAR_TIME: &std::ffi::CStr =
+    c"cgscc(function(sroa,early-cse),inline,function(sroa,early-cse,simplifycfg)),globaldce";
 
 /// Splits float vectors into scalars, for which alone there are rules.
 const SCALARIZE: &std::ffi::CStr = c"scalarizer<load-store>,dce";
@@ -55,7 +61,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             match rule_for(&name) {
                 Some(rule) => preparer.protect(function, rule),
                 None if models.contains(&name.as_str()) => preparer.pin(function),
-                None if name.starts_with("zymase_model_") => function.set_linkage(LLVMInternalLinkage),
+                None if name.starts_with(MODEL_PREFIX) => function.set_linkage(LLVMInternalLinkage),
                 None if function.is_declaration() => {}
                 None => ["noinline", "optnone", "optsize", "minsize"]
                     .into_iter()
@@ -108,7 +114,8 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
     pub fn simplify(&self) -> Result<(), LlvmError> {
         self.scalarize()?;
         shields::raise(self.module);
-        self.passes.run(self.module, None, SIMPLIFY)?;
+        let is_huge = self.module.functions().into_iter().any(|function| function.instructions().nth(HUGE).is_some());
+        self.passes.run(self.module, None, if is_huge { SIMPLIFY_IN_LINEAR_TIME } else { SIMPLIFY })?;
         self.scalarize()?;
         self.passes.run(self.module, None, c"function(fix-irreducible,lcssa)")
     }

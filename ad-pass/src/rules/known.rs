@@ -15,6 +15,8 @@ pub enum Rule {
     IsZero,
 }
 
+pub const MODEL_PREFIX: &str = "zymase_model_";
+
 const INERT: Effect = Effect::Inert { result_size: 0 };
 const FORMAT: Effect = Effect::Format { result_size: 0 };
 const PARSE: Effect = Effect::Parse { result_size: 0 };
@@ -91,16 +93,7 @@ const PATHS: &[(&[&str], Rule)] = &[
         Rule::Effect(PARSE),
     ),
     (
-        &[
-            "core::fmt::num::",
-            "std::env::",
-            "std::fs::",
-            "<std::fs::",
-            "std::sys::fs::",
-            "std::io::stdio::",
-            "<std::io::stdio::",
-            "<&std::io::stdio::",
-        ],
+        &["core::fmt::num::", "std::env::", "std::io::stdio::", "<std::io::stdio::", "<&std::io::stdio::"],
         Rule::Effect(INERT),
     ),
     (
@@ -127,6 +120,8 @@ const PATHS: &[(&[&str], Rule)] = &[
         ],
         Rule::Effect(SPAWN),
     ),
+    // Bytes that go into a file can come back.
+    (&["std::fs::", "<std::fs::", "std::sys::fs::"], Rule::Effect(Effect::Unknown(Barrier::NoBody))),
     (&["std::thread::scoped::scope$", "rayon_core::", "<rayon_core::"], Rule::Effect(FORK)),
 ];
 
@@ -221,12 +216,10 @@ fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
         | "putchar"
         | "fputs"
         | "fputc"
-        | "fwrite"
         | "fflush"
         | "rand"
         | "drand48"
         | "clock"
-        | "write"
         | "__errno_location"
         | "rust_eh_personality" => Effect::Harmless,
         "lround" | "lroundf" | "lrint" | "lrintf" | "llround" | "llroundf" | "ilogb" | "ilogbf" => Effect::Discrete,

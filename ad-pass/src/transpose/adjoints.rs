@@ -57,6 +57,12 @@ impl Transposer<'_> {
                 self.add(input, weight);
             }
             Linear::Given { transpose, ref args, ref outs, ref inputs } => {
+                if matches!(transpose, Op::Support(_))
+                    && !outs.is_empty()
+                    && outs.iter().all(|out| !self.state().adjoints.contains_key(out))
+                {
+                    return;
+                }
                 let mut operands: Values = args.iter().map(|&arg| self.fetch(arg)).collect();
                 operands.extend(outs.iter().map(|&out| self.take_or_zero(out)));
                 let inst = self.b().effect(transpose, &operands);

@@ -208,3 +208,14 @@ fn explain_names_a_slow_path_by_line_and_none_for_a_plain_loop() {
         assert_eq!(slow_paths.iter().find(|note| note.contains(&plain_loop)), None, "{profile}");
     }
 }
+
+#[test]
+fn reading_the_argument_through_a_capture_warns_once_unless_it_stops_the_gradient() {
+    let place = place("accepted.rs", ACCEPTED, "captured");
+    for Outcome { profile, accepted, .. } in &*OUTCOMES {
+        let gradients = "captured: [3.0, 0.0]\nheld: [3.0, 0.0]\nanother: [3.0, 0.0]\n";
+        assert!(accepted.stdout.contains(gradients), "{profile}: {}", accepted.stdout);
+        assert_in_order(&accepted.stderr, &["warning: ", "through a capture", &place, "stop_gradient"], profile);
+        assert_eq!(accepted.stderr.matches("warning: ").count(), 1, "{profile}: {}", accepted.stderr);
+    }
+}

@@ -129,3 +129,14 @@ fn counters_and_progress_messages() {
     assert_eq!(CALLS.load(Relaxed), 3);
     assert_eq!(receiver.try_iter().collect::<Vec<_>>(), [1.0, 8.0, 27.0]);
 }
+
+#[test]
+fn constants_that_other_threads_append_to_a_vec_that_then_varies() {
+    let loss = |x: &f64| {
+        let mut values = vec![1.0];
+        std::thread::scope(|scope| _ = scope.spawn(|| values.extend((2..=1000).map(f64::from))));
+        values.iter_mut().for_each(|value| *value *= x * x);
+        values.iter().sum::<f64>()
+    };
+    assert_eq!(grad(loss, &3.0), 6.0 * 500_500.0);
+}

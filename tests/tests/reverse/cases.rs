@@ -212,3 +212,25 @@ fn scratch_that_is_refilled_in_every_round() {
     };
     assert_eq!(grad(loss, &0.5), 28.0 * f64::from(rounds) * 0.5);
 }
+
+/// Long enough for the pipeline that huge functions get.
+#[test]
+fn long_straight_line_code() {
+    macro_rules! ten_times {
+        ($statement:block) => {{ $statement $statement $statement $statement $statement $statement $statement $statement $statement $statement }};
+    }
+    let c = black_box(0.5);
+    let loss = |&x: &f64| {
+        let (mut v, mut i) = (vec![x; 1001], 0);
+        ten_times!({
+            ten_times!({
+                ten_times!({
+                    i += 1;
+                    v[i] = v[i - 1] + v[0] * c;
+                })
+            })
+        });
+        v[i]
+    };
+    assert_eq!(grad(loss, &1.0), 1.0 + 1000.0 * c);
+}

@@ -180,3 +180,16 @@ fn a_ring_buffer_that_wraps_and_grows() {
     }
     assert_agrees_with_duals!(loss, POINTS);
 }
+
+/// LLVM moves such records in chunks, and takes their last bytes straight from the float.
+#[test]
+fn records_of_nine_bytes_in_reverse_order() {
+    let loss = |x: &f64| {
+        let mut record = [7; 9];
+        record[1..].copy_from_slice(&x.to_le_bytes());
+        let mut records = Box::new([record; 4]);
+        records.reverse();
+        records.iter().fold(0.0, |total, &[_, bytes @ ..]| f64::from_le_bytes(bytes) + 2.0 * total)
+    };
+    assert_eq!(zymase::grad(loss, &1.5), 15.0);
+}

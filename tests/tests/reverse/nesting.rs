@@ -40,3 +40,15 @@ fn stop_gradient_holds_at_every_level() {
     // With c held, the inner derivative of c·x² is 2cx, whose derivative is 2c.
     assert_eq!(grad(|x: &f64| grad(|&x: &f64| stop_gradient(x) * x * x, x), &3.0), 6.0);
 }
+
+#[test]
+fn an_inner_adjoint_that_is_zero_still_has_a_derivative() {
+    assert_eq!(grad(|x: &f64| grad(|x: &f64| x.sin().powi(2), x), &0.0), 2.0);
+}
+
+#[test]
+fn the_third_derivative_of_a_loop() {
+    let steps = black_box(4);
+    let power = |&x: &f64| (0..steps).fold(x, |product, _| product * x);
+    assert_eq!(grad(|x: &f64| grad(|x: &f64| grad(power, x), x), &2.0), 240.0);
+}

@@ -1,17 +1,16 @@
 //! The time from saving an edit of the loss to the first gradient, in a crate like a user's.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::fs;
+use std::path::Path;
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
 use anyhow::{Result, ensure};
 use zymase_benches::{Workload, for_each_spelling};
 
 use crate::jax::Installation;
+use crate::project::{Project, build_tool, cargo};
+use crate::run;
 use crate::timing::{Contender, medians, verdict};
-use crate::{checkout, run};
 
 const MOST_EXTRA_SECONDS: f64 = 1.5;
 
@@ -42,13 +41,13 @@ pub fn compare(jax: &Installation, target: &Path, edits: usize) -> Result<()> {
     eprintln!("\nBuilding the dependencies of two scratch crates");
     let scratch = target.join("compare");
     let with_gradient = "black_box(zymase::value_and_grad(loss, &mid)).0";
-    let ours = Project::create(scratch.join("with-gradient"), build_tool(target)?.into(), with_gradient)?;
-    let plain = Project::create(scratch.join("without-gradient"), cargo(), "loss(&mid)")?;
+    let ours = Project::create(scratch.join("with-gradient"), build_tool(target)?.into())?;
+    let plain = Project::create(scratch.join("without-gradient"), cargo())?;
     let workload = Workload::small();
 
     println!("\nFrom saving an edit of the loss to its first result, in release");
     for name in for_each_spelling!(|name, _loss| name) {
-        let [ours, plain] = medians([ours.editor(name), plain.editor(name)], edits)?;
+        let [ours, plain] = medians([ours.editor(name, with_gradient), plain.editor(name, "loss(&mid)")], edits)?;
         let extra = ours.as_secs_f64() - plain.as_secs_f64();
         println!(
             "  {name:14}{ours:>10.2?}  {extra:+.2} s over plain cargo's {plain:.2?} (at most {MOST_EXTRA_SECONDS}: {})",
@@ -60,44 +59,13 @@ pub fn compare(jax: &Installation, target: &Path, edits: usize) -> Result<()> {
     Ok(())
 }
 
-fn cargo() -> OsString {
-    env::var_os("CARGO").unwrap_or("cargo".into())
-}
-
-/// The program itself, as an installed one would run: the checkout's alias would add a second cargo to each edit.
-fn build_tool(target: &Path) -> Result<PathBuf> {
-    let arguments = ["build", "--profile", "tool", "--package", "zymase-cli", "--bin", "cargo-ad", "--target-dir"];
-    run(Command::new(cargo()).args(arguments).arg(target).current_dir(checkout()))?;
-    Ok(target.join("tool/cargo-ad"))
-}
-
-struct Project {
-    folder: PathBuf,
-    /// `cargo` or `cargo-ad`.
-    program: OsString,
-    call: &'static str,
-}
-
 impl Project {
-    fn create(folder: PathBuf, program: OsString, call: &'static str) -> Result<Self> {
-        fs::create_dir_all(folder.join("src"))?;
-        let runtime = checkout().join("runtime");
-        let package = "[package]\nname = \"scratch\"\nedition = \"2024\"\n\n[workspace]\n";
-        let manifest = format!("{package}\n[dependencies]\nndarray = \"0.17\"\nzymase.path = {runtime:?}\n");
-        fs::write(folder.join("Cargo.toml"), manifest)?;
-        fs::copy(checkout().join("Cargo.lock"), folder.join("Cargo.lock"))?;
-        Ok(Self { folder, program, call })
-    }
-
     /// Each turn edits the loss, then builds and runs. The first also builds the dependencies, and is not counted.
-    fn editor(&self, spelling: &'static str) -> Contender<'_> {
+    fn editor(&self, spelling: &'static str, call: &'static str) -> Contender<'_> {
         let mut last_output = String::new();
         Box::new(move || {
             if last_output.is_empty() {
-                fs::write(
-                    self.folder.join("src/main.rs"),
-                    MAIN.replace("SPELLING", spelling).replace("CALL", self.call),
-                )?;
+                fs::write(self.folder.join("src/main.rs"), MAIN.replace("SPELLING", spelling).replace("CALL", call))?;
             }
             let (output, time) = self.edit_and_run()?;
             ensure!(output != last_output, "an edit of {spelling} did not change its result");
@@ -111,9 +79,7 @@ impl Project {
         let factor = 1.0 + f64::from(std::time::UNIX_EPOCH.elapsed()?.subsec_micros()) / 1e6;
         let edited = LOSS.replace(EDITED, &format!("(-score * T::from({factor:?}).unwrap()).exp()"));
         fs::write(self.folder.join("src/loss.rs"), edited)?;
-        let mut command = Command::new(&self.program);
-        command.args(["run", "--quiet", "--release", "--target-dir", "target"]).current_dir(&self.folder);
         let start = Instant::now();
-        Ok((run(&mut command)?, start.elapsed()))
+        Ok((run(&mut self.runner())?, start.elapsed()))
     }
 }

@@ -5,6 +5,8 @@
 mod calls;
 mod edits;
 mod jax;
+mod project;
+mod sizes;
 mod timing;
 
 use std::env;
@@ -37,6 +39,8 @@ enum Part {
     Large,
     /// From an edit of the loss to the first gradient, against plain cargo
     Edit,
+    /// Build time and memory at 3,000 and 30,000 statements, which takes minutes
+    Size,
 }
 
 fn main() -> Result<()> {
@@ -49,6 +53,7 @@ fn main() -> Result<()> {
         match part {
             Part::Small => calls::small(&jax, options.rounds.get())?,
             Part::Large => calls::large(&jax, options.rounds.get())?,
+            Part::Size => sizes::measure(target)?,
             Part::Edit => edits::compare(&jax, target, options.edits.get())?,
         }
     }

@@ -37,6 +37,12 @@ fn main() {
     let square = k * k;
     println!("ignored: {}", grad(|_: &f64| square, &k)); // ignored
     println!("stopped: {}", grad(|x: &f64| stop_gradient(x * x), &k)); // stopped
+    let model = black_box(vec![2.0, 3.0]);
+    for _ in 0..2 {
+        println!("captured: {:?}", grad(|m: &Vec<f64>| m[0] * model[1], &model)); // captured
+    }
+    println!("held: {:?}", grad(|m: &Vec<f64>| m[0] * stop_gradient(&model)[1], &model));
+    println!("another: {:?}", grad(|m: &Vec<f64>| m[0] * model[1], &model.clone()));
     println!("bytes: {}", grad(|x: &f64| at_any_offset(&mut [0; 32], offsets, *x), &k)); // bytes
     println!("loop: {:?}", grad(plain_loop, &point[..])); // plain_loop
 }

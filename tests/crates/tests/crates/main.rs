@@ -10,6 +10,7 @@ mod ndarray;
 mod num_complex;
 mod ode_solvers;
 mod rand_distr;
+mod rayon;
 mod roots;
 mod rustfft;
 mod splines;
