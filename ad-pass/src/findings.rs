@@ -15,7 +15,8 @@ pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     if ignores_argument(analysis, reporter) {
         let cause = "the loss does not depend on its argument, so its gradient is always zero".to_owned();
-        let help = "compute the loss from the closure's parameter, inside the closure: captured values are constants";
+        let help = "compute the loss from the closure's parameter, inside the closure: captured values are constants, \
+                    and comparisons and rounding have no slope";
         found.push(reporter.with_frames(Vec::new(), Severity::Warning, Problem { cause, help }));
     }
     let callers = flow.memory.objects.iter().filter(|(_, data)| matches!(data.kind, Kind::Caller { .. }));

@@ -268,6 +268,9 @@ impl Builder<'_, '_> {
         if self.force {
             return Some("the fallback is forced");
         }
+        if self.flow.memory.is_coarse() {
+            return Some("the loss has too many pointers to tell apart");
+        }
         if data.kind == Kind::Outside {
             return Some("an active value is kept in memory from outside the loss");
         }

@@ -9,40 +9,91 @@ use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+/// Past this much work, about two seconds', telling objects apart is given up.
+const BASE_BUDGET: usize = 100_000_000;
+const BUDGET_PER_VALUE: usize = 200;
+
+/// For calls to unknown code, whether any instance of them is given a varying value.
+type Leaking = FxHashMap<(FuncId, Inst), bool>;
+
 pub struct Flow<'p> {
     pub instances: Instances<'p>,
     pub memory: Memory,
     pub facts: Vec<Fact>,
     pub outside: Object,
+    /// What unknown code hands out. It is `outside`, unless statics are kept apart.
+    hidden: Object,
     read_only: Object,
+    /// `None` while statics are kept apart.
+    pub(super) leaking: Option<Leaking>,
     globals: FxHashMap<Global, Object>,
     /// The round in which an instance was last visited.
     visited: SecondaryMap<Instance, u32>,
-    round: u32,
+    /// By node, the round in which its fact last grew.
+    changed_in: Vec<u32>,
     clock: Tick,
     pub(super) changed: bool,
 }
 
 impl<'p> Flow<'p> {
+    /// Captures and statics may be the same memory, so they are one object. That would make every call that is given a
+    /// static, as a random generator is, seem to see what the loss has stored in a captured log. So whether unknown
+    /// code sees varying values is settled first, with each static taken to be apart.
     pub fn solve(program: &'p Program, root: FuncId) -> Self {
-        let flow = Flow::run(program, root, false);
-        if flow.instances.shared { Flow::run(program, root, true) } else { flow }
+        let apart = Flow::solve_with(program, root, None, false);
+        let mut leaking = FxHashMap::<(FuncId, Inst), bool>::default();
+        for site in apart.instances.sites().filter(|site| matches!(site.data.op, Op::Foreign(Effect::Unknown(_)))) {
+            *leaking.entry((apart.instances.all[site.instance].function, site.inst)).or_default() |= apart.leaks(site);
+        }
+        Flow::solve_with(program, root, Some(leaking), apart.memory.is_coarse())
+    }
+
+    fn solve_with(program: &'p Program, root: FuncId, leaking: Option<Leaking>, is_coarse: bool) -> Self {
+        let (mut flow, mut timeless) = (Flow::run(program, root, leaking, false, is_coarse), false);
+        while flow.is_abandoned(timeless) {
+            timeless |= flow.instances.shared;
+            let is_coarse = flow.memory.is_coarse() || flow.is_over_budget();
+            flow = Flow::run(program, root, flow.leaking, timeless, is_coarse);
+        }
+        flow
+    }
+
+    fn is_over_budget(&self) -> bool {
+        !self.memory.is_coarse() && self.memory.work.get() > BASE_BUDGET + BUDGET_PER_VALUE * self.facts.len()
+    }
+
+    fn is_abandoned(&self, timeless: bool) -> bool {
+        self.is_over_budget() || (self.instances.shared && !timeless)
     }
 
     /// If `timeless`, everything happens in one tick.
-    fn run(program: &'p Program, root: FuncId, timeless: bool) -> Self {
+    fn run(program: &'p Program, root: FuncId, leaking: Option<Leaking>, timeless: bool, is_coarse: bool) -> Self {
         let mut memory = Memory::default();
+        memory.everything = is_coarse.then(|| memory.create(Kind::Stack { size: ANY_SIZE, in_root: false }));
         let (outside, read_only) = (memory.create(Kind::Outside), memory.create(Kind::ReadOnly));
+        let hidden = if leaking.is_some() { outside } else { memory.create(Kind::Outside) };
         let instances = Instances::new(program, root);
         let facts = vec![Fact::default(); instances.node_types.len()];
         let (globals, visited) = Default::default();
-        let mut flow =
-            Flow { instances, memory, facts, outside, read_only, globals, visited, round: 0, clock: 0, changed: true };
+        let mut flow = Flow {
+            instances,
+            memory,
+            facts,
+            outside,
+            hidden,
+            read_only,
+            leaking,
+            globals,
+            visited,
+            changed_in: Vec::new(),
+            clock: 0,
+            changed: true,
+        };
         for param in flow.instances.params(Instances::ROOT).collect::<Vec<_>>() {
-            flow.learn(param, &flow.unknown());
+            flow.learn(param, &Fact::pointing(outside, Offsets::ANY));
         }
-        while std::mem::take(&mut flow.changed) && (timeless || !flow.instances.shared) {
-            (flow.round, flow.clock) = (flow.round + 1, 1);
+        while std::mem::take(&mut flow.changed) && !flow.is_abandoned(timeless) {
+            (flow.memory.round, flow.clock) = (flow.memory.round + 1, 1);
             flow.visit(Instances::ROOT, timeless);
         }
         flow
@@ -50,13 +101,13 @@ impl<'p> Flow<'p> {
 
     /// What code that we cannot see may produce.
     pub(super) fn unknown(&self) -> Fact {
-        Fact::pointing(self.outside, Offsets::ANY)
+        Fact::pointing(self.hidden, Offsets::ANY)
     }
 
     /// The clock stands still while `pinned`.
     fn visit(&mut self, instance: Instance, pinned: bool) {
-        let last_visit = std::mem::replace(&mut self.visited[instance], self.round);
-        if last_visit == self.round {
+        let last_visit = std::mem::replace(&mut self.visited[instance], self.memory.round);
+        if last_visit == self.memory.round {
             return;
         }
         let (id, function) = (self.instances.all[instance].function, self.instances.function(instance));
@@ -73,6 +124,8 @@ impl<'p> Flow<'p> {
                 let site = self.instances.site(instance, inst);
                 match site.data.op {
                     Op::Call(callee) => self.call(site, callee, pinned),
+                    _ if self.is_over_budget() => return,
+                    _ if last_visit != 0 && self.is_settled(site) => {}
                     _ => self.step(site),
                 }
             }
@@ -98,7 +151,11 @@ impl<'p> Flow<'p> {
 
     fn address_of(&mut self, global: Global, offset: i64) -> Fact {
         let pointers: &[_] = match &self.instances.program.globals[global].kind {
-            GlobalKind::Mutable => return self.unknown(),
+            GlobalKind::Mutable if self.leaking.is_some() => return self.unknown(),
+            GlobalKind::Mutable => {
+                let object = *self.globals.entry(global).or_insert_with(|| self.memory.create(Kind::Outside));
+                return Fact::pointing(object, Offsets::ANY);
+            }
             GlobalKind::Constant(pointers) if pointers.is_empty() => {
                 return Fact::pointing(self.read_only, Offsets::ANY);
             }
@@ -119,9 +176,25 @@ impl<'p> Flow<'p> {
     pub(super) fn learn(&mut self, node: Node, fact: &Fact) {
         let ty = self.instances.node_types[node];
         let known = &mut self.facts[node];
-        if ty.bits() >= 8 {
-            self.changed |= known.join_lanes(fact.lanes.seen_as(ty)) | known.join_targets(fact);
+        if ty.bits() >= 8 && known.join_lanes(fact.lanes.seen_as(ty)) | known.join_targets(fact) {
+            self.changed_in.resize(self.facts.len(), 0);
+            (self.changed, self.changed_in[node]) = (true, self.memory.round);
         }
+    }
+
+    /// Whether an access has nothing new to tell: neither its operands nor what it reads grew since the last round.
+    fn is_settled(&self, site: Site<'_>) -> bool {
+        let read = match site.data.op {
+            Op::Load(_) => Some(site.arg(0)),
+            Op::Copy { .. } => Some(site.arg(1)),
+            Op::Store(_) => None,
+            _ => return false,
+        };
+        let objects = read.into_iter().flat_map(|pointer| self.facts[pointer].objects());
+        let operands = site.args().filter_map(|arg| self.changed_in.get(arg).copied());
+        operands
+            .chain(objects.map(|object| self.memory.objects[object].changed_in))
+            .all(|round| round + 1 < self.memory.round)
     }
 
     fn pass(&mut self, from: Node, to: Node) {

@@ -52,6 +52,8 @@ pub struct ObjectData {
     pub cells: Vec<Cell>,
     /// Code that we cannot see has had a pointer to it, and may have moved that pointer around.
     pub escaped: bool,
+    /// The round in which a cell last grew.
+    pub changed_in: u32,
     merged: bool,
 }
 
@@ -74,11 +76,25 @@ impl Overlap<'_> {
 #[derive(Default)]
 pub struct Memory {
     pub objects: PrimaryMap<Object, ObjectData>,
+    /// If set, one object with no layout stands for all stack and heap memory, which is then on the slow path.
+    pub everything: Option<Object>,
+    /// The round of the fixed point.
+    pub round: u32,
+    /// How many pointers have been read or written so far.
+    pub work: std::cell::Cell<usize>,
 }
 
 impl Memory {
+    pub fn is_coarse(&self) -> bool {
+        self.everything.is_some()
+    }
+
     pub fn create(&mut self, kind: Kind) -> Object {
-        let object = self.objects.push(ObjectData { kind, cells: Vec::new(), escaped: false, merged: false });
+        if let (Some(everything), Kind::Stack { .. } | Kind::Heap) = (self.everything, kind) {
+            return everything;
+        }
+        let object =
+            self.objects.push(ObjectData { kind, cells: Vec::new(), escaped: false, changed_in: 0, merged: false });
         let (at, size, holds) = match kind {
             Kind::Outside | Kind::ReadOnly => (Offsets::ANY, 1, Fact::pointing(object, Offsets::ANY)),
             Kind::Bound(float) => {
@@ -111,6 +127,7 @@ impl Memory {
     fn clamp(&self, object: Object, at: Offsets, size: i64) -> Option<Offsets> {
         match self.kind(object) {
             Kind::Outside | Kind::ReadOnly => Some(Offsets::ANY),
+            _ if self.everything == Some(object) => Some(Offsets::ANY),
             Kind::Stack { size: whole, .. } => at.within(0, whole - if size == ANY_SIZE { 1 } else { size }),
             Kind::Heap | Kind::Global(_) => at.within(0, ANY_SIZE),
             Kind::Bound(_) | Kind::Caller { .. } => Some(at),
@@ -124,6 +141,7 @@ impl Memory {
             .filter_map(move |target| Some((target.object, self.clamp(target.object, target.at, size)?)));
         places.flat_map(move |(object, at)| {
             self.objects[object].cells.iter().filter(move |cell| cell.born <= now).filter_map(move |cell| {
+                self.work.set(self.work.get() + 1 + cell.holds.targets.len());
                 let last = if size == ANY_SIZE { size } else { size - 1 };
                 Some(Overlap { object, cell, from: cell.at.minus(at).within(1 - cell.size, last)? })
             })
@@ -172,8 +190,14 @@ impl Memory {
                 (overlap.from, overlap.cell.size, holds)
             }
         });
-        let moved: Vec<(Offsets, i64, Fact)> = moved.collect();
-        moved.iter().fold(false, |changed, (within, size, holds)| changed | self.put(to, *within, *size, holds, now))
+        let mut cells: Vec<(Offsets, i64, Fact)> = Vec::new();
+        for (within, size, holds) in moved {
+            match cells.iter_mut().find(|cell| (cell.0, cell.1, cell.2.lanes) == (within, size, holds.lanes)) {
+                Some(same_place) => _ = same_place.2.join(&holds),
+                None => cells.push((within, size, holds)),
+            }
+        }
+        cells.iter().fold(false, |changed, (within, size, holds)| changed | self.put(to, *within, *size, holds, now))
     }
 
     /// Adds a cell at `within` bytes past everything that `pointer` may point to.
@@ -183,12 +207,15 @@ impl Memory {
             if self.is_frozen(target.object) {
                 continue;
             }
-            if self.kind(target.object) == Kind::Outside {
-                changed |= self.put_outside(target.object, holds, now);
-            } else if let Some(start) = self.clamp(target.object, target.at, 1)
-                && let Some(at) = self.clamp(target.object, start.plus(within), size)
-            {
-                changed |= self.add_cell(target.object, Cell { at, size, holds: holds.clone(), born: now, growth: 0 });
+            self.work.set(self.work.get() + 1 + holds.targets.len());
+            let start = self.clamp(target.object, target.at, 1);
+            let grew = match start.and_then(|start| self.clamp(target.object, start.plus(within), size)) {
+                _ if self.kind(target.object) == Kind::Outside => self.put_outside(target.object, holds, now),
+                Some(at) => self.add_cell(target.object, Cell { at, size, holds: holds.clone(), born: now, growth: 0 }),
+                None => false,
+            };
+            if grew {
+                (changed, self.objects[target.object].changed_in) = (true, self.round);
             }
         }
         changed
@@ -216,7 +243,11 @@ impl Memory {
     }
 
     pub fn initialise(&mut self, object: Object, at: Offsets, size: i64, holds: Fact) -> bool {
-        self.add_cell(object, Cell { at, size, holds, born: 0, growth: 0 })
+        let grew = self.add_cell(object, Cell { at, size, holds, born: 0, growth: 0 });
+        if grew {
+            self.objects[object].changed_in = self.round;
+        }
+        grew
     }
 
     fn add_cell(&mut self, object: Object, new: Cell) -> bool {

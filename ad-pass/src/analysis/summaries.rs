@@ -75,7 +75,9 @@ impl Flow<'_> {
 
     /// Whether unknown code could get at a varying value.
     pub fn leaks(&self, site: Site<'_>) -> bool {
+        let call = (self.instances.all[site.instance].function, site.inst);
         match site.data.op {
+            _ if self.leaking.as_ref().is_some_and(|leaking| leaking.get(&call) == Some(&false)) => false,
             Op::Foreign(Effect::Unknown(Barrier::Thread { lasting: true })) => self.is_given_varying(site, Tick::MAX),
             _ => self.is_given_varying(site, site.tick),
         }
@@ -87,8 +89,11 @@ impl Flow<'_> {
     }
 
     pub fn calls_outside_with_varying(&self, dispatch: Site<'_>) -> bool {
+        // A dispatcher's last instruction is its call to unknown code.
+        let last = dispatch.function.insts.keys().next_back().expect("it makes a call");
+        let unknown = Site { tick: dispatch.tick, ..self.instances.site(dispatch.instance, last) };
         self.pointer_targets(dispatch).any(|kind| matches!(kind, Kind::Outside | Kind::Caller { .. }))
-            && self.leaks(dispatch)
+            && self.leaks(unknown)
     }
 
     /// Whether a dispatcher's pointer may be this function, or for `None`, one that we cannot read.

@@ -97,7 +97,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
                 return self.lift_funnel(call, kind == "fshl");
             }
             ["bswap", _] if is_scalar => Op::SwapBytes,
-            ["assume" | "threadlocal" | "stacksave" | "stackrestore" | "prefetch" | "trap" | "sideeffect", ..]
+            ["assume" | "stacksave" | "stackrestore" | "prefetch" | "trap" | "sideeffect", ..]
             | ["experimental", "noalias", ..] => Op::Foreign(Effect::Harmless),
             ["fptosi" | "fptoui" | "lround" | "llround" | "lrint" | "llrint" | "is" | "scmp" | "ucmp", ..] => {
                 Op::Foreign(Effect::Discrete)

@@ -140,3 +140,17 @@ fn constants_that_other_threads_append_to_a_vec_that_then_varies() {
     };
     assert_eq!(grad(loss, &3.0), 6.0 * 500_500.0);
 }
+
+#[test]
+fn a_captured_log_beside_a_static_function_pointer_and_threads_that_never_see_it() {
+    static NOISE: std::sync::OnceLock<fn(&mut f64)> = std::sync::OnceLock::new();
+    NOISE.set(std::hint::black_box(|noise| *noise = 5.0)).unwrap();
+    let mut log = Vec::new();
+    let loss = |x: &f64| {
+        log.push(x * x);
+        let mut noise = 0.0;
+        NOISE.get().unwrap()(&mut noise);
+        log[0] * noise * std::thread::scope(|scope| scope.spawn(|| 2.0).join().unwrap())
+    };
+    assert_eq!(grad(loss, &3.0), 60.0);
+}

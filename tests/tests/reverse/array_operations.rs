@@ -131,3 +131,15 @@ fn a_matrix_times_a_vector() {
     let x = array![0.5, -1.0];
     assert_eq!(grad(|x| a.dot(x).mapv(|v: f64| v * v).sum(), &x), 2.0 * a.t().dot(&a.dot(&x)));
 }
+
+/// In a dev build the shapes of these arrays mix so many pointers that the analysis stops telling objects apart.
+#[test]
+fn a_chain_of_operations_on_any_number_of_axes() {
+    use ndarray::{ArrayD, Axis};
+    let loss = |w: &ArrayD<f64>| {
+        let means = w.view().permuted_axes(vec![2, 0, 1]).mapv(|w| w * w).mean_axis(Axis(1)).unwrap();
+        ndarray::stack![Axis(0), means, &means + &means].sum_axis(Axis(0)).sum()
+    };
+    let w = ArrayD::from_shape_fn(vec![2, 3, 4], |index| (index[0] + 2 * index[1] + 5 * index[2]) as f64);
+    assert_eq!(zymase::grad(loss, &w), &w * 3.0);
+}
