@@ -10,6 +10,9 @@ use crate::linearize::refusals::refusal;
 use crate::report::{Problem, Reporter};
 use rustc_hash::FxHashSet;
 
+const SPEED_UP: &str =
+    "if this is in a hot loop, keep its floats in arrays or plain structs that the loss itself creates";
+
 pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> Vec<Diagnostic> {
     let (flow, instances) = (&analysis.flow, &analysis.flow.instances);
     let mut found = Vec::new();
@@ -35,7 +38,12 @@ pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> Vec<Diagnostic> {
     slow.sort_by_key(|&(place, demotion)| (place != demotion.place, place));
     for (place, demotion) in slow {
         let cause = format!("slow path: memory is tracked float by float, because {}", demotion.reason);
-        let remark = reporter.at(instances, place, Severity::Remark, Problem { cause, help: "" });
+        let remark = reporter.at(
+            instances,
+            place,
+            Severity::Remark,
+            Problem { cause, help: if place == demotion.place { SPEED_UP } else { "" } },
+        );
         if places.insert(remark.chain.first().map(|frame| (frame.file.clone(), frame.line))) {
             found.push(remark);
         }

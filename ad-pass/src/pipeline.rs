@@ -163,9 +163,11 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         self.outcome.diagnostics.extend(findings::of(&analysis, &reporter));
 
         let mut generated = Generated::default();
+        generated.next_channel = self.channels;
         let linearized = linearize(&analysis, &reporter, &mut generated, &mut self.outcome.diagnostics);
         let root = linearized[0].0.forward;
-        transpose_all(linearized, lifted.program.nesting(), &mut self.channels, &mut generated);
+        transpose_all(linearized, lifted.program.nesting(), &mut generated);
+        self.channels = generated.next_channel;
         generated
             .functions
             .values()

@@ -104,8 +104,13 @@ fn compare<X: Argument + ?Sized, T: Float>(
         set_flat(&mut moved, flat);
         (to_flat(&moved), X::with_owned(moved, &mut f))
     };
-    let mut checker =
-        Checker { evaluate: &mut evaluate, point: to_flat(x), gradient: to_flat(&gradient), epsilon: precision.0 };
+    let mut checker = Checker {
+        evaluate: &mut evaluate,
+        point: to_flat(x),
+        gradient: to_flat(&gradient),
+        epsilon: precision.0,
+        steps_are_relative: false,
+    };
     let Some((index, finite_difference)) = checker.worst_entry() else { return Ok(()) };
     let entry = format!("x{}", path_to(&mut gradient, index));
     Err(CheckError::Mismatch { entry, gradient: checker.gradient[index], finite_difference })
@@ -128,6 +133,7 @@ struct Checker<'a> {
     point: Vec<f64>,
     gradient: Vec<f64>,
     epsilon: f64,
+    steps_are_relative: bool,
 }
 
 struct Trial {
@@ -165,6 +171,10 @@ impl Checker<'_> {
     fn trial(&mut self, entries: Range<usize>, direction: u64) -> Trial {
         let step = self.epsilon.cbrt();
         let usual = self.difference(entries.clone(), direction, step);
+        // A tiny parameter may lie closer than a step to the edge of the loss's domain.
+        if usual.error.is_infinite() && !std::mem::replace(&mut self.steps_are_relative, true) {
+            return self.trial(entries, direction);
+        }
         if usual.excess <= 1.0 {
             return usual;
         }
@@ -177,7 +187,9 @@ impl Checker<'_> {
         let [(above, high), (below, low)] = [step, -step].map(|step| {
             let mut moved = self.point.clone();
             for index in entries.clone().filter(|&index| self.point[index].is_finite()) {
-                moved[index] += step * random_sign(direction, index) * self.point[index].abs().max(1.0);
+                let size = self.point[index].abs();
+                let scale = if self.steps_are_relative && size > 0.0 { size } else { size.max(1.0) };
+                moved[index] += step * random_sign(direction, index) * scale;
             }
             (self.evaluate)(&moved)
         });
@@ -217,6 +229,13 @@ mod tests {
             Err(CheckError::Mismatch { entry, .. }) => entry,
             other => panic!("expected a mismatch, got {other:?}"),
         }
+    }
+
+    #[test]
+    fn accepts_tiny_parameters_near_the_edge_of_the_domain() {
+        let (loss, x) = (|x: &[f64]| x[0].ln() + x[1].ln(), [1e-7, 1e-9]);
+        assert_eq!(compare(loss, &x[..], loss(&x), vec![1e7, 1e9]), Ok(()));
+        assert_eq!(worst(compare(loss, &x[..], loss(&x), vec![1e7, 2e9])), "x[1]");
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! All the functions that one request can reach, and the globals that they name.
 
-use super::{FuncId, Function, Global, Op, Origin, Text};
+use super::{Channel, FuncId, Function, Global, Op, Origin, Text};
 use crate::diagnostic::Frame;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
@@ -37,12 +37,19 @@ pub enum GlobalKind {
 pub struct Generated {
     pub functions: PrimaryMap<FuncId, Function>,
     pub texts: PrimaryMap<Text, String>,
+    /// The number of the next channel. No two derivatives of a module share one.
+    pub next_channel: u32,
     known_texts: FxHashMap<String, Text>,
 }
 
 impl Generated {
     pub fn text(&mut self, text: String) -> Text {
         *self.known_texts.entry(text).or_insert_with_key(|text| self.texts.push(text.clone()))
+    }
+
+    pub fn channel(&mut self, tape: u32) -> Channel {
+        self.next_channel += 1;
+        Channel { tape, id: self.next_channel - 1 }
     }
 
     /// A number for a function that is still to be written.

@@ -23,24 +23,30 @@ impl Linearizer<'_, '_, '_> {
         self.emit_given(Op::CallGenerated(sweeps.reverse), &[], &outs, &inputs);
     }
 
-    /// In reverse the inner tape is empty again, so it can take the adjoints the other way.
-    fn channel_back(&self, channel: Channel) -> Channel {
-        Channel { id: channel.id | 1 << (24 + self.shared.level), ..channel }
+    /// New channels for the values with their shadows, and for their adjoints. In reverse the inner tape is empty
+    /// again, so it can take the adjoints the other way.
+    fn channels_for(&mut self, inner: Channel) -> [Channel; 2] {
+        let generated = &mut *self.shared.generated;
+        *self.shared.channels.entry(inner).or_insert_with(|| [(); 2].map(|()| generated.channel(inner.tape)))
     }
 
-    pub(super) fn push(&mut self, site: Site<'_>, channel: Channel) {
-        let inputs = self.send(site, self.analysis.flow.instances.channel(channel)..);
+    pub(super) fn push(&mut self, site: Site<'_>, inner: Channel) {
+        let [channel, back] = self.channels_for(inner);
+        let inputs = self.send(site, self.analysis.flow.instances.channel(inner)..);
+        self.out.function.insts[site.inst].op = Op::Push { channel, reserved: false };
         self.keep(site.inst);
         if !inputs.is_empty() {
-            self.emit_given(Op::Pop(self.channel_back(channel)), &[], &[], &inputs);
+            self.emit_given(Op::Pop(back), &[], &[], &inputs);
         }
     }
 
-    pub(super) fn pop(&mut self, site: Site<'_>, channel: Channel) {
+    pub(super) fn pop(&mut self, site: Site<'_>, inner: Channel) {
+        let [channel, back] = self.channels_for(inner);
+        self.out.function.insts[site.inst].op = Op::Pop(channel);
         self.keep(site.inst);
-        let outs = self.receive(site, self.analysis.flow.instances.channel(channel)..);
+        let outs = self.receive(site, self.analysis.flow.instances.channel(inner)..);
         if !outs.is_empty() {
-            self.emit_given(Op::Push { channel: self.channel_back(channel), reserved: false }, &[], &outs, &[]);
+            self.emit_given(Op::Push { channel: back, reserved: false }, &[], &outs, &[]);
         }
     }
 

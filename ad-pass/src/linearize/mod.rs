@@ -42,7 +42,8 @@ pub struct Shared<'a, 'p> {
     movers: FxHashMap<(Type, bool), FuncId>,
     parses_floats: bool,
     watches_captures: bool,
-    level: u32,
+    /// What became of the channels of inner derivatives.
+    channels: FxHashMap<Channel, [Channel; 2]>,
 }
 
 /// The root comes first.
@@ -59,7 +60,7 @@ pub fn linearize(
     };
     let watches_captures = has_marker(|marker| matches!(marker, Marker::Bind(_) | Marker::Graft))
         && !has_marker(|marker| marker == Marker::Detach);
-    let (sweeps, movers) = Default::default();
+    let (sweeps, movers, channels) = Default::default();
     let mut shared = Shared {
         analysis,
         reporter,
@@ -69,7 +70,7 @@ pub fn linearize(
         movers,
         parses_floats,
         watches_captures,
-        level: instances.program.nesting(),
+        channels,
     };
     let rewritten = shared.instances_to_rewrite();
     for &instance in &rewritten {

@@ -178,6 +178,8 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 self.tapes.iter().for_each(|tape| tape.reload(&self.lowerer.e));
             }
             Op::Support(routine) if !self.lowerer.symbolic => {
+                // A float may be padding, and LLVM takes passing an undefined argument to mean that a path is dead.
+                args.iter_mut().for_each(|arg| *arg = self.lowerer.e.freeze(*arg));
                 args.splice(0..0, self.context());
                 let unwind = self.unwind_target(data);
                 self.unpack(

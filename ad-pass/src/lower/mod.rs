@@ -136,7 +136,8 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         let (e, origins) = (&self.e, &self.lifted.origins.0);
         let value = match constant {
             Constant::Bits(bits) => e.int(ty.bits(), bits),
-            Constant::Undefined => e.undefined(llvm_type(e, ty)),
+            // The derivative uses values that the program computed and then ignored, so none may be poison.
+            Constant::Undefined => e.zero(llvm_type(e, ty)),
             Constant::Address(global, offset) => e.address(
                 e.int_type(8),
                 origins[self.lifted.program.globals[global].origin],

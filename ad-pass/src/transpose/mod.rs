@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use stops::Stops;
 
 /// Writes both sweeps of each function. The first is the root, whose forward function also runs its reverse.
-pub fn transpose_all(mut all: Vec<(Sweeps, Linearized)>, tape: u32, channels: &mut u32, generated: &mut Generated) {
+pub fn transpose_all(mut all: Vec<(Sweeps, Linearized)>, tape: u32, generated: &mut Generated) {
     drop_empty_reverses(&mut all);
     for (index, (sweeps, mut code)) in all.into_iter().enumerate() {
         let is_root = index == 0;
@@ -38,7 +38,7 @@ pub fn transpose_all(mut all: Vec<(Sweeps, Linearized)>, tape: u32, channels: &m
                 stops,
                 same_frame: is_root,
                 tape,
-                channels,
+                generated,
                 levels,
                 records,
                 reserved,
@@ -110,7 +110,7 @@ struct Transposer<'a> {
     /// Both sweeps are in one function, so the reverse can use forward values as they are.
     same_frame: bool,
     tape: u32,
-    channels: &'a mut u32,
+    generated: &'a mut Generated,
     levels: Vec<Level>,
     records: Vec<Record>,
     /// Loops that make room on the tape for all their rounds at once, with the number of rounds.

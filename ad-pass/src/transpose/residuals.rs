@@ -24,8 +24,7 @@ enum Recipe {
 impl Transposer<'_> {
     /// Starts a record for the current place in the reverse sweep, which is the end of forward block `pushed_in`.
     pub(super) fn open_record(&mut self, pushed_in: Block) -> usize {
-        let channel = Channel { tape: self.tape, id: *self.channels };
-        *self.channels += 1;
+        let channel = self.generated.channel(self.tape);
         let pop = self.b().effect(Op::Pop(channel), &[]);
         self.records.push(Record { pushed_in, saved: Values::new(), pop });
         self.records.len() - 1

@@ -47,6 +47,16 @@ fn an_inner_adjoint_that_is_zero_still_has_a_derivative() {
 }
 
 #[test]
+fn one_inner_derivative_at_two_depths() {
+    fn slope(x: &f64) -> f64 {
+        let power = |&x: &f64| (0..black_box(3)).fold(vec![x], |last, _| vec![last[0] * x])[0];
+        grad(power, x)
+    }
+    // The slope of x⁴ is 4x³.
+    assert_eq!(grad(|x: &f64| slope(x) + grad(slope, x), &2.0), 48.0 + 48.0);
+}
+
+#[test]
 fn the_third_derivative_of_a_loop() {
     let steps = black_box(4);
     let power = |&x: &f64| (0..steps).fold(x, |product, _| product * x);
