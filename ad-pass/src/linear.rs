@@ -28,10 +28,12 @@ pub enum Linear {
     },
     /// Simultaneous assignments, for the parameters of the next block. `None` is zero.
     Moves(Vec<(Tangent, Option<Tangent>)>),
+    /// Nothing but other loads touches the tangents of the argument.
     Load {
         out: Tangent,
         address: Value,
         align: u32,
+        is_argument: bool,
     },
     Store {
         address: Value,

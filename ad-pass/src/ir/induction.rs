@@ -30,6 +30,17 @@ pub fn induction(function: &Function, cfg: &Cfg, value: Value) -> Option<Inducti
     cfg.is_invariant(function, step, of).then_some(Induction { of, start, step, scale, wrap })
 }
 
+/// The pointer from before a loop that `pointer` is computed from.
+pub fn start_of_walk(function: &Function, cfg: &Cfg, mut pointer: Value, within: Loop) -> Option<Value> {
+    while !cfg.is_invariant(function, pointer, within) {
+        pointer = match function.def_inst(pointer) {
+            Some(inst) => matches!(inst.op, Op::Offset { .. }).then(|| inst.args[0])?,
+            None => induction(function, cfg, pointer)?.start,
+        };
+    }
+    Some(pointer)
+}
+
 fn step_from(function: &Function, next: Value, current: Value) -> Option<(Value, i64, Wrap)> {
     let inst = function.def_inst(next)?;
     match (inst.op, &inst.args[..]) {

@@ -10,6 +10,7 @@ use super::*;
 use rustc_hash::FxHashSet;
 
 pub fn normalize(function: &mut Function) {
+    share_exits(function);
     let cfg = Cfg::new(function);
     let mut members: Vec<Vec<Block>> = cfg.loops.values().map(|data| data.blocks.clone()).collect();
     let mut fresh = FxHashSet::<Block>::default();
@@ -26,6 +27,35 @@ pub fn normalize(function: &mut Function) {
     }
     add_preheaders(function);
     split_edges(function);
+}
+
+/// Sends exits past blocks that only pass values on, so that those which meet again are one exit.
+fn share_exits(function: &mut Function) {
+    let cfg = Cfg::new(function);
+    for &block in cfg.order.iter().filter(|&&block| cfg.depth(block) > 0) {
+        for number in 0..function.blocks[block].exit.edges.len() {
+            loop {
+                let edge = &function.blocks[block].exit.edges[number];
+                let BlockData { params, insts, exit } = &function.blocks[edge.to];
+                let [onward] = &exit.edges[..] else { break };
+                let is_exit = !cfg.is_doomed(edge.to)
+                    && cfg.depth(edge.to) < cfg.depth(block)
+                    && cfg.loop_with_header(edge.to).is_none();
+                // Where the block dominates the next, its parameters may be used further on.
+                if !is_exit
+                    || !insts.is_empty()
+                    || cfg.dominators.dominates(edge.to, onward.to)
+                    || cfg.loop_with_header(onward.to).is_some()
+                {
+                    break;
+                }
+                let passed =
+                    |arg: &Value| params.iter().position(|param| param == arg).map_or(*arg, |index| edge.args[index]);
+                function.blocks[block].exit.edges[number] =
+                    Edge { to: onward.to, args: onward.args.iter().map(passed).collect() };
+            }
+        }
+    }
 }
 
 fn index(of: Loop) -> usize {

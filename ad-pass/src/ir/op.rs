@@ -42,6 +42,8 @@ pub enum Op {
     CallGenerated(FuncId),
     /// An instruction of the input that is kept as it is.
     Foreign(Effect),
+    /// A hint that the address is about to be written.
+    Prefetch,
     Marker(Marker),
     /// Stands for all that follows a panic that is caught.
     Catch,

@@ -5,7 +5,7 @@
 use super::{Linearizer, Shared};
 use crate::analysis::instances::Site;
 use crate::analysis::memory::ANY_SIZE;
-use crate::ir::induction::induction;
+use crate::ir::induction::start_of_walk;
 use crate::ir::*;
 use crate::report::Problem;
 use crate::rules::known::MODEL_PREFIX;
@@ -63,14 +63,8 @@ impl Linearizer<'_, '_, '_> {
     }
 
     /// The block before the current loop and the start of the array that `pointer` walks, so that the loop stays clean.
-    fn before_loop(&self, function: &Function, mut pointer: Value) -> Option<(Block, Value)> {
+    fn before_loop(&self, function: &Function, pointer: Value) -> Option<(Block, Value)> {
         let current = self.cfg.innermost[self.block]?;
-        while !self.cfg.is_invariant(function, pointer, current) {
-            pointer = match function.def_inst(pointer) {
-                Some(inst) => matches!(inst.op, Op::Offset { .. }).then(|| inst.args[0])?,
-                None => induction(function, self.cfg, pointer)?.start,
-            };
-        }
-        Some((self.cfg.shape(function, current).preheader, pointer))
+        Some((self.cfg.shape(function, current).preheader, start_of_walk(function, self.cfg, pointer, current)?))
     }
 }

@@ -182,7 +182,9 @@ impl Linearizer<'_, '_, '_> {
                     None => smallvec![],
                 };
                 self.out.function.blocks[self.block].exit.edges[number].args.extend(extra);
-                let outs = self.tangents[param].clone();
+                // A merged latch is passed nothing for the targets that this path does not take.
+                let is_unused = original.is_undefined(arg) && exit.edges.len() == 1;
+                let outs = if is_unused { Tangents::new() } else { self.tangents[param].clone() };
                 let inputs = if outs.is_empty() { Tangents::new() } else { self.tangents_of(arg, None) };
                 for (lane, out) in outs.into_iter().enumerate() {
                     // A sum leaves its loop in the tangent that carries it, so that its adjoint is the same each round.

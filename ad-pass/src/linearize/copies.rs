@@ -146,7 +146,7 @@ impl Linearizer<'_, '_, '_> {
         let mut stores = Vec::new();
         for (offset, float) in singles {
             let (out, address) = (self.new_tangent(float), self.b().offset_by(from, offset));
-            self.emit(Linear::Load { out, address, align: 1 });
+            self.emit(Linear::Load { out, address, align: 1, is_argument: false });
             stores.push(Linear::Store { address: self.b().offset_by(to, offset), input: out, align: 1 });
         }
         stores.into_iter().for_each(|store| self.emit(store));

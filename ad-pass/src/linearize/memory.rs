@@ -5,7 +5,7 @@ use super::carriers::{Shadow, shadow_type};
 use crate::analysis::Form;
 use crate::analysis::accesses::{Content, Write};
 use crate::analysis::instances::{Instances, Site};
-use crate::analysis::memory::ANY_SIZE;
+use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::ir::*;
 use crate::linear::Linear;
 use smallvec::smallvec;
@@ -95,9 +95,18 @@ impl Linearizer<'_, '_, '_> {
             Form::Constant => {}
             Form::Tangents(float, _) if !self.analysis.uses_handles(site.arg(0)) => {
                 let start = self.shadow_address(pointer, Routine::Scratch);
+                let flow = &self.analysis.flow;
+                let mut shadowed =
+                    flow.facts[site.arg(0)].objects().filter(|&object| self.analysis.activity.is_shadowed(object));
+                let is_argument = shadowed.all(|object| matches!(flow.memory.kind(object), Kind::Bound(_)));
                 for (lane, out) in (0..).zip(self.define_tangents(result)) {
                     let address = self.b().offset_by(start, lane * float.bytes());
-                    self.emit(Linear::Load { out, address, align: alignment(site).min(float.bytes() as u32) });
+                    self.emit(Linear::Load {
+                        out,
+                        address,
+                        align: alignment(site).min(float.bytes() as u32),
+                        is_argument,
+                    });
                 }
             }
             form => {
@@ -201,7 +210,7 @@ impl Linearizer<'_, '_, '_> {
         let shadow = match marker {
             Marker::Input => {
                 let out = self.define_tangents(result)[0];
-                return self.emit(Linear::Load { out, address: args[1], align: 1 });
+                return self.emit(Linear::Load { out, address: args[1], align: 1, is_argument: true });
             }
             Marker::Bind(float) if self.analysis.uses_handles(site.result()) => {
                 let width = self.b().size(float.bytes());

@@ -268,6 +268,12 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             (Op::CompareInts(comparison), _) => scalars::compare(e, comparison, args[0], args[1]),
             (Op::CompareFloats(comparison), _) => e.compare_floats(comparison.0, args[0], args[1]),
             (Op::Cast(cast), _) => scalars::cast(e, cast, args[0], ty),
+            (Op::Prefetch, _) => e.call_named(
+                "llvm.prefetch.p0",
+                &[args[0], e.int(32, 1), e.int(32, 3), e.int(32, 1)],
+                e.result_type(&[]),
+                None,
+            ),
             (Op::Select, _) => e.select(args[0], args[1], args[2]),
             (Op::Extract(offset), _) => scalars::extract(e, typed(0), offset, ty),
             (Op::Insert(offset), _) => scalars::insert(e, typed(0), offset, typed(1)),

@@ -16,6 +16,18 @@ pub enum Slope {
     When(Value, bool),
 }
 
+impl Slope {
+    /// The same map on another copy of its operand.
+    pub fn try_map(self, copy: impl FnOnce(Value) -> Option<Value>) -> Option<Self> {
+        Some(match self {
+            Slope::One | Slope::MinusOne => self,
+            Slope::Times(factor) => Slope::Times(copy(factor)?),
+            Slope::Over(divisor) => Slope::Over(copy(divisor)?),
+            Slope::When(condition, wanted) => Slope::When(copy(condition)?, wanted),
+        })
+    }
+}
+
 /// The slope of `y = math(args)` in operand number `operand`, on which it must depend.
 pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand: usize) -> Slope {
     use Math::*;

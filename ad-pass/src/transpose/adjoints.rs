@@ -27,7 +27,8 @@ impl Transposer<'_> {
             Linear::Sum { out, ref terms } => {
                 let Some(adjoint) = self.take(out) else { return };
                 for &(input, slope) in terms {
-                    let amount = self.apply(slope, adjoint);
+                    let slope = slope.try_map(|value| Some(self.fetch(value))).expect("any value can be fetched");
+                    let amount = apply(&mut self.b(), slope, adjoint);
                     self.add(input, amount);
                 }
             }
@@ -38,7 +39,7 @@ impl Transposer<'_> {
                     .collect();
                 moved.into_iter().for_each(|(input, adjoint)| self.add(input, adjoint));
             }
-            Linear::Load { out, address, align } => {
+            Linear::Load { out, address, align, .. } => {
                 let Some(adjoint) = self.take(out) else { return };
                 let address = self.fetch(address);
                 let mut b = self.b();
@@ -73,25 +74,21 @@ impl Transposer<'_> {
             }
         }
     }
+}
 
-    fn apply(&mut self, slope: Slope, adjoint: Value) -> Value {
-        let (operand, guarded, plain) = match slope {
-            Slope::One => return adjoint,
-            Slope::MinusOne => return self.b().math(Math::Neg, &[adjoint]),
-            Slope::When(condition, wanted) => {
-                let (condition, zero) = (self.fetch(condition), self.function.zero(self.function.ty(adjoint)));
-                return if wanted {
-                    self.b().select(condition, adjoint, zero)
-                } else {
-                    self.b().select(condition, zero, adjoint)
-                };
-            }
-            Slope::Times(factor) => (self.fetch(factor), Math::Scale, Math::Mul),
-            Slope::Over(divisor) => (self.fetch(divisor), Math::ScaleDown, Math::Div),
-        };
-        // Zero times the slope is zero anyway if either is a plain number.
-        let is_plain = |value: Value| self.function.as_float(value).is_some_and(f64::is_normal);
-        let math = if is_plain(operand) || is_plain(adjoint) { plain } else { guarded };
-        self.b().math(math, &[adjoint, operand])
-    }
+pub fn apply(b: &mut Builder<'_>, slope: Slope, adjoint: Value) -> Value {
+    let (operand, guarded, plain) = match slope {
+        Slope::One => return adjoint,
+        Slope::MinusOne => return b.math(Math::Neg, &[adjoint]),
+        Slope::When(condition, wanted) => {
+            let zero = b.function.zero(b.ty(adjoint));
+            return if wanted { b.select(condition, adjoint, zero) } else { b.select(condition, zero, adjoint) };
+        }
+        Slope::Times(factor) => (factor, Math::Scale, Math::Mul),
+        Slope::Over(divisor) => (divisor, Math::ScaleDown, Math::Div),
+    };
+    // Zero times the slope is zero anyway if either is a plain number.
+    let is_plain = |value: Value| b.function.as_float(value).is_some_and(f64::is_normal);
+    let math = if is_plain(operand) || is_plain(adjoint) { plain } else { guarded };
+    b.math(math, &[adjoint, operand])
 }

@@ -9,6 +9,9 @@ use std::collections::BTreeSet;
 
 impl Transposer<'_> {
     pub(super) fn reverse_loop(&mut self, of: Loop) {
+        if self.reverse_at_once(of) {
+            return;
+        }
         let counted = countdown(self.function, self.cfg, of);
         let shape = self.cfg.shape(self.function, of);
         let forward_rounds = match &counted {
@@ -55,12 +58,12 @@ impl Transposer<'_> {
         }
     }
 
-    fn ops_in(&self, of: Loop) -> impl Iterator<Item = &Linear> {
+    pub(super) fn ops_in(&self, of: Loop) -> impl Iterator<Item = &Linear> {
         self.cfg.loops[of].blocks.iter().flat_map(|&block| &self.ops[block])
     }
 
     /// The tangents that the loop touches and that outlive a round.
-    fn carried_through(&self, of: Loop) -> Vec<Tangent> {
+    pub(super) fn carried_through(&self, of: Loop) -> Vec<Tangent> {
         let mut touched = BTreeSet::new();
         self.ops_in(of).for_each(|op| op.for_each_tangent(|tangent| _ = touched.insert(tangent)));
         touched.into_iter().filter(|&tangent| !self.cfg.contains(of, self.tangents[tangent].block)).collect()
@@ -75,11 +78,13 @@ impl Transposer<'_> {
         })
     }
 
+    pub(super) fn has_inner_work(&self, of: Loop) -> bool {
+        self.cfg.loops.iter().any(|(inner, data)| data.parent == Some(of) && self.stops.loop_has_work[inner])
+    }
+
     /// Whether nothing in the loop but its own records can use the tape.
     fn is_leaf(&self, of: Loop) -> bool {
-        let has_inner_work =
-            self.cfg.loops.iter().any(|(inner, data)| data.parent == Some(of) && self.stops.loop_has_work[inner]);
-        !has_inner_work
+        !self.has_inner_work(of)
             && !self.ops_in(of).any(|op| matches!(op, Linear::Given { transpose: Op::CallGenerated(_), .. }))
     }
 

@@ -3,6 +3,7 @@
 //! Transposition knows control flow and the tape. It knows nothing of derivative rules, activity or shadows.
 
 mod adjoints;
+mod at_once;
 mod loops;
 mod residuals;
 mod stops;
@@ -29,7 +30,7 @@ pub fn transpose_all(mut all: Vec<(Sweeps, Linearized)>, tape: u32, generated: &
             let stops = Stops::new(&code, &cfg);
             let Linearized { function, tangents, ops, params, results } = &mut code;
             let levels = vec![Level { round: None, state: State { block: reverse_entry, ..State::default() } }];
-            let (records, reserved) = Default::default();
+            let (records, reserved, rounds, round_latch) = Default::default();
             let transposer = Transposer {
                 function,
                 tangents,
@@ -42,6 +43,8 @@ pub fn transpose_all(mut all: Vec<(Sweeps, Linearized)>, tape: u32, generated: &
                 levels,
                 records,
                 reserved,
+                rounds,
+                round_latch,
             };
             transposer.run(params, results);
             if is_root {
@@ -115,6 +118,9 @@ struct Transposer<'a> {
     records: Vec<Record>,
     /// Loops that make room on the tape for all their rounds at once, with the number of rounds.
     reserved: Vec<(Loop, Value)>,
+    rounds: Vec<at_once::Round>,
+    /// The latch of the round that is being reversed at once.
+    round_latch: Option<Block>,
 }
 
 impl Transposer<'_> {
@@ -129,6 +135,10 @@ impl Transposer<'_> {
         let last = self.state().block;
         self.function.blocks[last].exit = Exit::ret(&adjoints);
         self.close_records();
+        for at_once::Round { latch, first, last } in self.rounds {
+            self.function.blocks[last].exit =
+                std::mem::replace(&mut self.function.blocks[latch].exit, Exit::jump(first, Vec::new()));
+        }
     }
 
     fn state(&mut self) -> &mut State {

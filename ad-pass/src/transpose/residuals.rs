@@ -62,7 +62,11 @@ impl Transposer<'_> {
 
     fn at_hand(&self, value: Value) -> Option<Value> {
         let Some(block) = self.function.def_block(value) else { return Some(value) };
-        if self.same_frame && self.cfg.depth(block) == 0 && self.cfg.always_runs(block) {
+        let is_current = match self.round_latch {
+            Some(latch) => self.cfg.depth(block) <= 1 && self.cfg.dominators.dominates(block, latch),
+            None => self.same_frame && self.cfg.depth(block) == 0 && self.cfg.always_runs(block),
+        };
+        if is_current {
             return Some(value);
         }
         self.levels[self.cfg.depth(block)].state.fetched.get(&value).copied()

@@ -16,4 +16,5 @@ mod nalgebra;
 mod nesting;
 mod no_derivative;
 mod parameters;
+mod sums;
 mod workloads;

@@ -1,0 +1,63 @@
+//! Loops on either side of the conditions for reversing each round at once.
+
+use std::hint::black_box;
+use zymase_tests::assert_agrees_with_duals;
+use zymase_tests::dual::Real;
+
+const POINTS: [[f64; 4]; 3] = [[0.3, 1.2, -2.5, 0.8], [1.7, 0.4, 0.6, 0.1], [-0.7, 1.0, 1.0, -0.2]];
+
+fn term<T: Real>(x: &[T], row: usize) -> T {
+    x[..=row].iter().fold(T::from(0.0), |dot, &value| dot + value * x[row]).sin()
+}
+
+macro_rules! losses {
+    ($($name:ident: |$x:ident, $total:ident, $other:ident, $row:ident| $step:block => $result:expr;)*) => {$(
+        #[test]
+        #[allow(unused_mut, unused_variables)]
+        fn $name() {
+            fn loss<T: Real>($x: &[T]) -> T {
+                let (mut $total, mut $other) = ($x[0] * $x[1], T::from(black_box(0.5)));
+                for $row in 0..$x.len() $step
+                $result
+            }
+            assert_agrees_with_duals!(loss, POINTS);
+        }
+    )*};
+}
+
+losses! {
+    a_mean: |x, total, other, row| { total = total + term(x, row) } => -total / T::from(x.len() as f64);
+    two_sums_with_different_weights: |x, total, other, row| {
+        total = total + term(x, row);
+        other = other - x[row].exp();
+    } => total * T::from(3.0) - other + total * x[2];
+    an_exit_between_two_additions: |x, total, other, row| {
+        total = total + term(x, row);
+        if x[row] < T::from(0.0) {
+            break;
+        }
+        total = total + x[row].exp();
+    } => total;
+    skipped_rounds: |x, total, other, row| {
+        if x[row] > T::from(0.0) {
+            total = total + term(x, row);
+        }
+    } => total + total;
+    a_sum_that_decays: |x, total, other, row| { total = total * T::from(0.5) + term(x, row) } => total;
+    a_sum_that_doubles: |x, total, other, row| { total = total + term(x, row) + total } => total;
+    a_sum_that_is_reset: |x, total, other, row| {
+        total = if x[row] < T::from(0.0) { T::from(0.0) } else { total + term(x, row) }
+    } => total;
+    a_sum_of_partial_sums: |x, total, other, row| {
+        total = total + term(x, row);
+        other = other + total;
+    } => other;
+    sums_that_trade_places: |x, total, other, row| { (total, other) = (other + term(x, row), total) } => total - other;
+    the_last_term_beside_the_sum: |x, total, other, row| {
+        other = term(x, row);
+        total = total + other;
+    } => total + other;
+    a_seed_that_depends_on_the_sum: |x, total, other, row| { total = total + term(x, row) } => total.sin();
+    a_sum_that_counts_on_one_path: |x, total, other, row| { total = total + term(x, row) }
+        => if total > T::from(0.0) { total } else { x[3].exp() };
+}
