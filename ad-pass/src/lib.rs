@@ -22,8 +22,8 @@ use inkwell::module::Module;
 use program::pointees::PointerCall;
 use serde::{Deserialize, Serialize};
 
-/// Every function whose name starts with this is a request for a reverse-mode derivative.
-pub const REQUEST_PREFIX: &str = "__zymase_reverse";
+/// Every function whose name starts with this is a request for a derivative.
+pub const REQUEST_PREFIX: &str = "__zymase_request";
 
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Options {

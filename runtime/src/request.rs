@@ -12,7 +12,7 @@ type Fail = unsafe extern "C-unwind" fn(text: *const u8, length: usize);
 
 unsafe extern "C-unwind" {
     // Never defined: the pass replaces each call. Without the pass, the name is the linker's error message.
-    #[link_name = "__zymase_reverse (this program takes derivatives: build it with `cargo ad` in place of `cargo`)"]
+    #[link_name = "__zymase_request (this program takes derivatives: build it with `cargo ad` in place of `cargo`)"]
     fn request_reverse(body: Body, env: *const u8, fail: Fail);
 }
 

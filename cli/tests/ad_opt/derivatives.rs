@@ -71,5 +71,5 @@ fn a_dump_reproduces_the_run() {
     let mut dumps: Vec<_> = fs::read_dir(folder.path().join("dump")).unwrap().map(|it| it.unwrap().path()).collect();
     dumps.sort();
     let [_after, before, _optimized] = &dumps[..] else { panic!("{dumps:?}") };
-    assert!(!text(ad_opt(&["-S", before.to_str().unwrap()], "")).contains("call void @__zymase_reverse"));
+    assert!(!text(ad_opt(&["-S", before.to_str().unwrap()], "")).contains("call void @__zymase_request"));
 }

@@ -10,7 +10,7 @@ fn program(call: &str) -> String {
 @enzyme_tape = external global i32
 declare double @__enzyme_autodiff(ptr, ...)
 declare double @__enzyme_fwddiff(ptr, ...)
-declare void @__zymase_reverse(ptr, ptr, ptr)
+declare void @__zymase_request(ptr, ptr, ptr)
 
 define double @f(ptr %p, double %x) {{
   ret double %x
@@ -63,7 +63,7 @@ fn other_entry_points() {
 
 #[test]
 fn a_request_whose_body_is_not_constant() {
-    check("call void @__zymase_reverse(ptr %p, ptr %p, ptr null)", "must name its function directly");
+    check("call void @__zymase_request(ptr %p, ptr %p, ptr null)", "must name its function directly");
 }
 
 #[test]

@@ -26,38 +26,38 @@ macro_rules! losses {
 }
 
 losses! {
-    a_mean: |x, total, other, row| { total = total + term(x, row) } => -total / T::from(x.len() as f64);
+    a_mean: |x, total, other, row| { total += term(x, row) } => -total / T::from(x.len() as f64);
     two_sums_with_different_weights: |x, total, other, row| {
-        total = total + term(x, row);
+        total += term(x, row);
         other = other - x[row].exp();
     } => total * T::from(3.0) - other + total * x[2];
     an_exit_between_two_additions: |x, total, other, row| {
-        total = total + term(x, row);
+        total += term(x, row);
         if x[row] < T::from(0.0) {
             break;
         }
-        total = total + x[row].exp();
+        total += x[row].exp();
     } => total;
     skipped_rounds: |x, total, other, row| {
         if x[row] > T::from(0.0) {
-            total = total + term(x, row);
+            total += term(x, row);
         }
     } => total + total;
     a_sum_that_decays: |x, total, other, row| { total = total * T::from(0.5) + term(x, row) } => total;
-    a_sum_that_doubles: |x, total, other, row| { total = total + term(x, row) + total } => total;
+    a_sum_that_doubles: |x, total, other, row| { total += term(x, row) + total } => total;
     a_sum_that_is_reset: |x, total, other, row| {
         total = if x[row] < T::from(0.0) { T::from(0.0) } else { total + term(x, row) }
     } => total;
     a_sum_of_partial_sums: |x, total, other, row| {
-        total = total + term(x, row);
-        other = other + total;
+        total += term(x, row);
+        other += total;
     } => other;
     sums_that_trade_places: |x, total, other, row| { (total, other) = (other + term(x, row), total) } => total - other;
     the_last_term_beside_the_sum: |x, total, other, row| {
         other = term(x, row);
-        total = total + other;
+        total += other;
     } => total + other;
-    a_seed_that_depends_on_the_sum: |x, total, other, row| { total = total + term(x, row) } => total.sin();
-    a_sum_that_counts_on_one_path: |x, total, other, row| { total = total + term(x, row) }
+    a_seed_that_depends_on_the_sum: |x, total, other, row| { total += term(x, row) } => total.sin();
+    a_sum_that_counts_on_one_path: |x, total, other, row| { total += term(x, row) }
         => if total > T::from(0.0) { total } else { x[3].exp() };
 }

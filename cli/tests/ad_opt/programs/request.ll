@@ -1,7 +1,7 @@
 ; The slope of x^3 at 2, then how often the function ran.
 @calls = internal global i64 0
 
-declare void @__zymase_reverse(ptr, ptr, ptr)
+declare void @__zymase_request(ptr, ptr, ptr)
 declare double @__zymase_input_f64(double, ptr)
 declare void @__zymase_seed_f64(double, double)
 
@@ -24,7 +24,7 @@ define internal void @body(ptr %gradient) {
 define i32 @main() {
   %gradient = alloca double
   store double 0.0, ptr %gradient
-  call void @__zymase_reverse(ptr @body, ptr %gradient, ptr null)
+  call void @__zymase_request(ptr @body, ptr %gradient, ptr null)
   call void @print_at(ptr %gradient, i64 0)
   %count = load i64, ptr @calls
   %wide = uitofp i64 %count to double
