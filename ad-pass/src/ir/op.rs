@@ -260,13 +260,23 @@ pub enum Barrier {
 /// The calls of `docs/requests.md`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Marker {
+    Mode,
     Input,
     Bind(Type),
     Graft,
     Duplicate,
+    Output,
     Seed,
     Export,
     Detach,
+    Attach,
+}
+
+impl Marker {
+    /// Whether its first operand is a result of the request.
+    pub fn takes_result(self) -> bool {
+        matches!(self, Marker::Output | Marker::Seed)
+    }
 }
 
 macro_rules! routines {

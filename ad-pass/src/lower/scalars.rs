@@ -133,8 +133,11 @@ pub fn math<'ctx>(e: &Emitter<'ctx>, math: Math, args: &[Value<'ctx>]) -> Value<
         }
         Spelling::Ours if math == Math::ValueOf => args[0],
         Spelling::Ours => {
-            let product = e.binary(if math == Math::Scale { LLVMFMul } else { LLVMFDiv }, args[0], args[1]);
-            e.select(e.compare_floats(FloatComparison::EQUAL.0, args[0], e.zero(ty)), e.zero(ty), product)
+            let product = e.binary(if math == Math::ScaleDown { LLVMFDiv } else { LLVMFMul }, args[0], args[1]);
+            let guards = if math == Math::ScaleEither { args } else { &args[..1] };
+            guards.iter().fold(product, |product, &guard| {
+                e.select(e.compare_floats(FloatComparison::EQUAL.0, guard, e.zero(ty)), e.zero(ty), product)
+            })
         }
     }
 }

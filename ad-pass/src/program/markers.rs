@@ -6,7 +6,8 @@ use inkwell::values::BasicValueEnum::{IntValue, PointerValue};
 use inkwell::values::{BasicValue, FunctionValue};
 use llvm_sys::LLVMLinkage;
 
-const MARKERS: [&str; 7] = ["input", "bind", "graft", "duplicate", "seed", "export", "detach"];
+const MARKERS: &[&str] =
+    &["mode", "input", "bind", "graft", "duplicate", "output", "seed", "export", "detach", "attach"];
 
 /// Gives each marker its forward meaning as a local function, which the optimiser then removes.
 pub fn define_as_plain_code(module: &Module<'_>) {

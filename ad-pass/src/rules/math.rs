@@ -56,6 +56,8 @@ operations! {
         Scale "zymase_scale" 2,
         /// `adjoint / divisor`, likewise.
         ScaleDown "zymase_scale_down" 2,
+        /// A product that is zero if either operand is: the derivative of the two above in their slope.
+        ScaleEither "zymase_scale_either" 2,
         /// The first operand, with the derivative of the second: a library's own value under our rule.
         ValueOf "zymase_value_of" 2,
         /// A neighbouring float, which only a call to the library can compute.
@@ -98,6 +100,6 @@ impl Math {
     /// Whether it costs less to do again than to save.
     pub fn is_cheap(self) -> bool {
         use Math::*;
-        matches!(self, Add | Sub | Mul | Div | Neg | Abs | CopySign | Scale | ScaleDown | ValueOf)
+        matches!(self, Add | Sub | Mul | Div | Neg | Abs | CopySign | Scale | ScaleDown | ScaleEither | ValueOf)
     }
 }

@@ -11,6 +11,8 @@ pub enum Slope {
     One,
     MinusOne,
     Times(Value),
+    /// A factor that is itself a tangent or an adjoint, so that its zero wins too.
+    Weight(Value),
     Over(Value),
     /// One if the condition has this value, and otherwise zero.
     When(Value, bool),
@@ -22,16 +24,36 @@ impl Slope {
         Some(match self {
             Slope::One | Slope::MinusOne => self,
             Slope::Times(factor) => Slope::Times(copy(factor)?),
+            Slope::Weight(factor) => Slope::Weight(copy(factor)?),
             Slope::Over(divisor) => Slope::Over(copy(divisor)?),
             Slope::When(condition, wanted) => Slope::When(copy(condition)?, wanted),
         })
+    }
+
+    /// Applies the map to a tangent or an adjoint, leaving its width as it is.
+    pub fn apply(self, b: &mut Builder<'_>, amount: Value) -> Value {
+        let (operand, guarded, plain) = match self {
+            Slope::One => return amount,
+            Slope::MinusOne => return b.math(Math::Neg, &[amount]),
+            Slope::When(condition, wanted) => {
+                let zero = b.function.zero(b.ty(amount));
+                return if wanted { b.select(condition, amount, zero) } else { b.select(condition, zero, amount) };
+            }
+            Slope::Times(factor) => (factor, Math::Scale, Math::Mul),
+            Slope::Weight(factor) => (factor, Math::ScaleEither, Math::Mul),
+            Slope::Over(divisor) => (divisor, Math::ScaleDown, Math::Div),
+        };
+        // Zero times the other is zero anyway if one of them is a plain number.
+        let is_plain = |value: Value| b.function.as_float(value).is_some_and(f64::is_normal);
+        let math = if is_plain(operand) || is_plain(amount) { plain } else { guarded };
+        b.math(math, &[amount, operand])
     }
 }
 
 /// The slope of `y = math(args)` in operand number `operand`, on which it must depend.
 pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand: usize) -> Slope {
     use Math::*;
-    use Slope::{MinusOne, One, Over, Times, When};
+    use Slope::{MinusOne, One, Over, Times, Weight, When};
     let ty = b.ty(y);
     let x = args[operand];
     let other = args[(1 - operand.min(1)).min(args.len() - 1)];
@@ -59,10 +81,11 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
     match (math, operand) {
         (Add | ValueOf | Neighbour, _) | (Sub | Rem | Remainder, 0) | (Fma | MulAdd, 2) => One,
         (Sub | Neg, _) => MinusOne,
+        (Scale, 1) | (ScaleEither, _) => Weight(other),
         (Mul | Scale | Fma | MulAdd, _) => Times(other),
         (Div | ScaleDown, 0) => Over(other),
         (Div, _) => Times(f!((Neg (Div y x)))),
-        (ScaleDown, _) => Times(f!((Neg (ScaleDown y x)))),
+        (ScaleDown, _) => Weight(f!((Neg (ScaleDown y x)))),
         (Rem | Remainder, _) => Times(f!((Round (Div (Sub y first) x)))),
         (Abs, _) => Times(f!((if x EQUAL 0.0 then 0.0 else (CopySign 1.0 x)))),
         (CopySign, _) => Times(f!((Mul (CopySign 1.0 x) (CopySign 1.0 other)))),

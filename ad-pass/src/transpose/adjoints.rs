@@ -3,8 +3,6 @@
 use super::Transposer;
 use crate::ir::*;
 use crate::linear::{Linear, Tangent};
-use crate::rules::Math;
-use crate::rules::slopes::Slope;
 
 impl Transposer<'_> {
     fn take(&mut self, tangent: Tangent) -> Option<Value> {
@@ -28,7 +26,7 @@ impl Transposer<'_> {
                 let Some(adjoint) = self.take(out) else { return };
                 for &(input, slope) in terms {
                     let slope = slope.try_map(|value| Some(self.fetch(value))).expect("any value can be fetched");
-                    let amount = apply(&mut self.b(), slope, adjoint);
+                    let amount = slope.apply(&mut self.b(), adjoint);
                     self.add(input, amount);
                 }
             }
@@ -74,21 +72,4 @@ impl Transposer<'_> {
             }
         }
     }
-}
-
-pub fn apply(b: &mut Builder<'_>, slope: Slope, adjoint: Value) -> Value {
-    let (operand, guarded, plain) = match slope {
-        Slope::One => return adjoint,
-        Slope::MinusOne => return b.math(Math::Neg, &[adjoint]),
-        Slope::When(condition, wanted) => {
-            let zero = b.function.zero(b.ty(adjoint));
-            return if wanted { b.select(condition, adjoint, zero) } else { b.select(condition, zero, adjoint) };
-        }
-        Slope::Times(factor) => (factor, Math::Scale, Math::Mul),
-        Slope::Over(divisor) => (divisor, Math::ScaleDown, Math::Div),
-    };
-    // Zero times the slope is zero anyway if either is a plain number.
-    let is_plain = |value: Value| b.function.as_float(value).is_some_and(f64::is_normal);
-    let math = if is_plain(operand) || is_plain(adjoint) { plain } else { guarded };
-    b.math(math, &[adjoint, operand])
 }

@@ -198,7 +198,7 @@ impl Transposer<'_> {
             };
             let Some(adjoint) = adjoint else { continue };
             let mut b = self.function.at(block);
-            let amount = super::adjoints::apply(&mut b, slope, adjoint);
+            let amount = slope.apply(&mut b, adjoint);
             let amount = b.cast(Cast::ResizeFloat, amount, ty);
             adjoints.insert(input, adjoints.get(&input).map_or(amount, |&before| b.add_adjoints(before, amount)));
         }
