@@ -3,10 +3,11 @@
 use std::mem::MaybeUninit;
 use std::ptr;
 
-use crate::plan::{self, Adjoints, Entry, Plan};
+use crate::plan::{self, Entry, Plan, Shadows};
+use crate::request::{Reverse, vary};
 use crate::walk::Walk;
 use crate::witness::{Finally, bind, graft, release, witness};
-use crate::{Differentiable, Owned, request};
+use crate::{Differentiable, Owned};
 
 /// What a loss may take a reference to: any sized [`Differentiable`] type, a slice, or an `ArrayRef`.
 ///
@@ -20,9 +21,9 @@ pub unsafe trait Argument: Differentiable {
     /// The witness of a pointer to `self`.
     ///
     /// # Safety
-    /// The next entries of `adjoints` come from pairing `self`.
+    /// The next entries of `shadows` come from pairing `self`.
     #[doc(hidden)]
-    unsafe fn witness_pointer(&self, adjoints: &mut Adjoints) -> *mut Self;
+    unsafe fn witness_pointer(&self, shadows: &mut Shadows) -> *mut Self;
 
     /// # Safety
     /// `pointer` comes from `witness_pointer`, and is not used again.
@@ -34,7 +35,7 @@ pub unsafe trait Argument: Differentiable {
     /// # Safety
     /// As for `witness_pointer`.
     #[doc(hidden)]
-    unsafe fn with_varying<R>(&self, adjoints: &mut Adjoints, f: impl FnOnce(&Self) -> R) -> R;
+    unsafe fn with_varying<R>(&self, shadows: &mut Shadows, f: impl FnOnce(&Self) -> R) -> R;
 
     /// Calls `f` on `owned`, seen as this type.
     #[doc(hidden)]
@@ -52,11 +53,11 @@ unsafe impl<T: Differentiable> Argument for T {
     const POINTER_ALLOCATES: bool = T::CONTENT.is_mixed();
 
     #[inline]
-    unsafe fn witness_pointer(&self, adjoints: &mut Adjoints) -> *mut Self {
+    unsafe fn witness_pointer(&self, shadows: &mut Shadows) -> *mut Self {
         if const { T::CONTENT.is_mixed() } {
-            Box::into_raw(Box::new(unsafe { witness(self, adjoints) })).cast()
+            Box::into_raw(Box::new(unsafe { witness(self, shadows) })).cast()
         } else if const { T::CONTENT.is_flat() } {
-            unsafe { bind(self, adjoints.take().adjoint, 1) }
+            unsafe { bind(self, shadows.take().shadow::<T>(), 1) }
         } else {
             ptr::from_ref(self).cast_mut()
         }
@@ -73,12 +74,12 @@ unsafe impl<T: Differentiable> Argument for T {
     }
 
     #[inline]
-    unsafe fn with_varying<R>(&self, adjoints: &mut Adjoints, f: impl FnOnce(&Self) -> R) -> R {
+    unsafe fn with_varying<R>(&self, shadows: &mut Shadows, f: impl FnOnce(&Self) -> R) -> R {
         unsafe {
             if const { !T::CONTENT.is_mixed() } {
-                return f(&*self.witness_pointer(adjoints));
+                return f(&*self.witness_pointer(shadows));
             }
-            let mut witness = witness(self, adjoints);
+            let mut witness = witness(self, shadows);
             let witness = witness.as_mut_ptr();
             let _release = Finally(move || release(&mut *witness));
             f(&*graft(self, witness).cast::<T>())
@@ -126,16 +127,31 @@ where
 {
     if const { X::CONTENT.is_flat() } {
         // SAFETY: the only accumulator of a flat type is that type. Without a plan, nesting has less to differentiate.
-        return unsafe { request::reverse(evaluate, x, &[Entry::flat(dx)]) };
+        return unsafe { vary::<Reverse<1>, X, R>(evaluate, x, &[Entry::of_gradient::<X, G>(dx)]) };
     }
     let mut plan = Plan::default();
-    if let Err(stop) = dx.pair_with(x, &mut plan) {
-        stop.raise("cannot take the gradient", "x");
-    }
+    pair_gradient(x, dx, &mut plan);
     // SAFETY: the plan was made from `x` and `dx`, which stay borrowed.
     unsafe {
-        let result = request::reverse(evaluate, x, &plan.entries);
+        let result = vary::<Reverse<1>, X, R>(evaluate, x, &plan.entries);
         plan.finish();
         result
+    }
+}
+
+/// The plan that sends the adjoints of `x` to `dx`.
+#[inline]
+#[track_caller]
+pub fn plan_gradient<X: ?Sized, G: Accumulator<X> + ?Sized>(x: &X, dx: &mut G) -> Plan {
+    let mut plan = Plan::default();
+    pair_gradient(x, dx, &mut plan);
+    plan
+}
+
+#[inline]
+#[track_caller]
+fn pair_gradient<X: ?Sized, G: Accumulator<X> + ?Sized>(x: &X, dx: &mut G, plan: &mut Plan) {
+    if let Err(stop) = dx.pair_with(x, plan) {
+        stop.raise("cannot take the gradient", "x");
     }
 }

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use crate::content::Content;
-use crate::plan::{Adjoints, Plan};
+use crate::plan::{Plan, Shadows};
 use crate::walk::{Reader, Visitor, Walk};
 
 /// A value whose floats can vary.
@@ -60,12 +60,16 @@ pub unsafe trait Differentiable {
     #[doc(hidden)]
     fn pair(&self, gradient: &mut Self::Gradient, plan: &mut Plan) -> Walk;
 
+    /// The same as `pair`, for tangents that are only read. Call it through `plan::pair_direction`.
+    #[doc(hidden)]
+    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk;
+
     /// A value laid out like `self` whose floats vary. It must never be dropped. Call it through `witness::witness`.
     ///
     /// # Safety
-    /// The next entries of `adjoints` come from pairing `self`.
+    /// The next entries of `shadows` come from pairing `self`.
     #[doc(hidden)]
-    unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self>
+    unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self>
     where
         Self: Sized;
 

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use crate::content::Content;
-use crate::plan::{Adjoints, Plan};
+use crate::plan::{Plan, Shadows, pair, pair_direction};
 use crate::walk::{Reader, Visitor, Walk};
 use crate::{Differentiable, Owned, primitives};
 
@@ -13,6 +13,10 @@ mod sealed {
         fn widen(self) -> f64;
         fn narrow(value: f64) -> Self;
         fn seed(self, weight: f64);
+
+        /// # Safety
+        /// `shadow` holds a number for each direction, and outlives the request.
+        unsafe fn output(self, shadow: *mut Self);
     }
 }
 
@@ -44,7 +48,7 @@ impl<T: Float, Aux> Loss for (T, Aux) {
 }
 
 macro_rules! float {
-    ($float:ident, $content:ident, $input:ident, $seed:ident) => {
+    ($float:ident, $content:ident, $input:ident, $seed:ident, $output:ident) => {
         impl Float for $float {}
 
         impl Width for $float {
@@ -63,6 +67,11 @@ macro_rules! float {
             #[inline]
             fn seed(self, weight: f64) {
                 primitives::$seed(self, Self::narrow(weight));
+            }
+
+            #[inline]
+            unsafe fn output(self, shadow: *mut Self) {
+                unsafe { primitives::$output(self, shadow) }
             }
         }
 
@@ -106,17 +115,21 @@ macro_rules! float {
 
             #[inline]
             fn pair(&self, gradient: &mut Self, plan: &mut Plan) -> Walk {
-                plan.push_flat(gradient);
-                Ok(())
+                pair(self, gradient, plan)
             }
 
             #[inline]
-            unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self> {
-                MaybeUninit::new(unsafe { primitives::$input(*self, adjoints.take().adjoint.cast()) })
+            fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+                pair_direction(self, direction, plan)
+            }
+
+            #[inline]
+            unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
+                MaybeUninit::new(unsafe { primitives::$input(*self, shadows.take().shadow::<Self>().cast()) })
             }
         }
     };
 }
 
-float!(f32, F32, __zymase_input_f32, __zymase_seed_f32);
-float!(f64, F64, __zymase_input_f64, __zymase_seed_f64);
+float!(f32, F32, __zymase_input_f32, __zymase_seed_f32, __zymase_output_f32);
+float!(f64, F64, __zymase_input_f64, __zymase_seed_f64, __zymase_output_f64);

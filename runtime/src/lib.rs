@@ -37,10 +37,13 @@
 extern crate self as zymase;
 
 mod argument;
+mod batch;
 mod check;
 mod content;
 mod differentiable;
 mod float;
+mod forward;
+mod outputs;
 mod parameters;
 mod plan;
 mod primitives;
@@ -62,19 +65,20 @@ pub use argument::{Accumulator, Argument};
 pub use check::{CheckError, check_grad};
 pub use differentiable::{Differentiable, Owned};
 pub use float::{Float, Loss};
+pub use forward::{hvp, jvp, jvp_batch, jvp_into};
 pub use parameters::{set_flat, set_zero, to_flat, zeros_like, zip_mut};
-pub use reverse::{grad, grad_into, stop_gradient, try_value_and_grad, value_and_grad, vjp, vjp_with};
+pub use reverse::{grad, grad_into, stop_gradient, try_value_and_grad, value_and_grad, vjp, vjp_batch, vjp_with};
 pub use wrapper::Wrapper;
 
 /// What the derive's expansion refers to. It changes with the version.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::content::Content;
-    pub use crate::plan::{Adjoints, Plan, pair};
+    pub use crate::plan::{Plan, Shadows, pair, pair_direction};
     pub use crate::walk::{Reader, Visitor, Walk, all_equal, equal};
     pub use crate::witness::{copy_bits, release, witness};
 
     pub mod wrapper {
-        pub use crate::wrapper::{pair, witness, zeros_like};
+        pub use crate::wrapper::{pair, pair_direction, witness, zeros_like};
     }
 }

@@ -105,11 +105,12 @@ pub fn zip_mut<X: Differentiable + ?Sized, const M: usize, const N: usize>(
     }
 }
 
-fn visit_one<X: Differentiable + ?Sized>(x: &mut X, visitor: &mut impl Visitor<1, 0>) {
+pub(crate) fn visit_one<X: Differentiable + ?Sized>(x: &mut X, visitor: &mut impl Visitor<1, 0>) {
     X::zip([x], [], visitor).expect("a value has its own shape");
 }
 
-fn count_floats<X: Differentiable + ?Sized>(x: &X) -> usize {
+#[inline]
+pub(crate) fn count_floats<X: Differentiable + ?Sized>(x: &X) -> usize {
     struct Count(usize);
     impl Reader for Count {
         #[inline]

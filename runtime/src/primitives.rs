@@ -1,31 +1,39 @@
 //! The calls by which a request's body talks to the pass (`docs/requests.md`).
 //!
-//! Each is defined with its forward meaning, so that it also works outside a derivative. The pass finds them by name,
+//! Each is defined as plain code, so that it also works outside a derivative. The pass finds them by name,
 //! which is why none may be inlined.
 
 use std::ptr;
 
 #[unsafe(no_mangle)]
 #[inline(never)]
-pub unsafe extern "C" fn __zymase_input_f32(value: f32, _adjoint: *mut f32) -> f32 {
+pub extern "C" fn __zymase_mode(_kind: i32, _width: i32, _apart: i32) {}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn __zymase_attach(_to: *mut u8) {}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn __zymase_input_f32(value: f32, _shadow: *mut f32) -> f32 {
     value
 }
 
 #[unsafe(no_mangle)]
 #[inline(never)]
-pub unsafe extern "C" fn __zymase_input_f64(value: f64, _adjoint: *mut f64) -> f64 {
+pub unsafe extern "C" fn __zymase_input_f64(value: f64, _shadow: *mut f64) -> f64 {
     value
 }
 
 #[unsafe(no_mangle)]
 #[inline(never)]
-pub unsafe extern "C" fn __zymase_bind_f32(data: *const f32, _adjoint: *mut f32, _count: usize) -> *const f32 {
+pub unsafe extern "C" fn __zymase_bind_f32(data: *const f32, _shadow: *mut f32, _count: usize) -> *const f32 {
     data
 }
 
 #[unsafe(no_mangle)]
 #[inline(never)]
-pub unsafe extern "C" fn __zymase_bind_f64(data: *const f64, _adjoint: *mut f64, _count: usize) -> *const f64 {
+pub unsafe extern "C" fn __zymase_bind_f64(data: *const f64, _shadow: *mut f64, _count: usize) -> *const f64 {
     data
 }
 
@@ -34,6 +42,20 @@ pub unsafe extern "C" fn __zymase_bind_f64(data: *const f64, _adjoint: *mut f64,
 pub unsafe extern "C" fn __zymase_graft(primal: *const u8, _witness: *const u8) -> *const u8 {
     primal
 }
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn __zymase_duplicate(data: *mut u8, _shadow: *mut u8) -> *mut u8 {
+    data
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn __zymase_output_f32(_value: f32, _shadow: *mut f32) {}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn __zymase_output_f64(_value: f64, _shadow: *mut f64) {}
 
 #[unsafe(no_mangle)]
 #[inline(never)]

@@ -1,11 +1,11 @@
-//! Asks the pass for a reverse derivative (`docs/requests.md`).
+//! Asks the pass for a derivative (`docs/requests.md`).
 
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::{ptr, slice};
 
 use crate::Argument;
-use crate::plan::{Adjoints, Entry};
-use crate::primitives::__zymase_export;
+use crate::plan::{Entry, Shadows};
+use crate::primitives::{__zymase_export, __zymase_mode};
 
 type Body = unsafe extern "C-unwind" fn(env: *const u8);
 type Fail = unsafe extern "C-unwind" fn(text: *const u8, length: usize);
@@ -13,38 +13,82 @@ type Fail = unsafe extern "C-unwind" fn(text: *const u8, length: usize);
 unsafe extern "C-unwind" {
     // Never defined: the pass replaces each call. Without the pass, the name is the linker's error message.
     #[link_name = "__zymase_request (this program takes derivatives: build it with `cargo ad` in place of `cargo`)"]
-    fn request_reverse(body: Body, env: *const u8, fail: Fail);
+    fn request(body: Body, env: *const u8, fail: Fail);
 }
 
-struct Env<'a, X: ?Sized, F, R> {
-    x: &'a X,
-    entries: *const Entry,
+/// The most directions that share one run.
+pub const MOST_DIRECTIONS: usize = 64;
+
+/// The operands of `__zymase_mode`.
+pub trait Mode {
+    /// Which derivative is taken.
+    const KIND: i32;
+    /// The number of directions.
+    const WIDTH: usize;
+    /// Whether each direction has a shadow of its own, in place of one interleaved shadow.
+    const APART: bool = false;
+}
+
+/// Reverse mode in `N` directions.
+pub struct Reverse<const N: usize, const APART: bool = false>;
+
+impl<const N: usize, const APART: bool> Mode for Reverse<N, APART> {
+    const KIND: i32 = 0;
+    const WIDTH: usize = N;
+    const APART: bool = APART;
+}
+
+/// Forward mode in `N` directions.
+pub struct Forward<const N: usize, const APART: bool = false>;
+
+impl<const N: usize, const APART: bool> Mode for Forward<N, APART> {
+    const KIND: i32 = 1;
+    const WIDTH: usize = N;
+    const APART: bool = APART;
+}
+
+/// Runs `evaluate`, which marks its own results, on a varying `x`.
+///
+/// # Safety
+/// `entries` come from pairing `x`, and point to live shadows of `M`'s width, which are writable in reverse mode.
+#[inline]
+pub unsafe fn vary<M: Mode, X: Argument + ?Sized, R>(evaluate: impl FnOnce(&X) -> R, x: &X, entries: &[Entry]) -> R {
+    let entries = entries.as_ptr();
+    // SAFETY: the caller vouches for the entries.
+    unsafe { differentiate::<M, _, R>(move || x.with_varying(&mut Shadows::new(entries, M::WIDTH), evaluate)) }
+}
+
+struct Env<F, R> {
     evaluate: ManuallyDrop<F>,
     result: *mut R,
 }
 
-/// Runs `evaluate`, which seeds its own results, on a varying `x`, and then the reverse sweep.
+/// Runs `evaluate`, which marks its own inputs and results, with its derivative.
 ///
 /// # Safety
-/// `entries` come from pairing `x` with a gradient that is still exclusively borrowed.
+/// Every shadow that `evaluate` names suits `M`, and outlives this call.
 #[inline(never)]
-pub unsafe fn reverse<X: Argument + ?Sized, F: FnOnce(&X) -> R, R>(evaluate: F, x: &X, entries: &[Entry]) -> R {
+pub unsafe fn differentiate<M: Mode, F: FnOnce() -> R, R>(evaluate: F) -> R {
+    const { assert!(1 <= M::WIDTH && M::WIDTH <= MOST_DIRECTIONS, "a batch holds from 1 to 64 directions") };
     let mut result = MaybeUninit::uninit();
-    let env = Env { x, entries: entries.as_ptr(), evaluate: ManuallyDrop::new(evaluate), result: result.as_mut_ptr() };
+    let env = Env { evaluate: ManuallyDrop::new(evaluate), result: result.as_mut_ptr() };
     // SAFETY: the request runs `body` once on `env`, and `body` writes the result unless it unwinds.
     unsafe {
-        request_reverse(body::<X, F, R>, (&raw const env).cast(), fail);
+        request(body::<M, F, R>, (&raw const env).cast(), fail);
         result.assume_init()
     }
 }
 
 /// The code that is differentiated. It only reads `env`: a write to outside memory would make the pass tape constants.
-unsafe extern "C-unwind" fn body<X: Argument + ?Sized, F: FnOnce(&X) -> R, R>(env: *const u8) {
-    let env = env.cast::<Env<X, F, R>>();
-    // SAFETY: `reverse` made `env` and gave up the closure, and its caller vouches for the entries.
+unsafe extern "C-unwind" fn body<M: Mode, F: FnOnce() -> R, R>(env: *const u8) {
+    if const { M::KIND != 0 || M::WIDTH != 1 } {
+        __zymase_mode(M::KIND, const { M::WIDTH as i32 }, const { M::APART as i32 });
+    }
+    let env = env.cast::<Env<F, R>>();
+    // SAFETY: `differentiate` made `env` and gave up the closure.
     unsafe {
         let evaluate = ptr::read((&raw const (*env).evaluate).cast::<F>());
-        let result = MaybeUninit::new((*env).x.with_varying(&mut Adjoints::new((*env).entries), evaluate));
+        let result = MaybeUninit::new(evaluate());
         __zymase_export((*env).result.cast(), (&raw const result).cast(), size_of::<R>());
     }
 }

@@ -1,13 +1,18 @@
 //! Reverse mode: gradients and vector-Jacobian products.
 
 use std::mem::MaybeUninit;
-use std::slice;
+use std::{array, slice};
 
-use crate::argument::accumulate;
+use crate::argument::{accumulate, plan_gradient};
+use crate::batch::Batch;
 use crate::float::Width;
+use crate::outputs::{mark, weights};
 use crate::primitives::__zymase_detach;
-use crate::walk::{Reader, Visitor, Walk};
-use crate::{Accumulator, Argument, Differentiable, Float, Loss};
+use crate::request::{Reverse, vary};
+use crate::walk::Reader;
+use crate::{Accumulator, Argument, Differentiable, Float, Loss, Owned};
+
+const MISMATCH: &str = "the seed does not match the result";
 
 /// The gradient of `f` at `x`, shaped like `x` and owned.
 ///
@@ -124,6 +129,41 @@ where
     (y, gradient)
 }
 
+/// [`vjp`] for `N` seeds, from 1 to 64, which share one run of `f` and one reverse sweep.
+///
+/// ```
+/// let f = |x: &[f64; 2]| [x[0] * x[1], x[1]];
+/// let (y, rows) = zymase::vjp_batch(f, &[2.0, 5.0], [&[1.0, 0.0], &[0.0, 1.0]]);
+/// assert_eq!((y, rows), ([10.0, 5.0], [[5.0, 2.0], [0.0, 1.0]]));
+/// ```
+///
+/// # Panics
+/// As for [`vjp`].
+#[inline]
+#[track_caller]
+pub fn vjp_batch<X: Argument + ?Sized, Y: Owned, const N: usize>(
+    f: impl FnOnce(&X) -> Y,
+    x: &X,
+    dy: [&Y; N],
+) -> (Y, [X::Gradient; N]) {
+    let mut gradients = array::from_fn(|_| x.zeros_like());
+    let adjoints = Batch::<N>::zeros(&plan_gradient(x, &mut gradients[0]));
+    let evaluate = |x: &X| {
+        let y = f(x);
+        let mut weights = weights(&y, dy).unwrap_or_else(|(seed, stop)| stop.raise(MISMATCH, &format!("dy[{seed}]")));
+        // SAFETY: the weights are returned from the request, so they outlive it.
+        unsafe { mark(&y, weights.as_mut_ptr(), weights.len()) };
+        (y, weights)
+    };
+    // SAFETY: the batch was made from `x`.
+    let (y, _) = unsafe { vary::<Reverse<N>, X, _>(evaluate, x, adjoints.entries()) };
+    for (lane, gradient) in gradients.iter_mut().enumerate() {
+        // SAFETY: `gradient` is borrowed for the whole call.
+        unsafe { adjoints.add_to(lane, plan_gradient(x, gradient)) };
+    }
+    (y, gradients)
+}
+
 #[inline]
 fn seed_all<Y: Differentiable<Gradient = Y>>(y: &Y, dy: &Y) {
     struct Seeds<'a>(slice::Iter<'a, f64>);
@@ -140,9 +180,8 @@ fn seed_all<Y: Differentiable<Gradient = Y>>(y: &Y, dy: &Y) {
     } else if const { Y::CONTENT.is_flat() } {
         seed_flat::<Y, f64>(y, dy);
     } else {
-        // The matching sees a constant `y`, so that the pass leaves it alone.
-        let weights = weights_in_order(stop_gradient(y), dy);
-        y.for_each_float(&mut Seeds(weights.iter()));
+        let weights = weights(y, [dy]).unwrap_or_else(|(_, stop)| stop.raise(MISMATCH, "dy"));
+        y.for_each_float(&mut Seeds(weights.as_flattened().iter()));
     }
 }
 
@@ -153,26 +192,6 @@ fn seed_flat<Y, T: Float>(y: &Y, dy: &Y) {
         // SAFETY: a flat `Y` is nothing but `T`s.
         unsafe { (*y.add(lane)).seed((*dy.add(lane)).widen()) }
     }
-}
-
-/// The floats of `dy` in the order of `y`'s, which is not `dy`'s own order when they hold hash maps.
-#[inline(never)]
-fn weights_in_order<Y: Differentiable<Gradient = Y>>(y: &Y, dy: &Y) -> Vec<f64> {
-    struct Collect(Vec<f64>);
-    impl Visitor<1, 1> for Collect {
-        const ORDERED: bool = true;
-
-        #[inline]
-        fn visit<T: Float>(&mut self, _: [&mut T; 1], [weight]: [&T; 1]) -> Walk {
-            self.0.push(weight.widen());
-            Ok(())
-        }
-    }
-    let mut weights = Collect(Vec::new());
-    if let Err(stop) = Y::zip([&mut y.zeros_like()], [dy], &mut weights) {
-        stop.raise("the seed does not match the result", "dy");
-    }
-    weights.0
 }
 
 /// `value`, as a constant for every derivative that is being taken. All that it points to is constant through it too.

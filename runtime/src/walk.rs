@@ -14,6 +14,8 @@ pub trait Reader {
 pub trait Visitor<const M: usize, const N: usize> {
     /// Whether the floats must come in logical order, not in whichever order is fastest.
     const ORDERED: bool = false;
+    /// Whether `visit` may end the walk, so that the path to each float matters.
+    const MAY_STOP: bool = false;
     /// Whether runs of floats may be skipped once their shapes are compared.
     const SHAPES_ONLY: bool = false;
 
@@ -112,6 +114,7 @@ pub fn path_to<T: Differentiable>(value: &mut T, index: usize) -> String {
     struct Countdown(usize);
     impl Visitor<1, 0> for Countdown {
         const ORDERED: bool = true;
+        const MAY_STOP: bool = true;
 
         fn visit<T: Float>(&mut self, _: [&mut T; 1], _: [&T; 0]) -> Walk {
             self.0 = self.0.checked_sub(1).ok_or_else(|| Stop::new(""))?;

@@ -1,13 +1,13 @@
 //! The parts that witnesses are built from (`docs/requests.md`).
 //!
 //! This code is differentiated with every loss, so it is small, checks nothing, and branches only on constants.
-//! Each function that takes `adjoints` requires that its next entries come from pairing the same value.
+//! Each function that takes `shadows` requires that its next entries come from pairing the same value.
 
 use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
 use crate::Differentiable;
-use crate::plan::Adjoints;
+use crate::plan::Shadows;
 use crate::primitives::{__zymase_bind_f32, __zymase_bind_f64, __zymase_graft, __zymase_input_f32, __zymase_input_f64};
 
 /// A copy that is never dropped.
@@ -22,16 +22,16 @@ pub fn copy_bits<T>(value: &T) -> MaybeUninit<T> {
 /// # Safety
 /// See the module's documentation.
 #[inline]
-pub unsafe fn witness<T: Differentiable>(x: &T, adjoints: &mut Adjoints) -> MaybeUninit<T> {
+pub unsafe fn witness<T: Differentiable>(x: &T, shadows: &mut Shadows) -> MaybeUninit<T> {
     if const { T::CONTENT.is_inert() } {
         copy_bits(x)
     } else if const { T::CONTENT.is_flat() && size_of::<T>() != float_size::<T>() } {
         let mut copy = MaybeUninit::uninit();
-        unsafe { write_elements(slice::from_ref(x), copy.as_mut_ptr(), adjoints) };
+        unsafe { write_elements(slice::from_ref(x), copy.as_mut_ptr(), shadows) };
         copy
     } else {
         // A flat value of one float takes one entry either way, and this way has no loop.
-        unsafe { x.witness(adjoints) }
+        unsafe { x.witness(shadows) }
     }
 }
 
@@ -57,12 +57,12 @@ pub const fn lanes<T: Differentiable>() -> usize {
 
 /// Makes `count` flat values vary where they are, in constant time.
 #[inline]
-pub unsafe fn bind<T: Differentiable>(data: *const T, adjoint: *mut u8, count: usize) -> *mut T {
+pub unsafe fn bind<T: Differentiable>(data: *const T, shadow: *mut u8, count: usize) -> *mut T {
     let floats = count.wrapping_mul(const { lanes::<T>() });
     if const { T::CONTENT.is_f32() } {
-        unsafe { __zymase_bind_f32(data.cast(), adjoint.cast(), floats) as *mut T }
+        unsafe { __zymase_bind_f32(data.cast(), shadow.cast(), floats) as *mut T }
     } else {
-        unsafe { __zymase_bind_f64(data.cast(), adjoint.cast(), floats) as *mut T }
+        unsafe { __zymase_bind_f64(data.cast(), shadow.cast(), floats) as *mut T }
     }
 }
 
@@ -74,23 +74,24 @@ pub unsafe fn graft<T: ?Sized, W: ?Sized>(x: &T, witness: *const W) -> *const u8
 
 /// Writes the witnesses of `elements` to `to`, which has room for them.
 #[inline]
-pub unsafe fn write_elements<T: Differentiable>(elements: &[T], to: *mut T, adjoints: &mut Adjoints) {
+pub unsafe fn write_elements<T: Differentiable>(elements: &[T], to: *mut T, shadows: &mut Shadows) {
     let from = elements.as_ptr();
     unsafe {
         if const { T::CONTENT.is_flat() } {
-            let adjoint = adjoints.take().adjoint;
+            let shadow = shadows.take().shadow::<T>();
             for lane in 0..elements.len().wrapping_mul(const { lanes::<T>() }) {
+                let at = lane.wrapping_mul(shadows.width);
                 if const { T::CONTENT.is_f32() } {
-                    let value = __zymase_input_f32(*from.cast::<f32>().add(lane), adjoint.cast::<f32>().add(lane));
+                    let value = __zymase_input_f32(*from.cast::<f32>().add(lane), shadow.cast::<f32>().add(at));
                     to.cast::<f32>().add(lane).write(value);
                 } else {
-                    let value = __zymase_input_f64(*from.cast::<f64>().add(lane), adjoint.cast::<f64>().add(lane));
+                    let value = __zymase_input_f64(*from.cast::<f64>().add(lane), shadow.cast::<f64>().add(at));
                     to.cast::<f64>().add(lane).write(value);
                 }
             }
         } else {
             for index in 0..elements.len() {
-                to.add(index).cast::<MaybeUninit<T>>().write(witness(&*from.add(index), adjoints));
+                to.add(index).cast::<MaybeUninit<T>>().write(witness(&*from.add(index), shadows));
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ptr;
 
-use crate::plan::{self, Adjoints, Entry, Plan};
+use crate::plan::{self, Entry, Plan, Shadows};
 use crate::walk::{Stop, Walk};
 use crate::{Differentiable, Owned};
 
@@ -60,31 +60,42 @@ pub fn zeros_like<W: Wrapper>(x: &W) -> W {
 /// Records the inner part's offset, and then pairs it.
 #[inline]
 pub fn pair<W: Wrapper>(x: &W, gradient: &mut W, plan: &mut Plan) -> Walk {
+    plan::pair(locate_inner(x, plan)?, gradient.inner_mut(), plan)
+}
+
+/// The same as [`pair`], for a direction.
+#[inline]
+pub fn pair_direction<W: Wrapper>(x: &W, direction: &W, plan: &mut Plan) -> Walk {
+    plan::pair_direction(locate_inner(x, plan)?, direction.inner(), plan)
+}
+
+#[inline]
+fn locate_inner<'a, W: Wrapper>(x: &'a W, plan: &mut Plan) -> Result<&'a W::Inner, Stop> {
     let inner = x.inner();
     let origin = offset(x, inner);
     if origin.checked_add(size_of::<W::Inner>()).is_none_or(|end| end > size_of::<W>()) {
         return Err(Stop::new("`Wrapper::inner` must return a field of the value, not something behind a pointer"));
     }
-    plan.entries.push(Entry { adjoint: ptr::null_mut(), origin, length: 0 });
-    plan::pair(inner, gradient.inner_mut(), plan)
+    plan.entries.push(Entry { origin, ..Entry::EMPTY });
+    Ok(inner)
 }
 
 /// A copy of `x` with its inner part replaced by a witness.
 ///
 /// # Safety
-/// The next entries of `adjoints` come from pairing `x`.
+/// The next entries of `shadows` come from pairing `x`.
 #[inline]
-pub unsafe fn witness<W: Wrapper>(x: &W, adjoints: &mut Adjoints) -> MaybeUninit<W> {
+pub unsafe fn witness<W: Wrapper>(x: &W, shadows: &mut Shadows) -> MaybeUninit<W> {
     // Releasing would have to trust `inner` to find the same field again.
     const { assert!(!W::Inner::WITNESS_ALLOCATES, "this type is too deeply nested to be a `Wrapper::Inner`") };
     let inner = x.inner();
     // The pass needs the offset as a constant, so it is computed again here and only compared with the plan's.
     let origin = offset(x, inner);
-    assert!(origin == unsafe { adjoints.take() }.origin, "`Wrapper::inner` must return the same field every time");
+    assert!(origin == unsafe { shadows.take() }.origin, "`Wrapper::inner` must return the same field every time");
     let mut copy = crate::witness::copy_bits(x);
     unsafe {
         let place = copy.as_mut_ptr().byte_add(origin).cast::<MaybeUninit<W::Inner>>();
-        place.write(crate::witness::witness(inner, adjoints));
+        place.write(crate::witness::witness(inner, shadows));
     }
     copy
 }

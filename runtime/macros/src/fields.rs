@@ -23,7 +23,9 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let arms = |arm: fn(&Variant) -> TokenStream| variants.iter().map(arm).collect::<TokenStream>();
     let names = arms(|Variant { path, name, .. }| quote!(#path { .. } => #name,));
     let (zeros, floats, zips) = (arms(zeros_like), arms(for_each_float), arms(zip));
-    let (pairs, witnesses, releases) = (arms(pair), arms(witness), arms(release));
+    let pairs = arms(|variant| pair(variant, quote!(__z::pair)));
+    let direction_pairs = arms(|variant| pair(variant, quote!(__z::pair_direction)));
+    let (witnesses, releases) = (arms(witness), arms(release));
 
     Ok(quote! {
         #[allow(unreachable_patterns, unused_variables, unused_mut, unused_unsafe)]
@@ -75,7 +77,17 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                 }
 
                 #[inline]
-                unsafe fn witness(&self, __adjoints: &mut __z::Adjoints) -> ::core::mem::MaybeUninit<Self> {
+                fn pair_direction(&self, __direction: &Self, __plan: &mut __z::Plan) -> __z::Walk {
+                    __z::equal("variant", match self { #names }, match __direction { #names })?;
+                    match (self, __direction) {
+                        #direction_pairs
+                        _ => ::core::unreachable!(),
+                    }
+                    ::core::result::Result::Ok(())
+                }
+
+                #[inline]
+                unsafe fn witness(&self, __shadows: &mut __z::Shadows) -> ::core::mem::MaybeUninit<Self> {
                     unsafe { match self { #witnesses } }
                 }
 
@@ -158,11 +170,11 @@ fn zip(variant: &Variant) -> TokenStream {
     quote!(#path { .. } => { #statements })
 }
 
-fn pair(variant: &Variant) -> TokenStream {
+fn pair(variant: &Variant, function: TokenStream) -> TokenStream {
     let (x, dx) = (pattern(variant, "x"), pattern(variant, "dx"));
     let statements = each_varying(variant, |position, Field { label, .. }| {
         let (x, dx) = (binding("x", position), binding("dx", position));
-        quote!(__z::pair(#x, #dx, __plan).map_err(|__stop| __stop.in_field(#label))?;)
+        quote!(#function(#x, #dx, __plan).map_err(|__stop| __stop.in_field(#label))?;)
     });
     quote!((#x, #dx) => { #statements })
 }
@@ -172,11 +184,7 @@ fn witness(variant: &Variant) -> TokenStream {
     let pattern = pattern(variant, "x");
     let parts = variant.fields.iter().enumerate().map(|(position, field)| {
         let x = binding("x", position);
-        if field.skipped {
-            quote!(let #x = __z::copy_bits(#x);)
-        } else {
-            quote!(let #x = __z::witness(#x, __adjoints);)
-        }
+        if field.skipped { quote!(let #x = __z::copy_bits(#x);) } else { quote!(let #x = __z::witness(#x, __shadows);) }
     });
     let whole = spell(variant, |position, _| {
         let x = binding("x", position);

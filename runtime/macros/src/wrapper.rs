@@ -48,8 +48,13 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
                 }
 
                 #[inline]
-                unsafe fn witness(&self, adjoints: &mut __z::Adjoints) -> ::core::mem::MaybeUninit<Self> {
-                    unsafe { __z::wrapper::witness(self, adjoints) }
+                fn pair_direction(&self, direction: &Self, plan: &mut __z::Plan) -> __z::Walk {
+                    __z::wrapper::pair_direction(self, direction, plan)
+                }
+
+                #[inline]
+                unsafe fn witness(&self, shadows: &mut __z::Shadows) -> ::core::mem::MaybeUninit<Self> {
+                    unsafe { __z::wrapper::witness(self, shadows) }
                 }
             }
         };

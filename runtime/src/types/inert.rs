@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use crate::Differentiable;
 use crate::content::Content;
-use crate::plan::{Adjoints, Plan};
+use crate::plan::{Plan, Shadows};
 use crate::walk::{Reader, Visitor, Walk};
 use crate::witness::copy_bits;
 
@@ -45,7 +45,12 @@ macro_rules! inert {
             }
 
             #[inline]
-            unsafe fn witness(&self, _: &mut Adjoints) -> MaybeUninit<Self> {
+            fn pair_direction(&self, _: &Self, _: &mut Plan) -> Walk {
+                Ok(())
+            }
+
+            #[inline]
+            unsafe fn witness(&self, _: &mut Shadows) -> MaybeUninit<Self> {
                 copy_bits(self)
             }
         }

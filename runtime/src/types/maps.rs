@@ -10,7 +10,7 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 
 use crate::content::Content;
-use crate::plan::{Adjoints, Plan, pair};
+use crate::plan::{Plan, Shadows, pair, pair_direction};
 use crate::walk::{Reader, Stop, Visitor, Walk, all_equal, equal};
 use crate::witness::{release, witness};
 use crate::{Differentiable, Owned};
@@ -94,13 +94,25 @@ macro_rules! map {
                 Ok(())
             }
 
+            fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+                if const { T::CONTENT.is_inert() } {
+                    return Ok(());
+                }
+                equal("length", self.len(), direction.len())?;
+                for (key, value) in self {
+                    let direction = direction.get(key).ok_or_else(|| missing(key))?;
+                    pair_direction(value, direction, plan).map_err(|stop| stop.at_key(key))?;
+                }
+                Ok(())
+            }
+
             #[inline]
-            unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self> {
+            unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
                 let mut copy = MaybeUninit::<Self>::uninit();
                 unsafe {
                     let mut bits = (*ptr::from_ref(self).cast::<$OfBits>()).clone();
                     for (value, place) in self.values().zip(bits.values_mut()) {
-                        ptr::from_mut(place).cast::<MaybeUninit<T>>().write(witness(value, adjoints));
+                        ptr::from_mut(place).cast::<MaybeUninit<T>>().write(witness(value, shadows));
                     }
                     copy.as_mut_ptr().cast::<$OfBits>().write(bits);
                 }

@@ -11,7 +11,7 @@ use zymase_macros::derive_for_foreign;
 
 use super::sequences::pair_elements;
 use crate::content::Content;
-use crate::plan::{Adjoints, Plan};
+use crate::plan::{Plan, Shadows};
 use crate::walk::{Reader, Visitor, Walk, all_equal, equal};
 use crate::witness::{release, witness};
 use crate::{Differentiable, Owned, Wrapper};
@@ -89,8 +89,13 @@ unsafe impl<T: Owned, const R: usize, const C: usize> Differentiable
     }
 
     #[inline]
-    unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self> {
-        let columns = unsafe { witness(&self.data.0, adjoints).assume_init() };
+    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+        crate::plan::pair_direction(&self.data.0, &direction.data.0, plan)
+    }
+
+    #[inline]
+    unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
+        let columns = unsafe { witness(&self.data.0, shadows).assume_init() };
         MaybeUninit::new(Self::from_array_storage(ArrayStorage(columns)))
     }
 
@@ -126,9 +131,17 @@ where
     }
 
     #[inline]
-    unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self> {
+    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+        if const { !T::CONTENT.is_inert() } {
+            equal("shape", self.shape(), direction.shape())?;
+        }
+        self.data.as_slice().pair_direction(direction.data.as_slice(), plan)
+    }
+
+    #[inline]
+    unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
         let (rows, columns) = self.data.shape();
-        let elements = unsafe { witness(self.data.as_vec(), adjoints).assume_init() };
+        let elements = unsafe { witness(self.data.as_vec(), shadows).assume_init() };
         MaybeUninit::new(Self::from_data(VecStorage::new(rows, columns, elements)))
     }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::sequences::pair_elements;
 use crate::content::Content;
-use crate::plan::{Adjoints, Plan, pair};
+use crate::plan::{Plan, Shadows, pair, pair_direction};
 use crate::walk::{Reader, Visitor, Walk};
 use crate::witness::{release, release_elements, witness, write_elements};
 use crate::{Argument, Differentiable, Owned};
@@ -45,8 +45,13 @@ unsafe impl<T: Argument + ?Sized> Differentiable for &T {
     }
 
     #[inline]
-    unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self> {
-        MaybeUninit::new(unsafe { &*T::witness_pointer(self, adjoints) })
+    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+        pair_direction::<T>(self, direction, plan)
+    }
+
+    #[inline]
+    unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
+        MaybeUninit::new(unsafe { &*T::witness_pointer(self, shadows) })
     }
 
     #[inline]
@@ -97,6 +102,11 @@ macro_rules! owning_pointer {
                 $pair(self, $make_mut(gradient), plan)
             }
 
+            #[inline]
+            fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+                pair_direction::<$target>(self, direction, plan)
+            }
+
             $($witness)+
         }
     };
@@ -108,10 +118,10 @@ macro_rules! boxed {
             const WITNESS_ALLOCATES: bool = T::CONTENT.is_mixed();
 
             #[inline]
-            unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self> {
+            unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
                 // A `Box` would claim to be the only pointer to memory that the real value owns.
                 let mut boxed = MaybeUninit::<Self>::uninit();
-                unsafe { boxed.as_mut_ptr().cast::<*mut $target>().write(<$target>::witness_pointer(self, adjoints)) };
+                unsafe { boxed.as_mut_ptr().cast::<*mut $target>().write(<$target>::witness_pointer(self, shadows)) };
                 boxed
             }
 
@@ -133,8 +143,8 @@ macro_rules! counted {
             const WITNESS_ALLOCATES: bool = true;
 
             #[inline]
-            unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self> {
-                MaybeUninit::new(unsafe { $Pointer::new(witness::<T>(self, adjoints)).assume_init() })
+            unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
+                MaybeUninit::new(unsafe { $Pointer::new(witness::<T>(self, shadows)).assume_init() })
             }
 
             #[inline]
@@ -151,10 +161,10 @@ macro_rules! counted {
             const WITNESS_ALLOCATES: bool = true;
 
             #[inline]
-            unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self> {
+            unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
                 let elements = $Pointer::<[T]>::new_uninit_slice(self.len());
                 unsafe {
-                    write_elements(self, $Pointer::as_ptr(&elements) as *mut T, adjoints);
+                    write_elements(self, $Pointer::as_ptr(&elements) as *mut T, shadows);
                     MaybeUninit::new(elements.assume_init())
                 }
             }

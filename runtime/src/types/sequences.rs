@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
 use crate::content::Content;
-use crate::plan::{Adjoints, Plan, pair};
+use crate::plan::{Entry, Plan, Shadows, pair, pair_direction};
 use crate::walk::{Reader, Visitor, Walk, all_equal, equal};
 use crate::witness::{Finally, bind, graft, release_elements, write_elements};
 use crate::{Accumulator, Argument, Differentiable, Owned};
@@ -26,7 +26,7 @@ pub fn pair_elements<T: Owned>(x: &[T], gradient: &mut [T], plan: &mut Plan) -> 
     }
     equal("a gradient of length", x.len(), gradient.len())?;
     if const { T::CONTENT.is_flat() } {
-        plan.push_flat(gradient);
+        plan.entries.push(Entry::of_gradient::<T, _>(gradient));
     } else {
         for (index, (x, gradient)) in x.iter().zip(gradient).enumerate() {
             pair(x, gradient, plan).map_err(|stop| stop.at_key(index))?;
@@ -84,6 +84,22 @@ unsafe impl<T: Owned> Differentiable for [T] {
     fn pair(&self, gradient: &mut Vec<T>, plan: &mut Plan) -> Walk {
         pair_elements(self, gradient, plan)
     }
+
+    #[inline]
+    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+        if const { T::CONTENT.is_inert() } {
+            return Ok(());
+        }
+        equal("length", self.len(), direction.len())?;
+        if const { T::CONTENT.is_flat() } {
+            plan.entries.push(Entry::of_direction::<T, _>(direction));
+        } else {
+            for (index, (x, direction)) in self.iter().zip(direction).enumerate() {
+                pair_direction(x, direction, plan).map_err(|stop| stop.at_key(index))?;
+            }
+        }
+        Ok(())
+    }
 }
 
 // SAFETY: flat elements are bound where they are, and mixed ones get a buffer of witnesses of the same length.
@@ -91,13 +107,13 @@ unsafe impl<T: Owned> Argument for [T] {
     const POINTER_ALLOCATES: bool = T::CONTENT.is_mixed();
 
     #[inline]
-    unsafe fn witness_pointer(&self, adjoints: &mut Adjoints) -> *mut Self {
+    unsafe fn witness_pointer(&self, shadows: &mut Shadows) -> *mut Self {
         let start = if const { T::CONTENT.is_mixed() } {
             let buffer = Box::into_raw(Box::<[T]>::new_uninit_slice(self.len())).cast();
-            unsafe { write_elements(self, buffer, adjoints) };
+            unsafe { write_elements(self, buffer, shadows) };
             buffer
         } else if const { T::CONTENT.is_flat() } {
-            unsafe { bind(self.as_ptr(), adjoints.take().adjoint, self.len()) }
+            unsafe { bind(self.as_ptr(), shadows.take().shadow::<T>(), self.len()) }
         } else {
             self.as_ptr().cast_mut()
         };
@@ -115,9 +131,9 @@ unsafe impl<T: Owned> Argument for [T] {
     }
 
     #[inline]
-    unsafe fn with_varying<R>(&self, adjoints: &mut Adjoints, f: impl FnOnce(&Self) -> R) -> R {
+    unsafe fn with_varying<R>(&self, shadows: &mut Shadows, f: impl FnOnce(&Self) -> R) -> R {
         unsafe {
-            let witness = self.witness_pointer(adjoints);
+            let witness = self.witness_pointer(shadows);
             if const { !T::CONTENT.is_mixed() } {
                 return f(&*witness);
             }
@@ -186,9 +202,14 @@ unsafe impl<T: Owned> Differentiable for Vec<T> {
     }
 
     #[inline]
-    unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self> {
+    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+        self.as_slice().pair_direction(direction, plan)
+    }
+
+    #[inline]
+    unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
         unsafe {
-            let elements = self.as_slice().witness_pointer(adjoints);
+            let elements = self.as_slice().witness_pointer(shadows);
             MaybeUninit::new(Vec::from_raw_parts(elements.cast(), self.len(), self.len()))
         }
     }
@@ -238,9 +259,14 @@ unsafe impl<T: Owned, const LENGTH: usize> Differentiable for [T; LENGTH] {
     }
 
     #[inline]
-    unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self> {
+    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+        self.as_slice().pair_direction(direction, plan)
+    }
+
+    #[inline]
+    unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
         let mut copy = MaybeUninit::<Self>::uninit();
-        unsafe { write_elements(self, copy.as_mut_ptr().cast(), adjoints) };
+        unsafe { write_elements(self, copy.as_mut_ptr().cast(), shadows) };
         copy
     }
 

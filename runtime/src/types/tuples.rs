@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use crate::Differentiable;
 use crate::content::Content;
-use crate::plan::{Adjoints, Plan, pair};
+use crate::plan::{Plan, Shadows, pair, pair_direction};
 use crate::walk::{Reader, Visitor, Walk};
 use crate::witness::{release, witness};
 
@@ -48,9 +48,16 @@ macro_rules! tuple {
             }
 
             #[inline]
-            unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self> {
+            fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+                $(pair_direction(&self.$index, &direction.$index, plan)
+                    .map_err(|stop| stop.in_field(stringify!($index)))?;)+
+                Ok(())
+            }
+
+            #[inline]
+            unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
                 unsafe {
-                    let parts = ($(witness(&self.$index, adjoints),)+);
+                    let parts = ($(witness(&self.$index, shadows),)+);
                     MaybeUninit::new(($(parts.$index.assume_init(),)+))
                 }
             }

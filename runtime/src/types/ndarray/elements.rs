@@ -36,7 +36,6 @@ pub fn zeros_like<A: Owned + Clone, D: Dimension>(x: &ArrayRef<A, D>) -> Array<A
     }
 }
 
-/// Makes one entry for `run`: the gradient's own memory when it mirrors the run, and otherwise a temporary.
 #[inline]
 pub fn pair<A: Owned, D: Dimension>(
     x: &ArrayRef<A, D>,
@@ -48,18 +47,47 @@ pub fn pair<A: Owned, D: Dimension>(
         return Ok(());
     }
     equal("a gradient of shape", x.shape(), gradient.shape())?;
-    // A writable array has no overlap, so one with these strides is contiguous too.
-    let adjoint = if run.length == x.len() && same_strides(x, gradient) {
-        gradient.as_mut_ptr().wrapping_sub(run.origin).cast()
-    } else if overlaps(x.shape(), x.strides()) {
+    let first = gradient.as_mut_ptr();
+    push_entry(x, run, gradient, first, plan)
+}
+
+#[inline]
+pub fn pair_direction<A: Owned, D: Dimension>(
+    x: &ArrayRef<A, D>,
+    run: Run,
+    direction: &ArrayRef<A, D>,
+    plan: &mut Plan,
+) -> Walk {
+    if const { !varies::<A>() } {
+        return Ok(());
+    }
+    equal("shape", x.shape(), direction.shape())?;
+    push_entry(x, run, direction, direction.as_ptr().cast_mut(), plan)
+}
+
+/// Makes one entry for `run`: the memory of `partner`, whose first element is at `first`, when it mirrors the run,
+/// and otherwise a temporary.
+#[inline]
+fn push_entry<A: Owned, D: Dimension>(
+    x: &ArrayRef<A, D>,
+    run: Run,
+    partner: &ArrayRef<A, D>,
+    first: *mut A,
+    plan: &mut Plan,
+) -> Walk {
+    if !x.is_standard_layout() && overlaps(x.shape(), x.strides()) {
         return Err(Stop::new(
             "this view shows the same element at several indices, as a broadcast does, so they cannot vary separately; \
              pass the array that it was made from and broadcast inside the loss, or pass `.to_owned()`",
         ));
+    }
+    // With no overlap, an array that fills its run is contiguous, and so is one with the same strides.
+    let shadow = if run.length == x.len() && same_strides(x, partner) {
+        first.wrapping_sub(run.origin).cast()
     } else {
-        plan.scratch.allocate(x, run, gradient)
+        plan.scratch.allocate(x, run, partner.strides(), first)
     };
-    plan.entries.push(Entry { adjoint, origin: run.origin, length: run.length });
+    plan.entries.push(Entry { origin: run.origin, ..Entry::new::<A>(shadow, run.length * size_of::<A>()) });
     Ok(())
 }
 
@@ -100,7 +128,8 @@ pub fn zip<A: Owned, D: Dimension, V: Visitor<M, N>, const M: usize, const N: us
     }
     let first = &*targets[0];
     let mirrors = |x: &ArrayRef<A, D>| same_strides(first, x) && x.as_slice_memory_order().is_some();
-    if !V::ORDERED && targets.iter().all(|x| mirrors(x)) && sources.iter().all(|x| mirrors(x)) {
+    let order_suits = !V::ORDERED || !V::MAY_STOP && first.is_standard_layout();
+    if order_suits && targets.iter().all(|x| mirrors(x)) && sources.iter().all(|x| mirrors(x)) {
         let targets = targets.map(|x| x.as_slice_memory_order_mut().expect("it is contiguous"));
         return <[A]>::zip(targets, sources.map(|x| x.as_slice_memory_order().expect("it is contiguous")), visitor);
     }

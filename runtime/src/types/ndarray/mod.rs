@@ -12,9 +12,9 @@ use ndarray::{Array, ArrayBase, ArrayRef, ArrayViewMut, Dimension, RawArrayView}
 pub use self::scratch::Scratch;
 use self::storage::{Run, Storage};
 use crate::content::Content;
-use crate::plan::{Adjoints, Plan};
+use crate::plan::{Plan, Shadows};
 use crate::walk::{Reader, Visitor, Walk};
-use crate::witness::{Finally, bind, copy_bits, graft};
+use crate::witness::{Finally, bind, copy_bits, graft, lanes};
 use crate::{Accumulator, Argument, Differentiable, Owned};
 
 /// The witness of the part that all arrays share, and the start and length of the run that it points into.
@@ -23,15 +23,16 @@ use crate::{Accumulator, Argument, Differentiable, Owned};
 #[inline]
 unsafe fn witness_view<A: Owned, D: Dimension>(
     x: &ArrayRef<A, D>,
-    adjoints: &mut Adjoints,
+    shadows: &mut Shadows,
 ) -> (RawArrayView<A, D>, *mut A, usize) {
     unsafe {
         if const { A::CONTENT.is_inert() } {
             return (x.raw_view(), x.as_ptr().cast_mut(), 0);
         }
-        let entry = adjoints.take();
-        let start = bind(x.as_ptr().sub(entry.origin), entry.adjoint, entry.length);
-        (RawArrayView::from_shape_ptr(x.raw_dim(), start.add(entry.origin)), start, entry.length)
+        let entry = shadows.take();
+        let length = entry.floats.checked_div(const { lanes::<A>() }).unwrap_or(0);
+        let start = bind(x.as_ptr().sub(entry.origin), entry.shadow::<A>(), length);
+        (RawArrayView::from_shape_ptr(x.raw_dim(), start.add(entry.origin)), start, length)
     }
 }
 
@@ -72,6 +73,11 @@ unsafe impl<A: Owned + Clone, D: Dimension> Differentiable for ArrayRef<A, D> {
     fn pair(&self, gradient: &mut Array<A, D>, plan: &mut Plan) -> Walk {
         elements::pair(self, Run::spanned_by(self), gradient, plan)
     }
+
+    #[inline]
+    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+        elements::pair_direction(self, Run::spanned_by(self), direction, plan)
+    }
 }
 
 // SAFETY: the witness is a view; see `as_array_ref`.
@@ -79,8 +85,8 @@ unsafe impl<A: Owned + Clone, D: Dimension> Argument for ArrayRef<A, D> {
     const POINTER_ALLOCATES: bool = true;
 
     #[inline]
-    unsafe fn witness_pointer(&self, adjoints: &mut Adjoints) -> *mut Self {
-        as_array_ref(Box::into_raw(Box::new(unsafe { witness_view(self, adjoints) }.0)).cast())
+    unsafe fn witness_pointer(&self, shadows: &mut Shadows) -> *mut Self {
+        as_array_ref(Box::into_raw(Box::new(unsafe { witness_view(self, shadows) }.0)).cast())
     }
 
     #[inline]
@@ -89,9 +95,9 @@ unsafe impl<A: Owned + Clone, D: Dimension> Argument for ArrayRef<A, D> {
     }
 
     #[inline]
-    unsafe fn with_varying<R>(&self, adjoints: &mut Adjoints, f: impl FnOnce(&Self) -> R) -> R {
+    unsafe fn with_varying<R>(&self, shadows: &mut Shadows, f: impl FnOnce(&Self) -> R) -> R {
         unsafe {
-            let mut witness = MaybeUninit::new(witness_view(self, adjoints).0);
+            let mut witness = MaybeUninit::new(witness_view(self, shadows).0);
             let witness = witness.as_mut_ptr();
             let _release = Finally(move || witness.drop_in_place());
             f(&*as_array_ref(graft(self, witness)))
@@ -146,14 +152,19 @@ unsafe impl<A: Owned + Clone, S: Storage<Elem = A>, D: Dimension> Differentiable
     }
 
     #[inline]
-    unsafe fn witness(&self, adjoints: &mut Adjoints) -> MaybeUninit<Self> {
+    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+        elements::pair_direction(self, S::run(self), direction, plan)
+    }
+
+    #[inline]
+    unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
         if const { A::CONTENT.is_inert() } {
             return copy_bits(self);
         }
         let (storage_offset, view_offset) = storage::field_offsets(self);
         let mut array = MaybeUninit::<Self>::uninit();
         unsafe {
-            let (view, start, length) = witness_view(self, adjoints);
+            let (view, start, length) = witness_view(self, shadows);
             array.as_mut_ptr().byte_add(view_offset).cast::<RawArrayView<A, D>>().write(view);
             S::write_witness(array.as_mut_ptr().byte_add(storage_offset).cast(), start, length);
         }

@@ -1,4 +1,4 @@
-//! Temporary adjoints for arrays whose gradient has another layout.
+//! Temporary shadows for arrays whose partner, a gradient or a direction, has another layout.
 
 use ndarray::{ArrayRef, Dimension};
 use smallvec::SmallVec;
@@ -15,78 +15,91 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// Zeroed adjoints laid out like `run`, to be added to `gradient` later. `A` is flat.
+    /// Zeroed shadows laid out like `run`, for the partner that has these `strides` and `first` element. `A` is flat.
     #[cold]
     pub(super) fn allocate<A: Owned, D: Dimension>(
         &mut self,
         x: &ArrayRef<A, D>,
         run: Run,
-        gradient: &mut ArrayRef<A, D>,
+        strides: &[isize],
+        first: *mut A,
     ) -> *mut u8 {
         if const { A::CONTENT.is_f32() } {
-            self.narrow.push_mut(Temporary::new(x, run, gradient)).adjoints.as_mut_ptr().cast()
+            self.narrow.push_mut(Temporary::new(x, run, strides, first)).shadows.as_mut_ptr().cast()
         } else {
-            self.wide.push_mut(Temporary::new(x, run, gradient)).adjoints.as_mut_ptr().cast()
+            self.wide.push_mut(Temporary::new(x, run, strides, first)).shadows.as_mut_ptr().cast()
         }
     }
 
     /// # Safety
-    /// The gradients given to `allocate` are still exclusively borrowed.
+    /// The partners are still borrowed.
     #[inline]
-    pub(crate) unsafe fn add_to_gradient(self) {
-        for temporary in &self.narrow {
-            unsafe { temporary.add_to_gradient() }
+    pub(crate) unsafe fn load(&mut self) {
+        for temporary in &mut self.narrow {
+            temporary.for_each_pair(|shadow, partner| unsafe { *shadow = *partner });
         }
-        for temporary in &self.wide {
-            unsafe { temporary.add_to_gradient() }
+        for temporary in &mut self.wide {
+            temporary.for_each_pair(|shadow, partner| unsafe { *shadow = *partner });
+        }
+    }
+
+    /// # Safety
+    /// The partners are gradients, and still exclusively borrowed.
+    #[inline]
+    pub(crate) unsafe fn add_to_gradient(mut self) {
+        for temporary in &mut self.narrow {
+            temporary.for_each_pair(|shadow, partner| unsafe { *partner += *shadow });
+        }
+        for temporary in &mut self.wide {
+            temporary.for_each_pair(|shadow, partner| unsafe { *partner += *shadow });
         }
     }
 }
 
 /// Offsets and strides count floats, not elements.
 struct Temporary<T> {
-    adjoints: Vec<T>,
+    shadows: Vec<T>,
     origin: usize,
-    gradient: *mut T,
+    partner: *mut T,
     /// When an element has several floats, the last axis runs over them.
     axes: SmallVec<[Axis; 4]>,
 }
 
 struct Axis {
     count: usize,
-    adjoint_stride: isize,
-    gradient_stride: isize,
+    shadow_stride: isize,
+    partner_stride: isize,
 }
 
-impl<T: Float + std::ops::AddAssign> Temporary<T> {
-    fn new<A: Owned, D: Dimension>(x: &ArrayRef<A, D>, run: Run, gradient: &mut ArrayRef<A, D>) -> Self {
+impl<T: Float> Temporary<T> {
+    fn new<A: Owned, D: Dimension>(x: &ArrayRef<A, D>, run: Run, strides: &[isize], first: *mut A) -> Self {
         let lanes = lanes::<A>();
         let in_floats = |stride: isize| stride.wrapping_mul(lanes.cast_signed());
         let mut axes: SmallVec<_> = (0..x.ndim())
             .map(|axis| Axis {
                 count: x.shape()[axis],
-                adjoint_stride: in_floats(x.strides()[axis]),
-                gradient_stride: in_floats(gradient.strides()[axis]),
+                shadow_stride: in_floats(x.strides()[axis]),
+                partner_stride: in_floats(strides[axis]),
             })
             .collect();
         if lanes != 1 || axes.is_empty() {
-            axes.push(Axis { count: lanes, adjoint_stride: 1, gradient_stride: 1 });
+            axes.push(Axis { count: lanes, shadow_stride: 1, partner_stride: 1 });
         }
-        let adjoints = vec![T::narrow(0.0); run.length * lanes];
-        Self { adjoints, origin: run.origin * lanes, gradient: gradient.as_mut_ptr().cast(), axes }
+        let shadows = vec![T::narrow(0.0); run.length * lanes];
+        Self { shadows, origin: run.origin * lanes, partner: first.cast(), axes }
     }
 
-    unsafe fn add_to_gradient(&self) {
-        unsafe { Self::add(&self.axes, self.adjoints.as_ptr().wrapping_add(self.origin), self.gradient) }
+    /// Calls `f` with the shadow and the partner's float at each logical index.
+    fn for_each_pair(&mut self, f: impl Fn(*mut T, *mut T)) {
+        Self::walk(&self.axes, self.shadows.as_mut_ptr().wrapping_add(self.origin), self.partner, &f);
     }
 
-    unsafe fn add(axes: &[Axis], adjoints: *const T, gradient: *mut T) {
+    fn walk(axes: &[Axis], shadow: *mut T, partner: *mut T, f: &impl Fn(*mut T, *mut T)) {
         let Some((axis, inner)) = axes.split_first() else { return };
         for index in 0..axis.count.cast_signed() {
-            let adjoints = adjoints.wrapping_offset(index * axis.adjoint_stride);
-            let gradient = gradient.wrapping_offset(index * axis.gradient_stride);
-            // SAFETY: after the last axis, both pointers are at the same logical index of arrays of one shape.
-            unsafe { if inner.is_empty() { *gradient += *adjoints } else { Self::add(inner, adjoints, gradient) } }
+            let shadow = shadow.wrapping_offset(index * axis.shadow_stride);
+            let partner = partner.wrapping_offset(index * axis.partner_stride);
+            if inner.is_empty() { f(shadow, partner) } else { Self::walk(inner, shadow, partner, f) }
         }
     }
 }
