@@ -13,10 +13,11 @@ use rustc_hash::FxHashSet;
 const SPEED_UP: &str =
     "if this is in a hot loop, keep its floats in arrays or plain structs that the loss itself creates";
 
-pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> Vec<Diagnostic> {
+/// An inner derivative may well be constant, so a request that `nests` one may ignore its argument.
+pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>, nests: bool) -> Vec<Diagnostic> {
     let (flow, instances) = (&analysis.flow, &analysis.flow.instances);
     let mut found = Vec::new();
-    if ignores_argument(analysis, reporter) {
+    if !nests && ignores_argument(analysis, reporter) {
         let cause = "the loss does not depend on its argument, so its gradient is always zero".to_owned();
         let help = "compute the loss from the closure's parameter, inside the closure: captured values are constants, \
                     and comparisons and rounding have no slope";
@@ -71,10 +72,11 @@ pub fn active_calls_outside<'a>(analysis: &'a Analysis<'_>) -> impl Iterator<Ite
 fn ignores_argument(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> bool {
     let flow = &analysis.flow;
     let excuses = |site: Site<'_>| match site.data.op {
-        Op::Marker(Marker::Seed) => analysis.activity.is_active(site.arg(0)),
+        Op::Marker(marker) if marker.takes_result() => analysis.activity.is_active(site.arg(0)),
         Op::Marker(Marker::Detach) => true,
         _ => refusal(analysis, reporter.source, site).is_some(),
     };
-    let has_seed = flow.instances.sites().any(|site| site.data.op == Op::Marker(Marker::Seed));
+    let has_seed =
+        flow.instances.sites().any(|site| matches!(site.data.op, Op::Marker(marker) if marker.takes_result()));
     has_seed && !flow.instances.sites().any(excuses)
 }

@@ -1,15 +1,18 @@
 //! The differentiator: an LLVM module in, the same module with its derivatives out.
 
 mod analysis;
+mod batch;
 pub mod diagnostic;
 pub mod enzyme;
 mod findings;
+mod forward;
 mod ir;
 mod lift;
 mod linear;
 mod linearize;
 pub mod llvm;
 mod lower;
+mod mode;
 mod pipeline;
 mod prepare;
 pub mod program;

@@ -1,9 +1,9 @@
-//! The linear part of a derivative: what linearization writes and transposition reads.
+//! The linear part of a derivative: what linearization writes, and forward mode and transposition read.
 //!
 //! Beside each block of a function stands a list of operations on tangents. They may use the function's values as
 //! coefficients and addresses, but the function never uses a tangent.
 
-use crate::ir::{Block, Function, Op, Type, Value, Values, entities};
+use crate::ir::{Block, Function, Inst, Op, Type, Value, Values, entities};
 use crate::rules::slopes::Slope;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
@@ -44,11 +44,33 @@ pub enum Linear {
         input: Tangent,
         weight: Value,
     },
-    /// An operation given by its transpose, which takes `args` and the adjoints of `outs`, and returns what to add to
-    /// the adjoints of `inputs`.
-    Given {
-        transpose: Op,
+    /// A result, whose tangent goes to the address, or whose adjoint comes from there.
+    Output {
+        input: Tangent,
+        address: Value,
+    },
+    /// If `when` is not zero, nobody knows this tangent, and a result that depends on it is the error `text`.
+    Unknown {
+        out: Tangent,
+        when: Value,
+        text: Value,
+    },
+    /// The transpose of `Unknown`, as an enclosing derivative meets it: the tangent must then be zero.
+    Forbid {
+        input: Tangent,
+        when: Value,
+        text: Value,
+    },
+    /// An operation on ranges of shadow memory, for the sweep that moves the derivatives.
+    Range {
+        op: Op,
         args: Values,
+    },
+    /// An instruction that takes and gives tangents along with its values. `transpose` takes the adjoints of `outs`,
+    /// and returns what to add to the adjoints of `inputs`.
+    Through {
+        inst: Inst,
+        transpose: Op,
         outs: Vec<Tangent>,
         inputs: Vec<Tangent>,
     },
@@ -63,8 +85,12 @@ impl Linear {
             }
             Linear::Load { out: tangent, .. }
             | Linear::Store { input: tangent, .. }
-            | Linear::Seed { input: tangent, .. } => visit(*tangent),
-            Linear::Given { outs, inputs, .. } => outs.iter().chain(inputs).copied().for_each(visit),
+            | Linear::Seed { input: tangent, .. }
+            | Linear::Output { input: tangent, .. }
+            | Linear::Unknown { out: tangent, .. }
+            | Linear::Forbid { input: tangent, .. } => visit(*tangent),
+            Linear::Range { .. } => {}
+            Linear::Through { outs, inputs, .. } => outs.iter().chain(inputs).copied().for_each(visit),
         }
     }
 }
@@ -74,6 +100,31 @@ pub struct Linearized {
     pub function: Function,
     pub tangents: PrimaryMap<Tangent, TangentData>,
     pub ops: SecondaryMap<Block, Vec<Linear>>,
+    /// For each operation, how many of its block's instructions come before it.
+    pub places: SecondaryMap<Block, Vec<usize>>,
     pub params: Vec<Tangent>,
     pub results: Vec<Tangent>,
+}
+
+impl Linearized {
+    pub fn new(function: Function) -> Self {
+        let (tangents, ops, places, params, results) = Default::default();
+        Linearized { function, tangents, ops, places, params, results }
+    }
+
+    pub fn new_tangent(&mut self, block: Block, ty: Type) -> Tangent {
+        self.tangents.push(TangentData { ty, block })
+    }
+
+    /// Puts an operation after the instructions that the block has so far.
+    pub fn emit(&mut self, block: Block, op: Linear) {
+        self.places[block].push(self.function.blocks[block].insts.len());
+        self.ops[block].push(op);
+    }
+
+    pub fn sum(&mut self, block: Block, ty: Type, terms: SmallVec<[(Tangent, Slope); 2]>) -> Tangent {
+        let out = self.new_tangent(block, ty);
+        self.emit(block, Linear::Sum { out, terms });
+        out
+    }
 }

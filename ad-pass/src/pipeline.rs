@@ -1,17 +1,19 @@
 //! The passes in order, for each request of a module from the innermost out.
 
 use crate::analysis::Analysis;
-use crate::ir::{Generated, verify::verify};
+use crate::forward::forward_all;
+use crate::ir::{Counters, Generated, verify::verify};
 use crate::lift::lift;
 use crate::linearize::linearize;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
 use crate::lower::{Lowerer, link_support, tape::TAPES};
+use crate::mode::{Direction, Mode};
 use crate::prepare::Preparer;
 use crate::program::pointees::{CANDIDATE, PointerCall};
 use crate::report::Reporter;
 use crate::rules::known::readable;
 use crate::transpose::transpose_all;
-use crate::{Options, Outcome, REQUEST_PREFIX, findings};
+use crate::{Options, Outcome, REQUEST_PREFIX, batch, findings};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -35,7 +37,7 @@ struct Pipeline<'a, 'ctx> {
     outcome: Outcome,
     /// For each resolved inner derivative, its form that can be differentiated again.
     stand_ins: FxHashMap<Value<'ctx>, Value<'ctx>>,
-    channels: u32,
+    counters: Counters,
 }
 
 pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError> {
@@ -53,8 +55,13 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
         .map(|request| request.body)
         .chain(module.symbol(KEEPER))
         .for_each(|function| preparer.pin(function));
-    let mut pipeline =
-        Pipeline { module, options, outcome: Outcome::default(), stand_ins: FxHashMap::default(), channels: 0 };
+    let mut pipeline = Pipeline {
+        module,
+        options,
+        outcome: Outcome::default(),
+        stand_ins: FxHashMap::default(),
+        counters: Counters::default(),
+    };
     let mut depth = 0;
     while !requests.is_empty() {
         let is_ready = |request: &Request<'_>| request.inner.iter().all(|inner| !inner.is_declaration());
@@ -143,8 +150,7 @@ fn runtime_folder(body: Value<'_>) -> Option<String> {
 impl<'ctx> Pipeline<'_, 'ctx> {
     fn resolve(&mut self, request: &Request<'ctx>, is_inner: bool) -> Result<(), LlvmError> {
         let lifted = lift(self.module, request.body, &self.stand_ins);
-        // Handles have no derivative of their own yet, so forcing them applies to the outermost level alone.
-        let analysis = Analysis::new(&lifted.program, lifted.root, self.options.force_fallback && !is_inner);
+        let analysis = Analysis::new(&lifted.program, lifted.root, self.options.force_fallback);
         for call in findings::active_calls_outside(&analysis)
             .map(|origin| PointerCall::of(self.module, lifted.origins.0[origin]))
         {
@@ -160,25 +166,40 @@ impl<'ctx> Pipeline<'_, 'ctx> {
             requested_at: &self.options.requested_at,
             runtime: runtime_folder(request.body),
         };
-        self.outcome.diagnostics.extend(findings::of(&analysis, &reporter));
+        let mode = Mode::of(&analysis.flow.instances).map_err(LlvmError)?;
+        self.outcome.diagnostics.extend(findings::of(&analysis, &reporter, !request.inner.is_empty()));
 
-        let mut generated = Generated::default();
-        generated.next_channel = self.channels;
-        let linearized = linearize(&analysis, &reporter, &mut generated, &mut self.outcome.diagnostics);
-        let root = linearized[0].0.forward;
-        transpose_all(linearized, lifted.program.nesting(), &mut generated);
-        self.channels = generated.next_channel;
-        generated
-            .functions
-            .values()
-            .try_for_each(verify)
-            .map_err(|fault| LlvmError(format!("a bug in Zymase: {fault}")))?;
+        let mut generated = Generated::new(self.counters);
+        let (table, is_split) = (generated.table(), mode.direction == Direction::Split);
+        let linearized = linearize(&analysis, &reporter, mode, table, &mut generated, &mut self.outcome.diagnostics);
+        let root = linearized[0].0;
+        if mode.is_forward() {
+            forward_all(linearized, (mode.direction == Direction::Pattern).then_some(table), &mut generated);
+        } else {
+            transpose_all(linearized, lifted.program.nesting(), is_split, &mut generated);
+        }
+        self.counters = generated.counters;
 
-        Lowerer::new(self.module, &lifted, &generated, false).define(request.derivative, root);
-        if is_inner {
+        let lower = |entry: Value<'ctx>, symbolic: bool| {
+            let widened = (mode.width > 1).then(|| batch::widen(&generated, mode, !symbolic));
+            let code = widened.as_ref().unwrap_or(&generated);
+            code.functions
+                .values()
+                .try_for_each(verify)
+                .map_err(|fault| LlvmError(format!("a bug in Zymase: {fault}")))?;
+            Lowerer::new(self.module, &lifted, code, symbolic).define(
+                entry,
+                root.forward,
+                is_split.then_some(root.reverse),
+            );
+            Ok(())
+        };
+        lower(request.derivative, false)?;
+        // To an enclosing derivative, a split one is code that it cannot see.
+        if is_inner && !is_split {
             let stand_in =
                 Emitter::new(self.module).add_function("symbolic_derivative", request.derivative.function_type());
-            Lowerer::new(self.module, &lifted, &generated, true).define(stand_in, root);
+            lower(stand_in, true)?;
             self.stand_ins.insert(request.derivative, stand_in);
         }
         Ok(())

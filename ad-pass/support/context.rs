@@ -1,6 +1,7 @@
 //! The state of one derivative call, and the per-thread pool that lets the next call reuse its memory.
 
-use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, tape::Tape};
+use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, split::Split};
+use crate::{tables::Tables, tape::Tape, transient::Transients};
 use core::cell::Cell;
 use core::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -14,18 +15,25 @@ pub struct Context {
     pub arena: Arena,
     pub slots: Slots,
     pub keyed: KeyedShadows,
+    pub tables: Tables,
+    pub transients: Transients,
+    pub split: Split,
     pub watch: Watch,
     sink: ErrorSink,
     next_idle: *mut Context,
     /// If the loss catches an error of ours, that one is reported again.
     first_error: Cell<*const c_char>,
+    /// The error for a result whose tangent is NaN, once a tangent was made NaN for being unknown.
+    unknown: *const c_char,
     formatted: bool,
     scratch: Block,
     zeros: Block,
 }
 
+const LARGEST_BATCH: usize = 64;
+
 #[repr(align(16))]
-struct Block(#[allow(dead_code, reason = "only its address is used")] [u8; 512]);
+struct Block(#[allow(dead_code, reason = "only its address is used")] [u8; 512 * LARGEST_BATCH]);
 
 // All the derivatives of a program share one pool.
 #[unsafe(export_name = "zymase_pool_once")]
@@ -66,12 +74,14 @@ extern "C-unwind" fn zymase_acquire(sink: ErrorSink) -> *mut Context {
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_release(context: &mut Context) {
+pub extern "C-unwind" fn zymase_release(context: &mut Context) {
     context.tapes.iter_mut().for_each(Tape::reset);
     context.arena.reset();
     context.slots.reset();
     context.keyed.reset();
-    context.formatted = false;
+    context.tables.reset();
+    context.transients.reset();
+    (context.unknown, context.formatted) = (core::ptr::null(), false);
     context.first_error.set(core::ptr::null());
     unsafe {
         context.next_idle = libc::pthread_getspecific(POOL).cast();
@@ -126,9 +136,24 @@ extern "C-unwind" fn zymase_fail_if(context: &Context, condition: u64, text: *co
 
 /// The reverse of an operation that has no derivative: harmless unless the result depended on it.
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_fail_unless_zero(context: &Context, text: *const c_char, adjoint: f64) {
-    if adjoint != 0.0 {
+extern "C-unwind" fn zymase_fail_unless_zero(context: &Context, when: u64, text: *const c_char, adjoint: f64) {
+    if when != 0 && adjoint != 0.0 {
         zymase_fail(context, text);
+    }
+}
+
+/// The same operation in forward mode, which makes its tangent NaN.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_note_unknown(context: &mut Context, when: u64, text: *const c_char) {
+    if when != 0 && context.unknown.is_null() {
+        context.unknown = text;
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_fail_if_unknown(context: &Context, tangent: f64) {
+    if tangent.is_nan() && !context.unknown.is_null() {
+        zymase_fail(context, context.unknown);
     }
 }
 

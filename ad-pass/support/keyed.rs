@@ -1,19 +1,25 @@
 //! Shadows for memory that was there before the call: captured workspaces, statics and thread-locals.
 //!
-//! A pointer to such memory has a null shadow, and its shadow bytes are looked up by address. The argument is never
-//! found this way, so a constant that shares its address stays constant.
+//! A pointer to such memory has a null shadow, and its shadow bytes are looked up by a *key* made from its
+//! address. The argument is never found this way, so a constant that shares its address stays constant. Keys move as
+//! pointers do, so an enclosing derivative treats them as the addresses of outside memory, and makes keys of them.
 
 use crate::arena::zymase_shadow_allocate;
 use crate::context::Context;
+use crate::tables::table;
 use core::ptr::null_mut;
 
 const PAGE: usize = 256;
+/// Set in no address.
+const IS_KEY: usize = 1 << 63;
 
 /// A hash table of pages, in the arena.
 pub struct KeyedShadows {
     entries: *mut Entry,
     capacity: usize,
     count: usize,
+    /// How many derivatives have begun in this context.
+    runs: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -24,7 +30,7 @@ struct Entry {
 
 impl KeyedShadows {
     pub fn reset(&mut self) {
-        *self = KeyedShadows { entries: null_mut(), capacity: 0, count: 0 };
+        *self = KeyedShadows { entries: null_mut(), capacity: 0, count: 0, runs: 0 };
     }
 
     /// The entry for a page, or the empty one where it belongs.
@@ -43,7 +49,7 @@ impl KeyedShadows {
 fn grow(context: &mut Context) {
     let capacity = (context.keyed.capacity * 2).max(64);
     let entries = zymase_shadow_allocate(context, capacity * size_of::<Entry>(), 8).cast();
-    let grown = KeyedShadows { entries, capacity, count: context.keyed.count };
+    let grown = KeyedShadows { entries, capacity, ..context.keyed };
     let old = core::mem::replace(&mut context.keyed, grown);
     for index in 0..old.capacity {
         let entry = unsafe { old.entries.add(index).read() };
@@ -53,29 +59,44 @@ fn grow(context: &mut Context) {
     }
 }
 
-/// One end of a copy.
-#[derive(Clone, Copy)]
-struct Place {
-    primal: usize,
-    shadow: *mut u8,
+/// Moves a derivative's keys far from those of every other run in this context.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_begin(context: *mut Context, number: usize, _unit: usize) {
+    unsafe {
+        (*context).keyed.runs += 1;
+        (*table(context, number)).salt = (*context).keyed.runs.wrapping_mul(0x9E37_79B9_7F4A_7C15).wrapping_mul(PAGE);
+    }
 }
 
+/// The key of an address, where each byte has `unit` shadow bytes. The keys of one object are contiguous.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_key(context: *mut Context, number: usize, unit: usize, address: *const u8) -> *mut u8 {
+    let salt = unsafe { (*table(context, number)).salt };
+    core::ptr::without_provenance_mut(IS_KEY | address.addr().wrapping_mul(unit).wrapping_add(salt) & (IS_KEY / 2 - 1))
+}
+
+/// A shadow's address, or a key.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Place(*mut u8);
+
 impl Place {
+    fn key(self, offset: usize) -> Option<usize> {
+        (self.0.addr() & IS_KEY != 0).then(|| self.0.addr().wrapping_add(offset))
+    }
+
     /// The shadow byte at `offset`, or null if it has none yet.
     fn find(self, context: &mut Context, offset: usize) -> *mut u8 {
-        if !self.shadow.is_null() {
-            return self.shadow.wrapping_add(offset);
-        }
-        let address = self.primal + offset;
-        let page = if context.keyed.count == 0 { null_mut() } else { context.keyed.entry(address / PAGE).bytes };
-        if page.is_null() { page } else { page.wrapping_add(address % PAGE) }
+        let Some(key) = self.key(offset) else { return self.0.wrapping_add(offset) };
+        let page = if context.keyed.count == 0 { null_mut() } else { context.keyed.entry(key / PAGE).bytes };
+        if page.is_null() { page } else { page.wrapping_add(key % PAGE) }
     }
 
     fn create(self, context: &mut Context, offset: usize) -> *mut u8 {
         if context.keyed.count * 2 >= context.keyed.capacity {
             grow(context);
         }
-        let page = (self.primal + offset) / PAGE;
+        let page = self.0.addr().wrapping_add(offset) / PAGE;
         *context.keyed.entry(page) = Entry { page, bytes: zymase_shadow_allocate(context, PAGE, 1) };
         context.keyed.count += 1;
         self.find(context, offset)
@@ -83,20 +104,15 @@ impl Place {
 
     /// How many bytes from `offset` on are contiguous, going up or down.
     fn run(self, offset: usize, up: bool) -> usize {
-        match (self.shadow.is_null(), up) {
-            (false, _) => usize::MAX,
-            (true, true) => PAGE - (self.primal + offset) % PAGE,
-            (true, false) => (self.primal + offset - 1) % PAGE + 1,
-        }
+        self.key(offset).map_or(usize::MAX, |key| if up { PAGE - key % PAGE } else { (key - 1) % PAGE + 1 })
     }
 }
 
-/// Copies shadow bytes, as `memmove` would. Either shadow may be null.
+/// Copies shadow bytes, as `memmove` would.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_mirror_copy(context: &mut Context, to: *const u8, to_shadow: *mut u8, from: *const u8, from_shadow: *mut u8, size: usize) {
-    let (to, from) = (Place { primal: to.addr(), shadow: to_shadow }, Place { primal: from.addr(), shadow: from_shadow });
-    let up = to.primal <= from.primal;
+extern "C-unwind" fn zymase_keyed_copy(context: &mut Context, to: Place, from: Place, size: usize) {
+    let up = to.0 <= from.0;
     let mut left = size;
     while left > 0 {
         let edge = if up { size - left } else { left };
@@ -115,11 +131,10 @@ extern "C-unwind" fn zymase_mirror_copy(context: &mut Context, to: *const u8, to
     }
 }
 
-/// Marks bytes as constant. The shadow may be null.
+/// Marks bytes as constant. It has the operands of a fill.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_mirror_clear(context: &mut Context, primal: *const u8, shadow: *mut u8, size: usize) {
-    let place = Place { primal: primal.addr(), shadow };
+extern "C-unwind" fn zymase_keyed_clear(context: &mut Context, place: Place, _zero: u8, size: usize) {
     let mut offset = 0;
     while offset < size {
         let length = (size - offset).min(place.run(offset, true));

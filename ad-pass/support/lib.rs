@@ -10,4 +10,8 @@ mod context;
 mod handles;
 mod keyed;
 mod libc;
+mod sets;
+mod split;
+mod tables;
 mod tape;
+mod transient;

@@ -87,8 +87,10 @@ impl Activity {
                     count += 1;
                 }
             }
-            if site.data.op == Op::Marker(Marker::Seed) {
-                pending.extend(Some(site.arg(0)).filter(varies));
+            match site.data.op {
+                Op::Marker(marker) if marker.takes_result() => pending.extend(Some(site.arg(0)).filter(varies)),
+                Op::Support(Routine::FailUnlessZero) => pending.extend(Some(site.arg(2)).filter(varies)),
+                _ => {}
             }
             for operand in computed_from(site).filter(varies) {
                 needs.extend(site.results().map(|result| (result, operand)));

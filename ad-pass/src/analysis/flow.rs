@@ -27,6 +27,8 @@ pub struct Flow<'p> {
     /// `None` while statics are kept apart.
     pub(super) leaking: Option<Leaking>,
     globals: FxHashMap<Global, Object>,
+    /// The slots and the keyed bytes of inner derivatives.
+    tables: FxHashMap<(Table, Routine), Object>,
     /// The round in which an instance was last visited.
     visited: SecondaryMap<Instance, u32>,
     /// By node, the round in which its fact last grew.
@@ -74,7 +76,7 @@ impl<'p> Flow<'p> {
         let hidden = if leaking.is_some() { outside } else { memory.create(Kind::Outside) };
         let instances = Instances::new(program, root);
         let facts = vec![Fact::default(); instances.node_types.len()];
-        let (globals, visited) = Default::default();
+        let (globals, tables, visited) = Default::default();
         let mut flow = Flow {
             instances,
             memory,
@@ -84,6 +86,7 @@ impl<'p> Flow<'p> {
             read_only,
             leaking,
             globals,
+            tables,
             visited,
             changed_in: Vec::new(),
             clock: 0,
@@ -281,7 +284,15 @@ impl<'p> Flow<'p> {
             }
             Op::Foreign(effect) => self.foreign(site, effect),
             Op::Marker(marker) => self.marker(site, marker),
-            Op::Support(Routine::Allocate) => self.create_at(site, Kind::Heap),
+            Op::Support(Routine::Allocate | Routine::AllocateTransient) => self.create_at(site, Kind::Heap),
+            Op::Table { routine: routine @ (Routine::Slot | Routine::Key), table, unit } => {
+                let (kind, at) = match routine {
+                    Routine::Slot => (Kind::Heap, Offsets::multiples_of(unit.into())),
+                    _ => (Kind::Outside, Offsets::ANY),
+                };
+                let object = *self.tables.entry((table, routine)).or_insert_with(|| self.memory.create(kind));
+                self.learn(site.result(), &Fact::pointing(object, at));
+            }
             Op::Support(Routine::Scratch | Routine::Zeros) => {
                 self.learn(site.result(), &Fact::pointing(self.read_only, Offsets::ANY))
             }

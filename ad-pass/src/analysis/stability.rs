@@ -33,9 +33,7 @@ impl Stability {
                 flow.facts[write.to].objects().for_each(|object| note(&mut written, object));
             }
             match site.data.op {
-                Op::Foreign(Effect::Free { .. } | Effect::Reallocate { .. }) => {
-                    flow.facts[site.arg(0)].objects().for_each(|object| note(&mut freed, object))
-                }
+                op if op.frees() => flow.facts[site.arg(0)].objects().for_each(|object| note(&mut freed, object)),
                 Op::Foreign(Effect::Allocate { on_stack: true, .. }) => {
                     flow.facts[site.result()].objects().for_each(|object| freed[object] = Tick::MAX)
                 }

@@ -120,6 +120,13 @@ impl Builder<'_> {
         self.effect(Op::Fill(Access::shadow(1)), &[address, zero, size]);
     }
 
+    /// An instruction that brings a shadow into being, or into the derivative.
+    pub fn new_shadow(&mut self, op: Op, args: &[Value]) -> Value {
+        let inst = self.effect(op, args);
+        self.function.insts[inst].makes_shadow = true;
+        self.function.add_result(inst, Type::Ptr)
+    }
+
     pub fn support(&mut self, routine: Routine, args: &[Value], result: Type) -> Value {
         self.value(Op::Support(routine), args, result)
     }

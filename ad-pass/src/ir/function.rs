@@ -39,6 +39,8 @@ pub struct InstData {
     pub origin: Option<Origin>,
     /// Where a panic in this call goes. No path from there returns.
     pub unwind: Option<Box<Edge>>,
+    /// Its result is the address of a shadow that does not come from another shadow.
+    pub makes_shadow: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -153,7 +155,15 @@ impl Function {
     /// Makes an instruction that belongs to `block` but is not yet in its list.
     pub fn new_inst(&mut self, block: Block, op: Op, args: &[Value]) -> Inst {
         let args = Values::from_slice(args);
-        self.insts.push(InstData { op, args, results: Values::new(), block, origin: None, unwind: None })
+        self.insts.push(InstData {
+            op,
+            args,
+            results: Values::new(),
+            block,
+            origin: None,
+            unwind: None,
+            makes_shadow: false,
+        })
     }
 
     pub fn add_result(&mut self, inst: Inst, ty: Type) -> Value {

@@ -38,6 +38,8 @@ entities! {
     Global "global";
     /// A message for an error that is found at run time.
     Text "text";
+    /// The part of a context that belongs to one level of derivative.
+    Table "table";
     /// Something in the input module that only lifting and lowering can look into.
     Origin "origin";
 }
@@ -49,6 +51,11 @@ pub enum Type {
     F32,
     F64,
     Ptr,
+    /// One float for each direction of a batch. Only lowering meets these.
+    Lanes {
+        bits: u8,
+        count: u8,
+    },
 }
 
 impl Type {
@@ -61,6 +68,7 @@ impl Type {
             Type::Int(bits) => bits,
             Type::F32 => 32,
             Type::F64 | Type::Ptr => 64,
+            Type::Lanes { bits, count } => u32::from(bits) * u32::from(count),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The operations of the form.
 
-use super::{FuncId, Type};
+use super::{FuncId, Table, Type};
 use crate::rules::Math;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +49,14 @@ pub enum Op {
     Catch,
     /// A call into the support library.
     Support(Routine),
+    /// A call into the support library about one derivative's own table, whose entries are `unit` bytes apart.
+    Table {
+        routine: Routine,
+        table: Table,
+        unit: u32,
+    },
+    /// One float of a batch.
+    Lane(u32),
     /// Saves its operands for the `Pop` of the same channel. If `reserved`, there is known to be room.
     Push {
         channel: Channel,
@@ -59,6 +67,22 @@ pub enum Op {
     Reserve {
         tape: u32,
     },
+}
+
+impl Op {
+    /// Whether it needs the context of a derivative's call.
+    pub fn needs_context(self) -> bool {
+        match self {
+            Op::Push { .. } | Op::Pop(_) | Op::Support(_) | Op::Table { .. } => true,
+            Op::Copy { access, .. } | Op::Fill(access) => access.keyed,
+            _ => false,
+        }
+    }
+
+    /// Whether it ends the life of the block at operand 0.
+    pub fn frees(self) -> bool {
+        matches!(self, Op::Foreign(Effect::Free { .. } | Effect::Reallocate { .. }) | Op::Support(Routine::Release))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -155,6 +179,7 @@ pub struct FloatComparison(pub u8);
 impl FloatComparison {
     pub const EQUAL: Self = Self(1);
     pub const GREATER: Self = Self(2);
+    pub const LESS: Self = Self(4);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -169,6 +194,8 @@ pub enum Cast {
     /// The same bits as another type: integer to or from float or pointer.
     Reinterpret,
     Freeze,
+    /// The same float in every lane of a batch.
+    Splat,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -179,11 +206,17 @@ pub struct Access {
     pub ordered: bool,
     /// The memory holds the same bytes until the reverse sweep ends.
     pub stable: bool,
+    /// Of a copy or a fill: an address may be a key, whose bytes only the support library can find.
+    pub keyed: bool,
 }
 
 impl Access {
     pub fn shadow(align: u32) -> Self {
-        Access { align, space: Space::Shadow, ordered: false, stable: false }
+        Access { space: Space::Shadow, ..Access::primal(align) }
+    }
+
+    pub fn primal(align: u32) -> Self {
+        Access { align, space: Space::Primal, ordered: false, stable: false, keyed: false }
     }
 }
 
@@ -282,7 +315,7 @@ impl Marker {
 macro_rules! routines {
     ($($name:ident $symbol:literal,)*) => {
         /// The functions of the support library, which documents them. Each also takes the context.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Routine { $($name,)* }
 
         impl Routine {
@@ -307,12 +340,16 @@ routines! {
     SizeOf "zymase_shadow_size",
     Scratch "zymase_scratch",
     Zeros "zymase_zeros",
+    AllocateTransient "zymase_transient_allocate",
+    Release "zymase_transient_release",
     NewHandle "zymase_new_handle",
     ReadHandle "zymase_read_handle",
-    AddToSlot "zymase_add_to_slot",
-    TakeSlot "zymase_take_slot",
-    BindHandles "zymase_bind_handles",
-    GatherHandles "zymase_gather_handles",
-    MirrorCopy "zymase_mirror_copy",
-    MirrorClear "zymase_mirror_clear",
+    NoteUnknown "zymase_note_unknown",
+    FailIfUnknown "zymase_fail_if_unknown",
+    AttachTape "zymase_attach_tape",
+    Begin "zymase_begin",
+    Slot "zymase_slot",
+    Key "zymase_key",
+    AttachSets "zymase_attach_sets",
+    Join "zymase_join",
 }

@@ -1,6 +1,6 @@
 //! All the functions that one request can reach, and the globals that they name.
 
-use super::{Channel, FuncId, Function, Global, Op, Origin, Text};
+use super::{Channel, FuncId, Function, Global, Op, Origin, Table, Text};
 use crate::diagnostic::Frame;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
@@ -33,23 +33,38 @@ pub enum GlobalKind {
 }
 
 /// What the pass writes: functions that call each other with `CallGenerated`, and their messages.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Generated {
     pub functions: PrimaryMap<FuncId, Function>,
     pub texts: PrimaryMap<Text, String>,
-    /// The number of the next channel. No two derivatives of a module share one.
-    pub next_channel: u32,
+    pub counters: Counters,
     known_texts: FxHashMap<String, Text>,
 }
 
+/// The numbers of the next channel and table. No two derivatives of a module share one.
+#[derive(Clone, Copy, Default)]
+pub struct Counters {
+    channels: u32,
+    tables: u32,
+}
+
 impl Generated {
+    pub fn new(counters: Counters) -> Self {
+        Generated { counters, ..Generated::default() }
+    }
+
+    pub fn table(&mut self) -> Table {
+        self.counters.tables += 1;
+        Table::from_u32(self.counters.tables - 1)
+    }
+
     pub fn text(&mut self, text: String) -> Text {
         *self.known_texts.entry(text).or_insert_with_key(|text| self.texts.push(text.clone()))
     }
 
     pub fn channel(&mut self, tape: u32) -> Channel {
-        self.next_channel += 1;
-        Channel { tape, id: self.next_channel - 1 }
+        self.counters.channels += 1;
+        Channel { tape, id: self.counters.channels - 1 }
     }
 
     /// A number for a function that is still to be written.

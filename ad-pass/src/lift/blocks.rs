@@ -119,8 +119,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         for (index, param) in source.params().into_iter().enumerate() {
             let mut scalars = self.add_params(self.block, param.ty());
             if let Some(copied) = source.type_attribute(index + 1, "byval") {
-                let (size, access) =
-                    (self.lifter.layout.size(copied), Access { space: Space::Primal, ..Access::shadow(1) });
+                let (size, access) = (self.lifter.layout.size(copied), Access::primal(1));
                 let mut b = self.b();
                 let args = [b.value(Op::Stack { size, align: 64 }, &[], Type::Ptr), scalars[0], b.size(size)];
                 b.effect(Op::Copy { access, disjoint: true }, &args);

@@ -125,7 +125,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         let pointers = if kind == "memset" { 1..=1 } else { 1..=2 };
         let align =
             pointers.map(|position| call.number_attribute(Some(position), "align").unwrap_or(1)).min().unwrap_or(1);
-        let access = Access { align: align as u32, space: Space::Primal, ordered: false, stable: false };
+        let access = Access::primal(align as u32);
         let op = if kind == "memset" { Op::Fill(access) } else { Op::Copy { access, disjoint: kind == "memcpy" } };
         let args = self.operands(call);
         self.emit(call, op, &args[..3], &[])

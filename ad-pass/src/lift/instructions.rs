@@ -84,7 +84,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         let mut results = Values::new();
         for (index, (ty, offset)) in leaves(self.lifter.layout, moved.ty()).into_iter().enumerate() {
             let align = instruction.alignment().min(1 << offset.trailing_zeros().min(16));
-            let access = Access { align, space: Space::Primal, ordered: instruction.is_ordered(), stable: false };
+            let access = Access { ordered: instruction.is_ordered(), ..Access::primal(align) };
             let address = self.b().offset_by(start, offset);
             results.extend(match stored.get(index) {
                 Some(&value) => self.emit(instruction, Op::Store(access), &[address, value], &[]),

@@ -67,9 +67,9 @@ impl Linearizer<'_, '_, '_> {
         b.arithmetic(IntOp::And, shadow, whole_bytes)
     }
 
-    /// The result's shadow is as far from it as the shadow of whichever operand has one is from that operand.
+    /// Moves the shadow of whichever operand has one as far as the result is from that operand.
     pub(super) fn follow_address(&mut self, result: Value, operands: &[Value]) -> Value {
-        let mut followed = self.out.function.zero(Type::I64);
+        let mut followed = self.out.function.zero(Type::Ptr);
         let address = self.b().as_int(result);
         for &operand in operands.iter().rev() {
             if self.shadows[operand].is_none() {
@@ -77,9 +77,9 @@ impl Linearizer<'_, '_, '_> {
             }
             let shadow = self.shadow_for(operand, false);
             let mut b = self.b();
-            let (shadow, operand) = (b.as_int(shadow), b.as_int(operand));
-            let distance = b.arithmetic(IntOp::Sub, shadow, operand);
-            let moved = b.arithmetic(IntOp::Add, address, distance);
+            let (shadow, operand) = (b.reinterpret(shadow, Type::Ptr), b.as_int(operand));
+            let distance = b.arithmetic(IntOp::Sub, address, operand);
+            let moved = b.offset(shadow, distance, 1);
             let has_shadow = b.is_nonzero(shadow);
             followed = b.select(has_shadow, moved, followed);
         }

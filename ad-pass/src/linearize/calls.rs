@@ -18,9 +18,8 @@ impl Linearizer<'_, '_, '_> {
         self.out.function.insts[site.inst].args.truncate(instances.params(callee).count());
         let inputs = self.send(site, instances.params(callee));
         self.out.function.insts[site.inst].op = Op::CallGenerated(sweeps.forward);
-        self.keep(site.inst);
-        let outs = self.receive(site, instances.returned(callee));
-        self.emit_given(Op::CallGenerated(sweeps.reverse), &[], &outs, &inputs);
+        let receive = |this: &mut Self| this.receive(site, instances.returned(callee));
+        self.keep_through(site.inst, Op::CallGenerated(sweeps.reverse), inputs, receive);
     }
 
     /// New channels for the values with their shadows, and for their adjoints. In reverse the inner tape is empty
@@ -34,20 +33,14 @@ impl Linearizer<'_, '_, '_> {
         let [channel, back] = self.channels_for(inner);
         let inputs = self.send(site, self.analysis.flow.instances.channel(inner)..);
         self.out.function.insts[site.inst].op = Op::Push { channel, reserved: false };
-        self.keep(site.inst);
-        if !inputs.is_empty() {
-            self.emit_given(Op::Pop(back), &[], &[], &inputs);
-        }
+        self.keep_through(site.inst, Op::Pop(back), inputs, |_| Vec::new());
     }
 
     pub(super) fn pop(&mut self, site: Site<'_>, inner: Channel) {
         let [channel, back] = self.channels_for(inner);
         self.out.function.insts[site.inst].op = Op::Pop(channel);
-        self.keep(site.inst);
-        let outs = self.receive(site, self.analysis.flow.instances.channel(inner)..);
-        if !outs.is_empty() {
-            self.emit_given(Op::Push { channel: back, reserved: false }, &[], &outs, &[]);
-        }
+        let receive = |this: &mut Self| this.receive(site, this.analysis.flow.instances.channel(inner)..);
+        self.keep_through(site.inst, Op::Push { channel: back, reserved: false }, Vec::new(), receive);
     }
 
     /// Appends the shadows that the slots want to the operands, and returns the tangents that they want.

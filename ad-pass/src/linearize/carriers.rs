@@ -1,10 +1,10 @@
-//! How each value carries its derivative, and the conversions between tangents and handles.
+//! How each value carries its derivative.
 
-use super::{Linearizer, refusals};
+use super::Linearizer;
 use crate::analysis::Form;
 use crate::analysis::instances::Node;
 use crate::ir::*;
-use crate::linear::{Linear, Tangent, TangentData};
+use crate::linear::{Linear, Tangent};
 use crate::rules::slopes::Slope;
 use smallvec::{SmallVec, smallvec};
 
@@ -44,7 +44,7 @@ impl Linearizer<'_, '_, '_> {
     }
 
     pub(super) fn new_tangent(&mut self, ty: Type) -> Tangent {
-        self.out.tangents.push(TangentData { ty, block: self.block })
+        self.out.new_tangent(self.block, ty)
     }
 
     /// Gives the value the tangents that its form calls for, if any.
@@ -56,9 +56,7 @@ impl Linearizer<'_, '_, '_> {
     }
 
     pub(super) fn sum(&mut self, ty: Type, terms: SmallVec<[(Tangent, Slope); 2]>) -> Tangent {
-        let out = self.new_tangent(ty);
-        self.emit(Linear::Sum { out, terms });
-        out
+        self.out.sum(self.block, ty, terms)
     }
 
     /// Empty for a constant. A float that is kept as a handle is looked up, and `user` is blamed if that fails.
@@ -71,26 +69,6 @@ impl Linearizer<'_, '_, '_> {
         }
     }
 
-    /// The tangent of a float whose shadow bytes are `handle`.
-    pub(super) fn read_handle(&mut self, float: Value, handle: Value, user: Option<Inst>) -> Tangent {
-        let ty = self.ty(float);
-        self.handles[float] = Some(handle);
-        let [bits, width] = self.bits_and_width(float);
-        let handle = self.b().resize(handle, Type::I64);
-        let slot = self.b().support(Routine::ReadHandle, &[handle, bits, width], Type::I64);
-        let first = self.analysis.flow.instances.function(self.instance).insts.keys().next();
-        let text = self.message(user.or(first).expect("a handle comes from an instruction"), refusals::broken_bits());
-        let wide = self.new_tangent(Type::F64);
-        self.emit_given(Op::Support(Routine::AddToSlot), &[slot, text], &[wide], &[]);
-        self.sum(ty, smallvec![(wide, Slope::One)])
-    }
-
-    fn bits_and_width(&mut self, float: Value) -> [Value; 2] {
-        let mut b = self.b();
-        let bits = b.as_int(float);
-        [b.resize(bits, Type::I64), b.size(b.ty(float).bytes())]
-    }
-
     /// The shadow bytes of a value on their way to `destination`: null where a pointer has no shadow.
     pub(super) fn shadow_for(&mut self, value: Value, destination_is_active: bool) -> Value {
         let ty = self.ty(value);
@@ -100,22 +78,6 @@ impl Linearizer<'_, '_, '_> {
             (None, &[tangent]) if ty.is_float() && destination_is_active => self.handle_of(value, tangent),
             _ => self.out.function.zero(shadow_type(ty)),
         }
-    }
-
-    /// A float has one handle, made where it is defined: LLVM may put its bytes together from several uses.
-    fn handle_of(&mut self, float: Value, tangent: Tangent) -> Value {
-        if let Some(known) = self.handles[float] {
-            return known;
-        }
-        let definition = self.out.function.def_block(float).expect("a constant has no tangent");
-        let (current, ty) = (std::mem::replace(&mut self.block, definition), self.ty(float));
-        let operands = self.bits_and_width(float);
-        let wide_handle = self.b().support(Routine::NewHandle, &operands, Type::I64);
-        let wide = self.sum(Type::F64, smallvec![(tangent, Slope::One)]);
-        self.emit_given(Op::Support(Routine::TakeSlot), &[wide_handle], &[], &[wide]);
-        let handle = self.b().resize(wide_handle, ty.as_int());
-        self.block = current;
-        *self.handles[float].insert(handle)
     }
 
     pub(super) fn set_shadow(&mut self, value: Value, shadow: Value) {
@@ -198,7 +160,7 @@ impl Linearizer<'_, '_, '_> {
                 }
             }
             if !after_loop.is_empty() {
-                self.out.ops[edge.to].push(Linear::Moves(after_loop));
+                self.out.emit(edge.to, Linear::Moves(after_loop));
             }
         }
         if !moves.is_empty() {

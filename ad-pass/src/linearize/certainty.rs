@@ -31,8 +31,10 @@ pub fn spoils_result(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
         op => op == Op::Marker(Marker::Input),
     };
     let cfg = analysis.flow.instances.cfg(site.instance);
-    let seeds =
-        function.insts.values().filter(|inst| inst.op == Op::Marker(Marker::Seed) && cfg.always_runs(inst.block));
+    let seeds = function
+        .insts
+        .values()
+        .filter(|inst| matches!(inst.op, Op::Marker(marker) if marker.takes_result()) && cfg.always_runs(inst.block));
     formula(function, vec![float]).into_iter().filter_map(|value| function.def_inst(value)).any(is_argument)
         && formula(function, seeds.map(|seed| seed.args[0]).collect()).contains(&site.data.results[0])
 }

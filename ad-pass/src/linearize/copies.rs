@@ -30,14 +30,16 @@ impl Linearizer<'_, '_, '_> {
             Content::Copied(from) => self.analysis.touch(site, from, write.size),
             _ => Touch::default(),
         };
+        // Forward mode moves tangents as it moves handles and pointers: as bytes.
+        let mirrors = handles || (target.floats && self.shared.mode.is_forward());
         if handles && write.content == Content::Poison {
             self.poison_range(site, range, target);
-        } else if source.pointers || (handles && source.floats) {
+        } else if source.pointers || (mirrors && source.floats) {
             self.mirror_copy(site, range, target.keyed || source.keyed);
         } else if target.keyed {
-            let shadow = self.shadow_for(range.to, false);
-            self.b().effect(Op::Support(Routine::MirrorClear), &[range.to, shadow, range.size]);
-        } else if handles || target.pointers {
+            let place = self.shadow_or_key(range.to);
+            self.clear_keyed(place, range.size);
+        } else if mirrors || target.pointers {
             let [shadow, size] = self.shadow_range(range.to, range.size, Routine::Scratch);
             self.b().clear_shadow(shadow, size);
         }
@@ -47,6 +49,7 @@ impl Linearizer<'_, '_, '_> {
         let lanes = lanes_written(&self.analysis.flow, &self.analysis.activity, site, write);
         self.check_whole_floats(site, range.size, &lanes);
         match write.content {
+            _ if mirrors => {}
             Content::Copied(from) if source.floats => {
                 self.copy_tangents(range, &lanes, may_overlap(&self.analysis.flow, site, write.to, from))
             }
@@ -89,9 +92,8 @@ impl Linearizer<'_, '_, '_> {
 
     fn mirror_copy(&mut self, site: Site<'_>, range: Range, keyed: bool) {
         if keyed {
-            let [to, from] = [range.to, range.from].map(|pointer| self.shadow_for(pointer, false));
-            self.b().effect(Op::Support(Routine::MirrorCopy), &[range.to, to, range.from, from, range.size]);
-            return;
+            let [to, from] = [range.to, range.from].map(|pointer| self.shadow_or_key(pointer));
+            return self.copy_keyed(to, from, range.size);
         }
         let [to, whole] = self.shadow_range(range.to, range.size, Routine::Scratch);
         let [from, copied] = self.shadow_range(range.from, whole, Routine::Zeros);
@@ -164,7 +166,7 @@ impl Linearizer<'_, '_, '_> {
         let mover = *movers
             .entry((float, may_overlap))
             .or_insert_with(|| generated.functions.push(adjoint_mover(float, may_overlap)));
-        self.emit_given(Op::CallGenerated(mover), &args, &[], &[]);
+        self.emit(Linear::Range { op: Op::CallGenerated(mover), args: args.into() });
     }
 }
 

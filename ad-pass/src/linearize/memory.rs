@@ -1,13 +1,15 @@
-//! Allocations, loads and stores, and the markers that bring memory into the derivative.
+//! Loads and stores.
 
 use super::Linearizer;
 use super::carriers::{Shadow, shadow_type};
 use crate::analysis::Form;
 use crate::analysis::accesses::{Content, Write};
 use crate::analysis::instances::{Instances, Site};
-use crate::analysis::memory::{ANY_SIZE, Kind};
+use crate::analysis::memory::Kind;
 use crate::ir::*;
 use crate::linear::Linear;
+use crate::mode::Direction;
+use crate::rules::slopes::Slope;
 use smallvec::smallvec;
 
 /// The size of the context's blocks for pointers without a shadow.
@@ -21,72 +23,61 @@ fn alignment(site: Site<'_>) -> u32 {
 }
 
 impl Linearizer<'_, '_, '_> {
-    pub(super) fn allocate(&mut self, site: Site<'_>) {
-        let (args, result) = (&site.data.args[..], site.data.results[0]);
-        if self.form(result) != Form::Shadow {
-            return;
-        }
-        let object = self.analysis.flow.instances.all[site.instance].objects[&site.inst];
-        let outlives_call = self.analysis.classes.holds_adjoints(self.analysis.activity.object_node(object))
-            && site.instance != Instances::ROOT;
-        let mut b = self.b();
-        let operand = |b: &mut Builder<'_>, index: Option<u8>| match index {
-            Some(index) => b.resize(args[usize::from(index)], Type::I64),
-            None => b.size(1),
-        };
-        let [size, align] = match site.data.op {
-            Op::Stack { size, align } if !outlives_call && size <= 1 << 14 => {
-                let (shadow, size) = (b.value(Op::Stack { size, align }, &[], Type::Ptr), b.size(size));
-                b.clear_shadow(shadow, size);
-                return self.set_shadow(result, shadow);
-            }
-            Op::Stack { size, align } => [b.size(size), b.size(align.into())],
-            Op::Foreign(Effect::Allocate { size, count, unit, align, .. }) => {
-                let [size, count, align] = [Some(size), count, align].map(|index| operand(&mut b, index));
-                let units = b.arithmetic(IntOp::Mul, size, count);
-                [b.with_constant(IntOp::Mul, units, unit.into()), align]
-            }
-            Op::Foreign(Effect::Reallocate { size, align, .. }) => {
-                [Some(size), align].map(|index| operand(&mut b, index))
-            }
-            _ => [args[0], args[1]],
-        };
-        // The program may survive an allocation that fails.
-        let succeeded = b.is_nonzero(result);
-        let size = if matches!(site.data.op, Op::Stack { .. }) { size } else { b.value_or_zero(succeeded, size) };
-        let shadow = b.support(Routine::Allocate, &[size, align], Type::Ptr);
-        self.set_shadow(result, shadow);
-    }
-
-    /// The next user of a freed address must not find old shadow bytes under it.
-    pub(super) fn forget_freed(&mut self, site: Site<'_>) {
-        if let Op::Foreign(Effect::Free { size: Some(size) } | Effect::Reallocate { old_size: Some(size), .. }) =
-            site.data.op
-            && self.analysis.touch(site, site.arg(0), ANY_SIZE).keyed
-        {
-            let null = self.out.function.zero(Type::Ptr);
-            self.b().effect(
-                Op::Support(Routine::MirrorClear),
-                &[site.data.args[0], null, site.data.args[usize::from(size)]],
-            );
-        }
-    }
-
     /// The shadow of a small access, or the `stand_in` block where the pointer has none.
     pub(super) fn shadow_address(&mut self, pointer: Value, stand_in: Routine) -> Value {
         match self.shadows[pointer] {
             Some(Shadow { value, flag: None }) => value,
             _ => {
                 let [shadow, flag] = self.shadow_and_flag(pointer);
-                let stand_in = self.b().support(stand_in, &[], Type::Ptr);
+                let stand_in = self.b().new_shadow(Op::Support(stand_in), &[]);
                 self.b().select(flag, shadow, stand_in)
             }
         }
     }
 
+    /// What stands in for a missing shadow that tangents are read from, or that adjoints are added to.
+    pub(super) fn stand_in_for_reading(&self) -> Routine {
+        if self.shared.mode.is_forward() { Routine::Zeros } else { Routine::Scratch }
+    }
+
+    /// Where a keyed access finds the pointer's shadow bytes.
+    pub(super) fn shadow_or_key(&mut self, pointer: Value) -> Value {
+        let ([shadow, flag], key) = (self.shadow_and_flag(pointer), self.key(pointer));
+        self.b().select(flag, shadow, key)
+    }
+
+    pub(super) fn key(&mut self, pointer: Value) -> Value {
+        let table = self.shared.table;
+        self.b().new_shadow(Op::Table { routine: Routine::Key, table, unit: 1 }, &[pointer])
+    }
+
+    /// An inner derivative may run many times in one context, and must not find the keys of its last run.
+    pub(super) fn begin_keys(&mut self) {
+        let (memory, activity) = (&self.analysis.flow.memory, &self.analysis.activity);
+        if self.instance == Instances::ROOT
+            && memory.objects.keys().any(|object| memory.is_keyed(object) && activity.is_shadowed(object))
+        {
+            let table = self.shared.table;
+            self.b().effect(Op::Table { routine: Routine::Begin, table, unit: 1 }, &[]);
+        }
+    }
+
+    pub(super) fn copy_keyed(&mut self, to: Value, from: Value, size: Value) {
+        let access = Access { keyed: true, ..Access::shadow(1) };
+        self.b().effect(Op::Copy { access, disjoint: false }, &[to, from, size]);
+    }
+
+    pub(super) fn clear_keyed(&mut self, place: Value, size: Value) {
+        let zero = self.out.function.zero(Type::I8);
+        self.b().effect(Op::Fill(Access { keyed: true, ..Access::shadow(1) }), &[place, zero, size]);
+    }
+
     pub(super) fn load(&mut self, site: Site<'_>) {
         let (pointer, result) = (site.data.args[0], site.data.results[0]);
-        let stable = matches!(site.data.op, Op::Load(access) if !access.ordered) && self.analysis.is_stable(site);
+        // Between the two halves of a split derivative, the caller may change anything.
+        let stable = matches!(site.data.op, Op::Load(access) if !access.ordered)
+            && self.shared.mode.direction != Direction::Split
+            && self.analysis.is_stable(site);
         if let Op::Load(access) = &mut self.out.function.insts[site.inst].op {
             access.stable = stable;
         }
@@ -94,7 +85,7 @@ impl Linearizer<'_, '_, '_> {
         match self.form(result) {
             Form::Constant => {}
             Form::Tangents(float, _) if !self.analysis.uses_handles(site.arg(0)) => {
-                let start = self.shadow_address(pointer, Routine::Scratch);
+                let start = self.shadow_address(pointer, self.stand_in_for_reading());
                 let flow = &self.analysis.flow;
                 let mut shadowed =
                     flow.facts[site.arg(0)].objects().filter(|&object| self.analysis.activity.is_shadowed(object));
@@ -135,9 +126,9 @@ impl Linearizer<'_, '_, '_> {
     fn load_shadow_bytes(&mut self, site: Site<'_>, ty: Type, stable: bool) -> Value {
         let pointer = site.data.args[0];
         if self.analysis.touch(site, site.arg(0), ty.bytes()).keyed {
-            let (shadow, [buffer, null, size]) = (self.shadow_for(pointer, false), self.buffer_for(ty));
-            self.b().effect(Op::Support(Routine::MirrorCopy), &[null, buffer, pointer, shadow, size]);
-            return self.b().load_shadow(buffer, ty, 1);
+            let (place, [buffer, size]) = (self.shadow_or_key(pointer), self.buffer_for(ty));
+            self.copy_keyed(buffer, place, size);
+            return self.b().load_shadow(buffer, ty, alignment(site));
         }
         let address = self.shadow_address(pointer, Routine::Zeros);
         self.b().value(Op::Load(Access { stable, ..Access::shadow(alignment(site)) }), &[address], ty)
@@ -146,23 +137,19 @@ impl Linearizer<'_, '_, '_> {
     fn store_shadow_bytes(&mut self, site: Site<'_>, bytes: Value, keyed: bool) {
         let pointer = site.data.args[0];
         if keyed {
-            let (shadow, [buffer, null, size]) = (self.shadow_for(pointer, false), self.buffer_for(self.ty(bytes)));
-            self.b().store_shadow(buffer, bytes, 1);
-            self.b().effect(Op::Support(Routine::MirrorCopy), &[pointer, shadow, null, buffer, size]);
+            let (place, [buffer, size]) = (self.shadow_or_key(pointer), self.buffer_for(self.ty(bytes)));
+            self.b().store_shadow(buffer, bytes, alignment(site));
+            self.copy_keyed(place, buffer, size);
         } else {
             let address = self.shadow_address(pointer, Routine::Scratch);
             self.b().store_shadow(address, bytes, alignment(site));
         }
     }
 
-    /// A stack slot, its lack of a primal address, and its size.
-    fn buffer_for(&mut self, ty: Type) -> [Value; 3] {
+    /// A stack slot and its size.
+    fn buffer_for(&mut self, ty: Type) -> [Value; 2] {
         let mut b = self.b();
-        [
-            b.value(Op::Stack { size: ty.bytes(), align: 8 }, &[], Type::Ptr),
-            b.function.zero(Type::Ptr),
-            b.size(ty.bytes()),
-        ]
+        [b.new_shadow(Op::Stack { size: ty.bytes(), align: 16 }, &[]), b.size(ty.bytes())]
     }
 
     pub(super) fn write(&mut self, site: Site<'_>, write: Write) {
@@ -180,12 +167,17 @@ impl Linearizer<'_, '_, '_> {
         if touch.floats && !handles {
             let start = self.shadow_address(pointer, Routine::Scratch);
             let tangents = self.tangents[value].clone();
-            if tangents.is_empty() {
+            // In forward mode the bytes just stored have overwritten the tangents already.
+            if tangents.is_empty() && !(touch.pointers && self.shared.mode.is_forward()) {
                 let size = self.b().size(write.size);
                 self.emit_kill(start, size);
             }
+            // The stand-in holds stray adjoints.
+            let flag = self.shadows[pointer].and_then(|shadow| shadow.flag).filter(|_| !self.shared.mode.is_forward());
             for (lane, input) in (0..).zip(tangents) {
-                let width = self.out.tangents[input].ty.bytes();
+                let float = self.out.tangents[input].ty;
+                let input = flag.map_or(input, |flag| self.sum(float, smallvec![(input, Slope::When(flag, true))]));
+                let width = float.bytes();
                 let address = self.b().offset_by(start, lane * width);
                 self.emit(Linear::Store { address, input, align: alignment(site).min(width as u32) });
             }
@@ -195,32 +187,6 @@ impl Linearizer<'_, '_, '_> {
     /// Overwriting floats with constants zeroes their tangents, and so their adjoints.
     pub(super) fn emit_kill(&mut self, shadow: Value, size: Value) {
         let zero = self.out.function.zero(Type::I8);
-        self.emit_given(Op::Fill(Access::shadow(1)), &[shadow, zero, size], &[], &[]);
-    }
-
-    pub(super) fn marker(&mut self, site: Site<'_>, marker: Marker) {
-        let args = &site.data.args[..];
-        if marker == Marker::Seed {
-            let seeds = self.tangents_of(args[0], Some(site.inst));
-            return seeds.into_iter().for_each(|input| self.emit(Linear::Seed { input, weight: args[1] }));
-        }
-        let Some(&result) = site.data.results.first().filter(|&&result| self.form(result) != Form::Constant) else {
-            return;
-        };
-        let shadow = match marker {
-            Marker::Input => {
-                let out = self.define_tangents(result)[0];
-                return self.emit(Linear::Load { out, address: args[1], align: 1, is_argument: true });
-            }
-            Marker::Bind(float) if self.analysis.uses_handles(site.result()) => {
-                let width = self.b().size(float.bytes());
-                let handles = self.b().support(Routine::BindHandles, &[args[0], args[2], width], Type::Ptr);
-                self.emit_given(Op::Support(Routine::GatherHandles), &[handles, args[1], args[2], width], &[], &[]);
-                handles
-            }
-            Marker::Graft => self.shadow_for(args[1], false),
-            _ => args[1],
-        };
-        self.set_shadow(result, shadow);
+        self.emit(Linear::Range { op: Op::Fill(Access::shadow(1)), args: smallvec![shadow, zero, size] });
     }
 }

@@ -1,24 +1,28 @@
 //! Turns each instance that has to do with the derivative into primal code plus [linear operations](crate::linear).
 //!
-//! Linearization keeps the control flow as it is, and does not know that the linear part will run backwards.
+//! Linearization keeps the control flow as it is. The mode decides only how shadow memory is kept and copied.
 
+mod allocations;
 mod bits;
 mod calls;
 mod captures;
 mod carriers;
 mod certainty;
 mod copies;
+mod handles;
+mod markers;
 mod memory;
 pub mod refusals;
 mod scalars;
 
 use crate::analysis::instances::{Instance, Instances, Site};
-use crate::analysis::memory::ANY_SIZE;
+use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::analysis::{Analysis, Form};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use crate::linear::{Linear, Linearized, Tangent};
+use crate::mode::Mode;
 use crate::report::{Problem, Reporter};
 use carriers::Shadow;
 use cranelift_entity::SecondaryMap;
@@ -38,18 +42,29 @@ pub struct Shared<'a, 'p> {
     reporter: &'a Reporter<'a>,
     generated: &'a mut Generated,
     diagnostics: &'a mut Vec<Diagnostic>,
+    mode: Mode,
+    /// Holds this derivative's slots and keys.
+    table: Table,
     sweeps: SecondaryMap<Instance, Option<Sweeps>>,
     movers: FxHashMap<(Type, bool), FuncId>,
+    /// The functions that give handles to the argument's floats.
+    binders: Vec<(Type, Sweeps, Linearized)>,
+    /// A C caller's shadows are results that no marker checks.
+    has_callers: bool,
     parses_floats: bool,
     watches_captures: bool,
     /// What became of the channels of inner derivatives.
     channels: FxHashMap<Channel, [Channel; 2]>,
+    /// Where the shadows of their slots are.
+    tables: FxHashMap<Table, Table>,
 }
 
 /// The root comes first.
 pub fn linearize(
     analysis: &Analysis<'_>,
     reporter: &Reporter<'_>,
+    mode: Mode,
+    table: Table,
     generated: &mut Generated,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<(Sweeps, Linearized)> {
@@ -60,28 +75,39 @@ pub fn linearize(
     };
     let watches_captures = has_marker(|marker| matches!(marker, Marker::Bind(_) | Marker::Graft))
         && !has_marker(|marker| marker == Marker::Detach);
-    let (sweeps, movers, channels) = Default::default();
+    let has_callers = analysis.flow.memory.objects.values().any(|data| matches!(data.kind, Kind::Caller { .. }));
+    let (sweeps, movers, binders, channels, tables) = Default::default();
     let mut shared = Shared {
         analysis,
         reporter,
         generated,
         diagnostics,
+        mode,
+        table,
         sweeps,
         movers,
+        binders,
+        has_callers,
+        tables,
         parses_floats,
         watches_captures,
         channels,
     };
     let rewritten = shared.instances_to_rewrite();
     for &instance in &rewritten {
-        shared.sweeps[instance] =
-            Some(Sweeps { forward: shared.generated.reserve(), reverse: shared.generated.reserve() });
+        shared.sweeps[instance] = Some(shared.new_sweeps());
     }
     let linearize_one = |instance| Some((shared.sweeps[instance]?, Linearizer::new(&mut shared, instance).run()));
-    rewritten.into_iter().filter_map(linearize_one).collect()
+    let mut all: Vec<_> = rewritten.into_iter().filter_map(linearize_one).collect();
+    all.extend(shared.binders.into_iter().map(|(_, sweeps, code)| (sweeps, code)));
+    all
 }
 
 impl Shared<'_, '_> {
+    fn new_sweeps(&mut self) -> Sweeps {
+        Sweeps { forward: self.generated.reserve(), reverse: self.generated.reserve() }
+    }
+
     fn instances_to_rewrite(&self) -> Vec<Instance> {
         let instances = &self.analysis.flow.instances;
         let mut rewrite: Vec<bool> = instances.all.keys().map(|instance| self.has_work(instance)).collect();
@@ -100,8 +126,10 @@ impl Shared<'_, '_> {
         let site_has_work = |site: Site<'_>| {
             let is_ours = match site.data.op {
                 Op::Marker(marker) => marker != Marker::Detach,
-                Op::Push { .. } | Op::Pop(_) | Op::Support(_) => true,
-                Op::Foreign(Effect::Free { .. }) => analysis.touch(site, site.arg(0), ANY_SIZE).keyed,
+                op if op.needs_context() => true,
+                Op::Foreign(Effect::Free { .. }) => {
+                    self.releases_shadow(site) || analysis.touch(site, site.arg(0), ANY_SIZE).keyed
+                }
                 _ => self.formats_varying(site) || self.captured_read(site).is_some(),
             };
             is_ours
@@ -137,6 +165,8 @@ struct Linearizer<'s, 'a, 'p> {
     shadows: SecondaryMap<Value, Option<Shadow>>,
     /// Of floats that have tangents.
     handles: SecondaryMap<Value, Option<Value>>,
+    /// Shadows of locals that are too large for the stack, to be released on return.
+    frame: Vec<Value>,
 }
 
 impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
@@ -144,13 +174,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         let analysis = shared.analysis;
         let function = analysis.flow.instances.function(instance).clone();
         let (block, cfg) = (function.entry, analysis.flow.instances.cfg(instance));
-        let out = Linearized {
-            function,
-            tangents: Default::default(),
-            ops: Default::default(),
-            params: Vec::new(),
-            results: Vec::new(),
-        };
+        let out = Linearized::new(function);
         Linearizer {
             shared,
             analysis,
@@ -161,6 +185,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             tangents: Default::default(),
             shadows: Default::default(),
             handles: Default::default(),
+            frame: Vec::new(),
         }
     }
 
@@ -170,12 +195,14 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             self.out.function.blocks[block].insts.clear();
         }
         self.declare_function_params();
+        self.begin_keys();
         self.cfg.order.iter().skip(1).for_each(|&block| self.declare_block_params(block));
         for &block in &self.cfg.order {
             self.block = block;
             for &inst in &original.blocks[block].insts {
                 self.instruction(self.analysis.flow.instances.site(self.instance, inst));
             }
+            self.release_frame();
             self.leave_block();
         }
         for block in original.blocks.keys().filter(|&block| self.cfg.is_doomed(block)) {
@@ -206,9 +233,10 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         self.keep(site.inst);
         match site.data.op {
             Op::Stack { .. }
-            | Op::Support(Routine::Allocate)
+            | Op::Support(Routine::Allocate | Routine::AllocateTransient)
             | Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. }) => self.allocate(site),
             Op::Marker(marker) => self.marker(site, marker),
+            Op::Support(Routine::FailUnlessZero) => self.forbid(site),
             _ => self.compute(site),
         }
         if let Some(write) = self.analysis.flow.write_at(site) {
@@ -221,11 +249,9 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
     fn keep(&mut self, inst: Inst) {
         let data = &mut self.out.function.insts[inst];
         match data.op {
-            Op::Marker(Marker::Seed) => return,
+            Op::Marker(Marker::Mode | Marker::Output | Marker::Seed | Marker::Attach) => return,
             Op::Marker(Marker::Detach) => {}
-            Op::Marker(Marker::Export) => {
-                data.op = Op::Copy { access: Access { space: Space::Primal, ..Access::shadow(1) }, disjoint: true }
-            }
+            Op::Marker(Marker::Export) => data.op = Op::Copy { access: Access::primal(1), disjoint: true },
             Op::Marker(_) => {
                 data.op = Op::Cast(Cast::Reinterpret);
                 data.args.truncate(1);
@@ -265,10 +291,23 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
     }
 
     fn emit(&mut self, op: Linear) {
-        self.out.ops[self.block].push(op);
+        self.out.emit(self.block, op);
     }
 
-    fn emit_given(&mut self, transpose: Op, args: &[Value], outs: &[Tangent], inputs: &[Tangent]) {
-        self.emit(Linear::Given { transpose, args: args.into(), outs: outs.to_vec(), inputs: inputs.to_vec() });
+    /// Keeps an instruction that tangents pass through. `receive` runs once it is in place, and names its tangents.
+    fn keep_through(
+        &mut self,
+        inst: Inst,
+        transpose: Op,
+        inputs: Vec<Tangent>,
+        receive: impl FnOnce(&mut Self) -> Vec<Tangent>,
+    ) {
+        let place = self.out.function.blocks[self.block].insts.len();
+        self.keep(inst);
+        let outs = receive(self);
+        if matches!(transpose, Op::CallGenerated(_)) || !inputs.is_empty() || !outs.is_empty() {
+            self.out.places[self.block].push(place);
+            self.out.ops[self.block].push(Linear::Through { inst, transpose, outs, inputs });
+        }
     }
 }

@@ -62,17 +62,6 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
         Op::Store(_) if varies(site.arg(1)) && flow.facts[site.arg(0)].targets.is_empty() => {
             refuse("an active value is stored through an address that was made from an integer".to_owned(), DETACH)
         }
-        Op::Support(
-            Routine::NewHandle
-            | Routine::ReadHandle
-            | Routine::AddToSlot
-            | Routine::BindHandles
-            | Routine::GatherHandles
-            | Routine::MirrorCopy,
-        ) if flow.is_given_varying(site, site.tick) => refuse(
-            "a derivative that tracks untyped memory is differentiated again".to_owned(),
-            "`cargo ad explain` names the line that needs the slow path",
-        ),
         _ if super::certainty::spoils_result(analysis, site) => Some(broken_bits()),
         _ => untyped_caller_memory(analysis, site),
     }

@@ -73,13 +73,12 @@ impl Linearizer<'_, '_, '_> {
         }
     }
 
-    /// Fails in the reverse sweep if the result is spoiled and turns out to matter.
+    /// Fails if the result is spoiled and turns out to matter.
     fn without_derivative(&mut self, site: Site<'_>, result: Value, problem: Problem) {
         let (text, is_spoiled) = (self.message(site.inst, problem), self.is_spoiled(site));
-        let unknown = self.new_tangent(Type::F64);
-        self.emit_given(Op::Support(Routine::FailUnlessZero), &[text], &[unknown], &[]);
-        let chosen = self.sum(Type::F64, smallvec![(unknown, Slope::When(is_spoiled, true))]);
-        self.tangents[result] = smallvec![self.sum(self.ty(result), smallvec![(chosen, Slope::One)])];
+        let when = self.b().resize(is_spoiled, Type::I64);
+        let unknown = self.unknown_tangent(when, text);
+        self.tangents[result] = smallvec![self.sum(self.ty(result), smallvec![(unknown, Slope::One)])];
     }
 
     /// Whether, this time, the inputs of an instruction with no derivative vary.
@@ -125,6 +124,7 @@ impl Linearizer<'_, '_, '_> {
             | Op::Insert(_)
             | Op::SwapBytes => self.move_bytes(site, result),
             Op::Int(op, _) => self.integer_shadow(site, op, result),
+            Op::Table { routine: Routine::Slot, table, unit } => self.slot_shadow(site, table, unit),
             Op::Foreign(Effect::Arithmetic) if ty == Type::Ptr => self.follow_address(result, &args[..1]),
             _ => self.poison_if_spoiled(site, ty),
         };

@@ -172,6 +172,11 @@ impl<'ctx> Emitter<'ctx> {
         insert_lane(vector: Value<'ctx>, lane: u32, value: Value<'ctx>) = {
             LLVMBuildInsertElement(self.builder, vector.raw(), value.raw(), self.int(32, lane.into()).raw(), UNNAMED)
         };
+        splat(value: Value<'ctx>, vector: Ty<'ctx>) = {
+            let (first, lanes) = (self.insert_lane(self.undefined(vector), 0, value), vector.with_element(self.int_type(32)));
+            LLVMBuildShuffleVector(self.builder, first.raw(), LLVMGetPoison(vector.0), self.zero(lanes).raw(), UNNAMED)
+        };
+        float(ty: Ty<'ctx>, number: f64) = LLVMConstReal(ty.0, number);
         alloca(ty: Ty<'ctx>, align: u32) = aligned(LLVMBuildAlloca(self.builder, ty.0, UNNAMED), align);
         load(ty: Ty<'ctx>, address: Value<'ctx>, align: u32) = aligned(LLVMBuildLoad2(self.builder, ty.0, address.raw(), UNNAMED), align);
         store(address: Value<'ctx>, value: Value<'ctx>, align: u32) = aligned(LLVMBuildStore(self.builder, value.raw(), address.raw()), align);
@@ -277,6 +282,18 @@ impl<'ctx> Emitter<'ctx> {
     pub fn set_fast_math(&self, value: Value<'ctx>, flags: u32) {
         if flags != 0 && !value.is_constant() {
             unsafe { LLVMSetFastMathFlags(value.raw(), flags) }
+        }
+    }
+
+    /// Tells LLVM that a branch nearly always takes its first edge, so that it stays a branch.
+    pub fn mark_likely(&self, branch: Value<'ctx>) {
+        const NAME: &str = "branch_weights";
+        unsafe {
+            let [often, seldom] = [1 << 20, 1].map(|weight| LLVMValueAsMetadata(self.int(32, weight).raw()));
+            let mut members = [LLVMMDStringInContext2(self.context, NAME.as_ptr().cast(), NAME.len()), often, seldom];
+            let weights = LLVMMDNodeInContext2(self.context, members.as_mut_ptr(), members.len());
+            let kind = LLVMGetMDKindIDInContext(self.context, c"prof".as_ptr(), 4);
+            LLVMSetMetadata(branch.raw(), kind, LLVMMetadataAsValue(self.context, weights));
         }
     }
 

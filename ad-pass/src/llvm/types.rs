@@ -71,6 +71,10 @@ impl<'ctx> Ty<'ctx> {
         unsafe { Ty::new(LLVMVectorType(element.0, LLVMGetVectorSize(self.0))) }
     }
 
+    pub fn vector_of(self, count: u32) -> Self {
+        unsafe { Ty::new(LLVMVectorType(self.0, count)) }
+    }
+
     pub fn function(result: Self, params: &[Self]) -> Self {
         let mut params: Vec<_> = params.iter().map(|param| param.0).collect();
         unsafe { Ty::new(LLVMFunctionType(result.0, params.as_mut_ptr(), params.len() as u32, 0)) }

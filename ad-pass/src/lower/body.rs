@@ -2,7 +2,7 @@
 
 use super::scalars::{self, llvm_type};
 use super::tape::{Tape, record_size};
-use super::{Lowerer, Region, symbolic};
+use super::{Lowerer, Region, as_passed, lanes, symbolic};
 use crate::ir::*;
 use crate::lift::{IN_BOUNDS, NO_UNSIGNED_WRAP, value_operands};
 use crate::llvm::{self, BasicBlock, Shape, Ty};
@@ -39,12 +39,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         let (e, source, params) = (&self.lowerer.e, self.source, self.function.params());
         let start = e.add_block(self.function);
         e.move_to(start);
-        source
-            .params()
-            .iter()
-            .rev()
-            .zip(params.iter().rev())
-            .for_each(|(&param, &value)| self.values[param] = Some(value));
+        source.params().iter().rev().zip(params.iter().rev()).for_each(|(&param, &value)| {
+            self.values[param] = Some(scalars::reinterpret(e, value, llvm_type(e, source.ty(param))))
+        });
         for data in order.iter().flat_map(|&block| &source.blocks[block].insts).map(|&inst| &source.insts[inst]) {
             match data.op {
                 Op::Stack { size, align } => {
@@ -170,22 +167,22 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 results = self.tape(channel.tape).pop(&self.lowerer.e, &types)
             }
             Op::CallGenerated(callee) => {
-                let callee = self.lowerer.function(callee);
+                let (callee, e) = (self.lowerer.function(callee), &self.lowerer.e);
+                for (arg, ty) in args.iter_mut().zip(self.types(&data.args)) {
+                    *arg = scalars::reinterpret(e, *arg, llvm_type(e, as_passed(ty)));
+                }
                 args.splice(0..0, self.context());
                 self.tapes.iter().for_each(|tape| tape.publish(&self.lowerer.e));
                 let unwind = self.unwind_target(data);
                 self.unpack(self.lowerer.e.call(callee.function_type(), callee, &args, unwind), &mut results);
                 self.tapes.iter().for_each(|tape| tape.reload(&self.lowerer.e));
             }
-            Op::Support(routine) if !self.lowerer.symbolic => {
-                // A float may be padding, and LLVM takes passing an undefined argument to mean that a path is dead.
-                args.iter_mut().for_each(|arg| *arg = self.lowerer.e.freeze(*arg));
-                args.splice(0..0, self.context());
+            op if op.needs_context() && !self.lowerer.symbolic => {
                 let unwind = self.unwind_target(data);
-                self.unpack(
-                    self.lowerer.e.call_named(routine.symbol(), &args, self.lowerer.result_type(&types), unwind),
-                    &mut results,
-                );
+                self.unpack(self.support_call(op, &args, &types, unwind), &mut results);
+            }
+            _ if matches!(types[..], [Type::Lanes { .. }]) => {
+                results.push(self.plain_instruction(data, &args, types[0], None))
             }
             _ => {
                 let unwind = self.unwind_target(data);
@@ -196,7 +193,31 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 self.unpack(result, &mut results);
             }
         }
-        data.results.iter().zip(results).for_each(|(&result, value)| self.values[result] = Some(value));
+        let e = &self.lowerer.e;
+        for ((&result, ty), value) in data.results.iter().zip(types).zip(results) {
+            self.values[result] = Some(scalars::reinterpret(e, value, llvm_type(e, ty)));
+        }
+    }
+
+    fn support_call(
+        &self,
+        op: Op,
+        args: &[llvm::Value<'ctx>],
+        results: &[Type],
+        unwind: Option<BasicBlock<'ctx>>,
+    ) -> llvm::Value<'ctx> {
+        let e = &self.lowerer.e;
+        let (symbol, numbers) = match op {
+            Op::Support(routine) => (routine.symbol(), Vec::new()),
+            Op::Table { routine, table, unit } => (routine.symbol(), vec![table.as_u32(), unit]),
+            Op::Copy { .. } => ("zymase_keyed_copy", Vec::new()),
+            _ => ("zymase_keyed_clear", Vec::new()),
+        };
+        let numbers = numbers.into_iter().map(|number| e.int(64, number.into()));
+        // A float may be padding, and LLVM takes passing an undefined argument to mean that a path is dead.
+        let args: Vec<_> =
+            self.context().into_iter().chain(numbers).chain(args.iter().map(|&arg| e.freeze(arg))).collect();
+        e.call_named(symbol, &args, self.lowerer.result_type(results), unwind)
     }
 
     fn context(&self) -> Option<llvm::Value<'ctx>> {
@@ -216,9 +237,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         unwind: Option<BasicBlock<'ctx>>,
     ) -> llvm::Value<'ctx> {
         let call = self.lowerer.e.call_named(name, args, self.lowerer.result_type(results), unwind);
-        if let Some(callee) =
-            call.callee().filter(|_| matches!(op, Op::Push { .. } | Op::Pop(_) | Op::Support(Routine::Allocate)))
-        {
+        if let Some(callee) = call.callee().filter(|_| symbolic::is_self_contained(op)) {
             callee.set_attribute(None, "memory", HIDDEN_MEMORY);
             callee.set_attribute(None, "nounwind", 0);
         }
@@ -258,6 +277,10 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             (Op::Math(math, _), _) if self.lowerer.symbolic && math.spelling() == Spelling::Ours => {
                 e.call_named(&Shield::Math(math).name(ty.bits()), args, args[0].ty(), None)
             }
+            (Op::Math(math, _), _) if math.spelling() == Spelling::Ours && matches!(ty, Type::Lanes { .. }) => {
+                lanes::scale(e, self.function, math, args[0], args[1])
+            }
+            (Op::Lane(lane), _) => e.extract_lane(args[0], lane),
             (Op::Math(math, flags), _) => {
                 let result = scalars::math(e, math, args);
                 e.set_fast_math(result, if math.spelling() == Spelling::Ours { 0 } else { flags.0 });

@@ -1,6 +1,7 @@
 //! From the pass's own form back to LLVM IR.
 
 mod body;
+mod lanes;
 pub mod scalars;
 pub mod symbolic;
 pub mod tape;
@@ -69,9 +70,9 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         }
     }
 
-    /// Gives `entry(env, fail)` a body that runs the derivative `root`.
-    pub fn define(mut self, entry: llvm::Value<'ctx>, root: FuncId) {
-        let derivative = self.function(root);
+    /// Gives `entry(env, fail)` a body that runs the derivative `root`, and leaves `rest` for the caller to run.
+    pub fn define(mut self, entry: llvm::Value<'ctx>, root: FuncId, rest: Option<FuncId>) {
+        let (derivative, rest) = (self.function(root), rest.map(|rest| self.function(rest)));
         while let Some((id, function)) = self.pending.pop() {
             let source = &self.generated.functions[id];
             body::lower_body(&mut self, source, function);
@@ -92,7 +93,10 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
             (e.call_named("zymase_acquire", &params[1..], e.pointer_type(), None), e.add_block(entry));
         let release = || e.call_named("zymase_release", &[context], e.result_type(&[]), None);
         e.call(derivative.function_type(), derivative, &[context, params[0]], Some(cleanup));
-        release();
+        match rest {
+            Some(rest) => e.call_named("zymase_suspend", &[context, rest], e.result_type(&[]), None),
+            None => release(),
+        };
         e.ret(None);
         e.move_to(cleanup);
         let exception = e.cleanup_pad();
@@ -109,7 +113,7 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         let params: Vec<_> = context
             .into_iter()
             .chain(source.params().iter().map(|&param| source.ty(param)))
-            .map(|ty| llvm_type(e, ty))
+            .map(|ty| llvm_type(e, as_passed(ty)))
             .collect();
         let function = e.add_function(&source.name, Ty::function(self.result_type(&source.results), &params));
         function.set_linkage(LLVMInternalLinkage);
@@ -129,7 +133,7 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
     }
 
     fn result_type(&self, results: &[Type]) -> Ty<'ctx> {
-        self.e.result_type(&results.iter().map(|&ty| llvm_type(&self.e, ty)).collect::<Vec<_>>())
+        self.e.result_type(&results.iter().map(|&ty| llvm_type(&self.e, as_passed(ty))).collect::<Vec<_>>())
     }
 
     fn constant(&mut self, constant: Constant, ty: Type) -> llvm::Value<'ctx> {
@@ -149,6 +153,11 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         };
         scalars::reinterpret(e, value, llvm_type(e, ty))
     }
+}
+
+/// Functions with different target features would look for a vector in different registers.
+fn as_passed(ty: Type) -> Type {
+    if let Type::Lanes { .. } = ty { ty.as_int() } else { ty }
 }
 
 /// Links in the support library, of which only the pool of contexts stays visible.

@@ -49,6 +49,7 @@ pub fn llvm_type<'ctx>(e: &Emitter<'ctx>, ty: Type) -> Ty<'ctx> {
         Type::Int(bits) => e.int_type(bits),
         Type::F32 | Type::F64 => e.float_type(ty.bits()),
         Type::Ptr => e.pointer_type(),
+        Type::Lanes { bits, count } => e.float_type(bits.into()).vector_of(count.into()),
     }
 }
 
@@ -72,12 +73,13 @@ pub fn cast<'ctx>(e: &Emitter<'ctx>, cast: Cast, value: Value<'ctx>, to: Type) -
         Cast::Truncate => LLVMTrunc,
         Cast::ZeroExtend => LLVMZExt,
         Cast::SignExtend => LLVMSExt,
-        Cast::ResizeFloat if to == Type::F32 => LLVMFPTrunc,
+        Cast::ResizeFloat if matches!(to, Type::F32 | Type::Lanes { bits: 32, .. }) => LLVMFPTrunc,
         Cast::ResizeFloat => LLVMFPExt,
         Cast::IntToFloat { signed: true } => LLVMSIToFP,
         Cast::IntToFloat { signed: false } => LLVMUIToFP,
         Cast::Reinterpret => return reinterpret(e, value, llvm_type(e, to)),
         Cast::Freeze => return e.freeze(value),
+        Cast::Splat => return e.splat(value, llvm_type(e, to)),
     };
     e.cast(opcode, value, llvm_type(e, to))
 }

@@ -2,25 +2,52 @@
 //!
 //! LLVM can then simplify around them, and lifting gets them back with their types.
 
-use crate::ir::{Channel, Op, Routine};
+use crate::ir::{Access, Channel, Op, Routine, Table};
 
 pub fn name_of(op: Op) -> Option<String> {
     match op {
         Op::Push { channel, .. } => Some(format!("zymase.push.{}.{}", channel.tape, channel.id)),
         Op::Pop(channel) => Some(format!("zymase.pop.{}.{}", channel.tape, channel.id)),
         Op::Support(routine) => Some(format!("zymase.support.{}", routine.symbol())),
+        Op::Table { routine, table, unit } => {
+            Some(format!("zymase.table.{}.{}.{unit}", routine.symbol(), table.as_u32()))
+        }
+        Op::Copy { access, .. } if access.keyed => Some("zymase.keyed.copy".to_owned()),
+        Op::Fill(access) if access.keyed => Some("zymase.keyed.clear".to_owned()),
         _ => None,
     }
 }
 
 pub fn op_named(name: &str) -> Option<Op> {
     let channel = |tape: &str, id: &str| Some(Channel { tape: tape.parse().ok()?, id: id.parse().ok()? });
+    let routine = |symbol: &str| Routine::ALL.iter().copied().find(|routine| routine.symbol() == symbol);
+    let access = Access { keyed: true, ..Access::primal(1) };
     match name.strip_prefix("zymase.")?.split('.').collect::<Vec<_>>()[..] {
         ["push", tape, id] => Some(Op::Push { channel: channel(tape, id)?, reserved: false }),
         ["pop", tape, id] => Some(Op::Pop(channel(tape, id)?)),
-        ["support", symbol] => {
-            Routine::ALL.iter().find(|routine| routine.symbol() == symbol).map(|&routine| Op::Support(routine))
-        }
+        ["support", symbol] => routine(symbol).map(Op::Support),
+        ["table", symbol, table, unit] => Some(Op::Table {
+            routine: routine(symbol)?,
+            table: Table::from_u32(table.parse().ok()?),
+            unit: unit.parse().ok()?,
+        }),
+        ["keyed", "copy"] => Some(Op::Copy { access, disjoint: false }),
+        ["keyed", "clear"] => Some(Op::Fill(access)),
         _ => None,
+    }
+}
+
+/// Whether LLVM may take it that the call returns, and touches no memory that the program can see.
+pub fn is_self_contained(op: Op) -> bool {
+    use Routine::*;
+    match op {
+        Op::Push { .. } | Op::Pop(_) => true,
+        Op::Support(routine) | Op::Table { routine, .. } => {
+            matches!(
+                routine,
+                Allocate | AllocateTransient | Scratch | Zeros | NewHandle | ReadHandle | NoteUnknown | Slot
+            )
+        }
+        _ => false,
     }
 }

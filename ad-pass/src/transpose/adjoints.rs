@@ -55,15 +55,27 @@ impl Transposer<'_> {
                 let weight = self.fetch(weight);
                 self.add(input, weight);
             }
-            Linear::Given { transpose, ref args, ref outs, ref inputs } => {
-                if matches!(transpose, Op::Support(_))
-                    && !outs.is_empty()
-                    && outs.iter().all(|out| !self.state().adjoints.contains_key(out))
-                {
-                    return;
-                }
-                let mut operands: Values = args.iter().map(|&arg| self.fetch(arg)).collect();
-                operands.extend(outs.iter().map(|&out| self.take_or_zero(out)));
+            Linear::Output { input, address } => {
+                let (address, ty) = (self.fetch(address), self.tangents[input].ty);
+                let adjoint = self.b().value(Op::Load(Access::primal(1)), &[address], ty);
+                self.add(input, adjoint);
+            }
+            Linear::Unknown { out, when, text } => {
+                let Some(adjoint) = self.take(out) else { return };
+                let args = [self.fetch(when), text, adjoint];
+                self.b().effect(Op::Support(Routine::FailUnlessZero), &args);
+            }
+            // Whether the tangent is zero cannot be seen from this end.
+            Linear::Forbid { when, text, .. } => {
+                let args = [self.fetch(when), self.fetch(text)];
+                self.b().effect(Op::Support(Routine::FailIf), &args);
+            }
+            Linear::Range { op, ref args } => {
+                let args: Values = args.iter().map(|&arg| self.fetch(arg)).collect();
+                self.b().effect(op, &args);
+            }
+            Linear::Through { transpose, ref outs, ref inputs, .. } => {
+                let operands: Values = outs.iter().map(|&out| self.take_or_zero(out)).collect();
                 let inst = self.b().effect(transpose, &operands);
                 for &input in inputs {
                     let amount = self.function.add_result(inst, self.tangents[input].ty);

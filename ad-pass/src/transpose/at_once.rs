@@ -168,10 +168,13 @@ impl Transposer<'_> {
                         moves.iter().filter_map(|&(out, input)| Some((Some(out), input?, Slope::One))).collect()
                     }
                     Linear::Seed { input, weight } => vec![(None, *input, Slope::Times(*weight))],
-                    Linear::Load { .. } => continue,
-                    Linear::Store { input, .. } if reached.contains(input) => return None,
-                    Linear::Given { inputs, .. } if inputs.iter().any(|input| reached.contains(input)) => return None,
-                    Linear::Store { .. } | Linear::Given { .. } => continue,
+                    Linear::Store { input, .. } | Linear::Output { input, .. } if reached.contains(input) => {
+                        return None;
+                    }
+                    Linear::Through { inputs, .. } if inputs.iter().any(|input| reached.contains(input)) => {
+                        return None;
+                    }
+                    _ => continue,
                 };
                 terms.retain(|term| reached.contains(&term.1));
                 let is_sure = straight.contains(&block) || (self.cfg.depth(block) == 0 && self.cfg.always_runs(block));

@@ -74,7 +74,8 @@ impl Transposer<'_> {
         self.ops_in(of).all(|op| match op {
             Linear::Sum { .. } | Linear::Load { .. } | Linear::Seed { .. } => true,
             Linear::Moves(moves) => moves.iter().all(|(out, _)| !changed.contains(out)),
-            Linear::Store { .. } | Linear::Given { .. } => false,
+            Linear::Output { .. } | Linear::Unknown { .. } | Linear::Forbid { .. } => true,
+            Linear::Store { .. } | Linear::Range { .. } | Linear::Through { .. } => false,
         })
     }
 
@@ -85,7 +86,7 @@ impl Transposer<'_> {
     /// Whether nothing in the loop but its own records can use the tape.
     fn is_leaf(&self, of: Loop) -> bool {
         !self.has_inner_work(of)
-            && !self.ops_in(of).any(|op| matches!(op, Linear::Given { transpose: Op::CallGenerated(_), .. }))
+            && !self.ops_in(of).any(|op| matches!(op, Linear::Through { transpose: Op::CallGenerated(_), .. }))
     }
 
     /// Makes the forward loop count its rounds, and returns the count as its exit block sees it.

@@ -18,17 +18,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use stops::Stops;
 
-/// Writes both sweeps of each function. The first is the root, whose forward function also runs its reverse.
-pub fn transpose_all(mut all: Vec<(Sweeps, Linearized)>, tape: u32, generated: &mut Generated) {
+/// Writes both sweeps of each function. The first is the root, whose forward function also runs its reverse
+/// unless they are `split`.
+pub fn transpose_all(mut all: Vec<(Sweeps, Linearized)>, tape: u32, split: bool, generated: &mut Generated) {
     drop_empty_reverses(&mut all);
     for (index, (sweeps, mut code)) in all.into_iter().enumerate() {
-        let is_root = index == 0;
+        let is_root = index == 0 && !split;
         let cfg = Cfg::new(&code.function);
         let reverse_entry = code.function.new_block();
         let mut reverse_results = Vec::new();
         if let Some(last) = cfg.last() {
             let stops = Stops::new(&code, &cfg);
-            let Linearized { function, tangents, ops, params, results } = &mut code;
+            let Linearized { function, tangents, ops, params, results, .. } = &mut code;
             let levels = vec![Level { round: None, state: State { block: reverse_entry, ..State::default() } }];
             let (records, reserved, rounds, round_latch) = Default::default();
             let transposer = Transposer {
@@ -67,7 +68,7 @@ pub fn transpose_all(mut all: Vec<(Sweeps, Linearized)>, tape: u32, generated: &
 /// Removes the calls to reverse functions that would do nothing.
 fn drop_empty_reverses(all: &mut [(Sweeps, Linearized)]) {
     let mut empty: FxHashSet<FuncId> = all.iter().map(|(sweeps, _)| sweeps.reverse).collect();
-    let is_idle = |op: &Linear, empty: &FxHashSet<FuncId>| matches!(op, Linear::Given { transpose: Op::CallGenerated(callee), .. } if empty.contains(callee));
+    let is_idle = |op: &Linear, empty: &FxHashSet<FuncId>| matches!(op, Linear::Through { transpose: Op::CallGenerated(callee), .. } if empty.contains(callee));
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for (sweeps, code) in all.iter().rev() {

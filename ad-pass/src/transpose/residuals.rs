@@ -113,7 +113,9 @@ impl Transposer<'_> {
             | Op::Insert(_) => true,
             Op::Math(math, _) => math.is_cheap(),
             Op::Load(access) => access.stable,
-            Op::Support(routine) => matches!(routine, Routine::Scratch | Routine::Zeros),
+            Op::Support(routine) | Op::Table { routine, .. } => {
+                matches!(routine, Routine::Scratch | Routine::Zeros | Routine::Slot)
+            }
             _ => false,
         };
         is_cheap.then_some(Recipe::Repeat(inst))
@@ -144,7 +146,8 @@ impl Transposer<'_> {
         let data = self.function.insts[inst].clone();
         let args: Values = data.args.iter().map(|&arg| self.fetch(arg)).collect();
         let ty = self.function.ty(data.results[0]);
-        self.function.at(self.levels[level].state.block).value(data.op, &args, ty)
+        let mut b = self.function.at(self.levels[level].state.block);
+        if data.makes_shadow { b.new_shadow(data.op, &args) } else { b.value(data.op, &args, ty) }
     }
 
     fn count(&mut self, counter: Induction, level: usize) -> Value {

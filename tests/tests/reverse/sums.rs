@@ -44,7 +44,7 @@ losses! {
         }
     } => total + total;
     a_sum_that_decays: |x, total, other, row| { total = total * T::from(0.5) + term(x, row) } => total;
-    a_sum_that_doubles: |x, total, other, row| { total = 2.0 * total + term(x, row) } => total;
+    a_sum_that_doubles: |x, total, other, row| { total = total + term(x, row) + total } => total;
     a_sum_that_is_reset: |x, total, other, row| {
         total = if x[row] < T::from(0.0) { T::from(0.0) } else { total + term(x, row) }
     } => total;

@@ -1,0 +1,94 @@
+//! The life of shadow blocks. In reverse mode they all outlive their primal memory; in forward mode they go with it.
+
+use super::{Linearizer, Shared};
+use crate::analysis::Form;
+use crate::analysis::instances::{Instances, Site};
+use crate::analysis::memory::{ANY_SIZE, Kind};
+use crate::ir::*;
+use crate::mode::Direction;
+
+const LARGEST_ON_STACK: i64 = 1 << 14;
+
+impl Shared<'_, '_> {
+    pub(super) fn releases_shadow(&self, site: Site<'_>) -> bool {
+        let flow = &self.analysis.flow;
+        let is_callers = |object| matches!(flow.memory.kind(object), Kind::Caller { .. });
+        self.mode.is_forward()
+            && site.data.op.frees()
+            && self.analysis.form(site.arg(0)) == Form::Shadow
+            && !flow.facts[site.arg(0)].objects().any(is_callers)
+    }
+}
+
+impl Linearizer<'_, '_, '_> {
+    pub(super) fn allocate(&mut self, site: Site<'_>) {
+        let (args, result, mode) = (&site.data.args[..], site.data.results[0], self.shared.mode);
+        if self.form(result) != Form::Shadow {
+            return;
+        }
+        let object = self.analysis.flow.instances.all[site.instance].objects[&site.inst];
+        let outlives_call = self.analysis.classes.holds_adjoints(self.analysis.activity.object_node(object))
+            && match mode.direction {
+                Direction::Reverse => site.instance != Instances::ROOT,
+                Direction::Split => true,
+                Direction::Forward | Direction::Pattern => false,
+            };
+        let mut b = self.b();
+        let operand = |b: &mut Builder<'_>, index: Option<u8>| match index {
+            Some(index) => b.resize(args[usize::from(index)], Type::I64),
+            None => b.size(1),
+        };
+        let [size, align] = match site.data.op {
+            Op::Stack { size, align } if !outlives_call && size * i64::from(mode.width) <= LARGEST_ON_STACK => {
+                let (shadow, size) = (b.new_shadow(Op::Stack { size, align }, &[]), b.size(size));
+                b.clear_shadow(shadow, size);
+                return self.set_shadow(result, shadow);
+            }
+            Op::Stack { size, align } => [b.size(size), b.size(align.into())],
+            Op::Foreign(Effect::Allocate { size, count, unit, align, .. }) => {
+                let [size, count, align] = [Some(size), count, align].map(|index| operand(&mut b, index));
+                let units = b.arithmetic(IntOp::Mul, size, count);
+                [b.with_constant(IntOp::Mul, units, unit.into()), align]
+            }
+            Op::Foreign(Effect::Reallocate { size, align, .. }) => {
+                [Some(size), align].map(|index| operand(&mut b, index))
+            }
+            _ => [args[0], args[1]],
+        };
+        // The program may survive an allocation that fails.
+        let (succeeded, is_local) = (b.is_nonzero(result), matches!(site.data.op, Op::Stack { .. }));
+        let size = if is_local { size } else { b.value_or_zero(succeeded, size) };
+        let routine = if mode.is_forward() { Routine::AllocateTransient } else { Routine::Allocate };
+        let shadow = b.new_shadow(Op::Support(routine), &[size, align]);
+        self.frame.extend((is_local && mode.is_forward()).then_some(shadow));
+        self.set_shadow(result, shadow);
+    }
+
+    pub(super) fn release_frame(&mut self) {
+        if self.cfg.last() == Some(self.block) {
+            for shadow in std::mem::take(&mut self.frame) {
+                self.b().effect(Op::Support(Routine::Release), &[shadow]);
+            }
+        }
+    }
+
+    pub(super) fn forget_freed(&mut self, site: Site<'_>) {
+        let args = &site.data.args[..];
+        // The next user of the address must not find old shadow bytes under it.
+        if let Op::Foreign(Effect::Free { size: Some(size) } | Effect::Reallocate { old_size: Some(size), .. }) =
+            site.data.op
+            && self.analysis.touch(site, site.arg(0), ANY_SIZE).keyed
+        {
+            let key = self.key(args[0]);
+            self.clear_keyed(key, args[usize::from(size)]);
+        }
+        if self.shared.releases_shadow(site) {
+            let (mut shadow, mut b) = (self.shadow_for(args[0], false), self.b());
+            if let Some(&moved_to) = site.data.results.first() {
+                let succeeded = b.is_nonzero(moved_to);
+                shadow = b.value_or_zero(succeeded, shadow);
+            }
+            b.effect(Op::Support(Routine::Release), &[shadow]);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! A batch of tangents times one slope.
+
+use super::scalars;
+use crate::ir::FloatComparison;
+use crate::llvm::{Emitter, Value};
+use crate::prepare::shields::float_bits;
+use crate::rules::Math;
+use llvm_sys::LLVMOpcode::{LLVMAnd, LLVMFDiv, LLVMFMul};
+
+/// Zero lanes need care only if the slope is not an ordinary number, which one test for all lanes rules out.
+pub fn scale<'ctx>(
+    e: &Emitter<'ctx>,
+    function: Value<'ctx>,
+    math: Math,
+    lanes: Value<'ctx>,
+    slope: Value<'ctx>,
+) -> Value<'ctx> {
+    let (ty, number) = (lanes.ty(), |number| e.float(slope.ty(), number));
+    let factor = if math == Math::ScaleDown { e.binary(LLVMFDiv, number(1.0), slope) } else { slope };
+    let size = scalars::math(e, Math::Abs, &[factor]);
+    let mut is_ordinary = e.compare_floats(FloatComparison::LESS.0, size, number(f64::INFINITY));
+    if math == Math::ScaleDown {
+        // A subnormal reciprocal has lost digits.
+        let least = if float_bits(slope) == 32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+        is_ordinary = e.binary(LLVMAnd, is_ordinary, e.compare_floats(FloatComparison::GREATER.0, size, number(least)));
+    }
+    let [quick, careful, done] = [(); 3].map(|()| e.add_block(function));
+    e.mark_likely(e.branch(is_ordinary, quick, careful));
+
+    e.move_to(quick);
+    let plain = e.binary(LLVMFMul, lanes, e.splat(factor, ty));
+    e.jump(done);
+    e.move_to(careful);
+    let guarded = if math == Math::ScaleDown { math } else { Math::Scale };
+    let guarded = scalars::math(e, guarded, &[lanes, e.splat(slope, ty)]);
+    e.jump(done);
+
+    e.move_to(done);
+    let product = e.phi(ty);
+    e.add_incoming(product, plain, quick);
+    e.add_incoming(product, guarded, careful);
+    match math {
+        Math::ScaleEither => {
+            e.select(e.compare_floats(FloatComparison::EQUAL.0, slope, number(0.0)), e.zero(ty), product)
+        }
+        _ => product,
+    }
+}
