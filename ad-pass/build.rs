@@ -13,6 +13,8 @@ fn main() {
             .args(["--edition=2024", "--crate-type=lib", "--emit=llvm-bc", "--crate-name"])
             .arg(format!("zymase_{name}"))
             .args(["-Copt-level=2", "-Ccodegen-units=1", "-Cno-vectorize-loops", "-Cno-vectorize-slp"])
+            // Otherwise a module flag would change how the program that gets the library makes its calls.
+            .arg("-Crelro-level=partial")
             // A model is differentiated, so it must arrive as unoptimised as the user's code.
             .args((name == "models").then_some("-Cno-prepopulate-passes"))
             .arg("--target")

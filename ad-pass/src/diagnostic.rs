@@ -32,6 +32,12 @@ pub struct Diagnostic {
     pub chain: Vec<Frame>,
 }
 
+impl Diagnostic {
+    pub fn error(cause: impl Into<String>, help: &str, chain: Vec<Frame>) -> Self {
+        Diagnostic { severity: Severity::Error, cause: cause.into(), help: help.to_owned(), chain }
+    }
+}
+
 impl Frame {
     pub fn is_in_std(&self) -> bool {
         self.file.starts_with("/rustc/") || self.file.contains("/rustlib/src/")

@@ -28,6 +28,10 @@ use serde::{Deserialize, Serialize};
 /// Every function whose name starts with this is a request for a derivative.
 pub const REQUEST_PREFIX: &str = "__zymase_request";
 
+/// The least that LLVM should do to a derivative. Even a dev build needs it, or its gradients are too slow to test with.
+pub const CLEAN_UP: &std::ffi::CStr =
+    c"cgscc(inline),globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
+
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Options {
     /// Track all memory by handles. Slow, and the oracle for the fast path.
@@ -59,15 +63,9 @@ impl From<Diagnostic> for Outcome {
 
 /// Replaces the requests in an isolated module by calls to their derivatives.
 pub fn differentiate(module: &Module<'_>, options: &Options) -> Outcome {
-    pipeline::run(module, options).unwrap_or_else(|error| {
-        Diagnostic {
-            severity: Severity::Error,
-            cause: error.to_string(),
-            help: String::new(),
-            chain: options.requested_at.clone(),
-        }
-        .into()
-    })
+    pipeline::run(module, options)
+        .and_then(|outcome| program::unwinding::remove_needless_clean_ups(module).map(|()| outcome))
+        .unwrap_or_else(|error| Diagnostic::error(error.to_string(), "", options.requested_at.clone()).into())
 }
 
 /// Whether the pass knows this function by name, so that its body is of no use to it.

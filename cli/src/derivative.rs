@@ -1,7 +1,7 @@
 //! From a program's modules to one optimised derivative per request.
 
 use crate::cache::{Cache, write_atomically};
-use crate::llvm::backend::{self, Backend};
+use crate::llvm::backend::Backend;
 use crate::llvm::tuning;
 use crate::process::catch_panic;
 use crate::protocol::{Profile, Report};
@@ -15,7 +15,7 @@ use std::fs;
 use std::path::PathBuf;
 use zymase_pass::diagnostic::{Diagnostic, Severity};
 use zymase_pass::llvm::ModuleExt;
-use zymase_pass::program::{self, Request, Unit, Wanted};
+use zymase_pass::program::{self, Derivative, Request, Unit};
 use zymase_pass::{Options, Outcome};
 
 /// Cutting a request out of a module costs time in the size of that module, so many requests are first split into
@@ -55,11 +55,11 @@ impl Deriver<'_> {
         })
     }
 
-    /// The name of each request's entry, and the bitcode that defines it.
-    pub fn modules(&self, units: &[Unit<'_>], report: &mut Report) -> Result<Vec<(String, Vec<u8>)>> {
+    /// One module for each request.
+    pub fn modules(&self, units: &[Unit<'_>], report: &mut Report) -> Result<Vec<Derivative>> {
         self.for_each_request(units, report, &|module, request| {
             let (outcome, backend) = self.derive(module, request)?;
-            Ok((outcome, backend.map(|_| (request.entry.clone(), module.bitcode()))))
+            Ok((outcome, backend.map(|_| Derivative { entry: request.entry.clone(), bitcode: module.bitcode() })))
         })
     }
 
@@ -69,31 +69,14 @@ impl Deriver<'_> {
         report: &mut Report,
         make: &(impl Fn(&Module<'_>, &Request) -> Result<Derived<T>> + Sync),
     ) -> Result<Vec<T>> {
-        let (mut products, mut unfinished) = (Vec::new(), None::<Wanted>);
-        // The targets of function pointers are imported on demand, and may call through pointers in turn.
-        while unfinished.as_ref().is_none_or(|wanted| !wanted.is_empty()) {
-            let isolated =
-                self.timings.time("import what the requests reach", || program::isolate(units, unfinished.as_ref()))?;
-            report.has_requests |= !isolated.requests.is_empty();
-            let (mut diagnostics, wanted) = (isolated.refused, unfinished.insert(Wanted::new()));
-            for (request, (outcome, product)) in
-                isolated.requests.iter().zip(self.split(&isolated.bitcode, &isolated.requests, make)?)
-            {
-                if outcome.wanted.is_empty() {
-                    diagnostics.extend(outcome.diagnostics);
-                    products.extend(product);
-                } else {
-                    wanted.insert(request.entry.clone(), [request.searched.clone(), outcome.wanted].concat());
-                }
-            }
-            for diagnostic in diagnostics {
-                let is_shown = self.settings.explain || diagnostic.severity != Severity::Remark;
-                if is_shown && !report.diagnostics.contains(&diagnostic) {
-                    report.diagnostics.push(diagnostic);
-                }
-            }
-        }
-        Ok(products)
+        let derived = program::derive_all(
+            |wanted| self.timings.time("import what the requests reach", || program::isolate(units, wanted)),
+            |isolated| self.split(&isolated.bitcode, &isolated.requests, make),
+        )?;
+        report.has_requests |= derived.has_requests;
+        let is_shown = |diagnostic: &Diagnostic| self.settings.explain || diagnostic.severity != Severity::Remark;
+        report.diagnostics.extend(derived.diagnostics.into_iter().filter(is_shown));
+        Ok(derived.products)
     }
 
     fn split<T: Send>(
@@ -108,17 +91,13 @@ impl Deriver<'_> {
             let module = self.timings.time("isolate each request", || program::extract(&context, bitcode, &entries))?;
             let [request] = group else { return self.split(&module.bitcode(), group, make) };
             let outcome = catch_panic(|| make(&module, request));
-            Ok(vec![outcome.unwrap_or_else(|error| (failure(&error, request).into(), None))])
+            Ok(vec![outcome.unwrap_or_else(|error| (request.failure(format!("{error:#}")).into(), None))])
         });
         Ok(groups.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
     fn options(&self, request: &Request) -> Options {
-        Options {
-            force_fallback: self.settings.force_fallback,
-            requested_at: request.requested_at.clone(),
-            searched: request.searched.clone(),
-        }
+        request.options(self.settings.force_fallback)
     }
 
     /// Differentiates and optimises in place. Returns the backend that is to generate the code.
@@ -133,7 +112,7 @@ impl Deriver<'_> {
         if !self.profile.debug_info {
             module.strip_debug_info();
         }
-        backend::verify(module).context("a bug in Zymase: the derivative is not valid LLVM IR")?;
+        module.check().context("a bug in Zymase: the derivative is not valid LLVM IR")?;
 
         let is_optimized = self.profile.opt_level > 0;
         let backend = Backend::new(module, if is_optimized { 3 } else { 0 })?;
@@ -146,20 +125,7 @@ impl Deriver<'_> {
     fn dump(&self, module: &Module<'_>, request: &Request, stage: &str) -> Result<()> {
         let Some(folder) = &self.settings.dump else { return Ok(()) };
         fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        let place = request.requested_at.first().map(|frame| format!("{}-{}-", frame.function, frame.line));
-        let readable = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
-        let place: String = place.unwrap_or_default().replace("::", "-").chars().filter(|&c| readable(c)).collect();
-        let id = xxhash_rust::xxh3::xxh3_64(request.entry.as_bytes()) as u32;
-        let name = format!("{}{id:08x}.{stage}.ll", &place[place.len().saturating_sub(150)..]);
+        let name = format!("{}.{stage}.ll", request.file_stem());
         write_atomically(&folder.join(name), module.print_to_string().to_bytes())
-    }
-}
-
-fn failure(error: &anyhow::Error, request: &Request) -> Diagnostic {
-    Diagnostic {
-        severity: Severity::Error,
-        cause: format!("{error:#}"),
-        help: "to report a bug, set ZYMASE_DUMP to a folder and attach the `before.ll` file that appears there".into(),
-        chain: request.requested_at.clone(),
     }
 }

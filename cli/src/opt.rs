@@ -2,7 +2,7 @@
 
 use crate::cache::write_atomically;
 use crate::derivative::Deriver;
-use crate::llvm::backend::{self, Backend};
+use crate::llvm::backend::Backend;
 use crate::llvm::library;
 use crate::process::in_parallel;
 use crate::protocol::{Profile, Report};
@@ -12,7 +12,7 @@ use anyhow::{Context as _, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, ValueEnum};
 use inkwell::context::Context;
-use inkwell::module::{Linkage, Module};
+use inkwell::module::Module;
 use std::fs;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
@@ -43,11 +43,11 @@ struct Cli {
     /// LLVM passes to run on the whole module afterwards, such as 'default<O2>'
     #[arg(long, short, value_name = "PIPELINE")]
     passes: Option<String>,
-    /// Add this function's derivative, as FUNCTION_reverse, with no marker call
+    /// Add this function's derivative, as FUNCTION_reverse or FUNCTION_forward, with no marker call
     #[arg(long)]
     function: Option<String>,
     /// The kind of derivative that --function adds
-    #[arg(long, requires = "function", value_parser = ["reverse"])]
+    #[arg(long, requires = "function", value_parser = ["reverse", "forward"])]
     mode: Option<String>,
     /// One for each parameter of --function [default: dup for pointers, out for floats, const for integers]
     #[arg(long, requires = "function", value_delimiter = ',', value_parser = activity_parser())]
@@ -122,23 +122,24 @@ fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<V
     settings.explain |= cli.explain;
     let (context, timings, mut report) = (Context::create(), Timings::start(), Report::default());
     let module = parse(&context, input, name).with_context(|| format!("{name} is not LLVM IR"))?;
-    backend::verify(&module).with_context(|| format!("{name} is not valid LLVM IR"))?;
+    module.check().with_context(|| format!("{name} is not valid LLVM IR"))?;
     Backend::default_to_host(&module)?;
 
     let deriver =
         Deriver { profile: Profile { opt_level: 3, debug_info: true }, settings: &settings, timings: &timings };
     report.diagnostics = enzyme::translate(&module);
     if let Some(function) = &cli.function {
-        report.diagnostics.extend(enzyme::add_reverse(&module, function, cli.activity.as_deref()).err());
+        let add = if cli.mode.as_deref() == Some("forward") { enzyme::add_forward } else { enzyme::add_reverse };
+        report.diagnostics.extend(add(&module, function, cli.activity.as_deref()).err());
     }
     if !report.has_errors() {
-        resolve_requests(&context, &module, &deriver, &mut report)?;
+        resolve_requests(&module, &deriver, &mut report)?;
     }
     report.print();
     if report.has_errors() {
         return Ok(None);
     }
-    backend::verify(&module).context("a bug in Zymase: the output is not valid LLVM IR")?;
+    module.check().context("a bug in Zymase: the output is not valid LLVM IR")?;
     if let Some(pipeline) = &cli.passes {
         let backend = Backend::new(&module, 3)?;
         timings.time("--passes", || backend.run(&module, pipeline)).context("cannot run --passes")?;
@@ -155,24 +156,13 @@ fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<V
 }
 
 /// Treats the module as a whole program, and links the derivatives back into it.
-fn resolve_requests<'ctx>(
-    context: &'ctx Context,
-    module: &Module<'ctx>,
-    deriver: &Deriver<'_>,
-    report: &mut Report,
-) -> Result<()> {
+fn resolve_requests(module: &Module<'_>, deriver: &Deriver<'_>, report: &mut Report) -> Result<()> {
     let bitcode = module.bitcode();
     let unit = Unit { bitcode: &bitcode, symbols: Symbols::read(&bitcode, false)?, prebuilt: false };
     let derivatives = deriver.modules(&[unit], report)?;
-    if derivatives.is_empty() || report.has_errors() {
-        return Ok(());
+    if !derivatives.is_empty() && !report.has_errors() {
+        program::attach(module, &derivatives)?;
     }
-    let promotions = program::detach(module);
-    for (entry, bitcode) in derivatives {
-        module.absorb(parse(context, &bitcode, &entry)?)?;
-        module.get_function(&entry).context("a bug in Zymase: a derivative is missing")?.set_linkage(Linkage::Internal);
-    }
-    promotions.iter().for_each(|promotion| promotion.undo(module));
     enzyme::clean_up(module);
     Ok(())
 }

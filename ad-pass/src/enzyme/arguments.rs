@@ -1,192 +1,282 @@
 //! Matches a call's arguments and markers with the parameters of the function to differentiate.
 
-use super::{Refusal, refuse};
-use crate::llvm::Value;
-use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::types::BasicTypeEnum;
-use inkwell::values::FunctionValue;
+use super::operands::{self, Operand};
+use super::signature::{Activity, Mode, Signature};
+use super::{Entry, Refusal, refuse};
+use crate::llvm::{Layout, Ty, Value};
+use std::collections::VecDeque;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Activity {
-    Const,
-    /// A float whose gradient is returned.
-    Out,
-    /// A pointer with a shadow, to which the gradient is added.
-    Dup,
+/// More than any machine has use for, and few enough to compile.
+const WIDEST: i64 = 1024;
+
+/// Where one of the values for the derivative comes from.
+#[derive(Clone, Copy)]
+pub enum Source<'ctx> {
+    Operand(Value<'ctx>),
+    /// This many bytes into a struct that is passed in memory.
+    Field(Value<'ctx>, i64),
+    /// A pointer, plus a stride times a number.
+    Strided(Value<'ctx>, Value<'ctx>, usize),
 }
 
-pub struct Signature<'ctx> {
-    pub function: FunctionValue<'ctx>,
-    pub parameters: Vec<(BasicTypeEnum<'ctx>, Activity)>,
-    pub returns_primal: bool,
+#[derive(Clone)]
+pub struct Argument<'ctx> {
+    pub value: Source<'ctx>,
+    /// One for each direction, if it is duplicated.
+    pub shadows: Vec<Source<'ctx>>,
 }
 
-/// The suffix of the markers for this type, if it has any.
-pub fn float_name(ty: BasicTypeEnum<'_>) -> Option<&'static str> {
-    let BasicTypeEnum::FloatType(float) = ty else { return None };
-    let context = float.get_context();
-    [(context.f32_type(), "f32"), (context.f64_type(), "f64")].into_iter().find(|it| it.0 == float).map(|it| it.1)
+pub struct Call<'ctx> {
+    pub signature: Signature<'ctx>,
+    pub arguments: Vec<Argument<'ctx>>,
+    /// In split mode: the tape, or the caller's memory for it.
+    pub tape: Option<Value<'ctx>>,
+    /// For the second half of split mode, one for each direction. Without them, each is 1.
+    pub seeds: Vec<Value<'ctx>>,
 }
 
-fn describe(ty: BasicTypeEnum<'_>) -> String {
-    format!("`{}`", ty.print_to_string().to_string_lossy())
-}
-
-fn default_activity(ty: BasicTypeEnum<'_>) -> Activity {
-    match ty {
-        BasicTypeEnum::PointerType(_) => Activity::Dup,
-        BasicTypeEnum::IntType(_) => Activity::Const,
-        _ => Activity::Out,
+impl<'ctx> Call<'ctx> {
+    /// The operands that are needed at run time.
+    pub fn values(&self) -> Vec<Value<'ctx>> {
+        let needed = self.arguments.iter().zip(&self.signature.parameters).filter(|it| it.1.fixed.is_none());
+        let sources = needed.flat_map(|(argument, _)| [&argument.value].into_iter().chain(&argument.shadows));
+        let values = sources.flat_map(|&source| match source {
+            Source::Operand(value) | Source::Field(value, _) => vec![value],
+            Source::Strided(start, stride, _) => vec![start, stride],
+        });
+        values.chain(self.tape).chain(self.seeds.iter().copied()).collect()
     }
-}
-
-fn parameter_types(function: FunctionValue<'_>) -> Result<Vec<BasicTypeEnum<'_>>, Refusal> {
-    let name = Value::from(function).name();
-    let types: Result<Vec<_>, _> = function.get_type().get_param_types().into_iter().map(TryInto::try_into).collect();
-    match types {
-        Ok(types) if !function.get_type().is_var_arg() => Ok(types),
-        _ => refuse(format!("`{name}` has no fixed list of parameters"), "differentiate a function that calls it"),
-    }
-}
-
-impl<'ctx> Signature<'ctx> {
-    /// With no activities, each parameter has its type's default.
-    pub fn new(function: FunctionValue<'ctx>, activities: Option<&[Activity]>) -> Result<Self, Refusal> {
-        let (name, types) = (Value::from(function).name(), parameter_types(function)?);
-        let activities =
-            activities.map_or_else(|| types.iter().copied().map(default_activity).collect(), <[_]>::to_vec);
-        if activities.len() != types.len() {
-            let cause =
-                format!("`{name}` has {} parameters, but {} activities are given", types.len(), activities.len());
-            return refuse(cause, "give one for each parameter");
-        }
-        let sret = Attribute::get_named_enum_kind_id("sret");
-        let returns_in_memory =
-            !types.is_empty() && function.get_enum_attribute(AttributeLoc::Param(0), sret).is_some();
-        let is_scalar = |ty: BasicTypeEnum<'_>| float_name(ty).is_some() || ty.is_int_type() || ty.is_pointer_type();
-        if returns_in_memory || !function.get_type().get_return_type().is_none_or(is_scalar) {
-            let help = "return one float or double, or write the results through a duplicated pointer";
-            return refuse(format!("the result of `{name}` has a type that cannot be seeded"), help);
-        }
-
-        let parameters: Vec<_> = types.into_iter().zip(activities).collect();
-        for (index, &(ty, activity)) in parameters.iter().enumerate() {
-            let (wrong, help) = match activity {
-                Activity::Out if float_name(ty).is_none() => ("returned", "only a float or a double can be `out`"),
-                Activity::Dup if !ty.is_pointer_type() => ("added to a shadow", "only a pointer can be `dup`"),
-                _ => continue,
-            };
-            let cause =
-                format!("parameter {} of `{name}` is {}, whose gradient cannot be {wrong}", index + 1, describe(ty));
-            return refuse(cause, help);
-        }
-        Ok(Self { function, parameters, returns_primal: false })
-    }
-
-    /// The parameters' types, twice for each one with a shadow.
-    pub fn argument_types(&self) -> Vec<BasicTypeEnum<'ctx>> {
-        self.parameters
-            .iter()
-            .flat_map(|&(ty, activity)| vec![ty; 1 + usize::from(activity == Activity::Dup)])
-            .collect()
-    }
-
-    pub fn primal_type(&self) -> Option<BasicTypeEnum<'ctx>> {
-        self.function.get_type().get_return_type().filter(|_| self.returns_primal)
-    }
-
-    /// The primal if it is asked for, then the gradients.
-    pub fn result_types(&self) -> Vec<BasicTypeEnum<'ctx>> {
-        let gradients = self.parameters.iter().filter(|it| it.1 == Activity::Out).map(|it| it.0);
-        self.primal_type().into_iter().chain(gradients).collect()
-    }
-}
-
-/// A marker is spelled as a global's value, its address, or a metadata string.
-fn marker(operand: Value<'_>) -> Option<String> {
-    let variable = Some(operand.loaded_address().unwrap_or(operand)).filter(|address| address.is_variable());
-    variable.map(Value::name).or_else(|| operand.metadata_string()).filter(|name| name.starts_with("enzyme_"))
-}
-
-/// The markers may be declared and never defined, so a load that stayed would fail to link.
-pub fn erase_marker_loads(operands: &[Value<'_>]) {
-    let mut loads = Vec::new();
-    for &operand in operands {
-        if operand.loaded_address().is_some() && marker(operand).is_some() && !loads.contains(&operand) {
-            loads.push(operand);
-        }
-    }
-    loads.into_iter().filter(|load| !load.is_used()).for_each(Value::erase);
-}
-
-/// Reads the function and what follows it. The values match [`Signature::argument_types`], up to C's promotions.
-pub fn parse<'ctx>(operands: &[Value<'ctx>]) -> Result<(Signature<'ctx>, Vec<Value<'ctx>>), Refusal> {
-    let Some(function) = operands.first().and_then(|first| first.as_function()) else {
-        return refuse("the first argument is not a function known at compile time", "name the function directly");
-    };
-    let (name, types) = (operands[0].name(), parameter_types(function)?);
-    let (mut activities, mut values, mut returns_primal, mut marked) = (Vec::new(), Vec::new(), false, None);
-    let mut rest = operands[1..].iter().copied();
-    while let Some(operand) = rest.next() {
-        match (marker(operand).as_deref(), marked) {
-            (Some("enzyme_primal_return"), _) => returns_primal = true,
-            // The analysis is always right about activity, so there is nothing to turn on.
-            (Some("enzyme_runtime_activity"), _) => {}
-            (Some("enzyme_width"), _) => {
-                let width = rest.next().and_then(Value::as_basic).filter(|width| width.is_int_value());
-                if width.and_then(|width| width.into_int_value().get_zero_extended_constant()) != Some(1) {
-                    return refuse("`enzyme_width` other than 1 is not supported", "make one call for each shadow");
-                }
-            }
-            (Some("enzyme_const"), None) => marked = Some(Activity::Const),
-            (Some("enzyme_out"), None) => marked = Some(Activity::Out),
-            (Some("enzyme_dup" | "enzyme_dupnoneed"), None) => marked = Some(Activity::Dup),
-            (Some(other), None) => return refuse(format!("the marker `{other}` is not supported"), ""),
-            (Some(other), Some(_)) => return refuse(format!("`{other}` follows a marker that has no argument"), ""),
-            (None, _) => {
-                let position = activities.len() + 1;
-                let Some(&ty) = types.get(position - 1) else {
-                    let cause = format!("too many arguments: `{name}` has {} parameters", types.len());
-                    return refuse(cause, "only a duplicated pointer is followed by a shadow");
-                };
-                let activity = marked.take().unwrap_or(default_activity(ty));
-                values.push(check(operand, ty, &format!("argument {position} of `{name}`"))?);
-                if activity == Activity::Dup && ty.is_pointer_type() {
-                    let what = format!("the shadow of argument {position} of `{name}`");
-                    let Some(shadow) = rest.next().filter(|&shadow| marker(shadow).is_none()) else {
-                        return refuse(
-                            format!("{what} is missing"),
-                            "pass one, or put `enzyme_const` before the pointer",
-                        );
-                    };
-                    values.push(check(shadow, ty, &what)?);
-                }
-                activities.push(activity);
-            }
-        }
-    }
-    if activities.len() < types.len() {
-        let cause = format!("too few arguments: `{name}` has {} parameters, and got {}", types.len(), activities.len());
-        return refuse(cause, "a pointer takes two arguments, itself and its shadow, unless it is `enzyme_const`");
-    }
-    if marked.is_some() {
-        return refuse("the last marker has no argument", "");
-    }
-    Ok((Signature { returns_primal, ..Signature::new(function, Some(&activities))? }, values))
 }
 
 /// A variadic call widens floats and small integers, so width alone is no mismatch.
-pub fn is_convertible<'ctx>(from: BasicTypeEnum<'ctx>, to: BasicTypeEnum<'ctx>) -> bool {
-    from == to || (from.is_float_type() && to.is_float_type()) || (from.is_int_type() && to.is_int_type())
+pub fn is_convertible<'ctx>(from: Ty<'ctx>, to: Ty<'ctx>) -> bool {
+    from == to || (from.is_floating() && to.is_floating()) || (from.is_integer() && to.is_integer())
 }
 
-fn check<'ctx>(value: Value<'ctx>, expected: BasicTypeEnum<'ctx>, what: &str) -> Result<Value<'ctx>, Refusal> {
-    match value.as_basic().map(|value| value.get_type()) {
-        Some(given) if is_convertible(given, expected) => Ok(value),
-        given => {
-            let given = given.map_or("metadata".into(), describe);
-            let help = "a variadic call converts nothing: write 2.0 for a double, and a shadow after each pointer";
-            refuse(format!("{what} is {given}, where {} is needed", describe(expected)), help)
+/// `operands` start with the function.
+pub fn parse<'ctx>(entry: Entry, layout: Layout<'ctx>, operands: &[Operand<'ctx>]) -> Result<Call<'ctx>, Refusal> {
+    let function = if let Some(&Operand::Plain(first)) = operands.first() { operands::function(first) } else { None };
+    let Some(function) = function else {
+        return refuse("the first argument is not a function known at compile time", "name the function directly");
+    };
+    let read = |signature| {
+        let call = Call { signature, arguments: Vec::new(), tape: None, seeds: Vec::new() };
+        Parser { entry, call, rest: operands[1..].iter().cloned().collect() }.run()
+    };
+    let signature = Signature::new(function, layout, entry.mode())?;
+    let has_hidden_parameter = signature.result_is_in_memory;
+    read(signature).or_else(|refusal| match has_hidden_parameter {
+        true => read(Signature::new(function, layout, entry.mode())?.with_result_as_parameter()).or(Err(refusal)),
+        false => Err(refusal),
+    })
+}
+
+struct Parser<'ctx> {
+    entry: Entry,
+    call: Call<'ctx>,
+    rest: VecDeque<Operand<'ctx>>,
+}
+
+impl<'ctx> Parser<'ctx> {
+    fn run(mut self) -> Result<Call<'ctx>, Refusal> {
+        self.take_options()?;
+        while let Some(operand) = self.rest.front().cloned() {
+            let is_complete = self.call.arguments.len() == self.call.signature.parameters.len();
+            match operand {
+                Operand::Marker(name) => {
+                    self.rest.pop_front();
+                    self.marked_argument(&name, is_complete)?;
+                }
+                _ if is_complete => self.extra_argument()?,
+                _ => self.argument(None, None)?,
+            }
         }
+        let (signature, given) = (&self.call.signature, self.call.arguments.len());
+        if given < signature.parameters.len() {
+            let (name, wanted) = (signature.name(), signature.parameters.len());
+            let cause = format!("too few arguments: `{name}` has {wanted} parameters, and got {given}");
+            return refuse(cause, "a pointer takes two arguments, itself and its shadow, unless it is `enzyme_const`");
+        }
+        if self.entry == Entry::Finish && self.call.tape.is_none() {
+            return refuse("too few arguments: the tape is missing", "pass what `__enzyme_augmentfwd` returned, last");
+        }
+        if ![0, signature.width].contains(&self.call.seeds.len()) {
+            return refuse(format!("{} seeds are needed", signature.width), "pass one for each direction");
+        }
+        signature.check().map(|()| self.call)
+    }
+
+    /// Removes the markers that are about the whole call, wherever they stand.
+    fn take_options(&mut self) -> Result<(), Refusal> {
+        let (mut all, signature) = (std::mem::take(&mut self.rest), &mut self.call.signature);
+        let is_split = signature.mode == Mode::Split;
+        while let Some(operand) = all.pop_front() {
+            let mut next = |test: fn(Ty<'ctx>) -> bool| match all.pop_front() {
+                Some(Operand::Plain(value)) if test(value.ty()) => Some(value),
+                _ => None,
+            };
+            match if let Operand::Marker(name) = &operand { name.as_str() } else { "" } {
+                "enzyme_primal_return" => signature.returns_primal = true,
+                "enzyme_const_return" => signature.result_is_active = false,
+                "enzyme_runtime_activity" => signature.runtime_activity = true,
+                // These ask for what is always done, or promise what the analysis finds out.
+                "enzyme_active_return"
+                | "enzyme_dup_return"
+                | "enzyme_noret"
+                | "enzyme_strong_zero"
+                | "enzyme_not_overwritten"
+                | "enzyme_nofree" => {}
+                "enzyme_width" => match next(Ty::is_integer).and_then(operands::integer) {
+                    Some(width @ 1..=WIDEST) => signature.width = width as usize,
+                    _ => return refuse(format!("`enzyme_width` needs a constant from 1 to {WIDEST}"), ""),
+                },
+                name @ ("enzyme_allocated" | "enzyme_tape") if !is_split => {
+                    let help = "use it with `__enzyme_augmentfwd` and `__enzyme_reverse`";
+                    return refuse(format!("`{name}` has no meaning outside split mode"), help);
+                }
+                "enzyme_allocated" => match next(Ty::is_integer).map(operands::integer) {
+                    Some(None | Some(super::split::TAPE_SIZE..)) => {}
+                    _ => return refuse("`enzyme_allocated` needs the size that `__enzyme_augmentsize` gives", ""),
+                },
+                "enzyme_tape" => match next(Ty::is_pointer) {
+                    None => return refuse("`enzyme_tape` needs a pointer", ""),
+                    tape => self.call.tape = tape,
+                },
+                _ => self.rest.push_back(operand),
+            }
+        }
+        Ok(())
+    }
+
+    fn marked_argument(&mut self, marker: &str, is_complete: bool) -> Result<(), Refusal> {
+        let (activity, stride) = match (marker, self.rest.front()) {
+            ("enzyme_const", _) => (Activity::Const, None),
+            ("enzyme_out", _) => (Activity::Out, None),
+            ("enzyme_dup" | "enzyme_dupnoneed", _) => (Activity::Dup, None),
+            ("enzyme_dupv" | "enzyme_dupnoneedv", Some(&Operand::Plain(stride))) if stride.ty().is_integer() => {
+                self.rest.pop_front();
+                (Activity::Dup, Some(stride))
+            }
+            ("enzyme_dupv" | "enzyme_dupnoneedv", _) => {
+                return refuse(format!("`{marker}` needs the distance between the shadows, in bytes"), "");
+            }
+            _ => return refuse(format!("the marker `{marker}` is not supported"), ""),
+        };
+        match self.rest.front() {
+            None | Some(Operand::Marker(_)) => refuse(format!("the marker `{marker}` has no argument"), ""),
+            _ if is_complete => self.too_many(),
+            _ => self.argument(Some(activity), stride),
+        }
+    }
+
+    fn too_many(&self) -> Result<(), Refusal> {
+        let signature = &self.call.signature;
+        let cause = format!("too many arguments: `{}` has {} parameters", signature.name(), signature.parameters.len());
+        refuse(cause, "only a duplicated argument is followed by a shadow")
+    }
+
+    fn extra_argument(&mut self) -> Result<(), Refusal> {
+        let Some(Operand::Plain(value)) = self.rest.pop_front().filter(|_| self.entry == Entry::Finish) else {
+            return self.too_many();
+        };
+        if value.ty().is_pointer() && self.call.tape.is_none() {
+            self.call.tape = Some(value);
+        } else if value.ty().is_floating() && self.call.signature.result.is_some_and(Ty::is_floating) {
+            self.call.seeds.push(value);
+        } else {
+            return self.too_many();
+        }
+        Ok(())
+    }
+
+    /// How many parameters the next argument fills: two for a struct that is passed in two registers.
+    fn span(&self) -> usize {
+        let (signature, first) = (&self.call.signature, self.call.arguments.len());
+        let params = &signature.function.params()[usize::from(signature.result_is_in_memory) + first..];
+        let is_pair = params.len() > 1
+            && match (&self.rest[0], self.rest.get(1)) {
+                (&Operand::Copied(_, ty), _) => {
+                    signature.parameters[first].copied.is_none() && operands::registers(signature.layout, ty) == 2
+                }
+                (&Operand::Plain(a), Some(&Operand::Plain(b))) => {
+                    operands::are_one_argument(a, b)
+                        && (signature.function.is_declaration() || operands::are_one_parameter(params[0], params[1]))
+                }
+                _ => false,
+            };
+        1 + usize::from(is_pair)
+    }
+
+    fn argument(&mut self, marked: Option<Activity>, stride: Option<Value<'ctx>>) -> Result<(), Refusal> {
+        let (first, span, name) = (self.call.arguments.len(), self.span(), self.call.signature.name());
+        let what = format!("argument {} of `{name}`", first + 1);
+        let values = self.take(span, &what)?;
+        let mut parameters = self.call.signature.parameters[first..first + span].to_vec();
+        for parameter in parameters.iter_mut().filter(|it| span == 1 || it.activity != Activity::Const) {
+            parameter.activity = marked.unwrap_or(parameter.activity);
+        }
+
+        let mut shadows: Vec<Vec<Source<'ctx>>> = Vec::new();
+        let is_pointer = span == 1 && parameters[0].ty.is_pointer();
+        let can_have_shadow =
+            self.call.signature.mode == Mode::Forward || parameters.iter().any(|it| it.ty.is_pointer());
+        if can_have_shadow && parameters.iter().any(|parameter| parameter.activity == Activity::Dup) {
+            for direction in 0..self.call.signature.width {
+                shadows.push(match (stride, shadows.first().map(|first| first[0])) {
+                    (Some(_), _) if !is_pointer => {
+                        return refuse(format!("{what} is no pointer, so it has no stride"), "");
+                    }
+                    (Some(stride), Some(Source::Operand(start))) => vec![Source::Strided(start, stride, direction)],
+                    _ => self.take(span, &format!("the shadow of {what}"))?,
+                });
+            }
+        }
+        for (piece, (mut parameter, value)) in parameters.into_iter().zip(values).enumerate() {
+            let mut shadows: Vec<_> = shadows.iter().map(|shadow| shadow[piece]).collect();
+            let known = |source| if let Source::Operand(value) = source { operands::function(value) } else { None };
+            // Code has no derivative to hold, and a null shadow has no room for one.
+            let is_null =
+                |shadow: &Source<'ctx>| matches!(shadow, Source::Operand(it) if it.is_constant() && it.is_zero());
+            if parameter.has_shadow_pointer() && (known(value).is_some() || shadows.iter().all(is_null)) {
+                parameter.activity = Activity::Const;
+            }
+            if parameter.activity != Activity::Dup {
+                shadows.clear();
+            }
+            if let (Activity::Const, Source::Operand(operand)) = (parameter.activity, value) {
+                parameter.fixed = Some(operand).filter(|it| it.is_constant()).or(known(value).filter(|_| is_pointer));
+            }
+            self.call.signature.parameters[first + piece] = parameter;
+            self.call.arguments.push(Argument { value, shadows });
+        }
+        Ok(())
+    }
+
+    /// The values for the next `span` parameters.
+    fn take(&mut self, span: usize, what: &str) -> Result<Vec<Source<'ctx>>, Refusal> {
+        let (signature, mut values) = (&self.call.signature, Vec::new());
+        for parameter in &signature.parameters[self.call.arguments.len()..][..span] {
+            let given = match self.rest.pop_front() {
+                // A call can run out of registers where the function does not.
+                Some(Operand::Copied(address, ty))
+                    if parameter.copied.is_none() && operands::registers(signature.layout, ty) == span =>
+                {
+                    return Ok((0..span as i64).map(|piece| Source::Field(address, 8 * piece)).collect());
+                }
+                Some(Operand::Copied(_, ty)) if parameter.copied.is_none() => ty,
+                Some(Operand::Plain(value) | Operand::Copied(value, _)) if is_convertible(value.ty(), parameter.ty) => {
+                    values.push(Source::Operand(value));
+                    continue;
+                }
+                Some(Operand::Plain(value) | Operand::Copied(value, _)) => value.ty(),
+                Some(Operand::Marker(_)) | None => {
+                    let help = "pass one for each direction, or put `enzyme_const` before the argument";
+                    return refuse(format!("too few arguments: {what} is missing"), help);
+                }
+            };
+            let help = "a variadic call converts nothing: write 2.0 for a double, and a shadow after each pointer";
+            return refuse(format!("{what} is `{given}`, where `{}` is needed", parameter.ty), help);
+        }
+        Ok(values)
     }
 }

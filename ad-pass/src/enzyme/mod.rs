@@ -11,20 +11,66 @@
 //! ```
 
 mod arguments;
-mod generate;
+mod body;
+mod caller;
+mod named;
+mod operands;
+mod record;
+mod registrations;
 mod results;
+mod signature;
+mod split;
+mod wrappers;
+mod writer;
 
-pub use arguments::Activity;
+pub use named::{add_forward, add_reverse};
+pub use signature::Activity;
 
-use crate::diagnostic::{Diagnostic, Frame, Severity};
-use crate::llvm::{ModuleExt, Value};
-use arguments::Signature;
-use inkwell::builder::BuilderError;
-use inkwell::module::{Linkage, Module};
+use crate::diagnostic::{Diagnostic, Frame};
+use crate::llvm::{Emitter, Layout, ModuleExt, Ty, Value};
+use inkwell::module::Module;
 use results::Destination;
+use signature::Mode;
 
+/// Enzyme matches by substring, which lets in suffixes and C++'s mangling.
 const ANY_ENTRY_POINT: &str = "__enzyme_";
-const REVERSE_MODE: &str = "__enzyme_autodiff";
+
+/// Two for each wrapper around a call.
+const MOST_ROUNDS: usize = 12;
+
+/// The entry points that take a function's arguments.
+#[derive(Clone, Copy, PartialEq)]
+enum Entry {
+    Reverse,
+    Forward,
+    /// The two halves of split mode.
+    Start,
+    Finish,
+}
+
+impl Entry {
+    fn named(name: &str) -> Option<Self> {
+        let all = [
+            ("autodiff", Entry::Reverse),
+            ("fwddiff", Entry::Forward),
+            ("augmentfwd", Entry::Start),
+            ("reverse", Entry::Finish),
+        ];
+        all.into_iter().find(|(suffix, _)| is_named(name, suffix)).map(|found| found.1)
+    }
+
+    fn mode(self) -> Mode {
+        match self {
+            Entry::Reverse => Mode::Reverse,
+            Entry::Forward => Mode::Forward,
+            Entry::Start | Entry::Finish => Mode::Split,
+        }
+    }
+}
+
+fn is_named(symbol: &str, suffix: &str) -> bool {
+    symbol.contains(&format!("{ANY_ENTRY_POINT}{suffix}"))
+}
 
 /// Why a call cannot be translated.
 struct Refusal {
@@ -34,13 +80,7 @@ struct Refusal {
 
 impl Refusal {
     fn at(self, chain: Vec<Frame>) -> Diagnostic {
-        Diagnostic { severity: Severity::Error, cause: self.cause, help: self.help.into(), chain }
-    }
-}
-
-impl From<BuilderError> for Refusal {
-    fn from(error: BuilderError) -> Self {
-        Self { cause: format!("a bug in Zymase: {error}"), help: "" }
+        Diagnostic::error(self.cause, self.help, chain)
     }
 }
 
@@ -48,91 +88,81 @@ fn refuse<T>(cause: impl Into<String>, help: &'static str) -> Result<T, Refusal>
     Err(Refusal { cause: cause.into(), help })
 }
 
-/// Turns each call of `__enzyme_autodiff` into a request. Any other use of Enzyme's interface is an error.
-pub fn translate(module: &Module<'_>) -> Vec<Diagnostic> {
-    let mut errors = Vec::new();
-    // Enzyme matches by substring, which lets in suffixes and C++'s mangling.
-    let is_enzymes = |symbol: &Value<'_>| symbol.name().contains(ANY_ENTRY_POINT);
-    let entry_points: Vec<_> =
-        module.functions().into_iter().filter(|it| it.is_declaration()).filter(is_enzymes).collect();
-    let instructions = module.functions().into_iter().flat_map(Value::instructions);
-    let calls: Vec<_> =
-        instructions.filter(|it| it.callee().is_some_and(|callee| entry_points.contains(&callee))).collect();
-    for call in calls {
-        let chain = call.frames();
-        errors.extend(translate_call(module, call).err().map(|refusal| refusal.at(chain)));
-    }
+fn entry_points<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
+    module.functions().into_iter().filter(|it| it.is_declaration() && it.name().contains(ANY_ENTRY_POINT)).collect()
+}
 
-    let calls_are_translated = errors.is_empty();
-    for entry_point in entry_points {
-        if !entry_point.is_used() {
-            entry_point.erase();
-        } else if calls_are_translated {
-            let cause = format!("`{}` is used other than by a direct call", entry_point.name());
-            errors.push(Refusal { cause, help: "call it by name" }.at(Vec::new()));
+/// In program order.
+fn calls_in<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
+    let entry_points = entry_points(module);
+    let functions = if entry_points.is_empty() { Vec::new() } else { module.functions() };
+    let instructions = functions.into_iter().flat_map(Value::instructions);
+    instructions.filter(|it| it.callee().is_some_and(|callee| entry_points.contains(&callee))).collect()
+}
+
+/// Turns each of Enzyme's calls into a request, and each registration into a declaration. Returns the errors.
+pub fn translate(module: &Module<'_>) -> Vec<Diagnostic> {
+    let mut errors = registrations::translate(module);
+    if entry_points(module).is_empty() {
+        return errors;
+    }
+    for round in 0.. {
+        let attempt = |call| translate_call(module, call).err().map(|refusal| (call, refusal));
+        let (calls, refusals): (Vec<_>, Vec<_>) = calls_in(module).into_iter().filter_map(attempt).unzip();
+        let failures: Vec<_> = calls.iter().zip(refusals).map(|(call, refusal)| refusal.at(call.frames())).collect();
+        let hidden: Vec<_> = calls.into_iter().filter(|&call| wrappers::may_hide_operands(call)).collect();
+        if hidden.is_empty() || round == MOST_ROUNDS || wrappers::unwrap(module, &hidden, round).is_err() {
+            errors.extend(failures);
+            break;
         }
     }
-    // To ignore a registered rule would silently give another derivative than the program asks for.
-    for registration in module.variables().into_iter().filter(is_enzymes) {
-        let cause = format!("`{}` registers something with Enzyme, which is not supported", registration.name());
-        errors.push(Refusal { cause, help: "remove it to have the function's own code differentiated" }.at(Vec::new()));
+    operands::define_markers(module);
+    for entry_point in entry_points(module) {
+        if !entry_point.is_used() {
+            entry_point.erase();
+        } else if errors.is_empty() {
+            let cause = format!("`{}` is used other than by a direct call", entry_point.source_name());
+            errors.push(Diagnostic::error(cause, "call it by name", Vec::new()));
+        }
     }
+    errors.dedup();
     errors
 }
 
 fn translate_call<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Result<(), Refusal> {
-    let name = call.callee().map(Value::name).unwrap_or_default();
-    if !name.contains(REVERSE_MODE) {
-        return refuse(format!("`{name}` is not supported"), "only reverse mode is: `__enzyme_autodiff`");
-    }
-    let destination = Destination::of_call(call);
-    let operands = call.arguments();
-    let (result_pointer, rest) = operands.split_at(usize::from(matches!(destination, Destination::Memory(_))));
-    let (signature, values) = arguments::parse(rest)?;
-    destination.check(&signature.result_types())?;
-
-    let values = [result_pointer, &values].concat();
-    let types: Vec<_> = values.iter().filter_map(|value| Some(value.as_basic()?.get_type())).collect();
-    let derivative = generate::derivative(module, &signature, &types, destination)?;
-    call.redirect_call(&module.get_context().create_builder(), derivative, &values);
-    arguments::erase_marker_loads(&operands);
+    let (callee, e) = (call.callee().expect("it is a call"), Emitter::new(module));
+    let mut operands: Vec<_> = call.arguments().into_iter().filter(|operand| !operand.ty().is_void()).collect();
+    let replacement = if let Some(entry) = Entry::named(&callee.name()) {
+        let destination = Destination::of_call(call);
+        let hidden = usize::from(matches!(destination, Destination::Memory(_)));
+        let parsed = arguments::parse(entry, Layout::of(module), &operands::of_call(call)[hidden..])?;
+        let mentioned = parsed.values();
+        operands = operands[..hidden].iter().copied().chain(mentioned).collect();
+        caller::write(module, entry, &parsed, &operands, destination)?
+    } else {
+        let result = match operands.first() {
+            _ if is_named(&callee.name(), "augmentsize") && call.ty().is_integer() => {
+                e.int(Layout::of(module).bits(call.ty()), split::TAPE_SIZE as u128)
+            }
+            // A derivative is found by the function's own address, so that is as good a shadow as any.
+            Some(&function) if is_named(&callee.name(), "virtualreverse") && function.ty() == call.ty() => function,
+            _ => {
+                return refuse(format!("`{}` is not supported", callee.source_name()), "see docs/enzyme.md for what is");
+            }
+        };
+        let w = writer::Writer::start(module, "call", Ty::function(call.ty(), &[call.ty()]), call.enclosing_function());
+        w.e.ret(Some(w.function.params()[0]));
+        operands = vec![result];
+        w.function
+    };
+    let replacement = replacement.as_function().expect("it is a function");
+    call.redirect_call(&module.get_context().create_builder(), replacement, &operands);
     Ok(())
 }
 
-/// Adds `void NAME_reverse(results *, arguments...)`, in which each duplicated argument is followed by its shadow.
-/// `results` is a struct of the `Out` arguments' gradients, and is left out if there are none.
-pub fn add_reverse(module: &Module<'_>, name: &str, activities: Option<&[Activity]>) -> Result<(), Diagnostic> {
-    let add = || {
-        let derivative_name = format!("{name}_reverse");
-        let Some(function) = module.get_function(name) else {
-            return refuse(format!("the module has no function `{name}`"), "give the name as the IR spells it");
-        };
-        if module.symbol(&derivative_name).is_some_and(|existing| !existing.is_declaration()) {
-            return refuse(format!("the module already defines `{derivative_name}`"), "");
-        }
-        let signature = Signature::new(function, activities)?;
-        let (context, results) = (module.get_context(), signature.result_types());
-        let mut types = signature.argument_types();
-        let mut destination = Destination::Nowhere;
-        if !results.is_empty() {
-            types.insert(0, context.ptr_type(Default::default()).into());
-            destination = Destination::Memory(context.struct_type(&results, false).into());
-        }
-        let derivative = generate::derivative(module, &signature, &types, destination)?;
-        derivative.set_linkage(Linkage::External);
-        if let Some(declaration) = module.symbol(&derivative_name) {
-            declaration.replace_uses(derivative.into());
-            declaration.erase();
-        }
-        Value::from(derivative).rename(&derivative_name);
-        Ok(())
-    };
-    add().map_err(|refusal| refusal.at(Vec::new()))
-}
-
-/// Removes the generated bodies, which nothing uses once the requests are resolved.
+/// Removes the generated bodies and declarations, which nothing uses once the requests are resolved.
 pub fn clean_up(module: &Module<'_>) {
-    for prefix in [generate::BODY_NAME, "__zymase_"] {
+    for prefix in [writer::PREFIX, "__zymase_"] {
         let functions = module.functions().into_iter().filter(|it| it.is_local() || it.is_declaration());
         functions.filter(|it| it.name().starts_with(prefix) && !it.is_used()).for_each(Value::erase);
     }

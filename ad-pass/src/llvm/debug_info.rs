@@ -21,12 +21,17 @@ const NAME: usize = 2;
 const LINKAGE_NAME: usize = 3;
 
 impl Value<'_> {
+    /// A symbol's name as frames give it.
+    pub fn source_name(self) -> String {
+        readable(&self.name())
+    }
+
     /// Where this instruction is in the source, then the calls that it was inlined through. Never empty.
     pub fn frames(self) -> Vec<Frame> {
         let mut frames: Vec<_> = successors(Location::of(self), |it| it.inlined_at()).map(Location::frame).collect();
         if frames.is_empty() {
             frames.push(Frame {
-                function: readable(&self.enclosing_function().name()),
+                function: self.enclosing_function().source_name(),
                 file: String::new(),
                 line: 0,
                 column: 0,
@@ -102,11 +107,30 @@ impl Location {
 }
 
 fn readable(symbol: &str) -> String {
-    match rustc_demangle::try_demangle(symbol) {
-        Ok(path) => format!("{path:#}"),
-        // A bare name carries its generic arguments, which can run to many lines.
-        Err(_) => symbol.split('<').next().unwrap_or(symbol).to_owned(),
+    if let Ok(path) = rustc_demangle::try_demangle(symbol) {
+        return format!("{path:#}");
     }
+    let symbol = symbol.split(".zy.").next().unwrap_or(symbol);
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    let cxx = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
+    match cxx.and_then(|name| name.demangle_with_options(&options).ok()) {
+        Some(name) => without_template_arguments(&name),
+        // A bare name carries its generic arguments, which can run to many lines.
+        None => symbol.split('<').next().unwrap_or(symbol).to_owned(),
+    }
+}
+
+fn without_template_arguments(name: &str) -> String {
+    let (path, operator) =
+        name.split_at(name.rfind("operator").filter(|&at| !name[at..].contains("::")).unwrap_or(name.len()));
+    let mut depth = 0;
+    let is_outside = |&c: &char| {
+        depth += i32::from(c == '<') - i32::from(c == '>');
+        depth <= 0 && c != '>'
+    };
+    let symbol_end =
+        operator.char_indices().skip("operator<<".len()).find(|it| it.1 == '<').map_or(operator.len(), |it| it.0);
+    path.chars().filter(is_outside).chain(operator[..symbol_end].chars()).collect()
 }
 
 /// # Safety

@@ -2,6 +2,7 @@
 
 mod debug_info;
 mod emitter;
+mod front_ends;
 mod inspect;
 mod module;
 mod passes;

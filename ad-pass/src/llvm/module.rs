@@ -100,6 +100,8 @@ pub trait ModuleExt<'ctx> {
     fn adopt_target(&self, other: &Module<'ctx>);
     /// Moves in what `other` exports, and whatever that refers to.
     fn absorb(&self, other: Module<'ctx>) -> Result<(), LlvmError>;
+    /// Runs LLVM's verifier.
+    fn check(&self) -> Result<(), LlvmError>;
     /// Runs passes that need no knowledge of the target.
     fn transform(&self, pipeline: &CStr) -> Result<(), LlvmError>;
 }
@@ -144,6 +146,12 @@ impl<'ctx> ModuleExt<'ctx> for Module<'ctx> {
         // The linker destroys its source.
         let other = ManuallyDrop::new(other);
         catch_errors(self, || unsafe { LLVMLinkModules2(self.as_mut_ptr(), other.as_mut_ptr()) }).map(drop)
+    }
+
+    fn check(&self) -> Result<(), LlvmError> {
+        // The verifier reports every fault with the instructions at fault. The first says enough.
+        let first_fault = |report: &str| report.lines().take(3).collect::<Vec<_>>().join("\n");
+        self.verify().map_err(|report| LlvmError(first_fault(&report.to_string_lossy())))
     }
 
     fn transform(&self, pipeline: &CStr) -> Result<(), LlvmError> {

@@ -3,7 +3,6 @@
 use super::copy_text;
 use inkwell::attributes::Attribute;
 use inkwell::builder::Builder;
-use inkwell::types::BasicTypeEnum;
 use inkwell::values::{AsValueRef, BasicValueEnum, FunctionValue, GlobalValue};
 use llvm_sys::comdat::LLVMSetComdat;
 use llvm_sys::core::*;
@@ -163,6 +162,16 @@ impl<'ctx> Value<'ctx> {
         matches!(self.linkage(), LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
     }
 
+    /// Whether every module that uses the symbol has a definition of its own.
+    pub fn is_discardable(self) -> bool {
+        use LLVMLinkage::*;
+        self.is_local()
+            || matches!(
+                self.linkage(),
+                LLVMLinkOnceAnyLinkage | LLVMLinkOnceODRLinkage | LLVMAvailableExternallyLinkage
+            )
+    }
+
     /// Makes the symbol visible to the other modules of its program, and to nothing else.
     pub fn export_to_program(self) {
         self.set_linkage(LLVMLinkage::LLVMExternalLinkage);
@@ -289,20 +298,6 @@ impl<'ctx> Value<'ctx> {
     pub fn arguments(self) -> Vec<Self> {
         let count = self.callee().map_or(0, |_| unsafe { LLVMGetNumArgOperands(self.0) });
         self.operands().take(count as usize).collect()
-    }
-
-    /// The type that a call returns through its first argument, if it does.
-    pub fn struct_return_type(self) -> Option<BasicTypeEnum<'ctx>> {
-        let (callee, kind) = (self.callee()?, Attribute::get_named_enum_kind_id("sret"));
-        self.arguments().first()?;
-        // SAFETY: attribute index 1 is the first parameter, and `sret` always carries a sized type.
-        unsafe {
-            let mut attribute = LLVMGetCallSiteEnumAttribute(self.0, 1, kind);
-            if attribute.is_null() && callee.is_function() {
-                attribute = LLVMGetEnumAttributeAtIndex(callee.0, 1, kind);
-            }
-            (!attribute.is_null()).then(|| BasicTypeEnum::new(LLVMGetTypeAttributeValue(attribute)))
-        }
     }
 
     pub fn enclosing_function(self) -> Self {

@@ -5,17 +5,21 @@
 
 mod callers;
 mod closure;
+mod derivatives;
 mod markers;
 pub mod pointees;
 mod requests;
 mod sharing;
 mod sources;
 mod symbols;
+pub(crate) mod unwinding;
 
-pub use requests::copy_target_attributes;
-pub use sharing::Promotion;
+pub use derivatives::{Derivative, Derived, attach, derive_all};
+pub use requests::{copy_target_attributes, entries, has_requests};
+pub use sharing::{Promotion, is_promoted};
 pub use symbols::Symbols;
 
+use crate::Options;
 use crate::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{self, LlvmError, ModuleExt, PositionHasher, Value};
 use inkwell::context::Context;
@@ -41,6 +45,26 @@ pub struct Request {
     pub requested_at: Vec<Frame>,
     /// The calls through pointers whose possible targets are in the module.
     pub searched: Vec<PointerCall>,
+}
+
+impl Request {
+    pub fn options(&self, force_fallback: bool) -> Options {
+        Options { force_fallback, requested_at: self.requested_at.clone(), searched: self.searched.clone() }
+    }
+
+    /// The error for a fault of Zymase's own.
+    pub fn failure(&self, cause: String) -> Diagnostic {
+        let help = "to report a bug, set ZYMASE_DUMP to a folder and attach the `before.ll` file that appears there";
+        Diagnostic::error(cause, help, self.requested_at.clone())
+    }
+
+    /// A readable name for its dumps.
+    pub fn file_stem(&self) -> String {
+        let place = self.requested_at.first().map(|frame| format!("{}-{}-", frame.function, frame.line));
+        let readable = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+        let place: String = place.unwrap_or_default().replace("::", "-").chars().filter(|&c| readable(c)).collect();
+        format!("{}{:08x}", &place[place.len().saturating_sub(150)..], symbols::hash(&self.entry) as u32)
+    }
 }
 
 /// For some entries, the calls through pointers whose possible targets they need.

@@ -3,12 +3,23 @@
 use super::pointees::CANDIDATE;
 use super::{sharing, symbols};
 use crate::REQUEST_PREFIX;
-use crate::diagnostic::{Diagnostic, Frame, Severity};
+use crate::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::Module;
 use inkwell::values::FunctionValue;
+
+const ENTRY_PREFIX: &str = "zymase.derivative.";
+
+pub fn has_requests(module: &Module<'_>) -> bool {
+    !calls_in(module).is_empty()
+}
+
+/// The functions that have taken the place of requests.
+pub fn entries<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
+    module.functions().into_iter().filter(|function| function.name().starts_with(ENTRY_PREFIX)).collect()
+}
 
 /// Every request call among the bodies read so far, in program order.
 pub fn calls_in<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
@@ -23,12 +34,8 @@ pub fn calls_in<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
 }
 
 pub fn malformed(chain: Vec<Frame>) -> Diagnostic {
-    Diagnostic {
-        severity: Severity::Error,
-        cause: "a derivative request must name its function directly, and take two pointers after it".into(),
-        help: "choose between functions outside the request, and make one request for each".into(),
-        chain,
-    }
+    let cause = "a derivative request must name its function directly, and take two pointers after it";
+    Diagnostic::error(cause, "choose between functions outside the request, and make one request for each", chain)
 }
 
 /// A request call that keeps to the contract.
@@ -52,7 +59,7 @@ impl<'ctx> Site<'ctx> {
         if name.is_empty() {
             name = module.functions().iter().position(|&function| function == body)?.to_string();
         }
-        let entry = format!("zymase.derivative.{}.{:016x}", sharing::module_tag(module), symbols::hash(&name));
+        let entry = format!("{ENTRY_PREFIX}{}.{:016x}", sharing::module_tag(module), symbols::hash(&name));
         Some(Self { call, body, entry })
     }
 
@@ -71,6 +78,9 @@ impl<'ctx> Site<'ctx> {
         }
         let (context, entry) = (module.get_context(), self.declare_entry(module));
         copy_target_attributes(self.call.enclosing_function().as_function()?, entry);
+        if self.call.number_attribute(None, "nounwind").is_some() && self.call.arguments()[2].is_zero() {
+            Value::from(entry).set_attribute(None, "nounwind", 0);
+        }
         let builder = context.create_builder();
         builder.position_at_end(context.append_basic_block(entry, "start"));
         let arguments = [self.body.as_basic()?].into_iter().chain(entry.get_param_iter());

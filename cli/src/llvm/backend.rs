@@ -62,10 +62,3 @@ impl Backend {
         bytes.context("LLVM wrote no bitcode")
     }
 }
-
-pub fn verify(module: &Module<'_>) -> Result<()> {
-    // The verifier reports every fault with the instructions at fault. The first says enough.
-    module
-        .verify()
-        .map_err(|report| anyhow!("{}", report.to_string_lossy().lines().take(3).collect::<Vec<_>>().join("\n")))
-}

@@ -9,7 +9,7 @@ fn program(call: &str) -> String {
 @enzyme_width = external global i32
 @enzyme_tape = external global i32
 declare double @__enzyme_autodiff(ptr, ...)
-declare double @__enzyme_fwddiff(ptr, ...)
+declare double @__enzyme_batch(ptr, ...)
 declare void @__zymase_request(ptr, ptr, ptr)
 
 define double @f(ptr %p, double %x) {{
@@ -45,11 +45,11 @@ fn wrong_arguments() {
         ("ptr %p", "not a function"),
         ("ptr @f, ptr %p, ptr %p", "too few arguments"),
         ("ptr @f, ptr %p, ptr %p, double 1.0, double 1.0", "too many arguments"),
-        ("ptr @f, ptr %p", "the shadow of argument 1 of `f` is missing"),
+        ("ptr @f, ptr %p", "too few arguments: the shadow of argument 1 of `f` is missing"),
         ("ptr @f, ptr %p, double 1.0", "the shadow of argument 1 of `f` is `double`"),
         ("ptr @f, ptr %p, ptr %p, i32 1", "argument 2 of `f` is `i32`"),
         ("ptr @f, ptr @enzyme_out, ptr %p, double 1.0", "cannot be returned"),
-        ("ptr @f, ptr @enzyme_width, i32 2, ptr %p, ptr %p, ptr %p, double 1.0", "enzyme_width"),
+        ("ptr @f, ptr @enzyme_width, i32 0, ptr %p, ptr %p, double 1.0", "enzyme_width"),
         ("ptr @f, ptr @enzyme_tape, ptr %p", "enzyme_tape"),
     ] {
         check(&format!("call double (ptr, ...) @__enzyme_autodiff({arguments})"), expected);
@@ -58,7 +58,7 @@ fn wrong_arguments() {
 
 #[test]
 fn other_entry_points() {
-    check("call double (ptr, ...) @__enzyme_fwddiff(ptr @f)", "`__enzyme_fwddiff` is not supported");
+    check("call double (ptr, ...) @__enzyme_batch(ptr @f)", "`__enzyme_batch` is not supported");
 }
 
 #[test]

@@ -1,0 +1,63 @@
+//! Zymase as a pass plugin for clang, opt and lld.
+//!
+//! It runs before any optimisation, so the derivatives are the same at every level, and leaves optimising them to the
+//! passes that follow.
+#![cfg(has_llvm_headers)]
+
+mod derivatives;
+mod host;
+mod link;
+
+use inkwell::module::Module;
+use std::panic::{self, AssertUnwindSafe};
+use zymase_pass::diagnostic::Diagnostic;
+use zymase_pass::llvm::{LlvmError, ModuleExt};
+use zymase_pass::{enzyme, program};
+
+/// Where in a build the pass runs.
+#[repr(C)]
+#[derive(Clone, Copy)]
+#[expect(dead_code, reason = "the C++ side makes them")]
+enum Stage {
+    /// On all the code that it will ever see.
+    Alone,
+    /// On one translation unit of a full link-time optimisation.
+    BeforeLink,
+    Link,
+}
+
+fn run(module: &Module<'_>, stage: Stage) -> Vec<Diagnostic> {
+    let outcome = without_panic(|| match stage {
+        Stage::Alone => resolve(module, &[]),
+        Stage::BeforeLink => link::prepare(module),
+        Stage::Link => link::finish(module),
+    });
+    outcome.unwrap_or_else(|error| vec![Diagnostic::error(error.to_string(), "", Vec::new())])
+}
+
+/// Fills in the module's derivatives. `sources` are the unoptimised forms of some of its parts.
+fn resolve(module: &Module<'_>, sources: &[Vec<u8>]) -> Result<Vec<Diagnostic>, LlvmError> {
+    let mut diagnostics = enzyme::translate(module);
+    if diagnostics.is_empty() && (program::has_requests(module) || !sources.is_empty()) {
+        let own = module.bitcode();
+        let derived = derivatives::of(sources.iter().chain([&own]))?;
+        if !derived.has_errors() {
+            program::attach(module, &derived.products)?;
+        }
+        diagnostics = derived.diagnostics;
+    }
+    enzyme::clean_up(module);
+    Ok(diagnostics)
+}
+
+/// A panic must not unwind into the host.
+fn without_panic<T>(action: impl FnOnce() -> Result<T, LlvmError>) -> Result<T, LlvmError> {
+    // The plugin has a standard library of its own, so this silences nothing of the host's.
+    if derivatives::dump_folder().is_none() {
+        panic::set_hook(Box::new(|_| {}));
+    }
+    panic::catch_unwind(AssertUnwindSafe(action)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+        Err(LlvmError(format!("a bug in Zymase: {}", text.unwrap_or("it panicked"))))
+    })
+}

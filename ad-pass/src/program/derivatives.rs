@@ -1,0 +1,73 @@
+//! Making all of a program's derivatives, and linking them back into a program of one module.
+
+use super::{Isolated, Wanted, detach};
+use crate::Outcome;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::llvm::{LlvmError, ModuleExt, parse};
+use inkwell::module::Module;
+use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
+
+/// What became of a program's requests.
+pub struct Derived<T> {
+    pub has_requests: bool,
+    pub products: Vec<T>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl<T> Derived<T> {
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+}
+
+/// `derive` gives an outcome for each isolated request, and a product if it has a derivative.
+pub fn derive_all<T, E: From<LlvmError>>(
+    isolate: impl Fn(Option<&Wanted>) -> Result<Isolated, LlvmError>,
+    derive: impl Fn(&Isolated) -> Result<Vec<(Outcome, Option<T>)>, E>,
+) -> Result<Derived<T>, E> {
+    let mut derived = Derived { has_requests: false, products: Vec::new(), diagnostics: Vec::new() };
+    let mut unfinished = None::<Wanted>;
+    // The targets of function pointers are imported on demand, and may call through pointers in turn.
+    while unfinished.as_ref().is_none_or(|wanted| !wanted.is_empty()) {
+        let isolated = isolate(unfinished.as_ref())?;
+        derived.has_requests |= !isolated.requests.is_empty();
+        let (mut diagnostics, wanted) = (isolated.refused.clone(), unfinished.insert(Wanted::new()));
+        for (request, (outcome, product)) in isolated.requests.iter().zip(derive(&isolated)?) {
+            if outcome.wanted.is_empty() {
+                diagnostics.extend(outcome.diagnostics);
+                derived.products.extend(product);
+            } else {
+                wanted.insert(request.entry.clone(), [request.searched.clone(), outcome.wanted].concat());
+            }
+        }
+        for diagnostic in diagnostics {
+            if !derived.diagnostics.contains(&diagnostic) {
+                derived.diagnostics.push(diagnostic);
+            }
+        }
+    }
+    Ok(derived)
+}
+
+/// A module that defines one request's entry.
+pub struct Derivative {
+    pub entry: String,
+    pub bitcode: Vec<u8>,
+}
+
+impl Derivative {
+    pub fn link_into(&self, module: &Module<'_>) -> Result<(), LlvmError> {
+        module.absorb(parse(module.get_context(), &self.bitcode, &self.entry)?)
+    }
+}
+
+/// Puts the derivatives in the place of the module's requests.
+pub fn attach(module: &Module<'_>, derivatives: &[Derivative]) -> Result<(), LlvmError> {
+    let promotions = detach(module);
+    for derivative in derivatives {
+        derivative.link_into(module)?;
+        module.symbol(&derivative.entry).into_iter().for_each(|entry| entry.set_linkage(LLVMInternalLinkage));
+    }
+    promotions.iter().for_each(|promotion| promotion.undo(module));
+    Ok(())
+}
