@@ -147,7 +147,10 @@ fn translate_call<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Result<(), 
             // A derivative is found by the function's own address, so that is as good a shadow as any.
             Some(&function) if is_named(&callee.name(), "virtualreverse") && function.ty() == call.ty() => function,
             _ => {
-                return refuse(format!("`{}` is not supported", callee.source_name()), "see docs/enzyme.md for what is");
+                return refuse(
+                    format!("`{}` is not supported", callee.source_name()),
+                    "see docs/enzyme.md for what is",
+                );
             }
         };
         let w = writer::Writer::start(module, "call", Ty::function(call.ty(), &[call.ty()]), call.enclosing_function());
