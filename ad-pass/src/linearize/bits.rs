@@ -30,7 +30,7 @@ impl Linearizer<'_, '_, '_> {
     pub(super) fn integer_shadow(&mut self, site: Site<'_>, op: IntOp, result: Value) -> Value {
         let (args, ty) = (&site.data.args[..], self.ty(result));
         let may_be_pointer = self.analysis.activity.has_shadow(&self.analysis.flow.facts[self.node(result)]);
-        if may_be_pointer && ty == Type::I64 && !self.is_active(result) {
+        if may_be_pointer && ty == Type::I64 && !self.is_active(result) && !self.moves_bytes(op, args) {
             return self.follow_address(result, args);
         }
         let [left, right] = [0, 1].map(|index| self.shadow_for(args[index], true));
@@ -52,6 +52,16 @@ impl Linearizer<'_, '_, '_> {
             IntOp::Xor if only(&[0, 0x80]) => self.b().arithmetic(IntOp::Xor, left, right),
             _ if may_be_pointer && ty == Type::I64 => self.follow_address(result, args),
             _ => self.poison_if_spoiled(site, ty),
+        }
+    }
+
+    /// Whether the instruction takes a word apart into bytes, or puts one together, rather than computes an address.
+    fn moves_bytes(&self, op: IntOp, args: &[Value]) -> bool {
+        match (op, self.out.function.as_bits(args[1])) {
+            (IntOp::Shl | IntOp::LShr, Some(shift)) => shift % 8 == 0,
+            (IntOp::And, Some(mask)) => mask.to_le_bytes().iter().all(|byte| [0, 0xff].contains(byte)),
+            (IntOp::Or, None) => args.iter().all(|&arg| self.shadows[arg].is_some()),
+            _ => false,
         }
     }
 
