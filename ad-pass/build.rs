@@ -8,7 +8,9 @@ fn main() {
     println!("cargo::rerun-if-changed=support");
     let variable = |name: &str| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
     let out = PathBuf::from(variable("OUT_DIR"));
-    for (source, name) in [("support/lib.rs", "support"), ("support/models.rs", "models")] {
+    let libraries =
+        [("support/lib.rs", "support"), ("support/models.rs", "models"), ("support/substitutes/lib.rs", "substitutes")];
+    for (source, name) in libraries {
         let status = Command::new(variable("RUSTC"))
             .args(["--edition=2024", "--crate-type=lib", "--emit=llvm-bc", "--crate-name"])
             .arg(format!("zymase_{name}"))
@@ -16,7 +18,8 @@ fn main() {
             // Otherwise a module flag would change how the program that gets the library makes its calls.
             .arg("-Crelro-level=partial")
             // A model is differentiated, so it must arrive as unoptimised as the user's code.
-            .args((name == "models").then_some("-Cno-prepopulate-passes"))
+            .args((name != "support").then_some("-Cno-prepopulate-passes"))
+            .args((name == "substitutes").then_some("-Cpanic=abort"))
             .arg("--target")
             .arg(variable("TARGET"))
             .arg("-o")

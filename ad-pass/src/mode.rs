@@ -4,7 +4,7 @@ use crate::analysis::instances::Instances;
 use crate::ir::{Marker, Op};
 
 /// As `LARGEST_BATCH` in `support/context.rs`.
-const LARGEST_BATCH: i64 = 64;
+pub const LARGEST_BATCH: i64 = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Direction {

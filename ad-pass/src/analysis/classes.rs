@@ -103,7 +103,7 @@ pub fn lanes_written(flow: &Flow<'_>, activity: &Activity, site: Site<'_>, write
     let joined = lanes.iter().copied().reduce(|(all, float), (more, _)| (all.join(more), float));
     match joined {
         Some((all, float))
-            if !has_pointers && lanes.iter().all(|lane| lane.1 == float) && all.stride() % float.bytes() == 0 =>
+            if !has_pointers && lanes.iter().all(|lane| lane.1 == float) && all.stride() % float.stride() == 0 =>
         {
             vec![(all, float)]
         }
@@ -200,9 +200,9 @@ impl Builder<'_, '_> {
             _ => 0,
         };
         let cuts_a_float = flow.memory.overlaps(&flow.facts[write.to], write.size, site.tick).any(|overlap| {
+            let stride = overlap.cell.holds.lanes.float().map_or(overlap.cell.size, Type::stride);
             let is_cut = overlap.lanes(write.size) == Lanes::MIXED
-                || (sized_by_operand
-                    && (unit % overlap.cell.size != 0 || overlap.from.divisor() % overlap.cell.size != 0));
+                || (sized_by_operand && (unit % stride != 0 || overlap.from.divisor() % stride != 0));
             activity.holds_floats(overlap.object, overlap.cell) && is_cut
         });
         if cuts_a_float || site.data.op == Op::Foreign(Effect::Exchange) {

@@ -16,10 +16,14 @@ pub struct Lanes(u8);
 impl Lanes {
     pub const NONE: Lanes = Lanes(0);
     /// Anything but whole, aligned floats of one width.
-    pub const MIXED: Lanes = Lanes(3);
+    pub const MIXED: Lanes = Lanes(7);
 
     pub fn of(float: Type) -> Self {
-        Lanes(if float == Type::F32 { 1 } else { 2 })
+        Lanes(match float {
+            Type::F32 => 1,
+            Type::F80 => 4,
+            _ => 2,
+        })
     }
 
     pub fn vary(self) -> bool {
@@ -28,18 +32,18 @@ impl Lanes {
 
     /// The type of the floats, if they are all alike.
     pub fn float(self) -> Option<Type> {
-        [Type::F32, Type::F64].into_iter().find(|&float| self == Lanes::of(float))
+        [Type::F32, Type::F64, Type::F80].into_iter().find(|&float| self == Lanes::of(float))
     }
 
     pub fn or(self, other: Self) -> Self {
-        Lanes(self.0 | other.0)
+        if (self.0 | other.0).count_ones() > 1 { Lanes::MIXED } else { Lanes(self.0 | other.0) }
     }
 
     /// What these lanes become in a value of type `ty`.
     pub fn seen_as(self, ty: Type) -> Self {
         match ty {
             _ if !self.vary() => self,
-            Type::F32 | Type::F64 => Lanes::of(ty),
+            _ if ty.is_float() => Lanes::of(ty),
             Type::Int(bits) if self.float().is_some_and(|float| bits % float.bits() == 0) => self,
             _ => Lanes::MIXED,
         }

@@ -357,7 +357,7 @@ impl<'p> Flow<'p> {
             let is_there =
                 |cell: &super::memory::Cell| cell.born == 0 && !cell.holds.targets.is_empty() && cell.at == target.at;
             let holds = match ty {
-                Type::F32 | Type::F64 => Fact::varying(Lanes::of(ty)),
+                _ if ty.is_float() => Fact::varying(Lanes::of(ty)),
                 Type::Ptr if is_load && !self.memory.objects[target.object].cells.iter().any(is_there) => {
                     // Linked structures end in an object that stands for all the rest.
                     let child =

@@ -78,6 +78,7 @@ impl Flow<'_> {
         let call = (self.instances.all[site.instance].function, site.inst);
         match site.data.op {
             _ if self.leaking.as_ref().is_some_and(|leaking| leaking.get(&call) == Some(&false)) => false,
+            Op::Foreign(Effect::Unknown(Barrier::Text)) if self.formats_varying() => true,
             Op::Foreign(Effect::Unknown(Barrier::Thread { lasting: true })) => self.is_given_varying(site, Tick::MAX),
             _ => self.is_given_varying(site, site.tick),
         }

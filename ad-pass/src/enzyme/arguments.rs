@@ -4,10 +4,8 @@ use super::operands::{self, Operand};
 use super::signature::{Activity, Mode, Signature};
 use super::{Entry, Refusal, refuse};
 use crate::llvm::{Layout, Ty, Value};
+use crate::mode::LARGEST_BATCH;
 use std::collections::VecDeque;
-
-/// More than any machine has use for, and few enough to compile.
-const WIDEST: i64 = 1024;
 
 /// Where one of the values for the derivative comes from.
 #[derive(Clone, Copy)]
@@ -127,8 +125,8 @@ impl<'ctx> Parser<'ctx> {
                 | "enzyme_not_overwritten"
                 | "enzyme_nofree" => {}
                 "enzyme_width" => match next(Ty::is_integer).and_then(operands::integer) {
-                    Some(width @ 1..=WIDEST) => signature.width = width as usize,
-                    _ => return refuse(format!("`enzyme_width` needs a constant from 1 to {WIDEST}"), ""),
+                    Some(width @ 1..=LARGEST_BATCH) => signature.width = width as usize,
+                    _ => return refuse(format!("`enzyme_width` needs a constant from 1 to {LARGEST_BATCH}"), ""),
                 },
                 name @ ("enzyme_allocated" | "enzyme_tape") if !is_split => {
                     let help = "use it with `__enzyme_augmentfwd` and `__enzyme_reverse`";

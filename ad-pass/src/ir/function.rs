@@ -1,6 +1,6 @@
 //! A function: blocks, instructions and values in arenas.
 
-use super::{Block, Global, Inst, Op, Origin, Text, Type, Value};
+use super::{Block, Global, Inst, Op, Origin, Text, Type, Value, extended};
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -187,7 +187,11 @@ impl Function {
     }
 
     pub fn float(&mut self, ty: Type, number: f64) -> Value {
-        let bits = if ty == Type::F32 { (number as f32).to_bits().into() } else { number.to_bits().into() };
+        let bits = match ty {
+            Type::F32 => (number as f32).to_bits().into(),
+            Type::F80 => extended::from_f64(number),
+            _ => number.to_bits().into(),
+        };
         self.constant(ty, Constant::Bits(bits))
     }
 
@@ -210,7 +214,11 @@ impl Function {
 
     pub fn as_float(&self, value: Value) -> Option<f64> {
         let bits = self.as_bits(value)?;
-        Some(if self.ty(value) == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) })
+        Some(match self.ty(value) {
+            Type::F32 => f32::from_bits(bits as u32).into(),
+            Type::F80 => extended::to_f64(bits),
+            _ => f64::from_bits(bits as u64),
+        })
     }
 
     pub fn is_undefined(&self, value: Value) -> bool {

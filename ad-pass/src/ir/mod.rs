@@ -4,6 +4,7 @@
 
 mod builder;
 pub mod cfg;
+mod extended;
 mod function;
 pub mod induction;
 pub mod normalize;
@@ -50,6 +51,8 @@ pub enum Type {
     Int(u32),
     F32,
     F64,
+    /// x87's extended format, which is C's `long double`.
+    F80,
     Ptr,
     /// One float for each direction of a batch. Only lowering meets these.
     Lanes {
@@ -67,6 +70,7 @@ impl Type {
         match self {
             Type::Int(bits) => bits,
             Type::F32 => 32,
+            Type::F80 => 80,
             Type::F64 | Type::Ptr => 64,
             Type::Lanes { bits, count } => u32::from(bits) * u32::from(count),
         }
@@ -76,8 +80,13 @@ impl Type {
         i64::from(self.bits().div_ceil(8))
     }
 
+    /// With the padding that it has in an array.
+    pub fn stride(self) -> i64 {
+        if self == Type::F80 { 16 } else { self.bytes() }
+    }
+
     pub fn is_float(self) -> bool {
-        matches!(self, Type::F32 | Type::F64)
+        matches!(self, Type::F32 | Type::F64 | Type::F80)
     }
 
     /// The integer type of the same size.

@@ -283,6 +283,8 @@ pub enum Effect {
 pub enum Barrier {
     NoBody,
     Assembly,
+    /// Reads numbers from text into memory.
+    Text,
     /// Hands work to other threads. If `lasting`, they may go on after the call returns.
     Thread {
         lasting: bool,

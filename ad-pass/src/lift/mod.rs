@@ -29,7 +29,7 @@ impl Source for Origins<'_> {
     fn describe(&self, origin: Origin) -> String {
         match self.0[origin].callee() {
             Some(callee) => format!("`{}`", known::readable(&callee.name())),
-            None => "an operation on an integer vector, or on a float that is neither `f32` nor `f64`,".to_owned(),
+            None => "an operation on an integer vector, or on a float of 16 or 128 bits,".to_owned(),
         }
     }
 }
@@ -113,6 +113,7 @@ pub fn leaves<'ctx>(layout: Layout<'ctx>, ty: Ty<'ctx>) -> Vec<(Type, i64)> {
         Shape::Int(bits) => Type::Int(bits),
         Shape::Float => Type::F32,
         Shape::Double => Type::F64,
+        Shape::LongDouble => Type::F80,
         Shape::Pointer => Type::Ptr,
         Shape::Vector(_) | Shape::Other => Type::Int(layout.bits(ty)),
         Shape::Struct(_) | Shape::Array(..) => {

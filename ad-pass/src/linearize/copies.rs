@@ -117,7 +117,7 @@ impl Linearizer<'_, '_, '_> {
     }
 
     fn check_whole_floats(&mut self, site: Site<'_>, size: Value, lanes: &[(Offsets, Type)]) {
-        let width = lanes.iter().map(|(_, float)| float.bytes()).max().unwrap_or(1);
+        let width = lanes.iter().map(|(_, float)| float.stride()).max().unwrap_or(1);
         let is_sized_by_operand =
             matches!(site.data.op, Op::Copy { .. } | Op::Fill(_)) && self.out.function.as_bits(size).is_none();
         if is_sized_by_operand && self.analysis.flow.number(site, site.data.args[2]).divisor() % width != 0 {
@@ -155,7 +155,7 @@ impl Linearizer<'_, '_, '_> {
     }
 
     fn copy_lane(&mut self, to: Value, from: Value, size: Value, (at, float): (Offsets, Type), may_overlap: bool) {
-        let (first, stride) = (at.min().unwrap_or(0), at.stride().max(float.bytes()));
+        let (first, stride) = (at.min().unwrap_or(0), at.stride().max(float.stride()));
         let mut b = self.b();
         let end = at.max().map_or(size, |last| b.with_constant(IntOp::UMin, size, (last + float.bytes()).into()));
         let spanned = b.with_constant(IntOp::Add, end, (stride - first - float.bytes()).into());

@@ -13,6 +13,8 @@ use smallvec::smallvec;
 const POISONED: i128 = 1 << 32;
 
 fn bits_and_width(b: &mut Builder<'_>, float: Value) -> [Value; 2] {
+    // A `long double` is recognised by its nearest double.
+    let float = if b.ty(float) == Type::F80 { b.cast(Cast::ResizeFloat, float, Type::F64) } else { float };
     let bits = b.as_int(float);
     [b.resize(bits, Type::I64), b.size(b.ty(float).bytes())]
 }

@@ -95,7 +95,7 @@ impl Linearizer<'_, '_, '_> {
                     self.emit(Linear::Load {
                         out,
                         address,
-                        align: alignment(site).min(float.bytes() as u32),
+                        align: alignment(site).min(float.stride() as u32),
                         is_argument,
                     });
                 }
@@ -177,7 +177,7 @@ impl Linearizer<'_, '_, '_> {
             for (lane, input) in (0..).zip(tangents) {
                 let float = self.out.tangents[input].ty;
                 let input = flag.map_or(input, |flag| self.sum(float, smallvec![(input, Slope::When(flag, true))]));
-                let width = float.bytes();
+                let width = float.stride();
                 let address = self.b().offset_by(start, lane * width);
                 self.emit(Linear::Store { address, input, align: alignment(site).min(width as u32) });
             }

@@ -41,6 +41,10 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
                 refuse(format!("an active value is passed to {}, whose code is not available", what()), DETACH)
             }
             Barrier::Assembly => refuse("an active value is passed to inline assembly".to_owned(), DETACH),
+            Barrier::Text => refuse(
+                format!("{} may read back the text of an active value, or overwrite one", what()),
+                "read the text before the derivative is taken",
+            ),
             Barrier::Thread { .. } => to_thread(),
             Barrier::Pointer => refuse(
                 "an active value is passed through a function pointer or `dyn` object whose code was not found"

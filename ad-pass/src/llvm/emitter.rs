@@ -81,7 +81,11 @@ impl<'ctx> Emitter<'ctx> {
 
     pub fn float_type(&self, bits: u32) -> Ty<'ctx> {
         Ty::new(unsafe {
-            if bits == 32 { LLVMFloatTypeInContext(self.context) } else { LLVMDoubleTypeInContext(self.context) }
+            match bits {
+                32 => LLVMFloatTypeInContext(self.context),
+                80 => LLVMX86FP80TypeInContext(self.context),
+                _ => LLVMDoubleTypeInContext(self.context),
+            }
         })
     }
 

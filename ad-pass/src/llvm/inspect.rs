@@ -103,6 +103,7 @@ impl<'ctx> Value<'ctx> {
                 Shape::Int(bits @ ..=128) => bits,
                 Shape::Float => 32,
                 Shape::Double => 64,
+                Shape::LongDouble => 80,
                 _ => return None,
             };
             let int = LLVMConstBitCast(self.raw(), LLVMIntTypeInContext(context, bits));

@@ -17,6 +17,7 @@ pub enum Shape<'ctx> {
     Int(u32),
     Float,
     Double,
+    LongDouble,
     Pointer,
     Vector(Ty<'ctx>),
     /// Another float format.
@@ -39,6 +40,7 @@ impl<'ctx> Ty<'ctx> {
                 LLVMIntegerTypeKind => Shape::Int(LLVMGetIntTypeWidth(self.0)),
                 LLVMFloatTypeKind => Shape::Float,
                 LLVMDoubleTypeKind => Shape::Double,
+                LLVMX86_FP80TypeKind => Shape::LongDouble,
                 LLVMPointerTypeKind => Shape::Pointer,
                 LLVMVectorTypeKind => Shape::Vector(Ty::new(LLVMGetElementType(self.0))),
                 LLVMStructTypeKind => Shape::Struct(
@@ -62,7 +64,7 @@ impl<'ctx> Ty<'ctx> {
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self.shape(), Shape::Float | Shape::Double)
+        matches!(self.shape(), Shape::Float | Shape::Double | Shape::LongDouble)
     }
 
     /// A vector of as many elements as this one, of another type.

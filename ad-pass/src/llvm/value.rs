@@ -295,6 +295,11 @@ impl<'ctx> Value<'ctx> {
         is_call.then(|| Self(unsafe { LLVMGetCalledValue(self.0) }, PhantomData))
     }
 
+    /// Of a call or invoke, which has the function's type.
+    pub fn set_callee(self, function: Self) {
+        unsafe { LLVMSetOperand(self.instruction(), LLVMGetNumOperands(self.0) as u32 - 1, function.0) }
+    }
+
     pub fn arguments(self) -> Vec<Self> {
         let count = self.callee().map_or(0, |_| unsafe { LLVMGetNumArgOperands(self.0) });
         self.operands().take(count as usize).collect()

@@ -47,7 +47,7 @@ pub const COMPARISONS: &[(Comparison, LLVMIntPredicate)] = &[
 pub fn llvm_type<'ctx>(e: &Emitter<'ctx>, ty: Type) -> Ty<'ctx> {
     match ty {
         Type::Int(bits) => e.int_type(bits),
-        Type::F32 | Type::F64 => e.float_type(ty.bits()),
+        Type::F32 | Type::F64 | Type::F80 => e.float_type(ty.bits()),
         Type::Ptr => e.pointer_type(),
         Type::Lanes { bits, count } => e.float_type(bits.into()).vector_of(count.into()),
     }
@@ -73,7 +73,9 @@ pub fn cast<'ctx>(e: &Emitter<'ctx>, cast: Cast, value: Value<'ctx>, to: Type) -
         Cast::Truncate => LLVMTrunc,
         Cast::ZeroExtend => LLVMZExt,
         Cast::SignExtend => LLVMSExt,
-        Cast::ResizeFloat if matches!(to, Type::F32 | Type::Lanes { bits: 32, .. }) => LLVMFPTrunc,
+        Cast::ResizeFloat if matches!(to, Type::F32 | Type::Lanes { bits: 32, .. }) || float_bits(value) == 80 => {
+            LLVMFPTrunc
+        }
         Cast::ResizeFloat => LLVMFPExt,
         Cast::IntToFloat { signed: true } => LLVMSIToFP,
         Cast::IntToFloat { signed: false } => LLVMUIToFP,
@@ -129,9 +131,13 @@ pub fn math<'ctx>(e: &Emitter<'ctx>, math: Math, args: &[Value<'ctx>]) -> Value<
             None,
         ),
         Spelling::Libm => {
-            let call = e.call_named(&format!("{}{}", math.name(), if bits == 32 { "f" } else { "" }), args, ty, None);
+            let call = e.call_named(&format!("{}{}", math.name(), libm_suffix(bits)), args, ty, None);
             call.callee().into_iter().for_each(mark_pure);
             call
+        }
+        Spelling::Ours if matches!(math, Math::BesselJ | Math::BesselY) => {
+            let name = format!("{}n{}", if math == Math::BesselJ { 'j' } else { 'y' }, libm_suffix(bits));
+            e.call_named(&name, &[args[1], args[0]], ty, None)
         }
         Spelling::Ours if math == Math::ValueOf => args[0],
         Spelling::Ours => {
@@ -141,5 +147,13 @@ pub fn math<'ctx>(e: &Emitter<'ctx>, math: Math, args: &[Value<'ctx>]) -> Value<
                 e.select(e.compare_floats(FloatComparison::EQUAL.0, guard, e.zero(ty)), e.zero(ty), product)
             })
         }
+    }
+}
+
+fn libm_suffix(float_bits: u32) -> &'static str {
+    match float_bits {
+        32 => "f",
+        80 => "l",
+        _ => "",
     }
 }

@@ -1,7 +1,10 @@
 //! Simplifies the input as far as it can be without losing a derivative.
 
+mod formulas;
 mod inlined;
+mod libm;
 pub mod shields;
+mod substitutes;
 mod x86;
 
 use crate::ir::Marker;
@@ -49,6 +52,9 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         let mut preparer = Preparer { module, passes, pinned: Vec::new() };
         inlined::restore_rules(module);
         x86::expand_intrinsics(module);
+        expand_vector_intrinsics(module)?;
+        libm::expand(module);
+        substitutes::substitute(module)?;
         let model_of = |function: Value<'_>| {
             if let Some(Rule::Model(name)) = rule_for(&function.name()) { Some(name) } else { None }
         };
@@ -132,6 +138,15 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
     pub fn finish(self) {
         shields::drop_all(self.module);
         self.pinned.into_iter().for_each(|function| function.set_linkage(LLVMInternalLinkage));
+    }
+}
+
+/// Only code that was vectorised before we saw it has these.
+fn expand_vector_intrinsics(module: &Module<'_>) -> Result<(), LlvmError> {
+    let is_one = |name: String| name.starts_with("llvm.masked.") || name.starts_with("llvm.vector.reduce.f");
+    match module.functions().into_iter().map(Value::name).any(is_one) {
+        true => module.transform(c"function(scalarize-masked-mem-intrin,expand-reductions)"),
+        false => Ok(()),
     }
 }
 

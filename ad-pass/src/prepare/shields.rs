@@ -47,7 +47,7 @@ impl<'a> Shield<'a> {
 pub fn math_of_intrinsic(name: &str) -> Option<Math> {
     let mut parts = name.strip_prefix("llvm.")?.split('.');
     let math = Math::named(parts.next()?).filter(|math| math.spelling() == Spelling::Intrinsic)?;
-    (matches!(parts.next()?, "f32" | "f64") && parts.all(|exponent| exponent == "i32")).then_some(math)
+    (matches!(parts.next()?, "f32" | "f64" | "f80") && parts.all(|exponent| exponent == "i32")).then_some(math)
 }
 
 pub fn mark_pure(function: Value<'_>) {
@@ -57,7 +57,11 @@ pub fn mark_pure(function: Value<'_>) {
 }
 
 pub fn float_bits(value: Value<'_>) -> u32 {
-    if matches!(value.ty().shape(), Shape::Float) { 32 } else { 64 }
+    match value.ty().shape() {
+        Shape::Float => 32,
+        Shape::LongDouble => 80,
+        _ => 64,
+    }
 }
 
 pub fn raise(module: &Module<'_>) {

@@ -1,6 +1,6 @@
 //! The functions that the pass knows by name.
 
-use super::Math;
+use super::{Math, c_library};
 use crate::ir::{Barrier, Effect, Marker, Type};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,11 +17,11 @@ pub enum Rule {
 
 pub const MODEL_PREFIX: &str = "zymase_model_";
 
-const INERT: Effect = Effect::Inert { result_size: 0 };
-const FORMAT: Effect = Effect::Format { result_size: 0 };
-const PARSE: Effect = Effect::Parse { result_size: 0 };
-const FORK: Effect = Effect::Unknown(Barrier::Thread { lasting: false });
-const SPAWN: Effect = Effect::Unknown(Barrier::Thread { lasting: true });
+pub(super) const INERT: Effect = Effect::Inert { result_size: 0 };
+pub(super) const FORMAT: Effect = Effect::Format { result_size: 0 };
+pub(super) const PARSE: Effect = Effect::Parse { result_size: 0 };
+pub(super) const FORK: Effect = Effect::Unknown(Barrier::Thread { lasting: false });
+pub(super) const SPAWN: Effect = Effect::Unknown(Barrier::Thread { lasting: true });
 
 /// Rust paths by prefix, without generic arguments. The first match wins.
 const PATHS: &[(&[&str], Rule)] = &[
@@ -185,7 +185,7 @@ pub fn float_method(name: &str) -> Option<Math> {
 fn libm_function(name: &str) -> Option<Math> {
     // Names that only LLVM reserves may be the user's own functions.
     const NOT_IN_LIBM: &[&str] = &["fadd", "fsub", "fmul", "fdiv", "fneg", "fmuladd", "powi", "min", "max", "zymase"];
-    let math = Math::named(name).or_else(|| Math::named(name.strip_suffix('f')?))?;
+    let math = c_library::stems(name).find_map(Math::named)?;
     (!NOT_IN_LIBM.iter().any(|prefix| name.starts_with(prefix))).then_some(math)
 }
 
@@ -199,50 +199,18 @@ fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
     if let Some(math) = libm_function(symbol) {
         return Some(Rule::Math(math));
     }
-    let allocate = |size, count, align| Effect::Allocate { size, count, unit: 1, align, on_stack: false };
-    Some(Rule::Effect(match symbol {
-        "malloc" | "_Znwm" | "_Znam" => allocate(0, None, None),
-        "calloc" => allocate(0, Some(1), None),
-        "aligned_alloc" => allocate(1, None, Some(0)),
-        "realloc" => Effect::Reallocate { old_size: None, size: 1, align: None },
-        "free" | "_ZdlPv" | "_ZdaPv" | "_ZdlPvm" | "_ZdaPvm" => Effect::Free { size: None },
-        "memcmp"
-        | "bcmp"
-        | "strlen"
-        | "strcmp"
-        | "printf"
-        | "fprintf"
-        | "puts"
-        | "putchar"
-        | "fputs"
-        | "fputc"
-        | "fflush"
-        | "rand"
-        | "drand48"
-        | "clock"
-        | "__errno_location"
-        | "rust_eh_personality" => Effect::Harmless,
-        "lround" | "lroundf" | "lrint" | "lrintf" | "llround" | "llroundf" | "ilogb" | "ilogbf" => Effect::Discrete,
-        "tgamma" | "tgammaf" | "lgamma" | "lgammaf" | "j0" | "j1" | "y0" | "y1" | "nextafter" | "nextafterf" => {
-            Effect::Arithmetic
-        }
-        "clock_gettime" | "getrandom" | "time" => INERT,
-        "sprintf" | "snprintf" => FORMAT,
-        "pthread_create" => SPAWN,
-        "__kmpc_fork_call" => FORK,
-        _ => return None,
-    }))
+    c_library::effect_of(symbol).map(Rule::Effect)
 }
 
 fn marker(name: &str) -> Option<Marker> {
     Some(match name {
-        "input_f32" | "input_f64" => Marker::Input,
+        "input_f32" | "input_f64" | "input_f80" => Marker::Input,
         "bind_f32" => Marker::Bind(Type::F32),
         "bind_f64" => Marker::Bind(Type::F64),
         "graft" => Marker::Graft,
         "duplicate" => Marker::Duplicate,
-        "seed_f32" | "seed_f64" => Marker::Seed,
-        "output_f32" | "output_f64" => Marker::Output,
+        "seed_f32" | "seed_f64" | "seed_f80" => Marker::Seed,
+        "output_f32" | "output_f64" | "output_f80" => Marker::Output,
         "mode" => Marker::Mode,
         "attach" => Marker::Attach,
         "export" => Marker::Export,

@@ -27,6 +27,7 @@ macro_rules! operations {
                     "fmin" => Some(Math::Min),
                     "fmax" => Some(Math::Max),
                     "scalbn" => Some(Math::Ldexp),
+                    "drem" => Some(Math::Remainder),
                     _ => None,
                 }
             }
@@ -62,6 +63,8 @@ operations! {
         ValueOf "zymase_value_of" 2,
         /// A neighbouring float, which only a call to the library can compute.
         Neighbour "zymase_neighbour" 1,
+        /// libm's `jn` and `yn`, with the order last.
+        BesselJ "zymase_bessel_j" 2, BesselY "zymase_bessel_y" 2,
     }
 }
 
@@ -80,7 +83,7 @@ impl Math {
 
     /// Whether the last operand is a 32-bit integer.
     pub fn takes_exponent(self) -> bool {
-        matches!(self, Math::PowInt | Math::Ldexp)
+        matches!(self, Math::PowInt | Math::Ldexp | Math::BesselJ | Math::BesselY)
     }
 
     pub fn is_piecewise_constant(self) -> bool {
@@ -91,7 +94,7 @@ impl Math {
     /// Whether the derivative of the result involves that of this operand.
     pub fn depends_on(self, operand: usize) -> bool {
         match self {
-            Math::CopySign | Math::PowInt | Math::Ldexp => operand == 0,
+            _ if self == Math::CopySign || self.takes_exponent() => operand == 0,
             Math::ValueOf => operand == 1,
             _ => !self.is_piecewise_constant(),
         }

@@ -27,7 +27,11 @@ pub fn is_rounding(b: &mut Builder<'_>, last: &InstData) -> Option<Value> {
         return None;
     }
     let ty = b.ty(taken);
-    let unit = if ty == Type::F32 { 1.0 / f64::from(f32::EPSILON) } else { 1.0 / f64::EPSILON };
+    let unit = match ty {
+        Type::F32 => 1.0 / f64::from(f32::EPSILON),
+        Type::F80 => (1u64 << 63) as f64,
+        _ => 1.0 / f64::EPSILON,
+    };
     let size = b.math(Math::Abs, &[taken]);
     let [plain, centred] = [unit, 1.5 * unit].map(|magic| {
         let magic = b.function.float(ty, magic);

@@ -4,6 +4,11 @@ use super::Math;
 use crate::ir::{Builder, Cast, FloatComparison, IntOp, Op, Type, Value};
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 
+// What `long double` adds to the constants of `f64`.
+const LN_2_REST: f64 = 2.3190468138462996e-17;
+const LN_10_REST: f64 = -2.1707562233822494e-16;
+const FRAC_2_SQRT_PI_REST: f64 = 1.533545961316588e-17;
+
 /// A linear map from one float to another. Each sends zero to zero, whatever its operand.
 #[derive(Clone, Copy)]
 pub enum Slope {
@@ -61,6 +66,7 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
     // A formula in prefix form: `(Mul x (Neg 2.0))`.
     macro_rules! f {
         ($number:literal) => { b.function.float(ty, $number) };
+        ([$nearest:expr, $rest:expr]) => { if ty == Type::F80 { f!((Add {$nearest} {$rest})) } else { f!({$nearest}) } };
         ({ $number:expr }) => { b.function.float(ty, $number) };
         ($value:ident) => { $value };
         ((if $p:tt $test:ident $q:tt then $yes:tt else $no:tt)) => {{
@@ -95,7 +101,7 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         (PositiveDifference, 0) => When(f!((y is GREATER 0.0)), true),
         (PositiveDifference, _) => Times(f!((if y GREATER 0.0 then {-1.0} else 0.0))),
         (Sqrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div 0.5 y)))),
-        (Cbrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div {1.0 / 3.0} (Mul y y))))),
+        (Cbrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div (Div 1.0 3.0) (Mul y y))))),
         (Hypot, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div x y)))),
         // The scaling makes the slope of x^0 zero at x = 0, and leaves it differentiable in the exponent.
         (Pow, 0) => Times(f!((Scale other (Pow x (Sub other 1.0))))),
@@ -111,13 +117,18 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
             }
         }
         (Ldexp, _) => Times(f!((Ldexp 1.0 other))),
+        (BesselJ | BesselY, _) => {
+            let orders = [IntOp::Sub, IntOp::Add].map(|op| b.with_constant(op, other, 1));
+            let [below, above] = orders.map(|order| b.math(math, &[x, order]));
+            Times(f!((Mul 0.5 (Sub below above))))
+        }
         (Exp, _) => Times(y),
-        (Exp2, _) => Times(f!((Mul y {LN_2}))),
-        (Exp10, _) => Times(f!((Mul y {LN_10}))),
+        (Exp2, _) => Times(f!((Mul y [LN_2, LN_2_REST]))),
+        (Exp10, _) => Times(f!((Mul y [LN_10, LN_10_REST]))),
         (ExpM1, _) => Times(f!((Exp x))),
         (Log, _) => Over(x),
-        (Log2, _) => Over(f!((Mul x {LN_2}))),
-        (Log10, _) => Over(f!((Mul x {LN_10}))),
+        (Log2, _) => Over(f!((Mul x [LN_2, LN_2_REST]))),
+        (Log10, _) => Over(f!((Mul x [LN_10, LN_10_REST]))),
         (Log1p, _) => Over(f!((Add x 1.0))),
         (Sin, _) => Times(f!((Cos x))),
         (Cos, _) => Times(f!((Neg (Sin x)))),
@@ -137,8 +148,8 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         (Asinh, _) => Over(f!((Hypot x 1.0))),
         (Acosh, _) => Over(f!((Mul (Sqrt (Sub x 1.0)) (Sqrt (Add x 1.0))))),
         (Atanh, _) => Over(f!((Mul (Sub 1.0 x) (Add 1.0 x)))),
-        (Erf, _) => Times(f!((Mul {FRAC_2_SQRT_PI} (Exp (Neg (Mul x x)))))),
-        (Erfc, _) => Times(f!((Mul {-FRAC_2_SQRT_PI} (Exp (Neg (Mul x x)))))),
+        (Erf, _) => Times(f!((Mul [FRAC_2_SQRT_PI, FRAC_2_SQRT_PI_REST] (Exp (Neg (Mul x x)))))),
+        (Erfc, _) => Times(f!((Mul [-FRAC_2_SQRT_PI, -FRAC_2_SQRT_PI_REST] (Exp (Neg (Mul x x)))))),
         (Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt, _) => Times(f!(0.0)),
     }
 }

@@ -1,0 +1,105 @@
+//! The effects of the functions of libc, libm and libstdc++.
+
+use super::known::{FORK, FORMAT, INERT, PARSE, SPAWN};
+use crate::ir::{Barrier, Effect};
+
+const HARMLESS: &str = "memcmp bcmp strlen strnlen strcmp strncmp printf fprintf vprintf vfprintf __printf_chk \
+    __fprintf_chk puts putchar putc fputs fputc fflush perror rand srand random srandom drand48 lrand48 srand48 clock \
+    getenv atoi atol abs labs __errno_location __cxa_atexit __cxa_thread_atexit omp_get_thread_num \
+    omp_get_num_threads omp_get_max_threads omp_get_wtime rust_eh_personality";
+
+/// They write only text, counters or locks.
+const WRITE_NO_FLOATS: &str = "clock_gettime gettimeofday getrandom time rand_r strcpy strncpy strcat strdup \
+    pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock __cxa_guard_acquire __cxa_guard_release \
+    __cxa_guard_abort lgamma_r lgammaf_r lgammal_r";
+
+// The stems of libm's names. `prepare/libm.rs` gives derivatives to those that are not discrete.
+const DISCRETE: &str = "lround llround lrint llrint ilogb llogb logb nan finite isinf isnan __finite __isinf __isnan \
+    __fpclassify __signbit";
+const PURE: &str = "tgamma lgamma gamma j0 j1 jn y0 y1 yn nextafter nexttoward nextup nextdown scalbln scalb \
+    significand fmaxmag fminmag fmaximum fminimum fmaximum_num fminimum_num fmaximum_mag fminimum_mag \
+    cabs carg creal cimag conj cproj cexp clog clog10 cpow csqrt csin ccos ctan csinh ccosh ctanh \
+    casin cacos catan casinh cacosh catanh";
+
+/// Mangled names of libstdc++, by prefix. The first match wins.
+const CXX: &[(&[&str], Effect)] = &[
+    (&["_ZNSi10_M_extractI", "_ZNSirsER"], Effect::Unknown(Barrier::Text)),
+    // The bytes that these write can be read back.
+    (&["_ZNSo5write"], Effect::Unknown(Barrier::NoBody)),
+    (&["_ZNSo", "_ZStls", "_ZNSt7__cxx119to_string"], FORMAT),
+    (
+        &[
+            "_ZSt16__ostream_insert",
+            "_ZSt4endl",
+            "_ZSt5flush",
+            "_ZNSt8ios_base",
+            "_ZNSt9basic_iosIc",
+            "_ZNKSt9basic_iosIc",
+            "_ZNSt6locale",
+            "_ZNKSt5ctypeIc",
+            "_ZNSt7__cxx1112basic_stringIc",
+            "_ZNKSt7__cxx1112basic_stringIc",
+            "_ZNSt7__cxx1115basic_stringbufIc",
+            "_ZNKSt7__cxx1115basic_stringbufIc",
+            "_ZNSt7__cxx1118basic_stringstreamIc",
+            "_ZNKSt7__cxx1118basic_stringstreamIc",
+            "_ZNSt7__cxx1119basic_ostringstreamIc",
+            "_ZNKSt7__cxx1119basic_ostringstreamIc",
+            "_ZNSaIcE",
+            "_ZNKSt8__detail20_Prime_rehash_policy",
+        ],
+        INERT,
+    ),
+    (
+        &["_ZSt11_Hash_bytes", "_ZNSt6chrono3_V2", "_ZSt19uncaught_exception", "_ZSt18uncaught_exception"],
+        Effect::Harmless,
+    ),
+    (&["_ZNSt6thread15_M_start_thread"], SPAWN),
+];
+
+/// The name itself, then without the letter for `float` or `long double`. Old headers ask for `__exp_finite`.
+pub fn stems(name: &str) -> impl Iterator<Item = &str> {
+    let name = name.strip_prefix("__").and_then(|rest| rest.strip_suffix("_finite")).unwrap_or(name);
+    [Some(name), name.strip_suffix(['f', 'l'])].into_iter().flatten()
+}
+
+/// `mul` or `div`, for the compiler's helpers such as `__divdc3`.
+pub fn complex_arithmetic(symbol: &str) -> Option<&str> {
+    let operation = symbol.strip_prefix("__")?.strip_suffix("c3")?.strip_suffix(['s', 'd', 'x'])?;
+    matches!(operation, "mul" | "div").then_some(operation)
+}
+
+pub fn effect_of(symbol: &str) -> Option<Effect> {
+    let allocate = |size, count, align| Effect::Allocate { size, count, unit: 1, align, on_stack: false };
+    let is_in = |list: &str| list.split(' ').any(|name| name == symbol);
+    let has_stem_in = |list: &str| stems(symbol).any(|stem| list.split(' ').any(|name| name == stem));
+    if let Some(rest) = ["_Znwm", "_Znam"].iter().find_map(|new| symbol.strip_prefix(new)) {
+        let rest = rest.strip_suffix("RKSt9nothrow_t").unwrap_or(rest);
+        return matches!(rest, "" | "St11align_val_t").then(|| allocate(0, None, (!rest.is_empty()).then_some(1)));
+    }
+    if let Some(rest) = ["_ZdlPv", "_ZdaPv"].iter().find_map(|delete| symbol.strip_prefix(delete)) {
+        let rest = rest.strip_prefix('m').unwrap_or(rest).trim_end_matches("RKSt9nothrow_t");
+        return matches!(rest, "" | "St11align_val_t").then_some(Effect::Free { size: None });
+    }
+    Some(match symbol {
+        _ if symbol.starts_with("_Z") => {
+            return CXX.iter().find(|row| row.0.iter().any(|prefix| symbol.starts_with(prefix))).map(|row| row.1);
+        }
+        "malloc" => allocate(0, None, None),
+        "calloc" => allocate(0, Some(1), None),
+        "aligned_alloc" | "memalign" => allocate(1, None, Some(0)),
+        "realloc" => Effect::Reallocate { old_size: None, size: 1, align: None },
+        "free" => Effect::Free { size: None },
+        "sprintf" | "snprintf" | "vsprintf" | "vsnprintf" | "__sprintf_chk" | "__snprintf_chk" => FORMAT,
+        "strtod" | "strtof" | "strtold" | "atof" => PARSE,
+        "pthread_create" => SPAWN,
+        "__kmpc_fork_call" => FORK,
+        "__dynamic_cast" => Effect::Arithmetic,
+        _ if symbol.ends_with("scanf") => Effect::Unknown(Barrier::Text),
+        _ if is_in(HARMLESS) => Effect::Harmless,
+        _ if is_in(WRITE_NO_FLOATS) || has_stem_in("remquo") => INERT,
+        _ if has_stem_in(DISCRETE) => Effect::Discrete,
+        _ if has_stem_in(PURE) || complex_arithmetic(symbol).is_some() => Effect::Arithmetic,
+        _ => return None,
+    })
+}
