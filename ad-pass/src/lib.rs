@@ -4,6 +4,7 @@ mod analysis;
 mod batch;
 pub mod diagnostic;
 pub mod enzyme;
+mod fast_math;
 mod findings;
 mod forward;
 mod ir;
@@ -19,11 +20,13 @@ pub mod program;
 mod report;
 mod rules;
 mod transpose;
+mod tuning;
 
 use diagnostic::{Diagnostic, Frame, Severity};
 use inkwell::module::Module;
 use program::pointees::PointerCall;
 use serde::{Deserialize, Serialize};
+pub use tuning::{Planning, Tuning};
 
 /// Every function whose name starts with this is a request for a derivative.
 pub const REQUEST_PREFIX: &str = "__zymase_request";
@@ -36,6 +39,7 @@ pub const CLEAN_UP: &std::ffi::CStr =
 pub struct Options {
     /// Track all memory by handles. Slow, and the oracle for the fast path.
     pub force_fallback: bool,
+    pub tuning: Tuning,
     /// The call chain that leads to the request, innermost first; it ends every diagnostic's chain.
     pub requested_at: Vec<Frame>,
     /// The calls through pointers whose possible targets are all in the module.

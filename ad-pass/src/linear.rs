@@ -3,6 +3,7 @@
 //! Beside each block of a function stands a list of operations on tangents. They may use the function's values as
 //! coefficients and addresses, but the function never uses a tangent.
 
+use crate::analysis::{fact::Object, instances::Instance};
 use crate::ir::{Block, Function, Inst, Op, Type, Value, Values, entities};
 use crate::rules::slopes::Slope;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -28,12 +29,11 @@ pub enum Linear {
     },
     /// Simultaneous assignments, for the parameters of the next block. `None` is zero.
     Moves(Vec<(Tangent, Option<Tangent>)>),
-    /// Nothing but other loads touches the tangents of the argument.
+
     Load {
         out: Tangent,
         address: Value,
         align: u32,
-        is_argument: bool,
     },
     Store {
         address: Value,
@@ -77,6 +77,32 @@ pub enum Linear {
 }
 
 impl Linear {
+    /// The values of the function that its transpose needs.
+    pub fn coefficients(&self) -> Values {
+        match *self {
+            Linear::Sum { ref terms, .. } => terms.iter().filter_map(|term| term.1.operand()).collect(),
+            Linear::Moves(_) | Linear::Through { .. } => Values::new(),
+            Linear::Load { address: value, .. }
+            | Linear::Store { address: value, .. }
+            | Linear::Output { address: value, .. }
+            | Linear::Seed { weight: value, .. }
+            | Linear::Unknown { when: value, .. }
+            | Linear::Forbid { when: value, .. } => Values::from_slice(&[value]),
+            Linear::Range { ref args, .. } => args.clone(),
+        }
+    }
+
+    /// The tangents that it uses other than as a term or in a move.
+    pub fn consumes(&self) -> &[Tangent] {
+        match self {
+            Linear::Store { input, .. } | Linear::Output { input, .. } | Linear::Forbid { input, .. } => {
+                std::slice::from_ref(input)
+            }
+            Linear::Through { inputs, .. } => inputs,
+            _ => &[],
+        }
+    }
+
     pub fn for_each_tangent(&self, mut visit: impl FnMut(Tangent)) {
         match self {
             Linear::Sum { out, terms } => terms.iter().map(|term| term.0).chain([*out]).for_each(visit),
@@ -95,7 +121,19 @@ impl Linear {
     }
 }
 
+/// A block of direct shadow memory, as the function that makes it sees it.
+#[derive(Clone, Copy)]
+pub struct ShadowBlock {
+    pub object: Object,
+    pub start: Value,
+    pub size: Value,
+}
+
+#[derive(Clone)]
 pub struct Linearized {
+    /// `None` for a function that the pass made up.
+    pub instance: Option<Instance>,
+    pub shadow_blocks: Vec<ShadowBlock>,
     /// The primal code, with shadows, handles and slopes.
     pub function: Function,
     pub tangents: PrimaryMap<Tangent, TangentData>,
@@ -107,9 +145,9 @@ pub struct Linearized {
 }
 
 impl Linearized {
-    pub fn new(function: Function) -> Self {
+    pub fn new(function: Function, instance: Option<Instance>) -> Self {
         let (tangents, ops, places, params, results) = Default::default();
-        Linearized { function, tangents, ops, places, params, results }
+        Linearized { instance, shadow_blocks: Vec::new(), function, tangents, ops, places, params, results }
     }
 
     pub fn new_tangent(&mut self, block: Block, ty: Type) -> Tangent {

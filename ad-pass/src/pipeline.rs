@@ -12,8 +12,8 @@ use crate::prepare::Preparer;
 use crate::program::pointees::{CANDIDATE, PointerCall};
 use crate::report::Reporter;
 use crate::rules::known::readable;
-use crate::transpose::transpose_all;
-use crate::{Options, Outcome, REQUEST_PREFIX, batch, findings};
+use crate::transpose::{self, transpose_all};
+use crate::{Options, Outcome, REQUEST_PREFIX, batch, fast_math, findings};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -176,9 +176,18 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         if mode.is_forward() {
             forward_all(linearized, (mode.direction == Direction::Pattern).then_some(table), &mut generated);
         } else {
-            transpose_all(linearized, lifted.program.nesting(), is_split, &mut generated);
+            let settings = transpose::Settings {
+                tape: lifted.program.nesting(),
+                split: is_split,
+                planning: self.options.tuning.planning,
+                is_final: !is_inner && mode.width == 1,
+            };
+            self.outcome.diagnostics.extend(transpose_all(linearized, &analysis, &reporter, settings, &mut generated));
         }
         self.counters = generated.counters;
+        if self.options.tuning.fast_math && !is_inner {
+            generated.functions.values_mut().for_each(fast_math::relax);
+        }
 
         let lower = |entry: Value<'ctx>, symbolic: bool| {
             let widened = (mode.width > 1).then(|| batch::widen(&generated, mode, !symbolic));

@@ -1,6 +1,6 @@
-//! Shadow blocks. They outlive their primal memory, so they all live until the call ends.
+//! Shadow blocks. They outlive their primal memory, so they live until the call ends or their loop rewinds.
 
-use crate::{context::Context, libc};
+use crate::{context::Context, libc, limits};
 use core::ptr::null_mut;
 
 pub struct Arena {
@@ -9,10 +9,13 @@ pub struct Arena {
     end: *mut u8,
     /// The size of all chunks, now or in the largest call so far.
     capacity: usize,
+    /// Counts the bytes handed out. Only its differences mean anything.
+    pub handed_out: usize,
 }
 
 struct Chunk {
     previous: *mut Chunk,
+    end: *mut u8,
 }
 
 /// Room for a block's size, which C's `realloc` does not pass.
@@ -40,12 +43,13 @@ impl Arena {
 fn add_chunk(context: &mut Context, needed: usize) {
     let old = &context.arena;
     let usual = if old.chunk.is_null() { old.capacity } else { old.capacity / 2 };
-    let size = needed.saturating_add(64).max(usual).max(1 << 16);
+    let needed = needed.saturating_add(64);
+    let Some(size) = limits::afford(needed, needed.max(usual).max(1 << 16)) else { context.out_of_memory() };
     let capacity = if old.chunk.is_null() { size } else { old.capacity.saturating_add(size) };
     let start = context.checked(libc::malloc(size));
     let chunk = start.cast::<Chunk>();
-    unsafe { chunk.write(Chunk { previous: old.chunk }) };
-    context.arena = Arena { chunk, next: chunk.wrapping_add(1).cast(), end: start.wrapping_add(size), capacity };
+    unsafe { chunk.write(Chunk { previous: old.chunk, end: start.wrapping_add(size) }) };
+    context.arena = Arena { chunk, next: chunk.wrapping_add(1).cast(), end: start.wrapping_add(size), capacity, ..*old };
 }
 
 /// A zeroed block. `align` is a power of two.
@@ -59,6 +63,7 @@ pub extern "C-unwind" fn zymase_shadow_allocate(context: &mut Context, size: usi
     }
     let block = context.arena.next.map_addr(|next| (next + HEADER + align - 1) & !(align - 1));
     context.arena.next = block.wrapping_add(size);
+    context.arena.handed_out += needed;
     unsafe {
         block.cast::<usize>().sub(1).write(size);
         block.write_bytes(0, size);
@@ -70,4 +75,27 @@ pub extern "C-unwind" fn zymase_shadow_allocate(context: &mut Context, size: usi
 #[unsafe(no_mangle)]
 extern "C-unwind" fn zymase_shadow_size(_: &Context, block: *mut usize) -> usize {
     if block.is_null() { 0 } else { unsafe { block.sub(1).read() } }
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_arena_mark(context: &Context) -> *mut u8 {
+    context.arena.next
+}
+
+/// Takes back all the blocks that came after the mark. The newest chunk stays, and serves from its start.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_arena_rewind(context: &mut Context, mark: *mut u8) {
+    let holds_mark = |chunk: *mut Chunk| unsafe { chunk.is_null() || (chunk.cast() < mark && mark <= (*chunk).end) };
+    let arena = &mut context.arena;
+    if holds_mark(arena.chunk) {
+        return arena.next = mark;
+    }
+    unsafe {
+        while let previous = (*arena.chunk).previous && !holds_mark(previous) {
+            (*arena.chunk).previous = (*previous).previous;
+            libc::free(previous.cast());
+        }
+    }
+    arena.next = arena.chunk.wrapping_add(1).cast();
 }

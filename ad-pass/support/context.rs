@@ -1,7 +1,7 @@
 //! The state of one derivative call, and the per-thread pool that lets the next call reuse its memory.
 
 use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, split::Split};
-use crate::{tables::Tables, tape::Tape, transient::Transients};
+use crate::{tables::Tables, tape::Tape, totals::Range, transient::Transients};
 use core::cell::Cell;
 use core::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -17,6 +17,7 @@ pub struct Context {
     pub keyed: KeyedShadows,
     pub tables: Tables,
     pub transients: Transients,
+    pub ranges: *mut Range,
     pub split: Split,
     pub watch: Watch,
     sink: ErrorSink,
@@ -81,6 +82,7 @@ pub extern "C-unwind" fn zymase_release(context: &mut Context) {
     context.keyed.reset();
     context.tables.reset();
     context.transients.reset();
+    context.ranges = core::ptr::null_mut();
     (context.unknown, context.formatted) = (core::ptr::null(), false);
     context.first_error.set(core::ptr::null());
     unsafe {
@@ -89,7 +91,7 @@ pub extern "C-unwind" fn zymase_release(context: &mut Context) {
     }
 }
 
-const OUT_OF_MEMORY: &CStr = c"out of memory for the values that the derivative saves\n  help: differentiate a sum in parts, and add the gradients with `grad_into`";
+const OUT_OF_MEMORY: &CStr = c"out of memory for the values that the derivative saves\n  help: `cargo ad explain` names the loops and arrays that keep it; write the loss as a sum over blocks, or use `zymase::checkpoint`";
 
 impl Context {
     /// The result of an allocation, unless it failed.

@@ -2,12 +2,17 @@
 
 use core::ffi::{c_char, c_int, c_uint};
 
+pub const O_CLOEXEC: c_int = 1 << 19;
+
 unsafe extern "C" {
     pub safe fn malloc(size: usize) -> *mut u8;
     pub safe fn calloc(count: usize, size: usize) -> *mut u8;
     pub fn realloc(old: *mut u8, size: usize) -> *mut u8;
     pub fn free(old: *mut u8);
     pub fn strlen(text: *const c_char) -> usize;
+    pub fn open(path: *const c_char, flags: c_int, ...) -> c_int;
+    pub fn read(file: c_int, bytes: *mut u8, length: usize) -> isize;
+    pub fn close(file: c_int) -> c_int;
     pub fn write(file: c_int, bytes: *const u8, length: usize) -> isize;
     pub safe fn abort() -> !;
     pub fn pthread_once(once: *mut c_int, run: extern "C" fn()) -> c_int;

@@ -38,7 +38,7 @@ impl Transients {
 /// A zeroed block. `align` is a power of two.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_transient_allocate(context: &mut Context, size: usize, align: usize) -> *mut u8 {
+pub extern "C-unwind" fn zymase_transient_allocate(context: &mut Context, size: usize, align: usize) -> *mut u8 {
     let align = align.max(16);
     let allocation = context.checked(libc::malloc(size.saturating_add(size_of::<Header>() + align - 16)));
     let block = allocation.map_addr(|start| (start + size_of::<Header>() + align - 1) & !(align - 1));
@@ -57,7 +57,7 @@ extern "C-unwind" fn zymase_transient_allocate(context: &mut Context, size: usiz
 /// The block may be null.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_transient_release(context: &mut Context, block: *mut u8) {
+pub extern "C-unwind" fn zymase_transient_release(context: &mut Context, block: *mut u8) {
     if !block.is_null() {
         context.transients.remove(block.cast::<Header>().wrapping_sub(1));
     }

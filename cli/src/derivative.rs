@@ -97,7 +97,7 @@ impl Deriver<'_> {
     }
 
     fn options(&self, request: &Request) -> Options {
-        request.options(self.settings.force_fallback)
+        request.options(self.settings.force_fallback, self.settings.tuning)
     }
 
     /// Differentiates and optimises in place. Returns the backend that is to generate the code.

@@ -117,7 +117,7 @@ fn read_input(path: &Path) -> Result<(Vec<u8>, String)> {
 
 /// `None` if errors were reported.
 fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<Vec<u8>>> {
-    let mut settings = Settings::from_env();
+    let mut settings = Settings::from_env()?;
     settings.force_fallback |= cli.force_fallback;
     settings.explain |= cli.explain;
     let (context, timings, mut report) = (Context::create(), Timings::start(), Report::default());

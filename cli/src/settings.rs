@@ -2,6 +2,7 @@
 
 use std::env;
 use std::path::PathBuf;
+use zymase_pass::Tuning;
 
 pub const FORCE_FALLBACK: &str = "ZYMASE_FORCE_FALLBACK";
 pub const DUMP: &str = "ZYMASE_DUMP";
@@ -12,23 +13,25 @@ pub const EXPLAIN: &str = "ZYMASE_EXPLAIN";
 pub const TOOL: &str = "ZYMASE_TOOL";
 
 /// A program that holds derivatives is rebuilt when one of these changes.
-pub const TRACKED: [&str; 5] = [FORCE_FALLBACK, DUMP, TIMINGS, EXPLAIN, TOOL];
+pub const TRACKED: [&str; 7] = [FORCE_FALLBACK, Tuning::PLAN, Tuning::FAST_MATH, DUMP, TIMINGS, EXPLAIN, TOOL];
 
 pub struct Settings {
     pub force_fallback: bool,
+    pub tuning: Tuning,
     pub dump: Option<PathBuf>,
     pub timings: bool,
     pub explain: bool,
 }
 
 impl Settings {
-    pub fn from_env() -> Self {
+    pub fn from_env() -> anyhow::Result<Self> {
         let is_on = |name| env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0");
-        Self {
+        Ok(Self {
             force_fallback: is_on(FORCE_FALLBACK),
+            tuning: Tuning::from_env().map_err(anyhow::Error::msg)?,
             dump: env::var_os(DUMP).filter(|folder| !folder.is_empty()).map(PathBuf::from),
             timings: is_on(TIMINGS),
             explain: is_on(EXPLAIN),
-        }
+        })
     }
 }

@@ -8,7 +8,7 @@ use std::{env, fs, thread};
 use zymase_pass::diagnostic::Severity;
 use zymase_pass::llvm::{LlvmError, ModuleExt};
 use zymase_pass::program::{self, Derivative, Derived, Request, Symbols, Unit};
-use zymase_pass::{CLEAN_UP, Outcome};
+use zymase_pass::{CLEAN_UP, Outcome, Tuning};
 
 /// Analyses recurse as deeply as the user's code nests. Only the pages that are touched cost memory.
 const STACK_SIZE: usize = 1 << 30;
@@ -50,7 +50,8 @@ fn derive(isolated: &[u8], request: &Request) -> Result<(Outcome, Option<Derivat
     let context = Context::create();
     let module = program::extract(&context, isolated, &[&request.entry])?;
     dump(&module, request, "before")?;
-    let outcome = zymase_pass::differentiate(&module, &request.options(is_on("ZYMASE_FORCE_FALLBACK")));
+    let options = request.options(is_on("ZYMASE_FORCE_FALLBACK"), Tuning::from_env().map_err(LlvmError)?);
+    let outcome = zymase_pass::differentiate(&module, &options);
     dump(&module, request, "after")?;
     if !outcome.has_derivative() {
         return Ok((outcome, None));

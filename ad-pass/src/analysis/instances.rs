@@ -174,6 +174,15 @@ impl<'p> Instances<'p> {
         values.map(move |&value| self.node(instance, value))
     }
 
+    /// Whether the instance runs at most once in a call of the root.
+    pub fn runs_once(&self, instance: Instance) -> bool {
+        let InstanceData { function, caller, .. } = self.all[instance];
+        let is_called_once = |(caller, call): (Instance, Inst)| {
+            self.cfg(caller).depth(self.function(caller).insts[call].block) == 0 && self.runs_once(caller)
+        };
+        !self.shared && !self.is_recursive[function] && caller.is_none_or(is_called_once)
+    }
+
     /// An instruction, and then the calls that its instance was made for.
     pub fn call_chain(&self, instance: Instance, inst: Inst) -> impl Iterator<Item = (&Cfg, &'p InstData)> {
         let places = std::iter::successors(Some((instance, inst)), |&(instance, _)| self.all[instance].caller);

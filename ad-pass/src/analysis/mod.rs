@@ -12,14 +12,18 @@ pub mod instances;
 pub mod memory;
 mod numbers;
 pub mod offsets;
+pub mod regions;
+mod scratch;
 mod stability;
 mod summaries;
 
 use crate::ir::{FuncId, Program, Type};
 use activity::{Activity, Touch};
 use classes::{Classes, Demotion};
+use fact::Object;
 use flow::Flow;
 use instances::{Node, Site};
+use offsets::Offsets;
 use stability::Stability;
 
 pub struct Analysis<'p> {
@@ -77,6 +81,22 @@ impl<'p> Analysis<'p> {
     pub fn demotion_behind(&self, pointer: Node) -> Option<Demotion> {
         let mut shadowed = self.flow.facts[pointer].objects().filter(|&object| self.activity.is_shadowed(object));
         shadowed.find_map(|object| self.classes.demotion(self.activity.object_node(object)))
+    }
+
+    /// Where an object's active floats may be.
+    pub fn float_places(&self, object: Object) -> Vec<(Offsets, Type)> {
+        let mut places: Vec<(Offsets, Type)> = Vec::new();
+        for cell in
+            self.flow.memory.objects[object].cells.iter().filter(|cell| self.activity.holds_floats(object, cell))
+        {
+            let Some((at, float)) = cell.at.within(0, i64::MAX).zip(cell.holds.lanes.float()) else { continue };
+            let includes = |whole: Offsets, part: Offsets| whole.join(part) == whole;
+            if !places.iter().any(|place| includes(place.0, at)) {
+                places.retain(|place| !includes(at, place.0));
+                places.push((at, float));
+            }
+        }
+        places
     }
 
     pub fn is_stable(&self, load: Site<'_>) -> bool {

@@ -155,6 +155,24 @@ impl Cfg {
         self.order.last().copied()
     }
 
+    /// Whether `block` is sure to run after `above`, which dominates it, and before `above` runs again.
+    pub fn always_leads(&self, function: &Function, above: Block, block: Block) -> bool {
+        let (mut pending, mut seen) = (vec![above], rustc_hash::FxHashSet::from_iter([block]));
+        while let Some(next) = pending.pop() {
+            let exit = &function.blocks[next].exit;
+            for to in exit.edges.iter().map(|edge| edge.to).filter(|&to| !self.is_doomed(to)) {
+                if to == above || !self.dominators.dominates(above, to) {
+                    return false;
+                }
+                pending.extend(seen.insert(to).then_some(to));
+            }
+            if exit.kind == ExitKind::Return {
+                return false;
+            }
+        }
+        true
+    }
+
     /// Whether every call that returns passes through `block`.
     pub fn always_runs(&self, block: Block) -> bool {
         self.last().is_some_and(|last| self.dominators.dominates(block, last))

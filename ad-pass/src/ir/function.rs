@@ -41,6 +41,8 @@ pub struct InstData {
     pub unwind: Option<Box<Edge>>,
     /// Its result is the address of a shadow that does not come from another shadow.
     pub makes_shadow: bool,
+    /// What to report if it finds no memory for the tape.
+    pub if_full: Option<Text>,
 }
 
 #[derive(Clone, Copy)]
@@ -163,6 +165,7 @@ impl Function {
             origin: None,
             unwind: None,
             makes_shadow: false,
+            if_full: None,
         })
     }
 
@@ -239,6 +242,15 @@ impl Function {
             Def::Result(inst) => Some(self.insts[inst].block),
             Def::Constant(_) => None,
         }
+    }
+
+    /// Moves the last instruction of a block up to just after its operands.
+    pub fn move_up(&mut self, inst: Inst) {
+        let (block, args) = (self.insts[inst].block, self.insts[inst].args.clone());
+        let defines = |other: &Inst| self.insts[*other].results.iter().any(|result| args.contains(result));
+        let insts = &self.blocks[block].insts;
+        let place = insts.iter().rposition(defines).map_or(0, |index| index + 1);
+        self.blocks[block].insts[place..].rotate_right(1);
     }
 
     /// The block's edges, those for unwinding first.

@@ -74,11 +74,11 @@ pub fn inputs<'a>(function: &'a Function, cfg: &'a Cfg, param: Value) -> impl It
 /// The loop repeats while `counter` (plus one step, if `after_step`) compares so with `bound`.
 pub struct Countdown {
     pub counter: Value,
-    start: Value,
-    step: i64,
-    after_step: bool,
-    comparison: Comparison,
-    bound: Value,
+    pub start: Value,
+    pub step: i64,
+    pub after_step: bool,
+    pub comparison: Comparison,
+    pub bound: Value,
 }
 
 pub fn countdown(function: &Function, cfg: &Cfg, of: Loop) -> Option<Countdown> {

@@ -4,7 +4,9 @@
 
 mod builder;
 pub mod cfg;
+mod copy;
 mod extended;
+pub mod extent;
 mod function;
 pub mod induction;
 pub mod normalize;

@@ -44,6 +44,8 @@ pub enum Op {
     Foreign(Effect),
     /// A hint that the address is about to be written.
     Prefetch,
+    /// From here on, the stack slot at operand 0 holds nothing that was stored before.
+    Fresh,
     Marker(Marker),
     /// Stands for all that follows a panic that is caught.
     Catch,
@@ -234,6 +236,11 @@ pub struct Channel {
     pub id: u32,
 }
 
+impl Channel {
+    /// Not a tape: the pop is in the same call as the push, with no other push of the channel between them.
+    pub const IN_FRAME: u32 = u32::MAX;
+}
+
 /// What a foreign instruction does, as far as derivatives care. Numbers are operand positions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -349,6 +356,15 @@ routines! {
     NoteUnknown "zymase_note_unknown",
     FailIfUnknown "zymase_fail_if_unknown",
     AttachTape "zymase_attach_tape",
+    InUse "zymase_in_use",
+    Mark "zymase_arena_mark",
+    Rewind "zymase_arena_rewind",
+    NoteRange "zymase_note_range",
+    IsStripFull "zymase_is_strip_full",
+    SetAside "zymase_set_aside",
+    Collect "zymase_collect",
+    CollectIfDue "zymase_collect_if_due",
+    ApplyTotals "zymase_apply_totals",
     Begin "zymase_begin",
     Slot "zymase_slot",
     Key "zymase_key",

@@ -84,6 +84,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         let is_scalar = call.arguments().first().is_none_or(|arg| matches!(arg.ty().shape(), Shape::Int(_)));
         let int = |op| Op::Int(op, Wrap::default());
         let op = match parts[..] {
+            ["lifetime", "start", ..] => Op::Fresh,
             ["lifetime" | "invariant" | "dbg", ..] => return Values::new(),
             ["assume"] if call.has_bundles() => return Values::new(),
             [kind @ ("memcpy" | "memmove" | "memset"), ..] => return self.lift_range(call, kind),

@@ -5,6 +5,7 @@ use crate::analysis::Form;
 use crate::analysis::instances::{Instances, Site};
 use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::ir::*;
+use crate::linear::ShadowBlock;
 use crate::mode::Direction;
 
 const LARGEST_ON_STACK: i64 = 1 << 14;
@@ -42,6 +43,7 @@ impl Linearizer<'_, '_, '_> {
             Op::Stack { size, align } if !outlives_call && size * i64::from(mode.width) <= LARGEST_ON_STACK => {
                 let (shadow, size) = (b.new_shadow(Op::Stack { size, align }, &[]), b.size(size));
                 b.clear_shadow(shadow, size);
+                self.out.shadow_blocks.push(ShadowBlock { object, start: shadow, size });
                 return self.set_shadow(result, shadow);
             }
             Op::Stack { size, align } => [b.size(size), b.size(align.into())],
@@ -60,6 +62,7 @@ impl Linearizer<'_, '_, '_> {
         let size = if is_local { size } else { b.value_or_zero(succeeded, size) };
         let routine = if mode.is_forward() { Routine::AllocateTransient } else { Routine::Allocate };
         let shadow = b.new_shadow(Op::Support(routine), &[size, align]);
+        self.out.shadow_blocks.push(ShadowBlock { object, start: shadow, size });
         self.frame.extend((is_local && mode.is_forward()).then_some(shadow));
         self.set_shadow(result, shadow);
     }

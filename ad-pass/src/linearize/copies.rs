@@ -148,7 +148,7 @@ impl Linearizer<'_, '_, '_> {
         let mut stores = Vec::new();
         for (offset, float) in singles {
             let (out, address) = (self.new_tangent(float), self.b().offset_by(from, offset));
-            self.emit(Linear::Load { out, address, align: 1, is_argument: false });
+            self.emit(Linear::Load { out, address, align: 1 });
             stores.push(Linear::Store { address: self.b().offset_by(to, offset), input: out, align: 1 });
         }
         stores.into_iter().for_each(|store| self.emit(store));

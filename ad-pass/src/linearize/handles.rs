@@ -49,7 +49,7 @@ impl Linearizer<'_, '_, '_> {
         let first = self.analysis.flow.instances.function(self.instance).insts.keys().next();
         let text = self.message(user.or(first).expect("a handle comes from an instruction"), refusals::broken_bits());
         let (unknown, out) = (self.unknown_tangent(is_poisoned, text), self.new_tangent(Type::F64));
-        self.emit(Linear::Load { out, address, align: 8, is_argument: false });
+        self.emit(Linear::Load { out, address, align: 8 });
         let wide = self.sum(Type::F64, smallvec![(out, Slope::Times(sign)), (unknown, Slope::One)]);
         self.sum(self.ty(float), smallvec![(wide, Slope::One)])
     }
@@ -130,9 +130,9 @@ fn binder(float: Type, table: Table) -> Linearized {
     [skip, exit].into_iter().for_each(|block| function.blocks[block].exit = Exit::jump(done, Vec::new()));
     function.blocks[done].exit = Exit::ret(&[]);
 
-    let mut code = Linearized::new(function);
+    let mut code = Linearized::new(function, None);
     let out = code.new_tangent(body, float);
-    code.emit(body, Linear::Load { out, address, align: 1, is_argument: true });
+    code.emit(body, Linear::Load { out, address, align: 1 });
     let handle = new_handle(&mut code, body, table, value, out);
     code.function.at(body).store_shadow(handle_at, handle, float.bytes() as u32);
     code

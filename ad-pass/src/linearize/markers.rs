@@ -4,7 +4,7 @@ use super::Linearizer;
 use crate::analysis::Form;
 use crate::analysis::instances::Site;
 use crate::ir::*;
-use crate::linear::Linear;
+use crate::linear::{Linear, ShadowBlock};
 use crate::mode::Direction;
 
 impl Linearizer<'_, '_, '_> {
@@ -39,11 +39,17 @@ impl Linearizer<'_, '_, '_> {
         match marker {
             Marker::Input => {
                 let out = self.define_tangents(result)[0];
-                self.emit(Linear::Load { out, address: shadow, align: 1, is_argument: true });
+                self.emit(Linear::Load { out, address: shadow, align: 1 });
             }
             Marker::Bind(float) if self.analysis.uses_handles(site.result()) => {
                 let handles = self.bind_handles(float, [args[0], shadow, args[2]]);
                 self.set_shadow(result, handles);
+            }
+            Marker::Bind(float) => {
+                let object = self.analysis.flow.instances.all[site.instance].objects[&site.inst];
+                let size = self.b().with_constant(IntOp::Mul, args[2], float.bytes().into());
+                self.out.shadow_blocks.push(ShadowBlock { object, start: shadow, size });
+                self.set_shadow(result, shadow);
             }
             _ => self.set_shadow(result, shadow),
         }

@@ -5,7 +5,7 @@ use super::carriers::{Shadow, shadow_type};
 use crate::analysis::Form;
 use crate::analysis::accesses::{Content, Write};
 use crate::analysis::instances::{Instances, Site};
-use crate::analysis::memory::Kind;
+
 use crate::ir::*;
 use crate::linear::Linear;
 use crate::mode::Direction;
@@ -86,18 +86,9 @@ impl Linearizer<'_, '_, '_> {
             Form::Constant => {}
             Form::Tangents(float, _) if !self.analysis.uses_handles(site.arg(0)) => {
                 let start = self.shadow_address(pointer, self.stand_in_for_reading());
-                let flow = &self.analysis.flow;
-                let mut shadowed =
-                    flow.facts[site.arg(0)].objects().filter(|&object| self.analysis.activity.is_shadowed(object));
-                let is_argument = shadowed.all(|object| matches!(flow.memory.kind(object), Kind::Bound(_)));
                 for (lane, out) in (0..).zip(self.define_tangents(result)) {
                     let address = self.b().offset_by(start, lane * float.bytes());
-                    self.emit(Linear::Load {
-                        out,
-                        address,
-                        align: alignment(site).min(float.stride() as u32),
-                        is_argument,
-                    });
+                    self.emit(Linear::Load { out, address, align: alignment(site).min(float.stride() as u32) });
                 }
             }
             form => {

@@ -174,7 +174,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         let analysis = shared.analysis;
         let function = analysis.flow.instances.function(instance).clone();
         let (block, cfg) = (function.entry, analysis.flow.instances.cfg(instance));
-        let out = Linearized::new(function);
+        let out = Linearized::new(function, Some(instance));
         Linearizer {
             shared,
             analysis,
@@ -249,7 +249,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
     fn keep(&mut self, inst: Inst) {
         let data = &mut self.out.function.insts[inst];
         match data.op {
-            Op::Marker(Marker::Mode | Marker::Output | Marker::Seed | Marker::Attach) => return,
+            Op::Fresh | Op::Marker(Marker::Mode | Marker::Output | Marker::Seed | Marker::Attach) => return,
             Op::Marker(Marker::Detach) => {}
             Op::Marker(Marker::Export) => data.op = Op::Copy { access: Access::primal(1), disjoint: true },
             Op::Marker(_) => {

@@ -11,6 +11,7 @@ use crate::prepare::shields::Shield;
 use crate::rules::Spelling;
 use crate::rules::known::rule_for;
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
 struct Body<'l, 'a, 'ctx> {
     lowerer: &'l mut Lowerer<'a, 'ctx>,
@@ -19,11 +20,13 @@ struct Body<'l, 'a, 'ctx> {
     blocks: SecondaryMap<Block, Option<BasicBlock<'ctx>>>,
     values: SecondaryMap<Value, Option<llvm::Value<'ctx>>>,
     tapes: Vec<Tape<'ctx>>,
+    /// The stack slots of the channels that need no tape.
+    locals: FxHashMap<Channel, Vec<llvm::Value<'ctx>>>,
 }
 
 pub(super) fn lower_body<'a, 'ctx>(lowerer: &mut Lowerer<'a, 'ctx>, source: &'a Function, function: llvm::Value<'ctx>) {
-    let (blocks, values, tapes) = Default::default();
-    let mut body = Body { lowerer, source, function, blocks, values, tapes };
+    let (blocks, values, tapes, locals) = Default::default();
+    let mut body = Body { lowerer, source, function, blocks, values, tapes, locals };
     let order = source.reachable();
     let start = body.declare(&order);
     for &block in &order {
@@ -46,6 +49,11 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             match data.op {
                 Op::Stack { size, align } => {
                     self.values[data.results[0]] = Some(e.alloca(e.bytes_type(size as u64), align))
+                }
+                Op::Push { channel, .. } | Op::Pop(channel) if channel.tape == Channel::IN_FRAME => {
+                    let slots =
+                        data.args.iter().chain(&data.results).map(|&value| e.alloca(llvm_type(e, source.ty(value)), 8));
+                    self.locals.entry(channel).or_insert_with(|| slots.collect());
                 }
                 Op::Push { channel: Channel { tape, .. }, .. }
                 | Op::Pop(Channel { tape, .. })
@@ -151,15 +159,33 @@ impl<'ctx> Body<'_, '_, 'ctx> {
     fn instruction(&mut self, data: &InstData) {
         let (mut args, types) = (self.all(&data.args), self.types(&data.results));
         let mut results = Vec::new();
+        let if_full = data.if_full.filter(|_| !self.lowerer.symbolic).map_or(Constant::Bits(0), Constant::Text);
+        let if_full = self.lowerer.constant(if_full, Type::Ptr);
         match data.op {
             Op::Stack { .. } => return,
-            Op::Reserve { .. } | Op::Support(Routine::NoteArgument | Routine::WarnIfArgument)
+            Op::Push { channel, .. } if channel.tape == Channel::IN_FRAME => {
+                self.locals[&channel]
+                    .iter()
+                    .zip(args)
+                    .for_each(|(&slot, value)| _ = self.lowerer.e.store(slot, value, 8));
+            }
+            Op::Pop(channel) if channel.tape == Channel::IN_FRAME => {
+                let e = &self.lowerer.e;
+                results.extend(
+                    self.locals[&channel].iter().zip(&types).map(|(&slot, &ty)| e.load(llvm_type(e, ty), slot, 8)),
+                );
+            }
+            // The arena is shared with the enclosing derivative, whose shadows must stay.
+            Op::Support(Routine::Mark) if self.lowerer.symbolic => {
+                results.push(self.lowerer.e.zero(self.lowerer.e.pointer_type()))
+            }
+            Op::Reserve { .. } | Op::Support(Routine::NoteArgument | Routine::WarnIfArgument | Routine::Rewind)
                 if self.lowerer.symbolic => {}
-            Op::Reserve { tape } => self.tape(tape).reserve(&self.lowerer.e, self.function, args[0]),
+            Op::Reserve { tape } => self.tape(tape).reserve(&self.lowerer.e, self.function, args[0], if_full),
             Op::Push { channel, reserved } if !self.lowerer.symbolic => {
                 let (e, tape, types) = (&self.lowerer.e, self.tape(channel.tape), self.types(&data.args));
                 if !reserved {
-                    tape.reserve(e, self.function, e.int(64, record_size(&types) as u128));
+                    tape.reserve(e, self.function, e.int(64, record_size(&types) as u128), if_full);
                 }
                 tape.push(e, &args, &types);
             }
@@ -178,6 +204,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 self.tapes.iter().for_each(|tape| tape.reload(&self.lowerer.e));
             }
             op if op.needs_context() && !self.lowerer.symbolic => {
+                if op == Op::Support(Routine::InUse) {
+                    self.tapes.iter().for_each(|tape| tape.publish(&self.lowerer.e));
+                }
                 let unwind = self.unwind_target(data);
                 self.unpack(self.support_call(op, &args, &types, unwind), &mut results);
             }

@@ -47,17 +47,17 @@ impl<'ctx> Tape<'ctx> {
         e.load(e.pointer_type(), self.locals[0], 8)
     }
 
-    pub fn reserve(&self, e: &Emitter<'ctx>, function: Value<'ctx>, bytes: Value<'ctx>) {
+    pub fn reserve(&self, e: &Emitter<'ctx>, function: Value<'ctx>, bytes: Value<'ctx>, if_full: Value<'ctx>) {
         let [top, end] = self
             .locals
             .map(|local| e.cast(LLVMOpcode::LLVMPtrToInt, e.load(e.pointer_type(), local, 8), e.int_type(64)));
-        let is_short = e.compare_ints(LLVMIntPredicate::LLVMIntULT, e.binary(LLVMOpcode::LLVMSub, end, top), bytes);
+        let has_room = e.compare_ints(LLVMIntPredicate::LLVMIntUGE, e.binary(LLVMOpcode::LLVMSub, end, top), bytes);
         let (grow, ready) = (e.add_block(function), e.add_block(function));
-        e.branch(is_short, grow, ready);
+        e.mark_likely(e.branch(has_room, ready, grow));
         e.move_to(grow);
         e.call_named(
             "zymase_grow_tape",
-            &[self.context, e.int(64, self.number.into()), self.top(e), bytes],
+            &[self.context, e.int(64, self.number.into()), self.top(e), bytes, if_full],
             e.result_type(&[]),
             None,
         );

@@ -48,8 +48,8 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn options(&self, force_fallback: bool) -> Options {
-        Options { force_fallback, requested_at: self.requested_at.clone(), searched: self.searched.clone() }
+    pub fn options(&self, force_fallback: bool, tuning: crate::Tuning) -> Options {
+        Options { force_fallback, tuning, requested_at: self.requested_at.clone(), searched: self.searched.clone() }
     }
 
     /// The error for a fault of Zymase's own.

@@ -10,7 +10,7 @@ const LN_10_REST: f64 = -2.1707562233822494e-16;
 const FRAC_2_SQRT_PI_REST: f64 = 1.533545961316588e-17;
 
 /// A linear map from one float to another. Each sends zero to zero, whatever its operand.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Slope {
     /// Also converts between widths.
     One,
@@ -24,6 +24,13 @@ pub enum Slope {
 }
 
 impl Slope {
+    pub fn operand(self) -> Option<Value> {
+        match self {
+            Slope::One | Slope::MinusOne => None,
+            Slope::Times(value) | Slope::Weight(value) | Slope::Over(value) | Slope::When(value, _) => Some(value),
+        }
+    }
+
     /// The same map on another copy of its operand.
     pub fn try_map(self, copy: impl FnOnce(Value) -> Option<Value>) -> Option<Self> {
         Some(match self {
@@ -90,7 +97,11 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         (Scale, 1) | (ScaleEither, _) => Weight(other),
         (Mul | Scale | Fma | MulAdd, _) => Times(other),
         (Div | ScaleDown, 0) => Over(other),
-        (Div, _) => Times(f!((Neg (Div y x)))),
+        (Div, _) => match b.function.as_float(first).filter(|numerator| (1e-30..1e30).contains(&numerator.abs())) {
+            // No second division, and nothing to save but the result.
+            Some(numerator) => Times(f!((Mul y (Mul y {-1.0 / numerator})))),
+            None => Times(f!((Neg (Div y x)))),
+        },
         (ScaleDown, _) => Weight(f!((Neg (ScaleDown y x)))),
         (Rem | Remainder, _) => Times(f!((Round (Div (Sub y first) x)))),
         (Abs, _) => Times(f!((if x EQUAL 0.0 then 0.0 else (CopySign 1.0 x)))),

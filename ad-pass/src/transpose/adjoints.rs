@@ -4,8 +4,8 @@ use super::Transposer;
 use crate::ir::*;
 use crate::linear::{Linear, Tangent};
 
-impl Transposer<'_> {
-    fn take(&mut self, tangent: Tangent) -> Option<Value> {
+impl Transposer<'_, '_, '_> {
+    pub(super) fn take(&mut self, tangent: Tangent) -> Option<Value> {
         self.state().adjoints.remove(&tangent)
     }
 

@@ -1,44 +1,121 @@
-//! Reverses a loop as a counted loop.
+//! Chooses a plan for each loop, and reverses it as a counted loop unless that is done round by round.
 
+use super::remarks::{LoopPlan, Plan};
+use super::strips::Begun;
 use super::{Level, State, Transposer};
+use crate::Planning;
+use crate::analysis::instances::Instance;
+use crate::analysis::regions::{Footprint, Obstacle};
 use crate::ir::cfg::Loop;
 use crate::ir::induction::countdown;
 use crate::ir::*;
 use crate::linear::{Linear, Tangent};
+use crate::rules::Math;
 use std::collections::BTreeSet;
 
-impl Transposer<'_> {
+/// A loop that makes room on the tape in `block`, for that many `rounds`.
+pub struct Reservation {
+    pub of: Loop,
+    pub block: Block,
+    pub rounds: Value,
+}
+
+/// The blocks that reverse a loop's rounds.
+pub struct Reversed {
+    /// It takes the number of rounds, and the adjoints of `carried`.
+    pub header: Block,
+    pub after: Block,
+    pub carried: Vec<Tangent>,
+    /// The adjoints of `carried` at the end.
+    pub totals: Vec<Value>,
+}
+
+impl Transposer<'_, '_, '_> {
     pub(super) fn reverse_loop(&mut self, of: Loop) {
-        if self.reverse_at_once(of) {
-            return;
+        let first_record = self.records.len();
+        let plan = self.reverse_early(of).unwrap_or_else(|obstacle| {
+            self.reverse_rounds(of, None);
+            if self.frame.as_ref().is_some_and(|frame| frame.depth > 0) {
+                Plan::WithinRound
+            } else {
+                Plan::Waits(obstacle)
+            }
+        });
+        let (header, saves_more) =
+            (self.cfg.loops[of].header, self.has_calls(of) || self.bytes_saved(first_record, None) > 0);
+        let (bytes, instance) = (self.bytes_saved(first_record, Some(of)), self.instance);
+        self.plans.extend(instance.map(|instance| LoopPlan { instance, header, plan, bytes, saves: saves_more }));
+    }
+
+    /// Reverses the loop before the reverse sweep gets to it, if that is possible and of use.
+    fn reverse_early(&mut self, of: Loop) -> Result<Plan, Obstacle> {
+        let instance =
+            self.instance.filter(|_| self.whole.settings.planning != Planning::Plain).ok_or("planning is off")?;
+        let (carried, needs_tape) = (self.sums_carried(of)?, self.needs_tape(of));
+        if !needs_tape && !self.is_costly_to_repeat(of) {
+            return Err("its reverse is a simple loop of its own");
         }
+        let footprint = self.footprint(instance, of)?;
+        if footprint.can_wait && self.reverse_at_once(of, &carried, &footprint) {
+            return Ok(Plan::AtOnce);
+        }
+        if !needs_tape && !footprint.allocates {
+            return Err("it needs no tape");
+        }
+        self.reverse_in_strips(of, &carried, &footprint).map(|()| Plan::Strips)
+    }
+
+    fn footprint(&self, instance: Instance, of: Loop) -> Result<Footprint, Obstacle> {
+        let mut insts = self.cfg.loops[of].blocks.iter().flat_map(|&block| &self.function.blocks[block].insts);
+        // A float gets its handle where it is defined, even if only later code wants one.
+        if insts.any(|&inst| matches!(self.function.insts[inst].op, Op::Table { routine: Routine::Slot, .. })) {
+            return Err("it uses the slow path");
+        }
+        self.whole.regions.of_round(instance, self.cfg.loops[of].header)
+    }
+
+    /// A single cheap block is best repeated, since its reverse vectorises only apart from a strict sum.
+    fn is_costly_to_repeat(&self, of: Loop) -> bool {
+        let blocks = &self.cfg.loops[of].blocks;
+        let mut insts = blocks.iter().flat_map(|&block| &self.function.blocks[block].insts);
+        let has_choice = |&block: &Block| self.stops.is_stop(block) && self.stops.before[block].len() > 1;
+        self.has_inner_work(of)
+            || (blocks.iter().any(has_choice)
+                && insts.any(|&inst| matches!(self.function.insts[inst].op, Op::Math(Math::Div, _))))
+    }
+
+    /// Reverses the rounds that are left when the reverse sweep gets here: all, unless they went in `strips`.
+    pub(super) fn reverse_rounds(&mut self, of: Loop, strips: Option<&Begun>) -> Reversed {
         let counted = countdown(self.function, self.cfg, of);
         let shape = self.cfg.shape(self.function, of);
         let forward_rounds = match &counted {
             Some(counted) => counted.emit(&mut self.function.at(shape.preheader)),
-            None => self.count_rounds(of),
+            None => {
+                self.carry(of, Type::I64, |this, done| this.function.at(shape.latch).with_constant(IntOp::Add, done, 1))
+            }
         };
         let rounds = self.fetch(forward_rounds);
+        let first = strips.map(|strips| self.fetch(strips.done)).unwrap_or_else(|| self.function.zero(Type::I64));
+
         let carried = self.carried_through(of);
         let (header, first_record) = (self.function.new_block(), self.records.len());
-
         let mut entering = vec![rounds];
         entering.extend(carried.iter().map(|&tangent| self.take_or_zero(tangent)));
         let params: Vec<Value> =
             entering.iter().map(|&value| self.function.add_param(header, self.function.ty(value))).collect();
         let before = self.state().block;
-        self.function.blocks[before].exit = Exit::jump(header, entering);
+        self.function.blocks[before].exit = Exit::jump(header, entering.clone());
+
         let one = self.function.int(Type::I64, 1);
         let no_wrap = Wrap { no_unsigned: true, no_signed: true, exact: false };
         let [left, round] = [(); 2]
             .map(|()| self.function.at(header).value(Op::Int(IntOp::Sub, no_wrap), &[params[0], one], Type::I64));
         let adjoints = carried.iter().copied().zip(params[1..].iter().copied()).collect();
         self.levels.push(Level { round: Some(round), state: State { block: header, adjoints, ..State::default() } });
-
         self.reverse_level(Some(of));
 
         let totals: Vec<Value> = carried.iter().map(|&tangent| self.take_or_zero(tangent)).collect();
-        let (repeat, after) = (self.b().is_nonzero(left), self.function.new_block());
+        let (repeat, after) = (self.b().compare(Comparison::Ne, left, first), self.function.new_block());
         let again = Edge { to: header, args: [left].into_iter().chain(totals.iter().copied()).collect() };
         let last = self.state().block;
         self.function.blocks[last].exit = Exit::branch(repeat, again, Edge::to(after));
@@ -46,15 +123,48 @@ impl Transposer<'_> {
         self.state().block = after;
         self.state().adjoints.extend(carried.iter().copied().zip(totals.iter().copied()));
 
-        let saves = self.records[first_record..].iter().any(|record| !record.saved.is_empty());
-        let changed =
-            carried.iter().zip(params[1..].iter().zip(&totals)).filter(|(_, (before, after))| before != after);
-        if !saves && self.only_accumulates(of, &changed.map(|(&tangent, _)| tangent).collect::<Vec<_>>()) {
-            // Memory is read faster upwards.
-            let Def::Result(subtraction) = self.function.values[round].def else { return };
-            self.function.insts[subtraction].args = [rounds, params[0]][..].into();
-        } else if saves && counted.is_some() && self.is_leaf(of) {
-            self.reserved.push((of, forward_rounds));
+        let (saves, reversed) = (self.bytes_saved(first_record, None) > 0, Reversed { header, after, carried, totals });
+        if saves && counted.is_some() && self.is_leaf(of) {
+            let (block, rounds) =
+                strips.map_or((shape.preheader, forward_rounds), |strips| (strips.start, strips.length));
+            self.reserved.push(Reservation { of, block, rounds });
+        } else if !saves && strips.is_none() && self.whole.settings.planning != Planning::Plain {
+            let pairs = reversed.carried.iter().zip(params[1..].iter().zip(&reversed.totals));
+            let changed: Vec<_> =
+                pairs.filter(|(_, (before, after))| before != after).map(|(&tangent, _)| tangent).collect();
+            if let (true, Def::Result(subtraction)) =
+                (self.only_accumulates(of, &changed), self.function.values[round].def)
+            {
+                // Memory is read faster upwards.
+                self.function.insts[subtraction].args = [rounds, params[0]][..].into();
+            }
+            self.skip_if_zero(of, before, &entering[1..], &reversed);
+        }
+        reversed
+    }
+
+    /// Jumps over a reverse loop that would only add zeros, as for all but the winner of a minimum.
+    fn skip_if_zero(&mut self, of: Loop, before: Block, entering: &[Value], reversed: &Reversed) {
+        let only_adds =
+            self.ops_in(of).all(|op| matches!(op, Linear::Sum { .. } | Linear::Moves(_) | Linear::Load { .. }));
+        let moves = self.ops_in(of).filter_map(|op| if let Linear::Moves(moves) = op { Some(moves) } else { None });
+        let assigned: BTreeSet<Tangent> = moves.flatten().map(|&(out, _)| out).collect();
+        let sources = reversed.carried.iter().zip(entering).filter(|(tangent, _)| assigned.contains(tangent));
+        let sources: Vec<Value> =
+            sources.map(|(_, &adjoint)| adjoint).filter(|&adjoint| self.function.as_bits(adjoint) != Some(0)).collect();
+        let (&[adjoint], true) = (&sources[..], only_adds && self.whole.settings.is_final) else { return };
+
+        let zero = self.function.zero(self.function.ty(adjoint));
+        let is_zero =
+            self.function.at(before).value(Op::CompareFloats(FloatComparison::EQUAL), &[adjoint, zero], Type::BOOL);
+        let (join, into_loop) = (self.function.new_block(), self.function.blocks[before].exit.edges.remove(0));
+        self.function.blocks[before].exit =
+            Exit::branch(is_zero, Edge { to: join, args: entering.to_vec() }, into_loop);
+        self.function.blocks[reversed.after].exit = Exit::jump(join, reversed.totals.clone());
+        self.state().block = join;
+        for &tangent in &reversed.carried {
+            let adjoint = self.function.add_param(join, self.tangents[tangent].ty);
+            self.state().adjoints.insert(tangent, adjoint);
         }
     }
 
@@ -83,20 +193,23 @@ impl Transposer<'_> {
         self.cfg.loops.iter().any(|(inner, data)| data.parent == Some(of) && self.stops.loop_has_work[inner])
     }
 
-    /// Whether nothing in the loop but its own records can use the tape.
-    fn is_leaf(&self, of: Loop) -> bool {
-        !self.has_inner_work(of)
-            && !self.ops_in(of).any(|op| matches!(op, Linear::Through { transpose: Op::CallGenerated(_), .. }))
+    pub(super) fn has_calls(&self, of: Loop) -> bool {
+        self.ops_in(of).any(|op| matches!(op, Linear::Through { transpose: Op::CallGenerated(_), .. }))
     }
 
-    /// Makes the forward loop count its rounds, and returns the count as its exit block sees it.
-    fn count_rounds(&mut self, of: Loop) -> Value {
+    /// Whether nothing in the loop but its own records can use the tape.
+    pub(super) fn is_leaf(&self, of: Loop) -> bool {
+        !self.has_inner_work(of) && !self.has_calls(of)
+    }
+
+    /// Gives the forward loop a variable that starts as zero. Returns its last value, as the exit block sees it.
+    pub(super) fn carry(&mut self, of: Loop, ty: Type, next: impl FnOnce(&mut Self, Value) -> Value) -> Value {
         let shape = self.cfg.shape(self.function, of);
-        let (done, zero) = (self.function.add_param(shape.header, Type::I64), self.function.zero(Type::I64));
-        let next = self.function.at(shape.latch).with_constant(IntOp::Add, done, 1);
+        let (current, zero) = (self.function.add_param(shape.header, ty), self.function.zero(ty));
+        let next = next(self, current);
         self.function.edge_mut(shape.preheader, shape.header).args.push(zero);
         self.function.edge_mut(shape.latch, shape.header).args.push(next);
         self.function.edge_mut(shape.latch, shape.exit).args.push(next);
-        self.function.add_param(shape.exit, Type::I64)
+        self.function.add_param(shape.exit, ty)
     }
 }

@@ -1,85 +1,70 @@
 //! Reverse mode: runs the [linear operations](crate::linear) backwards.
 //!
-//! Transposition knows control flow and the tape. It knows nothing of derivative rules, activity or shadows.
+//! Transposition knows control flow and the tape, and asks the analysis what may be reversed early. It knows nothing
+//! of derivative rules or activity.
 
 mod adjoints;
 mod at_once;
+mod early;
 mod loops;
+mod program;
+mod remarks;
 mod residuals;
 mod stops;
+mod strips;
+mod sums;
 
+use crate::analysis::instances::Instance;
 use crate::ir::cfg::{Cfg, Loop};
 use crate::ir::*;
 use crate::linear::{Linear, Linearized, Tangent, TangentData};
-use crate::linearize::Sweeps;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
+use early::Frame;
+use program::Whole;
+pub use program::{Settings, transpose_all};
+use remarks::LoopPlan;
 use residuals::Record;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use stops::Stops;
 
-/// Writes both sweeps of each function. The first is the root, whose forward function also runs its reverse
-/// unless they are `split`.
-pub fn transpose_all(mut all: Vec<(Sweeps, Linearized)>, tape: u32, split: bool, generated: &mut Generated) {
-    drop_empty_reverses(&mut all);
-    for (index, (sweeps, mut code)) in all.into_iter().enumerate() {
-        let is_root = index == 0 && !split;
-        let cfg = Cfg::new(&code.function);
-        let reverse_entry = code.function.new_block();
-        let mut reverse_results = Vec::new();
-        if let Some(last) = cfg.last() {
-            let stops = Stops::new(&code, &cfg);
-            let Linearized { function, tangents, ops, params, results, .. } = &mut code;
-            let levels = vec![Level { round: None, state: State { block: reverse_entry, ..State::default() } }];
-            let (records, reserved, rounds, round_latch) = Default::default();
-            let transposer = Transposer {
-                function,
-                tangents,
-                ops,
-                cfg: &cfg,
-                stops,
-                same_frame: is_root,
-                tape,
-                generated,
-                levels,
-                records,
-                reserved,
-                rounds,
-                round_latch,
-            };
-            transposer.run(params, results);
-            if is_root {
-                code.function.blocks[last].exit = Exit::jump(reverse_entry, Vec::new());
-                code.function.results.clear();
-            }
-        }
-        reverse_results.extend(code.params.iter().map(|&param| code.tangents[param].ty));
-        let mut reverse = if is_root { Function::new(String::new(), None) } else { code.function.clone() };
-        if !is_root {
-            (reverse.entry, reverse.results) = (reverse_entry, reverse_results);
-        }
-        reverse.name = format!("reverse.{}", code.function.name);
-        code.function.name.insert_str(0, "forward.");
-        generated.functions[sweeps.forward] = code.function;
-        generated.functions[sweeps.reverse] = reverse;
-    }
+/// Where a function's reverse sweep runs.
+#[derive(Clone, Copy, PartialEq)]
+enum Sweep {
+    /// In a function of its own, which takes the results' adjoints and returns the parameters'.
+    Later,
+    /// Before the function returns. It takes the results' adjoints last, and returns the parameters' last.
+    AtOnce,
 }
 
-/// Removes the calls to reverse functions that would do nothing.
-fn drop_empty_reverses(all: &mut [(Sweeps, Linearized)]) {
-    let mut empty: FxHashSet<FuncId> = all.iter().map(|(sweeps, _)| sweeps.reverse).collect();
-    let is_idle = |op: &Linear, empty: &FxHashSet<FuncId>| matches!(op, Linear::Through { transpose: Op::CallGenerated(callee), .. } if empty.contains(callee));
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for (sweeps, code) in all.iter().rev() {
-            if !code.results.is_empty() || !code.ops.values().flatten().all(|op| is_idle(op, &empty)) {
-                changed |= empty.remove(&sweeps.reverse);
-            }
-        }
+/// Adds the reverse sweep to the function. Returns where that starts, and what became of each loop.
+fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> (Block, Vec<LoopPlan>) {
+    let (cfg, start) = (Cfg::new(&code.function), code.function.new_block());
+    if cfg.last().is_none() {
+        return (start, Vec::new());
     }
-    for (_, code) in all {
-        code.ops.values_mut().for_each(|ops| ops.retain(|op| !is_idle(op, &empty)));
-    }
+    let stops = Stops::new(code, &cfg);
+    let levels = vec![Level { round: None, state: State { block: start, ..State::default() } }];
+    let Linearized { instance, function, tangents, ops, params, results, .. } = code;
+    let (frame, records, reserved, rounds, strips, plans) = Default::default();
+    let (instance, cfg) = (*instance, &cfg);
+    let transposer = Transposer {
+        whole,
+        instance,
+        function,
+        tangents,
+        ops,
+        cfg,
+        stops,
+        frame,
+        levels,
+        records,
+        reserved,
+        rounds,
+        strips,
+        plans,
+    };
+    (start, transposer.run(sweep, params, results))
 }
 
 /// What the reverse sweep knows at one place.
@@ -104,42 +89,52 @@ struct Level {
     state: State,
 }
 
-struct Transposer<'a> {
+struct Transposer<'a, 'w, 'p> {
+    whole: &'a mut Whole<'w, 'p>,
+    instance: Option<Instance>,
     function: &'a mut Function,
     tangents: &'a PrimaryMap<Tangent, TangentData>,
     ops: &'a SecondaryMap<Block, Vec<Linear>>,
     /// Of the forward code alone.
     cfg: &'a Cfg,
     stops: Stops,
-    /// Both sweeps are in one function, so the reverse can use forward values as they are.
-    same_frame: bool,
-    tape: u32,
-    generated: &'a mut Generated,
+    /// The innermost code around this place that is reversed as soon as it has run.
+    frame: Option<Frame>,
     levels: Vec<Level>,
     records: Vec<Record>,
-    /// Loops that make room on the tape for all their rounds at once, with the number of rounds.
-    reserved: Vec<(Loop, Value)>,
+    reserved: Vec<loops::Reservation>,
     rounds: Vec<at_once::Round>,
-    /// The latch of the round that is being reversed at once.
-    round_latch: Option<Block>,
+    strips: Vec<strips::Strips>,
+    plans: Vec<LoopPlan>,
 }
 
-impl Transposer<'_> {
-    fn run(mut self, params: &[Tangent], results: &[Tangent]) {
-        let entry = self.state().block;
-        for &result in results.iter().filter(|_| !self.same_frame).collect::<Vec<_>>() {
-            let adjoint = self.function.add_param(entry, self.tangents[result].ty);
+impl Transposer<'_, '_, '_> {
+    fn run(mut self, sweep: Sweep, params: &[Tangent], results: &[Tangent]) -> Vec<LoopPlan> {
+        let (start, last) = (self.state().block, self.cfg.last().expect("it returns"));
+        let takes_adjoints = if sweep == Sweep::AtOnce { self.function.entry } else { start };
+        let mut seeds = Vec::new();
+        for &result in results {
+            let adjoint = self.function.add_param(takes_adjoints, self.tangents[result].ty);
             self.add(result, adjoint);
+            seeds.push((result, adjoint));
         }
+        self.frame = (sweep == Sweep::AtOnce).then_some(Frame { depth: 0, last, seeds: Some(seeds) });
         self.reverse_level(None);
-        let adjoints: Values = params.iter().map(|&param| self.take_or_zero(param)).collect();
-        let last = self.state().block;
-        self.function.blocks[last].exit = Exit::ret(&adjoints);
-        self.close_records();
-        for at_once::Round { latch, first, last } in self.rounds {
-            self.function.blocks[last].exit =
-                std::mem::replace(&mut self.function.blocks[latch].exit, Exit::jump(first, Vec::new()));
+
+        let mut returned = Values::new();
+        if sweep == Sweep::AtOnce {
+            returned = std::mem::replace(&mut self.function.blocks[last].exit, Exit::jump(start, Vec::new())).args;
+            self.function.results.extend(params.iter().map(|&param| self.tangents[param].ty));
         }
+        returned.extend(params.iter().map(|&param| self.take_or_zero(param)));
+        let end = self.state().block;
+        self.function.blocks[end].exit = Exit::ret(&returned);
+
+        // Only now may the forward code change its shape.
+        self.close_records();
+        std::mem::take(&mut self.rounds).into_iter().for_each(|round| round.splice(self.function));
+        std::mem::take(&mut self.strips).into_iter().for_each(|strips| strips.splice(self.function));
+        self.plans
     }
 
     fn state(&mut self) -> &mut State {
@@ -170,7 +165,11 @@ impl Transposer<'_> {
             if !keeps_record {
                 self.state().record = self.open_record(block);
             }
-            ops[block].iter().rev().for_each(|op| self.transpose_op(op));
+            for (index, op) in ops[block].iter().enumerate().rev() {
+                if !self.reverse_call_at_once(block, index) {
+                    self.transpose_op(op);
+                }
+            }
             if let Some(ended) = cfg.loop_before(block).filter(|&ended| self.stops.loop_has_work[ended]) {
                 self.reverse_loop(ended);
             }

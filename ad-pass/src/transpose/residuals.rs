@@ -2,9 +2,16 @@
 //!
 //! A value is fetched at the loop depth where it was defined, so an inner loop saves only what changes in it.
 
-use super::Transposer;
-use crate::ir::induction::{Induction, induction};
+use super::loops::Reservation;
+use super::{Transposer, remarks};
+use crate::Planning;
+use crate::analysis::instances::Instances;
+use crate::diagnostic::Severity;
+use crate::ir::cfg::Loop;
+use crate::ir::induction::{Induction, countdown, induction};
 use crate::ir::*;
+use crate::linear::Linear;
+use rustc_hash::FxHashMap;
 
 /// The values that one stretch of straight code saves: pushed at its end, and popped where its reverse begins.
 pub struct Record {
@@ -21,10 +28,11 @@ enum Recipe {
     Count(Induction),
 }
 
-impl Transposer<'_> {
+impl Transposer<'_, '_, '_> {
     /// Starts a record for the current place in the reverse sweep, which is the end of forward block `pushed_in`.
     pub(super) fn open_record(&mut self, pushed_in: Block) -> usize {
-        let channel = self.generated.channel(self.tape);
+        let tape = if self.is_in_frame(pushed_in) { Channel::IN_FRAME } else { self.whole.settings.tape };
+        let channel = self.whole.generated.channel(tape);
         let pop = self.b().effect(Op::Pop(channel), &[]);
         self.records.push(Record { pushed_in, saved: Values::new(), pop });
         self.records.len() - 1
@@ -32,6 +40,7 @@ impl Transposer<'_> {
 
     /// Writes the pushes, and drops the pops that came to nothing.
     pub(super) fn close_records(&mut self) {
+        let mut growing = Vec::new();
         for record in &self.records {
             let (Op::Pop(channel), block) = (self.function.insts[record.pop].op, self.function.insts[record.pop].block)
             else {
@@ -40,20 +49,84 @@ impl Transposer<'_> {
             if record.saved.is_empty() {
                 self.function.blocks[block].insts.retain(|&inst| inst != record.pop);
             } else {
-                let reserved = self.cfg.innermost[record.pushed_in]
-                    .is_some_and(|inner| self.reserved.iter().any(|&(of, _)| of == inner));
-                self.function.at(record.pushed_in).effect(Op::Push { channel, reserved }, &record.saved);
+                let is_reserved = |inner| self.reserved.iter().any(|reservation| reservation.of == inner);
+                let reserved = self.cfg.innermost[record.pushed_in].is_some_and(is_reserved);
+                let push = self.function.at(record.pushed_in).effect(Op::Push { channel, reserved }, &record.saved);
+                growing.extend((!reserved && channel.tape != Channel::IN_FRAME).then_some((push, record.pushed_in)));
             }
         }
-        for &(of, rounds) in &self.reserved {
-            let records = self.records.iter().filter(|record| self.cfg.innermost[record.pushed_in] == Some(of));
-            let each_round: i64 =
-                records.flat_map(|record| &record.saved).map(|&value| self.function.ty(value).bytes()).sum();
-            let mut b = self.function.at(self.cfg.preds[self.cfg.loops[of].header][0]);
+        for &Reservation { of, block, rounds } in &self.reserved {
+            let (each_round, mut b) = (self.bytes_saved(0, Some(of)), self.function.at(block));
             let rounds = b.with_constant(IntOp::UMin, rounds, 1 << 44);
             let bytes = b.with_constant(IntOp::Mul, rounds, each_round.into());
-            b.effect(Op::Reserve { tape: self.tape }, &[bytes]);
+            growing
+                .push((b.effect(Op::Reserve { tape: self.whole.settings.tape }, &[bytes]), self.cfg.loops[of].header));
         }
+        let mut texts = FxHashMap::default();
+        for (inst, block) in growing {
+            let outermost = self.cfg.loops_around(block).last().map(|of| self.cfg.loops[of].header);
+            self.function.insts[inst].if_full = *texts.entry(outermost).or_insert_with(|| self.if_full(outermost));
+        }
+    }
+
+    /// The error for a full tape, which points to a loop or else to the call of this function.
+    fn if_full(&mut self, header: Option<Block>) -> Option<Text> {
+        let (analysis, reporter, instance) = (self.whole.regions.analysis, self.whole.reporter, self.instance?);
+        let place = match header {
+            Some(header) => (instance, remarks::place_of_loop(analysis, reporter, instance, header)?),
+            None => analysis.flow.instances.all[instance].caller?,
+        };
+        let error = reporter.at(&analysis.flow.instances, place, Severity::Error, remarks::out_of_memory());
+        Some(self.whole.generated.text(error.to_string()))
+    }
+
+    /// What the records from number `first` on put on the tape, or those of them that belong to one loop.
+    pub(super) fn bytes_saved(&self, first: usize, of: Option<Loop>) -> i64 {
+        let counts =
+            |record: &&Record| !self.is_local(record) && (of.is_none() || self.cfg.innermost[record.pushed_in] == of);
+        self.records[first..]
+            .iter()
+            .filter(counts)
+            .flat_map(|record| &record.saved)
+            .map(|&value| self.function.ty(value).bytes())
+            .sum()
+    }
+
+    fn is_local(&self, record: &Record) -> bool {
+        matches!(self.function.insts[record.pop].op, Op::Pop(Channel { tape: Channel::IN_FRAME, .. }))
+    }
+
+    /// Whether a block's values can wait for its reverse in registers. The root is too large and runs too seldom to gain.
+    fn is_in_frame(&self, block: Block) -> bool {
+        let is_root = self.instance == Some(Instances::ROOT);
+        self.frame.as_ref().is_some_and(|frame| frame.depth == self.cfg.depth(block) && (frame.depth > 0 || !is_root))
+    }
+
+    /// Whether the loop would put something on the tape in each round.
+    pub(super) fn needs_tape(&self, of: Loop) -> bool {
+        let choice = |&block: &Block| {
+            let (exit, around) = (&self.function.blocks[block].exit, self.cfg.innermost[block]?);
+            let is_latch = self.cfg.shape(self.function, around).latch == block;
+            let is_counted = is_latch && (around == of || countdown(self.function, self.cfg, around).is_some());
+            (exit.edges.iter().filter(|edge| !self.cfg.is_doomed(edge.to)).count() > 1 && !is_counted)
+                .then(|| exit.args[0])
+        };
+        let mut needed =
+            self.ops_in(of).flat_map(Linear::coefficients).chain(self.cfg.loops[of].blocks.iter().filter_map(choice));
+        self.has_calls(of) || needed.any(|value| !self.is_free(value, of, &mut FUEL.clone()))
+    }
+
+    fn is_free(&self, value: Value, of: Loop, fuel: &mut u32) -> bool {
+        if self.cfg.is_invariant(self.function, value, of) {
+            return true;
+        }
+        let operands: Values = match self.recipe(value).filter(|_| *fuel > 0) {
+            Some(Recipe::Repeat(inst)) => self.function.insts[inst].args.clone(),
+            Some(Recipe::Count(counter)) => [counter.start, counter.step][..].into(),
+            None => return false,
+        };
+        *fuel -= 1;
+        operands.into_iter().all(|operand| self.is_free(operand, of, fuel))
     }
 
     fn level_of(&self, value: Value) -> usize {
@@ -62,10 +135,9 @@ impl Transposer<'_> {
 
     fn at_hand(&self, value: Value) -> Option<Value> {
         let Some(block) = self.function.def_block(value) else { return Some(value) };
-        let is_current = match self.round_latch {
-            Some(latch) => self.cfg.depth(block) <= 1 && self.cfg.dominators.dominates(block, latch),
-            None => self.same_frame && self.cfg.depth(block) == 0 && self.cfg.always_runs(block),
-        };
+        let is_current = self.frame.as_ref().is_some_and(|frame| {
+            self.cfg.depth(block) <= frame.depth && self.cfg.dominators.dominates(block, frame.last)
+        });
         if is_current {
             return Some(value);
         }
@@ -79,8 +151,10 @@ impl Transposer<'_> {
         }
         let (level, ty) = (self.level_of(value), self.function.ty(value));
         let is_worth_it = |_: &Recipe| {
-            self.cost_of_operands(value, level, &mut FUEL.clone(), &mut Vec::new())
-                .is_some_and(|bytes| bytes <= ty.bytes())
+            !self.is_local(&self.records[self.levels[level].state.record])
+                && self
+                    .cost_of_operands(value, level, &mut FUEL.clone(), &mut Vec::new())
+                    .is_some_and(|bytes| bytes <= ty.bytes())
         };
         let fetched = match self.recipe(value).filter(is_worth_it) {
             Some(Recipe::Repeat(inst)) => self.repeat(inst, level),
@@ -96,6 +170,9 @@ impl Transposer<'_> {
     }
 
     fn recipe(&self, value: Value) -> Option<Recipe> {
+        if self.whole.settings.planning == Planning::Plain {
+            return None;
+        }
         let Def::Result(inst) = self.function.values[value].def else {
             return induction(self.function, self.cfg, value)
                 .filter(|_| self.function.ty(value).bits() <= 64)

@@ -77,7 +77,7 @@ pub fn main(arguments: &[OsString]) -> Result<ExitCode> {
             cargo.env_remove(variable);
         }
     }
-    if let Some(folder) = Settings::from_env().dump {
+    if let Some(folder) = Settings::from_env()?.dump {
         // rustc runs in another folder.
         cargo.env(DUMP, std::path::absolute(folder)?);
     }

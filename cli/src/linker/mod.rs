@@ -41,7 +41,7 @@ impl Invocation {
     }
 
     pub fn run(self) -> Result<ExitCode> {
-        let (settings, timings, mut report) = (Settings::from_env(), Timings::start(), Report::default());
+        let (settings, timings, mut report) = (Settings::from_env()?, Timings::start(), Report::default());
         let linked = catch_panic(|| process::in_parallel(|| self.link(&settings, &timings, &mut report)));
         let code = linked.unwrap_or_else(|error| {
             report.add(Severity::Error, format!("{error:#}"));

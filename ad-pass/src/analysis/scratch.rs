@@ -1,0 +1,162 @@
+//! Proves that no round of a loop reads what an earlier round left in a buffer.
+//!
+//! Comparing the ranges of reads and writes would need to know how their bounds relate. It is enough to know that the
+//! *same* cells are written before any is read, each time the code that uses the buffer runs: a read then finds either
+//! a new value, or one from before the loop.
+
+use super::Analysis;
+use super::fact::Object;
+use super::instances::{Instance, Site};
+use super::regions::Use;
+use crate::ir::cfg::{Cfg, Loop};
+use crate::ir::extent::extent;
+use crate::ir::induction::inputs;
+use crate::ir::*;
+use rustc_hash::FxHashSet;
+
+/// Whether every path to `second` passes `first` on the way.
+pub fn dominates(function: &Function, cfg: &Cfg, first: Inst, second: Inst) -> bool {
+    let (above, below) = (function.insts[first].block, function.insts[second].block);
+    let mut in_order = function.blocks[above].insts.iter().filter(|&&inst| inst == first || inst == second);
+    if above == below {
+        first != second && in_order.next() == Some(&first)
+    } else {
+        cfg.dominators.dominates(above, below)
+    }
+}
+
+/// `uses` are the reads and writes of one object among the loop's instructions, and `sites` all that the loop runs.
+pub(super) fn is_written_first(
+    analysis: &Analysis<'_>,
+    instance: Instance,
+    of: Loop,
+    sites: &[Site<'_>],
+    uses: &[(Use, Inst)],
+) -> bool {
+    let flow = &analysis.flow;
+    let (function, cfg) = (flow.instances.function(instance), flow.instances.cfg(instance));
+    let block_of = |inst: Inst| function.insts[inst].block;
+    let those = |wanted: Use| uses.iter().filter(move |used| used.0 == wanted).map(|used| used.1);
+    let reads: Vec<Inst> = those(Use::Read).collect();
+    let is_read_in = |inner: Loop| reads.iter().any(|&read| cfg.contains(inner, block_of(read)));
+
+    let mut above =
+        std::iter::successors(uses.first().map(|used| block_of(used.1)), |&block| cfg.dominators.parent(block));
+    let is_start = |&block: &Block| {
+        uses.iter().all(|used| cfg.dominators.dominates(block, block_of(used.1)))
+            && cfg.innermost[block].is_some_and(|inner| inner == of || is_read_in(inner))
+    };
+    let Some(start) = above.find(is_start) else { return false };
+    let written = sites.iter().filter_map(|&site| flow.write_at(site)).flat_map(|write| flow.facts[write.to].objects());
+    let mut changed: FxHashSet<Object> = written.collect();
+    for &site in
+        sites.iter().filter(|site| matches!(site.data.op, Op::Foreign(Effect::Inert { .. } | Effect::Format { .. })))
+    {
+        changed.extend(flow.reach_of_args(site, site.tick));
+    }
+    let episodes = Episodes { analysis, instance, function, cfg, of, start, changed };
+
+    let precedes = |write: Inst, read: Inst| {
+        let shares_loop = cfg
+            .loops_around(block_of(write))
+            .any(|inner| episodes.is_inner(inner) && cfg.contains(inner, block_of(read)));
+        let position = |inst: Inst| cfg.order.iter().position(|&block| block == block_of(inst));
+        !shares_loop && (position(write) < position(read) || dominates(function, cfg, write, read))
+    };
+    let (first, others): (Vec<Inst>, Vec<Inst>) = those(Use::Write)
+        .partition(|&write| episodes.writes_alike(write) && reads.iter().all(|&read| precedes(write, read)));
+    // Any other write must keep to cells that one of the first has written.
+    let covers = |whole: Inst, part: Inst| {
+        let extents = extent(function, cfg, whole, start).zip(extent(function, cfg, part, start));
+        extents.is_some_and(|(whole, part)| whole.covers(&part, function, cfg))
+    };
+    others.iter().all(|&other| first.iter().any(|&write| covers(write, other)))
+}
+
+/// An *episode* begins each time that `start` runs. Something is *alike* if it is the same in every episode.
+struct Episodes<'a, 'p> {
+    analysis: &'a Analysis<'p>,
+    instance: Instance,
+    function: &'p Function,
+    cfg: &'a Cfg,
+    of: Loop,
+    start: Block,
+    /// What the loop may write.
+    changed: FxHashSet<Object>,
+}
+
+impl Episodes<'_, '_> {
+    /// Whether the loop runs whole within an episode.
+    fn is_inner(&self, inner: Loop) -> bool {
+        !self.cfg.contains(inner, self.start) && self.cfg.dominators.dominates(self.start, self.cfg.loops[inner].header)
+    }
+
+    fn writes_alike(&self, write: Inst) -> bool {
+        let (data, mut assumed) = (&self.function.insts[write], FxHashSet::default());
+        let place: Values = match data.op {
+            Op::Store(_) => data.args[..1].into(),
+            Op::Copy { .. } | Op::Fill(_) => [data.args[0], data.args[2]][..].into(),
+            _ => return false,
+        };
+        self.runs_alike(data.block, &mut assumed) && place.iter().all(|&value| self.is_alike(value, &mut assumed))
+    }
+
+    /// Any value that is not alike fails the whole proof, so one that was met before may be `assumed` to be.
+    fn is_alike(&self, value: Value, assumed: &mut FxHashSet<Value>) -> bool {
+        let (function, cfg, flow) = (self.function, self.cfg, &self.analysis.flow);
+        if cfg.is_invariant(function, value, self.of) || !assumed.insert(value) {
+            return true;
+        }
+        match function.values[value].def {
+            Def::Result(inst) => {
+                let site = flow.instances.site(self.instance, inst);
+                let is_pure = match site.data.op {
+                    Op::Load(access) => {
+                        let is_kept = |object| !flow.memory.is_keyed(object) && !self.changed.contains(&object);
+                        let pointer = &flow.facts[site.arg(0)];
+                        !access.ordered
+                            && (self.analysis.is_stable(site)
+                                || (!pointer.targets.is_empty() && pointer.objects().all(is_kept)))
+                    }
+                    Op::Foreign(effect) => matches!(effect, Effect::Arithmetic | Effect::Discrete),
+                    op => matches!(op, Op::Int(..) | Op::CompareInts(_) | Op::Cast(_) | Op::Select | Op::Offset { .. }),
+                };
+                is_pure && site.data.args.iter().all(|&arg| self.is_alike(arg, assumed))
+            }
+            Def::Param(block) => {
+                block != self.start
+                    && cfg.dominators.dominates(self.start, block)
+                    && cfg.preds[block].iter().all(|&pred| self.leaves_alike(pred, assumed))
+                    && inputs(function, cfg, value).all(|input| self.is_alike(input, assumed))
+            }
+            Def::Constant(_) => true,
+        }
+    }
+
+    fn leaves_alike(&self, block: Block, assumed: &mut FxHashSet<Value>) -> bool {
+        let exit = &self.function.blocks[block].exit;
+        let has_choice = exit.edges.iter().filter(|edge| !self.cfg.is_doomed(edge.to)).count() > 1;
+        self.runs_alike(block, assumed) && (!has_choice || self.is_alike(exit.args[0], assumed))
+    }
+
+    fn runs_alike(&self, block: Block, assumed: &mut FxHashSet<Value>) -> bool {
+        let (function, cfg) = (self.function, self.cfg);
+        if block == self.start || !cfg.dominators.dominates(self.start, block) {
+            return block == self.start;
+        }
+        if let Some(inner) = cfg.loop_with_header(block) {
+            let shape = cfg.shape(function, inner);
+            return self.is_alike(function.blocks[shape.latch].exit.args[0], assumed)
+                && self.runs_alike(shape.preheader, assumed);
+        }
+        if let Some(ended) = cfg.loop_before(block) {
+            return self.runs_alike(cfg.shape(function, ended).preheader, assumed);
+        }
+        let above = cfg.dominators.parent(block).expect("`start` is above it");
+        if cfg.always_leads(function, above, block) {
+            return self.runs_alike(above, assumed);
+        }
+        // Each level doubles the work, so only a few ways in are followed.
+        cfg.preds[block].len() <= 2 && cfg.preds[block].iter().all(|&pred| self.leaves_alike(pred, assumed))
+    }
+}

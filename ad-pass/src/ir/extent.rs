@@ -1,0 +1,150 @@
+//! The bytes that a write covers, over all rounds of the loop around it, as sums of values.
+
+use super::cfg::Cfg;
+use super::induction::{countdown, induction};
+use super::*;
+use std::collections::BTreeMap;
+
+const DEEPEST: u32 = 8;
+
+/// A constant plus multiples of values. No address computation wraps around.
+#[derive(Clone, Default, PartialEq)]
+struct Sum {
+    terms: BTreeMap<Value, i64>,
+    constant: i64,
+}
+
+impl Sum {
+    fn of(function: &Function, value: Value, depth: u32) -> Sum {
+        let Some(constant) = function.as_signed(value) else {
+            let inst = function.def_inst(value).filter(|_| depth < DEEPEST && function.ty(value).bits() == 64);
+            let whole = || Sum { terms: [(value, 1)].into(), constant: 0 };
+            return inst.and_then(|inst| Sum::of_result(function, inst, depth + 1)).unwrap_or_else(whole);
+        };
+        Sum { terms: BTreeMap::new(), constant }
+    }
+
+    fn of_result(function: &Function, inst: &InstData, depth: u32) -> Option<Sum> {
+        let operand = |index: usize| Sum::of(function, inst.args[index], depth);
+        let constant = || function.as_signed(inst.args[1]);
+        match inst.op {
+            Op::Int(IntOp::Add, _) => operand(0).plus(&operand(1), 1),
+            Op::Int(IntOp::Sub, _) => operand(0).plus(&operand(1), -1),
+            Op::Offset { scale, .. } => operand(0).plus(&operand(1), scale),
+            Op::Int(IntOp::Mul, _) => Sum::default().plus(&operand(0), constant()?),
+            Op::Int(IntOp::Shl, _) => {
+                Sum::default().plus(&operand(0), 1 << constant().filter(|shift| (0..32).contains(shift))?)
+            }
+            _ => None,
+        }
+    }
+
+    fn plus(mut self, other: &Sum, times: i64) -> Option<Sum> {
+        self.constant = self.constant.checked_add(other.constant.checked_mul(times)?)?;
+        for (&value, &factor) in &other.terms {
+            let term = self.terms.entry(value).or_default();
+            *term = term.checked_add(factor.checked_mul(times)?)?;
+        }
+        self.terms.retain(|_, factor| *factor != 0);
+        Some(self)
+    }
+
+    /// Whether it is sure not to be negative, given that a minimum is at most either operand.
+    fn is_at_least_zero(&self, function: &Function) -> bool {
+        let mut minimums = self.terms.iter().filter(|term| *term.1 < 0).filter_map(|(&value, &factor)| {
+            let inst = function.def_inst(value).filter(|inst| matches!(inst.op, Op::Int(IntOp::UMin, _)))?;
+            Some((value, factor, inst))
+        });
+        let Some((value, factor, inst)) = minimums.next() else { return self.terms.is_empty() && self.constant >= 0 };
+        inst.args.iter().any(|&bound| {
+            let mut rest = self.clone();
+            rest.terms.remove(&value);
+            rest.plus(&Sum::of(function, bound, 0), factor).is_some_and(|rest| rest.is_at_least_zero(function))
+        })
+    }
+}
+
+pub struct Extent {
+    first: Sum,
+    end: Sum,
+    /// The write leaves no gaps, and is sure to cover it all once `guard` has run.
+    is_dense: bool,
+    /// The last block before the write, or before its loop.
+    guard: Block,
+}
+
+/// `None` unless the write is alone or walks upwards in a counted loop. A loop around `outside` does not count.
+pub fn extent(function: &Function, cfg: &Cfg, write: Inst, outside: Block) -> Option<Extent> {
+    let data = &function.insts[write];
+    let size = match data.op {
+        Op::Store(_) => Sum { terms: BTreeMap::new(), constant: function.ty(data.args[1]).bytes() },
+        Op::Copy { .. } | Op::Fill(_) => Sum::of(function, data.args[2], 0),
+        _ => return None,
+    };
+    let address = Sum::of(function, data.args[0], 0);
+    let Some(of) = cfg.innermost[data.block].filter(|&of| {
+        !cfg.contains(of, outside) && address.terms.keys().any(|&value| !cfg.is_invariant(function, value, of))
+    }) else {
+        return Some(Extent {
+            end: address.clone().plus(&size, 1)?,
+            first: address,
+            is_dense: true,
+            guard: data.block,
+        });
+    };
+
+    let (mut first, mut stride) = (Sum { terms: BTreeMap::new(), ..address }, 0i64);
+    for (&value, &factor) in &address.terms {
+        let walk = if cfg.is_invariant(function, value, of) { None } else { Some(induction(function, cfg, value)?) };
+        first = first.plus(&Sum::of(function, walk.map_or(value, |walk| walk.start), 0), factor)?;
+        stride = stride.checked_add(walk.map_or(Some(0), |walk| walk.constant_step(function))?.checked_mul(factor)?)?;
+    }
+    let counted = countdown(function, cfg, of).filter(|it| it.comparison == Comparison::Ne && it.step > 0)?;
+    if stride <= 0 || stride % counted.step != 0 || function.ty(counted.counter).bits() != 64 {
+        return None;
+    }
+    let travelled = Sum::of(function, counted.bound, 0).plus(&Sum::of(function, counted.start, 0), -1)?;
+    let mut end = first.clone().plus(&travelled, stride / counted.step)?.plus(&size, 1)?;
+    end.constant -= if counted.after_step { stride } else { 0 };
+    let shape = cfg.shape(function, of);
+    let is_dense =
+        size.terms.is_empty() && size.constant == stride && cfg.dominators.dominates(data.block, shape.latch);
+    Some(Extent { first, end, is_dense, guard: shape.preheader })
+}
+
+impl Extent {
+    /// Whether this write has covered all that `part` writes, by the time that `part` runs.
+    pub fn covers(&self, part: &Extent, function: &Function, cfg: &Cfg) -> bool {
+        let is_ordered =
+            |low: &Sum, high: &Sum| high.clone().plus(low, -1).is_some_and(|gap| gap.is_at_least_zero(function));
+        self.is_dense
+            && is_ordered(&self.first, &part.first)
+            && is_ordered(&part.end, &self.end)
+            && (cfg.dominators.dominates(self.guard, part.guard) || self.is_skipped_only_if_empty(part, function, cfg))
+    }
+
+    /// Whether the write's one guard tests for an empty range, and runs before `part`.
+    fn is_skipped_only_if_empty(&self, part: &Extent, function: &Function, cfg: &Cfg) -> bool {
+        let skipped = || {
+            let mut block = self.guard;
+            let (test, edge) = loop {
+                let &[pred] = &cfg.preds[block][..] else { return None };
+                match &function.blocks[pred].exit {
+                    exit if exit.kind == ExitKind::Jump => block = pred,
+                    exit if exit.kind == ExitKind::Branch && cfg.dominators.dominates(pred, part.guard) => {
+                        break (function.def_inst(exit.args[0])?, usize::from(exit.edges[0].to != block));
+                    }
+                    _ => return None,
+                }
+            };
+            if test.op != Op::CompareInts([Comparison::Ne, Comparison::Eq][edge]) {
+                return None;
+            }
+            let tested = Sum::of(function, test.args[0], 0).plus(&Sum::of(function, test.args[1], 0), -1)?;
+            let length = self.end.clone().plus(&self.first, -1)?;
+            let (value, factor) = tested.terms.first_key_value()?;
+            Some(Sum::default().plus(&tested, length.terms.get(value)? / factor)? == length)
+        };
+        skipped() == Some(true)
+    }
+}

@@ -1,0 +1,130 @@
+//! Transposes all the functions of a derivative, and the variants of them that their callers ask for.
+
+use super::remarks::{self, LoopPlan};
+use super::{Sweep, transpose};
+use crate::Planning;
+use crate::analysis::Analysis;
+use crate::analysis::fact::Object;
+use crate::analysis::regions::Regions;
+use crate::diagnostic::Diagnostic;
+use crate::ir::*;
+use crate::linear::{Linear, Linearized, ShadowBlock};
+use crate::linearize::Sweeps;
+use crate::report::Reporter;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    pub tape: u32,
+    /// The root's reverse sweep is left for another call.
+    pub split: bool,
+    pub planning: Planning,
+    /// There is one direction, and no derivative will be taken of this one. Only then may the reverse sweep look at an
+    /// adjoint's value, or leave adjoints to the support library.
+    pub is_final: bool,
+}
+
+/// What the transpositions of all functions share.
+pub(super) struct Whole<'w, 'p> {
+    pub settings: Settings,
+    pub regions: Regions<'w, 'p>,
+    pub reporter: &'w Reporter<'w>,
+    pub generated: &'w mut Generated,
+    /// For forward functions, their variants that reverse at once, in the order that they were asked for.
+    at_once: Vec<(FuncId, FuncId)>,
+    /// For each list of `support/totals.rs`, the objects whose shadows are to be in it.
+    lists: Vec<Vec<Object>>,
+}
+
+impl Whole<'_, '_> {
+    pub fn variant_at_once(&mut self, forward: FuncId) -> FuncId {
+        self.at_once.iter().find(|pair| pair.0 == forward).map(|pair| pair.1).unwrap_or_else(|| {
+            self.at_once.push((forward, self.generated.reserve()));
+            self.at_once[self.at_once.len() - 1].1
+        })
+    }
+
+    pub fn new_list(&mut self, objects: &[Object]) -> i64 {
+        self.lists.push(objects.to_vec());
+        self.lists.len() as i64 - 1
+    }
+
+    /// Tells the support library of each listed block as it is made.
+    fn note_ranges(&mut self, id: FuncId, blocks: &[ShadowBlock]) {
+        let function = &mut self.generated.functions[id];
+        for block in blocks {
+            for (list, _) in self.lists.iter().enumerate().filter(|(_, objects)| objects.contains(&block.object)) {
+                let mut b = function.at(function.def_block(block.start).expect("an instruction makes it"));
+                for (at, float) in self.regions.analysis.float_places(block.object) {
+                    let (first, last) = (at.min().unwrap_or(0), at.max().unwrap_or(i64::MAX));
+                    let mut args = vec![block.start, block.size];
+                    args.extend(
+                        [list as i64, first, last, at.stride().max(float.bytes()), float.bytes()]
+                            .map(|number| b.size(number)),
+                    );
+                    let note = b.effect(Op::Support(Routine::NoteRange), &args);
+                    b.function.move_up(note);
+                }
+            }
+        }
+    }
+}
+
+/// Writes both sweeps of each function, of which the first is the root. Returns a remark on each loop.
+pub fn transpose_all(
+    mut all: Vec<(Sweeps, Linearized)>,
+    analysis: &Analysis<'_>,
+    reporter: &Reporter<'_>,
+    settings: Settings,
+    generated: &mut Generated,
+) -> Vec<Diagnostic> {
+    drop_empty_reverses(&mut all);
+    let (root, regions) = (all[0].0, Regions::new(analysis));
+    let mut whole = Whole { settings, regions, reporter, generated, at_once: Vec::new(), lists: Vec::new() };
+    let by_forward: FxHashMap<FuncId, &(Sweeps, Linearized)> =
+        all.iter().map(|entry| (entry.0.forward, entry)).collect();
+    let (mut plans, mut written) = (Vec::<LoopPlan>::new(), FxHashMap::default());
+    // Only the variants that something calls are written.
+    let mut pending = vec![(root.forward, root.forward, if settings.split { Sweep::Later } else { Sweep::AtOnce })];
+    while let Some((id, original, sweep)) = pending.pop() {
+        let Some((sweeps, code)) = by_forward.get(&original).filter(|_| !written.contains_key(&id)) else { continue };
+        let mut code = code.clone();
+        let (start, loops) = transpose(&mut code, sweep, &mut whole);
+        plans.extend(loops);
+        for data in code.function.insts.values() {
+            if let Op::CallGenerated(callee) = data.op {
+                let original = whole.at_once.iter().find(|pair| pair.1 == callee);
+                pending.push(original.map_or((callee, callee, Sweep::Later), |pair| (callee, pair.0, Sweep::AtOnce)));
+            }
+        }
+        if sweep == Sweep::Later {
+            let mut reverse = code.function.clone();
+            reverse.name.insert_str(0, "reverse.");
+            (reverse.entry, reverse.results) =
+                (start, code.params.iter().map(|&param| code.tangents[param].ty).collect());
+            whole.generated.functions[sweeps.reverse] = reverse;
+        }
+        code.function.name.insert_str(0, if sweep == Sweep::Later { "forward." } else { "gradient." });
+        whole.generated.functions[id] = code.function;
+        written.insert(id, code.shadow_blocks);
+    }
+    written.into_iter().for_each(|(id, blocks)| whole.note_ranges(id, &blocks));
+    remarks::describe(plans, analysis, reporter)
+}
+
+/// Removes the calls to reverse functions that would do nothing.
+fn drop_empty_reverses(all: &mut [(Sweeps, Linearized)]) {
+    let mut empty: FxHashSet<FuncId> = all.iter().map(|(sweeps, _)| sweeps.reverse).collect();
+    let is_idle = |op: &Linear, empty: &FxHashSet<FuncId>| matches!(op, Linear::Through { transpose: Op::CallGenerated(callee), .. } if empty.contains(callee));
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (sweeps, code) in all.iter().rev() {
+            if !code.results.is_empty() || !code.ops.values().flatten().all(|op| is_idle(op, &empty)) {
+                changed |= empty.remove(&sweeps.reverse);
+            }
+        }
+    }
+    for (_, code) in all {
+        code.ops.values_mut().for_each(|ops| ops.retain(|op| !is_idle(op, &empty)));
+    }
+}

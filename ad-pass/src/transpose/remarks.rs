@@ -1,0 +1,100 @@
+//! Tells the user what became of each loop.
+
+use crate::analysis::Analysis;
+use crate::analysis::instances::Instance;
+use crate::analysis::regions::Obstacle;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::ir::*;
+use crate::report::{Problem, Reporter};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Plan {
+    AtOnce,
+    Strips,
+    /// It is reversed with the round of an outer loop that is reversed at once.
+    WithinRound,
+    Waits(Obstacle),
+}
+
+pub struct LoopPlan {
+    pub instance: Instance,
+    pub header: Block,
+    pub plan: Plan,
+    /// What a round saves at most, apart from its inner loops and calls.
+    pub bytes: i64,
+    /// Whether it or they may save anything.
+    pub saves: bool,
+}
+
+const CHECKPOINT: &str = "if the loop is long, wrap groups of rounds in `zymase::checkpoint`, or use `zymase::steps`";
+const BLOCKS: &str = "if the arrays are large, write the loss as a sum over blocks of rows: such a sum needs the \
+                      memory of one block";
+
+/// The instruction that best stands for a loop in the source: its last with a line that the user wrote.
+pub fn place_of_loop(
+    analysis: &Analysis<'_>,
+    reporter: &Reporter<'_>,
+    instance: Instance,
+    header: Block,
+) -> Option<Inst> {
+    let (function, cfg) = (analysis.flow.instances.function(instance), analysis.flow.instances.cfg(instance));
+    let of = cfg.loop_with_header(header)?;
+    let own = cfg.loops[of].blocks.iter().filter(|&&block| cfg.innermost[block] == Some(of));
+    let insts = own.flat_map(|&block| &function.blocks[block].insts).copied();
+    let has_line = |&inst: &Inst| {
+        function.insts[inst]
+            .origin
+            .is_some_and(|origin| reporter.source.frames(origin).iter().any(|frame| frame.line > 0))
+    };
+    let latch = function.blocks[cfg.shape(function, of).latch].exit.args[0];
+    let test = if let Def::Result(test) = function.values[latch].def { Some(test) } else { None };
+    test.into_iter().chain(insts.clone()).find(has_line).or(insts.clone().next())
+}
+
+pub fn out_of_memory() -> Problem {
+    Problem { cause: "out of memory for the values that the derivative saves here".to_owned(), help: CHECKPOINT }
+}
+
+pub fn describe(mut plans: Vec<LoopPlan>, analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> Vec<Diagnostic> {
+    let instances = &analysis.flow.instances;
+    plans.sort_by_key(|plan| (plan.instance, plan.header));
+    let mut remarks: Vec<Diagnostic> = Vec::new();
+    let mut add = |place, problem| {
+        let remark = reporter.at(instances, place, Severity::Remark, problem);
+        // Loops of the `zymase` crate's own have no line but the request's.
+        let is_users = reporter.runtime.is_none() || remark.chain.len() > reporter.requested_at.len();
+        let is_known =
+            remarks.iter().any(|known| known.cause == remark.cause && known.chain.first() == remark.chain.first());
+        remarks.extend((is_users && !is_known).then_some(remark));
+    };
+    for plan in &plans {
+        place_of_loop(analysis, reporter, plan.instance, plan.header)
+            .into_iter()
+            .for_each(|inst| add((plan.instance, inst), plan.words()));
+    }
+    for site in instances.sites().filter(|site| matches!(site.data.op, Op::Foreign(Effect::Allocate { size, .. }) if site.function.as_bits(site.data.args[usize::from(size)]).is_none())) {
+        let object = instances.all[site.instance].objects.get(&site.inst).copied();
+        let is_in_loop = instances.call_chain(site.instance, site.inst).any(|(cfg, data)| cfg.depth(data.block) > 0);
+        if !is_in_loop && object.is_some_and(|object| !analysis.float_places(object).is_empty()) {
+            add((site.instance, site.inst), Problem { cause: "array: its adjoints are kept until the reverse sweep ends".to_owned(), help: BLOCKS });
+        }
+    }
+    remarks
+}
+
+impl LoopPlan {
+    fn words(&self) -> Problem {
+        let saved = match self.bytes {
+            0 => "what its inner loops and calls save".to_owned(),
+            bytes => format!("{bytes} bytes a round"),
+        };
+        let (words, help) = match self.plan {
+            Plan::AtOnce => ("each round is reversed at once, and nothing is kept between rounds".to_owned(), ""),
+            Plan::Strips => ("reversed in strips, so its tape does not grow with the rounds".to_owned(), ""),
+            _ if !self.saves => ("reversed with no tape".to_owned(), ""),
+            Plan::WithinRound => (format!("tapes {saved}, until the round around it ends"), ""),
+            Plan::Waits(obstacle) => (format!("tapes {saved}, because {obstacle}"), CHECKPOINT),
+        };
+        Problem { cause: format!("loop: {words}"), help }
+    }
+}

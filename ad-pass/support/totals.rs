@@ -1,0 +1,139 @@
+//! Totals in `f64` beside the shadows that a long loop adds to.
+//!
+//! They keep an `f32` sum of millions of terms accurate, and they hold adjoints whose common factor is not yet known.
+//! Adjoints are only ever moved or added, so ranges may overlap.
+
+use crate::arena::zymase_shadow_allocate;
+use crate::context::Context;
+use crate::transient::{zymase_transient_allocate, zymase_transient_release};
+
+/// A strip is reversed once it takes this much memory, which still fits a core's cache.
+const STRIP_BYTES: usize = 256 << 10;
+/// Moving the adjoints of one float is worth it for this many bytes of strip.
+const STRIP_BYTES_PER_FLOAT: usize = 32;
+/// And for this fraction of a round that is reversed at once.
+const FLOATS_PER_ROUND: usize = 16;
+
+/// Evenly spaced floats of a shadow, in the list of one loop.
+pub struct Range {
+    next: *mut Range,
+    list: usize,
+    first: *mut u8,
+    count: usize,
+    stride: usize,
+    is_narrow: bool,
+}
+
+/// A total follows for each float of the list, and then what its shadow held before.
+struct Totals {
+    ranges: *mut Range,
+    list: usize,
+    count: usize,
+    /// The round at which they were last collected.
+    collected_at: usize,
+}
+
+fn ranges<'a>(first: *mut Range, list: usize) -> impl Iterator<Item = &'a Range> {
+    core::iter::successors(unsafe { first.as_ref() }, |range| unsafe { range.next.as_ref() }).filter(move |range| range.list == list)
+}
+
+fn floats_in(context: &Context, list: usize) -> usize {
+    ranges(context.ranges, list).map(|range| range.count).sum()
+}
+
+/// Replaces each float of the shadows by what `change` makes of it, its total and its old value, unless that is `None`.
+fn for_each(totals: *mut Totals, mut change: impl FnMut(f64, &mut f64, &mut f64) -> Option<f64>) {
+    unsafe {
+        let mut total = totals.add(1).cast::<f64>();
+        for range in ranges((*totals).ranges, (*totals).list) {
+            for index in 0..range.count {
+                let (place, aside) = (range.first.add(index * range.stride), &mut *total.add((*totals).count));
+                let (narrow, wide) = (place.cast::<f32>(), place.cast::<f64>());
+                let adjoint = if range.is_narrow { narrow.read_unaligned().into() } else { wide.read_unaligned() };
+                match change(adjoint, &mut *total, aside) {
+                    Some(new) if range.is_narrow => narrow.write_unaligned(new as f32),
+                    Some(new) => wide.write_unaligned(new),
+                    None => {}
+                }
+                total = total.add(1);
+            }
+        }
+    }
+}
+
+fn create_if_null(context: &mut Context, list: usize, totals: *mut Totals) -> *mut Totals {
+    if !totals.is_null() {
+        return totals;
+    }
+    let count = floats_in(context, list);
+    let totals = zymase_transient_allocate(context, size_of::<Totals>() + 16 * count, 8).cast::<Totals>();
+    unsafe { totals.write(Totals { ranges: context.ranges, list, count, collected_at: 0 }) };
+    totals
+}
+
+/// Adds to a list the floats of a block that lie at `first`, `first + stride` and so on up to `last`.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_note_range(
+    context: &mut Context, block: *mut u8, size: usize, list: usize, first: usize, last: usize, stride: usize, width: usize,
+) {
+    let Some(span) = size.checked_sub(width).and_then(|end| end.min(last).checked_sub(first)) else { return };
+    let (count, range) = (span.checked_div(stride).unwrap_or(0) + 1, zymase_shadow_allocate(context, size_of::<Range>(), 8).cast());
+    let next = core::mem::replace(&mut context.ranges, range);
+    unsafe { range.write(Range { next, list, first: block.add(first), count, stride, is_narrow: width == 4 }) };
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_in_use(context: &Context) -> usize {
+    context.tapes.iter().map(|tape| tape.used()).sum::<usize>() + context.arena.handed_out
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_is_strip_full(context: &Context, list: usize, bytes: usize, is_eager: usize) -> usize {
+    (is_eager != 0 || (bytes >= STRIP_BYTES && bytes / STRIP_BYTES_PER_FLOAT >= floats_in(context, list))).into()
+}
+
+/// Empties the shadows for the reverse of a strip. `totals` is null the first time.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_set_aside(context: &mut Context, list: usize, totals: *mut Totals) -> *mut Totals {
+    let totals = create_if_null(context, list, totals);
+    for_each(totals, |adjoint, _, aside| (adjoint != 0.0).then(|| core::mem::replace(aside, adjoint)));
+    totals
+}
+
+/// Moves the shadows into the totals, and puts back what was set aside.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_collect(_: &Context, totals: *mut Totals) {
+    for_each(totals, |adjoint, total, _| {
+        *total += adjoint;
+        (adjoint != 0.0).then_some(0.0)
+    });
+    for_each(totals, |adjoint, _, aside| (*aside != 0.0).then(|| adjoint + core::mem::take(aside)));
+}
+
+/// Collects after this many rounds if they have paid for it. `totals` is null until the first time.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_collect_if_due(context: &mut Context, list: usize, totals: *mut Totals, rounds: usize, is_eager: usize) -> *mut Totals {
+    let (count, last) = unsafe { totals.as_ref() }.map_or_else(|| (floats_in(context, list), 0), |it| (it.count, it.collected_at));
+    if is_eager == 0 && rounds - last < count / FLOATS_PER_ROUND {
+        return totals;
+    }
+    let totals = create_if_null(context, list, totals);
+    zymase_collect(context, totals);
+    unsafe { (*totals).collected_at = rounds };
+    totals
+}
+
+/// Adds the totals, times `factor`, to the shadows, and frees them. They may be null.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_apply_totals(context: &mut Context, totals: *mut Totals, factor: f64) {
+    if !totals.is_null() && factor != 0.0 {
+        for_each(totals, |adjoint, total, _| (*total != 0.0).then(|| adjoint + factor * *total));
+    }
+    zymase_transient_release(context, totals.cast());
+}
