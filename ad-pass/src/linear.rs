@@ -134,6 +134,8 @@ pub struct Linearized {
     /// `None` for a function that the pass made up.
     pub instance: Option<Instance>,
     pub shadow_blocks: Vec<ShadowBlock>,
+    /// Of the addresses of loads and stores.
+    pub zones: SecondaryMap<Value, Option<u8>>,
     /// The primal code, with shadows, handles and slopes.
     pub function: Function,
     pub tangents: PrimaryMap<Tangent, TangentData>,
@@ -147,7 +149,17 @@ pub struct Linearized {
 impl Linearized {
     pub fn new(function: Function, instance: Option<Instance>) -> Self {
         let (tangents, ops, places, params, results) = Default::default();
-        Linearized { instance, shadow_blocks: Vec::new(), function, tangents, ops, places, params, results }
+        Linearized {
+            instance,
+            shadow_blocks: Vec::new(),
+            zones: SecondaryMap::new(),
+            function,
+            tangents,
+            ops,
+            places,
+            params,
+            results,
+        }
     }
 
     pub fn new_tangent(&mut self, block: Block, ty: Type) -> Tangent {

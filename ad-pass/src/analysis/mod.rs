@@ -14,15 +14,17 @@ mod numbers;
 pub mod offsets;
 pub mod regions;
 mod scratch;
-mod stability;
+pub mod stability;
 mod summaries;
 
-use crate::ir::{FuncId, Program, Type};
+use crate::ir::{Access, FuncId, Program, Type};
 use activity::{Activity, Touch};
 use classes::{Classes, Demotion};
+use cranelift_entity::SecondaryMap;
 use fact::Object;
 use flow::Flow;
 use instances::{Node, Site};
+use memory::Kind;
 use offsets::Offsets;
 use stability::Stability;
 
@@ -30,7 +32,8 @@ pub struct Analysis<'p> {
     pub flow: Flow<'p>,
     pub activity: Activity,
     pub classes: Classes,
-    stability: Stability,
+    pub stability: Stability,
+    zones: SecondaryMap<Object, u8>,
 }
 
 /// How a value's derivative is carried.
@@ -50,7 +53,17 @@ impl<'p> Analysis<'p> {
         let activity = Activity::new(&flow, &moves);
         let classes = Classes::new(&flow, &activity, &moves, force_fallback);
         let stability = Stability::new(&flow);
-        Analysis { flow, activity, classes, stability }
+        // A C caller may have passed one shadow twice, so all of those are in zone zero.
+        let mut zones = SecondaryMap::new();
+        let has_zone =
+            |&object: &Object| activity.is_shadowed(object) && !matches!(flow.memory.kind(object), Kind::Caller { .. });
+        flow.memory
+            .objects
+            .keys()
+            .filter(has_zone)
+            .zip((1..Access::ZONES).cycle())
+            .for_each(|(object, zone)| zones[object] = zone);
+        Analysis { flow, activity, classes, stability, zones }
     }
 
     pub fn form(&self, node: Node) -> Form {
@@ -81,6 +94,15 @@ impl<'p> Analysis<'p> {
     pub fn demotion_behind(&self, pointer: Node) -> Option<Demotion> {
         let mut shadowed = self.flow.facts[pointer].objects().filter(|&object| self.activity.is_shadowed(object));
         shadowed.find_map(|object| self.classes.demotion(self.activity.object_node(object)))
+    }
+
+    /// Pointers of different zones have shadows that never overlap.
+    pub fn zone(&self, pointer: Node) -> Option<u8> {
+        let mut zones = self.flow.facts[pointer]
+            .objects()
+            .filter(|&object| self.activity.is_shadowed(object))
+            .map(|object| self.zones[object]);
+        zones.next().filter(|&first| zones.all(|other| other == first))
     }
 
     /// Where an object's active floats may be.

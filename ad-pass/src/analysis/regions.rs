@@ -7,6 +7,7 @@ use super::accesses::Content;
 use super::fact::Object;
 use super::instances::{Instance, Site};
 use super::memory::{Kind, Tick};
+use super::stability::Changes;
 use super::{Analysis, Form, scratch};
 use crate::ir::cfg::Loop;
 use crate::ir::*;
@@ -93,6 +94,20 @@ impl<'a, 'p> Regions<'a, 'p> {
         let leaving =
             [header, cfg.shape(function, of).exit].into_iter().flat_map(|block| &function.blocks[block].params);
         self.footprint(&self.region(instance, own.collect(), leaving.copied().collect(), Some(of)))
+    }
+
+    /// What a loop, with all that it calls, may do to primal memory.
+    pub fn changes_in(&self, instance: Instance, header: Block) -> Changes {
+        let instances = &self.analysis.flow.instances;
+        let (function, cfg) = (instances.function(instance), instances.cfg(instance));
+        let blocks = cfg.loop_with_header(header).into_iter().flat_map(|of| &cfg.loops[of].blocks);
+        let region = self.region(
+            instance,
+            blocks.flat_map(|&block| &function.blocks[block].insts).copied().collect(),
+            Vec::new(),
+            None,
+        );
+        self.analysis.stability.changes(&self.analysis.flow, &region.sites)
     }
 
     pub fn of_call(&self, instance: Instance, call: Inst) -> Option<Footprint> {

@@ -5,9 +5,9 @@
 //! a new value, or one from before the loop.
 
 use super::Analysis;
-use super::fact::Object;
 use super::instances::{Instance, Site};
 use super::regions::Use;
+use super::stability::Changes;
 use crate::ir::cfg::{Cfg, Loop};
 use crate::ir::extent::extent;
 use crate::ir::induction::inputs;
@@ -47,24 +47,16 @@ pub(super) fn is_written_first(
             && cfg.innermost[block].is_some_and(|inner| inner == of || is_read_in(inner))
     };
     let Some(start) = above.find(is_start) else { return false };
-    let written = sites.iter().filter_map(|&site| flow.write_at(site)).flat_map(|write| flow.facts[write.to].objects());
-    let mut changed: FxHashSet<Object> = written.collect();
-    for &site in
-        sites.iter().filter(|site| matches!(site.data.op, Op::Foreign(Effect::Inert { .. } | Effect::Format { .. })))
-    {
-        changed.extend(flow.reach_of_args(site, site.tick));
-    }
+    let changed = analysis.stability.changes(flow, sites);
     let episodes = Episodes { analysis, instance, function, cfg, of, start, changed };
 
-    let precedes = |write: Inst, read: Inst| {
-        let shares_loop = cfg
-            .loops_around(block_of(write))
-            .any(|inner| episodes.is_inner(inner) && cfg.contains(inner, block_of(read)));
-        let position = |inst: Inst| cfg.order.iter().position(|&block| block == block_of(inst));
-        !shares_loop && (position(write) < position(read) || dominates(function, cfg, write, read))
+    let after_reads = episodes.blocks_after(reads.iter().map(|&read| block_of(read)).collect());
+    let comes_first = |write: Inst| {
+        let mut neighbours = reads.iter().filter(|&&read| block_of(read) == block_of(write));
+        !after_reads.contains(&block_of(write)) && neighbours.all(|&read| dominates(function, cfg, write, read))
     };
-    let (first, others): (Vec<Inst>, Vec<Inst>) = those(Use::Write)
-        .partition(|&write| episodes.writes_alike(write) && reads.iter().all(|&read| precedes(write, read)));
+    let (first, others): (Vec<Inst>, Vec<Inst>) =
+        those(Use::Write).partition(|&write| comes_first(write) && episodes.writes_alike(write));
     // Any other write must keep to cells that one of the first has written.
     let covers = |whole: Inst, part: Inst| {
         let extents = extent(function, cfg, whole, start).zip(extent(function, cfg, part, start));
@@ -82,13 +74,19 @@ struct Episodes<'a, 'p> {
     of: Loop,
     start: Block,
     /// What the loop may write.
-    changed: FxHashSet<Object>,
+    changed: Changes,
 }
 
 impl Episodes<'_, '_> {
-    /// Whether the loop runs whole within an episode.
-    fn is_inner(&self, inner: Loop) -> bool {
-        !self.cfg.contains(inner, self.start) && self.cfg.dominators.dominates(self.start, self.cfg.loops[inner].header)
+    /// The blocks that can follow one of these within an episode.
+    fn blocks_after(&self, mut pending: Vec<Block>) -> FxHashSet<Block> {
+        let mut found = FxHashSet::default();
+        while let Some(block) = pending.pop() {
+            let next = self.function.blocks[block].exit.edges.iter().map(|edge| edge.to);
+            let within = next.filter(|&to| to != self.start && self.cfg.dominators.dominates(self.start, to));
+            pending.extend(within.filter(|&to| self.cfg.contains(self.of, to) && found.insert(to)));
+        }
+        found
     }
 
     fn writes_alike(&self, write: Inst) -> bool {
@@ -111,13 +109,7 @@ impl Episodes<'_, '_> {
             Def::Result(inst) => {
                 let site = flow.instances.site(self.instance, inst);
                 let is_pure = match site.data.op {
-                    Op::Load(access) => {
-                        let is_kept = |object| !flow.memory.is_keyed(object) && !self.changed.contains(&object);
-                        let pointer = &flow.facts[site.arg(0)];
-                        !access.ordered
-                            && (self.analysis.is_stable(site)
-                                || (!pointer.targets.is_empty() && pointer.objects().all(is_kept)))
-                    }
+                    Op::Load(_) => self.analysis.stability.survives(flow, site, &self.changed),
                     Op::Foreign(effect) => matches!(effect, Effect::Arithmetic | Effect::Discrete),
                     op => matches!(op, Op::Int(..) | Op::CompareInts(_) | Op::Cast(_) | Op::Select | Op::Offset { .. }),
                 };

@@ -6,10 +6,19 @@ use super::instances::Site;
 use super::memory::{Kind, Tick};
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 pub struct Stability {
     /// The last tick at which an object, under any of its names, may change. Zero is never.
     last_change: SecondaryMap<Object, Tick>,
+    /// Whether it may be outside memory under another name.
+    pub is_shared: SecondaryMap<Object, bool>,
+}
+
+/// The memory that some instructions may write or free.
+pub struct Changes {
+    objects: FxHashSet<Object>,
+    shared: bool,
 }
 
 impl Stability {
@@ -76,7 +85,38 @@ impl Stability {
                 last_change[to] = last_change[to].max(last_change[from]);
             }
         }
-        Stability { last_change }
+        let mut is_shared = SecondaryMap::new();
+        let named_twice = aliases.iter().flat_map(|&(a, b)| [a, b]).chain(witnesses.iter().map(|witness| witness.0));
+        named_twice
+            .chain(flow.memory.objects.keys().filter(|&object| flow.memory.is_keyed(object)))
+            .for_each(|object| is_shared[object] = true);
+        Stability { last_change, is_shared }
+    }
+
+    pub fn changes(&self, flow: &Flow<'_>, sites: &[Site<'_>]) -> Changes {
+        let mut objects = FxHashSet::default();
+        for &site in sites {
+            objects.extend(flow.write_at(site).into_iter().flat_map(|write| flow.facts[write.to].objects()));
+            match site.data.op {
+                op if op.frees() => objects.extend(flow.facts[site.arg(0)].objects()),
+                Op::Foreign(Effect::Inert { .. } | Effect::Format { .. }) => {
+                    objects.extend(flow.reach_of_args(site, site.tick))
+                }
+                Op::Foreign(Effect::Unknown(_) | Effect::Wait) => objects.extend([flow.outside]),
+                _ => {}
+            }
+        }
+        Changes { shared: objects.iter().any(|&object| self.is_shared[object]), objects }
+    }
+
+    /// Whether a load gives the same before and after the changes.
+    pub fn survives(&self, flow: &Flow<'_>, load: Site<'_>, changes: &Changes) -> bool {
+        let is_kept =
+            |object| if self.is_shared[object] { !changes.shared } else { !changes.objects.contains(&object) };
+        let pointer = &flow.facts[load.arg(0)];
+        matches!(load.data.op, Op::Load(access) if !access.ordered)
+            && !pointer.targets.is_empty()
+            && pointer.objects().all(|object| flow.memory.is_frozen(object) || is_kept(object))
     }
 
     pub fn is_stable(&self, flow: &Flow<'_>, load: Site<'_>) -> bool {

@@ -1,6 +1,6 @@
-//! The bytes that a write covers, over all rounds of the loop around it, as sums of values.
+//! The bytes that an access covers, over all rounds of the loop around it, as sums of values.
 
-use super::cfg::Cfg;
+use super::cfg::{Cfg, Loop};
 use super::induction::{countdown, induction};
 use super::*;
 use std::collections::BTreeMap;
@@ -49,6 +49,15 @@ impl Sum {
         Some(self)
     }
 
+    fn emit(&self, b: &mut Builder<'_>) -> Value {
+        let start = b.size(self.constant);
+        self.terms.iter().fold(start, |sum, (&value, &factor)| {
+            let value = b.as_int(value);
+            let term = b.with_constant(IntOp::Mul, value, factor.into());
+            b.arithmetic(IntOp::Add, sum, term)
+        })
+    }
+
     /// Whether it is sure not to be negative, given that a minimum is at most either operand.
     fn is_at_least_zero(&self, function: &Function) -> bool {
         let mut minimums = self.terms.iter().filter(|term| *term.1 < 0).filter_map(|(&value, &factor)| {
@@ -70,13 +79,14 @@ pub struct Extent {
     /// The write leaves no gaps, and is sure to cover it all once `guard` has run.
     is_dense: bool,
     /// The last block before the write, or before its loop.
-    guard: Block,
+    pub guard: Block,
 }
 
-/// `None` unless the write is alone or walks upwards in a counted loop. A loop around `outside` does not count.
-pub fn extent(function: &Function, cfg: &Cfg, write: Inst, outside: Block) -> Option<Extent> {
-    let data = &function.insts[write];
+/// `None` unless the access is alone or walks upwards in a counted loop. A loop around `outside` does not count.
+pub fn extent(function: &Function, cfg: &Cfg, access: Inst, outside: Block) -> Option<Extent> {
+    let data = &function.insts[access];
     let size = match data.op {
+        Op::Load(_) => Sum { terms: BTreeMap::new(), constant: function.ty(data.results[0]).bytes() },
         Op::Store(_) => Sum { terms: BTreeMap::new(), constant: function.ty(data.args[1]).bytes() },
         Op::Copy { .. } | Op::Fill(_) => Sum::of(function, data.args[2], 0),
         _ => return None,
@@ -113,6 +123,21 @@ pub fn extent(function: &Function, cfg: &Cfg, write: Inst, outside: Block) -> Op
 }
 
 impl Extent {
+    /// Whether the access walks through an array with no gaps, from the same place in each round of `outer`.
+    pub fn is_walk_in(&self, function: &Function, cfg: &Cfg, outer: Loop) -> bool {
+        self.is_dense && self.first.terms.keys().all(|&value| cfg.is_invariant(function, value, outer))
+    }
+
+    pub fn emit_first(&self, b: &mut Builder<'_>) -> Value {
+        let address = self.first.emit(b);
+        b.reinterpret(address, Type::Ptr)
+    }
+
+    pub fn emit_size(&self, b: &mut Builder<'_>) -> Value {
+        let [first, end] = [&self.first, &self.end].map(|address| address.emit(b));
+        b.arithmetic(IntOp::Sub, end, first)
+    }
+
     /// Whether this write has covered all that `part` writes, by the time that `part` runs.
     pub fn covers(&self, part: &Extent, function: &Function, cfg: &Cfg) -> bool {
         let is_ordered =

@@ -28,6 +28,8 @@ pub struct BlockData {
     pub params: Vec<Value>,
     pub insts: Vec<Inst>,
     pub exit: Exit,
+    /// It is the latch of a loop that must not be vectorised across its rounds.
+    pub stays_scalar: bool,
 }
 
 #[derive(Clone)]

@@ -36,7 +36,7 @@ fn share_exits(function: &mut Function) {
         for number in 0..function.blocks[block].exit.edges.len() {
             loop {
                 let edge = &function.blocks[block].exit.edges[number];
-                let BlockData { params, insts, exit } = &function.blocks[edge.to];
+                let BlockData { params, insts, exit, .. } = &function.blocks[edge.to];
                 let [onward] = &exit.edges[..] else { break };
                 let is_exit = !cfg.is_doomed(edge.to)
                     && cfg.depth(edge.to) < cfg.depth(block)

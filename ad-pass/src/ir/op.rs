@@ -65,6 +65,14 @@ pub enum Op {
         reserved: bool,
     },
     Pop(Channel),
+    /// `(from, size)`.
+    PushBytes {
+        tape: u32,
+    },
+    /// Takes that many bytes off, and returns where they lie until the next push.
+    PopBytes {
+        tape: u32,
+    },
     /// Makes room for this many bytes on a tape.
     Reserve {
         tape: u32,
@@ -210,15 +218,19 @@ pub struct Access {
     pub stable: bool,
     /// Of a copy or a fill: an address may be a key, whose bytes only the support library can find.
     pub keyed: bool,
+    /// Shadows of different zones never overlap.
+    pub zone: Option<u8>,
 }
 
 impl Access {
+    pub const ZONES: u8 = 12;
+
     pub fn shadow(align: u32) -> Self {
         Access { space: Space::Shadow, ..Access::primal(align) }
     }
 
     pub fn primal(align: u32) -> Self {
-        Access { align, space: Space::Primal, ordered: false, stable: false, keyed: false }
+        Access { align, space: Space::Primal, ordered: false, stable: false, keyed: false, zone: None }
     }
 }
 
@@ -227,6 +239,7 @@ impl Access {
 pub enum Space {
     Primal,
     Shadow,
+    Tape,
 }
 
 /// Links the pushes and pops of one record. Each level of nesting has a tape of its own.
@@ -237,7 +250,7 @@ pub struct Channel {
 }
 
 impl Channel {
-    /// Not a tape: the pop is in the same call as the push, with no other push of the channel between them.
+    /// Not a tape: a variable of the function, which a push sets and a pop reads.
     pub const IN_FRAME: u32 = u32::MAX;
 }
 

@@ -26,7 +26,10 @@ impl Linearizer<'_, '_, '_> {
     /// The shadow of a small access, or the `stand_in` block where the pointer has none.
     pub(super) fn shadow_address(&mut self, pointer: Value, stand_in: Routine) -> Value {
         match self.shadows[pointer] {
-            Some(Shadow { value, flag: None }) => value,
+            Some(Shadow { value, flag: None }) => {
+                self.out.zones[value] = self.analysis.zone(self.node(pointer));
+                value
+            }
             _ => {
                 let [shadow, flag] = self.shadow_and_flag(pointer);
                 let stand_in = self.b().new_shadow(Op::Support(stand_in), &[]);

@@ -3,7 +3,9 @@
 use super::{Ty, Value};
 use inkwell::module::Module;
 use llvm_sys::core::*;
-use llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
+use llvm_sys::debuginfo::{
+    LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc, LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode,
+};
 use llvm_sys::prelude::*;
 use llvm_sys::{
     LLVMAttributeFunctionIndex, LLVMIntPredicate, LLVMLinkage, LLVMOpcode, LLVMRealPredicate, LLVMUnnamedAddr,
@@ -301,8 +303,25 @@ impl<'ctx> Emitter<'ctx> {
         }
     }
 
+    /// Marks the loop that this branch repeats as vectorised already.
+    pub fn forbid_vectorizing(&self, latch: Value<'ctx>) {
+        const NAME: &str = "llvm.loop.isvectorized";
+        unsafe {
+            let node = |members: &mut [LLVMMetadataRef]| {
+                LLVMMDNodeInContext2(self.context, members.as_mut_ptr(), members.len())
+            };
+            let name = LLVMMDStringInContext2(self.context, NAME.as_ptr().cast(), NAME.len());
+            // A loop's list starts with itself.
+            let itself = LLVMTemporaryMDNode(self.context, ptr::null_mut(), 0);
+            let list = node(&mut [itself, node(&mut [name, LLVMValueAsMetadata(self.int(32, 1).raw())])]);
+            LLVMMetadataReplaceAllUsesWith(itself, list);
+            let kind = LLVMGetMDKindIDInContext(self.context, c"llvm.loop".as_ptr(), 9);
+            LLVMSetMetadata(latch.raw(), kind, LLVMMetadataAsValue(self.context, list));
+        }
+    }
+
     /// Adds named alias scopes to an instruction's `alias.scope` or `noalias` list.
-    pub fn add_scopes(&self, instruction: Value<'ctx>, list: &str, scopes: &[&str]) {
+    pub fn add_scopes(&self, instruction: Value<'ctx>, list: &str, domain: &str, scopes: &[&str]) {
         unsafe {
             let string = |text: &str| LLVMMDStringInContext2(self.context, text.as_ptr().cast(), text.len());
             let node = |members: &mut [LLVMMetadataRef]| {
@@ -317,7 +336,7 @@ impl<'ctx> Emitter<'ctx> {
             }
             let mut members: Vec<LLVMMetadataRef> =
                 members.into_iter().map(|member| LLVMValueAsMetadata(member)).collect();
-            members.extend(scopes.iter().map(|scope| node(&mut [string(scope), node(&mut [string("zymase")])])));
+            members.extend(scopes.iter().map(|scope| node(&mut [string(scope), node(&mut [string(domain)])])));
             LLVMSetMetadata(instruction.raw(), kind, LLVMMetadataAsValue(self.context, node(&mut members)));
         }
     }

@@ -2,7 +2,7 @@
 
 use super::scalars::{self, llvm_type};
 use super::tape::{Tape, record_size};
-use super::{Lowerer, Region, as_passed, lanes, symbolic};
+use super::{Lowerer, Region, as_passed, lanes, mark_zone, symbolic};
 use crate::ir::*;
 use crate::lift::{IN_BOUNDS, NO_UNSIGNED_WRAP, value_operands};
 use crate::llvm::{self, BasicBlock, Shape, Ty};
@@ -32,7 +32,10 @@ pub(super) fn lower_body<'a, 'ctx>(lowerer: &mut Lowerer<'a, 'ctx>, source: &'a 
     for &block in &order {
         body.lowerer.e.move_to(if block == source.entry { start } else { body.block(block) });
         source.blocks[block].insts.iter().for_each(|&inst| body.instruction(&source.insts[inst]));
-        body.exit(&source.blocks[block].exit);
+        let exit = body.exit(&source.blocks[block].exit);
+        if source.blocks[block].stays_scalar && !body.lowerer.symbolic {
+            body.lowerer.e.forbid_vectorizing(exit);
+        }
     }
 }
 
@@ -58,6 +61,8 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 Op::Push { channel: Channel { tape, .. }, .. }
                 | Op::Pop(Channel { tape, .. })
                 | Op::Reserve { tape }
+                | Op::PushBytes { tape }
+                | Op::PopBytes { tape }
                     if !self.lowerer.symbolic && self.tapes.iter().all(|known| known.number != tape) =>
                 {
                     self.tapes.push(Tape::new(e, params[0], tape));
@@ -107,7 +112,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         self.block(edge.to)
     }
 
-    fn exit(&mut self, exit: &Exit) {
+    fn exit(&mut self, exit: &Exit) -> llvm::Value<'ctx> {
         let args = self.all(&exit.args);
         let targets: Vec<_> = exit.edges.iter().map(|edge| self.take_edge(edge)).collect();
         let e = &self.lowerer.e;
@@ -129,7 +134,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             }
             ExitKind::Resume => e.resume(packed()),
             ExitKind::Unreachable => e.unreachable(),
-        };
+        }
     }
 
     /// Builds a value of an LLVM type from our scalars.
@@ -192,6 +197,11 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             Op::Pop(channel) if !self.lowerer.symbolic => {
                 results = self.tape(channel.tape).pop(&self.lowerer.e, &types)
             }
+            Op::PushBytes { tape } => {
+                self.tape(tape).reserve(&self.lowerer.e, self.function, args[1], if_full);
+                self.tape(tape).push_bytes(&self.lowerer.e, args[0], args[1]);
+            }
+            Op::PopBytes { tape } => results.push(self.tape(tape).pop_bytes(&self.lowerer.e, args[0])),
             Op::CallGenerated(callee) => {
                 let (callee, e) = (self.lowerer.function(callee), &self.lowerer.e);
                 for (arg, ty) in args.iter_mut().zip(self.types(&data.args)) {
@@ -366,7 +376,8 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         match access.space {
             _ if self.lowerer.symbolic => instruction,
             Space::Primal => Region::Primal.mark(e, instruction),
-            Space::Shadow => Region::Shadow.mark(e, instruction),
+            Space::Shadow => mark_zone(e, Region::Shadow.mark(e, instruction), access.zone),
+            Space::Tape => Region::Tape.mark(e, instruction),
         }
     }
 }

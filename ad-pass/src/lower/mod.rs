@@ -34,13 +34,27 @@ impl Region {
         const SCOPES: [&str; 3] = ["shadow", "tape", "context"];
         let position = self as usize;
         if let Some(own) = position.checked_sub(1) {
-            e.add_scopes(access, "alias.scope", &SCOPES[own..position]);
+            e.add_scopes(access, "alias.scope", "zymase", &SCOPES[own..position]);
         }
         if position < SCOPES.len() {
-            e.add_scopes(access, "noalias", &SCOPES[position..]);
+            e.add_scopes(access, "noalias", "zymase", &SCOPES[position..]);
         }
         access
     }
+}
+
+fn mark_zone<'ctx>(e: &Emitter<'ctx>, access: llvm::Value<'ctx>, zone: Option<u8>) -> llvm::Value<'ctx> {
+    const NAMES: [&str; Access::ZONES as usize] = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l"];
+    if let Some(own) = zone.map(|zone| NAMES[usize::from(zone)]) {
+        e.add_scopes(access, "alias.scope", "zymase.zones", &[own]);
+        e.add_scopes(
+            access,
+            "noalias",
+            "zymase.zones",
+            &NAMES.into_iter().filter(|&name| name != own).collect::<Vec<_>>(),
+        );
+    }
+    access
 }
 
 pub struct Lowerer<'a, 'ctx> {

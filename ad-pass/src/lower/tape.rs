@@ -76,6 +76,18 @@ impl<'ctx> Tape<'ctx> {
         e.store(self.locals[0], top, 8);
     }
 
+    /// There must be room.
+    pub fn push_bytes(&self, e: &Emitter<'ctx>, from: Value<'ctx>, size: Value<'ctx>) {
+        e.copy(self.top(e), from, size, 1, true);
+        e.store(self.locals[0], e.address(e.int_type(8), self.top(e), size, 0), 8);
+    }
+
+    pub fn pop_bytes(&self, e: &Emitter<'ctx>, size: Value<'ctx>) -> Value<'ctx> {
+        let place = e.address(e.int_type(8), self.top(e), e.binary(LLVMOpcode::LLVMSub, e.int(64, 0), size), 0);
+        e.store(self.locals[0], place, 8);
+        place
+    }
+
     pub fn pop(&self, e: &Emitter<'ctx>, types: &[Type]) -> Vec<Value<'ctx>> {
         let mut place = offset(e, self.top(e), -record_size(types));
         e.store(self.locals[0], place, 8);

@@ -23,11 +23,16 @@ pub const HIDDEN_MEMORY: u64 = 3 << 2;
 const INLINE_THRESHOLD: i32 = 500;
 
 /// Most functions vanish into their callers, so they get only a quick pass, and what remains gets LLVM's own.
+/// Only tiny loops are unrolled: the reverse of any other is better vectorised as a loop.
 const SIMPLIFY: &std::ffi::CStr = c"function(lower-expect),\
     cgscc(inline,function-attrs,function(\
         sroa<modify-cfg>,early-cse<memssa>,jump-threading,simplifycfg,instcombine<no-verify-fixpoint>,\
-        loop(loop-rotate,loop-deletion,loop-unroll-full),sroa<modify-cfg>,memcpyopt,dse,simplifycfg)),\
-    globaldce,thinlto-pre-link<O2>";
+        loop(loop-rotate,loop-deletion),\
+        loop-unroll<O2;full-unroll-max=8;no-partial;no-peeling;no-profile-peeling;no-runtime;no-upperbound>,\
+        sroa<modify-cfg>,memcpyopt,dse,simplifycfg)),\
+    globaldce,thinlto-pre-link<O2>,\
+    function(loop-unroll<O2;full-unroll-max=8;no-partial;no-peeling;no-profile-peeling;no-runtime;no-upperbound>,\
+        sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
 
 /// With this many instructions in one function, as in generated code, most of LLVM's passes take quadratic time.
 pub const HUGE: usize = 30_000;

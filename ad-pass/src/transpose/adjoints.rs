@@ -20,6 +20,10 @@ impl Transposer<'_, '_, '_> {
         self.state().adjoints.insert(tangent, total);
     }
 
+    fn access(&self, address: Value, align: u32) -> Access {
+        Access { zone: self.zones[address], ..Access::shadow(align) }
+    }
+
     pub(super) fn transpose_op(&mut self, op: &Linear) {
         match *op {
             Linear::Sum { out, ref terms } => {
@@ -39,16 +43,15 @@ impl Transposer<'_, '_, '_> {
             }
             Linear::Load { out, address, align, .. } => {
                 let Some(adjoint) = self.take(out) else { return };
-                let address = self.fetch(address);
-                let mut b = self.b();
-                let before = b.load_shadow(address, b.ty(adjoint), align);
+                let (access, address, mut b) = (self.access(address, align), self.fetch(address), self.b());
+                let before = b.value(Op::Load(access), &[address], b.ty(adjoint));
                 let after = b.add_adjoints(before, adjoint);
-                b.store_shadow(address, after, align);
+                b.effect(Op::Store(access), &[address, after]);
             }
             Linear::Store { address, input, align } => {
-                let (address, ty) = (self.fetch(address), self.tangents[input].ty);
-                let (adjoint, zero) = (self.b().load_shadow(address, ty, align), self.function.zero(ty));
-                self.b().store_shadow(address, zero, align);
+                let (access, address, ty) = (self.access(address, align), self.fetch(address), self.tangents[input].ty);
+                let (adjoint, zero) = (self.b().value(Op::Load(access), &[address], ty), self.function.zero(ty));
+                self.b().effect(Op::Store(access), &[address, zero]);
                 self.add(input, adjoint);
             }
             Linear::Seed { input, weight } => {

@@ -119,6 +119,8 @@ impl Transposer<'_, '_, '_> {
         let again = Edge { to: header, args: [left].into_iter().chain(totals.iter().copied()).collect() };
         let last = self.state().block;
         self.function.blocks[last].exit = Exit::branch(repeat, again, Edge::to(after));
+        // LLVM would unroll a short inner loop, and then vectorise across the rows that it walks along.
+        self.function.blocks[last].stays_scalar = self.has_inner_work(of);
         self.levels.pop();
         self.state().block = after;
         self.state().adjoints.extend(carried.iter().copied().zip(totals.iter().copied()));

@@ -10,11 +10,13 @@ mod loops;
 mod program;
 mod remarks;
 mod residuals;
+mod snapshots;
 mod stops;
 mod strips;
 mod sums;
 
 use crate::analysis::instances::Instance;
+use crate::analysis::stability::Changes;
 use crate::ir::cfg::{Cfg, Loop};
 use crate::ir::*;
 use crate::linear::{Linear, Linearized, Tangent, TangentData};
@@ -45,8 +47,8 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
     }
     let stops = Stops::new(code, &cfg);
     let levels = vec![Level { round: None, state: State { block: start, ..State::default() } }];
-    let Linearized { instance, function, tangents, ops, params, results, .. } = code;
-    let (frame, records, reserved, rounds, strips, plans) = Default::default();
+    let Linearized { instance, function, tangents, ops, zones, params, results, .. } = code;
+    let (frame, records, reserved, rounds, strips, in_strips, changes, plans) = Default::default();
     let (instance, cfg) = (*instance, &cfg);
     let transposer = Transposer {
         whole,
@@ -54,6 +56,7 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
         function,
         tangents,
         ops,
+        zones,
         cfg,
         stops,
         frame,
@@ -62,6 +65,8 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
         reserved,
         rounds,
         strips,
+        in_strips,
+        changes,
         plans,
     };
     (start, transposer.run(sweep, params, results))
@@ -95,6 +100,7 @@ struct Transposer<'a, 'w, 'p> {
     function: &'a mut Function,
     tangents: &'a PrimaryMap<Tangent, TangentData>,
     ops: &'a SecondaryMap<Block, Vec<Linear>>,
+    zones: &'a SecondaryMap<Value, Option<u8>>,
     /// Of the forward code alone.
     cfg: &'a Cfg,
     stops: Stops,
@@ -105,6 +111,8 @@ struct Transposer<'a, 'w, 'p> {
     reserved: Vec<loops::Reservation>,
     rounds: Vec<at_once::Round>,
     strips: Vec<strips::Strips>,
+    in_strips: Option<Loop>,
+    changes: FxHashMap<Loop, Changes>,
     plans: Vec<LoopPlan>,
 }
 

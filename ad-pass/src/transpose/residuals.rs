@@ -159,11 +159,11 @@ impl Transposer<'_, '_, '_> {
         let fetched = match self.recipe(value).filter(is_worth_it) {
             Some(Recipe::Repeat(inst)) => self.repeat(inst, level),
             Some(Recipe::Count(counter)) => self.count(counter, level),
-            None => {
+            None => self.fetch_from_snapshot(value).unwrap_or_else(|| {
                 let record = &mut self.records[self.levels[level].state.record];
                 record.saved.push(value);
                 self.function.add_result(record.pop, ty)
-            }
+            }),
         };
         self.levels[level].state.fetched.insert(value, fetched);
         fetched

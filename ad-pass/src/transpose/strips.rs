@@ -88,6 +88,7 @@ impl Transposer<'_, '_, '_> {
         self.function.edge_mut(shape.latch, shape.exit).args.extend(&at_exit);
         let start = self.function.new_block();
         let begun = Begun { start, length: self.function.add_param(start, Type::I64), done: at_exit[0] };
+        self.in_strips = Some(of);
         let reversed = self.reverse_rounds(of, Some(&begun));
         let outside = self.state().fetched.iter().map(|(&forward, &fetched)| (fetched, forward)).collect();
 
