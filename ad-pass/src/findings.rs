@@ -3,7 +3,6 @@
 use crate::analysis::Analysis;
 use crate::analysis::classes::Demotion;
 use crate::analysis::instances::Site;
-use crate::analysis::memory::Kind;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::{Barrier, Effect, Marker, Op, Origin};
 use crate::linearize::refusals::refusal;
@@ -23,12 +22,12 @@ pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>, nests: bool) -> Vec<
                     and comparisons and rounding have no slope";
         found.push(reporter.with_frames(Vec::new(), Severity::Warning, Problem { cause, help }));
     }
-    let callers = flow.memory.objects.iter().filter(|(_, data)| matches!(data.kind, Kind::Caller { .. }));
-    if let Some(demotion) =
-        callers.filter_map(|(object, _)| analysis.classes.demotion(analysis.activity.object_node(object))).next()
+    let shared = flow.memory.objects.keys().filter(|&object| flow.memory.objects[object].is_lasting);
+    if let Some(demotion) = shared.filter_map(|it| analysis.classes.demotion(analysis.activity.object_node(it))).next()
     {
         let cause = format!("the types in a duplicated argument cannot be decided: {}", demotion.reason);
-        let help = "read and write each of its fields with one type, or mark the argument `enzyme_const`";
+        let help = "read and write each of its fields with one type, copy it to a local first, \
+                    or mark the argument `enzyme_const`";
         found.push(reporter.at(instances, demotion.place, Severity::Error, Problem { cause, help }));
     }
     let mut places = FxHashSet::default();

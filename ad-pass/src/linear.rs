@@ -66,11 +66,12 @@ pub enum Linear {
         op: Op,
         args: Values,
     },
-    /// An instruction that takes and gives tangents along with its values. `transpose` takes the adjoints of `outs`,
-    /// and returns what to add to the adjoints of `inputs`.
+    /// An instruction that takes and gives tangents along with its values. `transpose` takes `args` and the adjoints
+    /// of `outs`, and returns what to add to the adjoints of `inputs`.
     Through {
         inst: Inst,
         transpose: Op,
+        args: Values,
         outs: Vec<Tangent>,
         inputs: Vec<Tangent>,
     },

@@ -13,7 +13,7 @@ use crate::program::pointees::{CANDIDATE, PointerCall};
 use crate::report::Reporter;
 use crate::rules::known::readable;
 use crate::transpose::{self, transpose_all};
-use crate::{Options, Outcome, REQUEST_PREFIX, batch, fast_math, findings};
+use crate::{Options, Outcome, REQUEST_PREFIX, batch, fast_math, findings, retype};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -160,6 +160,9 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         }
         if !self.outcome.wanted.is_empty() {
             return Ok(());
+        }
+        if retype::run(self.module, &analysis, &lifted.origins) {
+            return self.resolve(request, is_inner);
         }
         let reporter = Reporter {
             source: &lifted.origins,

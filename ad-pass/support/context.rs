@@ -1,7 +1,7 @@
 //! The state of one derivative call, and the per-thread pool that lets the next call reuse its memory.
 
 use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, split::Split};
-use crate::{tables::Tables, tape::Tape, totals::Range, transient::Transients};
+use crate::{lasting::Lasting, tables::Tables, tape::Tape, totals::Range, transient::Transients};
 use core::cell::Cell;
 use core::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -18,6 +18,7 @@ pub struct Context {
     pub tables: Tables,
     pub transients: Transients,
     pub ranges: *mut Range,
+    pub lasting: Lasting,
     pub split: Split,
     pub watch: Watch,
     sink: ErrorSink,
@@ -83,6 +84,7 @@ pub extern "C-unwind" fn zymase_release(context: &mut Context) {
     context.tables.reset();
     context.transients.reset();
     context.ranges = core::ptr::null_mut();
+    context.lasting.reset();
     (context.unknown, context.formatted) = (core::ptr::null(), false);
     context.first_error.set(core::ptr::null());
     unsafe {

@@ -9,6 +9,7 @@ mod captures;
 mod context;
 mod handles;
 mod keyed;
+mod lasting;
 mod libc;
 mod limits;
 mod sets;

@@ -7,6 +7,10 @@ pub const O_CLOEXEC: c_int = 1 << 19;
 unsafe extern "C" {
     pub safe fn malloc(size: usize) -> *mut u8;
     pub safe fn calloc(count: usize, size: usize) -> *mut u8;
+    pub safe fn memalign(align: usize, size: usize) -> *mut u8;
+    pub fn malloc_usable_size(block: *mut u8) -> usize;
+    pub fn mmap(hint: *mut u8, size: usize, protection: c_int, flags: c_int, file: c_int, offset: i64) -> *mut u8;
+    pub fn munmap(start: *mut u8, size: usize) -> c_int;
     pub fn realloc(old: *mut u8, size: usize) -> *mut u8;
     pub fn free(old: *mut u8);
     pub fn strlen(text: *const c_char) -> usize;

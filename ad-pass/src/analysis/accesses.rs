@@ -27,6 +27,9 @@ impl Flow<'_> {
         let stored = |value: Node| (self.instances.node_types[value].bytes(), Content::Value(value));
         let (size, content) = match site.data.op {
             Op::Store(_) => stored(site.arg(1)),
+            Op::Copy { .. } if self.copies_constants(site, site.arg(1), self.size(site, 2)) => {
+                (self.size(site, 2), Content::Constant)
+            }
             Op::Copy { .. } => (self.size(site, 2), Content::Copied(site.arg(1))),
             Op::Fill(_) if self.facts[site.arg(1)].lanes.vary() => (self.size(site, 2), Content::Poison),
             Op::Fill(_) | Op::Marker(Marker::Detach) => (self.size(site, 2), Content::Constant),

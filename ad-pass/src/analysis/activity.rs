@@ -39,9 +39,9 @@ impl Activity {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (object, data) in &flow.memory.objects {
-                let is_caller = matches!(data.kind, Kind::Caller { .. });
+                let is_shared = data.is_lent || data.is_lasting;
                 let matters = |cell: &Cell| activity.holds_floats(object, cell) || activity.has_shadow(&cell.holds);
-                if !activity.shadowed[object] && (is_caller || data.cells.iter().any(matters)) {
+                if !activity.shadowed[object] && (is_shared || data.cells.iter().any(matters)) {
                     activity.shadowed[object] = true;
                     activity.has_block[object] = !flow.memory.is_keyed(object);
                     changed = true;
@@ -54,8 +54,8 @@ impl Activity {
     /// Walks back from the seeds over whatever varies.
     fn find_active(&mut self, flow: &Flow<'_>, moves: &[(Node, Node)]) {
         let varies = |node: &Node| flow.facts[*node].lanes.vary();
-        let callers = flow.memory.objects.iter().filter(|(_, data)| matches!(data.kind, Kind::Caller { .. }));
-        let mut pending: Vec<Node> = callers.map(|(object, _)| self.object_node(object)).collect();
+        let shared = flow.memory.objects.iter().filter(|(_, data)| data.is_lent || data.is_lasting);
+        let mut pending: Vec<Node> = shared.map(|(object, _)| self.object_node(object)).collect();
         let mut needs: Vec<(Node, Node)> =
             moves.iter().filter(|(from, _)| varies(from)).map(|&(from, to)| (to, from)).collect();
         let mut count = self.first_object + flow.memory.objects.len();
@@ -89,6 +89,14 @@ impl Activity {
             }
             match site.data.op {
                 Op::Marker(marker) if marker.takes_result() => pending.extend(Some(site.arg(0)).filter(varies)),
+                Op::Foreign(Effect::Ruled(_)) if flow.applies_rule(site) && site.has_pointer_args() => {
+                    pending.extend(site.args().filter(varies));
+                    let reached = flow
+                        .reach_of_args(site, site.tick)
+                        .into_iter()
+                        .filter(|&it| matches!(flow.memory.kind(it), Kind::Bound(_)));
+                    pending.extend(reached.map(|object| self.object_node(object)));
+                }
                 Op::Support(Routine::FailUnlessZero) => pending.extend(Some(site.arg(2)).filter(varies)),
                 _ => {}
             }
@@ -155,6 +163,7 @@ pub fn computed_from<'a>(site: Site<'a>) -> impl Iterator<Item = Node> + 'a {
         Op::Cast(Cast::Reinterpret | Cast::Freeze) => false,
         Op::Int(..) | Op::Cast(_) | Op::Extract(_) | Op::Insert(_) | Op::SwapBytes => true,
         Op::Offset { .. } => index == 0,
+        Op::Foreign(Effect::Ruled(_)) => site.function.ty(value).is_float(),
         Op::Foreign(Effect::Arithmetic) => !site.function.ty(value).is_float(),
         _ => false,
     };

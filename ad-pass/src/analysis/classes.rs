@@ -35,13 +35,16 @@ struct Builder<'a, 'p> {
     demoted: Vec<(Node, Demotion)>,
     with_floats: Vec<Node>,
     force: bool,
+    /// Some shadows are not ours, and must be direct.
+    has_callers: bool,
     checked: Vec<bool>,
 }
 
 impl Classes {
     pub fn new(flow: &Flow<'_>, activity: &Activity, moves: &[(Node, Node)], force_fallback: bool) -> Self {
         let count = flow.facts.len() + flow.memory.objects.len();
-        let has_callers = flow.memory.objects.values().any(|data| matches!(data.kind, Kind::Caller { .. }));
+        let has_callers = flow.memory.objects.keys().any(|object| flow.memory.is_typed_by_use(object))
+            || flow.instances.sites().any(|site| flow.applies_rule(site) && site.has_pointer_args());
         let (force, checked) = (force_fallback && !has_callers, vec![false; flow.memory.objects.len()]);
         let mut builder = Builder {
             flow,
@@ -50,6 +53,7 @@ impl Classes {
             demoted: Vec::new(),
             with_floats: Vec::new(),
             force,
+            has_callers,
             checked,
         };
         for &(from, to) in moves {
@@ -113,7 +117,7 @@ pub fn lanes_written(flow: &Flow<'_>, activity: &Activity, site: Site<'_>, write
 
 /// Whether the two ends of a copy may share bytes.
 pub fn may_overlap(flow: &Flow<'_>, site: Site<'_>, to: Node, from: Node) -> bool {
-    let is_caller = |object: Object| matches!(flow.memory.kind(object), Kind::Caller { .. });
+    let is_caller = |object: Object| matches!(flow.memory.kind(object), Kind::Caller);
     matches!(site.data.op, Op::Copy { disjoint: false, .. })
         && flow.facts[to]
             .objects()
@@ -162,6 +166,12 @@ impl Builder<'_, '_> {
         }
         match site.data.op {
             Op::Marker(Marker::Detach) => self.visit_detach(site),
+            Op::Foreign(Effect::Ruled(_)) if flow.applies_rule(site) => {
+                let reached = flow.reach_of_args(site, site.tick).into_iter();
+                reached
+                    .filter(|&object| activity.is_shadowed(object))
+                    .for_each(|object| self.check_layout(site, object));
+            }
             Op::Marker(Marker::Bind(_)) => {
                 self.with_floats.extend(flow.facts[site.result()].objects().map(|object| activity.object_node(object)))
             }
@@ -192,7 +202,8 @@ impl Builder<'_, '_> {
         let class = self.unite_targets(site, write.to);
         let sized_by_operand = write.size == ANY_SIZE && matches!(site.data.op, Op::Copy { .. } | Op::Fill(_));
         let unit = match site.data.op {
-            // A size that only the alignment vouches for is checked when the copy runs.
+            // A size that only the alignment vouches for is checked when the copy runs. So is any size from C.
+            _ if self.has_callers => 0,
             Op::Copy { access, .. } | Op::Fill(access) if sized_by_operand => {
                 let divisor = flow.number(site, site.data.args[2]).divisor();
                 if divisor % i64::from(access.align) == 0 { divisor } else { access.align.into() }
@@ -217,9 +228,8 @@ impl Builder<'_, '_> {
                 }
                 let other = self.unite_targets(site, from);
                 self.sets.union(class, other);
-                let holds_adjoints_already = flow.facts[from]
-                    .objects()
-                    .any(|object| matches!(flow.memory.kind(object), Kind::Bound(_) | Kind::Caller { .. }));
+                let holds_adjoints_already =
+                    flow.facts[from].objects().any(|object| matches!(flow.memory.kind(object), Kind::Bound(_)));
                 if source.pointers && holds_adjoints_already {
                     self.demote(class, site, "a copy mixes pointers with floats of the argument");
                 } else if may_overlap(flow, site, write.to, from)
@@ -253,14 +263,19 @@ impl Builder<'_, '_> {
         for object in flow.facts[pointer].objects().filter(|&object| activity.is_shadowed(object)) {
             let node = activity.object_node(object);
             self.sets.union(*class.get_or_insert(node), node);
-            if !std::mem::replace(&mut self.checked[object.as_u32() as usize], true) {
-                self.with_floats.push(node);
-                if let Some(reason) = self.layout_problem(object) {
-                    self.demote(node, site, reason);
-                }
-            }
+            self.check_layout(site, object);
         }
         class.expect("active floats have a shadow")
+    }
+
+    fn check_layout(&mut self, site: Site<'_>, object: Object) {
+        let node = self.activity.object_node(object);
+        if !std::mem::replace(&mut self.checked[object.as_u32() as usize], true) {
+            self.with_floats.push(node);
+            if let Some(reason) = self.layout_problem(object) {
+                self.demote(node, site, reason);
+            }
+        }
     }
 
     fn layout_problem(&self, object: Object) -> Option<&'static str> {

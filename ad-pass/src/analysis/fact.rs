@@ -82,6 +82,11 @@ impl Fact {
         Fact { lanes: Lanes::NONE, targets: SmallVec::from_buf([Target { object, at, growth: 0 }]) }
     }
 
+    /// The same pointers, and no floats.
+    pub fn stopped(&self) -> Fact {
+        Fact { lanes: Lanes::NONE, targets: self.targets.clone() }
+    }
+
     pub fn is_empty(&self) -> bool {
         !self.lanes.vary() && self.targets.is_empty()
     }

@@ -5,6 +5,8 @@ use super::instances::{Instance, Instances, Node, Site};
 use super::memory::{ANY_SIZE, Kind, Memory, Tick};
 use super::numbers::{Numbers, is_address};
 use super::offsets::Offsets;
+use super::typing::Typing;
+use crate::ir::layout::Hint;
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -20,6 +22,7 @@ pub struct Flow<'p> {
     pub instances: Instances<'p>,
     pub memory: Memory,
     pub facts: Vec<Fact>,
+    pub typing: Typing,
     pub outside: Object,
     /// What unknown code hands out. It is `outside`, unless statics are kept apart.
     hidden: Object,
@@ -47,7 +50,9 @@ impl<'p> Flow<'p> {
         for site in apart.instances.sites().filter(|site| matches!(site.data.op, Op::Foreign(Effect::Unknown(_)))) {
             *leaking.entry((apart.instances.all[site.instance].function, site.inst)).or_default() |= apart.leaks(site);
         }
-        Flow::solve_with(program, root, Some(leaking), apart.memory.is_coarse())
+        let mut flow = Flow::solve_with(program, root, Some(leaking), apart.memory.is_coarse());
+        flow.find_lasting();
+        flow
     }
 
     fn solve_with(program: &'p Program, root: FuncId, leaking: Option<Leaking>, is_coarse: bool) -> Self {
@@ -81,6 +86,7 @@ impl<'p> Flow<'p> {
             instances,
             memory,
             facts,
+            typing: Typing::default(),
             outside,
             hidden,
             read_only,
@@ -154,6 +160,10 @@ impl<'p> Flow<'p> {
 
     fn address_of(&mut self, global: Global, offset: i64) -> Fact {
         let pointers: &[_] = match &self.instances.program.globals[global].kind {
+            GlobalKind::Inactive => {
+                let object = *self.globals.entry(global).or_insert_with(|| self.memory.create(Kind::Inactive));
+                return Fact::pointing(object, Offsets::ANY);
+            }
             GlobalKind::Mutable if self.leaking.is_some() => return self.unknown(),
             GlobalKind::Mutable => {
                 let object = *self.globals.entry(global).or_insert_with(|| self.memory.create(Kind::Outside));
@@ -178,8 +188,9 @@ impl<'p> Flow<'p> {
 
     pub(super) fn learn(&mut self, node: Node, fact: &Fact) {
         let ty = self.instances.node_types[node];
+        let lanes = if self.instances.is_inactive(node) { Lanes::NONE } else { fact.lanes.seen_as(ty) };
         let known = &mut self.facts[node];
-        if ty.bits() >= 8 && known.join_lanes(fact.lanes.seen_as(ty)) | known.join_targets(fact) {
+        if ty.bits() >= 8 && known.join_lanes(lanes) | known.join_targets(fact) {
             self.changed_in.resize(self.facts.len(), 0);
             (self.changed, self.changed_in[node]) = (true, self.memory.round);
         }
@@ -197,6 +208,7 @@ impl<'p> Flow<'p> {
         let operands = site.args().filter_map(|arg| self.changed_in.get(arg).copied());
         operands
             .chain(objects.map(|object| self.memory.objects[object].changed_in))
+            .chain([self.typing.changed_in])
             .all(|round| round + 1 < self.memory.round)
     }
 
@@ -241,6 +253,7 @@ impl<'p> Flow<'p> {
     }
 
     fn step(&mut self, site: Site<'p>) {
+        self.find_types(site);
         let varies = |index: usize| self.facts[site.arg(index)].lanes.vary();
         match site.data.op {
             Op::Math(math, _) if (0..site.data.args.len()).any(|index| math.depends_on(index) && varies(index)) => {
@@ -284,7 +297,9 @@ impl<'p> Flow<'p> {
             }
             Op::Foreign(effect) => self.foreign(site, effect),
             Op::Marker(marker) => self.marker(site, marker),
-            Op::Support(Routine::Allocate | Routine::AllocateTransient) => self.create_at(site, Kind::Heap),
+            Op::Support(Routine::Allocate | Routine::AllocateTransient | Routine::AllocateLasting) => {
+                self.create_at(site, Kind::Heap)
+            }
             Op::Table { routine: routine @ (Routine::Slot | Routine::Key), table, unit } => {
                 let (kind, at) = match routine {
                     Routine::Slot => (Kind::Heap, Offsets::multiples_of(unit.into())),
@@ -293,7 +308,7 @@ impl<'p> Flow<'p> {
                 let object = *self.tables.entry((table, routine)).or_insert_with(|| self.memory.create(kind));
                 self.learn(site.result(), &Fact::pointing(object, at));
             }
-            Op::Support(Routine::Scratch | Routine::Zeros) => {
+            Op::Support(Routine::Scratch | Routine::Zeros | Routine::Sink) => {
                 self.learn(site.result(), &Fact::pointing(self.read_only, Offsets::ANY))
             }
             _ => {}
@@ -309,6 +324,10 @@ impl<'p> Flow<'p> {
     /// Pointers survive the arithmetic that is done on addresses; floats survive none as floats.
     fn integer_arithmetic(&mut self, site: Site<'_>, op: IntOp) {
         let args = &site.data.args;
+        let keeps_only_sign = site.function.as_bits(args[1]) == Some(u128::from(site.function.ty(args[0]).bits() - 1));
+        if matches!(op, IntOp::LShr | IntOp::AShr) && keeps_only_sign {
+            return;
+        }
         for (this, other) in [(0, 1), (1, 0)] {
             let fact = &self.facts[site.arg(this)];
             if fact.is_empty() {
@@ -334,39 +353,34 @@ impl<'p> Flow<'p> {
 
     pub(super) fn load(&mut self, site: Site<'_>) {
         let ty = site.function.ty(site.data.results[0]);
-        self.type_caller_memory(site.arg(0), ty, true);
-        let fact = self.memory.load(&self.facts[site.arg(0)], ty.bytes(), site.tick);
+
+        let pointer = &self.facts[site.arg(0)];
+        let mut fact = self.memory.load(pointer, ty.bytes(), site.tick);
+        // In a caller's union, the integer and the float are alternatives.
+        if self.instances.hint(site) == Some(Hint::Number)
+            && pointer.objects().all(|it| self.memory.kind(it) == Kind::Caller)
+        {
+            fact = fact.stopped();
+        }
         self.learn(site.result(), &fact);
     }
 
     pub(super) fn store(&mut self, site: Site<'_>, value: Node) {
         let ty = self.instances.node_types[value];
-        self.type_caller_memory(site.arg(0), ty, false);
+
         self.changed |= self.memory.store(&self.facts[site.arg(0)], ty.bytes(), &self.facts[value], site.tick);
     }
 
-    pub(super) fn copy(&mut self, site: Site<'_>, to: Node, from: Node, size: i64) {
-        self.changed |= self.memory.copy(&self.facts[to], &self.facts[from], size, site.tick);
+    /// In an inactive function floats are constant, unless they move together with pointers.
+    pub(super) fn copies_constants(&self, site: Site<'_>, from: Node, size: i64) -> bool {
+        self.instances.all[site.instance].is_inactive
+            && self.memory.load(&self.facts[from], size, site.tick).targets.is_empty()
     }
 
-    /// A C caller's memory has the types that it is accessed with.
-    fn type_caller_memory(&mut self, pointer: Node, ty: Type, is_load: bool) {
-        for index in 0..self.facts[pointer].targets.len() {
-            let target = self.facts[pointer].targets[index];
-            let Kind::Caller { depth } = self.memory.kind(target.object) else { continue };
-            let is_there =
-                |cell: &super::memory::Cell| cell.born == 0 && !cell.holds.targets.is_empty() && cell.at == target.at;
-            let holds = match ty {
-                _ if ty.is_float() => Fact::varying(Lanes::of(ty)),
-                Type::Ptr if is_load && !self.memory.objects[target.object].cells.iter().any(is_there) => {
-                    // Linked structures end in an object that stands for all the rest.
-                    let child =
-                        if depth < 4 { self.memory.create(Kind::Caller { depth: depth + 1 }) } else { target.object };
-                    Fact::pointing(child, Offsets::ZERO)
-                }
-                _ => continue,
-            };
-            self.changed |= self.memory.initialise(target.object, target.at, ty.bytes(), holds);
+    pub(super) fn copy(&mut self, site: Site<'_>, to: Node, from: Node, size: i64) {
+        if self.copies_constants(site, from, size) {
+            return;
         }
+        self.changed |= self.memory.copy(&self.facts[to], &self.facts[from], size, site.tick);
     }
 }

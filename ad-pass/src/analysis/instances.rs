@@ -4,10 +4,12 @@
 use super::fact::Object;
 use super::memory::Tick;
 use crate::ir::cfg::Cfg;
+use crate::ir::layout::Hint;
 use crate::ir::*;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 entities! { Instance "instance"; }
 
@@ -25,6 +27,8 @@ pub struct InstanceData {
     pub callees: FxHashMap<Inst, Instance>,
     pub objects: FxHashMap<Inst, Object>,
     pub ticks: SecondaryMap<Inst, Tick>,
+    /// It runs within a function that is declared inactive.
+    pub is_inactive: bool,
 }
 
 pub struct Instances<'p> {
@@ -32,10 +36,13 @@ pub struct Instances<'p> {
     pub cfgs: PrimaryMap<FuncId, Cfg>,
     pub all: PrimaryMap<Instance, InstanceData>,
     pub node_types: Vec<Type>,
+    /// The nodes of inactive instances, in order.
+    inactive: Vec<Range<Node>>,
     pub is_recursive: SecondaryMap<FuncId, bool>,
     /// Some instance serves unrelated call sites, so it has no one place in time.
     pub shared: bool,
-    latest: FxHashMap<FuncId, Instance>,
+    /// By function, and whether it is inactive.
+    latest: FxHashMap<(FuncId, bool), Instance>,
     channels: FxHashMap<Channel, Node>,
 }
 
@@ -67,6 +74,12 @@ impl Site<'_> {
         self.data.args.iter().map(|&value| self.node(value))
     }
 
+    pub fn has_pointer_args(&self) -> bool {
+        // A dispatcher's calls end with the pointer that they go through.
+        let own = &self.data.args[..self.data.args.len() - usize::from(self.function.dispatches)];
+        own.iter().any(|&arg| self.function.ty(arg) == Type::Ptr)
+    }
+
     pub fn results(&self) -> impl Iterator<Item = Node> + '_ {
         self.data.results.iter().map(|&value| self.node(value))
     }
@@ -95,6 +108,7 @@ impl<'p> Instances<'p> {
             cfgs: program.functions.values().map(Cfg::new).collect(),
             all: PrimaryMap::new(),
             node_types: Vec::new(),
+            inactive: Vec::new(),
             is_recursive,
             shared: false,
             latest: FxHashMap::default(),
@@ -108,9 +122,18 @@ impl<'p> Instances<'p> {
         let first_node = self.node_types.len();
         self.node_types.extend(self.program.functions[function].values.values().map(|value| value.ty));
         let (callees, objects, ticks) = Default::default();
-        let instance = self.all.push(InstanceData { function, first_node, caller, callees, objects, ticks });
-        self.latest.insert(function, instance);
+        let is_inactive =
+            self.program.functions[function].is_inactive || caller.is_some_and(|it| self.all[it.0].is_inactive);
+        self.inactive.extend(is_inactive.then_some(first_node..self.node_types.len()));
+        let instance =
+            self.all.push(InstanceData { function, first_node, caller, callees, objects, ticks, is_inactive });
+        self.latest.insert((function, is_inactive), instance);
         instance
+    }
+
+    pub fn is_inactive(&self, node: Node) -> bool {
+        let next = self.inactive.partition_point(|nodes| nodes.end <= node);
+        self.inactive.get(next).is_some_and(|nodes| nodes.contains(&node))
     }
 
     /// The instance that a call runs. The functions of a cycle have one instance each for one call from outside it.
@@ -121,11 +144,14 @@ impl<'p> Instances<'p> {
         let ancestors =
             || std::iter::successors(Some(caller), |&instance| self.all[instance].caller.map(|(above, _)| above));
         let cycle_start = ancestors().filter(|&above| self.is_recursive[self.all[above].function]).last();
-        let latest = self.latest.get(&function).copied();
+        let is_inactive = self.program.functions[function].is_inactive || self.all[caller].is_inactive;
+        let latest = self.latest.get(&(function, is_inactive)).copied();
         let in_same_cycle = latest.filter(|&known| {
             self.is_recursive[function] && cycle_start.is_some_and(|start| self.descends(known, start))
         });
-        let reused = ancestors().find(|&above| self.all[above].function == function).or(in_same_cycle);
+        let reused = ancestors()
+            .find(|&above| (self.all[above].function, self.all[above].is_inactive) == (function, is_inactive))
+            .or(in_same_cycle);
         let over_budget = latest.filter(|_| reused.is_none() && self.node_types.len() > MOST_NODES);
         self.shared |= over_budget.is_some();
         let callee = reused.or(over_budget).unwrap_or_else(|| self.create(function, Some((caller, call))));
@@ -199,6 +225,10 @@ impl<'p> Instances<'p> {
             first_node: data.first_node,
             tick: data.ticks[inst],
         }
+    }
+
+    pub fn hint(&self, site: Site<'_>) -> Option<Hint> {
+        self.program.hints.get(&site.data.origin?).copied()
     }
 
     /// The instructions of an instance that are not doomed.

@@ -25,10 +25,10 @@ pub enum Kind {
     Global(Global),
     /// Floats of the argument, which the loss cannot write.
     Bound(Type),
-    /// Memory of a C caller, who supplies its shadow. It is this many pointers away from an argument.
-    Caller {
-        depth: u8,
-    },
+    /// Memory of a C caller, who supplies its shadow.
+    Caller,
+    /// A static that is declared to hold only constants. It points to itself.
+    Inactive,
     Stack {
         size: i64,
         in_root: bool,
@@ -52,6 +52,10 @@ pub struct ObjectData {
     pub cells: Vec<Cell>,
     /// Code that we cannot see has had a pointer to it, and may have moved that pointer around.
     pub escaped: bool,
+    /// A rule has had a pointer to it, with its shadow, and may have put floats anywhere.
+    pub is_lent: bool,
+    /// A C caller has it, or may be left with it, and so with its shadow. Set once the fixed point is found.
+    pub is_lasting: bool,
     /// The round in which a cell last grew.
     pub changed_in: u32,
     merged: bool,
@@ -93,10 +97,17 @@ impl Memory {
         if let (Some(everything), Kind::Stack { .. } | Kind::Heap) = (self.everything, kind) {
             return everything;
         }
-        let object =
-            self.objects.push(ObjectData { kind, cells: Vec::new(), escaped: false, changed_in: 0, merged: false });
+        let object = self.objects.push(ObjectData {
+            kind,
+            cells: Vec::new(),
+            escaped: false,
+            is_lent: false,
+            is_lasting: false,
+            changed_in: 0,
+            merged: false,
+        });
         let (at, size, holds) = match kind {
-            Kind::Outside | Kind::ReadOnly => (Offsets::ANY, 1, Fact::pointing(object, Offsets::ANY)),
+            Kind::Outside | Kind::ReadOnly | Kind::Inactive => (Offsets::ANY, 1, Fact::pointing(object, Offsets::ANY)),
             Kind::Bound(float) => {
                 (Offsets::multiples_of(float.bytes()), float.bytes(), Fact::varying(Lanes::of(float)))
             }
@@ -114,6 +125,16 @@ impl Memory {
         matches!(self.kind(object), Kind::ReadOnly | Kind::Global(_) | Kind::Bound(_))
     }
 
+    /// Whether it is memory that the program writes, and whose offsets we know.
+    pub fn has_layout(&self, object: Object) -> bool {
+        matches!(self.kind(object), Kind::Stack { .. } | Kind::Heap | Kind::Caller) && self.everything != Some(object)
+    }
+
+    /// Whether code that we cannot see reads and writes its shadow. Its floats are then wherever floats are accessed.
+    pub fn is_typed_by_use(&self, object: Object) -> bool {
+        self.kind(object) == Kind::Caller || self.objects[object].is_lent
+    }
+
     /// Whether its shadow must be found by address, because not every pointer to it passed through our code.
     pub fn is_keyed(&self, object: Object) -> bool {
         match self.kind(object) {
@@ -126,11 +147,11 @@ impl Memory {
     /// The offsets at which `size` bytes lie inside the object.
     fn clamp(&self, object: Object, at: Offsets, size: i64) -> Option<Offsets> {
         match self.kind(object) {
-            Kind::Outside | Kind::ReadOnly => Some(Offsets::ANY),
+            Kind::Outside | Kind::ReadOnly | Kind::Inactive => Some(Offsets::ANY),
             _ if self.everything == Some(object) => Some(Offsets::ANY),
             Kind::Stack { size: whole, .. } => at.within(0, whole - if size == ANY_SIZE { 1 } else { size }),
             Kind::Heap | Kind::Global(_) => at.within(0, ANY_SIZE),
-            Kind::Bound(_) | Kind::Caller { .. } => Some(at),
+            Kind::Bound(_) | Kind::Caller => Some(at),
         }
     }
 
@@ -211,6 +232,9 @@ impl Memory {
             let start = self.clamp(target.object, target.at, 1);
             let grew = match start.and_then(|start| self.clamp(target.object, start.plus(within), size)) {
                 _ if self.kind(target.object) == Kind::Outside => self.put_outside(target.object, holds, now),
+                _ if self.kind(target.object) == Kind::Inactive => {
+                    self.put_outside(target.object, &holds.stopped(), now)
+                }
                 Some(at) => self.add_cell(target.object, Cell { at, size, holds: holds.clone(), born: now, growth: 0 }),
                 None => false,
             };
@@ -281,7 +305,7 @@ impl Memory {
     }
 
     pub fn varies(&self, object: Object, now: Tick) -> bool {
-        matches!(self.kind(object), Kind::Caller { .. })
+        self.is_typed_by_use(object)
             || self.objects[object].cells.iter().any(|cell| cell.born <= now && cell.holds.lanes.vary())
     }
 }

@@ -9,6 +9,7 @@ pub mod classes;
 pub mod fact;
 pub mod flow;
 pub mod instances;
+mod lasting;
 pub mod memory;
 mod numbers;
 pub mod offsets;
@@ -16,6 +17,8 @@ pub mod regions;
 mod scratch;
 pub mod stability;
 mod summaries;
+mod typing;
+mod untyped;
 
 use crate::ir::{Access, FuncId, Program, Type};
 use activity::{Activity, Touch};
@@ -27,11 +30,13 @@ use instances::{Node, Site};
 use memory::Kind;
 use offsets::Offsets;
 use stability::Stability;
+use untyped::Untyped;
 
 pub struct Analysis<'p> {
     pub flow: Flow<'p>,
     pub activity: Activity,
     pub classes: Classes,
+    pub untyped: Untyped,
     pub stability: Stability,
     zones: SecondaryMap<Object, u8>,
 }
@@ -56,14 +61,15 @@ impl<'p> Analysis<'p> {
         // A C caller may have passed one shadow twice, so all of those are in zone zero.
         let mut zones = SecondaryMap::new();
         let has_zone =
-            |&object: &Object| activity.is_shadowed(object) && !matches!(flow.memory.kind(object), Kind::Caller { .. });
+            |&object: &Object| activity.is_shadowed(object) && !matches!(flow.memory.kind(object), Kind::Caller);
         flow.memory
             .objects
             .keys()
             .filter(has_zone)
             .zip((1..Access::ZONES).cycle())
             .for_each(|(object, zone)| zones[object] = zone);
-        Analysis { flow, activity, classes, stability, zones }
+        let untyped = Untyped::find(&flow, &moves);
+        Analysis { flow, activity, classes, untyped, stability, zones }
     }
 
     pub fn form(&self, node: Node) -> Form {

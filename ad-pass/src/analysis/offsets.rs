@@ -3,7 +3,7 @@
 /// Stands for "no bound". Sums of two bounds do not overflow.
 const FAR: i64 = 1 << 60;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Offsets {
     /// A member, if `stride` is zero; otherwise the remainder that all members leave.
     anchor: i64,
@@ -103,6 +103,18 @@ impl Offsets {
         let (low, high) = if factor < 0 { (self.max(), self.min()) } else { (self.min(), self.max()) };
         let (min, max) = (low.and_then(scale).unwrap_or(-FAR), high.and_then(scale).unwrap_or(FAR));
         Offsets::new(anchor, stride.abs(), min, max).unwrap_or(Offsets::ANY)
+    }
+
+    /// Members that stand for all: the first few that are not negative, and one far off.
+    pub fn samples(self) -> Vec<i64> {
+        const FEW: i64 = 48;
+        // Every small stride divides it.
+        const DISTANT: i64 = 720_720 << 8;
+        let first = self.within(0, FAR).unwrap_or(self).min().unwrap_or(self.max);
+        let steps = (0..FEW).chain([DISTANT]).filter_map(|count| count.checked_mul(self.stride)?.checked_add(first));
+        let mut members: Vec<_> = steps.chain(self.max()).filter(|&member| member <= self.max).collect();
+        members.dedup();
+        members
     }
 
     /// The members, if there are at most `limit`.

@@ -165,7 +165,7 @@ impl<'a, 'p> Regions<'a, 'p> {
             sources.extend(Some(object).filter(|object| !private.contains(object)));
         }
         // A C caller may have passed one buffer twice.
-        let is_callers = |object: &Object| matches!(flow.memory.kind(*object), Kind::Caller { .. });
+        let is_callers = |object: &Object| matches!(flow.memory.kind(*object), Kind::Caller);
         let callers = flow.memory.objects.keys().filter(|object| is_callers(object) && sources.iter().any(is_callers));
         let is_disturbed = |object: Object| outside(object, Use::Write) || later(object, Use::Mirror).next().is_some();
         let can_wait = !sources.iter().copied().chain(callers).any(is_disturbed);

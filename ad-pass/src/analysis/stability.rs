@@ -31,7 +31,7 @@ impl Stability {
         for (object, data) in &flow.memory.objects {
             match data.kind {
                 Kind::Stack { in_root: false, .. } => freed[object] = Tick::MAX,
-                Kind::Caller { .. } => aliases.push((object, flow.outside)),
+                Kind::Caller | Kind::Inactive => aliases.push((object, flow.outside)),
                 _ => {}
             }
         }
@@ -49,7 +49,7 @@ impl Stability {
                 Op::Foreign(Effect::Inert { .. } | Effect::Format { .. }) => {
                     flow.reach_of_args(site, site.tick).into_iter().for_each(|object| note(&mut written, object));
                 }
-                Op::Foreign(Effect::Unknown(_) | Effect::Wait) => {
+                Op::Foreign(Effect::Unknown(_) | Effect::Ruled(_) | Effect::Wait) => {
                     note(&mut written, flow.outside);
                     aliases
                         .extend(flow.reach_of_args(site, Tick::MAX).into_iter().map(|object| (object, flow.outside)));

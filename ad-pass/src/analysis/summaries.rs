@@ -42,6 +42,15 @@ impl Flow<'_> {
                 }
                 self.fill_result(site, result_size, &result);
             }
+            Effect::Unknown(_) | Effect::Ruled(_) if self.is_ignored(site) => {}
+            Effect::Ruled(_) => {
+                if self.is_given_varying(site, site.tick) {
+                    self.lend_operands(site);
+                    let floats = site.data.results.iter().filter(|&&value| site.function.ty(value).is_float());
+                    floats.for_each(|&value| self.learn(site.node(value), &Fact::varying(Lanes::MIXED)));
+                }
+                return;
+            }
             Effect::Unknown(_) => {
                 for object in self.reach_of_args(site, site.tick) {
                     let anywhere = Fact::pointing(object, Offsets::ANY);
@@ -73,10 +82,23 @@ impl Flow<'_> {
             && (self.leaks(site) || (site.function.dispatches && !self.may_call(site, None)))
     }
 
+    /// Whether the user has said that this call has no bearing on derivatives.
+    fn is_ignored(&self, site: Site<'_>) -> bool {
+        self.instances.all[site.instance].is_inactive || site.data.op == Op::Foreign(Effect::Unknown(Barrier::Inactive))
+    }
+
+    /// Whether this is a call whose rule may have work to do.
+    pub fn applies_rule(&self, site: Site<'_>) -> bool {
+        matches!(site.data.op, Op::Foreign(Effect::Ruled(_)))
+            && !self.is_ignored(site)
+            && self.is_given_varying(site, site.tick)
+    }
+
     /// Whether unknown code could get at a varying value.
     pub fn leaks(&self, site: Site<'_>) -> bool {
         let call = (self.instances.all[site.instance].function, site.inst);
         match site.data.op {
+            _ if self.is_ignored(site) => false,
             _ if self.leaking.as_ref().is_some_and(|leaking| leaking.get(&call) == Some(&false)) => false,
             Op::Foreign(Effect::Unknown(Barrier::Text)) if self.formats_varying() => true,
             Op::Foreign(Effect::Unknown(Barrier::Thread { lasting: true })) => self.is_given_varying(site, Tick::MAX),
@@ -93,8 +115,7 @@ impl Flow<'_> {
         // A dispatcher's last instruction is its call to unknown code.
         let last = dispatch.function.insts.keys().next_back().expect("it makes a call");
         let unknown = Site { tick: dispatch.tick, ..self.instances.site(dispatch.instance, last) };
-        self.pointer_targets(dispatch).any(|kind| matches!(kind, Kind::Outside | Kind::Caller { .. }))
-            && self.leaks(unknown)
+        self.pointer_targets(dispatch).any(|kind| matches!(kind, Kind::Outside | Kind::Caller)) && self.leaks(unknown)
     }
 
     /// Whether a dispatcher's pointer may be this function, or for `None`, one that we cannot read.
@@ -129,7 +150,10 @@ impl Flow<'_> {
         match marker {
             Marker::Input => self.learn(site.result(), &Fact::varying(Lanes::MIXED)),
             Marker::Bind(float) => self.create_at(site, Kind::Bound(float)),
-            Marker::Duplicate => self.create_at(site, Kind::Caller { depth: 0 }),
+            Marker::Duplicate => {
+                self.create_at(site, Kind::Caller);
+                self.declare_pointee(site);
+            }
             Marker::Graft => self.learn(site.result(), &self.facts[site.arg(1)].clone()),
             Marker::Detach => {
                 // The copy's pointers lead to a constant twin of what the original's lead to.

@@ -244,6 +244,8 @@ impl<'ctx> Parser<'ctx> {
             if let (Activity::Const, Source::Operand(operand)) = (parameter.activity, value) {
                 parameter.fixed = Some(operand).filter(|it| it.is_constant()).or(known(value).filter(|_| is_pointer));
             }
+            let operand = |source: &Source<'ctx>| if let Source::Operand(value) = *source { Some(value) } else { None };
+            parameter.given = [operand(&value), shadows.first().and_then(operand)];
             self.call.signature.parameters[first + piece] = parameter;
             self.call.arguments.push(Argument { value, shadows });
         }

@@ -4,6 +4,7 @@ use super::record::{Carrier, Record};
 use super::signature::{Mode, Parameter, Signature, float_name};
 use super::split;
 use super::writer::Writer;
+use crate::layouts;
 use crate::llvm::{Emitter, Ty, Value};
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
@@ -34,7 +35,12 @@ pub fn write<'ctx>(
 
     let result = record.result.as_ref().map(|carrier| (carrier, w.local(carrier.ty)));
     let hidden = result.filter(|_| signature.result_is_in_memory).map(|result| result.1);
-    let arguments = signature.parameters.iter().zip(&record.parameters).map(|(it, carrier)| body.argument(it, carrier));
+    let arguments = signature
+        .parameters
+        .iter()
+        .zip(&record.parameters)
+        .enumerate()
+        .map(|(index, (it, carrier))| body.argument(index, it, carrier));
     let returned = w.call(signature.function, &hidden.into_iter().chain(arguments).collect::<Vec<_>>());
     if let Some((carrier, local)) = result {
         if hidden.is_none() {
@@ -59,14 +65,14 @@ impl<'ctx> Body<'_, 'ctx> {
         self.w.at(self.record, carrier.tables.get(index).copied().unwrap_or_else(alone))
     }
 
-    fn argument(&self, parameter: &Parameter<'ctx>, carrier: &Carrier<'ctx>) -> Value<'ctx> {
+    fn argument(&self, index: usize, parameter: &Parameter<'ctx>, carrier: &Carrier<'ctx>) -> Value<'ctx> {
         let (w, e) = (&self.w, &self.w.e);
         if let Some(constant) = parameter.fixed {
             return w.convert(constant, parameter.ty);
         }
         if carrier.floats.is_empty() {
             let value = w.load(parameter.ty, self.record, carrier.value);
-            return if parameter.has_shadow_pointer() { self.duplicate(value, carrier) } else { value };
+            return if parameter.has_shadow_pointer() { self.duplicate(index, value, carrier) } else { value };
         }
         let local = w.local(carrier.ty);
         w.copy(carrier.ty, local, w.at(self.record, carrier.value));
@@ -77,11 +83,16 @@ impl<'ctx> Body<'_, 'ctx> {
         if carrier.ty == parameter.ty { w.load(parameter.ty, local, 0) } else { local }
     }
 
-    fn duplicate(&self, pointer: Value<'ctx>, carrier: &Carrier<'ctx>) -> Value<'ctx> {
+    fn duplicate(&self, index: usize, pointer: Value<'ctx>, carrier: &Carrier<'ctx>) -> Value<'ctx> {
         let (w, e) = (&self.w, &self.w.e);
         let first = w.load(pointer.ty(), self.record, carrier.shadows[0]);
         let shadow = if self.signature.width == 1 { first } else { w.at(self.record, carrier.shadows[0]) };
         let active = e.call_named("__zymase_duplicate", &[pointer, shadow], pointer.ty(), None);
+        let given: Vec<_> = self.signature.parameters[index].given.into_iter().flatten().collect();
+        let position = index + usize::from(self.signature.result_is_in_memory);
+        if let Some(types) = layouts::of_parameter(w.layout, self.signature.function, position, &given) {
+            active.set_text_attribute(layouts::ATTRIBUTE, &serde_json::to_string(&types).expect("it is plain data"));
+        }
         if self.signature.runtime_activity {
             return e.select(e.compare_ints(LLVMIntEQ, pointer, first), pointer, active);
         }

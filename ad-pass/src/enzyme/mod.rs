@@ -18,6 +18,7 @@ mod operands;
 mod record;
 mod registrations;
 mod results;
+mod rules;
 mod signature;
 mod split;
 mod wrappers;
@@ -165,6 +166,7 @@ fn translate_call<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Result<(), 
 
 /// Removes the generated bodies and declarations, which nothing uses once the requests are resolved.
 pub fn clean_up(module: &Module<'_>) {
+    crate::program::declarations::remove(module);
     for prefix in [writer::PREFIX, "__zymase_"] {
         let functions = module.functions().into_iter().filter(|it| it.is_local() || it.is_declaration());
         functions.filter(|it| it.name().starts_with(prefix) && !it.is_used()).for_each(Value::erase);

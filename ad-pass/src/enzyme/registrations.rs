@@ -1,10 +1,128 @@
-use crate::diagnostic::Diagnostic;
-use crate::llvm::ModuleExt;
+//! Enzyme's globals and annotations that register things, translated into declarations.
+
+use super::{ANY_ENTRY_POINT, Refusal, is_named, operands, refuse, rules};
+use crate::diagnostic::{Diagnostic, Frame};
+use crate::llvm::{Emitter, ModuleExt, Ty, Value};
+use crate::program::declarations::{INACTIVE, LIKE, PREFIX, RULE};
+use crate::program::module_tag;
+use crate::rules::c_library::stems;
+use crate::rules::known::{Rule, rule_for};
 use inkwell::module::Module;
 
-/// To ignore a registered rule would silently give another derivative than the program asks for.
+/// One of the contract's functions, and its arguments.
+type Declaration<'ctx> = (&'static str, Vec<Value<'ctx>>);
+
+/// Returns the errors.
 pub fn translate(module: &Module<'_>) -> Vec<Diagnostic> {
-    let registrations = module.variables().into_iter().filter(|it| it.name().contains(super::ANY_ENTRY_POINT));
-    let refuse = |name| format!("`{name}` registers something with Enzyme, which is not supported");
-    registrations.map(|it| Diagnostic::error(refuse(it.name()), "", Vec::new())).collect()
+    let (mut declarations, mut errors) = (annotated(module), Vec::new());
+    for variable in module.variables().into_iter().filter(|it| it.name().contains(ANY_ENTRY_POINT)) {
+        let Some(contents) = variable.initializer() else { continue };
+        let members = members(contents);
+        match read(module, &variable.source_name(), &members) {
+            Ok(found) => declarations.extend(found),
+            Err(refusal) => {
+                errors.push(refusal.at(members.iter().find_map(|&member| place_of(member)).into_iter().collect()))
+            }
+        }
+        // A header may define it in every file.
+        if !variable.is_used() {
+            variable.erase();
+        }
+    }
+    if !declarations.is_empty() {
+        let e = Emitter::new(module);
+        let function =
+            e.add_function(&format!("{PREFIX}{}", module_tag(module)), Ty::function(e.result_type(&[]), &[]));
+        e.move_to(e.add_block(function));
+        declarations.iter().for_each(|(kind, operands)| _ = e.call_named(kind, operands, e.result_type(&[]), None));
+        e.ret(None);
+    }
+    errors
+}
+
+fn members(contents: Value<'_>) -> Vec<Value<'_>> {
+    let all: Vec<_> = match contents.ty().members() {
+        Some(types) => (0..types.len()).filter_map(|index| contents.element(index)).collect(),
+        None => vec![contents],
+    };
+    all.into_iter().map(|member| operands::function(member).unwrap_or(member)).collect()
+}
+
+fn place_of(function: Value<'_>) -> Option<Frame> {
+    let mut frames = function.instructions().filter_map(|instruction| instruction.frames().pop());
+    let first = frames.next()?;
+    Some(frames.find(|frame| frame.line > 0).unwrap_or(first))
+}
+
+/// What is marked `enzyme_inactive`, by an annotation in the source or an attribute in the IR.
+fn annotated<'ctx>(module: &Module<'ctx>) -> Vec<Declaration<'ctx>> {
+    const MARK: &str = "enzyme_inactive";
+    let list = module.symbol("llvm.global.annotations").and_then(Value::initializer);
+    let entries = list.into_iter().flat_map(Value::operands);
+    let is_mark = |entry: &Value<'_>| entry.element(1).and_then(Value::c_string).is_some_and(|text| text == MARK);
+    let symbols = entries.filter(is_mark).filter_map(|entry| entry.element(0)).filter(|it| it.is_symbol());
+    let attributed = module.functions().into_iter().filter(|function| function.text_attribute(MARK).is_some());
+    symbols.chain(attributed).map(|symbol| (INACTIVE, vec![symbol])).collect()
+}
+
+fn read<'ctx>(module: &Module<'ctx>, name: &str, members: &[Value<'ctx>]) -> Result<Vec<Declaration<'ctx>>, Refusal> {
+    let (e, is) = (Emitter::new(module), |suffix| is_named(name, suffix));
+    let null = e.zero(e.pointer_type());
+    let are_functions = members.iter().all(|member| member.is_function());
+    let malformed = |help| refuse(format!("`{name}` does not hold what its name calls for"), help);
+    Ok(match *members {
+        [function, first, second] if is("register_gradient") && are_functions => {
+            let [first, second] = rules::reverse(module, function, first, second)?;
+            vec![(RULE, vec![function, null, first, second])]
+        }
+        _ if is("register_gradient") => {
+            return malformed("give it the function, the augmented function and the reverse");
+        }
+        [function, forward] if is("register_derivative") && are_functions => {
+            vec![(RULE, vec![function, rules::forward(module, function, forward)?, null, null])]
+        }
+        _ if is("register_derivative") => return malformed("give it the function and its forward derivative"),
+        [function, model] if is("function_like") && function.is_function() && model.is_variable() => {
+            vec![(LIKE, vec![function, library_function(&e, function, &model.c_string().unwrap_or_default())?])]
+        }
+        _ if is("function_like") => return malformed("give it the function and the name of one of libm's"),
+        _ if (is("inactivefn") || is("inactivenoblockfn")) && are_functions
+            || is("inactive_global") && members.iter().all(|it| it.is_variable()) =>
+        {
+            members.iter().map(|&symbol| (INACTIVE, vec![symbol])).collect()
+        }
+        _ if is("inactive") => return malformed("give it the address of a function, or of a whole global"),
+        // The pass frees nothing that the program does not.
+        _ if is("nofree") => Vec::new(),
+        // To ignore it could silently give another derivative than the program asks for.
+        _ => {
+            return refuse(
+                format!("`{name}` registers something that is not supported"),
+                "see docs/enzyme.md for what is",
+            );
+        }
+    })
+}
+
+/// libm's function of this name, in the precision of `function`.
+fn library_function<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>, name: &str) -> Result<Value<'ctx>, Refusal> {
+    let ty = function.function_type();
+    let suffix = [(32, "f"), (64, ""), (80, "l")].into_iter().find(|it| e.float_type(it.0) == ty.result());
+    let stem = stems(name).filter(|stem| arity_in_libm(stem).is_some()).last().unwrap_or(name);
+    let spellings = suffix.map(|it| format!("{stem}{}", it.1));
+    let has_parameters = |count| ty.signature().is_some_and(|(result, params)| params == vec![result; count]);
+    match spellings.into_iter().find(|spelling| arity_in_libm(spelling).is_some_and(has_parameters)) {
+        Some(spelling) => Ok(e.declare(&spelling, ty)),
+        None => {
+            let cause = format!("`{name}` is no function of libm with the parameters of `{}`", function.source_name());
+            refuse(cause, "register a rule instead")
+        }
+    }
+}
+
+fn arity_in_libm(name: &str) -> Option<usize> {
+    match rule_for(name)? {
+        Rule::Math(math) => Some(math.arity()).filter(|_| !math.takes_exponent()),
+        _ => stems(name).any(|stem| ["lgamma", "tgamma", "j0", "j1", "y0", "y1"].contains(&stem)).then_some(1),
+    }
 }

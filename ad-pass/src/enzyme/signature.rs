@@ -29,6 +29,8 @@ pub struct Parameter<'ctx> {
     pub activity: Activity,
     /// A constant argument that is known at compile time.
     pub fixed: Option<Value<'ctx>>,
+    /// A duplicated pointer and its first shadow, as the call has them.
+    pub given: [Option<Value<'ctx>>; 2],
 }
 
 pub struct Signature<'ctx> {
@@ -87,7 +89,13 @@ impl<'ctx> Signature<'ctx> {
                 Mode::Forward => Activity::Dup,
                 Mode::Reverse | Mode::Split => Activity::Out,
             };
-            Parameter { ty, copied: function.type_attribute(index + 1, "byval"), activity, fixed: None }
+            Parameter {
+                ty,
+                copied: function.type_attribute(index + 1, "byval"),
+                activity,
+                fixed: None,
+                given: [None; 2],
+            }
         };
         let in_memory = types.first().and_then(|_| function.type_attribute(1, "sret"));
         Ok(Signature {
@@ -107,7 +115,8 @@ impl<'ctx> Signature<'ctx> {
     /// The same function, for a caller who passes the pointer to the result and its shadow.
     pub fn with_result_as_parameter(mut self) -> Self {
         let ty = self.function.params()[0].ty();
-        self.parameters.insert(0, Parameter { ty, copied: None, activity: Activity::Dup, fixed: None });
+        self.parameters
+            .insert(0, Parameter { ty, copied: None, activity: Activity::Dup, fixed: None, given: [None; 2] });
         Signature { result: None, result_is_in_memory: false, ..self }
     }
 

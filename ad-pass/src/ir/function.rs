@@ -17,6 +17,8 @@ pub struct Function {
     pub origin: Option<Origin>,
     /// Calls whichever of its candidates its last parameter points to.
     pub dispatches: bool,
+    /// Nothing varies in it, or in what it calls.
+    pub is_inactive: bool,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub insts: PrimaryMap<Inst, InstData>,
     pub values: PrimaryMap<Value, ValueData>,
@@ -131,6 +133,7 @@ impl Function {
             results: Vec::new(),
             origin,
             dispatches: false,
+            is_inactive: false,
             blocks,
             insts: PrimaryMap::new(),
             values: PrimaryMap::new(),

@@ -9,6 +9,7 @@ mod extended;
 pub mod extent;
 mod function;
 pub mod induction;
+pub mod layout;
 pub mod normalize;
 mod op;
 mod print;
@@ -39,6 +40,8 @@ entities! {
     Block "block";
     FuncId "fn";
     Global "global";
+    /// A function whose derivative the user wrote.
+    Ruled "ruled";
     /// A message for an error that is found at run time.
     Text "text";
     /// The part of a context that belongs to one level of derivative.

@@ -1,6 +1,6 @@
 //! The operations of the form.
 
-use super::{FuncId, Table, Type};
+use super::{FuncId, Origin, Ruled, Table, Type};
 use crate::rules::Math;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,6 +40,8 @@ pub enum Op {
     Call(FuncId),
     /// A call to a function that the pass wrote.
     CallGenerated(FuncId),
+    /// A call to this function of the input, which is part of a rule.
+    CallRule(Origin),
     /// An instruction of the input that is kept as it is.
     Foreign(Effect),
     /// A hint that the address is about to be written.
@@ -293,6 +295,8 @@ pub enum Effect {
     Parse {
         result_size: u32,
     },
+    /// A call to a function with a rule. It may read and write whatever its operands lead to.
+    Ruled(Ruled),
     /// Waits for another thread.
     Wait,
     Unknown(Barrier),
@@ -310,6 +314,8 @@ pub enum Barrier {
         lasting: bool,
     },
     Pointer,
+    /// The user has declared that it has no bearing on derivatives.
+    Inactive,
 }
 
 /// The calls of `docs/requests.md`.
@@ -364,6 +370,12 @@ routines! {
     Zeros "zymase_zeros",
     AllocateTransient "zymase_transient_allocate",
     Release "zymase_transient_release",
+    AllocateLasting "zymase_lasting_allocate",
+    ReleaseLasting "zymase_lasting_release",
+    SizeOfLasting "zymase_lasting_size",
+    FreeLater "zymase_free_later",
+    Sink "zymase_sink",
+    Peek "zymase_peek",
     NewHandle "zymase_new_handle",
     ReadHandle "zymase_read_handle",
     NoteUnknown "zymase_note_unknown",

@@ -1,6 +1,7 @@
 //! All the functions that one request can reach, and the globals that they name.
 
-use super::{Channel, FuncId, Function, Global, Op, Origin, Table, Text};
+use super::layout::{Hint, SourceType};
+use super::{Channel, FuncId, Function, Global, Op, Origin, Ruled, Table, Text};
 use crate::diagnostic::Frame;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
@@ -9,6 +10,9 @@ use rustc_hash::FxHashMap;
 pub struct Program {
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<Global, GlobalData>,
+    pub rules: PrimaryMap<Ruled, RuleData>,
+    pub types: Vec<SourceType>,
+    pub hints: FxHashMap<Origin, Hint>,
 }
 
 impl Program {
@@ -17,6 +21,15 @@ impl Program {
         let ops = self.functions.values().flat_map(|function| function.insts.values().map(|data| data.op));
         ops.filter_map(|op| if let Op::Pop(channel) = op { Some(channel.tape + 1) } else { None }).max().unwrap_or(0)
     }
+}
+
+/// The functions of `__zymase_rule` in `docs/requests.md`.
+#[derive(Clone, Copy)]
+pub struct RuleData {
+    pub arity: usize,
+    pub forward: Option<Origin>,
+    /// The first and the second half.
+    pub reverse: Option<[Origin; 2]>,
 }
 
 pub struct GlobalData {
@@ -30,6 +43,8 @@ pub enum GlobalKind {
     /// Constant bytes, among which are these addresses: where, of what, and how far into it.
     Constant(Vec<(i64, Global, i64)>),
     Mutable,
+    /// Mutable, and declared to hold only constants.
+    Inactive,
 }
 
 /// What the pass writes: functions that call each other with `CallGenerated`, and their messages.

@@ -21,6 +21,7 @@ pub struct FunctionLifter<'l, 'm, 'ctx> {
 
 pub(super) fn lift_function<'ctx>(lifter: &mut Lifter<'_, 'ctx>, source: llvm::Value<'ctx>) -> Function {
     let mut function = Function::new(source.name(), Some(lifter.origin(source)));
+    function.is_inactive = lifter.inactive.contains(&source);
     let (entry, last) = (function.entry, function.new_block());
     let mut this = FunctionLifter {
         lifter,

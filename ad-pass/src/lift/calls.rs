@@ -6,6 +6,7 @@ use crate::ir::*;
 use crate::llvm::{self, ModuleExt, Shape};
 use crate::lower::symbolic;
 use crate::prepare::shields::{Shield, math_of_intrinsic};
+use crate::program::declarations::is_declaring;
 use crate::rules::Math;
 use crate::rules::known::{Rule, rule_for};
 use smallvec::smallvec;
@@ -28,11 +29,18 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             Op::Call(self.dispatcher(call))
         } else if !callee.is_function() {
             unknown(Barrier::NoBody)
+        } else if is_declaring(&name) {
+            return Values::new();
         } else if name.starts_with("llvm.") {
             return self.lift_intrinsic(call, &name);
         } else {
             self.named_call(call, callee, &name).unwrap_or(unknown(Barrier::NoBody))
         };
+        if matches!(op, Op::Foreign(Effect::Free { .. })) && !self.lifter.rules.is_empty() {
+            // A rule may make it necessary to call the function later.
+            let args = [self.operands(call), self.scalars(callee)].concat();
+            return self.emit(call, op, &args, &[]);
+        }
         self.keep(call, op)
     }
 
@@ -48,6 +56,9 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         }
         if let Some(op) = symbolic::op_named(name) {
             return Some(op);
+        }
+        if let Some(op) = self.lifter.declared_call(callee) {
+            return (callee.function_type() == call.function_type()).then_some(op);
         }
         let body = match rule_for(name) {
             Some(Rule::Math(rule)) => return self.fits(call, rule).then(|| math(rule)),
@@ -167,16 +178,23 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         let returned: Values = results.iter().map(|&ty| function.add_param(last, ty)).collect();
         function.blocks[last].exit = Exit::ret(&returned);
         let call_in = |function: &mut Function, block: Block, op: Op| {
-            let inst = function.at(block).inst(op, &args, &results);
+            let without_pointer = matches!(op, Op::Math(..));
+            let inst = function.at(block).inst(op, &args[..args.len() - usize::from(without_pointer)], &results);
             function.insts[inst].origin = origin;
             function.blocks[block].exit = Exit::jump(last, function.insts[inst].results.to_vec());
         };
         for candidate in self.lifter.candidates(call.function_type()) {
+            let op = match (self.lifter.declared_call(candidate), rule_for(&candidate.name())) {
+                (Some(declared), _) => declared,
+                (None, Some(Rule::Math(math))) if self.fits(call, math) => Op::Math(math, FastMath::STRICT),
+                (None, Some(_)) => continue,
+                (None, None) => Op::Call(self.lifter.function(candidate)),
+            };
             let address = function.constant(Type::Ptr, Constant::Address(self.lifter.global(candidate), 0));
             let is_this = function.at(block).compare(Comparison::Eq, args[args.len() - 1], address);
             let (direct, next) = (function.new_block(), function.new_block());
             function.blocks[block].exit = Exit::branch(is_this, Edge::to(direct), Edge::to(next));
-            call_in(&mut function, direct, Op::Call(self.lifter.function(candidate)));
+            call_in(&mut function, direct, op);
             block = next;
         }
         call_in(&mut function, block, Op::Foreign(Effect::Unknown(Barrier::Pointer)));

@@ -83,6 +83,8 @@ impl<'ctx> Lifter<'_, 'ctx> {
         if symbol.is_function() {
             self.program.globals[global].kind =
                 GlobalKind::Code(has_readable_body(symbol).then(|| self.function(symbol)));
+        } else if self.inactive.contains(&symbol) && !symbol.is_constant_variable() {
+            self.program.globals[global].kind = GlobalKind::Inactive;
         } else if let Some(contents) = symbol.initializer().filter(|_| symbol.is_constant_variable()) {
             let mut pointers = Vec::new();
             self.find_pointers(contents, 0, &mut pointers);

@@ -41,7 +41,9 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     /// An operation on these operands that remembers where it came from.
     pub fn emit(&mut self, instruction: llvm::Value<'ctx>, op: Op, args: &[Value], results: &[Type]) -> Values {
         let inst = self.b().inst(op, args, results);
-        self.function.insts[inst].origin = Some(self.lifter.origin(instruction));
+        let origin = self.lifter.origin(instruction);
+        self.function.insts[inst].origin = Some(origin);
+        self.lifter.note_hint(origin, instruction, op);
         if instruction.opcode() == Some(LLVMInvoke) && !matches!(op, Op::Math(..) | Op::Marker(_)) {
             self.function.insts[inst].unwind = Some(Box::new(self.edge(instruction, instruction.successors()[1])));
         }

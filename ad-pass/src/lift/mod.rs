@@ -3,6 +3,8 @@
 mod blocks;
 mod calls;
 mod constants;
+mod declared;
+mod hints;
 mod instructions;
 
 pub use instructions::{IN_BOUNDS, NO_UNSIGNED_WRAP};
@@ -57,7 +59,11 @@ pub fn lift<'ctx>(
         globals,
         pending,
         address_taken,
+        rules: FxHashMap::default(),
+        inactive: Vec::new(),
+        has_duplicates: module.symbol("__zymase_duplicate").is_some(),
     };
+    lifter.read_declarations(root);
     let root = lifter.function(root);
     while let Some((id, function)) = lifter.pending.pop() {
         lifter.program.functions[id] = blocks::lift_function(&mut lifter, function);
@@ -75,6 +81,9 @@ struct Lifter<'m, 'ctx> {
     globals: FxHashMap<llvm::Value<'ctx>, Global>,
     pending: Vec<(FuncId, llvm::Value<'ctx>)>,
     address_taken: Option<Vec<llvm::Value<'ctx>>>,
+    rules: FxHashMap<llvm::Value<'ctx>, Ruled>,
+    inactive: Vec<llvm::Value<'ctx>>,
+    has_duplicates: bool,
 }
 
 impl<'ctx> Lifter<'_, 'ctx> {
@@ -92,7 +101,11 @@ impl<'ctx> Lifter<'_, 'ctx> {
 
     /// The functions that a pointer of this type may point to.
     fn candidates(&mut self, ty: Ty<'ctx>) -> Vec<llvm::Value<'ctx>> {
-        let is_candidate = |function: &llvm::Value<'ctx>| has_readable_body(*function) && is_pointed_to(*function);
+        let is_candidate = |function: &llvm::Value<'ctx>| {
+            let is_understood =
+                has_readable_body(*function) || known::is_math(&function.name()) || self.rules.contains_key(function);
+            is_understood && is_pointed_to(*function)
+        };
         let all = self
             .address_taken
             .get_or_insert_with(|| self.module.functions().into_iter().filter(is_candidate).collect());

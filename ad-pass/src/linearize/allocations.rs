@@ -2,7 +2,8 @@
 
 use super::{Linearizer, Shared};
 use crate::analysis::Form;
-use crate::analysis::instances::{Instances, Site};
+use crate::analysis::fact::Object;
+use crate::analysis::instances::{Instances, Node, Site};
 use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::ir::*;
 use crate::linear::ShadowBlock;
@@ -12,12 +13,29 @@ const LARGEST_ON_STACK: i64 = 1 << 14;
 
 impl Shared<'_, '_> {
     pub(super) fn releases_shadow(&self, site: Site<'_>) -> bool {
-        let flow = &self.analysis.flow;
-        let is_callers = |object| matches!(flow.memory.kind(object), Kind::Caller { .. });
-        self.mode.is_forward()
-            && site.data.op.frees()
+        site.data.op.frees()
             && self.analysis.form(site.arg(0)) == Form::Shadow
-            && !flow.facts[site.arg(0)].objects().any(is_callers)
+            && (self.mode.is_forward() || self.may_last(site.arg(0)))
+    }
+
+    /// Whether the pointer's shadow may be a block that the caller has, or will have.
+    pub(super) fn may_last(&self, pointer: Node) -> bool {
+        self.analysis.flow.facts[pointer].objects().any(|object| self.analysis.flow.memory.objects[object].is_lasting)
+    }
+
+    /// A container that gets a new block in its shadow must get its new size there too.
+    pub(super) fn mirrors_integer(&self, site: Site<'_>) -> bool {
+        let (analysis, memory) = (self.analysis, &self.analysis.flow.memory);
+        let gets_block = |object: Object| {
+            let mut pointees = memory.objects[object].cells.iter().flat_map(|cell| cell.holds.objects());
+            memory.objects[object].is_lasting && pointees.any(|it| memory.kind(it) == Kind::Heap)
+        };
+        let is_plain = |size| {
+            let touch = analysis.touch(site, site.arg(0), size);
+            !touch.floats && !touch.pointers
+        };
+        matches!(site.data.op, Op::Store(_))
+            && matches!(site.function.ty(site.data.args[1]), ty @ Type::Int(_) if analysis.flow.facts[site.arg(0)].objects().any(gets_block) && is_plain(ty.bytes()))
     }
 }
 
@@ -28,12 +46,16 @@ impl Linearizer<'_, '_, '_> {
             return;
         }
         let object = self.analysis.flow.instances.all[site.instance].objects[&site.inst];
-        let outlives_call = self.analysis.classes.holds_adjoints(self.analysis.activity.object_node(object))
+        let is_lent = self.analysis.flow.memory.objects[object].is_lent;
+        let outlives_call = (is_lent
+            || self.analysis.classes.holds_adjoints(self.analysis.activity.object_node(object)))
             && match mode.direction {
                 Direction::Reverse => site.instance != Instances::ROOT,
                 Direction::Split => true,
                 Direction::Forward | Direction::Pattern => false,
             };
+        let is_lasting = self.analysis.flow.memory.objects[object].is_lasting
+            && !matches!(site.data.op, Op::Foreign(Effect::Allocate { on_stack: true, .. }));
         let mut b = self.b();
         let operand = |b: &mut Builder<'_>, index: Option<u8>| match index {
             Some(index) => b.resize(args[usize::from(index)], Type::I64),
@@ -60,7 +82,11 @@ impl Linearizer<'_, '_, '_> {
         // The program may survive an allocation that fails.
         let (succeeded, is_local) = (b.is_nonzero(result), matches!(site.data.op, Op::Stack { .. }));
         let size = if is_local { size } else { b.value_or_zero(succeeded, size) };
-        let routine = if mode.is_forward() { Routine::AllocateTransient } else { Routine::Allocate };
+        let routine = match mode.is_forward() {
+            _ if is_lasting => Routine::AllocateLasting,
+            true => Routine::AllocateTransient,
+            false => Routine::Allocate,
+        };
         let shadow = b.new_shadow(Op::Support(routine), &[size, align]);
         self.out.shadow_blocks.push(ShadowBlock { object, start: shadow, size });
         self.frame.extend((is_local && mode.is_forward()).then_some(shadow));
@@ -86,12 +112,13 @@ impl Linearizer<'_, '_, '_> {
             self.clear_keyed(key, args[usize::from(size)]);
         }
         if self.shared.releases_shadow(site) {
+            let routine = if self.shared.may_last(site.arg(0)) { Routine::ReleaseLasting } else { Routine::Release };
             let (mut shadow, mut b) = (self.shadow_for(args[0], false), self.b());
             if let Some(&moved_to) = site.data.results.first() {
                 let succeeded = b.is_nonzero(moved_to);
                 shadow = b.value_or_zero(succeeded, shadow);
             }
-            b.effect(Op::Support(Routine::Release), &[shadow]);
+            b.effect(Op::Support(routine), &[shadow]);
         }
     }
 }

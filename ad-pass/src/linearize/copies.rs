@@ -7,7 +7,7 @@ use crate::analysis::accesses::{Content, Write};
 use crate::analysis::activity::Touch;
 use crate::analysis::classes::{lanes_written, may_overlap};
 use crate::analysis::instances::Site;
-use crate::analysis::memory::ANY_SIZE;
+use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::analysis::offsets::Offsets;
 use crate::ir::*;
 use crate::linear::Linear;
@@ -34,6 +34,8 @@ impl Linearizer<'_, '_, '_> {
         let mirrors = handles || (target.floats && self.shared.mode.is_forward());
         if handles && write.content == Content::Poison {
             self.poison_range(site, range, target);
+        } else if !mirrors && target.floats && (source.pointers || target.pointers) && self.meets_caller(write) {
+            self.mirror_pointers(site, write, range, source.pointers);
         } else if source.pointers || (mirrors && source.floats) {
             self.mirror_copy(site, range, target.keyed || source.keyed);
         } else if target.keyed {
@@ -60,13 +62,61 @@ impl Linearizer<'_, '_, '_> {
         }
     }
 
+    pub(super) fn clear_untyped(&mut self, site: Site<'_>, write: Write) {
+        let range = self.operands(site, write);
+        let [shadow, size] = self.shadow_range(range.to, range.size, Routine::Scratch);
+        self.emit_kill(shadow, size);
+    }
+
+    /// Whether one end has adjoints in its shadow already during the forward sweep.
+    fn meets_caller(&self, write: Write) -> bool {
+        let flow = &self.analysis.flow;
+        let from = if let Content::Copied(from) = write.content { Some(from) } else { None };
+        from.into_iter()
+            .chain([write.to])
+            .flat_map(|end| flow.facts[end].objects())
+            .any(|it| flow.memory.kind(it) == Kind::Caller)
+    }
+
+    /// Copies or clears the shadows of the pointers in a range, and leaves those of the floats between them.
+    fn mirror_pointers(&mut self, site: Site<'_>, write: Write, range: Range, copies: bool) {
+        let (flow, activity) = (&self.analysis.flow, &self.analysis.activity);
+        let mut places: Vec<Offsets> = Vec::new();
+        for overlap in flow.memory.overlaps(&flow.facts[write.to], write.size, site.tick) {
+            let new = overlap
+                .from
+                .within(0, ANY_SIZE)
+                .filter(|at| activity.has_shadow(&overlap.cell.holds) && !places.contains(at));
+            places.extend(new);
+        }
+        let [to, size] = self.shadow_range(range.to, range.size, Routine::Scratch);
+        let from = if copies { self.shadow_for(range.from, false) } else { self.out.function.zero(Type::Ptr) };
+        let (movers, generated) = (&mut self.shared.movers, &mut *self.shared.generated);
+        let mover = *movers.entry((Type::Ptr, false)).or_insert_with(|| generated.functions.push(pointer_mover()));
+        for at in places {
+            let [first, count, stride] = self.strided(size, at, Type::Ptr);
+            self.b().effect(Op::CallGenerated(mover), &[to, from, first, count, stride]);
+        }
+    }
+
+    /// The offset of the first of the values at `at` that lie in the range, their number, and their distance.
+    fn strided(&mut self, size: Value, at: Offsets, ty: Type) -> [Value; 3] {
+        let (first, stride) = (at.min().unwrap_or(0), at.stride().max(ty.stride()));
+        let mut b = self.b();
+        let end = at.max().map_or(size, |last| b.with_constant(IntOp::UMin, size, (last + ty.bytes()).into()));
+        let spanned = b.with_constant(IntOp::Add, end, (stride - first - ty.bytes()).into());
+        let spanned = b.with_constant(IntOp::SMax, spanned, 0);
+        [b.size(first), b.with_constant(IntOp::UDiv, spanned, stride.into()), b.size(stride)]
+    }
+
     fn operands(&mut self, site: Site<'_>, write: Write) -> Range {
         let args = &site.data.args[..];
         if let Op::Foreign(Effect::Reallocate { old_size, size, .. }) = site.data.op {
             let (to, shadow) = (site.data.results[0], self.shadow_for(args[0], false));
+            let size_of = if self.shared.may_last(site.arg(0)) { Routine::SizeOfLasting } else { Routine::SizeOf };
             let mut b = self.b();
-            let old_size = old_size
-                .map_or_else(|| b.support(Routine::SizeOf, &[shadow], Type::I64), |index| args[usize::from(index)]);
+            let old_size =
+                old_size.map_or_else(|| b.support(size_of, &[shadow], Type::I64), |index| args[usize::from(index)]);
             let (kept, succeeded) = (b.arithmetic(IntOp::UMin, old_size, args[usize::from(size)]), b.is_nonzero(to));
             return Range { to, from: args[0], size: b.value_or_zero(succeeded, kept) };
         }
@@ -155,13 +205,8 @@ impl Linearizer<'_, '_, '_> {
     }
 
     fn copy_lane(&mut self, to: Value, from: Value, size: Value, (at, float): (Offsets, Type), may_overlap: bool) {
-        let (first, stride) = (at.min().unwrap_or(0), at.stride().max(float.stride()));
-        let mut b = self.b();
-        let end = at.max().map_or(size, |last| b.with_constant(IntOp::UMin, size, (last + float.bytes()).into()));
-        let spanned = b.with_constant(IntOp::Add, end, (stride - first - float.bytes()).into());
-        let spanned = b.with_constant(IntOp::SMax, spanned, 0);
-        let count = b.with_constant(IntOp::UDiv, spanned, stride.into());
-        let args = [b.offset_by(to, first), b.offset_by(from, first), count, b.size(stride)];
+        let [first, count, stride] = self.strided(size, at, float);
+        let args = [self.b().offset(to, first, 1), self.b().offset(from, first, 1), count, stride];
         let (movers, generated) = (&mut self.shared.movers, &mut *self.shared.generated);
         let mover = *movers
             .entry((float, may_overlap))
@@ -196,6 +241,33 @@ fn adjoint_mover(float: Type, may_overlap: bool) -> Function {
     let before = b.load_shadow(from, float, 1);
     let after = b.add_adjoints(before, adjoint);
     b.store_shadow(from, after, 1);
+    let repeat = b.compare(Comparison::Ne, next, count);
+    function.blocks[body].exit = Exit::branch(repeat, Edge { to: body, args: vec![next] }, Edge::to(done));
+    function.blocks[done].exit = Exit::ret(&[]);
+    function
+}
+
+/// A strided copy of shadow pointers, `(to, from, first, count, stride)`. Where `from` is null they become null.
+fn pointer_mover() -> Function {
+    let mut function = Function::new("move_shadow_pointers".to_owned(), None);
+    let (entry, body, done) = (function.entry, function.new_block(), function.new_block());
+    let [to, from, first, count, stride] =
+        [Type::Ptr, Type::Ptr, Type::I64, Type::I64, Type::I64].map(|ty| function.add_param(entry, ty));
+    let (round, first_round) = (function.add_param(body, Type::I64), function.zero(Type::I64));
+    let has_any = function.at(entry).is_nonzero(count);
+    function.blocks[entry].exit = Exit::branch(has_any, Edge { to: body, args: vec![first_round] }, Edge::to(done));
+
+    let mut b = function.at(body);
+    let (next, has_source) = (b.with_constant(IntOp::Add, round, 1), b.is_nonzero(from));
+    let (ascends, from_the_end) = (b.compare(Comparison::ULe, to, from), b.arithmetic(IntOp::Sub, count, next));
+    let index = b.select(ascends, round, from_the_end);
+    let offset = b.arithmetic(IntOp::Mul, index, stride);
+    let offset = b.arithmetic(IntOp::Add, offset, first);
+    let [to, from] = [to, from].map(|start| b.offset(start, offset, 1));
+    let readable = b.select(has_source, from, to);
+    let pointer = b.load_shadow(readable, Type::Ptr, 1);
+    let pointer = b.value_or_zero(has_source, pointer);
+    b.store_shadow(to, pointer, 1);
     let repeat = b.compare(Comparison::Ne, next, count);
     function.blocks[body].exit = Exit::branch(repeat, Edge { to: body, args: vec![next] }, Edge::to(done));
     function.blocks[done].exit = Exit::ret(&[]);

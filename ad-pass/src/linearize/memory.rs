@@ -148,6 +148,12 @@ impl Linearizer<'_, '_, '_> {
 
     pub(super) fn write(&mut self, site: Site<'_>, write: Write) {
         let touch = self.analysis.touch(site, write.to, write.size);
+        if self.shared.mirrors_integer(site) {
+            return self.store_shadow_bytes(site, site.data.args[1], false);
+        }
+        if self.analysis.untyped.overwriting.contains(&(site.instance, site.inst)) && !touch.pointers {
+            self.clear_untyped(site, write);
+        }
         if !touch.floats && !touch.pointers {
             return;
         }

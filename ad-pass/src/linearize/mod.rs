@@ -13,6 +13,7 @@ mod handles;
 mod markers;
 mod memory;
 pub mod refusals;
+mod rules;
 mod scalars;
 
 use crate::analysis::instances::{Instance, Instances, Site};
@@ -75,7 +76,7 @@ pub fn linearize(
     };
     let watches_captures = has_marker(|marker| matches!(marker, Marker::Bind(_) | Marker::Graft))
         && !has_marker(|marker| marker == Marker::Detach);
-    let has_callers = analysis.flow.memory.objects.values().any(|data| matches!(data.kind, Kind::Caller { .. }));
+    let has_callers = analysis.flow.memory.objects.values().any(|data| matches!(data.kind, Kind::Caller));
     let (sweeps, movers, binders, channels, tables) = Default::default();
     let mut shared = Shared {
         analysis,
@@ -128,9 +129,17 @@ impl Shared<'_, '_> {
                 Op::Marker(marker) => marker != Marker::Detach,
                 op if op.needs_context() => true,
                 Op::Foreign(Effect::Free { .. }) => {
-                    self.releases_shadow(site) || analysis.touch(site, site.arg(0), ANY_SIZE).keyed
+                    self.releases_shadow(site)
+                        || self.defers_free(site)
+                        || analysis.touch(site, site.arg(0), ANY_SIZE).keyed
                 }
-                _ => self.formats_varying(site) || self.captured_read(site).is_some(),
+                Op::Foreign(Effect::Ruled(_)) => flow.applies_rule(site),
+                _ => {
+                    self.formats_varying(site)
+                        || self.captured_read(site).is_some()
+                        || self.mirrors_integer(site)
+                        || analysis.untyped.overwriting.contains(&(site.instance, site.inst))
+                }
             };
             is_ours
                 || site.results().any(|result| analysis.activity.is_active(result))
@@ -224,16 +233,20 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             Op::Call(_) => return self.call(site),
             Op::Push { channel, .. } => return self.push(site, channel),
             Op::Pop(channel) => return self.pop(site, channel),
+            Op::Foreign(Effect::Ruled(rule)) => {
+                return self.call_with_rule(site, self.analysis.flow.instances.program.rules[rule]);
+            }
             _ => {}
         }
         // An exchange reads before it writes.
         if self.analysis.flow.read_at(site).is_some() {
             return self.load(site);
         }
+        self.keep_lent_memory(site);
         self.keep(site.inst);
         match site.data.op {
             Op::Stack { .. }
-            | Op::Support(Routine::Allocate | Routine::AllocateTransient)
+            | Op::Support(Routine::Allocate | Routine::AllocateTransient | Routine::AllocateLasting)
             | Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. }) => self.allocate(site),
             Op::Marker(marker) => self.marker(site, marker),
             Op::Support(Routine::FailUnlessZero) => self.forbid(site),
@@ -307,7 +320,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         let outs = receive(self);
         if matches!(transpose, Op::CallGenerated(_)) || !inputs.is_empty() || !outs.is_empty() {
             self.out.places[self.block].push(place);
-            self.out.ops[self.block].push(Linear::Through { inst, transpose, outs, inputs });
+            self.out.ops[self.block].push(Linear::Through { inst, transpose, args: Values::new(), outs, inputs });
         }
     }
 }

@@ -1,9 +1,8 @@
 //! The instructions that must not run, because the derivative would be wrong with no sign of it.
 
 use crate::analysis::Analysis;
-use crate::analysis::accesses::Content;
 use crate::analysis::instances::{Node, Site};
-use crate::analysis::memory::{ANY_SIZE, Kind, Tick};
+use crate::analysis::memory::Tick;
 use crate::ir::*;
 use crate::report::Problem;
 
@@ -37,7 +36,7 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
     let is_outside = |node: Node| flow.facts[node].objects().any(|object| object == flow.outside);
     match site.data.op {
         Op::Foreign(Effect::Unknown(barrier)) if flow.leaks(site) => match barrier {
-            Barrier::NoBody => {
+            Barrier::NoBody | Barrier::Inactive => {
                 refuse(format!("an active value is passed to {}, whose code is not available", what()), DETACH)
             }
             Barrier::Assembly => refuse("an active value is passed to inline assembly".to_owned(), DETACH),
@@ -67,7 +66,10 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
             refuse("an active value is stored through an address that was made from an integer".to_owned(), DETACH)
         }
         _ if super::certainty::spoils_result(analysis, site) => Some(broken_bits()),
-        _ => untyped_caller_memory(analysis, site),
+        Op::Foreign(Effect::Ruled(_)) if flow.applies_rule(site) => {
+            rule_without_direct_shadows(analysis, site, &what())
+        }
+        _ => analysis.untyped.refused.contains(&(site.instance, site.inst)).then(untyped_bytes),
     }
 }
 
@@ -83,39 +85,27 @@ fn polls_after(analysis: &Analysis<'_>, tick: Tick) -> bool {
     instances.sites().filter(|site| site.tick >= tick && is_atomic_read(site)).any(repeats)
 }
 
-/// A C caller's memory has only the types that the code shows, so bytes that leave it untyped may hide floats.
-fn untyped_caller_memory(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Problem> {
-    let flow = &analysis.flow;
-    let is_untyped = |site: Site<'_>, pointer: Node, size: i64| {
-        let from_caller =
-            flow.facts[pointer].objects().any(|object| matches!(flow.memory.kind(object), Kind::Caller { .. }));
-        let covers = |byte: i64| {
-            let mut cells = flow.memory.overlaps(&flow.facts[pointer], size, site.tick);
-            cells.any(|overlap| overlap.from.within(byte + 1 - overlap.cell.size, byte).is_some())
-        };
-        // A copy of unknown length is typed if its start and a point far into it are.
-        from_caller
-            && if size == ANY_SIZE {
-                ![0, 4, 720_720 << 8].into_iter().all(covers)
-            } else {
-                !(0..size.min(4096)).step_by(4).all(covers)
-            }
-    };
-    let loaded_untyped = |value: Value| match site.function.values[value].def {
-        Def::Result(inst) if matches!(site.function.ty(value), Type::Int(32..)) => {
-            let load = flow.instances.site(site.instance, inst);
-            flow.read_at(load).is_some_and(|size| is_untyped(load, load.arg(0), size))
-        }
-        _ => false,
-    };
-    let hides_floats = match (site.data.op, flow.write_at(site)) {
-        (Op::Cast(Cast::Reinterpret), _) => loaded_untyped(site.data.args[0]),
-        (Op::Store(_), _) => loaded_untyped(site.data.args[1]) && site.function.ty(site.data.args[1]).bits() >= 64,
-        (_, Some(write)) => matches!(write.content, Content::Copied(from) if is_untyped(site, from, write.size)),
-        _ => false,
-    };
-    hides_floats.then(|| Problem {
+fn untyped_bytes() -> Problem {
+    Problem {
         cause: "bytes of a duplicated argument are copied, and nothing shows whether they are floats".to_owned(),
-        help: "copy the fields one by one, or mark the argument `enzyme_const`",
+        help: "compile with -g, give the pointer a type, or mark the argument `enzyme_const`",
+    }
+}
+
+pub fn rule_writes_constant(what: &str) -> Problem {
+    Problem {
+        cause: format!("{what} has a rule, and writes to memory that has no shadow"),
+        help: "give it memory that is local to the function or duplicated",
+    }
+}
+
+/// A rule reads and writes shadows as numbers, where the values are.
+fn rule_without_direct_shadows(analysis: &Analysis<'_>, site: Site<'_>, what: &str) -> Option<Problem> {
+    let reached = analysis.flow.reach_of_args(site, site.tick).into_iter();
+    let shadowed = reached.filter(|&object| analysis.activity.is_shadowed(object));
+    let demotion = shadowed.filter_map(|it| analysis.classes.demotion(analysis.activity.object_node(it))).next()?;
+    Some(Problem {
+        cause: format!("the rule of {what} cannot be given a shadow, because {}", demotion.reason),
+        help: "copy the floats one by one to a local array, and pass that",
     })
 }

@@ -111,13 +111,15 @@ fn readable(symbol: &str) -> String {
         return format!("{path:#}");
     }
     let symbol = symbol.split(".zy.").next().unwrap_or(symbol);
+    // A bare name carries its generic arguments, which can run to many lines.
+    demangle_cxx(symbol).unwrap_or_else(|| symbol.split('<').next().unwrap_or(symbol).to_owned())
+}
+
+/// Without parameters or template arguments.
+pub fn demangle_cxx(symbol: &str) -> Option<String> {
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    let cxx = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
-    match cxx.and_then(|name| name.demangle_with_options(&options).ok()) {
-        Some(name) => without_template_arguments(&name),
-        // A bare name carries its generic arguments, which can run to many lines.
-        None => symbol.split('<').next().unwrap_or(symbol).to_owned(),
-    }
+    let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
+    Some(without_template_arguments(&parsed.demangle_with_options(&options).ok()?))
 }
 
 fn without_template_arguments(name: &str) -> String {

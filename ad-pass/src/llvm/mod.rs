@@ -4,13 +4,15 @@ mod debug_info;
 mod emitter;
 mod front_ends;
 mod inspect;
+mod metadata;
 mod module;
 mod passes;
 mod types;
 mod value;
 
-pub use debug_info::PositionHasher;
+pub use debug_info::{PositionHasher, demangle_cxx};
 pub use emitter::{BasicBlock, Emitter};
+pub use metadata::DebugType;
 pub use module::{LlvmError, ModuleExt, catch_errors, open_lazily, parse};
 pub use passes::Passes;
 pub use types::{Layout, Shape, Ty};

@@ -295,9 +295,13 @@ impl<'ctx> Value<'ctx> {
         is_call.then(|| Self(unsafe { LLVMGetCalledValue(self.0) }, PhantomData))
     }
 
+    pub fn set_operand(self, index: usize, value: Self) {
+        unsafe { LLVMSetOperand(self.instruction(), index as u32, value.0) }
+    }
+
     /// Of a call or invoke, which has the function's type.
     pub fn set_callee(self, function: Self) {
-        unsafe { LLVMSetOperand(self.instruction(), LLVMGetNumOperands(self.0) as u32 - 1, function.0) }
+        self.set_operand(self.operands().count() - 1, function);
     }
 
     pub fn arguments(self) -> Vec<Self> {

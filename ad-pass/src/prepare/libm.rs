@@ -5,6 +5,7 @@
 use super::formulas::{Complex, Real};
 use crate::ir::{Effect, FloatComparison};
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Ty, Value};
+use crate::program::declarations;
 use crate::rules::Math;
 use crate::rules::c_library::{complex_arithmetic, effect_of, stems};
 use inkwell::module::Module;
@@ -12,7 +13,9 @@ use llvm_sys::LLVMOpcode::{LLVMCall, LLVMSub, LLVMTrunc};
 
 pub fn expand(module: &Module<'_>) {
     let (e, layout) = (Emitter::new(module), Layout::of(module));
-    let declared = module.functions().into_iter().filter(|function| function.is_declaration());
+    let ruled = declarations::subjects(module);
+    let declared =
+        module.functions().into_iter().filter(|function| function.is_declaration() && !ruled.contains(function));
     // A formula may call the library too, and those calls must stay as they are.
     let calls: Vec<_> = declared.flat_map(Value::calls).filter(|call| call.opcode() == Some(LLVMCall)).collect();
     for call in calls {

@@ -1,7 +1,9 @@
 //! Simplifies the input as far as it can be without losing a derivative.
 
+mod declared;
 mod formulas;
 mod inlined;
+mod integers;
 mod libm;
 pub mod shields;
 mod substitutes;
@@ -9,9 +11,10 @@ mod x86;
 
 use crate::ir::Marker;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Shape, Value, parse};
-use crate::rules::known::{MODEL_PREFIX, Rule, rule_for};
+use crate::program::declarations;
+use crate::rules::known::{MODEL_PREFIX, OWN_PREFIX, Rule, may_be_namesake, rule_for};
 use inkwell::module::Module;
-use llvm_sys::LLVMLinkage::*;
+use llvm_sys::LLVMLinkage::{self, *};
 
 const MODELS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/models.bc"));
 
@@ -47,14 +50,23 @@ pub struct Preparer<'m, 'ctx> {
     module: &'m Module<'ctx>,
     passes: Passes,
     /// Local functions that are exported for now, so that LLVM leaves their names and signatures alone.
-    pinned: Vec<Value<'ctx>>,
+    pinned: Vec<(Value<'ctx>, LLVMLinkage)>,
+    /// Functions of the program that must get their names back.
+    namesakes: Vec<String>,
 }
 
 impl<'m, 'ctx> Preparer<'m, 'ctx> {
     pub fn new(module: &'m Module<'ctx>) -> Result<Self, LlvmError> {
         let mut passes = Passes::for_target(module);
         passes.inline_threshold = Some(INLINE_THRESHOLD);
-        let mut preparer = Preparer { module, passes, pinned: Vec::new() };
+        let mut preparer = Preparer { module, passes, pinned: Vec::new(), namesakes: Vec::new() };
+        for function in module.functions().into_iter().filter(|it| !it.is_declaration() && may_be_namesake(&it.name()))
+        {
+            function.rename(&format!("{OWN_PREFIX}{}", function.name()));
+            preparer.namesakes.extend((!function.is_local()).then(|| function.name()));
+        }
+        integers::tag(module);
+        declared::apply(module);
         inlined::restore_rules(module);
         x86::expand_intrinsics(module);
         expand_vector_intrinsics(module)?;
@@ -80,16 +92,24 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             }
             function.calls().into_iter().for_each(|call| call.remove_attribute("noinline"));
         }
+        let rules = declarations::of_kind(module, declarations::RULE).concat();
+        let inactive = declarations::of_kind(module, declarations::INACTIVE).concat();
+        for function in rules.into_iter().chain(inactive).filter(|it| it.is_function() && !it.is_declaration()) {
+            preparer.pin(function);
+            // LLVM draws no conclusions from the code of a weak function, such as that it returns its argument.
+            function.set_linkage(LLVMWeakAnyLinkage);
+        }
         Ok(preparer)
     }
 
     pub fn pin(&mut self, function: Value<'ctx>) {
-        if !function.is_declaration() && !self.pinned.contains(&function) {
+        if !function.is_declaration() && self.pinned.iter().all(|pinned| pinned.0 != function) {
+            let is_shared = function.linkage() == LLVMAvailableExternallyLinkage;
             function.set_linkage(LLVMExternalLinkage);
             function.remove_attribute("alwaysinline");
             function.set_attribute(None, "noinline", 0);
             function.calls().into_iter().for_each(|call| call.remove_attribute("alwaysinline"));
-            self.pinned.push(function);
+            self.pinned.push((function, if is_shared { LLVMAvailableExternallyLinkage } else { LLVMInternalLinkage }));
         }
     }
 
@@ -142,7 +162,16 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
 
     pub fn finish(self) {
         shields::drop_all(self.module);
-        self.pinned.into_iter().for_each(|function| function.set_linkage(LLVMInternalLinkage));
+        declarations::remove(self.module);
+        self.pinned.into_iter().for_each(|(function, linkage)| function.set_linkage(linkage));
+        for function in self.namesakes.iter().filter_map(|name| self.module.symbol(name)) {
+            let name = function.name().split_off(OWN_PREFIX.len());
+            if let Some(declaration) = self.module.symbol(&name) {
+                declaration.replace_uses(function);
+                declaration.erase();
+            }
+            function.rename(&name);
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use super::pointees::is_pointed_to;
 use super::sharing::{has_identity, is_opaque};
 use super::sources::Sources;
 use crate::llvm::{LlvmError, ModuleExt, Value};
+use crate::rules::known::may_be_namesake;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use rustc_hash::FxHashSet;
@@ -78,7 +79,9 @@ impl<'ctx> Walk<'ctx> {
         }
 
         let mut definition = None;
-        if self.settled_names.insert(name.clone()) && (self.bodies.contains(&name) || !is_opaque(symbol)) {
+        if self.settled_names.insert(name.clone())
+            && (self.bodies.contains(&name) || !is_opaque(symbol) || may_be_namesake(&name))
+        {
             definition = if symbol.is_declaration() { self.sources.definition(&name)? } else { Some((unit, symbol)) };
             definition = definition.filter(|&(unit, definition)| self.can_import(unit, definition));
         }
@@ -101,7 +104,10 @@ impl<'ctx> Walk<'ctx> {
         let is_wanted = if definition.is_variable() {
             definition.is_constant_variable() && definition.linkage() != LLVMWeakAnyLinkage
         } else {
-            !is_opaque(definition) || self.bodies.contains(&definition.name())
+            let is_own = !self.sources.units[unit].prebuilt && definition.linkage() != LLVMAvailableExternallyLinkage;
+            let is_namesake =
+                is_own && may_be_namesake(&definition.name()) && !definition.has_function_attribute("noreturn");
+            !is_opaque(definition) || is_namesake || self.bodies.contains(&definition.name())
         };
         is_wanted && !(self.sources.units[unit].prebuilt && reaches_local_state(definition))
     }

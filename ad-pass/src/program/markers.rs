@@ -6,8 +6,21 @@ use inkwell::values::BasicValueEnum::{IntValue, PointerValue};
 use inkwell::values::{BasicValue, FunctionValue};
 use llvm_sys::LLVMLinkage;
 
-const MARKERS: &[&str] =
-    &["mode", "input", "bind", "graft", "duplicate", "output", "seed", "export", "detach", "attach"];
+const MARKERS: &[&str] = &[
+    "mode",
+    "input",
+    "bind",
+    "graft",
+    "duplicate",
+    "output",
+    "seed",
+    "export",
+    "detach",
+    "attach",
+    "rule",
+    "inactive",
+    "like",
+];
 
 /// Gives each marker its forward meaning as a local function, which the optimiser then removes.
 pub fn define_as_plain_code(module: &Module<'_>) {

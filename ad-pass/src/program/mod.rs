@@ -5,6 +5,7 @@
 
 mod callers;
 mod closure;
+pub(crate) mod declarations;
 mod derivatives;
 mod markers;
 pub mod pointees;
@@ -16,7 +17,7 @@ pub(crate) mod unwinding;
 
 pub use derivatives::{Derivative, Derived, attach, derive_all};
 pub use requests::{copy_target_attributes, entries, has_requests};
-pub use sharing::{Promotion, is_promoted};
+pub use sharing::{Promotion, is_promoted, module_tag};
 pub use symbols::Symbols;
 
 use crate::Options;
@@ -97,7 +98,7 @@ pub fn isolate(units: &[Unit<'_>], only: Option<&Wanted>) -> Result<Isolated, Ll
     let mut requests = Vec::new();
     for (owner, site, requested_at) in found {
         let Some(searched) = only.map_or(Some(Vec::new()), |wanted| wanted.get(&site.entry).cloned()) else { continue };
-        let candidates = sources.candidates(&searched)?;
+        let candidates = [sources.candidates(&searched)?, sources.declarations()?].concat();
         if let Some(entry) = site.define_entry(sources.open(owner)?, &candidates) {
             roots.push(closure::Root { unit: owner, entry, body: site.body });
             requests.push(Request { entry: site.entry, requested_at, searched });

@@ -3,6 +3,7 @@
 use super::pointees::PointerCall;
 use super::{Unit, sharing, symbols};
 use crate::llvm::{LlvmError, ModuleExt, Ty, Value, open_lazily};
+use crate::rules::known::is_math;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use std::collections::BTreeMap;
@@ -73,9 +74,20 @@ impl<'ctx> Sources<'ctx> {
                     .or_else(|| module.symbol(&sharing::promoted_name(&pointee.name, &sharing::module_tag(module))));
                 found.extend(
                     function
-                        .filter(|&function| !sharing::is_opaque(function))
+                        .filter(|&function| !sharing::is_opaque(function) || is_math(&function.name()))
                         .map(|function| (function.name(), function.function_type())),
                 );
+            }
+        }
+        Ok(found)
+    }
+
+    /// The names and the types of the functions that hold the program's declarations.
+    pub fn declarations(&mut self) -> Result<Vec<(String, Ty<'ctx>)>, LlvmError> {
+        let mut found = Vec::new();
+        for (unit, source) in self.units.iter().enumerate() {
+            for name in &source.symbols.declarations {
+                found.extend(self.open(unit)?.symbol(name).map(|function| (name.clone(), function.function_type())));
             }
         }
         Ok(found)

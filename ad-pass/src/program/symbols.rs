@@ -1,5 +1,6 @@
 //! What a module defines and needs, in a form that is cheap to store and to search.
 
+use super::declarations;
 use super::pointees::{Pointee, pointees};
 use crate::REQUEST_PREFIX;
 use crate::llvm::{LlvmError, ModuleExt, Value, open_lazily};
@@ -15,6 +16,7 @@ pub struct Symbols {
     defined: Vec<u64>,
     declared: Vec<u64>,
     has_requests: bool,
+    pub(super) declarations: Vec<String>,
     pub(super) pointees: Vec<Pointee>,
 }
 
@@ -30,6 +32,7 @@ impl Symbols {
         for symbol in module.symbols().into_iter().filter(|symbol| !symbol.is_local()) {
             let name = symbol.name();
             symbols.has_requests |= name.starts_with(REQUEST_PREFIX);
+            symbols.declarations.extend(name.starts_with(declarations::PREFIX).then(|| name.clone()));
             if symbol.is_declaration() || symbol.linkage() == LLVMLinkage::LLVMAvailableExternallyLinkage {
                 symbols.declared.push(hash(&name));
             } else {

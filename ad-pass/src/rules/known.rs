@@ -15,6 +15,9 @@ pub enum Rule {
     IsZero,
 }
 
+/// For a while, it hides the name of a function that only shares it with one of the library.
+pub const OWN_PREFIX: &str = "zymase.own.";
+
 pub const MODEL_PREFIX: &str = "zymase_model_";
 
 pub(super) const INERT: Effect = Effect::Inert { result_size: 0 };
@@ -137,9 +140,28 @@ pub fn rule_for(symbol: &str) -> Option<Rule> {
     }
 }
 
+pub fn is_math(symbol: &str) -> bool {
+    matches!(rule_for(symbol), Some(Rule::Math(_)))
+}
+
+/// Whether the rule is for a name of C's library, which a program may also give to a function of its own.
+pub fn may_be_namesake(symbol: &str) -> bool {
+    let allocates =
+        |effect| matches!(effect, Effect::Allocate { .. } | Effect::Reallocate { .. } | Effect::Free { .. });
+    !symbol.starts_with('_')
+        && rule_for(symbol).is_some_and(|rule| match rule {
+            Rule::Effect(effect) => !allocates(effect),
+            other => matches!(other, Rule::Math(_)),
+        })
+}
+
 /// The name that a person would know the symbol by.
 pub fn readable(symbol: &str) -> String {
-    format!("{:#}", rustc_demangle::demangle(without_copy_suffix(symbol)))
+    let symbol = without_copy_suffix(symbol).trim_start_matches(OWN_PREFIX);
+    match rustc_demangle::try_demangle(symbol) {
+        Ok(path) => format!("{path:#}"),
+        Err(_) => crate::llvm::demangle_cxx(symbol).unwrap_or_else(|| symbol.to_owned()),
+    }
 }
 
 /// Sharing a symbol between modules, or linking two of one name, adds a suffix.

@@ -77,8 +77,9 @@ impl Transposer<'_, '_, '_> {
                 let args: Values = args.iter().map(|&arg| self.fetch(arg)).collect();
                 self.b().effect(op, &args);
             }
-            Linear::Through { transpose, ref outs, ref inputs, .. } => {
-                let operands: Values = outs.iter().map(|&out| self.take_or_zero(out)).collect();
+            Linear::Through { transpose, ref args, ref outs, ref inputs, .. } => {
+                let mut operands: Values = args.iter().map(|&arg| self.fetch(arg)).collect();
+                operands.extend(outs.iter().map(|&out| self.take_or_zero(out)));
                 let inst = self.b().effect(transpose, &operands);
                 for &input in inputs {
                     let amount = self.function.add_result(inst, self.tangents[input].ty);

@@ -63,7 +63,7 @@ impl Transposer<'_, '_, '_> {
         if self.cfg.loops[of].depth > 1 || !self.instance.is_some_and(|instance| flow.instances.runs_once(instance)) {
             return Err("the adjoint of its sum is known only afterwards, and the loop itself is repeated");
         }
-        if objects.iter().any(|&object| matches!(flow.memory.kind(object), Kind::Caller { .. })) {
+        if objects.iter().any(|&object| matches!(flow.memory.kind(object), Kind::Caller)) {
             return Err("the adjoint of its sum is known only afterwards, and the length of a shadow is not known");
         }
         Ok(())

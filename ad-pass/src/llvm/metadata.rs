@@ -1,0 +1,128 @@
+//! Metadata nodes, and the types in debug information.
+
+use super::{Value, copy_text};
+use inkwell::values::{AsValueRef, MetadataValue};
+use llvm_sys::core::*;
+use llvm_sys::debuginfo::*;
+use llvm_sys::prelude::*;
+use std::ptr;
+
+// Operand positions in LLVM's debug nodes, for which the C API has no getters.
+const SUBPROGRAM_TYPE: usize = 4;
+const BASE_TYPE: usize = 5;
+const MEMBERS: usize = 6;
+
+impl<'ctx> Value<'ctx> {
+    fn context(self) -> LLVMContextRef {
+        unsafe { LLVMGetTypeContext(LLVMTypeOf(self.raw())) }
+    }
+
+    fn metadata_kind(self, kind: &str) -> u32 {
+        unsafe { LLVMGetMDKindIDInContext(self.context(), kind.as_ptr().cast(), kind.len() as u32) }
+    }
+
+    /// Of an instruction.
+    pub fn metadata(self, kind: &str) -> Option<Self> {
+        unsafe { Self::new(LLVMGetMetadata(self.instruction(), self.metadata_kind(kind))) }
+    }
+
+    /// Of an instruction.
+    pub fn set_metadata(self, kind: &str, node: MetadataValue<'ctx>) {
+        unsafe { LLVMSetMetadata(self.instruction(), self.metadata_kind(kind), node.as_value_ref()) }
+    }
+
+    /// Of a metadata node. Anything else has none.
+    pub fn members_of_node(self) -> Vec<Option<Self>> {
+        unsafe {
+            if LLVMIsAMDNode(self.raw()).is_null() {
+                return Vec::new();
+            }
+            let mut members = vec![ptr::null_mut(); LLVMGetMDNodeNumOperands(self.raw()) as usize];
+            LLVMGetMDNodeOperands(self.raw(), members.as_mut_ptr());
+            members.into_iter().map(|member| Self::new(member)).collect()
+        }
+    }
+
+    pub fn member_of_node(self, index: usize) -> Option<Self> {
+        *self.members_of_node().get(index)?
+    }
+
+    /// Of a call.
+    pub fn call_text_attribute(self, key: &str) -> Option<String> {
+        let (index, mut length) = (llvm_sys::LLVMAttributeFunctionIndex, 0);
+        unsafe {
+            let found =
+                LLVMGetCallSiteStringAttribute(self.instruction(), index, key.as_ptr().cast(), key.len() as u32);
+            (!found.is_null()).then(|| copy_text(LLVMGetStringAttributeValue(found, &mut length), length as usize))
+        }
+    }
+
+    /// The types of a function's parameters, as the source counts them.
+    pub fn parameter_debug_types(self) -> Vec<Option<DebugType<'ctx>>> {
+        let subprogram = unsafe { LLVMGetSubprogram(self.raw()) };
+        let node =
+            (!subprogram.is_null()).then(|| unsafe { Self::new(LLVMMetadataAsValue(self.context(), subprogram)) });
+        let list = node.flatten().and_then(|node| node.member_of_node(SUBPROGRAM_TYPE)?.member_of_node(BASE_TYPE));
+        list.map(Self::members_of_node).unwrap_or_default().into_iter().skip(1).map(|it| DebugType::new(it?)).collect()
+    }
+}
+
+/// A `DIType` node.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct DebugType<'ctx>(Value<'ctx>);
+
+impl DebugType<'_> {
+    fn new(node: Value<'_>) -> Option<DebugType<'_>> {
+        use LLVMMetadataKind::*;
+        let kind = unsafe { LLVMGetMetadataKind(LLVMValueAsMetadata(node.raw())) };
+        matches!(kind, LLVMDIBasicTypeMetadataKind | LLVMDIDerivedTypeMetadataKind | LLVMDICompositeTypeMetadataKind)
+            .then_some(DebugType(node))
+    }
+
+    fn raw(self) -> LLVMMetadataRef {
+        unsafe { LLVMValueAsMetadata(self.0.raw()) }
+    }
+
+    /// DWARF's.
+    pub fn tag(self) -> u16 {
+        unsafe { LLVMGetDINodeTag(self.raw()) }
+    }
+
+    pub fn name(self) -> String {
+        let mut length = 0;
+        unsafe { copy_text(LLVMDITypeGetName(self.raw(), &mut length), length) }
+    }
+
+    pub fn size(self) -> i64 {
+        unsafe { LLVMDITypeGetSizeInBits(self.raw()) as i64 / 8 }
+    }
+
+    /// Of a member.
+    pub fn offset(self) -> i64 {
+        unsafe { LLVMDITypeGetOffsetInBits(self.raw()) as i64 / 8 }
+    }
+
+    fn has_flag(self, flag: LLVMDIFlags) -> bool {
+        unsafe { LLVMDITypeGetFlags(self.raw()) & flag != 0 }
+    }
+
+    pub fn is_incomplete(self) -> bool {
+        self.has_flag(LLVMDIFlagFwdDecl)
+    }
+
+    /// Of a base class.
+    pub fn is_virtual(self) -> bool {
+        self.has_flag(LLVMDIFlagVirtual)
+    }
+
+    /// What a pointer points to, an array holds, a member is or an alias stands for.
+    pub fn base(self) -> Option<Self> {
+        Self::new(self.0.member_of_node(BASE_TYPE)?)
+    }
+
+    /// Of a struct or union: its base classes and the members that take room.
+    pub fn members(self) -> Vec<Self> {
+        let all = self.0.member_of_node(MEMBERS).map(Value::members_of_node).unwrap_or_default();
+        all.into_iter().filter_map(|it| Self::new(it?)).filter(|it| !it.has_flag(LLVMDIFlagStaticMember)).collect()
+    }
+}

@@ -1,0 +1,122 @@
+//! Memory that is shared with code that we cannot see: shadows that a C caller is left with, and what rules are given.
+
+use crate::{context::Context, libc};
+use core::ptr::null_mut;
+
+/// C++'s `operator delete` takes up to three arguments, and `free` ignores the others.
+type Free = unsafe extern "C" fn(*mut u8, usize, usize);
+
+struct Entry {
+    next: *mut Entry,
+    block: *mut u8,
+    free: Option<Free>,
+    arguments: [usize; 2],
+}
+
+pub struct Lasting {
+    /// The shadows that this call allocated, whose values are still alive. The newest comes first.
+    live: *mut Entry,
+    /// To be freed when the call ends.
+    dead: *mut Entry,
+    sink: *mut u8,
+}
+
+/// Address space, not memory: only the pages that a rule writes exist.
+const SINK_SIZE: usize = 1 << 36;
+
+impl Lasting {
+    #[inline]
+    pub fn reset(&mut self) {
+        if !(self.live.is_null() && self.dead.is_null() && self.sink.is_null()) {
+            self.clear();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn clear(&mut self) {
+        for list in [&mut self.live, &mut self.dead] {
+            while let Some(entry) = unsafe { list.as_ref() } {
+                if let Some(free) = entry.free {
+                    unsafe { free(entry.block, entry.arguments[0], entry.arguments[1]) };
+                }
+                unsafe { libc::free(core::mem::replace(list, entry.next).cast()) };
+            }
+        }
+        if !self.sink.is_null() {
+            unsafe { libc::munmap(core::mem::replace(&mut self.sink, null_mut()), SINK_SIZE) };
+        }
+    }
+}
+
+fn new_entry(context: &Context, entry: Entry) -> *mut Entry {
+    let place = context.checked(libc::malloc(size_of::<Entry>())).cast::<Entry>();
+    unsafe { place.write(entry) };
+    place
+}
+
+/// A zeroed block that the caller can free as it frees the value. `align` is a power of two.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_lasting_allocate(context: &mut Context, size: usize, align: usize) -> *mut u8 {
+    let block = context.checked(libc::memalign(align.max(16), size.max(1)));
+    unsafe { block.write_bytes(0, libc::malloc_usable_size(block)) };
+    context.lasting.live = new_entry(context, Entry { next: context.lasting.live, block, free: None, arguments: [0; 2] });
+    block
+}
+
+unsafe extern "C" fn free_shadow(block: *mut u8, _: usize, _: usize) {
+    unsafe { libc::free(block) }
+}
+
+/// Any other shadow, such as one that the caller made, is left alone.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_lasting_release(context: &mut Context, block: *mut u8) {
+    let mut link = &raw mut context.lasting.live;
+    while let Some(entry) = unsafe { (*link).as_mut() } {
+        if entry.block == block {
+            unsafe { *link = core::mem::replace(&mut entry.next, context.lasting.dead) };
+            entry.free = Some(free_shadow);
+            context.lasting.dead = entry;
+            return;
+        }
+        link = &raw mut entry.next;
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_lasting_size(_: &Context, block: *mut u8) -> usize {
+    unsafe { libc::malloc_usable_size(block) }
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_free_later(context: &mut Context, free: Free, block: *mut u8, a: usize, b: usize) {
+    context.lasting.dead = new_entry(context, Entry { next: context.lasting.dead, block, free: Some(free), arguments: [a, b] });
+}
+
+/// The shadow that a rule gets for a constant of unknown length.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_sink(context: &mut Context) -> *mut u8 {
+    const READ_WRITE: i32 = 3;
+    const PRIVATE_ANONYMOUS_UNRESERVED: i32 = 0x4022;
+    if context.lasting.sink.is_null() {
+        let sink = unsafe { libc::mmap(null_mut(), SINK_SIZE, READ_WRITE, PRIVATE_ANONYMOUS_UNRESERVED, -1, 0) };
+        context.lasting.sink = context.checked(if sink.addr() == usize::MAX { null_mut() } else { sink });
+    }
+    // A rule may count from the middle of an array.
+    context.lasting.sink.wrapping_add(SINK_SIZE / 16)
+}
+
+/// The first float that a pointer may point to. It shows whether a rule has written a constant.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_peek(_: &Context, pointer: *const u8) -> u64 {
+    match pointer.addr() {
+        0 => 0,
+        address if address % 8 == 0 => unsafe { pointer.cast::<u64>().read_volatile() },
+        address if address % 4 == 0 => unsafe { pointer.cast::<u32>().read_volatile().into() },
+        _ => 0,
+    }
+}
