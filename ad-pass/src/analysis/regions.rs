@@ -210,7 +210,8 @@ impl<'a, 'p> Regions<'a, 'p> {
     }
 
     fn is_scratch(&self, region: &Region<'p>, object: Object) -> bool {
-        let is_ours = matches!(self.analysis.flow.memory.kind(object), Kind::Stack { .. } | Kind::Heap);
+        let is_ours = matches!(self.analysis.flow.memory.kind(object), Kind::Stack { .. } | Kind::Heap)
+            && !self.analysis.flow.memory.objects[object].is_lasting;
         let uses = self.histories[object].uses.iter().filter(|used| matches!(used.0, Use::Read | Use::Write));
         let uses: Vec<(Use, Inst)> =
             uses.filter_map(|&(kind, _, instance, inst)| Some((kind, region.place_of(instance, inst)?))).collect();
@@ -231,6 +232,7 @@ fn check_plain(analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstacle> 
     match site.data.op {
         Op::Marker(Marker::Detach | Marker::Export) => Ok(()),
         op if op.needs_context() || matches!(op, Op::Marker(_)) => Err("it holds a part of another derivative"),
+        _ if analysis.flow.applies_rule(site) => Err("it calls a function that has a rule"),
         _ if site.results().any(is_handle) || uses_at(analysis, site).into_iter().any(has_handles) => {
             Err("it uses the slow path")
         }
@@ -260,13 +262,17 @@ fn uses_at(analysis: &Analysis<'_>, site: Site<'_>) -> Vec<(Object, Use)> {
     }
     if let Some(write) = flow.write_at(site) {
         let target = analysis.touch(site, write.to, write.size);
-        note(target.floats, write.to, Use::Write);
+        note(target.floats || analysis.untyped.overwriting.contains(&(site.instance, site.inst)), write.to, Use::Write);
         if let Content::Copied(from) = write.content {
             let source = analysis.touch(site, from, write.size);
             note(target.floats && source.floats, from, Use::Read);
             note(source.pointers, from, Use::ReadPointers);
             note(source.pointers && source.floats, from, Use::Mirror);
         }
+    }
+    if flow.applies_rule(site) {
+        let reached = flow.reach_of_args(site, site.tick).into_iter().filter(|&it| analysis.activity.is_shadowed(it));
+        uses.extend(reached.flat_map(|object| [Use::Read, Use::Write, Use::Mirror].map(|kind| (object, kind))));
     }
     uses
 }

@@ -7,10 +7,11 @@ mod integers;
 mod libm;
 pub mod shields;
 mod substitutes;
+mod vectors;
 mod x86;
 
 use crate::ir::Marker;
-use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Shape, Value, parse};
+use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Value, parse};
 use crate::program::declarations;
 use crate::rules::known::{MODEL_PREFIX, OWN_PREFIX, Rule, may_be_namesake, rule_for};
 use inkwell::module::Module;
@@ -43,9 +44,6 @@ pub const HUGE: usize = 30_000;
 const SIMPLIFY_IN_LINEAR_TIME: &std::ffi::CStr =
     c"cgscc(function(sroa,early-cse),inline,function(sroa,early-cse,simplifycfg)),globaldce";
 
-/// Splits float vectors into scalars, for which alone there are rules.
-const SCALARIZE: &std::ffi::CStr = c"scalarizer<load-store>,dce";
-
 pub struct Preparer<'m, 'ctx> {
     module: &'m Module<'ctx>,
     passes: Passes,
@@ -69,7 +67,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         declared::apply(module);
         inlined::restore_rules(module);
         x86::expand_intrinsics(module);
-        expand_vector_intrinsics(module)?;
+        vectors::expand_intrinsics(module)?;
         libm::expand(module);
         substitutes::substitute(module)?;
         let model_of = |function: Value<'_>| {
@@ -153,11 +151,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
     }
 
     fn scalarize(&self) -> Result<(), LlvmError> {
-        let is_float_vector =
-            |value: Value<'_>| matches!(value.ty().shape(), Shape::Vector(element) if element.is_float());
-        let mut functions =
-            self.module.functions().into_iter().filter(|function| function.instructions().any(is_float_vector));
-        functions.try_for_each(|function| self.passes.run(self.module, Some(function), SCALARIZE))
+        vectors::scalarize(self.module, &self.passes)
     }
 
     pub fn finish(self) {
@@ -172,15 +166,6 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             }
             function.rename(&name);
         }
-    }
-}
-
-/// Only code that was vectorised before we saw it has these.
-fn expand_vector_intrinsics(module: &Module<'_>) -> Result<(), LlvmError> {
-    let is_one = |name: String| name.starts_with("llvm.masked.") || name.starts_with("llvm.vector.reduce.f");
-    match module.functions().into_iter().map(Value::name).any(is_one) {
-        true => module.transform(c"function(scalarize-masked-mem-intrin,expand-reductions)"),
-        false => Ok(()),
     }
 }
 
