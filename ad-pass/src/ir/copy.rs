@@ -16,8 +16,7 @@ impl Function {
             args.iter_mut().for_each(|arg| *arg = *values.get(arg).unwrap_or(arg));
         };
         for block in order {
-            let (BlockData { params, insts, mut exit, stays_scalar }, copy) =
-                (self.blocks[block].clone(), blocks[&block]);
+            let (BlockData { params, insts, mut exit, hint }, copy) = (self.blocks[block].clone(), blocks[&block]);
             for param in params {
                 values.insert(param, self.add_param(copy, self.ty(param)));
             }
@@ -35,7 +34,7 @@ impl Function {
                 edge.to = blocks[&edge.to];
                 replace(&mut edge.args, values);
             }
-            (self.blocks[copy].exit, self.blocks[copy].stays_scalar) = (exit, stays_scalar);
+            (self.blocks[copy].exit, self.blocks[copy].hint) = (exit, hint);
         }
         [blocks[&first], blocks[&after]]
     }

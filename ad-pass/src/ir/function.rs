@@ -30,8 +30,15 @@ pub struct BlockData {
     pub params: Vec<Value>,
     pub insts: Vec<Inst>,
     pub exit: Exit,
-    /// It is the latch of a loop that must not be vectorised across its rounds.
-    pub stays_scalar: bool,
+    /// For the loop that it is the latch of.
+    pub hint: Option<Hint>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Hint {
+    NoVectors,
+    /// One vector a round, which leaves fewer rounds over for scalar code.
+    OneVector,
 }
 
 #[derive(Clone)]

@@ -133,6 +133,7 @@ pub struct FastMath(pub u32);
 
 impl FastMath {
     pub const STRICT: FastMath = FastMath(0);
+    pub const CONTRACT: FastMath = FastMath(1 << 5);
     /// Reassociation and contraction: the order of an adjoint sum is ours to choose.
     pub const ADJOINT: FastMath = FastMath(1 | 1 << 5);
 }

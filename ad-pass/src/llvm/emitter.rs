@@ -303,14 +303,13 @@ impl<'ctx> Emitter<'ctx> {
         }
     }
 
-    /// Marks the loop that this branch repeats as vectorised already.
-    pub fn forbid_vectorizing(&self, latch: Value<'ctx>) {
-        const NAME: &str = "llvm.loop.isvectorized";
+    /// Sets a property of the loop that this branch repeats to one.
+    pub fn set_loop_property(&self, latch: Value<'ctx>, name: &str) {
         unsafe {
             let node = |members: &mut [LLVMMetadataRef]| {
                 LLVMMDNodeInContext2(self.context, members.as_mut_ptr(), members.len())
             };
-            let name = LLVMMDStringInContext2(self.context, NAME.as_ptr().cast(), NAME.len());
+            let name = LLVMMDStringInContext2(self.context, name.as_ptr().cast(), name.len());
             // A loop's list starts with itself.
             let itself = LLVMTemporaryMDNode(self.context, ptr::null_mut(), 0);
             let list = node(&mut [itself, node(&mut [name, LLVMValueAsMetadata(self.int(32, 1).raw())])]);

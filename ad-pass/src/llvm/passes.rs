@@ -37,7 +37,6 @@ impl Passes {
         let machine = self.machine.as_ref().map_or(ptr::null_mut(), TargetMachine::as_mut_ptr);
         unsafe {
             let options = LLVMCreatePassBuilderOptions();
-            LLVMPassBuilderOptionsSetLoopUnrolling(options, 0);
             self.inline_threshold
                 .into_iter()
                 .for_each(|threshold| LLVMPassBuilderOptionsSetInlinerThreshold(options, threshold));

@@ -33,8 +33,10 @@ pub(super) fn lower_body<'a, 'ctx>(lowerer: &mut Lowerer<'a, 'ctx>, source: &'a 
         body.lowerer.e.move_to(if block == source.entry { start } else { body.block(block) });
         source.blocks[block].insts.iter().for_each(|&inst| body.instruction(&source.insts[inst]));
         let exit = body.exit(&source.blocks[block].exit);
-        if source.blocks[block].stays_scalar && !body.lowerer.symbolic {
-            body.lowerer.e.forbid_vectorizing(exit);
+        match source.blocks[block].hint.filter(|_| !body.lowerer.symbolic) {
+            Some(Hint::NoVectors) => body.lowerer.e.set_loop_property(exit, "llvm.loop.isvectorized"),
+            Some(Hint::OneVector) => body.lowerer.e.set_loop_property(exit, "llvm.loop.interleave.count"),
+            None => {}
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A batch of tangents times one slope.
 
 use super::scalars;
-use crate::ir::FloatComparison;
+use crate::ir::{FastMath, FloatComparison};
 use crate::llvm::{Emitter, Value};
 use crate::prepare::shields::float_bits;
 use crate::rules::Math;
@@ -29,6 +29,7 @@ pub fn scale<'ctx>(
 
     e.move_to(quick);
     let plain = e.binary(LLVMFMul, lanes, e.splat(factor, ty));
+    e.set_fast_math(plain, FastMath::CONTRACT.0);
     e.jump(done);
     e.move_to(careful);
     let guarded = if math == Math::ScaleDown { math } else { Math::Scale };

@@ -1,6 +1,6 @@
 //! Operations on scalars as LLVM writes them.
 
-use crate::ir::{Cast, Comparison, FloatComparison, IntOp, Type, Wrap};
+use crate::ir::{Cast, Comparison, FastMath, FloatComparison, IntOp, Type, Wrap};
 use crate::llvm::{Emitter, Shape, Ty, Value};
 use crate::prepare::shields::{float_bits, mark_pure};
 use crate::rules::{Math, Spelling};
@@ -142,6 +142,7 @@ pub fn math<'ctx>(e: &Emitter<'ctx>, math: Math, args: &[Value<'ctx>]) -> Value<
         Spelling::Ours if math == Math::ValueOf => args[0],
         Spelling::Ours => {
             let product = e.binary(if math == Math::ScaleDown { LLVMFDiv } else { LLVMFMul }, args[0], args[1]);
+            e.set_fast_math(product, FastMath::CONTRACT.0);
             let guards = if math == Math::ScaleEither { args } else { &args[..1] };
             guards.iter().fold(product, |product, &guard| {
                 e.select(e.compare_floats(FloatComparison::EQUAL.0, guard, e.zero(ty)), e.zero(ty), product)

@@ -5,6 +5,7 @@ mod formulas;
 mod inlined;
 mod integers;
 mod libm;
+mod pipelines;
 pub mod shields;
 mod substitutes;
 mod vectors;
@@ -26,23 +27,9 @@ pub const HIDDEN_MEMORY: u64 = 3 << 2;
 /// Several times LLVM's own: the pass is more precise within a function, and calls cost it tape.
 const INLINE_THRESHOLD: i32 = 500;
 
-/// Most functions vanish into their callers, so they get only a quick pass, and what remains gets LLVM's own.
-/// Only tiny loops are unrolled: the reverse of any other is better vectorised as a loop.
-const SIMPLIFY: &std::ffi::CStr = c"function(lower-expect),\
-    cgscc(inline,function-attrs,function(\
-        sroa<modify-cfg>,early-cse<memssa>,jump-threading,simplifycfg,instcombine<no-verify-fixpoint>,\
-        loop(loop-rotate,loop-deletion),\
-        loop-unroll<O2;full-unroll-max=8;no-partial;no-peeling;no-profile-peeling;no-runtime;no-upperbound>,\
-        sroa<modify-cfg>,memcpyopt,dse,simplifycfg)),\
-    globaldce,thinlto-pre-link<O2>,\
-    function(loop-unroll<O2;full-unroll-max=8;no-partial;no-peeling;no-profile-peeling;no-runtime;no-upperbound>,\
-        sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
-
 /// With this many instructions in one function, as in generated code, most of LLVM's passes take quadratic time.
 pub const HUGE: usize = 30_000;
 
-const SIMPLIFY_IN_LINEAR_TIME: &std::ffi::CStr =
-    c"cgscc(function(sroa,early-cse),inline,function(sroa,early-cse,simplifycfg)),globaldce";
 
 pub struct Preparer<'m, 'ctx> {
     module: &'m Module<'ctx>,
@@ -145,7 +132,11 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         self.scalarize()?;
         shields::raise(self.module);
         let is_huge = self.module.functions().into_iter().any(|function| function.instructions().nth(HUGE).is_some());
-        self.passes.run(self.module, None, if is_huge { SIMPLIFY_IN_LINEAR_TIME } else { SIMPLIFY })?;
+        self.passes.run(
+            self.module,
+            None,
+            if is_huge { pipelines::SIMPLIFY_IN_LINEAR_TIME } else { pipelines::SIMPLIFY },
+        )?;
         self.scalarize()?;
         self.passes.run(self.module, None, c"function(fix-irreducible,lcssa)")
     }

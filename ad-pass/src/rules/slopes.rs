@@ -1,7 +1,7 @@
 //! The partial derivative of each scalar operation, written once for every mode.
 
 use super::Math;
-use crate::ir::{Builder, Cast, FloatComparison, IntOp, Op, Type, Value};
+use crate::ir::{Builder, Cast, FastMath, FloatComparison, IntOp, Op, Type, Value};
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 
 // What `long double` adds to the constants of `f64`.
@@ -58,7 +58,7 @@ impl Slope {
         // Zero times the other is zero anyway if one of them is a plain number.
         let is_plain = |value: Value| b.function.as_float(value).is_some_and(f64::is_normal);
         let math = if is_plain(operand) || is_plain(amount) { plain } else { guarded };
-        b.math(math, &[amount, operand])
+        b.value(Op::Math(math, FastMath::CONTRACT), &[amount, operand], b.ty(amount))
     }
 }
 

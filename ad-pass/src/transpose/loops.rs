@@ -119,21 +119,26 @@ impl Transposer<'_, '_, '_> {
         let again = Edge { to: header, args: [left].into_iter().chain(totals.iter().copied()).collect() };
         let last = self.state().block;
         self.function.blocks[last].exit = Exit::branch(repeat, again, Edge::to(after));
-        // LLVM would unroll a short inner loop, and then vectorise across the rows that it walks along.
-        self.function.blocks[last].stays_scalar = self.has_inner_work(of);
+        let pairs = carried.iter().zip(params[1..].iter().zip(&totals));
+        let changed: Vec<_> =
+            pairs.filter(|(_, (before, after))| before != after).map(|(&tangent, _)| tangent).collect();
+        // LLVM would unroll a short inner loop, and then vectorise across the rows that it walks along. And only a sum
+        // gains from several vectors a round.
+        self.function.blocks[last].hint =
+            if self.has_inner_work(of) { Some(Hint::NoVectors) } else { changed.is_empty().then_some(Hint::OneVector) };
         self.levels.pop();
         self.state().block = after;
         self.state().adjoints.extend(carried.iter().copied().zip(totals.iter().copied()));
 
         let (saves, reversed) = (self.bytes_saved(first_record, None) > 0, Reversed { header, after, carried, totals });
-        if saves && counted.is_some() && self.is_leaf(of) {
+        let saves_alone = self.bytes_saved(first_record, Some(of)) == self.bytes_saved(first_record, None)
+            && !self.has_calls(of)
+            && !self.snapshots.iter().any(|&block| self.cfg.contains(of, block));
+        if saves && saves_alone && counted.is_some() {
             let (block, rounds) =
                 strips.map_or((shape.preheader, forward_rounds), |strips| (strips.start, strips.length));
             self.reserved.push(Reservation { of, block, rounds });
         } else if !saves && strips.is_none() && self.whole.settings.planning != Planning::Plain {
-            let pairs = reversed.carried.iter().zip(params[1..].iter().zip(&reversed.totals));
-            let changed: Vec<_> =
-                pairs.filter(|(_, (before, after))| before != after).map(|(&tangent, _)| tangent).collect();
             if let (true, Def::Result(subtraction)) =
                 (self.only_accumulates(of, &changed), self.function.values[round].def)
             {

@@ -48,7 +48,7 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
     let stops = Stops::new(code, &cfg);
     let levels = vec![Level { round: None, state: State { block: start, ..State::default() } }];
     let Linearized { instance, function, tangents, ops, zones, params, results, .. } = code;
-    let (frame, records, reserved, rounds, strips, in_strips, changes, plans) = Default::default();
+    let (frame, records, reserved, rounds, strips, in_strips, snapshots, changes, plans) = Default::default();
     let (instance, cfg) = (*instance, &cfg);
     let transposer = Transposer {
         whole,
@@ -66,6 +66,7 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
         rounds,
         strips,
         in_strips,
+        snapshots,
         changes,
         plans,
     };
@@ -112,6 +113,8 @@ struct Transposer<'a, 'w, 'p> {
     rounds: Vec<at_once::Round>,
     strips: Vec<strips::Strips>,
     in_strips: Option<Loop>,
+    /// The blocks that push a snapshot.
+    snapshots: Vec<Block>,
     changes: FxHashMap<Loop, Changes>,
     plans: Vec<LoopPlan>,
 }

@@ -30,6 +30,7 @@ impl Transposer<'_, '_, '_> {
         let size = b.value(Op::Pop(longest), &[], Type::I64);
         b.effect(Op::PushBytes { tape }, &[first, size]);
         self.function.blocks[shape.exit].insts.extend(rest);
+        self.snapshots.push(shape.exit);
 
         let (size, level) = (self.fetch(size), self.cfg.depth(shape.exit));
         let copy = self.function.at(self.levels[level].state.block).value(Op::PopBytes { tape }, &[size], Type::Ptr);
