@@ -31,11 +31,11 @@ pub struct BlockData {
     pub insts: Vec<Inst>,
     pub exit: Exit,
     /// For the loop that it is the latch of.
-    pub hint: Option<Hint>,
+    pub hint: Option<LoopHint>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Hint {
+pub enum LoopHint {
     NoVectors,
     /// One vector a round, which leaves fewer rounds over for scalar code.
     OneVector,

@@ -34,8 +34,8 @@ pub(super) fn lower_body<'a, 'ctx>(lowerer: &mut Lowerer<'a, 'ctx>, source: &'a 
         source.blocks[block].insts.iter().for_each(|&inst| body.instruction(&source.insts[inst]));
         let exit = body.exit(&source.blocks[block].exit);
         match source.blocks[block].hint.filter(|_| !body.lowerer.symbolic) {
-            Some(Hint::NoVectors) => body.lowerer.e.set_loop_property(exit, "llvm.loop.isvectorized"),
-            Some(Hint::OneVector) => body.lowerer.e.set_loop_property(exit, "llvm.loop.interleave.count"),
+            Some(LoopHint::NoVectors) => body.lowerer.e.set_loop_property(exit, "llvm.loop.isvectorized"),
+            Some(LoopHint::OneVector) => body.lowerer.e.set_loop_property(exit, "llvm.loop.interleave.count"),
             None => {}
         }
     }

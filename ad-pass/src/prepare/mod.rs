@@ -30,7 +30,6 @@ const INLINE_THRESHOLD: i32 = 500;
 /// With this many instructions in one function, as in generated code, most of LLVM's passes take quadratic time.
 pub const HUGE: usize = 30_000;
 
-
 pub struct Preparer<'m, 'ctx> {
     module: &'m Module<'ctx>,
     passes: Passes,

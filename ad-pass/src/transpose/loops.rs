@@ -124,8 +124,11 @@ impl Transposer<'_, '_, '_> {
             pairs.filter(|(_, (before, after))| before != after).map(|(&tangent, _)| tangent).collect();
         // LLVM would unroll a short inner loop, and then vectorise across the rows that it walks along. And only a sum
         // gains from several vectors a round.
-        self.function.blocks[last].hint =
-            if self.has_inner_work(of) { Some(Hint::NoVectors) } else { changed.is_empty().then_some(Hint::OneVector) };
+        self.function.blocks[last].hint = if self.has_inner_work(of) {
+            Some(LoopHint::NoVectors)
+        } else {
+            changed.is_empty().then_some(LoopHint::OneVector)
+        };
         self.levels.pop();
         self.state().block = after;
         self.state().adjoints.extend(carried.iter().copied().zip(totals.iter().copied()));
