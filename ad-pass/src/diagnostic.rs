@@ -44,7 +44,8 @@ impl Frame {
     }
 
     pub fn is_in_dependency(&self) -> bool {
-        self.file.contains("/registry/src/") || self.file.contains("/git/checkouts/")
+        let folders = ["/registry/src/", "/git/checkouts/", "/include/c++/", "/lib/clang/", "/Eigen/src/"];
+        self.file.starts_with("/usr/include/") || folders.iter().any(|folder| self.file.contains(folder))
     }
 }
 

@@ -77,5 +77,7 @@ fn ignores_argument(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> bool {
     };
     let has_seed =
         flow.instances.sites().any(|site| matches!(site.data.op, Op::Marker(marker) if marker.takes_result()));
-    has_seed && !flow.instances.sites().any(excuses)
+    // A duplicated argument is a result too.
+    let has_outputs = flow.memory.objects.values().any(|data| data.is_lasting);
+    has_seed && !has_outputs && !flow.instances.sites().any(excuses)
 }

@@ -1,5 +1,6 @@
 //! The differentiator: an LLVM module in, the same module with its derivatives out.
 
+mod activity_report;
 mod analysis;
 mod batch;
 pub mod diagnostic;
@@ -42,6 +43,8 @@ pub struct Options {
     /// Track all memory by handles. Slow, and the oracle for the fast path.
     pub force_fallback: bool,
     pub tuning: Tuning,
+    /// Fill in [`Outcome::activity`].
+    pub print_activity: bool,
     /// The call chain that leads to the request, innermost first; it ends every diagnostic's chain.
     pub requested_at: Vec<Frame>,
     /// The calls through pointers whose possible targets are all in the module.
@@ -53,6 +56,8 @@ pub struct Outcome {
     pub diagnostics: Vec<Diagnostic>,
     /// If not empty, nothing was differentiated: the request must be isolated again with these calls' targets.
     pub wanted: Vec<PointerCall>,
+    /// Each instruction, and whether it is active.
+    pub activity: String,
 }
 
 impl Outcome {
@@ -63,7 +68,7 @@ impl Outcome {
 
 impl From<Diagnostic> for Outcome {
     fn from(diagnostic: Diagnostic) -> Self {
-        Outcome { diagnostics: vec![diagnostic], wanted: Vec::new() }
+        Outcome { diagnostics: vec![diagnostic], ..Outcome::default() }
     }
 }
 

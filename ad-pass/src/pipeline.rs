@@ -13,7 +13,7 @@ use crate::program::pointees::{CANDIDATE, PointerCall};
 use crate::report::Reporter;
 use crate::rules::known::readable;
 use crate::transpose::{self, transpose_all};
-use crate::{Options, Outcome, REQUEST_PREFIX, batch, fast_math, findings, retype};
+use crate::{Options, Outcome, REQUEST_PREFIX, activity_report, batch, enzyme, fast_math, findings, retype};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -168,9 +168,14 @@ impl<'ctx> Pipeline<'_, 'ctx> {
             source: &lifted.origins,
             requested_at: &self.options.requested_at,
             runtime: runtime_folder(request.body),
+            speaks_c: enzyme::is_generated(request.body),
         };
         let mode = Mode::of(&analysis.flow.instances).map_err(LlvmError)?;
         self.outcome.diagnostics.extend(findings::of(&analysis, &reporter, !request.inner.is_empty()));
+
+        if self.options.print_activity {
+            self.outcome.activity += &activity_report::write(&analysis, &lifted.origins, &self.options.requested_at);
+        }
 
         let mut generated = Generated::new(self.counters);
         let (table, is_split) = (generated.table(), mode.direction == Direction::Split);

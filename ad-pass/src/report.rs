@@ -2,6 +2,7 @@
 
 use crate::analysis::instances::{Instance, Instances};
 use crate::diagnostic::{Diagnostic, Frame, Severity};
+use crate::enzyme;
 use crate::ir::{Inst, Source};
 use rustc_hash::FxHashSet;
 
@@ -15,6 +16,8 @@ pub struct Reporter<'a> {
     pub requested_at: &'a [Frame],
     /// The folder of the `zymase` crate's sources.
     pub runtime: Option<String>,
+    /// The request comes from Enzyme's convention, whose users have other ways out.
+    pub speaks_c: bool,
 }
 
 const LONGEST_CHAIN: usize = 6;
@@ -48,7 +51,8 @@ impl Reporter<'_> {
                 || frame.is_in_std()
                 || self.runtime.as_ref().is_some_and(|folder| frame.file.starts_with(folder))
         };
-        for is_noise in [&is_plumbing as &dyn Fn(&Frame) -> bool, &Frame::is_in_dependency] {
+        let is_generated = |frame: &Frame| frame.file.is_empty() && frame.function.starts_with("zymase::");
+        for is_noise in [&is_generated as &dyn Fn(&Frame) -> bool, &is_plumbing, &Frame::is_in_dependency] {
             if !frames.iter().all(is_noise) {
                 frames.retain(|frame| !is_noise(frame));
             }
@@ -56,6 +60,7 @@ impl Reporter<'_> {
         if frames.len() > LONGEST_CHAIN {
             frames.drain(LONGEST_CHAIN - 2..frames.len() - 2);
         }
+        let problem = if self.speaks_c { enzyme::reword(problem) } else { problem };
         Diagnostic { severity, cause: problem.cause, help: problem.help.to_owned(), chain: frames }
     }
 }

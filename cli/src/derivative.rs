@@ -74,6 +74,7 @@ impl Deriver<'_> {
             |isolated| self.split(&isolated.bitcode, &isolated.requests, make),
         )?;
         report.has_requests |= derived.has_requests;
+        eprint!("{}", derived.activity);
         let is_shown = |diagnostic: &Diagnostic| self.settings.explain || diagnostic.severity != Severity::Remark;
         report.diagnostics.extend(derived.diagnostics.into_iter().filter(is_shown));
         Ok(derived.products)
@@ -97,7 +98,10 @@ impl Deriver<'_> {
     }
 
     fn options(&self, request: &Request) -> Options {
-        request.options(self.settings.force_fallback, self.settings.tuning)
+        Options {
+            print_activity: self.settings.print_activity,
+            ..request.options(self.settings.force_fallback, self.settings.tuning)
+        }
     }
 
     /// Differentiates and optimises in place. Returns the backend that is to generate the code.

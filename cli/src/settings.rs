@@ -21,6 +21,8 @@ pub struct Settings {
     pub dump: Option<PathBuf>,
     pub timings: bool,
     pub explain: bool,
+    /// Set by `ad-opt` alone.
+    pub print_activity: bool,
 }
 
 impl Settings {
@@ -32,6 +34,7 @@ impl Settings {
             dump: env::var_os(DUMP).filter(|folder| !folder.is_empty()).map(PathBuf::from),
             timings: is_on(TIMINGS),
             explain: is_on(EXPLAIN),
+            print_activity: false,
         })
     }
 }

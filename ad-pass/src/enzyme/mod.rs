@@ -21,11 +21,13 @@ mod results;
 mod rules;
 mod signature;
 mod split;
+mod wording;
 mod wrappers;
 mod writer;
 
 pub use named::{add_forward, add_reverse};
 pub use signature::Activity;
+pub(crate) use wording::reword;
 
 use crate::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{Emitter, Layout, ModuleExt, Ty, Value};
@@ -162,6 +164,11 @@ fn translate_call<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Result<(), 
     let replacement = replacement.as_function().expect("it is a function");
     call.redirect_call(&module.get_context().create_builder(), replacement, &operands);
     Ok(())
+}
+
+/// Whether the translation wrote this function.
+pub(crate) fn is_generated(function: Value<'_>) -> bool {
+    function.name().starts_with(writer::PREFIX)
 }
 
 /// Removes the generated bodies and declarations, which nothing uses once the requests are resolved.

@@ -5,7 +5,7 @@ use super::has_readable_body;
 use crate::ir::*;
 use crate::llvm::{self, ModuleExt, Shape};
 use crate::lower::symbolic;
-use crate::prepare::shields::{Shield, math_of_intrinsic};
+use crate::prepare::shields::{EXACT, Shield, math_of_intrinsic};
 use crate::program::declarations::is_declaring;
 use crate::rules::Math;
 use crate::rules::known::{Rule, rule_for};
@@ -52,6 +52,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
                 Shield::Compare(predicate) => Op::CompareFloats(FloatComparison(predicate)),
                 Shield::Bits => Op::Cast(Cast::Reinterpret),
                 Shield::Math(ours) => math(ours),
+                Shield::Distance => Op::Int(IntOp::SDiv, EXACT),
             });
         }
         if let Some(op) = symbolic::op_named(name) {

@@ -286,6 +286,15 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             let error = self.shared.reporter.at(instances, (site.instance, site.inst), Severity::Error, problem);
             return self.shared.diagnostics.push(error);
         }
+        // Enzyme refuses these outright, so its users expect to hear of them before they run the program.
+        let is_untyped = self.analysis.untyped.refused.contains(&(site.instance, site.inst));
+        if self.shared.reporter.speaks_c
+            && (is_untyped || site.data.op == Op::Foreign(Effect::Unknown(Barrier::NoBody)))
+        {
+            let problem = Problem { cause: format!("the program stops if it gets here: {}", problem.cause), ..problem };
+            let warning = self.shared.reporter.at(instances, (site.instance, site.inst), Severity::Warning, problem);
+            self.shared.diagnostics.push(warning);
+        }
         let text = self.message(site.inst, problem);
         let always = self.b().size(1);
         let failure = self.b().effect(Op::Support(Routine::FailIf), &[always, text]);

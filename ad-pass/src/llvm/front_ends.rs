@@ -10,8 +10,15 @@ impl<'ctx> Value<'ctx> {
         unsafe { !LLVMIsAArgument(self.raw()).is_null() }
     }
 
-    pub fn is_instruction(self) -> bool {
-        unsafe { !LLVMIsAInstruction(self.raw()).is_null() }
+    /// A cast from `ptr` to `ptr`.
+    pub fn is_idle_cast(self) -> bool {
+        self.opcode() == Some(llvm_sys::LLVMOpcode::LLVMBitCast) && self.ty().is_pointer()
+    }
+
+    /// An instruction as the IR spells it, on one line and without its metadata.
+    pub fn text(self) -> String {
+        let text = unsafe { super::module::take_message(LLVMPrintValueToString(self.raw())) }.0;
+        text.split(", !").next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     /// The function that has this parameter, and its position.
@@ -63,6 +70,18 @@ impl<'ctx> Value<'ctx> {
                 let present = found.into_iter().filter(|attribute| !attribute.is_null());
                 present.for_each(|attribute| LLVMAddCallSiteAttribute(self.raw(), index, attribute));
             }
+        }
+    }
+
+    /// Of a function.
+    pub fn remove_text_attribute(self, key: &str) {
+        unsafe {
+            LLVMRemoveStringAttributeAtIndex(
+                self.raw(),
+                LLVMAttributeFunctionIndex,
+                key.as_ptr().cast(),
+                key.len() as u32,
+            )
         }
     }
 

@@ -1,6 +1,7 @@
 //! Simplifies the input as far as it can be without losing a derivative.
 
 mod declared;
+mod eigen;
 mod formulas;
 mod inlined;
 mod integers;
@@ -52,6 +53,8 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         integers::tag(module);
         declared::apply(module);
         inlined::restore_rules(module);
+        eigen::give_rules(module);
+        x86::expand_assembly(module);
         x86::expand_intrinsics(module);
         vectors::expand_intrinsics(module)?;
         libm::expand(module);

@@ -3,6 +3,7 @@
 //! After `x == 1.0` it substitutes the constant for `x`; it merges `max(x, y)` with `max(y, x)`; it turns `powf(0.5)`
 //! into `fabs(sqrt)`; and it loads a float as an integer if only its bits are used.
 
+use crate::ir::{IntOp, Type, Wrap};
 use crate::llvm::{Emitter, ModuleExt, Shape, Value};
 use crate::lower::scalars;
 use crate::rules::{Math, Spelling};
@@ -10,12 +11,16 @@ use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::*;
 
+pub const EXACT: Wrap = Wrap { exact: true, no_signed: false, no_unsigned: false };
+
 /// The name of a shield says what is behind it.
 #[derive(Clone, Copy)]
 pub enum Shield<'a> {
     Intrinsic(&'a str),
     Compare(u8),
     Bits,
+    /// The distance between two pointers, in items. LLVM would count in bytes, and lose where the items start.
+    Distance,
     /// One of our own operations.
     Math(Math),
 }
@@ -26,6 +31,7 @@ impl<'a> Shield<'a> {
             Shield::Intrinsic(name) => format!("zymase.intrinsic.{name}"),
             Shield::Compare(predicate) => format!("zymase.compare.{predicate}.f{float_bits}"),
             Shield::Bits => format!("zymase.bits.f{float_bits}"),
+            Shield::Distance => "zymase.distance.i64".to_owned(),
             Shield::Math(math) => format!("zymase.math.{}.f{float_bits}", math.name()),
         }
     }
@@ -37,6 +43,7 @@ impl<'a> Shield<'a> {
             "intrinsic" => Some(Shield::Intrinsic(rest)),
             "compare" => detail.parse().ok().map(Shield::Compare),
             "bits" => Some(Shield::Bits),
+            "distance" => Some(Shield::Distance),
             "math" => Math::named(detail).map(Shield::Math),
             _ => None,
         }
@@ -64,17 +71,28 @@ pub fn float_bits(value: Value<'_>) -> u32 {
     }
 }
 
+fn is_distance(division: Value<'_>) -> bool {
+    let bytes = division.operand(0);
+    division.is_exact()
+        && matches!(division.ty().shape(), Shape::Int(64))
+        && bytes.opcode() == Some(LLVMSub)
+        && bytes.operands().all(|end| end.opcode() == Some(LLVMPtrToInt))
+}
+
 pub fn raise(module: &Module<'_>) {
     let emitter = Emitter::new(module);
     for function in module.functions() {
+        // Rust's containers keep lengths, not ends.
+        let is_from_c = rustc_demangle::try_demangle(&function.name()).is_err();
         for instruction in function.instructions().collect::<Vec<_>>() {
             let shield = match instruction.opcode() {
                 Some(LLVMFCmp) => Shield::Compare(instruction.float_predicate()),
                 Some(LLVMBitCast) if matches!(instruction.ty().shape(), Shape::Int(_)) => Shield::Bits,
+                Some(LLVMSDiv) if is_from_c && is_distance(instruction) => Shield::Distance,
                 _ => continue,
             };
             let operands: Vec<_> = instruction.operands().collect();
-            if operands[0].ty().is_float() {
+            if operands[0].ty().is_float() || matches!(shield, Shield::Distance) {
                 emitter.move_before(instruction);
                 let call = emitter.call_named(&shield.name(float_bits(operands[0])), &operands, instruction.ty(), None);
                 instruction.replace_uses(call);
@@ -106,6 +124,7 @@ pub fn drop_all(module: &Module<'_>) {
         emitter.ret(Some(match shield {
             Shield::Compare(predicate) => emitter.compare_floats(predicate, params[0], params[1]),
             Shield::Math(math) => scalars::math(&emitter, math, &params),
+            Shield::Distance => scalars::integer(&emitter, IntOp::SDiv, EXACT, &params, Type::I64),
             _ => emitter.cast(LLVMBitCast, params[0], emitter.int_type(float_bits(params[0]))),
         }));
         function.set_linkage(LLVMInternalLinkage);

@@ -12,6 +12,7 @@ pub struct Derived<T> {
     pub has_requests: bool,
     pub products: Vec<T>,
     pub diagnostics: Vec<Diagnostic>,
+    pub activity: String,
 }
 
 impl<T> Derived<T> {
@@ -25,7 +26,8 @@ pub fn derive_all<T, E: From<LlvmError>>(
     isolate: impl Fn(Option<&Wanted>) -> Result<Isolated, LlvmError>,
     derive: impl Fn(&Isolated) -> Result<Vec<(Outcome, Option<T>)>, E>,
 ) -> Result<Derived<T>, E> {
-    let mut derived = Derived { has_requests: false, products: Vec::new(), diagnostics: Vec::new() };
+    let mut derived =
+        Derived { has_requests: false, products: Vec::new(), diagnostics: Vec::new(), activity: String::new() };
     let mut unfinished = None::<Wanted>;
     // The targets of function pointers are imported on demand, and may call through pointers in turn.
     while unfinished.as_ref().is_none_or(|wanted| !wanted.is_empty()) {
@@ -36,6 +38,7 @@ pub fn derive_all<T, E: From<LlvmError>>(
             if outcome.wanted.is_empty() {
                 diagnostics.extend(outcome.diagnostics);
                 derived.products.extend(product);
+                derived.activity += &outcome.activity;
             } else {
                 wanted.insert(request.entry.clone(), [request.searched.clone(), outcome.wanted].concat());
             }

@@ -50,7 +50,13 @@ pub struct Request {
 
 impl Request {
     pub fn options(&self, force_fallback: bool, tuning: crate::Tuning) -> Options {
-        Options { force_fallback, tuning, requested_at: self.requested_at.clone(), searched: self.searched.clone() }
+        Options {
+            force_fallback,
+            tuning,
+            print_activity: false,
+            requested_at: self.requested_at.clone(),
+            searched: self.searched.clone(),
+        }
     }
 
     /// The error for a fault of Zymase's own.

@@ -11,6 +11,7 @@ unsafe extern "C" {
     safe fn memalign(align: usize, size: usize) -> *mut u8;
     fn realloc(old: *mut u8, size: usize) -> *mut u8;
     fn free(old: *mut u8);
+    fn write(file: c_int, bytes: *const u8, length: usize) -> isize;
     safe fn abort() -> !;
     fn __dynamic_cast(object: *mut u8, from: *const u8, to: *const u8, distance: isize) -> *mut u8;
 }
@@ -100,6 +101,8 @@ unsafe extern "C" fn zymase_substitute___dynamic_cast(object: *mut u8, from: *co
     } else if found == expected {
         expected
     } else {
+        const TEXT: &str = "error: a derivative cannot follow a `dynamic_cast` to another branch of a class\n";
+        unsafe { write(2, TEXT.as_ptr(), TEXT.len()) };
         abort()
     }
 }

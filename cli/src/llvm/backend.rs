@@ -15,6 +15,15 @@ pub struct Backend {
 impl Backend {
     /// For the module's target. The processor and its features come from the attributes of each function.
     pub fn new(module: &Module<'_>, opt_level: u8) -> Result<Self> {
+        Self::create(module, "", opt_level)
+    }
+
+    /// For a target whose processor is the same throughout a module.
+    pub fn for_processor(module: &Module<'_>, processor: &str) -> Result<Self> {
+        Self::create(module, processor, 3)
+    }
+
+    fn create(module: &Module<'_>, processor: &str, opt_level: u8) -> Result<Self> {
         let triple = module.get_triple();
         let level = match opt_level {
             0 => OptimizationLevel::None,
@@ -24,7 +33,9 @@ impl Backend {
         };
         let machine = Target::from_triple(&triple)
             .ok()
-            .and_then(|target| target.create_target_machine(&triple, "", "", level, RelocMode::PIC, CodeModel::Default))
+            .and_then(|target| {
+                target.create_target_machine(&triple, processor, "", level, RelocMode::PIC, CodeModel::Default)
+            })
             .with_context(|| format!("the target {} is not supported", triple.as_str().to_string_lossy()))?;
         Ok(Self { machine, vectorize: opt_level >= 2 })
     }
@@ -35,8 +46,14 @@ impl Backend {
             module.set_triple(&TargetMachine::get_default_triple());
         }
         if module.get_data_layout().as_str().is_empty() {
-            module.set_data_layout(&Self::new(module, 0)?.machine.get_target_data().get_data_layout());
+            Self::adopt_layout(module)?;
         }
+        Ok(())
+    }
+
+    /// Gives the module the data layout of its target.
+    pub fn adopt_layout(module: &Module<'_>) -> Result<()> {
+        module.set_data_layout(&Self::new(module, 0)?.machine.get_target_data().get_data_layout());
         Ok(())
     }
 
@@ -49,7 +66,15 @@ impl Backend {
     }
 
     pub fn object(&self, module: &Module<'_>) -> Result<Vec<u8>> {
-        let buffer = catch_errors(module, || self.machine.write_to_memory_buffer(module, FileType::Object))?
+        self.generate(module, FileType::Object)
+    }
+
+    pub fn assembly(&self, module: &Module<'_>) -> Result<Vec<u8>> {
+        self.generate(module, FileType::Assembly)
+    }
+
+    fn generate(&self, module: &Module<'_>, kind: FileType) -> Result<Vec<u8>> {
+        let buffer = catch_errors(module, || self.machine.write_to_memory_buffer(module, kind))?
             .map_err(|error| anyhow!("{}", error.to_string_lossy()))?;
         Ok(buffer.as_slice()[..buffer.get_size()].to_vec())
     }

@@ -70,5 +70,6 @@ pub fn load(sysroot: &Path) -> Result<PathBuf> {
     let (major, minor, patch) = inkwell::support::get_llvm_version();
     check_version(&format!("{major}.{minor}.{patch}"))?;
     Target::initialize_x86(&InitializationConfig::default());
+    Target::initialize_nvptx(&InitializationConfig::default());
     Ok(path)
 }

@@ -1,5 +1,8 @@
 //! `ad-opt`: resolves the derivative requests in one module, with the habits of LLVM's `opt`.
 
+mod older;
+mod ptx;
+
 use crate::cache::write_atomically;
 use crate::derivative::Deriver;
 use crate::llvm::backend::Backend;
@@ -37,6 +40,9 @@ struct Cli {
     /// What to write
     #[arg(long, value_enum, default_value = "bc")]
     emit: Emit,
+    /// NVIDIA's libdevice.10.bc, from which --emit=ptx takes libm's functions
+    #[arg(long, value_name = "FILE")]
+    libdevice: Option<PathBuf>,
     /// Write binary output even to a terminal
     #[arg(short)]
     force: bool,
@@ -49,12 +55,15 @@ struct Cli {
     /// The kind of derivative that --function adds
     #[arg(long, requires = "function", value_parser = ["reverse", "forward"])]
     mode: Option<String>,
-    /// One for each parameter of --function [default: dup for pointers, out for floats, const for integers]
+    /// One for each parameter of --function [default: const for integers, out for floats in reverse, otherwise dup]
     #[arg(long, requires = "function", value_delimiter = ',', value_parser = activity_parser())]
     activity: Option<Vec<Activity>>,
     /// Track all memory by handles: slow, and the oracle for the fast path
     #[arg(long)]
     force_fallback: bool,
+    /// Print each instruction that a derivative reaches, and whether it is active
+    #[arg(long)]
+    print_activity: bool,
     /// Describe each derivative and its slow paths
     #[arg(long)]
     explain: bool,
@@ -68,6 +77,8 @@ enum Emit {
     Bc,
     /// An object file
     Obj,
+    /// Device functions for NVIDIA's GPUs
+    Ptx,
 }
 
 fn activity_parser() -> impl TypedValueParser<Value = Activity> {
@@ -88,7 +99,7 @@ pub fn main() -> Result<ExitCode> {
     let emit = if cli.text { Emit::Ir } else { cli.emit };
     let to_stdout = cli.output == Path::new("-");
     ensure!(
-        emit == Emit::Ir || cli.force || !to_stdout || !io::stdout().is_terminal(),
+        matches!(emit, Emit::Ir | Emit::Ptx) || cli.force || !to_stdout || !io::stdout().is_terminal(),
         "refusing to write binary output to a terminal\n  help: use -S for text, -o FILE, or -f to insist"
     );
     let (input, name) = read_input(&cli.input)?;
@@ -106,6 +117,11 @@ pub fn main() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// A pipeline that was written for `opt` names the pass, which has run by then.
+fn without_our_pass(pipeline: &str) -> String {
+    pipeline.split(',').filter(|pass| !matches!(*pass, "zymase" | "enzyme")).collect::<Vec<_>>().join(",")
+}
+
 fn read_input(path: &Path) -> Result<(Vec<u8>, String)> {
     if path == Path::new("-") {
         let mut bytes = Vec::new();
@@ -120,10 +136,12 @@ fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<V
     let mut settings = Settings::from_env()?;
     settings.force_fallback |= cli.force_fallback;
     settings.explain |= cli.explain;
+    settings.print_activity = cli.print_activity;
     let (context, timings, mut report) = (Context::create(), Timings::start(), Report::default());
-    let module = parse(&context, input, name).with_context(|| format!("{name} is not LLVM IR"))?;
+    let module = parse(&context, &older::update_text(input), name).with_context(|| format!("{name} is not LLVM IR"))?;
     module.check().with_context(|| format!("{name} is not valid LLVM IR"))?;
     Backend::default_to_host(&module)?;
+    older::remove_idle_casts(&module);
 
     let deriver =
         Deriver { profile: Profile { opt_level: 3, debug_info: true }, settings: &settings, timings: &timings };
@@ -140,13 +158,14 @@ fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<V
         return Ok(None);
     }
     module.check().context("a bug in Zymase: the output is not valid LLVM IR")?;
-    if let Some(pipeline) = &cli.passes {
+    if let Some(pipeline) = cli.passes.as_deref().map(without_our_pass).filter(|rest| !rest.is_empty()) {
         let backend = Backend::new(&module, 3)?;
-        timings.time("--passes", || backend.run(&module, pipeline)).context("cannot run --passes")?;
+        timings.time("--passes", || backend.run(&module, &pipeline)).context("cannot run --passes")?;
     }
     let output = match emit {
         Emit::Ir => module.print_to_string().to_bytes().to_vec(),
         Emit::Bc => module.bitcode(),
+        Emit::Ptx => ptx::emit(&module, cli.libdevice.as_deref())?,
         Emit::Obj => Backend::new(&module, 3)?.object(&module)?,
     };
     if settings.timings {

@@ -1,0 +1,119 @@
+//! Turns a module for the host into device functions for NVIDIA's GPUs.
+
+use crate::llvm::backend::Backend;
+use anyhow::{Context as _, Result, bail, ensure};
+use inkwell::module::{Linkage, Module};
+use inkwell::targets::TargetTriple;
+use std::fs;
+use std::path::Path;
+use zymase_pass::llvm::{ModuleExt, Shape, Value, parse};
+
+const TRIPLE: &str = "nvptx64-nvidia-cuda";
+const PROCESSOR: &str = "sm_70";
+const LIBC: &str = include_str!("device.ll");
+
+/// The intrinsics that the device has no exact instruction for.
+const FROM_LIBDEVICE: &str =
+    "sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 exp10 log log2 log10 pow powi ldexp";
+/// What only libm has, of the functions that derivatives call.
+const ONLY_IN_LIBM: &str =
+    "cbrt hypot expm1 log1p fdim asinh acosh atanh erf erfc remainder fmod sqrt lgamma tgamma jn yn";
+
+/// libdevice's name for a function of libm, or for an intrinsic.
+fn device_name(symbol: &str) -> Option<String> {
+    let is_in = |list: &str, name: &str| list.split(' ').any(|known| known == name);
+    match symbol.split('.').collect::<Vec<_>>()[..] {
+        ["llvm", name, width @ ("f32" | "f64"), ..] if is_in(FROM_LIBDEVICE, name) => {
+            Some(format!("__nv_{name}{}", if width == "f32" { "f" } else { "" }))
+        }
+        _ => {
+            let mut stems = [Some(symbol), symbol.strip_suffix('f')].into_iter().flatten();
+            stems.any(|stem| is_in(FROM_LIBDEVICE, stem) || is_in(ONLY_IN_LIBM, stem)).then(|| format!("__nv_{symbol}"))
+        }
+    }
+}
+
+/// LLVM would end the process on these.
+fn check_portable(module: &Module<'_>) -> Result<()> {
+    for function in module.functions() {
+        for instruction in function.instructions() {
+            let callee = instruction.callee();
+            let is_x86 = callee.is_some_and(|it| {
+                it.name().starts_with("llvm.x86.") || it.assembly().is_some_and(|text| !text.is_empty())
+            });
+            let is_wide = |value: Value<'_>| matches!(value.ty().shape(), Shape::LongDouble);
+            let fault = match () {
+                _ if is_x86 => "x86 instructions",
+                _ if is_wide(instruction) || instruction.operands().any(is_wide) => "`long double`",
+                _ if callee.is_some_and(|it| it.name().starts_with("llvm.threadlocal.")) => "a thread-local",
+                _ => continue,
+            };
+            bail!("`{}` uses {fault}, which PTX does not have", function.source_name());
+        }
+    }
+    Ok(())
+}
+
+/// Adds what the module needs of a library, as local functions.
+fn link<'ctx>(module: &Module<'ctx>, library: Module<'ctx>) -> Result<()> {
+    library.adopt_target(module);
+    let defined = library.functions().into_iter().filter(|function| !function.is_declaration());
+    let is_ours = |name: &String| module.symbol(name).is_some_and(|symbol| !symbol.is_declaration());
+    let names: Vec<_> = defined.map(Value::name).filter(|name| !is_ours(name)).collect();
+    library
+        .get_functions()
+        .filter(|it| it.count_basic_blocks() > 0)
+        .for_each(|it| it.set_linkage(Linkage::LinkOnceODR));
+    module.absorb(library)?;
+    names.iter().filter_map(|name| module.get_function(name)).for_each(|it| it.set_linkage(Linkage::Internal));
+    Ok(())
+}
+
+/// Without `libdevice`, its functions are left for the device's linker to find.
+pub fn emit(module: &Module<'_>, libdevice: Option<&Path>) -> Result<Vec<u8>> {
+    let is_host_code = !module.get_triple().as_str().to_string_lossy().starts_with("nvptx");
+    if is_host_code {
+        module.transform(c"globaldce")?;
+        check_portable(module)?;
+        module.set_triple(&TargetTriple::create(TRIPLE));
+        Backend::adopt_layout(module)?;
+    }
+    module.strip_debug_info();
+    module.transform(c"function(lower-invoke,unreachableblockelim,scalarizer)")?;
+    for function in module.functions().into_iter().filter(|function| function.is_declaration()) {
+        if let Some(name) = device_name(&function.name()) {
+            let ty = function.as_function().context("it is a function")?.get_type();
+            function.replace_uses(
+                module.get_function(&name).unwrap_or_else(|| module.add_function(&name, ty, None)).into(),
+            );
+        }
+    }
+    link(module, parse(module.get_context(), LIBC.as_bytes(), "device.ll")?)?;
+    if let Some(path) = libdevice {
+        let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        link(module, parse(module.get_context(), &bytes, &path.display().to_string())?)?;
+    }
+    for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
+        function.remove_personality();
+        if is_host_code || function.text_attribute("target-cpu").is_none_or(|cpu| !cpu.starts_with("sm_")) {
+            ["target-cpu", "target-features", "tune-cpu", "probe-stack"]
+                .iter()
+                .for_each(|key| function.remove_text_attribute(key));
+            ["ssp", "sspstrong", "sspreq"].iter().for_each(|kind| function.remove_attribute(kind));
+        }
+        // LLVM must not make calls of libm again.
+        function.set_text_attribute("no-builtins", "");
+    }
+    for name in ["malloc", "free"] {
+        module.symbol(name).into_iter().for_each(|ours| ours.rename(&format!("zymase_{name}")));
+        module.symbol(&format!("device.{name}")).into_iter().for_each(|theirs| theirs.rename(name));
+    }
+    let backend = Backend::for_processor(module, PROCESSOR)?;
+    backend.run(module, "default<O3>")?;
+    let mut imported = module.functions().into_iter().filter(|it| it.is_declaration() && it.is_used()).map(Value::name);
+    let strange = imported
+        .find(|name| !name.starts_with("llvm.") && name.contains(|c: char| !c.is_alphanumeric() && !"_$".contains(c)));
+    ensure!(strange.is_none(), "PTX cannot name `{}`", strange.unwrap_or_default());
+    module.check().context("a bug in Zymase: the device code is not valid LLVM IR")?;
+    backend.assembly(module)
+}

@@ -1,0 +1,26 @@
+// Functions that have no derivative that can be vouched for.
+#include "../check.h"
+
+double external(double), fill(double *);
+
+static double calls_external(double x) { return x * external(x); } // error: `external`, whose code is not available
+double without_body(double x) { return __enzyme_autodiff(calls_external, x); }
+
+static void copy(void *to, const void *from, size_t size) { memcpy(to, from, size); } // error: nothing shows whether they are floats
+void untyped(void *a, void *da, void *b, void *db, size_t size) { __enzyme_autodiff(copy, a, da, b, db, size); }
+
+static double hands_on(const void *from) {
+  double local[4];
+  memcpy(local, from, sizeof local);
+  return fill(local); // error: nothing shows whether they are floats
+}
+void untyped_and_handed_on(void *a, void *da) { __enzyme_autodiff(hands_on, a, da); }
+
+static double both_widths(const void *p) { return *(volatile double *)p + *(volatile float *)p; } // error: cannot be decided
+void punned(void *a, void *da) { __enzyme_autodiff(both_widths, a, da); }
+
+static double assembly(double x) {
+  __asm__("mulsd %0, %0" : "+x"(x)); // error: inline assembly
+  return x;
+}
+double in_assembly(double x) { return __enzyme_fwddiff(assembly, x, 1.0); }

@@ -1,0 +1,41 @@
+//! `opt` with the plugin, and `ad-opt` on what clang writes.
+
+use crate::{Scratch, TOOLS, plugin, succeed};
+use std::fs;
+
+const OLDER_CLANG: u32 = 14;
+
+#[test]
+fn opt_runs_the_pass_and_gives_the_same_output_every_time() {
+    let scratch = Scratch::new();
+    succeed(&mut scratch.plain_clang(22, "convention.c", "-g -S -emit-llvm -o in.ll"));
+    for output in ["first.ll", "second.ll"] {
+        let mut opt = scratch.command("opt-22", &format!("-passes=zymase,verify -S in.ll -o {output}"));
+        succeed(opt.arg(format!("-load-pass-plugin={}", plugin())));
+    }
+    assert!(fs::read(scratch.path("first.ll")).unwrap() == fs::read(scratch.path("second.ll")).unwrap());
+    succeed(&mut scratch.command("clang-22", "first.ll -lm"));
+    scratch.check();
+}
+
+#[track_caller]
+fn through_ad_opt(release: u32, source: &str, flags: &str) {
+    let scratch = Scratch::new();
+    succeed(&mut scratch.plain_clang(release, source, &format!("{flags} -emit-llvm -o in")));
+    succeed(&mut scratch.command(TOOLS.join("ad-opt"), "in --emit=obj -o out.o"));
+    succeed(&mut scratch.command("clang++-22", "out.o -lm"));
+    scratch.check();
+}
+
+#[test]
+fn ad_opt_reads_an_older_clang() {
+    through_ad_opt(OLDER_CLANG, "convention.c", "-S -g");
+    through_ad_opt(OLDER_CLANG, "memory.c", "-c");
+    through_ad_opt(OLDER_CLANG, "rules.c", "-S -O2 -Xclang -disable-llvm-passes");
+    through_ad_opt(OLDER_CLANG, "optimized.cpp", "-S -O2");
+}
+
+#[test]
+fn ad_opt_reads_code_that_is_vectorized_already() {
+    through_ad_opt(22, "optimized.cpp", "-c -O3 -march=native -ffast-math");
+}

@@ -1,0 +1,58 @@
+//! Each program of `programs/` checks its own derivatives.
+
+use crate::{Scratch, succeed};
+
+#[track_caller]
+fn check(source: &str, flags: &str) {
+    let scratch = Scratch::new();
+    assert_eq!(succeed(&mut scratch.clang(source, &format!("{flags} -lm"))), "", "there are no warnings");
+    scratch.check();
+}
+
+/// Types come from debug information in one of these, from TBAA in another, and from neither in the first.
+const LEVELS: [&str; 4] = ["-O0", "-O1 -g -fno-strict-aliasing", "-O2", "-O3 -march=native -fno-math-errno"];
+
+#[test]
+fn the_calling_convention() {
+    LEVELS.iter().for_each(|flags| check("convention.c", flags));
+}
+
+#[test]
+fn rules_and_inactive_code() {
+    LEVELS.iter().for_each(|flags| check("rules.c", flags));
+}
+
+#[test]
+fn memory() {
+    LEVELS.iter().chain(&["-O2 -D_FORTIFY_SOURCE=2", "-O0 -g -fno-builtin"]).for_each(|flags| check("memory.c", flags));
+}
+
+#[test]
+fn all_of_libm() {
+    ["-O0 -fno-builtin", LEVELS[3]].iter().for_each(|flags| check("libm.c", flags));
+}
+
+#[test]
+fn cxx_unoptimized() {
+    check("containers.cpp", "-O0");
+}
+
+#[test]
+fn cxx_optimized() {
+    check("containers.cpp", "-O2 -g");
+}
+
+#[test]
+fn eigen_unoptimized() {
+    check("eigen.cpp", "-O0");
+}
+
+#[test]
+fn eigen_optimized() {
+    check("eigen.cpp", "-O2 -march=native -DNDEBUG");
+}
+
+#[test]
+fn c_needs_only_libc_and_libm() {
+    check("convention.c", "-O0 -g -nodefaultlibs -lc");
+}
