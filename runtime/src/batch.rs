@@ -8,7 +8,7 @@ use crate::walk::Stop;
 use crate::{Differentiable, Float, plan};
 
 /// `N` consecutive numbers for each float of an argument, which lets the pass vectorise across directions.
-#[expect(dead_code, reason = "the entries point into the buffers")]
+#[cfg_attr(not(feature = "ndarray"), expect(dead_code, reason = "the entries point into the buffers"))]
 pub struct Batch<const N: usize> {
     entries: Vec<Entry>,
     /// The shadows of the `f32` runs, one run after another.
@@ -18,16 +18,16 @@ pub struct Batch<const N: usize> {
 }
 
 impl<const N: usize> Batch<N> {
-    /// Zeros for the runs that `plan` lists.
-    pub fn zeros(plan: &Plan) -> Self {
+    /// Zeros for each of `runs`.
+    pub fn zeros(runs: &[Entry]) -> Self {
         let (mut narrow_floats, mut wide_floats) = (0, 0);
-        for run in &plan.entries {
+        for run in runs {
             *if run.narrow.is_null() { &mut wide_floats } else { &mut narrow_floats } += run.floats;
         }
         let (mut narrow, mut wide) = (zeros::<f32, N>(narrow_floats), zeros::<f64, N>(wide_floats));
         let (mut next_narrow, mut next_wide) = (narrow.as_mut_ptr(), wide.as_mut_ptr());
-        let mut entries = Vec::with_capacity(plan.entries.len());
-        for run in &plan.entries {
+        let mut entries = Vec::with_capacity(runs.len());
+        for run in runs {
             let mut entry = Entry { floats: run.floats, origin: run.origin, ..Entry::EMPTY };
             if !run.narrow.is_null() {
                 (entry.narrow, next_narrow) = (next_narrow.cast(), next_narrow.wrapping_add(run.floats));
@@ -48,7 +48,7 @@ impl<const N: usize> Batch<N> {
             // SAFETY: `direction` is still borrowed.
             unsafe {
                 plan.load();
-                batch.get_or_insert_with(|| Self::zeros(&plan)).load(lane, &plan);
+                batch.get_or_insert_with(|| Self::zeros(&plan.entries)).load(lane, &plan);
             }
         }
         Ok(batch.expect("a batch is not empty"))

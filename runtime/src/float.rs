@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use crate::content::Content;
 use crate::plan::{Plan, Shadows, pair, pair_direction};
 use crate::walk::{Reader, Visitor, Walk};
+use crate::widest::Widest;
 use crate::{Differentiable, Owned, primitives};
 
 mod sealed {
@@ -12,6 +13,7 @@ mod sealed {
         const EPSILON_AS_F64: f64;
         fn widen(self) -> f64;
         fn narrow(value: f64) -> Self;
+        fn with_bits(bits: u32) -> Self;
         fn seed(self, weight: f64);
 
         /// # Safety
@@ -23,7 +25,7 @@ mod sealed {
 pub(crate) use sealed::Width;
 
 /// `f32` or `f64`: the bound for code that takes derivatives in either width.
-pub trait Float: Width + Owned + Loss {}
+pub trait Float: Width + Owned + Loss<Value = Self> + Widest<f32, After = Self> + Widest<Self, After = Self> {}
 
 /// What a loss may return: `f32`, `f64`, or `(loss, aux)` where `aux` has any type and is not differentiated.
 #[diagnostic::on_unimplemented(
@@ -62,6 +64,12 @@ macro_rules! float {
             #[inline]
             fn narrow(value: f64) -> Self {
                 value as $float
+            }
+
+            #[inline]
+            #[allow(clippy::useless_conversion, reason = "it is needed for one width")]
+            fn with_bits(bits: u32) -> Self {
+                Self::from_bits(bits.into())
             }
 
             #[inline]

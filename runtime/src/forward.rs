@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::slice;
 
 use crate::batch::Batch;
-use crate::outputs::{mark_flat, mark_tangents, split, split_flat};
+use crate::outputs::{Recorder, mark_tangents};
 use crate::plan::{Entry, Plan, pair_direction};
 use crate::request::{Forward, vary};
 use crate::walk::{Visitor, Walk, same_shapes};
@@ -147,25 +147,13 @@ unsafe fn push_forward<X: Argument + ?Sized, Y: Owned, const N: usize>(
     x: &X,
     entries: &[Entry],
 ) -> (Y, [Y; N]) {
-    if const { Y::CONTENT.is_flat() } {
-        let mut tangents = MaybeUninit::<[Y; N]>::zeroed();
-        let tangents = tangents.as_mut_ptr().cast::<Y>();
-        let evaluate = move |x: &X| {
-            let y = f(x);
-            unsafe { mark_flat::<Y, N>(&y, tangents) };
-            y
-        };
-        let y = unsafe { vary::<Forward<N>, X, Y>(evaluate, x, entries) };
-        let dy = unsafe { split_flat(&y, tangents) };
-        (y, dy)
-    } else {
-        let evaluate = |x: &X| {
-            let y = f(x);
-            let tangents = unsafe { mark_tangents::<Y, N>(&y) };
-            (y, tangents)
-        };
-        let (y, tangents) = unsafe { vary::<Forward<N>, X, _>(evaluate, x, entries) };
-        let dy = split(&y, &tangents);
-        (y, dy)
-    }
+    let mut room = MaybeUninit::uninit();
+    let recorder = &Recorder::new(&mut room);
+    let evaluate = move |x: &X| {
+        let y = f(x);
+        (unsafe { recorder.mark(&y) }, y)
+    };
+    let (tangents, y) = unsafe { vary::<Forward<N>, X, _>(evaluate, x, entries) };
+    let dy = unsafe { recorder.split(&y, &tangents) };
+    (y, dy)
 }

@@ -37,12 +37,15 @@
 extern crate self as zymase;
 
 mod argument;
+mod attributes;
 mod batch;
 mod check;
 mod content;
 mod differentiable;
 mod float;
 mod forward;
+#[cfg(feature = "ndarray")]
+mod matrices;
 mod outputs;
 mod parameters;
 mod plan;
@@ -51,6 +54,7 @@ mod request;
 mod reverse;
 mod types;
 mod walk;
+mod widest;
 mod witness;
 mod wrapper;
 
@@ -59,24 +63,39 @@ pub use nalgebra;
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use num_complex::{self, Complex};
-pub use zymase_macros::Differentiable;
+#[cfg(feature = "ndarray")]
+pub use sprs;
+pub use zymase_macros::{Differentiable, autodiff_forward, autodiff_reverse};
 
 pub use argument::{Accumulator, Argument};
 pub use check::{CheckError, check_grad};
 pub use differentiable::{Differentiable, Owned};
 pub use float::{Float, Loss};
 pub use forward::{hvp, jvp, jvp_batch, jvp_into};
+#[cfg(feature = "ndarray")]
+pub use matrices::{HessianPattern, JacobianPattern, hessian, jacobian, sparse_hessian, sparse_jacobian};
 pub use parameters::{set_flat, set_zero, to_flat, zeros_like, zip_mut};
 pub use reverse::{grad, grad_into, stop_gradient, try_value_and_grad, value_and_grad, vjp, vjp_batch, vjp_with};
+pub use widest::Output;
 pub use wrapper::Wrapper;
 
-/// What the derive's expansion refers to. It changes with the version.
+/// The attributes under the path that nightly has, so that `use std::autodiff::*` becomes `use zymase::autodiff::*`.
+pub mod autodiff {
+    pub use zymase_macros::{autodiff_forward, autodiff_reverse};
+}
+
+/// What the macros' expansions refer to. It changes with the version.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::content::Content;
     pub use crate::plan::{Plan, Shadows, pair, pair_direction};
     pub use crate::walk::{Reader, Visitor, Walk, all_equal, equal};
+    pub use crate::widest::Widest;
     pub use crate::witness::{copy_bits, release, witness};
+
+    pub mod attributes {
+        pub use crate::attributes::*;
+    }
 
     pub mod wrapper {
         pub use crate::wrapper::{pair, pair_direction, witness, zeros_like};

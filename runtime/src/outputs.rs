@@ -1,5 +1,7 @@
 //! The shadows of a function's results: `N` numbers for each float, in the order of `to_flat`.
 
+use std::borrow::BorrowMut;
+use std::mem::MaybeUninit;
 use std::{array, ptr};
 
 use crate::batch::zeros;
@@ -8,12 +10,12 @@ use crate::parameters::{count_floats, visit_one};
 use crate::walk::{Reader, Stop, Visitor, Walk};
 use crate::{Differentiable, Float, Owned, stop_gradient};
 
-/// Marks each float of `y` as a result, and says whether there were exactly `count`. Any more are left unmarked.
+/// Marks each float of `y` as a result, and says how many there are. Those after `count` are left unmarked.
 ///
 /// # Safety
 /// `shadows` points to `count` groups, which outlive the request, and `N` is the request's width.
 #[inline]
-pub unsafe fn mark<Y: Differentiable + ?Sized, const N: usize>(y: &Y, shadows: *mut [f64; N], count: usize) -> bool {
+pub unsafe fn mark<Y: Differentiable + ?Sized, const N: usize>(y: &Y, shadows: *mut [f64; N], count: usize) -> usize {
     struct Mark<const N: usize> {
         shadows: *mut [f64; N],
         count: usize,
@@ -30,7 +32,7 @@ pub unsafe fn mark<Y: Differentiable + ?Sized, const N: usize>(y: &Y, shadows: *
     }
     let mut mark = Mark { shadows, count, seen: 0 };
     y.for_each_float(&mut mark);
-    mark.seen == count
+    mark.seen
 }
 
 /// Marks `y` as the result of a forward request. The tangents may be read once the request has ended.
@@ -45,47 +47,66 @@ pub unsafe fn mark_tangents<Y: Differentiable + ?Sized, const N: usize>(y: &Y) -
     tangents
 }
 
-/// Marks a flat `y` as the result, in memory order and with no allocation.
-///
-/// # Safety
-/// `shadows` has room for `N` values of `Y` and outlives the request, whose width is `N`.
-#[inline]
-pub unsafe fn mark_flat<Y: Differentiable, const N: usize>(y: &Y, shadows: *mut Y) {
-    #[inline]
-    unsafe fn lanes<Y, T: Float, const N: usize>(y: *const T, shadows: *mut [T; N]) {
-        for lane in 0..size_of::<Y>() / size_of::<T>() {
-            unsafe { (*y.add(lane)).output(shadows.add(lane).cast()) };
-        }
-    }
-    if const { Y::CONTENT.is_f32() } {
-        unsafe { lanes::<Y, f32, N>(ptr::from_ref(y).cast(), shadows.cast()) }
-    } else {
-        unsafe { lanes::<Y, f64, N>(ptr::from_ref(y).cast(), shadows.cast()) }
-    }
+/// Takes the tangents of a result out of a forward request of width `N`. A flat result needs no allocation.
+pub struct Recorder<Y, const N: usize> {
+    /// Interleaved tangents, in the memory order of a flat `Y`.
+    room: *mut Y,
 }
 
-/// One value like `y` for each direction of what [`mark_flat`] recorded.
-///
-/// # Safety
-/// `Y` is flat, and `shadows` holds `N` numbers for each of its floats.
-#[inline]
-pub unsafe fn split_flat<Y: Owned, const N: usize>(y: &Y, shadows: *const Y) -> [Y; N] {
+impl<Y: Owned, const N: usize> Recorder<Y, N> {
     #[inline]
-    unsafe fn copy<Y, T: Float, const N: usize>(to: *mut T, from: *const T) {
-        for lane in 0..size_of::<Y>() / size_of::<T>() {
-            unsafe { *to.add(lane) = *from.add(lane * N) };
+    pub fn new(room: &mut MaybeUninit<[Y; N]>) -> Self {
+        Self { room: room.as_mut_ptr().cast() }
+    }
+
+    /// # Safety
+    /// The room outlives the request, and what this gives is returned from it.
+    #[inline]
+    pub unsafe fn mark(&self, y: &Y) -> Vec<[f64; N]> {
+        if const { Y::CONTENT.is_f32() } {
+            unsafe { self.mark_flat::<f32>(y) }
+        } else if const { Y::CONTENT.is_flat() } {
+            unsafe { self.mark_flat::<f64>(y) }
+        } else {
+            return unsafe { mark_tangents(y) };
+        }
+        Vec::new()
+    }
+
+    /// One value like `y` for each direction.
+    ///
+    /// # Safety
+    /// The request in which `mark` gave `tangents` has ended, and the room is still there.
+    #[inline]
+    pub unsafe fn split(&self, y: &Y, tangents: &[[f64; N]]) -> [Y; N] {
+        if const { Y::CONTENT.is_f32() } {
+            unsafe { self.split_flat::<f32>(y) }
+        } else if const { Y::CONTENT.is_flat() } {
+            unsafe { self.split_flat::<f64>(y) }
+        } else {
+            split(y, tangents)
         }
     }
-    array::from_fn(|direction| {
-        let mut tangent = y.zeros_like();
-        let to = &raw mut tangent;
-        if const { Y::CONTENT.is_f32() } {
-            unsafe { copy::<Y, f32, N>(to.cast(), shadows.cast::<f32>().add(direction)) }
-        } else {
-            unsafe { copy::<Y, f64, N>(to.cast(), shadows.cast::<f64>().add(direction)) }
+
+    #[inline]
+    unsafe fn mark_flat<T: Float>(&self, y: &Y) {
+        let (y, room) = (ptr::from_ref(y).cast::<T>(), self.room.cast::<[T; N]>());
+        for lane in 0..size_of::<Y>() / size_of::<T>() {
+            unsafe { (*y.add(lane)).output(room.add(lane).cast()) };
         }
-        tangent
-    })
+    }
+
+    #[inline]
+    unsafe fn split_flat<T: Float>(&self, y: &Y) -> [Y; N] {
+        array::from_fn(|direction| {
+            let mut tangent = y.zeros_like();
+            let (to, room) = ((&raw mut tangent).cast::<T>(), self.room.cast::<[T; N]>());
+            for lane in 0..size_of::<Y>() / size_of::<T>() {
+                unsafe { *to.add(lane) = (*room.add(lane))[direction] };
+            }
+            tangent
+        })
+    }
 }
 
 /// One value like `y` for each direction of `tangents`.
@@ -113,13 +134,19 @@ pub fn split<Y: Owned, const N: usize>(y: &Y, tangents: &[[f64; N]]) -> [Y; N] {
 /// The floats of `seeds` in the order of `y`'s, which is not their own order when they hold hash maps. The error
 /// gives the number of the first seed that does not match `y`.
 #[inline]
-pub fn weights<Y: Owned, const N: usize>(y: &Y, seeds: [&Y; N]) -> Result<Vec<[f64; N]>, (usize, Stop)> {
+pub fn weights<Y: Owned + BorrowMut<S>, S: Differentiable + ?Sized, const N: usize>(
+    y: &Y,
+    seeds: [&S; N],
+) -> Result<Vec<[f64; N]>, (usize, Stop)> {
     // The matching sees a constant `y`, so that the pass leaves it alone.
     weights_in_order(stop_gradient(y), seeds)
 }
 
 #[inline(never)]
-fn weights_in_order<Y: Owned, const N: usize>(y: &Y, seeds: [&Y; N]) -> Result<Vec<[f64; N]>, (usize, Stop)> {
+fn weights_in_order<Y: Owned + BorrowMut<S>, S: Differentiable + ?Sized, const N: usize>(
+    y: &Y,
+    seeds: [&S; N],
+) -> Result<Vec<[f64; N]>, (usize, Stop)> {
     struct Collect<'a, const N: usize>(std::slice::IterMut<'a, [f64; N]>, usize);
     impl<const N: usize> Visitor<1, 1> for Collect<'_, N> {
         const ORDERED: bool = true;
@@ -134,7 +161,8 @@ fn weights_in_order<Y: Owned, const N: usize>(y: &Y, seeds: [&Y; N]) -> Result<V
     }
     let (mut order, mut weights) = (y.zeros_like(), zeros(count_floats(y)));
     for (direction, seed) in seeds.into_iter().enumerate() {
-        Y::zip([&mut order], [seed], &mut Collect(weights.iter_mut(), direction)).map_err(|stop| (direction, stop))?;
+        S::zip([order.borrow_mut()], [seed], &mut Collect(weights.iter_mut(), direction))
+            .map_err(|stop| (direction, stop))?;
     }
     Ok(weights)
 }

@@ -147,7 +147,7 @@ pub fn vjp_batch<X: Argument + ?Sized, Y: Owned, const N: usize>(
     dy: [&Y; N],
 ) -> (Y, [X::Gradient; N]) {
     let mut gradients = array::from_fn(|_| x.zeros_like());
-    let adjoints = Batch::<N>::zeros(&plan_gradient(x, &mut gradients[0]));
+    let adjoints = Batch::<N>::zeros(&plan_gradient(x, &mut gradients[0]).entries);
     let evaluate = |x: &X| {
         let y = f(x);
         let mut weights = weights(&y, dy).unwrap_or_else(|(seed, stop)| stop.raise(MISMATCH, &format!("dy[{seed}]")));
@@ -165,7 +165,7 @@ pub fn vjp_batch<X: Argument + ?Sized, Y: Owned, const N: usize>(
 }
 
 #[inline]
-fn seed_all<Y: Differentiable<Gradient = Y>>(y: &Y, dy: &Y) {
+pub(crate) fn seed_all<Y: Differentiable<Gradient = Y>>(y: &Y, dy: &Y) {
     struct Seeds<'a>(slice::Iter<'a, f64>);
     impl Reader for Seeds<'_> {
         #[inline]

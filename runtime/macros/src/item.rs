@@ -94,7 +94,7 @@ pub fn bounded_generics(input: &DeriveInput, variants: &[Variant]) -> Generics {
     generics
 }
 
-fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
     tokens.into_iter().any(|token| match token {
         TokenTree::Ident(ident) => ident == *name,
         TokenTree::Group(group) => mentions(group.stream(), name),

@@ -1,11 +1,13 @@
 //! The macros of `zymase`. Use them through that crate.
 
+mod autodiff;
 mod fields;
 mod item;
+mod widest;
 mod wrapper;
 
 use proc_macro::TokenStream;
-use syn::{DeriveInput, parse_macro_input};
+use syn::{DeriveInput, parse_macro_input, parse_quote};
 
 /// Implements `Differentiable` for a struct or an enum. Its gradient has the same type.
 ///
@@ -23,6 +25,50 @@ pub fn derive_for_foreign(definition: TokenStream) -> TokenStream {
     derive_differentiable(definition)
 }
 
+/// Adds a function that computes this one with its forward-mode derivative, as nightly's `std::autodiff` does.
+///
+/// The arguments are `NAME, [WIDTH,]` one activity for each parameter including `self`, and one for the result if
+/// there is one. `NAME` has the function's scope, visibility and generics.
+///
+/// | Activity | On a parameter | On the result |
+/// |---|---|---|
+/// | `Const` | unchanged | the value |
+/// | `Dual` | adds a tangent of the same type after it, `WIDTH` times | `(value, tangent)`, or `[T; WIDTH + 1]` |
+/// | `DualOnly` | the same, and `NAME` is `unsafe` | the tangent, or `[T; WIDTH]` |
+/// | `Dualv`, `DualvOnly` | a slice gets one tangent, `WIDTH` times as long | see `docs/autodiff.md` |
+///
+/// A type that varies must be `Differentiable`. A tangent whose shape differs is a panic that names the field.
+#[proc_macro_attribute]
+pub fn autodiff_forward(arguments: TokenStream, function: TokenStream) -> TokenStream {
+    autodiff::expand(autodiff::Mode::Forward, arguments.into(), function.into()).into()
+}
+
+/// Adds a function that computes this one with its reverse-mode derivative, as nightly's `std::autodiff` does.
+///
+/// The arguments are `NAME, [WIDTH,]` one activity for each parameter including `self`, and one for the result if
+/// there is one. `NAME` has the function's scope, visibility and generics.
+///
+/// | Activity | On a parameter | On the result |
+/// |---|---|---|
+/// | `Const` | unchanged | the value is returned |
+/// | `Active` | its gradient is appended to the result | the seed is the last parameter; `(value, gradients...)` |
+/// | `ActiveOnly` | unchanged | as `Active`, without the value |
+/// | `Duplicated` | adds a `&mut` or `*mut` shadow after it, `WIDTH` times | |
+/// | `DuplicatedOnly` | the same, and `NAME` is `unsafe` | |
+///
+/// The gradient is added to a shadow. The shadow of memory that the function overwrites is read as its seed, and
+/// zeroed. A type that varies must be `Differentiable`. A shadow whose shape differs is a panic that names the field.
+#[proc_macro_attribute]
+pub fn autodiff_reverse(arguments: TokenStream, function: TokenStream) -> TokenStream {
+    autodiff::expand(autodiff::Mode::Reverse, arguments.into(), function.into()).into()
+}
+
 fn expand(input: &DeriveInput) -> syn::Result<proc_macro2::TokenStream> {
-    if item::has_flag(&input.attrs, "wrapper")? { Ok(wrapper::expand(input)) } else { fields::expand(input) }
+    let (mut implementation, parts) = if item::has_flag(&input.attrs, "wrapper")? {
+        (wrapper::expand(input), vec![parse_quote!(<Self as ::zymase::Wrapper>::Inner)])
+    } else {
+        (fields::expand(input)?, widest::varying_types(input)?)
+    };
+    implementation.extend(widest::expand(input, &parts));
+    Ok(implementation)
 }

@@ -7,10 +7,15 @@ use crate::Differentiable;
 use crate::content::Content;
 use crate::plan::{Plan, Shadows};
 use crate::walk::{Reader, Visitor, Walk};
+use crate::widest::Widest;
 use crate::witness::copy_bits;
 
 macro_rules! inert {
     ([$($parameters:tt)*] $ty:ty) => {
+        impl<Before, $($parameters)*> Widest<Before> for $ty {
+            type After = Before;
+        }
+
         // SAFETY: no entry is made or used.
         unsafe impl<$($parameters)*> Differentiable for $ty {
             type Gradient = Self;

@@ -1,0 +1,223 @@
+//! Sparse Jacobians and Hessians, and the patterns that they can share between calls.
+
+use sprs::CsMat;
+
+use super::evaluation::{Coloured, Evaluation};
+use super::structure::Structure;
+use super::sweeps::Numbered;
+use super::{colouring, star};
+use crate::float::Width;
+use crate::{Argument, Loss, Output, Owned, grad};
+
+/// [`jacobian`](crate::jacobian) as a sparse matrix in compressed rows.
+///
+/// One run of `f` finds the pattern, and the next ones take four sweeps each. The matrix has an entry wherever an
+/// input reaches an output, even if the slope there is zero. To find the pattern only once, keep a
+/// [`JacobianPattern`].
+///
+/// ```
+/// let differences = |x: &[f64]| x.windows(2).map(|pair| pair[1] - pair[0]).collect::<Vec<_>>();
+/// let jacobian = zymase::sparse_jacobian(differences, &[0.0; 1000]);
+/// assert_eq!((jacobian.shape(), jacobian.nnz(), jacobian.get(5, 6)), ((999, 1000), 1998, Some(&1.0)));
+/// ```
+///
+/// # Panics
+/// If two runs give different numbers of floats.
+#[track_caller]
+pub fn sparse_jacobian<X: Argument + ?Sized, Y: Output>(mut f: impl FnMut(&X) -> Y, x: &X) -> CsMat<Y::Float> {
+    let x = Numbered::new(x);
+    let pattern = JacobianPattern::colour(x.structure(&mut f));
+    pattern.evaluate(&x, &mut f, false).into_matrix()
+}
+
+/// [`hessian`](crate::hessian) as a sparse matrix in compressed rows. Both triangles are stored, and are equal.
+///
+/// To find the pattern only once, keep a [`HessianPattern`].
+///
+/// ```
+/// let springs = |x: &[f64]| x.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum::<f64>();
+/// let hessian = zymase::sparse_hessian(springs, &[0.0; 1000]);
+/// assert_eq!((hessian.nnz(), hessian.get(5, 5), hessian.get(5, 6)), (2998, Some(&4.0), Some(&-2.0)));
+/// ```
+#[track_caller]
+pub fn sparse_hessian<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R, x: &X) -> CsMat<R::Value> {
+    let (x, mut gradient) = (Numbered::new(x), gradient_of(&mut f));
+    let pattern = HessianPattern::colour(x.structure(&mut gradient));
+    pattern.evaluate(&x, &mut gradient, false).into_matrix()
+}
+
+/// One closure type for each loss, so that each of its derivatives is built once.
+fn gradient_of<X: Argument + ?Sized, R: Loss>(f: &mut impl FnMut(&X) -> R) -> impl FnMut(&X) -> X::Gradient {
+    move |x| grad(&mut *f, x)
+}
+
+/// Where a Jacobian has entries, and the few directions that give them all.
+///
+/// ```
+/// let laplacian = |x: &[f64]| x.windows(3).map(|w| w[0] - 2.0 * w[1].powi(2) + w[2]).collect::<Vec<_>>();
+/// let pattern = zymase::JacobianPattern::new(laplacian, &[0.0; 100]);
+/// assert_eq!(pattern.sweeps(), 3);
+/// assert_eq!(pattern.jacobian(laplacian, &[2.0; 100]).get(0, 1), Some(&-8.0));
+/// ```
+///
+/// # When a pattern can be reused
+/// A pattern records which inputs reached which outputs in one run, whatever the slopes were. It holds at any other
+/// point of the same shape where no new input reaches an output. That is everywhere, unless a branch, a trip count,
+/// an index, or the winner of a `min` or `max` changes, with `x` or with what the function captures.
+///
+/// Each use spends one more direction on a check. If the pattern has missed an entry that is not negligible in its
+/// row, that call finds the pattern again, and returns a matrix with the entries of both. A pattern that must hold for
+/// several branches can be built with [`union`](Self::union) or [`from_matrix`](Self::from_matrix).
+#[derive(Clone, Debug)]
+pub struct JacobianPattern(Coloured);
+
+impl JacobianPattern {
+    /// The pattern of `f` at `x`, from one run.
+    #[track_caller]
+    pub fn new<X: Argument + ?Sized, Y: Output>(mut f: impl FnMut(&X) -> Y, x: &X) -> Self {
+        Self::colour(Numbered::new(x).structure(&mut f))
+    }
+
+    /// The Jacobian of `f` at `x`, with this pattern's entries.
+    ///
+    /// # Panics
+    /// If the number of floats in `x` or in the result differs from the pattern's.
+    #[track_caller]
+    pub fn jacobian<X: Argument + ?Sized, Y: Output>(&self, mut f: impl FnMut(&X) -> Y, x: &X) -> CsMat<Y::Float> {
+        self.reuse(&Numbered::new(x), &mut f)
+    }
+
+    fn colour(structure: Structure) -> Self {
+        Self(Coloured { schedule: colouring::schedule(&structure), structure })
+    }
+
+    #[track_caller]
+    fn evaluate<X: Argument + ?Sized, Y: Owned>(
+        &self,
+        x: &Numbered<X>,
+        f: &mut impl FnMut(&X) -> Y,
+        probed: bool,
+    ) -> Evaluation<'_> {
+        let mut evaluation = self.0.forward(x, f, probed);
+        evaluation.add_reverse(x, f);
+        evaluation
+    }
+}
+
+/// Where a Hessian has entries, and the few directions that give them all.
+///
+/// It can be reused [when a `JacobianPattern` can](JacobianPattern#when-a-pattern-can-be-reused), and is checked in
+/// the same way.
+///
+/// ```
+/// let loss = |x: &[f64]| x[1..].iter().map(|v| (x[0] * v).sin()).sum::<f64>();
+/// let pattern = zymase::HessianPattern::new(loss, &[1.0; 100]);
+/// assert_eq!(pattern.sweeps(), 2);
+/// assert_eq!(pattern.hessian(loss, &[0.0; 100]).get(0, 7), Some(&1.0));
+/// ```
+#[derive(Clone, Debug)]
+pub struct HessianPattern(Coloured);
+
+impl HessianPattern {
+    /// The pattern of the Hessian of `f` at `x`, from one run.
+    #[track_caller]
+    pub fn new<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R, x: &X) -> Self {
+        Self::colour(Numbered::new(x).structure(&mut gradient_of(&mut f)))
+    }
+
+    /// The Hessian of `f` at `x`, with this pattern's entries.
+    ///
+    /// # Panics
+    /// If the number of floats in `x` differs from the pattern's.
+    #[track_caller]
+    pub fn hessian<X: Argument + ?Sized, R: Loss>(&self, mut f: impl FnMut(&X) -> R, x: &X) -> CsMat<R::Value> {
+        self.reuse(&Numbered::new(x), &mut gradient_of(&mut f))
+    }
+
+    #[track_caller]
+    fn colour(structure: Structure) -> Self {
+        let shape = structure.shape();
+        assert!(shape.0 == shape.1, "the pattern of a Hessian must be square, not {shape:?}");
+        let structure = structure.union(&structure.transposed());
+        Self(Coloured { schedule: star::schedule(&structure), structure })
+    }
+
+    #[track_caller]
+    fn evaluate<X: Argument + ?Sized, Y: Owned>(
+        &self,
+        x: &Numbered<X>,
+        gradient: &mut impl FnMut(&X) -> Y,
+        probed: bool,
+    ) -> Evaluation<'_> {
+        self.0.forward(x, gradient, probed)
+    }
+}
+
+macro_rules! pattern {
+    ($Pattern:ident) => {
+        impl $Pattern {
+            /// The pattern of the entries that `matrix` stores, whatever their values are. A Hessian's may be one
+            /// triangle.
+            #[track_caller]
+            pub fn from_matrix<T>(matrix: &CsMat<T>) -> Self {
+                let mut structure = Structure::new(matrix.inner_dims());
+                for lane in matrix.outer_iterator() {
+                    structure.push_row(&mut lane.indices().to_vec());
+                }
+                Self::colour(if matrix.is_csr() { structure } else { structure.transposed() })
+            }
+
+            /// The pattern with the entries of both.
+            ///
+            /// # Panics
+            /// If their shapes differ.
+            #[must_use]
+            #[track_caller]
+            pub fn union(&self, other: &Self) -> Self {
+                Self::colour(self.0.structure.union(&other.0.structure))
+            }
+
+            /// The number of directions that give every entry: one for each colour. Four share a run of the function.
+            pub fn sweeps(&self) -> usize {
+                self.0.schedule.forward.count() + self.0.schedule.reverse.count()
+            }
+
+            /// The numbers of rows and columns.
+            pub fn shape(&self) -> (usize, usize) {
+                self.0.structure.shape()
+            }
+
+            /// The number of entries.
+            pub fn nnz(&self) -> usize {
+                self.0.structure.indices.len()
+            }
+
+            /// A matrix in compressed rows with `value` at every entry, as for a symbolic factorisation.
+            pub fn to_matrix<T: Clone>(&self, value: T) -> CsMat<T> {
+                self.0.matrix(vec![value; self.nnz()])
+            }
+
+            #[track_caller]
+            fn reuse<X, Y, T>(&self, x: &Numbered<X>, f: &mut impl FnMut(&X) -> Y) -> CsMat<T>
+            where
+                X: Argument + ?Sized,
+                Y: Owned,
+                T: Width,
+            {
+                let evaluation = self.evaluate(x, f, true);
+                if evaluation.agrees_with_probe(x.epsilon().max(T::EPSILON_AS_F64)) {
+                    return evaluation.into_matrix();
+                }
+                // Cancellation inside the function can also look like a missing entry.
+                let structure = self.0.structure.union(&x.structure(f));
+                if structure == self.0.structure {
+                    return evaluation.into_matrix();
+                }
+                Self::colour(structure).evaluate(x, f, false).into_matrix()
+            }
+        }
+    };
+}
+
+pattern!(JacobianPattern);
+pattern!(HessianPattern);

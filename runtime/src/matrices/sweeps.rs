@@ -1,0 +1,162 @@
+//! Runs of a function whose inputs and outputs are known by their place in the order of `to_flat`.
+
+use super::sets::Sets;
+use super::structure::Structure;
+use crate::argument::plan_gradient;
+use crate::batch::{Batch, zeros};
+use crate::outputs::{mark, mark_tangents};
+use crate::parameters::visit_one;
+use crate::plan::Shadows;
+use crate::primitives::__zymase_attach;
+use crate::request::{Forward, Mode, Reverse, differentiate, vary};
+use crate::walk::{Visitor, Walk};
+use crate::{Argument, Float, Owned, stop_gradient};
+
+/// Forward mode in which a tangent is the number of a set of inputs.
+struct Pattern;
+
+impl Mode for Pattern {
+    const KIND: i32 = 3;
+    const WIDTH: usize = 1;
+}
+
+/// An argument, and which input each of its shadows belongs to.
+pub struct Numbered<'a, X: ?Sized> {
+    x: &'a X,
+    /// The bits of each shadow count inputs from 1, as [`Sets`] does. Zero marks an element that an array hides.
+    numbers: Batch<1>,
+    pub inputs: usize,
+}
+
+impl<'a, X: Argument + ?Sized> Numbered<'a, X> {
+    #[track_caller]
+    pub fn new(x: &'a X) -> Self {
+        struct Number(usize);
+        impl Visitor<1, 0> for Number {
+            const ORDERED: bool = true;
+
+            #[inline]
+            fn visit<T: Float>(&mut self, [target]: [&mut T; 1], _: [&T; 0]) -> Walk {
+                self.0 += 1;
+                *target = T::with_bits(self.0 as u32);
+                Ok(())
+            }
+        }
+        // Only the shape matters, so an enclosing derivative can leave all of this alone.
+        let shape = stop_gradient(x);
+        let (mut numbered, mut count) = (shape.zeros_like(), Number(0));
+        visit_one(&mut numbered, &mut count);
+        assert!(count.0 < Sets::LIMIT, "a matrix cannot have {} columns", count.0);
+        let mut plan = plan_gradient(shape, &mut numbered);
+        let mut numbers = Batch::zeros(&plan.entries);
+        // SAFETY: `numbered` is not touched while the plan is in use.
+        unsafe {
+            plan.load();
+            numbers.load(0, &plan);
+        }
+        Self { x, numbers, inputs: count.0 }
+    }
+
+    /// The tangents of every output, given those of each input.
+    #[inline]
+    pub fn forward<Y: Owned, const N: usize>(
+        &self,
+        f: impl FnOnce(&X) -> Y,
+        tangents_of: impl Fn(usize) -> [f64; N],
+    ) -> Vec<[f64; N]> {
+        let mut shadows = Batch::<N>::zeros(self.numbers.entries());
+        for (shadow, input) in shadows.narrow.iter_mut().zip(self.narrow_inputs()) {
+            *shadow = input.map_or([0.0; N], |input| tangents_of(input).map(|tangent| tangent as f32));
+        }
+        for (shadow, input) in shadows.wide.iter_mut().zip(self.wide_inputs()) {
+            *shadow = input.map_or([0.0; N], &tangents_of);
+        }
+        let evaluate = |x: &X| {
+            let y = f(x);
+            // SAFETY: the tangents are returned from the request.
+            (unsafe { mark_tangents::<Y, N>(&y) }, y)
+        };
+        // SAFETY: the batch was made from `x`.
+        unsafe { vary::<Forward<N>, X, _>(evaluate, self.x, shadows.entries()) }.0
+    }
+
+    /// The adjoints of every input, given those of each of the `outputs`.
+    #[inline]
+    #[track_caller]
+    pub fn reverse<Y: Owned, const N: usize>(
+        &self,
+        f: impl FnOnce(&X) -> Y,
+        outputs: usize,
+        weights_of: impl Fn(usize) -> [f64; N],
+    ) -> Vec<[f64; N]> {
+        let shadows = Batch::<N>::zeros(self.numbers.entries());
+        let mut weights: Vec<_> = (0..outputs).map(weights_of).collect();
+        let start = weights.as_mut_ptr();
+        let evaluate = move |x: &X| {
+            let y = f(x);
+            // SAFETY: the weights outlive the request.
+            (unsafe { mark(&y, start, outputs) }, y)
+        };
+        // SAFETY: the batch was made from `x`.
+        same_outputs(outputs, unsafe { vary::<Reverse<N>, X, _>(evaluate, self.x, shadows.entries()) }.0);
+
+        let mut adjoints = zeros(self.inputs);
+        for (shadow, input) in shadows.narrow.iter().zip(self.narrow_inputs()) {
+            if let Some(input) = input {
+                adjoints[input] = shadow.map(f64::from);
+            }
+        }
+        for (shadow, input) in shadows.wide.iter().zip(self.wide_inputs()) {
+            if let Some(input) = input {
+                adjoints[input] = *shadow;
+            }
+        }
+        adjoints
+    }
+
+    /// The inputs that reach each output through the steps that this run takes, whatever their slopes are.
+    #[inline]
+    pub fn structure<Y: Owned>(&self, f: &mut impl FnMut(&X) -> Y) -> Structure {
+        let mut sets = Sets::new(self.inputs);
+        let to = &raw mut sets;
+        let evaluate = move |x: &X| {
+            let y = f(x);
+            // SAFETY: the tangents are returned from the request.
+            (unsafe { mark_tangents::<Y, 1>(&y) }, y)
+        };
+        let (x, entries) = (self.x, self.numbers.entries().as_ptr());
+        // SAFETY: the numbers were made from `x`, and `sets` is not touched until the request ends.
+        let (outputs, _) = unsafe {
+            differentiate::<Pattern, _, _>(move || {
+                __zymase_attach(to.cast());
+                x.with_varying(&mut Shadows::new(entries, 1), evaluate)
+            })
+        };
+        sets.expand(outputs.iter().map(|[set]| set.to_bits() as u32))
+    }
+
+    /// The relative rounding error of the narrowest input.
+    pub fn epsilon(&self) -> f64 {
+        if self.numbers.narrow.is_empty() { f64::EPSILON } else { f32::EPSILON.into() }
+    }
+
+    fn narrow_inputs(&self) -> impl Iterator<Item = Option<usize>> {
+        self.numbers.narrow.iter().map(|[number]| (number.to_bits() as usize).checked_sub(1))
+    }
+
+    fn wide_inputs(&self) -> impl Iterator<Item = Option<usize>> {
+        self.numbers.wide.iter().map(|[number]| (number.to_bits() as usize).checked_sub(1))
+    }
+}
+
+#[inline]
+#[track_caller]
+pub fn same_outputs(expected: usize, found: usize) {
+    assert!(expected == found, "the function gave {found} floats, but {expected} when it ran before");
+}
+
+/// The unit vector that has its 1 in lane `index - first`, or zeros if there is no such lane.
+#[inline]
+pub fn unit<const N: usize>(index: usize, first: usize) -> [f64; N] {
+    std::array::from_fn(|lane| f64::from(index == first + lane))
+}
