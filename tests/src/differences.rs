@@ -22,7 +22,7 @@ pub fn gradient(f: impl Fn(&[f64]) -> f64, point: &[f64]) -> Vec<f64> {
 macro_rules! assert_agrees_with_differences {
     ($loss:expr, $point:expr) => {{
         let (loss, point): (_, &[f64]) = ($loss, &$point[..]);
-        let (value, gradient) = zymase::value_and_grad(|x: &[f64]| loss(x), point);
+        let (value, gradient) = $crate::modes::value_and_grad(|x: &[f64]| loss(x), point);
         $crate::assert_close(&value, &[loss(point)]);
         $crate::assert_within(&gradient, &$crate::differences::gradient(loss, point), $crate::differences::TOLERANCE);
     }};

@@ -25,6 +25,7 @@ pub trait Real:
     /// The plain number, for branching on.
     fn value(self) -> f64;
     fn sin(self) -> Self;
+    fn cos(self) -> Self;
     fn exp(self) -> Self;
     fn sqrt(self) -> Self;
 }
@@ -38,6 +39,10 @@ impl Real for f64 {
         f64::sin(self)
     }
 
+    fn cos(self) -> Self {
+        f64::cos(self)
+    }
+
     fn exp(self) -> Self {
         f64::exp(self)
     }
@@ -47,34 +52,45 @@ impl Real for f64 {
     }
 }
 
-/// A value and its derivative in one direction.
+/// A value and its derivative in one direction. A dual of duals carries a second derivative.
 #[derive(Clone, Copy, Debug)]
-pub struct Dual {
-    value: f64,
-    tangent: f64,
+pub struct Dual<T = f64> {
+    value: T,
+    tangent: T,
 }
 
 /// The gradient of `f`, one entry for each evaluation.
-pub fn gradient(f: impl Fn(&[Dual]) -> Dual, point: &[f64]) -> Vec<f64> {
-    let along = |axis: usize| -> Vec<Dual> {
-        point.iter().enumerate().map(|(index, &value)| Dual { value, tangent: f64::from(index == axis) }).collect()
-    };
-    (0..point.len()).map(|axis| f(&along(axis)).tangent).collect()
+pub fn gradient<T: Real>(f: impl Fn(&[Dual<T>]) -> Dual<T>, point: &[T]) -> Vec<T> {
+    (0..point.len()).map(|axis| f(&along(axis, point)).tangent).collect()
 }
 
-impl Dual {
-    fn chain(self, value: f64, slope: f64) -> Self {
+/// The rows of the Hessian of `f`.
+pub fn hessian(f: impl Fn(&[Dual<Dual>]) -> Dual<Dual>, point: &[f64]) -> Vec<Vec<f64>> {
+    let row = |axis| gradient(&f, &along(axis, point)).iter().map(|slope| slope.tangent).collect();
+    (0..point.len()).map(row).collect()
+}
+
+fn along<T: Real>(axis: usize, point: &[T]) -> Vec<Dual<T>> {
+    point.iter().enumerate().map(|(index, &value)| Dual { value, tangent: f64::from(index == axis).into() }).collect()
+}
+
+impl<T: Real> Dual<T> {
+    fn chain(self, value: T, slope: T) -> Self {
         Self { value, tangent: slope * self.tangent }
     }
 }
 
-impl Real for Dual {
+impl<T: Real> Real for Dual<T> {
     fn value(self) -> f64 {
-        self.value
+        self.value.value()
     }
 
     fn sin(self) -> Self {
         self.chain(self.value.sin(), self.value.cos())
+    }
+
+    fn cos(self) -> Self {
+        self.chain(self.value.cos(), -self.value.sin())
     }
 
     fn exp(self) -> Self {
@@ -82,23 +98,23 @@ impl Real for Dual {
     }
 
     fn sqrt(self) -> Self {
-        self.chain(self.value.sqrt(), 0.5 / self.value.sqrt())
+        self.chain(self.value.sqrt(), T::from(0.5) / self.value.sqrt())
     }
 }
 
-impl From<f64> for Dual {
+impl<T: Real> From<f64> for Dual<T> {
     fn from(value: f64) -> Self {
-        Self { value, tangent: 0.0 }
+        Self { value: value.into(), tangent: 0.0.into() }
     }
 }
 
-impl PartialEq for Dual {
+impl<T: Real> PartialEq for Dual<T> {
     fn eq(&self, other: &Self) -> bool {
         self.value == other.value
     }
 }
 
-impl PartialOrd for Dual {
+impl<T: Real> PartialOrd for Dual<T> {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         self.value.partial_cmp(&other.value)
     }
@@ -106,10 +122,10 @@ impl PartialOrd for Dual {
 
 macro_rules! operator {
     ($Trait:ident::$method:ident, |$a:ident, $b:ident| $tangent:expr) => {
-        impl<T: Into<Dual>> $Trait<T> for Dual {
+        impl<T: Real, Other: Into<Self>> $Trait<Other> for Dual<T> {
             type Output = Self;
 
-            fn $method(self, other: T) -> Self {
+            fn $method(self, other: Other) -> Self {
                 let ($a, $b): (Self, Self) = (self, other.into());
                 Self { value: $a.value.$method($b.value), tangent: $tangent }
             }
@@ -122,7 +138,7 @@ operator!(Sub::sub, |a, b| a.tangent - b.tangent);
 operator!(Mul::mul, |a, b| a.tangent * b.value + a.value * b.tangent);
 operator!(Div::div, |a, b| (a.tangent - a.value / b.value * b.tangent) / b.value);
 
-impl Neg for Dual {
+impl<T: Real> Neg for Dual<T> {
     type Output = Self;
 
     fn neg(self) -> Self {
@@ -130,25 +146,25 @@ impl Neg for Dual {
     }
 }
 
-impl AddAssign for Dual {
+impl<T: Real> AddAssign for Dual<T> {
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
     }
 }
 
-impl MulAssign for Dual {
+impl<T: Real> MulAssign for Dual<T> {
     fn mul_assign(&mut self, other: Self) {
         *self = *self * other;
     }
 }
 
-impl Sum for Dual {
+impl<T: Real> Sum for Dual<T> {
     fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
         terms.fold(0.0.into(), Add::add)
     }
 }
 
-impl Product for Dual {
+impl<T: Real> Product for Dual<T> {
     fn product<I: Iterator<Item = Self>>(factors: I) -> Self {
         factors.fold(1.0.into(), Mul::mul)
     }

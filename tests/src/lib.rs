@@ -3,10 +3,12 @@
 pub mod differences;
 pub mod dual;
 pub mod elsewhere;
+pub mod modes;
 pub mod plugins;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use zymase::ndarray::{Array2, ShapeBuilder, s};
 use zymase::{Differentiable, to_flat};
 
 /// The relative tolerance for results in `f64`.
@@ -38,6 +40,21 @@ pub fn bits(value: &(impl Differentiable + ?Sized)) -> Vec<u64> {
     to_flat(value).into_iter().map(f64::to_bits).collect()
 }
 
+/// The same logical array by rows, by columns, backwards, and with gaps in its storage.
+pub fn layouts(array: &Array2<f64>) -> [Array2<f64>; 4] {
+    let (rows, columns) = array.dim();
+    let blanks = [
+        Array2::zeros((rows, columns)),
+        Array2::zeros((rows, columns).f()),
+        Array2::zeros((rows, columns)).slice_move(s![..;-1, ..;-1]),
+        Array2::from_elem((rows + 2, 2 * columns), f64::NAN).slice_move(s![1..=rows;-1, 1..;2]),
+    ];
+    blanks.map(|mut blank| {
+        blank.assign(array);
+        blank
+    })
+}
+
 /// Asserts that `f` panics with a message that contains `expected`.
 #[track_caller]
 pub fn assert_panics<R>(expected: &str, f: impl FnOnce() -> R) {
@@ -52,7 +69,7 @@ macro_rules! assert_agrees_with_duals {
     ($loss:path, $points:expr) => {
         for point in $points {
             let point: &[f64] = &point[..];
-            let (value, gradient) = zymase::value_and_grad(|x: &[f64]| $loss(x), point);
+            let (value, gradient) = $crate::modes::value_and_grad(|x: &[f64]| $loss(x), point);
             $crate::assert_close(&value, &[$loss(point)]);
             $crate::assert_close(&gradient, &$crate::dual::gradient(|x| $loss(x), point));
         }

@@ -4,8 +4,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::hint::black_box;
 
-use zymase::grad;
 use zymase_tests::assert_close;
+use zymase_tests::modes::grad;
 
 /// Keeps each block's size in a header, and fills new blocks with a pattern so that nothing can rely on zeros.
 struct WithHeaders;

@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BinaryHeap, HashMap, VecDeque};
 
-use zymase::grad;
 use zymase_tests::dual::Real;
+use zymase_tests::modes::grad;
 use zymase_tests::{assert_agrees_with_duals, assert_close};
 
 /// Distinct values in no order.

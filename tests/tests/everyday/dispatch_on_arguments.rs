@@ -3,8 +3,9 @@
 use std::hint::black_box;
 use std::rc::Rc;
 
-use zymase::{Differentiable, grad};
+use zymase::Differentiable;
 use zymase_tests::assert_close;
+use zymase_tests::modes::grad;
 
 use crate::dispatch_on_constants::{Sine, Square, Term};
 

@@ -3,8 +3,9 @@
 use std::hint::black_box;
 use std::sync::{Arc, LazyLock};
 
-use zymase::grad;
 use zymase_tests::assert_close;
+use zymase_tests::modes::Mode;
+use zymase_tests::modes::grad;
 use zymase_tests::plugins::{ACTIVATIONS, Activation, penalty, scaled_sine};
 
 pub trait Term {
@@ -53,14 +54,16 @@ fn boxed_closures_and_function_pointers() {
 
 #[test]
 fn a_boxed_closure_that_keeps_varying_state() {
-    let mut product = 1.0;
-    let mut accumulate: Box<dyn FnMut(f64) -> f64> = black_box(Box::new(move |x| {
-        product *= x;
-        product
-    }));
-    let mut run = |x: [f64; 2]| grad(|x: &[f64; 2]| accumulate(x[0]) + accumulate(x[1]), &x);
-    assert_close(&run([2.0, 3.0]), &[4.0, 2.0]);
-    assert_close(&run([2.0, 3.0]), &[24.0, 12.0]);
+    for mode in Mode::BOTH {
+        let mut product = 1.0;
+        let mut accumulate: Box<dyn FnMut(f64) -> f64> = black_box(Box::new(move |x| {
+            product *= x;
+            product
+        }));
+        let mut run = |x: [f64; 2]| mode.grad(|x: &[f64; 2]| accumulate(x[0]) + accumulate(x[1]), &x);
+        assert_close(&run([2.0, 3.0]), &[4.0, 2.0]);
+        assert_close(&run([2.0, 3.0]), &[24.0, 12.0]);
+    }
 }
 
 #[test]
@@ -116,15 +119,18 @@ fn callees_that_write_to_an_output_slice() {
 
 #[test]
 fn an_iterator_object_that_only_yields_data() {
-    let mut samples: Box<dyn Iterator<Item = Vec<f64>>> = black_box(Box::new((1..4).map(|at| vec![f64::from(at); 2])));
-    let loss = |&x: &f64| samples.by_ref().map(|sample| sample[0] * sample[1] * x).sum::<f64>();
-    assert_close(&grad(loss, &2.0), &[14.0]);
+    for mode in Mode::BOTH {
+        let mut samples: Box<dyn Iterator<Item = Vec<f64>>> =
+            black_box(Box::new((1..4).map(|at| vec![f64::from(at); 2])));
+        let loss = |&x: &f64| samples.by_ref().map(|sample| sample[0] * sample[1] * x).sum::<f64>();
+        assert_close(&mode.grad(loss, &2.0), &[14.0]);
+    }
 }
 
 /// A library function that knows its loss only as an object.
 #[inline(never)]
 pub fn descend(loss: &dyn Fn(&[f64]) -> f64, start: &[f64], rate: f64) -> Vec<f64> {
-    let gradient = zymase::grad(|x: &[f64]| loss(x), start);
+    let gradient = grad(|x: &[f64]| loss(x), start);
     start.iter().zip(gradient).map(|(x, slope)| x - rate * slope).collect()
 }
 

@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::hint::black_box;
 
-use zymase::grad;
 use zymase_tests::assert_close;
+use zymase_tests::modes::grad;
 use zymase_tests::plugins::{penalty, scaled_sine};
 
 use crate::dispatch_on_constants::{Composed, Sine, Square, Term};

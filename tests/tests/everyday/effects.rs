@@ -9,8 +9,9 @@ use std::time::Instant;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
-use zymase::{grad, value_and_grad};
+use zymase::{grad, jvp, value_and_grad};
 use zymase_tests::assert_close;
+use zymase_tests::modes::{self, Mode};
 
 #[test]
 fn a_captured_generator_advances_as_it_would_without_a_derivative() {
@@ -18,6 +19,9 @@ fn a_captured_generator_advances_as_it_would_without_a_derivative() {
     let loss = |x: &Vec<f64>| x.iter().map(|x| x * x * generator.random::<f64>()).sum::<f64>();
     let gradient = grad(loss, &vec![0.5; 100]);
     assert_close(&gradient, &(0..100).map(|_| twin.random()).collect::<Vec<f64>>());
+    let loss = |x: &Vec<f64>| x.iter().map(|x| x * x * generator.random::<f64>()).collect::<Vec<_>>();
+    let (_, slopes) = jvp(loss, &vec![0.5; 100], &vec![1.0; 100]);
+    assert_close(&slopes, &(0..100).map(|_| twin.random()).collect::<Vec<f64>>());
     assert_eq!(generator.random::<u64>(), twin.random::<u64>());
 }
 
@@ -33,6 +37,9 @@ fn a_shuffle_by_the_threads_generator() {
     let mut expected = [0.0; 20];
     expected[chosen] = noise;
     assert_close(&gradient, &expected);
+    let positions: Vec<f64> = (0..20).map(f64::from).collect();
+    let ((_, (chosen, noise)), (slope, _)) = jvp(loss, &[3.0; 20][..], &positions);
+    assert_close(&slope, &[chosen as f64 * noise]);
 }
 
 #[test]
@@ -45,32 +52,35 @@ fn printing_varying_values() {
             println!("product {product:.2} of {x:?}");
             dbg!(product * x[0])
         };
-        return assert_close(&grad(loss, &[2.0, 3.0]), &[12.0, 4.0]);
+        return assert_close(&modes::grad(loss, &[2.0, 3.0]), &[12.0, 4.0]);
     }
     let mut command = Command::new(std::env::current_exe().unwrap());
     let child = command.args(["--exact", "effects::printing_varying_values", "--nocapture"]).env(IN_CHILD, "1");
     let child = child.output().unwrap();
     let (output, errors) = (String::from_utf8_lossy(&child.stdout), String::from_utf8_lossy(&child.stderr));
     assert!(child.status.success(), "{errors}");
-    assert_eq!(output.matches("product 6.00 of [2.0, 3.0]").count(), 1, "{output}");
-    assert_eq!(errors.matches("product * x[0] = 12.0").count(), 1, "{errors}");
+    // Once in each mode.
+    assert_eq!(output.matches("product 6.00 of [2.0, 3.0]").count(), 2, "{output}");
+    assert_eq!(errors.matches("product * x[0] = 12.0").count(), 2, "{errors}");
 }
 
 #[test]
 fn formatting_a_struct_into_a_captured_string() {
-    #[derive(Debug)]
-    struct State {
-        energy: f64,
-    }
+    for mode in Mode::BOTH {
+        #[derive(Debug)]
+        struct State {
+            energy: f64,
+        }
 
-    let mut report = String::new();
-    let loss = |&x: &f64| {
-        let state = State { energy: x * x };
-        write!(report, "{state:?}").unwrap();
-        state.energy * x
-    };
-    assert_close(&grad(loss, &2.0), &[12.0]);
-    assert_eq!(report, "State { energy: 4.0 }");
+        let mut report = String::new();
+        let loss = |&x: &f64| {
+            let state = State { energy: x * x };
+            write!(report, "{state:?}").unwrap();
+            state.energy * x
+        };
+        assert_close(&mode.grad(loss, &2.0), &[12.0]);
+        assert_eq!(report, "State { energy: 4.0 }");
+    }
 }
 
 #[test]
@@ -101,8 +111,10 @@ fn logging_to_an_installed_logger() {
         }
         power
     };
-    assert_close(&grad(loss, &2.0), &[12.0]);
-    assert_eq!(*RECORDER.0.lock().unwrap(), ["INFO step 0: 4", "INFO step 1: 8"]);
+    for mode in Mode::BOTH {
+        assert_close(&mode.grad(loss, &2.0), &[12.0]);
+        assert_eq!(RECORDER.0.lock().unwrap().split_off(0), ["INFO step 0: 4", "INFO step 1: 8"]);
+    }
 }
 
 #[test]
@@ -113,6 +125,8 @@ fn a_clock_reading_is_the_same_in_both_sweeps() {
         (factor * x, factor)
     };
     let ((_, factor), slope) = value_and_grad(loss, &2.0);
+    assert_eq!(slope, factor);
+    let ((_, factor), (slope, _)) = jvp(loss, &2.0, &1.0);
     assert_eq!(slope, factor);
 }
 
@@ -125,9 +139,11 @@ fn counters_and_progress_messages() {
         sender.send(zymase::stop_gradient(term)).unwrap();
         term
     };
-    assert_close(&grad(|x: &[f64; 3]| x.iter().map(term).sum::<f64>(), &[1.0, 2.0, 3.0]), &[2.0, 8.0, 18.0]);
-    assert_eq!(CALLS.load(Relaxed), 3);
-    assert_eq!(receiver.try_iter().collect::<Vec<_>>(), [1.0, 8.0, 27.0]);
+    for mode in Mode::BOTH {
+        assert_close(&mode.grad(|x: &[f64; 3]| x.iter().map(term).sum::<f64>(), &[1.0, 2.0, 3.0]), &[2.0, 8.0, 18.0]);
+        assert_eq!(CALLS.swap(0, Relaxed), 3);
+        assert_eq!(receiver.try_iter().collect::<Vec<_>>(), [1.0, 8.0, 27.0]);
+    }
 }
 
 #[test]
@@ -138,19 +154,21 @@ fn constants_that_other_threads_append_to_a_vec_that_then_varies() {
         values.iter_mut().for_each(|value| *value *= x * x);
         values.iter().sum::<f64>()
     };
-    assert_eq!(grad(loss, &3.0), 6.0 * 500_500.0);
+    assert_eq!(modes::grad(loss, &3.0), 6.0 * 500_500.0);
 }
 
 #[test]
 fn a_captured_log_beside_a_static_function_pointer_and_threads_that_never_see_it() {
     static NOISE: std::sync::OnceLock<fn(&mut f64)> = std::sync::OnceLock::new();
     NOISE.set(std::hint::black_box(|noise| *noise = 5.0)).unwrap();
-    let mut log = Vec::new();
-    let loss = |x: &f64| {
-        log.push(x * x);
-        let mut noise = 0.0;
-        NOISE.get().unwrap()(&mut noise);
-        log[0] * noise * std::thread::scope(|scope| scope.spawn(|| 2.0).join().unwrap())
-    };
-    assert_eq!(grad(loss, &3.0), 60.0);
+    for mode in Mode::BOTH {
+        let mut log = Vec::new();
+        let loss = |x: &f64| {
+            log.push(x * x);
+            let mut noise = 0.0;
+            NOISE.get().unwrap()(&mut noise);
+            log[0] * noise * std::thread::scope(|scope| scope.spawn(|| 2.0).join().unwrap())
+        };
+        assert_eq!(mode.grad(loss, &3.0), 60.0);
+    }
 }

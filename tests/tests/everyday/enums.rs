@@ -4,8 +4,9 @@ use std::hint::black_box;
 use std::num::ParseFloatError;
 use std::rc::Rc;
 
-use zymase::{grad, try_value_and_grad};
+use zymase::try_value_and_grad;
 use zymase_tests::assert_close;
+use zymase_tests::modes::grad;
 
 #[test]
 fn a_stack_machine_whose_slots_change_type() {
@@ -111,7 +112,11 @@ fn results_whose_errors_carry_floats_and_text() {
             Err(Fault::TooLarge { excess }) => Ok(100.0 * excess),
             other => Ok::<_, Fault>(other? * x),
         };
-        try_value_and_grad(loss, &x)
+        let outcome = try_value_and_grad(loss, &x);
+        if let Ok(expected) = outcome {
+            assert_eq!(zymase::jvp(|x| loss(x).unwrap_or(0.0), &x, &1.0), expected);
+        }
+        outcome
     };
     assert_eq!(run(2.0, "2.5"), Ok((8.0, 12.0)));
     assert_eq!(run(3.0, "2.5"), Ok((50.0, 100.0)));

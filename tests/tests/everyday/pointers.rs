@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 use std::sync::{Arc, Mutex, RwLock};
 
-use zymase::grad;
 use zymase_tests::assert_close;
+use zymase_tests::modes::grad;
 
 #[test]
 fn a_tree_of_counted_cells_with_weak_parents() {

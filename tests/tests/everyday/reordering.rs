@@ -1,7 +1,7 @@
 //! std's algorithms that move elements, at sizes that leave their small-input paths.
 
-use zymase::grad;
 use zymase_tests::dual::Real;
+use zymase_tests::modes::grad;
 use zymase_tests::{assert_agrees_with_duals, assert_close};
 
 use crate::collections::{scattered, weighted_by_position};

@@ -2,8 +2,8 @@
 
 use std::hint::black_box;
 
-use zymase::grad;
 use zymase_tests::assert_close;
+use zymase_tests::modes::grad;
 
 #[test]
 fn structs_that_mix_widths_copied_whole() {

@@ -2,8 +2,8 @@
 
 use std::arch::x86_64::*;
 
-use zymase::grad;
 use zymase_tests::assert_close;
+use zymase_tests::modes::grad;
 
 #[test]
 fn sse_arithmetic_shuffles_and_roots() {

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use zymase::grad;
 use zymase_tests::assert_close;
+use zymase_tests::modes::{Mode, grad};
 
 #[inline(never)]
 fn write_squares(x: &[f64], squares: &mut Vec<f64>) {
@@ -21,16 +21,18 @@ fn product(factors: &[f64]) -> f64 {
 
 #[test]
 fn a_captured_vec_that_grows_and_keeps_earlier_values() {
-    let mut history = vec![10.0];
-    let mut run = |x: f64| {
-        let loss = |&x: &f64| {
-            (0..100).for_each(|_| history.push(x));
-            history.iter().sum::<f64>() * x
+    for mode in Mode::BOTH {
+        let mut history = vec![10.0];
+        let mut run = |x: f64| {
+            let loss = |&x: &f64| {
+                (0..100).for_each(|_| history.push(x));
+                history.iter().sum::<f64>() * x
+            };
+            mode.grad(loss, &x)
         };
-        grad(loss, &x)
-    };
-    assert_close(&[run(1.0), run(2.0)], &[210.0, 510.0]);
-    assert_eq!(history.iter().sum::<f64>(), 310.0);
+        assert_close(&[run(1.0), run(2.0)], &[210.0, 510.0]);
+        assert_eq!(history.iter().sum::<f64>(), 310.0);
+    }
 }
 
 #[test]
@@ -69,9 +71,11 @@ fn captured_cells_and_locks() {
 
 #[test]
 fn a_cache_varies_only_in_the_call_that_fills_it() {
-    let (once, mut map) = (OnceCell::new(), HashMap::new());
-    let mut run = || grad(|&x: &f64| once.get_or_init(|| x * x) * *map.entry("key").or_insert(x) * x, &2.0);
-    assert_close(&[run(), run()], &[32.0, 8.0]);
+    for mode in Mode::BOTH {
+        let (once, mut map) = (OnceCell::new(), HashMap::new());
+        let mut run = || mode.grad(|&x: &f64| once.get_or_init(|| x * x) * *map.entry("key").or_insert(x) * x, &2.0);
+        assert_close(&[run(), run()], &[32.0, 8.0]);
+    }
 }
 
 #[test]

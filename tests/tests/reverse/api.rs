@@ -7,9 +7,7 @@ use ndarray::{Array2, array};
 use zymase::{
     CheckError, check_grad, grad, grad_into, stop_gradient, try_value_and_grad, value_and_grad, vjp, vjp_with,
 };
-use zymase_tests::assert_panics;
-
-use crate::array_operations::layouts;
+use zymase_tests::{assert_panics, layouts};
 
 #[test]
 fn grad_into_returns_the_value_and_adds_on_every_call() {

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use zymase::{Complex, grad, grad_into, zeros_like};
+use zymase::{Complex, zeros_like};
 use zymase_tests::assert_panics;
+use zymase_tests::modes::{grad, grad_along, grad_into};
 
 #[test]
 fn closures_infer_as_users_write_them() {
@@ -22,13 +23,15 @@ fn closures_infer_as_users_write_them() {
 fn a_tuple_of_references_gives_a_tuple_of_owned_gradients() {
     let (weights, bias) = (vec![2.0, 3.0], 5.0_f32);
     let loss = |(w, b): &(&[f64], &f32)| w[0] * w[1] * f64::from(**b);
-    assert_eq!(grad(loss, &(&weights[..], &bias)), (vec![15.0, 10.0], 6.0));
+    assert_eq!(grad_along(loss, &(&weights[..], &bias), &(&[0.5, -2.0], &3.0)), (vec![15.0, 10.0], 6.0));
 }
 
 #[test]
 fn two_references_to_one_value_vary_separately() {
     let x = vec![2.0, 3.0];
-    assert_eq!(grad(|(a, b): &(&Vec<f64>, &Vec<f64>)| a[0] * b[1], &(&x, &x)), (vec![3.0, 0.0], vec![0.0, 2.0]));
+    let loss = |(a, b): &(&Vec<f64>, &Vec<f64>)| a[0] * b[1];
+    let other = vec![-1.0, 7.0];
+    assert_eq!(grad_along(loss, &(&x, &x), &(&x, &other)), (vec![3.0, 0.0], vec![0.0, 2.0]));
 }
 
 #[test]

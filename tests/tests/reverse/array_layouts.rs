@@ -1,10 +1,9 @@
 //! Every kind of array as the argument, and as the gradient to add to.
 
 use ndarray::{ArcArray2, Array1, Array2, ArrayD, ArrayRef2, ArrayView2, Axis, IxDyn, arr0, array, s};
-use zymase::{Complex, grad, grad_into, zeros_like};
-use zymase_tests::assert_panics;
-
-use crate::array_operations::layouts;
+use zymase::{Complex, zeros_like};
+use zymase_tests::modes::{direction, grad, grad_along, grad_into};
+use zymase_tests::{assert_panics, layouts};
 
 fn counting() -> Array2<f64> {
     array![[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]
@@ -30,7 +29,7 @@ fn a_view_gives_an_owned_array() {
     let views =
         [table.view(), table.t(), table.slice(s![1..;2, ..;-2]), table.slice(s![2..3, 1..]), table.slice(s![..0, ..])];
     for view in views {
-        let gradient: Array2<f64> = grad(|view: &ArrayView2<f64>| squares(view), &view);
+        let gradient: Array2<f64> = grad_along(|view: &ArrayView2<f64>| squares(view), &view, &view);
         assert_eq!(gradient, 2.0 * &view);
     }
 }
@@ -67,14 +66,14 @@ fn any_number_of_axes() {
 fn complex_elements_behind_a_tuple_of_array_refs() {
     let z = array![Complex::new(1.0, 2.0), Complex::new(9.0, 9.0), Complex::new(3.0, 4.0)].slice_move(s![..;-2]);
     let w: Array1<f64> = array![10.0, 100.0];
-    let (dz, dw) = grad(|(z, w)| z[0].norm_sqr() * w[0] + z[1].im * w[1], &(&*z, &*w));
+    let (dz, dw) = grad_along(|(z, w)| z[0].norm_sqr() * w[0] + z[1].im * w[1], &(&*z, &*w), &(&*direction(&z), &*w));
     assert_eq!((dz, dw), (array![Complex::new(60.0, 80.0), Complex::new(0.0, 100.0)], array![25.0, 2.0]));
 }
 
 #[test]
 fn a_broadcast_argument_and_a_wrong_shape_are_refused_before_anything_is_written() {
     let (table, row) = (counting(), array![1.0, 2.0, 3.0]);
-    let run = |x: ArrayView2<f64>, dx: &mut Array2<f64>| grad_into(|x: &ArrayView2<f64>| squares(x), &x, dx);
+    let run = |x: ArrayView2<f64>, dx: &mut Array2<f64>| zymase::grad_into(|x: &ArrayView2<f64>| squares(x), &x, dx);
     let mut dx = zeros_like(&table);
     assert_panics("same element at several indices", || run(row.broadcast((2, 3)).unwrap(), &mut dx));
     assert_panics("shape [3, 2], found [2, 3]", || run(table.t(), &mut dx));

@@ -1,23 +1,9 @@
 //! ndarray's operations, mixing a varying array with a constant one in every pair of layouts.
 
-use ndarray::{Array1, Array2, Axis, ShapeBuilder, Zip, array, s};
-use zymase::{grad, to_flat};
-use zymase_tests::{assert_close, bits};
-
-/// The same logical array by rows, by columns, backwards, and with gaps in its storage.
-pub fn layouts(array: &Array2<f64>) -> [Array2<f64>; 4] {
-    let (rows, columns) = array.dim();
-    let blanks = [
-        Array2::zeros((rows, columns)),
-        Array2::zeros((rows, columns).f()),
-        Array2::zeros((rows, columns)).slice_move(s![..;-1, ..;-1]),
-        Array2::from_elem((rows + 2, 2 * columns), f64::NAN).slice_move(s![1..=rows;-1, 1..;2]),
-    ];
-    blanks.map(|mut blank| {
-        blank.assign(array);
-        blank
-    })
-}
+use ndarray::{Array1, Array2, Axis, Zip, array, s};
+use zymase::to_flat;
+use zymase_tests::modes::grad;
+use zymase_tests::{assert_close, bits, layouts};
 
 /// `slope(x, k, row, column)` is the gradient of `loss(x, k)` in closed form. Both arrays are 3 × 4.
 #[track_caller]

@@ -2,9 +2,9 @@
 
 use std::hint::black_box;
 
-use zymase::grad;
 use zymase_tests::dual::Real;
 use zymase_tests::elsewhere::{dot, softmax, swapped};
+use zymase_tests::modes::grad;
 use zymase_tests::{assert_agrees_with_duals, assert_close};
 
 const POINTS: [[f64; 4]; 3] = [[0.3, -1.2, 2.5, 0.8], [1.7, 0.4, -0.6, -0.1], [0.0, 1.0, 3.0, 2.0]];

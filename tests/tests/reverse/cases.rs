@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::hint::black_box;
 
-use zymase::{grad, vjp};
 use zymase_tests::elsewhere::{copy_of, dot};
+use zymase_tests::modes::{grad, vjp};
 use zymase_tests::{assert_close, bits};
 
 #[test]

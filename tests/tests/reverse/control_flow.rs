@@ -1,7 +1,7 @@
 //! Branches, switches and loops.
 
-use zymase::grad;
 use zymase_tests::dual::Real;
+use zymase_tests::modes::grad;
 use zymase_tests::{assert_agrees_with_duals, assert_close};
 
 const POINTS: [[f64; 3]; 6] =

@@ -4,9 +4,10 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use ndarray::{Array2, array};
-use zymase::{Differentiable, Wrapper, grad, grad_into, to_flat, zeros_like};
+use zymase::{Differentiable, Wrapper, to_flat, zeros_like};
 use zymase_tests::assert_panics;
 use zymase_tests::elsewhere::Polynomial;
+use zymase_tests::modes::{grad, grad_into};
 
 #[derive(Clone, Debug, PartialEq, Differentiable)]
 pub struct Model {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, LN_10, PI};
 
-use zymase::{grad, value_and_grad};
+use zymase_tests::modes::{grad, value_and_grad};
 use zymase_tests::{NARROW, WIDE, assert_close, is_close};
 
 const ANY: &[[f64; 2]] = &[[0.7, 1.9], [-2.3, 0.6], [3.4, -1.3], [-0.2, -0.9]];

@@ -1,4 +1,4 @@
-//! Reverse mode, end to end. The topics share one program because each program costs a link.
+//! Reverse mode end to end, each case checked against forward mode. The topics share one program because each program costs a link.
 
 mod api;
 mod arguments;

@@ -1,8 +1,9 @@
 //! nalgebra's owned types as the argument.
 
 use zymase::nalgebra::{DMatrix, Isometry3, Matrix2x3, Point3, Vector3};
-use zymase::{grad, set_flat, to_flat};
+use zymase::{set_flat, to_flat};
 use zymase_tests::assert_close;
+use zymase_tests::modes::grad;
 
 #[test]
 fn matrices_flatten_by_rows() {

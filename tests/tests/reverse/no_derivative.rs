@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use zymase::{grad, vjp};
+use zymase_tests::modes::{grad, vjp};
 
 #[test]
 fn kinks_and_poles_at_zero_have_slope_zero() {

@@ -5,9 +5,8 @@ use std::rc::Rc;
 
 use ndarray::array;
 use zymase::{set_flat, set_zero, stop_gradient, to_flat, zeros_like, zip_mut};
-use zymase_tests::assert_panics;
+use zymase_tests::{assert_panics, layouts};
 
-use crate::array_operations::layouts;
 use crate::derive::{Model, Shape, model};
 
 #[test]

@@ -2,9 +2,10 @@
 
 use ndarray::{Array1, Array2, NdFloat};
 use serde_json::Value;
-use zymase::{Float, value_and_grad};
+use zymase::Float;
 use zymase_examples::reshape_broadcast;
 use zymase_examples::word2vec::loss::{Pairs, row_iterator, scalar_loop, whole_array};
+use zymase_tests::modes::{direction, value_and_grad, value_and_grad_along};
 use zymase_tests::{NARROW, WIDE, assert_within, bits};
 
 fn case(name: &str) -> Value {
@@ -46,7 +47,9 @@ fn check_reshape_broadcast<T: NdFloat + Float>(tolerance: f64) {
     let case = case("reshape_broadcast");
     let [x, row, y] = [&case["parameters"]["x"], &case["parameters"]["row"], &case["constants"]["y"]].map(vector::<T>);
     let before = bits(&y);
-    let (value, (dx, drow)) = value_and_grad(|&(x, row)| reshape_broadcast::loss(x, row, &y), &(&x, &row));
+    let along = direction(&(&x, &row));
+    let (value, (dx, drow)) =
+        value_and_grad_along(|&(x, row)| reshape_broadcast::loss(x, row, &y), &(&x, &row), &(&along.0, &along.1));
     assert_within(&value, &numbers(&case["value"]), tolerance);
     assert_within(&dx, &numbers(&case["gradient"]["x"]), tolerance);
     assert_within(&drow, &numbers(&case["gradient"]["row"]), tolerance);

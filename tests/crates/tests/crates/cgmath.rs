@@ -1,7 +1,7 @@
 //! cgmath's rotations and cameras.
 
 use cgmath::{InnerSpace, Matrix4, Point3, Quaternion, Rad, Rotation3, Transform, Vector3, perspective};
-use zymase::grad;
+use zymase_tests::modes::grad;
 use zymase_tests::{assert_agrees_with_differences, assert_close};
 
 #[test]

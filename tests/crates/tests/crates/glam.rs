@@ -1,7 +1,7 @@
 //! glam, whose `f32` types are SIMD vectors.
 
 use glam::{DMat4, DQuat, DVec3, Mat4, Quat, Vec3A, Vec4};
-use zymase::grad;
+use zymase_tests::modes::grad;
 use zymase_tests::{NARROW, assert_agrees_with_differences, assert_within, differences};
 
 const POINT: [f64; 4] = [0.3, -1.2, 0.8, 0.6];

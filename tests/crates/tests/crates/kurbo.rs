@@ -1,7 +1,7 @@
 //! kurbo's curves and paths.
 
 use kurbo::{BezPath, CubicBez, ParamCurveArclen, Shape};
-use zymase::grad;
+use zymase_tests::modes::grad;
 use zymase_tests::{assert_agrees_with_differences, assert_close};
 
 #[test]

@@ -1,6 +1,6 @@
 //! The `libm` crate, whose functions work on the bits of their arguments and so need rules.
 
-use zymase::grad;
+use zymase_tests::modes::grad;
 use zymase_tests::{NARROW, assert_agrees_with_differences, assert_within};
 
 /// Gives each function its own entry of the argument, so that a wrong slope points at its function.

@@ -1,7 +1,7 @@
 //! nalgebra's matrices and geometry.
 
 use nalgebra::{DMatrix, Isometry3, Matrix3, Point3, UnitQuaternion, Vector3};
-use zymase::grad;
+use zymase_tests::modes::grad;
 use zymase_tests::{assert_agrees_with_differences, assert_close};
 
 #[test]

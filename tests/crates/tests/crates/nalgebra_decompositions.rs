@@ -1,7 +1,7 @@
 //! nalgebra's factorisations, differentiated through the steps that they take.
 
 use nalgebra::{DMatrix, DVector};
-use zymase::grad;
+use zymase_tests::modes::grad;
 use zymase_tests::{assert_agrees_with_differences, assert_close, assert_within};
 
 /// Needs pivoting, and has distinct singular values.

@@ -1,7 +1,7 @@
 //! ndarray's `dot`, which reaches matrixmultiply's kernels for two matrices.
 
 use ndarray::{Array1, Array2, s};
-use zymase::grad;
+use zymase_tests::modes::{direction, grad, grad_along};
 use zymase_tests::{NARROW, assert_close, assert_within};
 
 fn matrix(rows: usize, columns: usize) -> Array2<f64> {
@@ -18,7 +18,7 @@ fn the_squared_norm_of_a_matrix_times_a_vector() {
 #[test]
 fn a_product_in_which_both_matrices_vary() {
     let (a, b, weights) = (matrix(13, 19), matrix(19, 10), matrix(13, 10));
-    let (da, db) = grad(|&(a, b)| (a.dot(b) * &weights).sum(), &(&a, &b));
+    let (da, db) = grad_along(|&(a, b)| (a.dot(b) * &weights).sum(), &(&a, &b), &(&direction(&a), &direction(&b)));
     assert_close(&da, &zymase::to_flat(&weights.dot(&b.t())));
     assert_close(&db, &zymase::to_flat(&a.t().dot(&weights)));
 }

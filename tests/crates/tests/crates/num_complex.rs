@@ -1,8 +1,8 @@
 //! The real part of a holomorphic f has the gradient (Re f′, −Im f′).
 
 use num_complex::{Complex32, Complex64};
-use zymase::grad;
 use zymase_tests::assert_close;
+use zymase_tests::modes::grad;
 
 #[test]
 fn elementary_functions_in_each_quadrant() {

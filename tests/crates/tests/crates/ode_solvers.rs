@@ -2,7 +2,7 @@
 
 use ode_solvers::dop_shared::OutputType;
 use ode_solvers::{Dopri5, Rk4, System, Vector1};
-use zymase::grad;
+use zymase_tests::modes::grad;
 use zymase_tests::{assert_within, is_close};
 
 const END: f64 = 2.0;

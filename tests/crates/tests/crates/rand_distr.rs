@@ -3,15 +3,17 @@
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 use rand_distr::{Distribution, Exp, Gamma, LogNormal, Normal, StandardNormal, Uniform};
-use zymase::grad;
+use zymase_tests::modes::Mode;
 use zymase_tests::{assert_agrees_with_differences, assert_close};
 
 #[test]
 fn normal_samples_move_with_their_mean_and_deviation() {
-    let mut generator = SmallRng::seed_from_u64(1);
-    let noise: f64 = Distribution::<f64>::sample_iter(StandardNormal, generator.clone()).take(1000).sum();
-    let loss = |x: &[f64; 2]| Normal::new(x[0], x[1]).unwrap().sample_iter(&mut generator).take(1000).sum::<f64>();
-    assert_close(&grad(loss, &[1.0, 2.0]), &[1000.0, noise]);
+    for mode in Mode::BOTH {
+        let mut generator = SmallRng::seed_from_u64(1);
+        let noise: f64 = Distribution::<f64>::sample_iter(StandardNormal, generator.clone()).take(1000).sum();
+        let loss = |x: &[f64; 2]| Normal::new(x[0], x[1]).unwrap().sample_iter(&mut generator).take(1000).sum::<f64>();
+        assert_close(&mode.grad(loss, &[1.0, 2.0]), &[1000.0, noise]);
+    }
 }
 
 #[test]

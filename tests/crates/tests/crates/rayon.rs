@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 use std::panic::catch_unwind;
-use zymase::grad;
+use zymase::jvp;
+use zymase_tests::modes::grad;
 
 #[test]
 fn a_parallel_sum_of_constants() {
@@ -18,8 +19,11 @@ fn active_values_are_refused_at_the_users_line() {
         _ => x.par_iter().map(|x| x * x).sum(),
     };
     for length in [3, 1000] {
-        let message = catch_unwind(|| grad(loss, &vec![1.0; length])).unwrap_err().downcast::<String>().unwrap();
-        assert!(message.contains("another thread") && message.contains("rayon.rs:"), "{message}");
+        let x = vec![1.0; length];
+        for payload in [catch_unwind(|| grad(loss, &x)).unwrap_err(), catch_unwind(|| jvp(loss, &x, &x)).unwrap_err()] {
+            let message = payload.downcast::<String>().unwrap();
+            assert!(message.contains("another thread") && message.contains("rayon.rs:"), "{message}");
+        }
     }
     assert_eq!(grad(loss, &vec![1.0, 2.0]), [2.0, 4.0]);
 }

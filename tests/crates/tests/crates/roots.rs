@@ -1,7 +1,7 @@
 //! Roots, against the implicit function theorem.
 
 use roots::{find_root_newton_raphson, find_roots_cubic};
-use zymase::grad;
+use zymase_tests::modes::grad;
 use zymase_tests::{assert_close, assert_within};
 
 #[test]

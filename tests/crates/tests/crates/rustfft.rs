@@ -6,8 +6,8 @@ use num_complex::Complex64;
 use rustfft::algorithm::Dft;
 use rustfft::algorithm::butterflies::Butterfly8;
 use rustfft::{Fft, FftDirection};
-use zymase::grad;
 use zymase_tests::assert_close;
+use zymase_tests::modes::grad;
 
 fn signal(length: usize) -> Vec<f64> {
     (0..length).map(|index| ((index * index + 1) as f64).sin()).collect()

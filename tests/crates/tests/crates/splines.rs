@@ -1,7 +1,7 @@
 //! Interpolation in which both the knots and the values vary.
 
 use splines::{Interpolation, Key, Spline};
-use zymase::grad;
+use zymase_tests::modes::grad;
 use zymase_tests::{assert_agrees_with_differences, assert_close};
 
 #[test]

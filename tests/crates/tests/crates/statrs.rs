@@ -2,7 +2,7 @@
 
 use statrs::distribution::{Beta, Continuous, ContinuousCDF, Discrete, Gamma, Normal, Poisson, StudentsT};
 use statrs::statistics::Statistics;
-use zymase::grad;
+use zymase_tests::modes::grad;
 use zymase_tests::{assert_agrees_with_differences, assert_close, assert_within};
 
 #[test]

@@ -1,8 +1,8 @@
 //! Portable SIMD from the `wide` crate.
 
 use wide::{f32x8, f64x4};
-use zymase::grad;
 use zymase_tests::assert_close;
+use zymase_tests::modes::grad;
 
 #[test]
 fn arithmetic_extremes_and_reductions() {

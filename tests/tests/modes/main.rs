@@ -1,0 +1,8 @@
+//! Forward mode, batches, second derivatives, whole matrices and the attributes.
+
+mod attributes;
+mod batches;
+mod forward;
+mod jacobians;
+mod second_order;
+mod sparse;
