@@ -10,7 +10,7 @@ use zymase::{
 
 use crate::bits;
 
-/// The tolerance, in units of the narrowest float's rounding error, relative to the sum of the terms' sizes.
+/// The tolerance, in units of the narrowest float's rounding error.
 const ROUNDINGS: f64 = 256.0;
 
 /// A value shaped like `x` whose floats are all different, of both signs, and exact in `f32`.
@@ -44,16 +44,33 @@ pub fn grad_along<X: Argument + ?Sized, T: Float>(f: impl FnMut(&X) -> T, x: &X,
 
 /// [`value_and_grad`] for a borrowed form.
 #[track_caller]
-pub fn value_and_grad_along<X: Argument + ?Sized, T: Float>(
-    mut f: impl FnMut(&X) -> T,
+pub fn value_and_grad_along<X: Argument + ?Sized, T: Float>(f: impl FnMut(&X) -> T, x: &X, dx: &X) -> (T, X::Gradient) {
+    both(f, x, dx, 0.0)
+}
+
+/// [`value_and_grad`] for a loss that rounds more than its argument shows: through `f32`, or over very many steps.
+#[track_caller]
+pub fn value_and_grad_within<X: Argument<Gradient: Borrow<X>> + ?Sized, T: Float>(
+    f: impl FnMut(&X) -> T,
     x: &X,
-    dx: &X,
+    tolerance: f64,
 ) -> (T, X::Gradient) {
+    both(f, x, direction(x).borrow(), tolerance)
+}
+
+#[track_caller]
+fn both<X: Argument + ?Sized, T: Float>(mut f: impl FnMut(&X) -> T, x: &X, dx: &X, tolerance: f64) -> (T, X::Gradient) {
     let (value, gradient) = zymase::value_and_grad(&mut f, x);
     let before = bits(dx);
     let (forward_value, slope) = jvp(f, x, dx);
     assert_eq!(bits(dx), before, "forward mode wrote to its direction");
-    assert_adjoint([&value, &forward_value], [&to_flat(&slope), &[1.0]], [&to_flat(&gradient), &to_flat(dx)], x);
+    let tolerance = tolerance.max(rounding(x)).max(rounding(&value));
+    compare(
+        [&value, &forward_value].map(to_flat),
+        [to_flat(&slope), vec![1.0]],
+        [to_flat(&gradient), to_flat(dx)],
+        tolerance,
+    );
     (value, gradient)
 }
 
@@ -78,24 +95,16 @@ pub fn vjp<X: Argument<Gradient: Borrow<X>> + ?Sized, Y: Owned>(
 ) -> (Y, X::Gradient) {
     let ((y, gradient), dx) = (zymase::vjp(&mut f, x, dy), direction(x));
     let (forward_y, tangent) = jvp(f, x, dx.borrow());
-    assert_adjoint([&y, &forward_y], [&to_flat(&tangent), &to_flat(dy)], [&to_flat(&gradient), &to_flat(&dx)], x);
+    let (forward, reverse) = ([&tangent, dy].map(to_flat), [&gradient, &dx].map(to_flat));
+    compare([&y, &forward_y].map(to_flat), forward, reverse, rounding(x).max(rounding(&y)));
     (y, gradient)
 }
 
+/// Compares the two modes' values, and their inner products relative to the sum of the terms' sizes.
 #[track_caller]
-fn assert_adjoint<X: Differentiable + ?Sized, Y: Owned>(
-    values: [&Y; 2],
-    forward: [&[f64]; 2],
-    reverse: [&[f64]; 2],
-    x: &X,
-) {
-    compare(values.map(to_flat), forward, reverse, epsilon(x).max(epsilon(values[0])));
-}
-
-#[track_caller]
-fn compare(values: [Vec<f64>; 2], forward: [&[f64]; 2], reverse: [&[f64]; 2], epsilon: f64) {
+fn compare(values: [Vec<f64>; 2], forward: [Vec<f64>; 2], reverse: [Vec<f64>; 2], tolerance: f64) {
     let agree = |a: f64, b: f64, size: f64| {
-        a == b || a.is_nan() && b.is_nan() || (a - b).abs() <= ROUNDINGS * epsilon * size && size.is_finite()
+        a == b || a.is_nan() && b.is_nan() || (a - b).abs() <= tolerance * size && size.is_finite()
     };
     let [a, b] = &values;
     assert!(
@@ -103,7 +112,7 @@ fn compare(values: [Vec<f64>; 2], forward: [&[f64]; 2], reverse: [&[f64]; 2], ep
         "the values differ: {values:?}"
     );
     let [(forward, size), (reverse, other_size)] = [forward, reverse].map(|[slopes, weights]| {
-        let terms = slopes.iter().zip(weights).filter(|&(_, &weight)| weight != 0.0).map(|(a, b)| a * b);
+        let terms = slopes.into_iter().zip(weights).filter(|&(_, weight)| weight != 0.0).map(|(a, b)| a * b);
         terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()))
     });
     // The floor is for gradients that cancel to nothing.
@@ -111,11 +120,11 @@ fn compare(values: [Vec<f64>; 2], forward: [&[f64]; 2], reverse: [&[f64]; 2], ep
     assert!(agree(forward, reverse, size), "forward mode gives {forward:e}, but reverse mode {reverse:e}");
 }
 
-/// The rounding error of the narrowest float in `value`.
-fn epsilon<X: Differentiable + ?Sized>(value: &X) -> f64 {
+/// The tolerance that fits the narrowest float in `value`.
+fn rounding<X: Differentiable + ?Sized>(value: &X) -> f64 {
     let mut tenths = zeros_like(value);
     set_flat(&mut tenths, &vec![0.1; to_flat(value).len()]);
-    if to_flat(&tenths).iter().all(|&tenth| tenth == 0.1) { f64::EPSILON } else { f32::EPSILON.into() }
+    ROUNDINGS * if to_flat(&tenths).iter().all(|&tenth| tenth == 0.1) { f64::EPSILON } else { f32::EPSILON.into() }
 }
 
 /// For a loss with effects, which cannot be run a second time to check the first.

@@ -3,21 +3,26 @@
 pub struct Case {
     pub input: [f64; 4],
     pub constant: [f64; 4],
-    pub differentiate: fn(&[f64], &[f64], &mut [f64], &mut [f64]) -> f64,
+    pub methods: [fn(&[f64], &[f64], &mut [f64], &mut [f64]) -> Option<f64>; 3],
 }
 
-/// Prints the value, gradient and scratch of the chosen case. It runs twice, because the second call reuses the tape.
+pub const AXES: [&[f64]; 4] =
+    [&[1.0, 0.0, 0.0, 0.0], &[0.0, 1.0, 0.0, 0.0], &[0.0, 0.0, 1.0, 0.0], &[0.0, 0.0, 0.0, 1.0]];
+
+/// Prints a line for each method of the chosen case: its answer, the scratch, and the value if there is one. All run
+/// twice, because a second call reuses the tape.
 pub fn run(cases: &[Case]) {
     let case = &cases[std::env::args().nth(1).unwrap().parse::<usize>().unwrap()];
-    for _ in 0..2 {
+    for method in case.methods.repeat(2) {
         let (input, constant) = (case.input.to_vec(), case.constant.to_vec());
-        let (mut scratch, mut gradient) = (case.constant, [0.0; 4]);
-        let value = (case.differentiate)(&input, &constant, &mut scratch, &mut gradient);
+        let (mut scratch, mut answer) = (case.constant, [0.0; 4]);
+        let value = method(&input, &constant, &mut scratch, &mut answer);
         // Otherwise the compiler knows that shared slices do not change.
         let after = std::hint::black_box(&input).iter().chain(std::hint::black_box(&constant));
         let before = case.input.iter().chain(&case.constant);
         assert!(after.zip(before).all(|(a, b)| a.to_bits() == b.to_bits()), "a constant was written");
-        [value].iter().chain(&gradient).chain(&scratch).for_each(|number| println!("{number:?}"));
+        answer.iter().chain(&scratch).chain(&value).for_each(|number| print!("{number:?} "));
+        println!();
     }
 }
 

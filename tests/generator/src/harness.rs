@@ -1,5 +1,6 @@
 //! Builds a batch of programs as one crate with `cargo ad`, and judges each in a process of its own.
 
+use crate::method::Method;
 use crate::program::{LENGTH, Program};
 use crate::{oracle, print};
 use anyhow::{Context, Result, ensure};
@@ -111,16 +112,22 @@ impl Harness {
             return Ok(Some(Failure { kind, detail }));
         }
         let expected = oracle::expect(program).context("the oracle cannot judge the program")?;
-        let numbers: Vec<f64> = String::from_utf8(output.stdout)?.lines().map(str::parse).collect::<Result<_, _>>()?;
-        ensure!(numbers.len() == 2 * (1 + 2 * LENGTH), "the harness printed {numbers:?}");
-        let compare = |kind, found: &[f64], wanted: &[f64]| {
-            let agree = found.iter().zip(wanted).all(|(a, b)| (a - b).abs() <= expected.tolerance);
-            (!agree).then(|| Failure { kind, detail: format!("   found {found:?}\nexpected {wanted:?}") })
-        };
-        Ok(numbers.chunks(1 + 2 * LENGTH).find_map(|call| {
-            compare("the value is wrong", &call[..1], &[expected.value])
-                .or_else(|| compare("the scratch memory is wrong", &call[1 + LENGTH..], &expected.scratch))
-                .or_else(|| compare("the gradient is wrong", &call[1..=LENGTH], &expected.gradient))
+        let numbers = |line: &str| line.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>();
+        let calls = String::from_utf8(output.stdout)?.lines().map(numbers).collect::<Result<Vec<_>, _>>()?;
+        let methods = Method::for_seed(program.seed).repeat(2);
+        let is_whole = calls.len() == methods.len() && calls.iter().all(|call| call.len() >= 2 * LENGTH);
+        ensure!(is_whole, "the harness printed {calls:?}");
+        Ok(methods.into_iter().zip(&calls).find_map(|(method, call)| {
+            let compare = |kind, found: &[f64], wanted: &[f64], tolerance: f64| {
+                let agree = found.iter().zip(wanted).all(|(a, b)| (a - b).abs() <= tolerance);
+                (!agree)
+                    .then(|| Failure { kind, detail: format!("{method:?}\n   found {found:?}\nexpected {wanted:?}") })
+            };
+            let (answer, scratch, value) = (&call[..LENGTH], &call[LENGTH..2 * LENGTH], &call[2 * LENGTH..]);
+            let (fault, wanted, tolerance) = method.answer(&expected, &calls[0][..LENGTH], answer);
+            compare("the value is wrong", value, &[expected.value], expected.tolerance)
+                .or_else(|| compare("the scratch memory is wrong", scratch, &expected.scratch, expected.tolerance))
+                .or_else(|| compare(fault, answer, &wanted, tolerance))
         }))
     }
 }

@@ -3,6 +3,7 @@
 mod dual;
 mod generate;
 mod harness;
+mod method;
 mod oracle;
 mod print;
 mod program;

@@ -13,6 +13,9 @@ pub struct Expected {
     pub gradient: [f64; LENGTH],
     pub scratch: [f64; LENGTH],
     pub tolerance: f64,
+    /// The Hessian times `DIRECTION`.
+    pub product: [f64; LENGTH],
+    pub product_tolerance: f64,
 }
 
 /// Why a block ended early.
@@ -50,11 +53,14 @@ pub fn expect(program: &Program) -> Option<Expected> {
     let memory = vec![input, constant.clone(), constant];
     let mut machine = Machine { program, memory, steps: 0, has_narrowed: false, is_doubtful: false };
     let result = machine.call(0, CALL_DEPTH, machine.memory[0][0], [0, 1, 2]);
+    let precision = if machine.has_narrowed { 1e-5 } else { 1e-11 };
     (!machine.is_doubtful).then(|| Expected {
         value: result.value,
         gradient: result.gradient,
         scratch: array::from_fn(|index| machine.memory[2][index].value),
-        tolerance: (1.0 + result.magnitude) * if machine.has_narrowed { 1e-5 } else { 1e-11 },
+        tolerance: (1.0 + result.magnitude) * precision,
+        product: result.product,
+        product_tolerance: (1.0 + result.magnitude + result.product_magnitude) * precision,
     })
 }
 
@@ -106,7 +112,13 @@ impl Machine<'_> {
             Unary::NarrowSquare => (f64::from(x as f32 * x as f32), 2.0 * self.narrow(a).value),
             Unary::ThroughBytes(..) => (x, 1.0),
         };
-        Dual::chain(value, [(a, slope)])
+        let curvature = match operation {
+            Unary::Sin => -value,
+            Unary::Tanh => -2.0 * value * slope,
+            Unary::NarrowSquare => 2.0,
+            _ => 0.0,
+        };
+        Dual::chain(value, [(a, slope)], [[curvature]])
     }
 
     fn binary(&mut self, operation: Binary, a: Dual, b: Dual) -> Dual {
@@ -129,7 +141,12 @@ impl Machine<'_> {
             }
             Binary::ThroughPair => (self.narrow(a).value - self.narrow(b).value, 1.0, -1.0),
         };
-        Dual::chain(value, [(a, slope_a), (b, slope_b)])
+        let (mixed, twice_in_b) = match operation {
+            Binary::Multiply => (1.0, 0.0),
+            Binary::Damp => (-2.0 * y * slope_a.powi(2), x * (6.0 * y * y - 2.0) * slope_a.powi(3)),
+            _ => (0.0, 0.0),
+        };
+        Dual::chain(value, [(a, slope_a), (b, slope_b)], [[0.0, mixed], [mixed, twice_in_b]])
     }
 }
 

@@ -1,5 +1,7 @@
 //! A program as plain Rust: one module of the harness, whose `support.rs` defines the helpers.
 
+use crate::dual::DIRECTION;
+use crate::method::Method;
 use crate::program::*;
 
 pub fn module(program: &Program) -> String {
@@ -8,13 +10,21 @@ pub fn module(program: &Program) -> String {
         "// Seed {seed}.
 use crate::support::*;
 
-pub const CASE: Case = Case {{ input: {input:?}, constant: {constant:?}, differentiate }};
-
-fn differentiate(x: &[f64], k: &[f64], s: &mut [f64], dx: &mut [f64]) -> f64 {{
-    zymase::grad_into(|x: &[f64]| f0({CALL_DEPTH}, x[0], x, k, s), x, dx)
-}}
+pub const CASE: Case = Case {{ input: {input:?}, constant: {constant:?}, methods: [m0, m1, m2] }};
+const V: &[f64] = &{DIRECTION:?};
 "
     );
+    for (number, method) in Method::for_seed(*seed).into_iter().enumerate() {
+        text += &format!(
+            "
+fn m{number}(x: &[f64], k: &[f64], s: &mut [f64], out: &mut [f64]) -> Option<f64> {{
+    let f = |x: &[f64]| f0({CALL_DEPTH}, x[0], x, k, s);
+    {}
+}}
+",
+            method.source()
+        );
+    }
     for (number, function) in program.functions.iter().enumerate() {
         text += &Printer { function }.definition(number);
     }

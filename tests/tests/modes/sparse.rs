@@ -132,8 +132,8 @@ fn a_hessian_has_no_entries_for_linear_terms_and_keeps_those_behind_a_zero_adjoi
 
 #[test]
 fn a_hessian_pattern_that_no_longer_holds_still_gives_the_right_matrix() {
-    let loss = |x: &[f64]| x[0].max(x[1]) * x[2];
-    let pattern = HessianPattern::new(loss, &[2.0, 1.0, 0.0]);
+    let loss = |x: &[f64]| x[x[0] as usize] * x[2];
+    let pattern = HessianPattern::new(loss, &[0.0; 3]);
     let found = pattern.hessian(loss, &[1.0, 2.0, 0.0]).to_dense();
     assert_eq!((pattern.nnz(), found), (2, array![[0.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, 1.0, 0.0]]));
     assert_panics("must be square", || HessianPattern::from_matrix(&CsMat::<f64>::zero((2, 3))));

@@ -1,7 +1,7 @@
 //! Branches, switches and loops.
 
 use zymase_tests::dual::Real;
-use zymase_tests::modes::grad;
+use zymase_tests::modes::{grad, value_and_grad_within};
 use zymase_tests::{assert_agrees_with_duals, assert_close};
 
 const POINTS: [[f64; 3]; 6] =
@@ -148,6 +148,7 @@ fn iterating_to_convergence() {
 #[test]
 fn a_long_loop_that_needs_its_tape() {
     let (steps, rate) = (std::hint::black_box(200_000), 1.0 - 1e-5);
-    let slope = grad(|rate: &f64| (0..steps).fold(1.0, |state: f64, _| state * rate), &rate);
+    let power = |rate: &f64| (0..steps).fold(1.0, |state: f64, _| state * rate);
+    let (_, slope) = value_and_grad_within(power, &rate, f64::from(steps) * f64::EPSILON);
     assert_close(&slope, &[f64::from(steps) * rate.powf(f64::from(steps - 1))]);
 }

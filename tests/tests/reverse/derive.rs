@@ -128,8 +128,10 @@ fn the_loss_sees_the_real_argument_and_nothing_is_dropped_twice() {
         x.reads.update(|reads| reads + 1);
         x.value * x.value
     };
-    let gradient = grad(loss, &x);
+    let gradient = zymase::grad(loss, &x);
     assert_eq!((gradient.value, x.reads.get(), x.drops.get(), Rc::strong_count(&x.drops)), (6.0, 1, 0, 2));
+    assert_eq!(zymase::jvp(loss, &x, &gradient), (9.0, 36.0));
+    assert_eq!((x.reads.get(), gradient.reads.get(), x.drops.get(), Rc::strong_count(&x.drops)), (2, 0, 0, 2));
 }
 
 #[test]

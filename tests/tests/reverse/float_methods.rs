@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, LN_10, PI};
 
-use zymase_tests::modes::{grad, value_and_grad};
+use zymase_tests::modes::{grad, value_and_grad_within};
 use zymase_tests::{NARROW, WIDE, assert_close, is_close};
 
 const ANY: &[[f64; 2]] = &[[0.7, 1.9], [-2.3, 0.6], [3.4, -1.3], [-0.2, -0.9]];
@@ -34,7 +34,8 @@ macro_rules! table {
             let mut failures = Vec::new();
             for (row, (name, points, slopes)) in rows.iter().enumerate() {
                 for point in points.iter().map(|point| point.map(|value| value as Float)) {
-                    let (value, [dx, dy]) = value_and_grad(|point| method(row, point), &point);
+                    let between_modes = if name.contains("as f32") { f32::EPSILON.into() } else { 0.0 };
+                    let (value, [dx, dy]) = value_and_grad_within(|point| method(row, point), &point, between_modes);
                     let [expected_dx, expected_dy] = slopes(point.map(f64::from));
                     let found = [value, dx, dy].map(f64::from);
                     let expected = [method(row, &point).into(), expected_dx, expected_dy];
