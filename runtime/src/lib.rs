@@ -25,7 +25,11 @@
 //! | To | Use |
 //! |---|---|
 //! | take a gradient | [`grad`], [`value_and_grad`], [`try_value_and_grad`], [`grad_into`] |
-//! | differentiate a function with many results | [`vjp`], [`vjp_with`] |
+//! | differentiate a function with many results | [`jvp`], [`jvp_into`], [`vjp`], [`vjp_with`] |
+//! | take several directions in one run | [`jvp_batch`], [`vjp_batch`] |
+//! | take second derivatives | [`hvp`], [`hessian`], or any of these functions inside another |
+//! | get a whole matrix | [`jacobian`], [`sparse_jacobian`], [`sparse_hessian`], [`JacobianPattern`], [`HessianPattern`] |
+//! | move over from nightly's `std::autodiff` | [`autodiff_forward`], [`autodiff_reverse`] |
 //! | hold a value constant | [`stop_gradient`] |
 //! | update parameters | [`zip_mut`], [`zeros_like`], [`set_zero`], [`to_flat`], [`set_flat`] |
 //! | test a gradient | [`check_grad`] |

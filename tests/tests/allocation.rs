@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
 use ndarray::{Array1, Array2};
-use zymase::{grad, grad_into, set_zero, to_flat, zeros_like, zip_mut};
+use zymase::{grad, grad_into, jvp, set_zero, to_flat, zeros_like, zip_mut};
 use zymase_examples::word2vec::loss::{Pairs, scalar_loop};
 use zymase_tests::{assert_close, assert_panics};
 
@@ -95,4 +95,14 @@ fn the_update_helpers_allocate_nothing() {
     };
     assert_eq!(count(update), (0, 0));
     assert_eq!((to_flat(&model), to_flat(&gradient)), (vec![0.5; 11], vec![0.0; 11]));
+}
+
+#[test]
+fn jvp_neither_copies_its_direction_nor_keeps_a_tape() {
+    let (x, dx) = (Array1::from_elem(1000, 1.001), Array1::ones(1000));
+    let rounds = std::hint::black_box(1000);
+    let mut slope = 0.0;
+    let power = |x: &Array1<f64>| (0..rounds).fold(0.0, |sum, _| sum + x.product());
+    assert_eq!(count(|| slope = jvp(power, &x, &dx).1), (0, 0));
+    assert_close(&slope, &[1e6 * 1.001_f64.powi(999)]);
 }

@@ -44,20 +44,21 @@ impl<A: Owned + Clone, D: ndarray::Dimension> Place for ndarray::ArrayRef<A, D> 
     }
 }
 
+struct Assign;
+impl Visitor<1, 1> for Assign {
+    #[inline]
+    fn visit<T: Float>(&mut self, [target]: [&mut T; 1], [source]: [&T; 1]) -> Walk {
+        *target = *source;
+        Ok(())
+    }
+}
+
 /// The copy that the function writes.
 pub struct Lent<X: Place + ?Sized>(X::Gradient);
 
 impl<X: Place + ?Sized> Lent<X> {
     #[inline]
     fn copy_of(x: &X) -> Self {
-        struct Assign;
-        impl Visitor<1, 1> for Assign {
-            #[inline]
-            fn visit<T: Float>(&mut self, [target]: [&mut T; 1], [source]: [&T; 1]) -> Walk {
-                *target = *source;
-                Ok(())
-            }
-        }
         let mut copy = x.zeros_like();
         assert!(X::zip([copy.borrow_mut()], [x], &mut Assign).is_ok(), "a value and its zeros differ in shape");
         Self(copy)
@@ -104,7 +105,12 @@ unsafe impl<X: Place + ?Sized, const N: usize> Parameter<Forward<N>> for Mutable
 
     #[inline]
     unsafe fn finish(self, (tangents, copy): Self::Exit) {
-        self.dx.into_iter().zip(split(&copy, &tangents)).for_each(|(dx, tangent)| dx.replace(tangent));
+        for (dx, mut tangent) in self.dx.into_iter().zip(split(&copy, &tangents)) {
+            // What rides along in a shadow is left alone, unless the function changed the shape.
+            if X::zip([&mut *dx], [tangent.borrow_mut()], &mut Assign).is_err() {
+                dx.replace(tangent);
+            }
+        }
         self.x.replace(copy);
     }
 }

@@ -182,7 +182,8 @@ fn methods_and_associated_functions() {
     assert_eq!(spring.d_energy(&mut shadow, 3.0, 1.0), (36.0, 24.0));
     assert_eq!(shadow.stiffness, [10.0]);
     spring.d_harden(&mut shadow, 2.0, 1.0);
-    assert_eq!((&spring, &shadow.stiffness), (&Spring { stiffness: vec![8.0], steps: 1 }, &vec![24.0]));
+    assert_eq!(spring, Spring { stiffness: vec![8.0], steps: 1 });
+    assert_eq!(shadow, Spring { stiffness: vec![24.0], steps: 0 });
     assert_eq!((Spring::d_cube(2.0, 1.0), cube(2.0)), (12.0, 2.0));
     shadow.stiffness.clear();
     assert_panics("`self.stiffness`", || spring.d_energy(&mut shadow, 3.0, 1.0));

@@ -4,5 +4,6 @@ mod attributes;
 mod batches;
 mod forward;
 mod jacobians;
+mod refusals;
 mod second_order;
 mod sparse;
