@@ -1,7 +1,8 @@
 //! The shadows of an argument in several directions at once.
 
-use std::ops::AddAssign;
+use std::array;
 
+use crate::float::Width;
 use crate::plan::{Entry, Plan};
 
 use crate::walk::Stop;
@@ -41,17 +42,23 @@ impl<const N: usize> Batch<N> {
 
     /// The tangents of `x` along each of `directions`, or the number of the first that does not match `x`.
     pub fn of_directions<X: Differentiable + ?Sized>(x: &X, directions: [&X; N]) -> Result<Self, (usize, Stop)> {
-        let mut batch = None;
-        for (lane, direction) in directions.into_iter().enumerate() {
-            let mut plan = Plan::default();
-            plan::pair_direction(x, direction, &mut plan).map_err(|stop| (lane, stop))?;
-            // SAFETY: `direction` is still borrowed.
-            unsafe {
-                plan.load();
-                batch.get_or_insert_with(|| Self::zeros(&plan.entries)).load(lane, &plan);
-            }
+        let mut plans = array::from_fn(|_| Plan::default());
+        for (lane, (direction, plan)) in directions.into_iter().zip(&mut plans).enumerate() {
+            plan::pair_direction(x, direction, plan).map_err(|stop| (lane, stop))?;
         }
-        Ok(batch.expect("a batch is not empty"))
+        // SAFETY: the directions are still borrowed.
+        Ok(unsafe { Self::copy_of(&mut plans) })
+    }
+
+    /// The floats of the values that `plans` were paired with.
+    ///
+    /// # Safety
+    /// Those values are still borrowed.
+    pub unsafe fn copy_of(plans: &mut [Plan; N]) -> Self {
+        plans.iter_mut().for_each(|plan| unsafe { plan.load() });
+        let batch = Self::zeros(&plans[0].entries);
+        batch.for_each_pair(plans, |own, other| unsafe { *own = *other }, |own, other| unsafe { *own = *other });
+        batch
     }
 
     /// Entries for the argument that the batch was made from. They may be written through.
@@ -60,54 +67,53 @@ impl<const N: usize> Batch<N> {
         &self.entries
     }
 
-    /// Copies the shadows of `plan` into one lane.
+    /// Adds each lane to the gradient that its plan was paired with.
     ///
     /// # Safety
-    /// The value that `plan` was paired with is still borrowed.
-    pub unsafe fn load(&mut self, lane: usize, plan: &Plan) {
-        unsafe fn copy<T: Copy, const N: usize>(lane: usize, batch: *mut T, run: *mut T, floats: usize) {
-            for index in 0..floats {
-                unsafe { *batch.add(index * N + lane) = *run.add(index) };
-            }
-        }
-        for (own, run) in self.runs(lane, plan) {
-            // SAFETY: `runs` has compared the two.
-            if run.narrow.is_null() {
-                unsafe { copy::<f64, N>(lane, own.wide, run.wide, run.floats) }
-            } else {
-                unsafe { copy::<f32, N>(lane, own.narrow, run.narrow, run.floats) }
-            }
-        }
+    /// Those gradients are still exclusively borrowed.
+    pub unsafe fn add_to(&self, plans: [Plan; N]) {
+        self.for_each_pair(&plans, |own, other| unsafe { *other += *own }, |own, other| unsafe { *other += *own });
+        plans.into_iter().for_each(|plan| unsafe { plan.finish() });
     }
 
-    /// Adds one lane to the gradient that `plan` was paired with.
-    ///
-    /// # Safety
-    /// That gradient is still exclusively borrowed.
-    pub unsafe fn add_to(&self, lane: usize, plan: Plan) {
-        unsafe fn add<T: Copy + AddAssign, const N: usize>(lane: usize, batch: *mut T, run: *mut T, floats: usize) {
-            for index in 0..floats {
-                unsafe { *run.add(index) += *batch.add(index * N + lane) };
-            }
-        }
-        for (own, run) in self.runs(lane, &plan) {
-            // SAFETY: `runs` has compared the two.
-            if run.narrow.is_null() {
-                unsafe { add::<f64, N>(lane, own.wide, run.wide, run.floats) }
-            } else {
-                unsafe { add::<f32, N>(lane, own.narrow, run.narrow, run.floats) }
-            }
-        }
-        unsafe { plan.finish() }
-    }
-
-    /// Each entry beside `plan`'s. Only a `Wrapper` that changes its answer can make them differ.
+    /// Gives each number of the batch, in one pass over it, beside the matching shadow of that lane's plan.
     #[inline]
-    fn runs<'a>(&'a self, lane: usize, plan: &'a Plan) -> impl Iterator<Item = (&'a Entry, &'a Entry)> {
+    fn for_each_pair(&self, plans: &[Plan; N], narrow: impl Fn(*mut f32, *mut f32), wide: impl Fn(*mut f64, *mut f64)) {
+        #[inline]
+        fn run<T, const N: usize>(own: *mut T, others: [*mut T; N], floats: usize, f: impl Fn(*mut T, *mut T)) {
+            for index in 0..floats {
+                for (lane, other) in others.iter().enumerate() {
+                    f(own.wrapping_add(index * N + lane), other.wrapping_add(index));
+                }
+            }
+        }
         let outline = |entry: &Entry| (entry.floats, entry.origin, entry.narrow.is_null());
-        let alike = self.entries.iter().map(outline).eq(plan.entries.iter().map(outline));
-        assert!(lane < N && alike, "`Wrapper::inner` must return the same field every time");
-        self.entries.iter().zip(&plan.entries)
+        let is_alike = |plan: &Plan| self.entries.iter().map(outline).eq(plan.entries.iter().map(outline));
+        assert!(plans.iter().all(is_alike), "`Wrapper::inner` must return the same field every time");
+        for (index, own) in self.entries.iter().enumerate() {
+            if own.narrow.is_null() {
+                run(own.wide, plans.each_ref().map(|plan| plan.entries[index].wide), own.floats, &wide);
+            } else {
+                run(own.narrow, plans.each_ref().map(|plan| plan.entries[index].narrow), own.floats, &narrow);
+            }
+        }
+    }
+}
+
+impl Batch<1> {
+    /// Marks these numbers as the results of a forward request, whose tangents go where `runs` point.
+    ///
+    /// # Safety
+    /// The batch was made from `runs`, which are writable and outlive the request.
+    #[inline]
+    pub unsafe fn mark_as_results(&self, runs: &[Entry]) {
+        for (own, run) in self.entries.iter().zip(runs) {
+            if run.narrow.is_null() {
+                (0..run.floats).for_each(|index| unsafe { (*own.wide.add(index)).output(run.wide.add(index)) });
+            } else {
+                (0..run.floats).for_each(|index| unsafe { (*own.narrow.add(index)).output(run.narrow.add(index)) });
+            }
+        }
     }
 }
 

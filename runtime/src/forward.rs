@@ -4,10 +4,12 @@ use std::borrow::BorrowMut;
 use std::mem::MaybeUninit;
 use std::slice;
 
+use crate::argument::plan_gradient;
 use crate::batch::Batch;
 use crate::outputs::{Recorder, mark_tangents};
 use crate::plan::{Entry, Plan, pair_direction};
 use crate::request::{Forward, vary};
+use crate::reverse::gradient_by_runs;
 use crate::walk::{Visitor, Walk, same_shapes};
 use crate::{Argument, Differentiable, Float, Loss, Owned, grad};
 
@@ -117,8 +119,20 @@ pub fn jvp_batch<X: Argument + ?Sized, Y: Owned, const N: usize>(
 #[inline]
 #[track_caller]
 pub fn hvp<X: Argument + ?Sized, R: Loss>(f: impl FnOnce(&X) -> R, x: &X, v: &X) -> X::Gradient {
-    // SAFETY: `along` gives entries of `x`, one number wide.
-    let (_, [product]) = along(x, v, "v", |entries| unsafe { push_forward(|x: &X| grad(f, x), x, entries) });
+    if const { X::CONTENT.is_flat() } {
+        // SAFETY: `along` gives entries of `x`, one number wide.
+        let (_, [product]) = along(x, v, "v", |entries| unsafe { push_forward(|x: &X| grad(f, x), x, entries) });
+        return product;
+    }
+    let mut product = x.zeros_like();
+    let plan = plan_gradient(x, &mut product);
+    let runs = plan.entries.as_slice();
+    // SAFETY: the runs are those of `x`, and `product` is not touched while its plan is in use.
+    unsafe {
+        let evaluate = move |x: &X| gradient_by_runs(f, x, runs).mark_as_results(runs);
+        along(x, v, "v", |entries| vary::<Forward<1>, X, ()>(evaluate, x, entries));
+        plan.finish();
+    }
     product
 }
 

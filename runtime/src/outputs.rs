@@ -2,15 +2,15 @@
 
 use std::borrow::BorrowMut;
 use std::mem::MaybeUninit;
-use std::{array, ptr};
+use std::{array, ptr, slice};
 
 use crate::batch::zeros;
 use crate::float::Width;
-use crate::parameters::{count_floats, visit_one};
-use crate::walk::{Reader, Stop, Visitor, Walk};
+use crate::parameters::count_floats;
+use crate::walk::{Reader, Stop, Visitor, Walk, same_shapes};
 use crate::{Differentiable, Float, Owned, stop_gradient};
 
-/// Marks each float of `y` as a result, and says how many there are. Those after `count` are left unmarked.
+/// Marks each float of `y` as a result, and says how many there are. If that is more than `count`, some are not.
 ///
 /// # Safety
 /// `shadows` points to `count` groups, which outlive the request, and `N` is the request's width.
@@ -28,6 +28,16 @@ pub unsafe fn mark<Y: Differentiable + ?Sized, const N: usize>(y: &Y, shadows: *
                 unsafe { value.widen().output(self.shadows.add(self.seen).cast()) };
             }
             self.seen = self.seen.wrapping_add(1);
+        }
+
+        #[inline]
+        fn read_run<T: Float>(&mut self, values: &[T]) {
+            if values.len() <= self.count.saturating_sub(self.seen) {
+                for (index, value) in values.iter().enumerate() {
+                    unsafe { value.widen().output(self.shadows.add(self.seen).add(index).cast()) };
+                }
+            }
+            self.seen = self.seen.wrapping_add(values.len());
         }
     }
     let mut mark = Mark { shadows, count, seen: 0 };
@@ -112,23 +122,21 @@ impl<Y: Owned, const N: usize> Recorder<Y, N> {
 /// One value like `y` for each direction of `tangents`.
 #[inline]
 pub fn split<Y: Owned, const N: usize>(y: &Y, tangents: &[[f64; N]]) -> [Y; N] {
-    struct Fill<'a, const N: usize>(std::slice::Iter<'a, [f64; N]>, usize);
-    impl<const N: usize> Visitor<1, 0> for Fill<'_, N> {
+    struct Fill<'a, const N: usize>(slice::Iter<'a, [f64; N]>);
+    impl<const N: usize> Visitor<N, 0> for Fill<'_, N> {
         const ORDERED: bool = true;
 
         #[inline]
-        fn visit<T: Float>(&mut self, [target]: [&mut T; 1], _: [&T; 0]) -> Walk {
+        fn visit<T: Float>(&mut self, targets: [&mut T; N], _: [&T; 0]) -> Walk {
             if let Some(tangents) = self.0.next() {
-                *target = T::narrow(tangents[self.1]);
+                targets.into_iter().zip(tangents).for_each(|(target, &tangent)| *target = T::narrow(tangent));
             }
             Ok(())
         }
     }
-    array::from_fn(|direction| {
-        let mut tangent = y.zeros_like();
-        visit_one(&mut tangent, &mut Fill(tangents.iter(), direction));
-        tangent
-    })
+    let mut values = array::from_fn(|_| y.zeros_like());
+    assert!(Y::zip(values.each_mut(), [], &mut Fill(tangents.iter())).is_ok(), "a value's zeros differ in shape");
+    values
 }
 
 /// The floats of `seeds` in the order of `y`'s, which is not their own order when they hold hash maps. The error
@@ -147,22 +155,20 @@ fn weights_in_order<Y: Owned + BorrowMut<S>, S: Differentiable + ?Sized, const N
     y: &Y,
     seeds: [&S; N],
 ) -> Result<Vec<[f64; N]>, (usize, Stop)> {
-    struct Collect<'a, const N: usize>(std::slice::IterMut<'a, [f64; N]>, usize);
-    impl<const N: usize> Visitor<1, 1> for Collect<'_, N> {
+    struct Collect<'a, const N: usize>(slice::IterMut<'a, [f64; N]>);
+    impl<const N: usize> Visitor<1, N> for Collect<'_, N> {
         const ORDERED: bool = true;
 
         #[inline]
-        fn visit<T: Float>(&mut self, _: [&mut T; 1], [weight]: [&T; 1]) -> Walk {
+        fn visit<T: Float>(&mut self, _: [&mut T; 1], seeds: [&T; N]) -> Walk {
             if let Some(weights) = self.0.next() {
-                weights[self.1] = weight.widen();
+                *weights = seeds.map(|seed| seed.widen());
             }
             Ok(())
         }
     }
     let (mut order, mut weights) = (y.zeros_like(), zeros(count_floats(y)));
-    for (direction, seed) in seeds.into_iter().enumerate() {
-        S::zip([order.borrow_mut()], [seed], &mut Collect(weights.iter_mut(), direction))
-            .map_err(|stop| (direction, stop))?;
-    }
-    Ok(weights)
+    let Err(stop) = S::zip([order.borrow_mut()], seeds, &mut Collect(weights.iter_mut())) else { return Ok(weights) };
+    let mismatch = |direction| Some((direction, same_shapes([order.borrow_mut()], [seeds[direction]]).err()?));
+    Err((0..N).find_map(mismatch).unwrap_or((0, stop)))
 }

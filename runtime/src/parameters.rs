@@ -117,6 +117,11 @@ pub(crate) fn count_floats<X: Differentiable + ?Sized>(x: &X) -> usize {
         fn read<T: Float>(&mut self, _: T) {
             self.0 += 1;
         }
+
+        #[inline]
+        fn read_run<T: Float>(&mut self, values: &[T]) {
+            self.0 += values.len();
+        }
     }
     let mut count = Count(0);
     x.for_each_float(&mut count);

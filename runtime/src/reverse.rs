@@ -7,6 +7,7 @@ use crate::argument::{accumulate, plan_gradient};
 use crate::batch::Batch;
 use crate::float::Width;
 use crate::outputs::{mark, weights};
+use crate::plan::Entry;
 use crate::primitives::__zymase_detach;
 use crate::request::{Reverse, vary};
 use crate::walk::Reader;
@@ -79,6 +80,22 @@ where
     G: Accumulator<X> + ?Sized,
 {
     accumulate(|x: &X| seeded(f(x)), x, dx)
+}
+
+/// The gradient in buffers that hold nothing but floats, which keeps an enclosing derivative on the fast path even
+/// when `x` has floats beside pointers.
+///
+/// # Safety
+/// `runs` come from pairing `x`.
+#[inline]
+pub(crate) unsafe fn gradient_by_runs<X: Argument + ?Sized, R: Loss>(
+    f: impl FnOnce(&X) -> R,
+    x: &X,
+    runs: &[Entry],
+) -> Batch<1> {
+    let adjoints = Batch::zeros(runs);
+    unsafe { vary::<Reverse<1>, X, R>(|x: &X| seeded(f(x)), x, adjoints.entries()) };
+    adjoints
 }
 
 #[inline]
@@ -157,10 +174,8 @@ pub fn vjp_batch<X: Argument + ?Sized, Y: Owned, const N: usize>(
     };
     // SAFETY: the batch was made from `x`.
     let (y, _) = unsafe { vary::<Reverse<N>, X, _>(evaluate, x, adjoints.entries()) };
-    for (lane, gradient) in gradients.iter_mut().enumerate() {
-        // SAFETY: `gradient` is borrowed for the whole call.
-        unsafe { adjoints.add_to(lane, plan_gradient(x, gradient)) };
-    }
+    // SAFETY: the gradients are not touched while their plans are in use.
+    unsafe { adjoints.add_to(gradients.each_mut().map(|gradient| plan_gradient(x, gradient))) };
     (y, gradients)
 }
 

@@ -8,6 +8,14 @@ use crate::{Differentiable, Float};
 pub trait Reader {
     /// Takes the next float.
     fn read<T: Float>(&mut self, value: T);
+
+    /// Takes the next floats at once, for a reader that has a faster way.
+    #[inline]
+    fn read_run<T: Float>(&mut self, values: &[T]) {
+        for &value in values {
+            self.read(value);
+        }
+    }
 }
 
 /// Receives matching floats of `M` values that it may write and `N` that it reads.

@@ -1,30 +1,32 @@
 //! From a request, which sits inside the `zymase` crate's generic functions, out to the user's own call.
 
+use std::collections::VecDeque;
+
 use super::sources::Sources;
 use crate::diagnostic::Frame;
 use crate::llvm::{LlvmError, Value};
 
-/// More than the `zymase` crate ever nests its own calls; ends the climb on recursion.
-const MAX_CLIMB: usize = 12;
+/// More calls than the `zymase` crate ever has above one request; ends the climb on recursion.
+const MAX_CALLS: usize = 48;
 
-/// The user's frames if a single line of calls leads to them, and otherwise the frames that are certain.
+/// The frames of the nearest call that the user wrote, or the request's own if there is none.
+///
+/// A request is built for one loss, so when several calls share it, each is a call of that loss.
 pub fn chain_to<'ctx>(
     sources: &mut Sources<'ctx>,
     owner: usize,
     request: Value<'ctx>,
 ) -> Result<Vec<Frame>, LlvmError> {
-    let (mut unit, mut call, mut chain) = (owner, request, Vec::new());
-    for _ in 0..MAX_CLIMB {
-        chain.extend(call.frames());
-        if let Some(first) = chain.iter().position(|frame| !is_ours(frame)) {
-            return Ok(chain.split_off(first));
+    let mut pending = VecDeque::from([(owner, request)]);
+    for _ in 0..MAX_CALLS {
+        let Some((unit, call)) = pending.pop_front() else { break };
+        let mut frames = call.frames();
+        if let Some(first) = frames.iter().position(|frame| !is_ours(frame)) {
+            return Ok(frames.split_off(first));
         }
-        match sources.calls_of(unit, call.enclosing_function())?[..] {
-            [only] => (unit, call) = only,
-            _ => break,
-        }
+        pending.extend(sources.calls_of(unit, call.enclosing_function())?);
     }
-    Ok(chain)
+    Ok(request.frames())
 }
 
 fn is_ours(frame: &Frame) -> bool {

@@ -62,9 +62,7 @@ impl<const N: usize> Paired<N> {
     #[inline]
     pub unsafe fn add_to<X: Accumulator<X> + ?Sized>(self, name: &str, x: &X, dx: [*mut X; N]) {
         let Some(batch) = &self.batch else { return unsafe { self.plan.finish() } };
-        for (lane, dx) in dx.into_iter().enumerate() {
-            unsafe { batch.add_to(lane, checked_plan(name, x, &mut *dx)) };
-        }
+        unsafe { batch.add_to(dx.map(|dx| checked_plan(name, x, &mut *dx))) };
     }
 
     #[inline]

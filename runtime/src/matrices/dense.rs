@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use super::sweeps::{Numbered, same_outputs, unit};
 use crate::witness::lanes;
-use crate::{Argument, Float, Loss, Output, Owned, grad};
+use crate::{Argument, Float, Loss, Output, Owned};
 
 /// The rows or columns that one run of the function gives.
 const WIDTH: usize = 8;
@@ -53,7 +53,7 @@ pub fn hessian<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R, x: &X)
     let x = Numbered::new(x);
     let mut matrix = Matrix::new(x.inputs);
     matrix.set_rows(x.inputs);
-    matrix.fill_by_columns(&x, &mut |x: &X| grad(&mut f, x))
+    matrix.fill_by_columns(&x, &mut x.gradient_of(&mut f))
 }
 
 /// A row-major matrix that is being filled.

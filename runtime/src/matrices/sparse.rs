@@ -7,7 +7,7 @@ use super::structure::Structure;
 use super::sweeps::Numbered;
 use super::{colouring, star};
 use crate::float::Width;
-use crate::{Argument, Loss, Output, Owned, grad};
+use crate::{Argument, Loss, Output, Owned};
 
 /// [`jacobian`](crate::jacobian) as a sparse matrix in compressed rows.
 ///
@@ -41,14 +41,10 @@ pub fn sparse_jacobian<X: Argument + ?Sized, Y: Output>(mut f: impl FnMut(&X) ->
 /// ```
 #[track_caller]
 pub fn sparse_hessian<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R, x: &X) -> CsMat<R::Value> {
-    let (x, mut gradient) = (Numbered::new(x), gradient_of(&mut f));
+    let x = Numbered::new(x);
+    let mut gradient = x.gradient_of(&mut f);
     let pattern = HessianPattern::colour(x.structure(&mut gradient));
     pattern.evaluate(&x, &mut gradient, false).into_matrix()
-}
-
-/// One closure type for each loss, so that each of its derivatives is built once.
-fn gradient_of<X: Argument + ?Sized, R: Loss>(f: &mut impl FnMut(&X) -> R) -> impl FnMut(&X) -> X::Gradient {
-    move |x| grad(&mut *f, x)
 }
 
 /// Where a Jacobian has entries, and the few directions that give them all.
@@ -122,7 +118,8 @@ impl HessianPattern {
     /// The pattern of the Hessian of `f` at `x`, from one run.
     #[track_caller]
     pub fn new<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R, x: &X) -> Self {
-        Self::colour(Numbered::new(x).structure(&mut gradient_of(&mut f)))
+        let x = Numbered::new(x);
+        Self::colour(x.structure(&mut x.gradient_of(&mut f)))
     }
 
     /// The Hessian of `f` at `x`, with this pattern's entries.
@@ -131,7 +128,8 @@ impl HessianPattern {
     /// If the number of floats in `x` differs from the pattern's.
     #[track_caller]
     pub fn hessian<X: Argument + ?Sized, R: Loss>(&self, mut f: impl FnMut(&X) -> R, x: &X) -> CsMat<R::Value> {
-        self.reuse(&Numbered::new(x), &mut gradient_of(&mut f))
+        let x = Numbered::new(x);
+        self.reuse(&x, &mut x.gradient_of(&mut f))
     }
 
     #[track_caller]

@@ -1,5 +1,7 @@
 //! Runs of a function whose inputs and outputs are known by their place in the order of `to_flat`.
 
+use std::ptr;
+
 use super::sets::Sets;
 use super::structure::Structure;
 use crate::argument::plan_gradient;
@@ -9,8 +11,9 @@ use crate::parameters::visit_one;
 use crate::plan::Shadows;
 use crate::primitives::__zymase_attach;
 use crate::request::{Forward, Mode, Reverse, differentiate, vary};
+use crate::reverse::gradient_by_runs;
 use crate::walk::{Visitor, Walk};
-use crate::{Argument, Float, Owned, stop_gradient};
+use crate::{Argument, Float, Loss, Owned, stop_gradient};
 
 /// Forward mode in which a tangent is the number of a set of inputs.
 struct Pattern;
@@ -47,13 +50,8 @@ impl<'a, X: Argument + ?Sized> Numbered<'a, X> {
         let (mut numbered, mut count) = (shape.zeros_like(), Number(0));
         visit_one(&mut numbered, &mut count);
         assert!(count.0 < Sets::LIMIT, "a matrix cannot have {} columns", count.0);
-        let mut plan = plan_gradient(shape, &mut numbered);
-        let mut numbers = Batch::zeros(&plan.entries);
-        // SAFETY: `numbered` is not touched while the plan is in use.
-        unsafe {
-            plan.load();
-            numbers.load(0, &plan);
-        }
+        // SAFETY: `numbered` is not touched while its plan is in use.
+        let numbers = unsafe { Batch::copy_of(&mut [plan_gradient(shape, &mut numbered)]) };
         Self { x, numbers, inputs: count.0 }
     }
 
@@ -100,6 +98,23 @@ impl<'a, X: Argument + ?Sized> Numbered<'a, X> {
         // SAFETY: the batch was made from `x`.
         same_outputs(outputs, unsafe { vary::<Reverse<N>, X, _>(evaluate, self.x, shadows.entries()) }.0);
 
+        self.in_order(&shadows)
+    }
+
+    /// The function whose Jacobian is the Hessian of `f`. It has one type for each loss, so that each of its derivatives
+    /// is built once.
+    #[inline]
+    pub fn gradient_of<R: Loss>(&self, f: &mut impl FnMut(&X) -> R) -> impl FnMut(&X) -> Vec<[f64; 1]> {
+        move |x| {
+            assert!(ptr::eq(x, self.x), "the gradient is taken where the inputs were numbered");
+            // SAFETY: the numbers were made from `x`.
+            self.in_order(&unsafe { gradient_by_runs(&mut *f, x, self.numbers.entries()) })
+        }
+    }
+
+    /// The shadows of each input in turn.
+    #[inline]
+    fn in_order<const N: usize>(&self, shadows: &Batch<N>) -> Vec<[f64; N]> {
         let mut adjoints = zeros(self.inputs);
         for (shadow, input) in shadows.narrow.iter().zip(self.narrow_inputs()) {
             if let Some(input) = input {

@@ -52,8 +52,15 @@ unsafe impl<T: Owned> Differentiable for [T] {
 
     #[inline]
     fn for_each_float<R: Reader>(&self, reader: &mut R) {
-        for element in self {
-            element.for_each_float(reader);
+        // SAFETY: each cast is of elements that are one float of that width.
+        if const { T::CONTENT.is_f32() && size_of::<T>() == size_of::<f32>() } {
+            reader.read_run(unsafe { slice::from_raw_parts(self.as_ptr().cast::<f32>(), self.len()) });
+        } else if const { matches!(T::CONTENT, Content::F64) && size_of::<T>() == size_of::<f64>() } {
+            reader.read_run(unsafe { slice::from_raw_parts(self.as_ptr().cast::<f64>(), self.len()) });
+        } else {
+            for element in self {
+                element.for_each_float(reader);
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use zymase::{JacobianPattern, grad, hvp, jvp, jvp_batch, vjp_batch};
+use zymase::{JacobianPattern, grad, hvp, jvp, jvp_batch, sparse_jacobian, vjp_batch};
 use zymase_tests::assert_panics;
 
 #[derive(Clone, Copy, Debug)]
@@ -44,4 +44,10 @@ fn each_fault_in_each_mode() {
             assert_eq!(slope(Fault::None), expected);
         }
     }
+}
+
+#[test]
+fn the_error_names_the_call_that_asked_for_a_matrix() {
+    let f = |x: &[f64]| vec![square(x[0], Fault::MaskedBits)];
+    assert_panics(&format!("refusals.rs:{}:", line!()), || sparse_jacobian(f, &[1.1]));
 }

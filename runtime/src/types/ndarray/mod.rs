@@ -55,6 +55,9 @@ unsafe impl<A: Owned + Clone, D: Dimension> Differentiable for ArrayRef<A, D> {
 
     #[inline]
     fn for_each_float<R: Reader>(&self, reader: &mut R) {
+        if let Some(elements) = self.as_slice() {
+            return elements.for_each_float(reader);
+        }
         for element in self {
             element.for_each_float(reader);
         }
