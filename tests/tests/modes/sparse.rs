@@ -35,7 +35,7 @@ fn a_large_tridiagonal_takes_three_sweeps_in_one_run() {
 #[test]
 fn no_rows_no_columns_or_no_entries() {
     for (rows, columns) in [(0, 0), (0, 3), (3, 0), (2, 2)] {
-        let (f, x) = (|x: &[f64]| vec![x.iter().filter(|&&v| v < 0.0).sum::<f64>(); rows], vec![1.5; columns]);
+        let (f, x) = (|x: &[f64]| vec![x.iter().skip(9).sum::<f64>(); rows], vec![1.5; columns]);
         let pattern = JacobianPattern::new(f, &x);
         assert_eq!((pattern.sweeps(), pattern.jacobian(f, &x)), (0, CsMat::zero((rows, columns))));
     }
