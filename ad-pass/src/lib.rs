@@ -3,6 +3,7 @@
 mod activity_report;
 mod analysis;
 mod batch;
+mod checkpoint;
 pub mod diagnostic;
 pub mod enzyme;
 mod fast_math;

@@ -135,6 +135,8 @@ pub struct Linearized {
     /// `None` for a function that the pass made up.
     pub instance: Option<Instance>,
     pub shadow_blocks: Vec<ShadowBlock>,
+    /// For each instruction that was added, the one of the original that it serves.
+    pub serves: SecondaryMap<Inst, Option<Inst>>,
     /// Of the addresses of loads and stores.
     pub zones: SecondaryMap<Value, Option<u8>>,
     /// The primal code, with shadows, handles and slopes.
@@ -153,6 +155,7 @@ impl Linearized {
         Linearized {
             instance,
             shadow_blocks: Vec::new(),
+            serves: SecondaryMap::new(),
             zones: SecondaryMap::new(),
             function,
             tangents,

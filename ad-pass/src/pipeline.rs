@@ -1,6 +1,7 @@
 //! The passes in order, for each request of a module from the innermost out.
 
 use crate::analysis::Analysis;
+use crate::checkpoint::Checkpoints;
 use crate::forward::forward_all;
 use crate::ir::{Counters, Generated, verify::verify};
 use crate::lift::lift;
@@ -179,7 +180,18 @@ impl<'ctx> Pipeline<'_, 'ctx> {
 
         let mut generated = Generated::new(self.counters);
         let (table, is_split) = (generated.table(), mode.direction == Direction::Split);
-        let linearized = linearize(&analysis, &reporter, mode, table, &mut generated, &mut self.outcome.diagnostics);
+        let is_final = !is_inner && mode.width == 1;
+        let checkpoints = Checkpoints::plan(&analysis, &reporter, mode, is_final, &mut self.outcome.diagnostics);
+        let mut linearized = linearize(
+            &analysis,
+            &reporter,
+            mode,
+            table,
+            &checkpoints.rewritten,
+            &mut generated,
+            &mut self.outcome.diagnostics,
+        );
+        checkpoints.install(&analysis, &mut linearized, &mut generated);
         let root = linearized[0].0;
         if mode.is_forward() {
             forward_all(linearized, (mode.direction == Direction::Pattern).then_some(table), &mut generated);
@@ -188,7 +200,8 @@ impl<'ctx> Pipeline<'_, 'ctx> {
                 tape: lifted.program.nesting(),
                 split: is_split,
                 planning: self.options.tuning.planning,
-                is_final: !is_inner && mode.width == 1,
+                is_final,
+                replayed: &checkpoints.replayed,
             };
             self.outcome.diagnostics.extend(transpose_all(linearized, &analysis, &reporter, settings, &mut generated));
         }

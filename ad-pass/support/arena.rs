@@ -78,14 +78,14 @@ extern "C-unwind" fn zymase_shadow_size(_: &Context, block: *mut usize) -> usize
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_arena_mark(context: &Context) -> *mut u8 {
+pub extern "C-unwind" fn zymase_arena_mark(context: &Context) -> *mut u8 {
     context.arena.next
 }
 
 /// Takes back all the blocks that came after the mark. The newest chunk stays, and serves from its start.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_arena_rewind(context: &mut Context, mark: *mut u8) {
+pub extern "C-unwind" fn zymase_arena_rewind(context: &mut Context, mark: *mut u8) {
     let holds_mark = |chunk: *mut Chunk| unsafe { chunk.is_null() || (chunk.cast() < mark && mark <= (*chunk).end) };
     let arena = &mut context.arena;
     if holds_mark(arena.chunk) {

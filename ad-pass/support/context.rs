@@ -2,6 +2,7 @@
 
 use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, split::Split};
 use crate::{lasting::Lasting, tables::Tables, tape::Tape, totals::Range, transient::Transients};
+use crate::{blocks::Blocks, checkpoints::Checkpoints, log::Log};
 use core::cell::Cell;
 use core::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -19,6 +20,11 @@ pub struct Context {
     pub transients: Transients,
     pub ranges: *mut Range,
     pub lasting: Lasting,
+    pub checkpoints: Checkpoints,
+    pub blocks: Blocks,
+    pub log: Log,
+    /// Set once those three are in use, so that other derivatives need not hold their code.
+    pub reset_checkpoints: Option<fn(&mut Context)>,
     pub split: Split,
     pub watch: Watch,
     sink: ErrorSink,
@@ -28,6 +34,8 @@ pub struct Context {
     /// The error for a result whose tangent is NaN, once a tangent was made NaN for being unknown.
     unknown: *const c_char,
     formatted: bool,
+    /// The pool is to be emptied when this context comes back.
+    trims: bool,
     scratch: Block,
     zeros: Block,
 }
@@ -76,7 +84,11 @@ extern "C-unwind" fn zymase_acquire(sink: ErrorSink) -> *mut Context {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C-unwind" fn zymase_release(context: &mut Context) {
+pub extern "C-unwind" fn zymase_release(context: *mut Context) {
+    let context = unsafe { &mut *context };
+    if let Some(reset) = context.reset_checkpoints.take() {
+        reset(context);
+    }
     context.tapes.iter_mut().for_each(Tape::reset);
     context.arena.reset();
     context.slots.reset();
@@ -89,7 +101,11 @@ pub extern "C-unwind" fn zymase_release(context: &mut Context) {
     context.first_error.set(core::ptr::null());
     unsafe {
         context.next_idle = libc::pthread_getspecific(POOL).cast();
-        libc::pthread_setspecific(POOL, (&raw mut *context).cast());
+        let (trims, context) = (context.trims, (&raw mut *context).cast());
+        libc::pthread_setspecific(POOL, if trims { core::ptr::null_mut() } else { context });
+        if trims {
+            destroy_pool(context);
+        }
     }
 }
 
@@ -128,7 +144,7 @@ pub extern "C-unwind" fn zymase_fail(context: &Context, text: *const c_char) -> 
     if context.first_error.get().is_null() {
         context.first_error.set(text);
     }
-    report(context.sink, context.first_error.get())
+    report(context.sink.filter(|_| !context.checkpoints.is_replaying), context.first_error.get())
 }
 
 #[unsafe(no_mangle)]
@@ -182,4 +198,9 @@ extern "C-unwind" fn zymase_scratch(context: *mut Context) -> *mut Block {
 #[unsafe(no_mangle)]
 extern "C-unwind" fn zymase_zeros(context: *mut Context) -> *mut Block {
     unsafe { &raw mut (*context).zeros }
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_trim(context: &mut Context) {
+    context.trims = true;
 }

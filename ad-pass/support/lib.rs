@@ -5,13 +5,17 @@
 #![no_std]
 
 mod arena;
+mod blocks;
 mod captures;
+mod checkpoints;
 mod context;
 mod handles;
 mod keyed;
 mod lasting;
 mod libc;
 mod limits;
+mod list;
+mod log;
 mod sets;
 mod split;
 mod tables;

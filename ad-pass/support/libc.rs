@@ -2,6 +2,8 @@
 
 use core::ffi::{c_char, c_int, c_uint};
 
+pub const READ_WRITE: c_int = 3;
+pub const PRIVATE_ANONYMOUS: c_int = 0x22;
 pub const O_CLOEXEC: c_int = 1 << 19;
 
 unsafe extern "C" {
@@ -13,6 +15,7 @@ unsafe extern "C" {
     pub fn munmap(start: *mut u8, size: usize) -> c_int;
     pub fn realloc(old: *mut u8, size: usize) -> *mut u8;
     pub fn free(old: *mut u8);
+    pub fn memcmp(a: *const u8, b: *const u8, length: usize) -> c_int;
     pub fn strlen(text: *const c_char) -> usize;
     pub fn open(path: *const c_char, flags: c_int, ...) -> c_int;
     pub fn read(file: c_int, bytes: *mut u8, length: usize) -> isize;

@@ -34,7 +34,7 @@ extern "C-unwind" fn finish(split: *mut Split) {
         let context = split.byte_sub(offset_of!(Context, split)).cast::<Context>();
         if let Some(reverse) = (*split).reverse.take() {
             reverse(context);
-            zymase_release(&mut *context);
+            zymase_release(context);
         }
     }
 }

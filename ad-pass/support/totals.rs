@@ -84,7 +84,7 @@ extern "C-unwind" fn zymase_note_range(
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_in_use(context: &Context) -> usize {
+pub extern "C-unwind" fn zymase_in_use(context: &Context) -> usize {
     context.tapes.iter().map(|tape| tape.used()).sum::<usize>() + context.arena.handed_out
 }
 

@@ -1,5 +1,7 @@
 //! The inputs that the benchmarks share, and the hand-written gradient that they compare against.
 
+pub mod yardsticks;
+
 use ndarray::{Array1, Array2};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};

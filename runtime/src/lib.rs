@@ -31,6 +31,7 @@
 //! | get a whole matrix | [`jacobian`], [`sparse_jacobian`], [`sparse_hessian`], [`JacobianPattern`], [`HessianPattern`] |
 //! | move over from nightly's `std::autodiff` | [`autodiff_forward`], [`autodiff_reverse`] |
 //! | hold a value constant | [`stop_gradient`] |
+//! | bound the memory of a long computation | [`checkpoint`], [`steps`], [`steps_while`], [`release_memory`] |
 //! | update parameters | [`zip_mut`], [`zeros_like`], [`set_zero`], [`to_flat`], [`set_flat`] |
 //! | test a gradient | [`check_grad`] |
 //! | use your own types | [`Differentiable`](trait@Differentiable), [`Wrapper`] |
@@ -44,6 +45,7 @@ mod argument;
 mod attributes;
 mod batch;
 mod check;
+mod checkpoint;
 mod content;
 mod differentiable;
 mod float;
@@ -56,6 +58,7 @@ mod plan;
 mod primitives;
 mod request;
 mod reverse;
+mod steps;
 mod types;
 mod walk;
 mod widest;
@@ -73,6 +76,7 @@ pub use zymase_macros::{Differentiable, autodiff_forward, autodiff_reverse};
 
 pub use argument::{Accumulator, Argument};
 pub use check::{CheckError, check_grad};
+pub use checkpoint::{checkpoint, release_memory};
 pub use differentiable::{Differentiable, Owned};
 pub use float::{Float, Loss};
 pub use forward::{hvp, jvp, jvp_batch, jvp_into};
@@ -80,6 +84,7 @@ pub use forward::{hvp, jvp, jvp_batch, jvp_into};
 pub use matrices::{HessianPattern, JacobianPattern, hessian, jacobian, sparse_hessian, sparse_jacobian};
 pub use parameters::{set_flat, set_zero, to_flat, zeros_like, zip_mut};
 pub use reverse::{grad, grad_into, stop_gradient, try_value_and_grad, value_and_grad, vjp, vjp_batch, vjp_with};
+pub use steps::{steps, steps_while};
 pub use widest::Output;
 pub use wrapper::Wrapper;
 

@@ -78,3 +78,24 @@ pub unsafe extern "C" fn __zymase_detach(to: *mut u8, from: *const u8, size: usi
     // SAFETY: the caller passes two distinct values of `size` bytes.
     unsafe { ptr::copy_nonoverlapping(from, to, size) }
 }
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C-unwind" fn __zymase_checkpoint(
+    env: *mut u8,
+    body: unsafe extern "C-unwind" fn(env: *mut u8),
+    _allocator: *const u8,
+) {
+    // SAFETY: the caller made `env` for `body`.
+    unsafe { body(env) }
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn __zymase_saved_bytes() -> usize {
+    0
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn __zymase_trim() {}

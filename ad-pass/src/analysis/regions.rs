@@ -223,14 +223,15 @@ impl<'a, 'p> Regions<'a, 'p> {
 }
 
 /// Refuses what keeps derivatives in places that the analysis does not follow.
-fn check_plain(analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstacle> {
+pub fn check_plain(analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstacle> {
     let is_handle = |node| analysis.activity.is_active(node) && analysis.form(node) == Form::Shadow;
     let has_handles = |(object, kind)| {
         analysis.flow.memory.is_keyed(object)
             || (kind != Use::ReadPointers && analysis.classes.demotion(analysis.activity.object_node(object)).is_some())
     };
     match site.data.op {
-        Op::Marker(Marker::Detach | Marker::Export) => Ok(()),
+        _ if site.function.checkpoints.contains(&site.inst) => Err("it holds a checkpoint"),
+        Op::Marker(Marker::Detach | Marker::Export | Marker::SavedBytes) => Ok(()),
         op if op.needs_context() || matches!(op, Op::Marker(_)) => Err("it holds a part of another derivative"),
         _ if analysis.flow.applies_rule(site) => Err("it calls a function that has a rule"),
         _ if site.results().any(is_handle) || uses_at(analysis, site).into_iter().any(has_handles) => {
@@ -240,7 +241,7 @@ fn check_plain(analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstacle> 
     }
 }
 
-fn made_at(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Object> {
+pub fn made_at(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Object> {
     let object = *analysis.flow.instances.all[site.instance].objects.get(&site.inst)?;
     matches!(analysis.flow.memory.kind(object), Kind::Stack { .. } | Kind::Heap).then_some(object)
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 pub struct Stability {
     /// The last tick at which an object, under any of its names, may change. Zero is never.
-    last_change: SecondaryMap<Object, Tick>,
+    pub last_change: SecondaryMap<Object, Tick>,
     /// Whether it may be outside memory under another name.
     pub is_shared: SecondaryMap<Object, bool>,
 }
@@ -102,7 +102,7 @@ impl Stability {
                 Op::Foreign(Effect::Inert { .. } | Effect::Format { .. }) => {
                     objects.extend(flow.reach_of_args(site, site.tick))
                 }
-                Op::Foreign(Effect::Unknown(_) | Effect::Wait) => objects.extend([flow.outside]),
+                Op::Foreign(Effect::Unknown(_) | Effect::Ruled(_) | Effect::Wait) => objects.extend([flow.outside]),
                 _ => {}
             }
         }

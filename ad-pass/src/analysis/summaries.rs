@@ -169,7 +169,13 @@ impl Flow<'_> {
                 let within = Offsets::between(0, self.size(site, 2).saturating_sub(1));
                 self.changed |= self.memory.put(&self.facts[site.arg(0)], within, 1, &holds, site.tick);
             }
-            Marker::Mode | Marker::Output | Marker::Seed | Marker::Export | Marker::Attach => {}
+            Marker::SavedBytes
+            | Marker::Trim
+            | Marker::Mode
+            | Marker::Output
+            | Marker::Seed
+            | Marker::Export
+            | Marker::Attach => {}
         }
     }
 

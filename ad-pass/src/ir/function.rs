@@ -19,6 +19,8 @@ pub struct Function {
     pub dispatches: bool,
     /// Nothing varies in it, or in what it calls.
     pub is_inactive: bool,
+    /// The calls whose reverse is to run them again.
+    pub checkpoints: Vec<Inst>,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub insts: PrimaryMap<Inst, InstData>,
     pub values: PrimaryMap<Value, ValueData>,
@@ -141,6 +143,7 @@ impl Function {
             origin,
             dispatches: false,
             is_inactive: false,
+            checkpoints: Vec::new(),
             blocks,
             insts: PrimaryMap::new(),
             values: PrimaryMap::new(),
@@ -254,6 +257,12 @@ impl Function {
             Def::Result(inst) => Some(self.insts[inst].block),
             Def::Constant(_) => None,
         }
+    }
+
+    /// Gives an instruction's results another meaning, which owes nothing to the input.
+    pub fn redefine(&mut self, inst: Inst, op: Op, args: &[Value]) {
+        let data = &mut self.insts[inst];
+        (data.op, data.args, data.origin, data.unwind) = (op, args.into(), None, None);
     }
 
     /// Moves the last instruction of a block up to just after its operands.

@@ -243,6 +243,8 @@ pub enum Space {
     Primal,
     Shadow,
     Tape,
+    /// May overlap any of the others.
+    Any,
 }
 
 /// Links the pushes and pops of one record. Each level of nesting has a tape of its own.
@@ -332,6 +334,8 @@ pub enum Marker {
     Export,
     Detach,
     Attach,
+    SavedBytes,
+    Trim,
 }
 
 impl Marker {
@@ -391,6 +395,20 @@ routines! {
     Collect "zymase_collect",
     CollectIfDue "zymase_collect_if_due",
     ApplyTotals "zymase_apply_totals",
+    Trim "zymase_trim",
+    SavedBytes "zymase_saved_bytes",
+    NoteBlock "zymase_block_note",
+    LeaveBlock "zymase_block_leave",
+    LeaveLocal "zymase_block_leave_local",
+    UntapedShadow "zymase_untaped_shadow",
+    ReplayedShadow "zymase_replayed_shadow",
+    ExtendLog "zymase_log_extend",
+    ReadLog "zymase_log_read",
+    BeginCheckpoint "zymase_checkpoint_begin",
+    EndCheckpoint "zymase_checkpoint_end",
+    BeginReplay "zymase_replay_begin",
+    EndReplay "zymase_replay_end",
+    DropCheckpoint "zymase_checkpoint_drop",
     Begin "zymase_begin",
     Slot "zymase_slot",
     Key "zymase_key",

@@ -92,6 +92,8 @@ impl Generated {
 pub trait Source {
     /// The origin's place in the source, and then the places that it was inlined into.
     fn frames(&self, origin: Origin) -> Vec<Frame>;
+    fn is_intrinsic(&self, origin: Origin) -> bool;
+
     /// What a call calls, or what an instruction is, in words for a message.
     fn describe(&self, origin: Origin) -> String;
 }

@@ -41,7 +41,11 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             let args = [self.operands(call), self.scalars(callee)].concat();
             return self.emit(call, op, &args, &[]);
         }
-        self.keep(call, op)
+        let results = self.keep(call, op);
+        if matches!(op, Op::Call(_)) && rule_for(&name) == Some(Rule::Checkpoint) {
+            self.function.checkpoints.extend(self.function.blocks[self.block].insts.last());
+        }
+        results
     }
 
     fn named_call(&mut self, call: llvm::Value<'ctx>, callee: llvm::Value<'ctx>, name: &str) -> Option<Op> {
@@ -65,6 +69,12 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             Some(Rule::Math(rule)) => return self.fits(call, rule).then(|| math(rule)),
             Some(Rule::Marker(marker)) => return Some(Op::Marker(marker)),
             Some(Rule::Effect(effect)) => return Some(Op::Foreign(self.with_result_size(call, effect))),
+            // Its first operand is the body's, and the others are left over, like a dispatcher's pointer.
+            Some(Rule::Checkpoint) => {
+                let body =
+                    call.arguments().get(1).copied().filter(|&body| body.is_function() && has_readable_body(body))?;
+                return Some(Op::Call(self.lifter.function(body)));
+            }
             Some(Rule::Model(model)) => self.lifter.module.symbol(model)?,
             _ => self.lifter.stand_ins.get(&callee).copied().unwrap_or(callee),
         };

@@ -28,6 +28,10 @@ impl Source for Origins<'_> {
         self.0[origin].frames()
     }
 
+    fn is_intrinsic(&self, origin: Origin) -> bool {
+        self.0[origin].callee().is_some_and(|callee| callee.name().starts_with("llvm."))
+    }
+
     fn describe(&self, origin: Origin) -> String {
         match self.0[origin].callee() {
             Some(callee) => format!("`{}`", known::readable(&callee.name())),

@@ -27,7 +27,7 @@ use crate::mode::Mode;
 use crate::report::{Problem, Reporter};
 use carriers::Shadow;
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 /// The two functions that stand for an instance.
@@ -60,12 +60,13 @@ pub struct Shared<'a, 'p> {
     tables: FxHashMap<Table, Table>,
 }
 
-/// The root comes first.
+/// The root comes first. Those `also_rewritten` get functions of their own even if nothing varies in them.
 pub fn linearize(
     analysis: &Analysis<'_>,
     reporter: &Reporter<'_>,
     mode: Mode,
     table: Table,
+    also_rewritten: &FxHashSet<Instance>,
     generated: &mut Generated,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<(Sweeps, Linearized)> {
@@ -94,7 +95,7 @@ pub fn linearize(
         watches_captures,
         channels,
     };
-    let rewritten = shared.instances_to_rewrite();
+    let rewritten = shared.instances_to_rewrite(also_rewritten);
     for &instance in &rewritten {
         shared.sweeps[instance] = Some(shared.new_sweeps());
     }
@@ -109,9 +110,10 @@ impl Shared<'_, '_> {
         Sweeps { forward: self.generated.reserve(), reverse: self.generated.reserve() }
     }
 
-    fn instances_to_rewrite(&self) -> Vec<Instance> {
+    fn instances_to_rewrite(&self, also: &FxHashSet<Instance>) -> Vec<Instance> {
         let instances = &self.analysis.flow.instances;
-        let mut rewrite: Vec<bool> = instances.all.keys().map(|instance| self.has_work(instance)).collect();
+        let mut rewrite: Vec<bool> =
+            instances.all.keys().map(|instance| also.contains(&instance) || self.has_work(instance)).collect();
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (instance, data) in instances.all.iter().rev() {
@@ -209,7 +211,10 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         for &block in &self.cfg.order {
             self.block = block;
             for &inst in &original.blocks[block].insts {
+                let first_added = self.out.function.insts.len();
                 self.instruction(self.analysis.flow.instances.site(self.instance, inst));
+                (first_added..self.out.function.insts.len())
+                    .for_each(|added| self.out.serves[Inst::from_u32(added as u32)] = Some(inst));
             }
             self.release_frame();
             self.leave_block();
@@ -264,6 +269,12 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         match data.op {
             Op::Fresh | Op::Marker(Marker::Mode | Marker::Output | Marker::Seed | Marker::Attach) => return,
             Op::Marker(Marker::Detach) => {}
+            Op::Marker(Marker::Trim) => data.op = Op::Support(Routine::Trim),
+            // Zero, unless checkpoints turn out to be in effect.
+            Op::Marker(Marker::SavedBytes) => {
+                let zero = self.out.function.zero(Type::I64);
+                self.out.function.redefine(inst, Op::Cast(Cast::Reinterpret), &[zero]);
+            }
             Op::Marker(Marker::Export) => data.op = Op::Copy { access: Access::primal(1), disjoint: true },
             Op::Marker(_) => {
                 data.op = Op::Cast(Cast::Reinterpret);

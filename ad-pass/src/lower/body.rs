@@ -220,7 +220,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 self.unpack(self.lowerer.e.call(rule.function_type(), rule, &args, unwind), &mut results);
             }
             op if op.needs_context() && !self.lowerer.symbolic => {
-                if op == Op::Support(Routine::InUse) {
+                if matches!(op, Op::Support(Routine::InUse | Routine::SavedBytes)) {
                     self.tapes.iter().for_each(|tape| tape.publish(&self.lowerer.e));
                 }
                 let unwind = self.unwind_target(data);
@@ -383,6 +383,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             _ if self.lowerer.symbolic => instruction,
             Space::Primal => Region::Primal.mark(e, instruction),
             Space::Shadow => mark_zone(e, Region::Shadow.mark(e, instruction), access.zone),
+            Space::Any => instruction,
             Space::Tape => Region::Tape.mark(e, instruction),
         }
     }

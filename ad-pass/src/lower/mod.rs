@@ -135,8 +135,8 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         if source.insts.len() > LARGEST_INLINED {
             function.set_attribute(None, "noinline", 0);
         }
-        // Good code for a huge function takes quadratic time, and is worth it only if there are loops.
-        if source.insts.len() > HUGE / 3 && (source.insts.len() > 3 * HUGE || Cfg::new(source).loops.is_empty()) {
+        // Good code for a huge function takes quadratic time, and is worth it only if most of it is in loops.
+        if source.insts.len() > HUGE / 3 && (source.insts.len() > 3 * HUGE || is_mostly_straight(source)) {
             function.set_attribute(None, "optnone", 0);
         }
         let like = source.origin.or(self.lifted.program.functions[self.lifted.root].origin);
@@ -167,6 +167,13 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         };
         scalars::reinterpret(e, value, llvm_type(e, ty))
     }
+}
+
+fn is_mostly_straight(function: &Function) -> bool {
+    let cfg = Cfg::new(function);
+    let size = |block: &Block| function.blocks[*block].insts.len();
+    let straight: usize = cfg.order.iter().filter(|&&block| cfg.depth(block) == 0).map(size).sum();
+    straight > HUGE / 6 && straight * 20 > cfg.order.iter().map(size).sum::<usize>() * 19
 }
 
 /// Functions with different target features would look for a vector in different registers.

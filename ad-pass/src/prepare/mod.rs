@@ -115,8 +115,9 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
                 function.set_attribute(None, "nobuiltin", 0);
             }
             Rule::Marker(Marker::Detach | Marker::Export) => function.set_attribute(None, "memory", ARGUMENT_MEMORY),
+            Rule::Checkpoint => function.set_attribute(None, "nomerge", 0),
             Rule::Marker(Marker::Output) => function.set_attribute(None, "memory", ARGUMENT_MEMORY | HIDDEN_MEMORY),
-            Rule::Marker(Marker::Mode | Marker::Seed | Marker::Input | Marker::Bind(_)) => {
+            Rule::Marker(Marker::SavedBytes | Marker::Mode | Marker::Seed | Marker::Input | Marker::Bind(_)) => {
                 function.set_attribute(None, "memory", HIDDEN_MEMORY)
             }
             _ => {}

@@ -11,6 +11,7 @@ pub enum Rule {
     Effect(Effect),
     Marker(Marker),
     Request,
+    Checkpoint,
     /// std's test for filling a vector by zeroed allocation, which would lose the derivative of a zero or its bits.
     IsZero,
 }
@@ -215,6 +216,9 @@ fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
     if symbol.starts_with(crate::REQUEST_PREFIX) {
         return Some(Rule::Request);
     }
+    if symbol == "__zymase_checkpoint" {
+        return Some(Rule::Checkpoint);
+    }
     if let Some(name) = symbol.strip_prefix("__zymase_") {
         return marker(name).map(Rule::Marker);
     }
@@ -235,6 +239,8 @@ fn marker(name: &str) -> Option<Marker> {
         "output_f32" | "output_f64" | "output_f80" => Marker::Output,
         "mode" => Marker::Mode,
         "attach" => Marker::Attach,
+        "saved_bytes" => Marker::SavedBytes,
+        "trim" => Marker::Trim,
         "export" => Marker::Export,
         "detach" => Marker::Detach,
         _ => return None,

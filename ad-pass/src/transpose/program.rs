@@ -5,6 +5,7 @@ use super::{Sweep, transpose};
 use crate::Planning;
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
+use crate::analysis::instances::Instance;
 use crate::analysis::regions::Regions;
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
@@ -14,7 +15,7 @@ use crate::report::Reporter;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy)]
-pub struct Settings {
+pub struct Settings<'w> {
     pub tape: u32,
     /// The root's reverse sweep is left for another call.
     pub split: bool,
@@ -22,11 +23,13 @@ pub struct Settings {
     /// There is one direction, and no derivative will be taken of this one. Only then may the reverse sweep look at an
     /// adjoint's value, or leave adjoints to the support library.
     pub is_final: bool,
+    /// The instances that run under a checkpoint.
+    pub replayed: &'w FxHashSet<Instance>,
 }
 
 /// What the transpositions of all functions share.
 pub(super) struct Whole<'w, 'p> {
-    pub settings: Settings,
+    pub settings: Settings<'w>,
     pub regions: Regions<'w, 'p>,
     pub reporter: &'w Reporter<'w>,
     pub generated: &'w mut Generated,
@@ -75,7 +78,7 @@ pub fn transpose_all(
     mut all: Vec<(Sweeps, Linearized)>,
     analysis: &Analysis<'_>,
     reporter: &Reporter<'_>,
-    settings: Settings,
+    settings: Settings<'_>,
     generated: &mut Generated,
 ) -> Vec<Diagnostic> {
     drop_empty_reverses(&mut all);
@@ -83,19 +86,24 @@ pub fn transpose_all(
     let mut whole = Whole { settings, regions, reporter, generated, at_once: Vec::new(), lists: Vec::new() };
     let by_forward: FxHashMap<FuncId, &(Sweeps, Linearized)> =
         all.iter().map(|entry| (entry.0.forward, entry)).collect();
-    let (mut plans, mut written) = (Vec::<LoopPlan>::new(), FxHashMap::default());
+    let (mut plans, mut seen, mut written) = (Vec::<LoopPlan>::new(), FxHashSet::default(), Vec::new());
     // Only the variants that something calls are written.
     let mut pending = vec![(root.forward, root.forward, if settings.split { Sweep::Later } else { Sweep::AtOnce })];
     while let Some((id, original, sweep)) = pending.pop() {
-        let Some((sweeps, code)) = by_forward.get(&original).filter(|_| !written.contains_key(&id)) else { continue };
+        if !seen.insert(id) {
+            continue;
+        }
+        let Some((sweeps, code)) = by_forward.get(&original) else {
+            // A reverse function calls nothing new, but a checkpoint's calls the forward code that it replays.
+            pending.extend(callees(&whole.generated.functions[id]).map(|callee| (callee, callee, Sweep::Later)));
+            continue;
+        };
         let mut code = code.clone();
         let (start, loops) = transpose(&mut code, sweep, &mut whole);
         plans.extend(loops);
-        for data in code.function.insts.values() {
-            if let Op::CallGenerated(callee) = data.op {
-                let original = whole.at_once.iter().find(|pair| pair.1 == callee);
-                pending.push(original.map_or((callee, callee, Sweep::Later), |pair| (callee, pair.0, Sweep::AtOnce)));
-            }
+        for callee in callees(&code.function) {
+            let original = whole.at_once.iter().find(|pair| pair.1 == callee);
+            pending.push(original.map_or((callee, callee, Sweep::Later), |pair| (callee, pair.0, Sweep::AtOnce)));
         }
         if sweep == Sweep::Later {
             let mut reverse = code.function.clone();
@@ -106,10 +114,14 @@ pub fn transpose_all(
         }
         code.function.name.insert_str(0, if sweep == Sweep::Later { "forward." } else { "gradient." });
         whole.generated.functions[id] = code.function;
-        written.insert(id, code.shadow_blocks);
+        written.push((id, code.shadow_blocks));
     }
     written.into_iter().for_each(|(id, blocks)| whole.note_ranges(id, &blocks));
-    remarks::describe(plans, analysis, reporter)
+    remarks::describe(plans, settings.replayed, analysis, reporter)
+}
+
+fn callees(function: &Function) -> impl Iterator<Item = FuncId> + '_ {
+    function.insts.values().filter_map(|data| if let Op::CallGenerated(callee) = data.op { Some(callee) } else { None })
 }
 
 /// Removes the calls to reverse functions that would do nothing.

@@ -6,6 +6,7 @@ use crate::analysis::regions::Obstacle;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::*;
 use crate::report::{Problem, Reporter};
+use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Plan {
@@ -55,7 +56,12 @@ pub fn out_of_memory() -> Problem {
     Problem { cause: "out of memory for the values that the derivative saves here".to_owned(), help: CHECKPOINT }
 }
 
-pub fn describe(mut plans: Vec<LoopPlan>, analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> Vec<Diagnostic> {
+pub fn describe(
+    mut plans: Vec<LoopPlan>,
+    replayed: &FxHashSet<Instance>,
+    analysis: &Analysis<'_>,
+    reporter: &Reporter<'_>,
+) -> Vec<Diagnostic> {
     let instances = &analysis.flow.instances;
     plans.sort_by_key(|plan| (plan.instance, plan.header));
     let mut remarks: Vec<Diagnostic> = Vec::new();
@@ -70,7 +76,7 @@ pub fn describe(mut plans: Vec<LoopPlan>, analysis: &Analysis<'_>, reporter: &Re
     for plan in &plans {
         place_of_loop(analysis, reporter, plan.instance, plan.header)
             .into_iter()
-            .for_each(|inst| add((plan.instance, inst), plan.words()));
+            .for_each(|inst| add((plan.instance, inst), plan.words(replayed.contains(&plan.instance))));
     }
     for site in instances.sites().filter(|site| matches!(site.data.op, Op::Foreign(Effect::Allocate { size, .. }) if site.function.as_bits(site.data.args[usize::from(size)]).is_none())) {
         let object = instances.all[site.instance].objects.get(&site.inst).copied();
@@ -83,7 +89,7 @@ pub fn describe(mut plans: Vec<LoopPlan>, analysis: &Analysis<'_>, reporter: &Re
 }
 
 impl LoopPlan {
-    fn words(&self) -> Problem {
+    fn words(&self, is_replayed: bool) -> Problem {
         let saved = match self.bytes {
             0 => "what its inner loops and calls save".to_owned(),
             bytes => format!("{bytes} bytes a round"),
@@ -93,6 +99,7 @@ impl LoopPlan {
             Plan::Strips => ("reversed in strips, so its tape does not grow with the rounds".to_owned(), ""),
             _ if !self.saves => ("reversed with no tape".to_owned(), ""),
             Plan::WithinRound => (format!("tapes {saved}, until the round around it ends"), ""),
+            Plan::Waits(_) if is_replayed => (format!("tapes {saved}, for one checkpoint at a time"), ""),
             Plan::Waits(obstacle) => (format!("tapes {saved}, because {obstacle}"), CHECKPOINT),
         };
         Problem { cause: format!("loop: {words}"), help }

@@ -14,6 +14,7 @@ use super::loops::Reversed;
 use super::sums::Carried;
 use crate::Planning;
 use crate::analysis::fact::Object;
+use crate::analysis::instances::Instance;
 use crate::analysis::memory::Kind;
 use crate::analysis::regions::{Footprint, Obstacle};
 use crate::ir::cfg::{Loop, LoopShape};
@@ -62,6 +63,14 @@ impl Transposer<'_, '_, '_> {
         }
         if self.cfg.loops[of].depth > 1 || !self.instance.is_some_and(|instance| flow.instances.runs_once(instance)) {
             return Err("the adjoint of its sum is known only afterwards, and the loop itself is repeated");
+        }
+        let replayed = self.whole.settings.replayed;
+        let makes_one =
+            |instance: &Instance| flow.instances.all[*instance].objects.values().any(|made| objects.contains(made));
+        if replayed.iter().any(|instance| Some(*instance) == self.instance || makes_one(instance)) {
+            return Err(
+                "the adjoint of its sum is known only afterwards, and it or what it reads is under a checkpoint",
+            );
         }
         if objects.iter().any(|&object| matches!(flow.memory.kind(object), Kind::Caller)) {
             return Err("the adjoint of its sum is known only afterwards, and the length of a shadow is not known");

@@ -6,6 +6,7 @@ mod array_layouts;
 mod array_operations;
 mod calls;
 mod cases;
+mod checkpoints;
 mod control_flow;
 mod derive;
 mod float_methods;

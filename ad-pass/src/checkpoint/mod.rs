@@ -1,0 +1,130 @@
+//! Checkpoints: calls that save nothing as they run, and run again with a tape when the reverse sweep reaches them.
+//!
+//! The second run must do just what the first did, and must not be noticed:
+//!
+//! - Memory that only the loss knows is *tracked*. The blocks that a checkpoint can reach are copied as it begins, and
+//!   are not freed until it has been reversed. The replay runs on them in place (`support/blocks.rs`).
+//! - All other memory, and all code that the pass cannot read, is *external*. The first run logs what it gets from
+//!   there. A replay reads the log, and neither writes to such memory nor calls such code.
+
+mod tracking;
+mod variants;
+
+use crate::analysis::Analysis;
+use crate::analysis::fact::Object;
+use crate::analysis::instances::{Instance, Instances, Site};
+use crate::analysis::memory::Tick;
+use crate::analysis::regions::{Obstacle, check_plain, made_at};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::ir::*;
+use crate::mode::{Direction, Mode};
+use crate::report::{Problem, Reporter};
+use rustc_hash::{FxHashMap, FxHashSet};
+use tracking::Tracked;
+
+/// Why checkpoints cannot be used, and an instruction that shows it.
+type Refusal = (Obstacle, (Instance, Inst));
+
+/// Empty where there are no checkpoints, or they have no effect.
+#[derive(Default)]
+pub struct Checkpoints {
+    calls: FxHashSet<(Instance, Inst)>,
+    /// The instances that run under them.
+    pub replayed: FxHashSet<Instance>,
+    /// Those, and the instances that make or free tracked memory.
+    pub rewritten: FxHashSet<Instance>,
+    tracked: FxHashMap<Object, Tracked>,
+    external: FxHashSet<Object>,
+    /// The instructions that a replay leaves out, apart from accesses.
+    effects: FxHashSet<(Instance, Inst)>,
+    /// When the first checkpoint may begin.
+    start: Tick,
+}
+
+impl Checkpoints {
+    pub fn plan(
+        analysis: &Analysis<'_>,
+        reporter: &Reporter<'_>,
+        mode: Mode,
+        is_final: bool,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Self {
+        let instances = &analysis.flow.instances;
+        let has_derivative = |site: Site<'_>| {
+            site.results().any(|result| analysis.activity.is_active(result))
+                || analysis.flow.write_at(site).is_some_and(|write| analysis.touch(site, write.to, write.size).floats)
+        };
+        let calls: Vec<Site<'_>> = instances
+            .sites()
+            .filter(|site| site.function.checkpoints.contains(&site.inst))
+            .filter(|&call| {
+                under(instances, call).into_iter().flat_map(|instance| instances.sites_of(instance)).any(has_derivative)
+            })
+            .collect();
+        let Some(first) = calls.first().filter(|_| !mode.is_forward()) else { return Checkpoints::default() };
+        let mut ignore = |severity, (obstacle, place): Refusal, help| {
+            let cause = format!("checkpoints save no memory in this derivative, because {obstacle}");
+            diagnostics.push(reporter.at(instances, place, severity, Problem { cause, help }));
+            Checkpoints::default()
+        };
+        if !is_final || mode.direction != Direction::Reverse {
+            return ignore(Severity::Remark, ("it is batched or nested", (first.instance, first.inst)), "");
+        }
+        Checkpoints::of(analysis, reporter.source, &calls).unwrap_or_else(|refusal| {
+            ignore(Severity::Warning, refusal, "the derivative is still right; move this out of the checkpoint")
+        })
+    }
+
+    fn of(analysis: &Analysis<'_>, source: &dyn Source, calls: &[Site<'_>]) -> Result<Self, Refusal> {
+        let instances = &analysis.flow.instances;
+        let replayed: FxHashSet<Instance> = calls.iter().flat_map(|&call| under(instances, call)).collect();
+        let sites: Vec<Site<'_>> = instances.sites().filter(|site| replayed.contains(&site.instance)).collect();
+        let mut effects = FxHashSet::default();
+        for &site in sites.iter().filter(|site| !site.function.checkpoints.contains(&site.inst)) {
+            let place = (site.instance, site.inst);
+            check_plain(analysis, site).map_err(|obstacle| (obstacle, place))?;
+            match site.data.op {
+                Op::Foreign(Effect::Allocate { on_stack: true, .. }) => {
+                    return Err(("an array of varying length is on the stack", place));
+                }
+                Op::Foreign(Effect::Arithmetic | Effect::Discrete | Effect::Exchange) => {}
+                Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. } | Effect::Free { .. }) => {}
+                Op::Foreign(Effect::Harmless) if site.data.origin.is_some_and(|origin| source.is_intrinsic(origin)) => {
+                }
+                Op::Foreign(_) | Op::Marker(Marker::SavedBytes) => _ = effects.insert(place),
+                _ => {}
+            }
+        }
+        let mut plan = Checkpoints {
+            calls: calls.iter().map(|call| (call.instance, call.inst)).collect(),
+            start: calls.iter().map(|call| call.tick).min().unwrap_or(0),
+            rewritten: replayed.clone(),
+            replayed,
+            effects,
+            ..Checkpoints::default()
+        };
+        plan.find_external(analysis, &sites)?;
+        plan.find_tracked(analysis, calls, &sites)?;
+        let is_tracked = |object: Object| plan.tracked.contains_key(&object);
+        let frees_one =
+            |site: Site<'_>| site.data.op.frees() && analysis.flow.facts[site.arg(0)].objects().any(is_tracked);
+        let more = instances.sites().filter(|&site| made_at(analysis, site).is_some_and(is_tracked) || frees_one(site));
+        plan.rewritten.extend(more.map(|site| site.instance).collect::<Vec<_>>());
+        Ok(plan)
+    }
+}
+
+/// The instances that a call may run.
+fn under(instances: &Instances<'_>, call: Site<'_>) -> FxHashSet<Instance> {
+    below(instances, instances.all[call.instance].callees.get(&call.inst).copied())
+}
+
+fn below(instances: &Instances<'_>, first: Option<Instance>) -> FxHashSet<Instance> {
+    let (mut pending, mut found) = (Vec::from_iter(first), FxHashSet::default());
+    while let Some(instance) = pending.pop() {
+        if found.insert(instance) {
+            pending.extend(instances.all[instance].callees.values());
+        }
+    }
+    found
+}
