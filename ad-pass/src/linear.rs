@@ -93,6 +93,10 @@ impl Linear {
         }
     }
 
+    pub fn moves(&self) -> &[(Tangent, Option<Tangent>)] {
+        if let Linear::Moves(moves) = self { moves } else { &[] }
+    }
+
     /// The tangents that it uses other than as a term or in a move.
     pub fn consumes(&self) -> &[Tangent] {
         match self {

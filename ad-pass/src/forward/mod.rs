@@ -67,8 +67,7 @@ impl Sweep<'_> {
     }
 
     fn declare_variables(&mut self, ops: &SecondaryMap<Block, Vec<Linear>>) {
-        let moves =
-            ops.values().flatten().filter_map(|op| if let Linear::Moves(moves) = op { Some(moves) } else { None });
+        let moves = ops.values().flatten().map(Linear::moves);
         for &(out, _) in moves.flatten() {
             if self.variables[out].is_none() {
                 let size = self.tangents[out].ty.bytes();

@@ -45,6 +45,13 @@ impl Builder<'_> {
         self.function.add_result(inst, ty)
     }
 
+    /// The result of the block's last instruction if that is this one, so that it is saved only once.
+    pub fn value_or_last(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
+        let last = self.function.blocks[self.block].insts.last().map(|&inst| &self.function.insts[inst]);
+        let same = last.filter(|data| data.op == op && data.args[..] == *args).map(|data| data.results[0]);
+        same.unwrap_or_else(|| self.value(op, args, ty))
+    }
+
     pub fn arithmetic(&mut self, op: IntOp, a: Value, b: Value) -> Value {
         self.value(Op::Int(op, Wrap::default()), &[a, b], self.ty(a))
     }

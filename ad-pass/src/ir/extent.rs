@@ -73,6 +73,22 @@ impl Sum {
     }
 }
 
+/// How many bytes `to` is past `from`, if that is a constant.
+pub fn distance(function: &Function, from: Value, to: Value) -> Option<i64> {
+    let gap = Sum::of(function, to, 0).plus(&Sum::of(function, from, 0), -1)?;
+    gap.terms.is_empty().then_some(gap.constant)
+}
+
+/// How many bytes an address moves in each round, if that is a constant.
+pub fn stride(function: &Function, cfg: &Cfg, address: Value, of: Loop) -> Option<i64> {
+    let mut moving =
+        Sum::of(function, address, 0).terms.into_iter().filter(|term| !cfg.is_invariant(function, term.0, of));
+    moving.try_fold(0i64, |stride, (value, factor)| {
+        let walk = induction(function, cfg, value).filter(|walk| walk.of == of)?;
+        stride.checked_add(walk.constant_step(function)?.checked_mul(factor)?)
+    })
+}
+
 pub struct Extent {
     first: Sum,
     end: Sum,
@@ -103,11 +119,10 @@ pub fn extent(function: &Function, cfg: &Cfg, access: Inst, outside: Block) -> O
         });
     };
 
-    let (mut first, mut stride) = (Sum { terms: BTreeMap::new(), ..address }, 0i64);
+    let (mut first, stride) = (Sum { terms: BTreeMap::new(), ..address }, stride(function, cfg, data.args[0], of)?);
     for (&value, &factor) in &address.terms {
-        let walk = if cfg.is_invariant(function, value, of) { None } else { Some(induction(function, cfg, value)?) };
+        let walk = induction(function, cfg, value).filter(|walk| walk.of == of);
         first = first.plus(&Sum::of(function, walk.map_or(value, |walk| walk.start), 0), factor)?;
-        stride = stride.checked_add(walk.map_or(Some(0), |walk| walk.constant_step(function))?.checked_mul(factor)?)?;
     }
     let counted = countdown(function, cfg, of).filter(|it| it.comparison == Comparison::Ne && it.step > 0)?;
     if stride <= 0 || stride % counted.step != 0 || function.ty(counted.counter).bits() != 64 {

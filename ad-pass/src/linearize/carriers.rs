@@ -148,6 +148,8 @@ impl Linearizer<'_, '_, '_> {
                 let is_unused = original.is_undefined(arg) && exit.edges.len() == 1;
                 let outs = if is_unused { Tangents::new() } else { self.tangents[param].clone() };
                 let inputs = if outs.is_empty() { Tangents::new() } else { self.tangents_of(arg, None) };
+                let is_past_loop = self.shadows[arg].is_none()
+                    && self.cfg.loop_before(edge.to).is_some_and(|of| self.cfg.is_invariant(original, arg, of));
                 for (lane, out) in outs.into_iter().enumerate() {
                     // A sum leaves its loop in the tangent that carries it, so that its adjoint is the same each round.
                     let input = inputs.get(lane).copied();
@@ -155,6 +157,7 @@ impl Linearizer<'_, '_, '_> {
                         input.is_some() && carried.1 == input && self.cfg.loop_before(edge.to).is_some()
                     }) {
                         Some(&(carried, _)) => after_loop.push((out, Some(carried))),
+                        None if is_past_loop => after_loop.push((out, input)),
                         None => moves.push((out, input)),
                     }
                 }

@@ -107,7 +107,7 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         (Abs, _) => Times(f!((if x EQUAL 0.0 then 0.0 else (CopySign 1.0 x)))),
         (CopySign, _) => Times(f!((Mul (CopySign 1.0 x) (CopySign 1.0 other)))),
         (Min | Max | Minimum | Maximum | MinimumNumber | MaximumNumber, _) => {
-            When(f!((y is EQUAL first)), operand == 0)
+            When(b.value_or_last(Op::CompareFloats(FloatComparison::EQUAL), &[y, first], Type::BOOL), operand == 0)
         }
         (PositiveDifference, 0) => When(f!((y is GREATER 0.0)), true),
         (PositiveDifference, _) => Times(f!((if y GREATER 0.0 then {-1.0} else 0.0))),

@@ -41,8 +41,8 @@ impl Transposer<'_, '_, '_> {
         self.prefetch_gathered_rows(of);
 
         let first = self.function.new_block();
-        let adjoints = self.adjoints_after_round(shape, first, &carried.sums, &on_exit);
-        let are_known = carried.sums.iter().all(|(tangent, sum)| tangent == sum);
+        let are_known = carried.sums.iter().all(|(tangent, sum)| tangent == sum) || self.is_decided_before_latch(shape);
+        let adjoints = self.adjoints_after_round(shape, (!are_known).then_some(first), &carried.sums, &on_exit);
         let seeds = are_known.then(|| adjoints.iter().map(|(&tangent, &adjoint)| (tangent, adjoint)).collect());
         let outer = self.frame.replace(Frame { depth, last: shape.latch, seeds });
         self.levels.push(Level { round: None, state: State { block: first, adjoints, ..State::default() } });
@@ -76,11 +76,30 @@ impl Transposer<'_, '_, '_> {
         true
     }
 
+    /// Whether each path to a merged latch gives values either to the next round or to the exit, and knows which.
+    fn is_decided_before_latch(&self, shape: LoopShape) -> bool {
+        let (latch, moves_in) =
+            (&self.function.blocks[shape.latch], |block: Block| self.ops[block].iter().flat_map(Linear::moves));
+        let Some(test) = latch.params.iter().position(|&param| param == latch.exit.args[0]) else { return false };
+        let repeats = |pred: Block| {
+            let taken = self.function.as_bits(self.function.edge(pred, shape.latch).args[test])?;
+            Some(latch.exit.edges[usize::from(taken == 0)].to == shape.header)
+        };
+        let is_decided = |&(out, input): &(Tangent, Option<Tangent>)| {
+            let (is_sum, preds) = (self.tangents[out].block == shape.preheader, &self.cfg.preds[shape.latch]);
+            let mut givers =
+                preds.iter().filter(|&&pred| moves_in(pred).any(|given| Some(given.0) == input)).peekable();
+            givers.peek().is_some() && givers.all(|&pred| repeats(pred) == Some(is_sum))
+        };
+        moves_in(shape.latch).all(is_decided)
+    }
+
     /// After the last round, each value of a sum has its own adjoint. After any other, the sum has them all.
+    /// They are chosen between in `block`; with none, each tangent is only ever given a value on its own way out.
     fn adjoints_after_round(
         &mut self,
         shape: LoopShape,
-        block: Block,
+        block: Option<Block>,
         sums: &BTreeMap<Tangent, Tangent>,
         on_exit: &BTreeMap<Tangent, Value>,
     ) -> BTreeMap<Tangent, Value> {
@@ -93,10 +112,8 @@ impl Transposer<'_, '_, '_> {
             let on_repeat = parts.reduce(|a, b| self.function.at(shape.preheader).add_adjoints(a, b)).unwrap_or(zero);
             let on_exit = on_exit.get(&tangent).copied().unwrap_or(zero);
             let [if_true, if_false] = if repeats_if_true { [on_repeat, on_exit] } else { [on_exit, on_repeat] };
-            (
-                tangent,
-                if if_true == if_false { if_true } else { self.function.at(block).select(test, if_true, if_false) },
-            )
+            let own_way = if sums[&tangent] == tangent { on_repeat } else { on_exit };
+            (tangent, block.map_or(own_way, |block| self.function.at(block).select(test, if_true, if_false)))
         };
         sums.keys().map(adjoint_of).collect()
     }

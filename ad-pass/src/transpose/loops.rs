@@ -157,7 +157,7 @@ impl Transposer<'_, '_, '_> {
     fn skip_if_zero(&mut self, of: Loop, before: Block, entering: &[Value], reversed: &Reversed) {
         let only_adds =
             self.ops_in(of).all(|op| matches!(op, Linear::Sum { .. } | Linear::Moves(_) | Linear::Load { .. }));
-        let moves = self.ops_in(of).filter_map(|op| if let Linear::Moves(moves) = op { Some(moves) } else { None });
+        let moves = self.ops_in(of).map(Linear::moves);
         let assigned: BTreeSet<Tangent> = moves.flatten().map(|&(out, _)| out).collect();
         let sources = reversed.carried.iter().zip(entering).filter(|(tangent, _)| assigned.contains(tangent));
         let sources: Vec<Value> =

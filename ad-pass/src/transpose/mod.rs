@@ -11,10 +11,12 @@ mod program;
 mod remarks;
 mod residuals;
 mod snapshots;
+mod stencils;
 mod stops;
 mod strips;
 mod sums;
 
+use crate::Planning;
 use crate::analysis::instances::Instance;
 use crate::analysis::stability::Changes;
 use crate::ir::cfg::{Cfg, Loop};
@@ -44,6 +46,9 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
     let (cfg, start) = (Cfg::new(&code.function), code.function.new_block());
     if cfg.last().is_none() {
         return (start, Vec::new());
+    }
+    if whole.settings.planning != Planning::Plain {
+        stencils::gather(code, &cfg);
     }
     let stops = Stops::new(code, &cfg);
     let levels = vec![Level { round: None, state: State { block: start, ..State::default() } }];

@@ -21,9 +21,7 @@ pub struct Carried {
 impl Transposer<'_, '_, '_> {
     pub(super) fn sums_carried(&self, of: Loop) -> Result<Carried, Obstacle> {
         let shape = self.cfg.shape(self.function, of);
-        let at_latch = self.ops[shape.latch]
-            .iter()
-            .filter_map(|op| if let Linear::Moves(moves) = op { Some(moves) } else { None });
+        let at_latch = self.ops[shape.latch].iter().map(Linear::moves);
         let assigned: Vec<Tangent> = at_latch.flatten().map(|&(out, _)| out).collect();
         let starts = assigned.iter().filter(|&&out| self.tangents[out].block == shape.preheader);
         // The tangents that are a carried sum plus something else.
