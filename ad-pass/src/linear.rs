@@ -143,6 +143,8 @@ pub struct Linearized {
     pub serves: SecondaryMap<Inst, Option<Inst>>,
     /// Of the addresses of loads and stores.
     pub zones: SecondaryMap<Value, Option<u8>>,
+    /// The conditions of choices that compare no active float, and so should be the same at other points.
+    pub masks: SecondaryMap<Value, bool>,
     /// The primal code, with shadows, handles and slopes.
     pub function: Function,
     pub tangents: PrimaryMap<Tangent, TangentData>,
@@ -161,6 +163,7 @@ impl Linearized {
             shadow_blocks: Vec::new(),
             serves: SecondaryMap::new(),
             zones: SecondaryMap::new(),
+            masks: SecondaryMap::new(),
             function,
             tangents,
             ops,

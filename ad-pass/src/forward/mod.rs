@@ -16,7 +16,7 @@ pub fn forward_all(all: Vec<(Sweeps, Linearized)>, sets: Option<Table>, generate
     for (sweeps, mut code) in all {
         let (block, function, tangents) = (code.function.entry, &mut code.function, &code.tangents);
         let (values, variables) = Default::default();
-        let mut sweep = Sweep { function, tangents, block, values, variables, sets, has_unknowns };
+        let mut sweep = Sweep { function, tangents, block, values, variables, sets, masks: &code.masks, has_unknowns };
         for &param in &code.params {
             sweep.values[param] = Some(sweep.function.add_param(block, tangents[param].ty));
         }
@@ -35,6 +35,7 @@ struct Sweep<'a> {
     /// The stack slots of tangents that are assigned more than once. LLVM turns them into phis.
     variables: SecondaryMap<Tangent, Option<Value>>,
     sets: Option<Table>,
+    masks: &'a SecondaryMap<Value, bool>,
     has_unknowns: bool,
 }
 
@@ -139,7 +140,8 @@ impl Sweep<'_> {
 
     fn sum(&mut self, terms: &[(Value, Slope)], ty: Type) -> Option<Value> {
         if let Some(table) = self.sets {
-            return pattern::union(&mut self.b(), table, terms, ty);
+            let masks = self.masks;
+            return pattern::union(&mut self.b(), table, masks, terms, ty);
         }
         let mut b = self.b();
         terms.iter().fold(None, |total, &(tangent, slope)| {

@@ -2,6 +2,7 @@
 
 use crate::ir::*;
 use crate::rules::slopes::Slope;
+use cranelift_entity::SecondaryMap;
 
 /// As in `support/sets.rs`.
 const UNKNOWN_SET: u64 = 0x7fff_ffff;
@@ -17,14 +18,21 @@ fn is_unknown(b: &mut Builder<'_>, set: Value) -> Value {
     b.compare(Comparison::Eq, set, unknown)
 }
 
-pub fn union(b: &mut Builder<'_>, table: Table, terms: &[(Value, Slope)], ty: Type) -> Option<Value> {
+pub fn union(
+    b: &mut Builder<'_>,
+    table: Table,
+    masks: &SecondaryMap<Value, bool>,
+    terms: &[(Value, Slope)],
+    ty: Type,
+) -> Option<Value> {
     let mut all = None;
     for &(tangent, slope) in terms {
         let mut set = set_of(b, tangent);
         // Both sides of a choice count, so that the pattern holds at other points, but only the chosen can be an error.
+        // A mask is the exception, or a masked sum would be dense.
         if let Slope::When(condition, wanted) = slope {
             let (is_unknown, empty) = (is_unknown(b, set), b.size(0));
-            let known = b.select(is_unknown, empty, set);
+            let known = if masks[condition] { empty } else { b.select(is_unknown, empty, set) };
             set = if wanted { b.select(condition, set, known) } else { b.select(condition, known, set) };
         }
         let join = Op::Table { routine: Routine::Join, table, unit: 1 };

@@ -11,6 +11,9 @@ use crate::rules::rounding::is_rounding;
 use crate::rules::slopes::{Slope, slope};
 use smallvec::{SmallVec, smallvec};
 
+/// How many `and`s and `or`s deep a condition is searched.
+const CONDITION_DEPTH: usize = 3;
+
 impl Linearizer<'_, '_, '_> {
     pub(super) fn compute(&mut self, site: Site<'_>) {
         for &result in &site.data.results {
@@ -20,6 +23,18 @@ impl Linearizer<'_, '_, '_> {
                 Form::Shadow => self.compute_shadow(site, result),
             }
         }
+    }
+
+    fn compares_active(&self, function: &Function, condition: Value, depth: usize) -> bool {
+        function.def_inst(condition).is_some_and(|inst| match inst.op {
+            Op::CompareFloats(_) | Op::CompareInts(_) => {
+                inst.args.iter().any(|&arg| matches!(self.form(arg), Form::Tangents(..)))
+            }
+            Op::Int(..) | Op::Select | Op::Cast(_) if depth > 0 => {
+                inst.args.iter().any(|&arg| self.compares_active(function, arg, depth - 1))
+            }
+            _ => false,
+        })
     }
 
     fn compute_tangents(&mut self, site: Site<'_>, result: Value) {
@@ -38,6 +53,7 @@ impl Linearizer<'_, '_, '_> {
                 self.tangents[result] = smallvec![self.sum(self.ty(result), terms)];
             }
             Op::Select => {
+                self.out.masks[args[0]] = !self.compares_active(site.function, args[0], CONDITION_DEPTH);
                 let sides = [(self.tangents_of(args[1], user), true), (self.tangents_of(args[2], user), false)];
                 for (lane, out) in self.define_tangents(result).into_iter().enumerate() {
                     let terms = sides

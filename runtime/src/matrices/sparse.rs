@@ -58,8 +58,8 @@ pub fn sparse_hessian<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R,
 ///
 /// # When a pattern can be reused
 /// A pattern records which inputs reached which outputs in one run, whatever the slopes were. It holds at any other
-/// point of the same shape where no new input reaches an output. That is everywhere, unless a branch, a trip count,
-/// an index, or the winner of a `min` or `max` changes, with `x` or with what the function captures.
+/// point of the same shape where no new input reaches an output. That is everywhere, unless a branch, a trip count
+/// or an index changes, with `x` or with what the function captures.
 ///
 /// Each use spends one more direction on a check. If the pattern has missed an entry that is not negligible in its
 /// row, that call finds the pattern again, and returns a matrix with the entries of both. A pattern that must hold for

@@ -76,6 +76,17 @@ fn the_pattern_counts_slopes_that_happen_to_be_zero_and_nothing_else() {
 }
 
 #[test]
+fn a_constant_mask_cuts_inputs_off_but_a_maximum_does_not() {
+    let links = Array2::from_shape_fn((6, 6), |(row, column)| f64::from(column == (row + 2) % 6));
+    let f = |x: &[f64]| {
+        let row = |i: usize| (0..6).fold(x[i].max(0.0), |sum, j| if links[[i, j]] != 0.0 { sum + x[j] } else { sum });
+        (0..6).map(row).collect::<Vec<_>>()
+    };
+    let found = sparse_jacobian(f, &[-1.0; 6]);
+    assert_eq!((found.nnz(), found.to_dense()), (12, links));
+}
+
+#[test]
 fn columns_are_in_logical_order_in_every_layout() {
     let f = |(table, k): &(Array2<f64>, f32)| vec![table[[0, 1]] * f64::from(*k), table[[1, 0]].powi(2)];
     for table in layouts(&array![[1.0, 2.0], [3.0, 4.0]]) {
