@@ -173,6 +173,7 @@ impl Transposer<'_, '_, '_> {
         for &block in blocks.iter().rev().filter(|&&block| cfg.innermost[block] == level) {
             let Some(mut paths) = arrived.remove(&block).filter(|_| self.stops.is_stop(block)) else { continue };
             let keeps_record = matches!(paths[..], [(_, true)]);
+            let is_done = self.reverse_before_merge(block, &mut paths);
             *self.state() = if paths.len() == 1 {
                 paths.remove(0).0
             } else {
@@ -181,7 +182,7 @@ impl Transposer<'_, '_, '_> {
             if !keeps_record {
                 self.state().record = self.open_record(block);
             }
-            for (index, op) in ops[block].iter().enumerate().rev() {
+            for (index, op) in ops[block].iter().enumerate().rev().filter(|_| !is_done) {
                 if !self.reverse_call_at_once(block, index) {
                     self.transpose_op(op);
                 }
@@ -198,6 +199,25 @@ impl Transposer<'_, '_, '_> {
                     .for_each(|(stop, state)| arrived.entry(stop).or_default().push((state, false))),
             }
         }
+    }
+
+    /// Reverses a block on the one path that brings it adjoints, if there is only one, so that the others skip it.
+    /// Returns whether it did. The block's values must be at hand, since its record is not open yet.
+    fn reverse_before_merge(&mut self, block: Block, paths: &mut [(State, bool)]) -> bool {
+        let ops = self.ops;
+        let out =
+            |op: &Linear| if let Linear::Sum { out, .. } | Linear::Load { out, .. } = *op { Some(out) } else { None };
+        let is_at_hand = self.frame.as_ref().is_some_and(|frame| {
+            frame.depth == self.cfg.depth(block) && self.cfg.dominators.dominates(block, frame.last)
+        });
+        let outs: Option<Vec<Tangent>> = ops[block].iter().map(out).collect();
+        let Some(outs) = outs.filter(|_| is_at_hand && paths.len() > 1) else { return false };
+        let mut bringing = paths.iter_mut().filter(|path| outs.iter().any(|out| path.0.adjoints.contains_key(out)));
+        let (Some((path, _)), None) = (bringing.next(), bringing.next()) else { return false };
+        std::mem::swap(self.state(), path);
+        ops[block].iter().rev().for_each(|op| self.transpose_op(op));
+        std::mem::swap(self.state(), path);
+        true
     }
 
     /// Goes back the way that the forward sweep came to `block`.

@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, NdFloat};
 use serde_json::Value;
 use zymase::Float;
+use zymase_examples::mlp::{self, Network, Samples};
 use zymase_examples::reshape_broadcast;
 use zymase_examples::word2vec::loss::{Pairs, row_iterator, scalar_loop, whole_array};
 use zymase_tests::modes::{direction, value_and_grad, value_and_grad_along};
@@ -78,4 +79,23 @@ fn word2vec_with_a_scalar_loop() {
 fn reshape_broadcast() {
     check_reshape_broadcast::<f64>(WIDE);
     check_reshape_broadcast::<f32>(NARROW);
+}
+
+fn check_mlp<T: NdFloat + Float>(loss: impl Fn(&Network<T>, Samples<'_, T>) -> f64, tolerance: f64) {
+    let (case, layers) = (case("mlp"), ["w1", "w2", "w3"]);
+    let [w1, w2, w3] = layers.map(|name| matrix(&case["parameters"][name]));
+    let (inputs, targets) =
+        (matrix(&case["constants"]["x"]).t().as_standard_layout().into_owned(), vector(&case["constants"]["y"]));
+    let samples = Samples { inputs: inputs.view(), targets: targets.view() };
+    let (value, gradient) = zymase::value_and_grad(|network| loss(network, samples), &Network { w1, w2, w3 });
+    assert_within(&value, &numbers(&case["value"]), tolerance);
+    assert_within(&gradient, &layers.map(|name| numbers(&case["gradient"][name])).concat(), tolerance);
+}
+
+#[test]
+fn mlp_in_every_spelling() {
+    check_mlp::<f32>(mlp::sample_by_sample, NARROW);
+    check_mlp::<f64>(mlp::sample_by_sample, WIDE);
+    check_mlp::<f64>(mlp::block_by_block, WIDE);
+    check_mlp::<f32>(mlp::whole_array, NARROW);
 }

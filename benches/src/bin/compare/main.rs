@@ -5,7 +5,9 @@
 mod calls;
 mod edits;
 mod jax;
+mod modes;
 mod project;
+mod simulation;
 mod sizes;
 mod timing;
 
@@ -39,6 +41,10 @@ enum Part {
     Large,
     /// From an edit of the loss to the first gradient, against plain cargo
     Edit,
+    /// Forward mode, batches, Hessian products and a sparse Jacobian
+    Modes,
+    /// A long simulation with checkpoints, against hand-written ones
+    Simulation,
     /// Build time and memory at 3,000 and 30,000 statements, which takes minutes
     Size,
 }
@@ -48,13 +54,15 @@ fn main() -> Result<()> {
     ensure!(!cfg!(debug_assertions), "timings need a release build: add --release");
     let program = env::current_exe()?;
     let target = program.ancestors().nth(2).context("this program is not in a target folder")?;
-    let jax = jax::Installation::install(&target.join("compare"))?;
+    let jax = || jax::Installation::install(&target.join("compare"));
     for part in options.parts {
         match part {
-            Part::Small => calls::small(&jax, options.rounds.get())?,
-            Part::Large => calls::large(&jax, options.rounds.get())?,
+            Part::Small => calls::small(&jax()?, options.rounds.get())?,
+            Part::Large => calls::large(&jax()?, options.rounds.get())?,
+            Part::Modes => modes::measure(options.rounds.get())?,
+            Part::Simulation => simulation::measure(options.rounds.get())?,
             Part::Size => sizes::measure(target)?,
-            Part::Edit => edits::compare(&jax, target, options.edits.get())?,
+            Part::Edit => edits::compare(&jax()?, target, options.edits.get())?,
         }
     }
     Ok(())

@@ -1,0 +1,48 @@
+//! What the random loops use, and their check. `main` and the losses' modules are added to this.
+#![allow(warnings)]
+
+#[path = "../../../tests/src/dual.rs"]
+mod dual;
+
+use dual::Real;
+use std::hint::black_box;
+use zymase::checkpoint;
+
+fn dot<T: Real>(a: &[T], b: &[T]) -> T {
+    a.iter().zip(b).map(|(&a, &b)| a * b).sum()
+}
+
+fn gap<T: Real>(a: &[T], b: &[T]) -> T {
+    a.iter().zip(b).map(|(&a, &b)| (a - b) * (a - b)).sum()
+}
+
+/// Recursive, so that it stays a call.
+fn mapped<T: Real>(values: &[T], factor: T, depth: usize) -> Vec<T> {
+    let inner = if depth == 0 { values.to_vec() } else { mapped(values, factor, depth - 1) };
+    inner.iter().map(|&value| (value * factor).sin()).collect()
+}
+
+fn expansion<T: Real>(values: &[T], depth: usize, skipped: usize) -> T {
+    if depth == 0 {
+        return values[skipped];
+    }
+    (0..values.len() - 2).filter(|&j| j != skipped).map(|j| values[j] * expansion(values, depth - 1, j)).sum()
+}
+
+const POINT: [f64; 7] = [0.3, 1.2, -0.5, 0.8, 0.1, -0.9, 0.6];
+/// The length of the argument, the rounds and the flag.
+const CALLS: [(usize, usize, bool); 4] = [(6, 11, true), (7, 5, false), (6, 1, false), (5, 0, true)];
+
+/// Prints, for each call, the gradient and then that of dual numbers. The gradient is added to ones.
+macro_rules! check {
+    ($loss:path) => {
+        for (length, rounds, flag) in black_box(CALLS) {
+            let (x, mut sum) = (&POINT[..length], vec![1.0; length]);
+            zymase::grad_into(|x: &[f64]| $loss(x, rounds, flag), x, &mut sum);
+            let found = sum.into_iter().map(|entry| entry - 1.0);
+            for (found, expected) in found.zip(dual::gradient(|x| $loss(x, rounds, flag), x)) {
+                println!("{found:e} {expected:e}");
+            }
+        }
+    };
+}
