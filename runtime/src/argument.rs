@@ -13,6 +13,10 @@ use crate::{Differentiable, Owned};
 ///
 /// # Safety
 /// The hidden items describe memory layout to generated code. This crate writes every implementation.
+#[diagnostic::on_unimplemented(
+    message = "a derivative cannot be taken with respect to `{Self}`",
+    note = "add `#[derive(zymase::Differentiable)]` to the type, or pass it as a constant"
+)]
 pub unsafe trait Argument: Differentiable {
     /// Whether `witness_pointer` allocates.
     #[doc(hidden)]

@@ -87,6 +87,10 @@ pub unsafe trait Differentiable {
 }
 
 /// A [`Differentiable`] type that is its own gradient type, as the elements of a container must be.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an owned differentiable type",
+    note = "add `#[derive(zymase::Differentiable)]` to the type, or use an owned value in place of a reference or view"
+)]
 pub trait Owned: Differentiable<Gradient = Self> + Sized {}
 
 impl<T: Differentiable<Gradient = T>> Owned for T {}

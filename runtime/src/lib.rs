@@ -89,6 +89,42 @@ pub use widest::Output;
 pub use wrapper::Wrapper;
 
 /// The attributes under the path that nightly has, so that `use std::autodiff::*` becomes `use zymase::autodiff::*`.
+///
+/// ```
+/// #[derive(zymase::Differentiable)]
+/// struct Line(Vec<f64>);
+///
+/// #[zymase::autodiff_reverse(d_at, Duplicated, Active, Active)]
+/// fn at(line: &Line, x: f64) -> f64 {
+///     line.0[0] + line.0[1] * x
+/// }
+///
+/// let mut shadow = Line(vec![0.0; 2]);
+/// assert_eq!(d_at(&Line(vec![1.0, 2.0]), &mut shadow, 3.0, 1.0), (7.0, 2.0));
+/// assert_eq!(shadow.0, [1.0, 3.0]);
+/// ```
+///
+/// Unlike on nightly, a type that varies needs the derive, so that its shadow can be checked:
+///
+/// ```compile_fail
+/// struct Line(Vec<f64>);
+///
+/// #[zymase::autodiff_reverse(d_at, Duplicated, Active, Active)]
+/// fn at(line: &Line, x: f64) -> f64 {
+///     line.0[0] + line.0[1] * x
+/// }
+/// ```
+///
+/// And in a trait, a function whose signature has no `self` or `Self` needs the name `Self::d_cost`:
+///
+/// ```compile_fail
+/// trait Model {
+///     #[zymase::autodiff_reverse(d_cost, Active, Active)]
+///     fn cost(x: f64) -> f64 {
+///         x
+///     }
+/// }
+/// ```
 pub mod autodiff {
     pub use zymase_macros::{autodiff_forward, autodiff_reverse};
 }

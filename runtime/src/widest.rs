@@ -8,6 +8,14 @@ use crate::{Float, Owned};
 
 /// What a function may return when its Jacobian is taken: any [`Owned`] type, except one that holds a `HashMap`,
 /// whose order would change from run to run.
+///
+/// ```compile_fail
+/// zymase::jacobian(|&x: &f64| std::collections::HashMap::from([(1, x)]), &1.0);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot give the rows of a Jacobian",
+    note = "the result must be differentiable and have a fixed order: use a `BTreeMap` in place of a `HashMap`"
+)]
 pub trait Output: Owned {
     /// The Jacobian's entries: `f64`, unless the type holds only `f32`s.
     type Float: Float;
@@ -20,10 +28,6 @@ impl<Y: Owned + Widest<f32, After: Float>> Output for Y {
 /// One step of a fold over a type's floats. `Before` is the widest so far.
 ///
 /// It stands apart from `Differentiable` so that a type which is never returned need not resolve it.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot give the rows of a Jacobian",
-    note = "the result must be differentiable and have a fixed order: use a `BTreeMap` in place of a `HashMap`"
-)]
 pub trait Widest<Before> {
     /// The wider of `Before` and this type's floats.
     type After;

@@ -13,6 +13,14 @@ use crate::bits;
 /// The tolerance, in units of the narrowest float's rounding error.
 const ROUNDINGS: f64 = 256.0;
 
+/// Building every case twice is slow, so the run with the fallback forced leaves forward mode to `tests/modes/` and the
+/// random programs, unless it is asked for.
+const REVERSE_ONLY: bool = is_on(option_env!("ZYMASE_FORCE_FALLBACK")) && !is_on(option_env!("ZYMASE_TEST_BOTH_MODES"));
+
+const fn is_on(setting: Option<&str>) -> bool {
+    matches!(setting, Some(text) if matches!(text.as_bytes(), b"1"))
+}
+
 /// A value shaped like `x` whose floats are all different, of both signs, and exact in `f32`.
 pub fn direction<X: Differentiable + ?Sized>(x: &X) -> X::Gradient {
     let mut direction = zeros_like(x);
@@ -21,7 +29,7 @@ pub fn direction<X: Differentiable + ?Sized>(x: &X) -> X::Gradient {
     direction
 }
 
-/// [`zymase::grad`], checked against forward mode. `f` runs twice.
+/// [`zymase::grad`], checked against forward mode. `f` may run twice.
 #[track_caller]
 pub fn grad<X: Argument<Gradient: Borrow<X>> + ?Sized, T: Float>(f: impl FnMut(&X) -> T, x: &X) -> X::Gradient {
     value_and_grad(f, x).1
@@ -61,6 +69,9 @@ pub fn value_and_grad_within<X: Argument<Gradient: Borrow<X>> + ?Sized, T: Float
 #[track_caller]
 fn both<X: Argument + ?Sized, T: Float>(mut f: impl FnMut(&X) -> T, x: &X, dx: &X, tolerance: f64) -> (T, X::Gradient) {
     let (value, gradient) = zymase::value_and_grad(&mut f, x);
+    if const { REVERSE_ONLY } {
+        return (value, gradient);
+    }
     let before = bits(dx);
     let (forward_value, slope) = jvp(f, x, dx);
     assert_eq!(bits(dx), before, "forward mode wrote to its direction");

@@ -52,7 +52,7 @@ fn printing_varying_values() {
             println!("product {product:.2} of {x:?}");
             dbg!(product * x[0])
         };
-        return assert_close(&modes::grad(loss, &[2.0, 3.0]), &[12.0, 4.0]);
+        return assert_eq!(Mode::BOTH.map(|mode| mode.grad(loss, &[2.0, 3.0])), [[12.0, 4.0]; 2]);
     }
     let mut command = Command::new(std::env::current_exe().unwrap());
     let child = command.args(["--exact", "effects::printing_varying_values", "--nocapture"]).env(IN_CHILD, "1");

@@ -224,6 +224,21 @@ fn trait_methods_follow_the_implementation() {
     assert_eq!(object.d_declared(3.0, 1.0), 24.0);
     assert_eq!(object.d_implemented(2.0, 1.0), (2.0, -1.0));
     assert_eq!(Spring::d_provided(5.0, 1.0), 10.0);
+
+    trait Measure: Sized {
+        fn size(self) -> f64;
+
+        #[autodiff_reverse(d_area, Active, ActiveOnly)]
+        fn area(self) -> f64 {
+            self.size().powi(2)
+        }
+    }
+    impl Measure for Spring {
+        fn size(self) -> f64 {
+            self.stiffness[0]
+        }
+    }
+    assert_eq!(Spring::new(2.0).d_area(1.0).stiffness, [8.0]);
 }
 
 #[test]
@@ -271,6 +286,29 @@ fn arrays_patterns_and_values_that_own_memory() {
     let rows = array![[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]];
     let found = d_double(rows.column(0), rows.column(1), rows.column(2));
     assert_eq!(found, (vec![2.0, 8.0], vec![4.0, 10.0, 6.0, 12.0]));
+}
+
+#[test]
+fn results_that_are_absent_or_constant_and_types_from_a_macro() {
+    macro_rules! define {
+        ($ty:ty) => {
+            #[autodiff_reverse(d_scale, Duplicated, Active)]
+            fn scale(x: $ty, by: f64) {
+                *x *= by;
+            }
+        };
+    }
+    define!(&mut f64);
+    #[autodiff_forward(d_parse, Dual, Const, Const)]
+    fn parse(x: &mut f32, text: &str) -> Result<(), std::num::ParseFloatError> {
+        *x *= text.parse::<f32>()?;
+        Ok(())
+    }
+    let (mut x, mut dx) = (2.0, 10.0);
+    assert_eq!((d_scale(&mut x, &mut dx, 3.0), x, dx), (20.0, 6.0, 30.0));
+    let (mut x, mut dx) = (2.0, 10.0);
+    assert!(d_parse(&mut x, &mut dx, "none").is_err() && d_parse(&mut x, &mut dx, "4").is_ok());
+    assert_eq!((x, dx), (8.0, 40.0));
 }
 
 #[test]

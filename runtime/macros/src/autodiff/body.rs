@@ -21,7 +21,8 @@ pub fn expand(derivative: &Derivative) -> TokenStream {
             arguments.push(quote!(#name));
             continue;
         }
-        let [shadows, paired, value, lent] = ["shadows", "paired", "value", "lent"].map(|stem| local(stem, position));
+        let [shadows, paired, value, lent] =
+            ["shadows", "paired", "value", "lent"].map(|stem| format_ident!("__{stem}{position}", span = span));
         if parameter.activity.kind == Kind::Active {
             let (own, width) = (local("gradients", position), derivative.width);
             setup.extend(quote_spanned! {span=>
@@ -37,7 +38,7 @@ pub fn expand(derivative: &Derivative) -> TokenStream {
         setup.extend(quote!(let #paired = #pairing;));
         arguments.push(match parameter.form {
             Form::Value => quote_spanned!(span=> ::core::clone::Clone::clone(#value)),
-            Form::Reference { mutable: true } if !derivative.is_apart() => quote!(#lent.get()),
+            Form::Reference { mutable: true } if !derivative.is_apart() => quote_spanned!(span=> #lent.get()),
             _ => quote!(#value),
         });
         varying.push([paired, value, lent]);
