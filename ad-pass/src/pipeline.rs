@@ -194,7 +194,12 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         checkpoints.install(&analysis, &mut linearized, &mut generated);
         let root = linearized[0].0;
         if mode.is_forward() {
-            forward_all(linearized, (mode.direction == Direction::Pattern).then_some(table), &mut generated);
+            forward_all(
+                linearized,
+                (mode.direction == Direction::Pattern).then_some(table),
+                is_final && !self.options.tuning.fast_math,
+                &mut generated,
+            );
         } else {
             let settings = transpose::Settings {
                 tape: lifted.program.nesting(),

@@ -1,8 +1,10 @@
 //! The memory that an instruction writes, in one shape for the analyses that follow the flow.
 
+use super::fact::Fact;
 use super::flow::Flow;
 use super::instances::{Node, Site};
 use super::memory::ANY_SIZE;
+use super::offsets::Offsets;
 use crate::ir::*;
 
 #[derive(Clone, Copy)]
@@ -44,6 +46,24 @@ impl Flow<'_> {
             _ => return None,
         };
         Some(Write { to: site.arg(0), size, content })
+    }
+
+    /// Where operand 0 may point, given that an aligned float cannot lie across two others in an aligned block.
+    /// An enum whose pointer shares its bytes with a counter would otherwise seem to point anywhere.
+    pub fn accessed(&self, site: Site<'_>) -> Fact {
+        let (mut pointer, moved) =
+            (self.facts[site.arg(0)].clone(), site.data.results.first().or(site.data.args.get(1)));
+        let (Op::Load(access) | Op::Store(access), Some(&moved)) = (site.data.op, moved) else { return pointer };
+        let (ty, size) = (site.function.ty(moved), site.function.ty(moved).bytes());
+        for target in pointer.targets.iter_mut().filter(|_| ty.is_float() && i64::from(access.align) >= size) {
+            if target.at.stride() % size != 0
+                && self.memory.objects[target.object].align.is_some_and(|align| align % size == 0)
+            {
+                let (first, last) = (target.at.min().unwrap_or(i64::MIN), target.at.max().unwrap_or(i64::MAX));
+                target.at = Offsets::multiples_of(size).within(first, last).unwrap_or(target.at);
+            }
+        }
+        pointer
     }
 
     /// The size of what the instruction loads from operand 0 into its first result.

@@ -138,7 +138,7 @@ impl Builder<'_, '_> {
         if let Some(size) = flow.read_at(site).filter(|_| activity.is_active(site.result())) {
             let class = self.unite_targets(site, site.arg(0));
             self.exchange(class, site.result());
-            let lanes = flow.memory.load(&flow.facts[site.arg(0)], size, site.tick).lanes;
+            let lanes = flow.memory.load(&flow.accessed(site), size, site.tick).lanes;
             if lanes == Lanes::MIXED || lanes != flow.facts[site.result()].lanes {
                 self.demote(class, site, "a load does not line up with the floats that were stored");
             }
@@ -210,7 +210,9 @@ impl Builder<'_, '_> {
             }
             _ => 0,
         };
-        let cuts_a_float = flow.memory.overlaps(&flow.facts[write.to], write.size, site.tick).any(|overlap| {
+        let target =
+            if matches!(site.data.op, Op::Store(_)) { flow.accessed(site) } else { flow.facts[write.to].clone() };
+        let cuts_a_float = flow.memory.overlaps(&target, write.size, site.tick).any(|overlap| {
             let stride = overlap.cell.holds.lanes.float().map_or(overlap.cell.size, Type::stride);
             let is_cut = overlap.lanes(write.size) == Lanes::MIXED
                 || (sized_by_operand && (unit % stride != 0 || overlap.from.divisor() % stride != 0));

@@ -249,6 +249,18 @@ impl<'p> Flow<'p> {
 
     pub(super) fn create_at(&mut self, site: Site<'_>, kind: Kind) {
         let object = self.object_at(site, kind);
+        self.memory.objects[object].align = match (site.data.op, kind) {
+            _ if self.memory.is_coarse() => None,
+            (Op::Stack { align, .. }, _) => Some(align.into()),
+            (_, Kind::Bound(float)) => Some(float.bytes()),
+            (
+                Op::Foreign(
+                    Effect::Allocate { align: Some(index), .. } | Effect::Reallocate { align: Some(index), .. },
+                ),
+                _,
+            ) => site.function.as_signed(site.data.args[usize::from(index)]),
+            _ => None,
+        };
         self.learn(site.result(), &Fact::pointing(object, Offsets::ZERO));
     }
 
@@ -354,7 +366,7 @@ impl<'p> Flow<'p> {
     pub(super) fn load(&mut self, site: Site<'_>) {
         let ty = site.function.ty(site.data.results[0]);
 
-        let pointer = &self.facts[site.arg(0)];
+        let pointer = &self.accessed(site);
         let mut fact = self.memory.load(pointer, ty.bytes(), site.tick);
         // In a caller's union, the integer and the float are alternatives.
         if self.instances.hint(site) == Some(Hint::Number)
@@ -368,7 +380,7 @@ impl<'p> Flow<'p> {
     pub(super) fn store(&mut self, site: Site<'_>, value: Node) {
         let ty = self.instances.node_types[value];
 
-        self.changed |= self.memory.store(&self.facts[site.arg(0)], ty.bytes(), &self.facts[value], site.tick);
+        self.changed |= self.memory.store(&self.accessed(site), ty.bytes(), &self.facts[value], site.tick);
     }
 
     /// In an inactive function floats are constant, unless they move together with pointers.

@@ -50,6 +50,8 @@ pub struct Cell {
 pub struct ObjectData {
     pub kind: Kind,
     pub cells: Vec<Cell>,
+    /// Of its start, where that is known.
+    pub align: Option<i64>,
     /// Code that we cannot see has had a pointer to it, and may have moved that pointer around.
     pub escaped: bool,
     /// A rule has had a pointer to it, with its shadow, and may have put floats anywhere.
@@ -100,6 +102,7 @@ impl Memory {
         let object = self.objects.push(ObjectData {
             kind,
             cells: Vec::new(),
+            align: None,
             escaped: false,
             is_lent: false,
             is_lasting: false,

@@ -10,13 +10,25 @@ use crate::rules::slopes::Slope;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 /// Writes the forward function of each. With a table for `sets`, tangents are sets of inputs instead of numbers.
-pub fn forward_all(all: Vec<(Sweeps, Linearized)>, sets: Option<Table>, generated: &mut Generated) {
+/// `is_final` is as for transposition.
+pub fn forward_all(all: Vec<(Sweeps, Linearized)>, sets: Option<Table>, is_final: bool, generated: &mut Generated) {
     let mut ops = all.iter().flat_map(|(_, code)| code.ops.values().flatten());
     let has_unknowns = ops.any(|op| matches!(op, Linear::Unknown { .. }));
     for (sweeps, mut code) in all {
         let (block, function, tangents) = (code.function.entry, &mut code.function, &code.tangents);
         let (values, variables) = Default::default();
-        let mut sweep = Sweep { function, tangents, block, values, variables, sets, masks: &code.masks, has_unknowns };
+        let mut sweep = Sweep {
+            function,
+            tangents,
+            block,
+            values,
+            variables,
+            sets,
+            masks: &code.masks,
+            has_unknowns,
+            is_final,
+            is_scalar: false,
+        };
         for &param in &code.params {
             sweep.values[param] = Some(sweep.function.add_param(block, tangents[param].ty));
         }
@@ -37,6 +49,9 @@ struct Sweep<'a> {
     sets: Option<Table>,
     masks: &'a SecondaryMap<Value, bool>,
     has_unknowns: bool,
+    is_final: bool,
+    /// The block is in a loop that carries a float, whose strict order LLVM must keep.
+    is_scalar: bool,
 }
 
 impl Sweep<'_> {
@@ -49,6 +64,9 @@ impl Sweep<'_> {
         let cfg = Cfg::new(self.function);
         for &block in &cfg.order {
             self.block = block;
+            let mut carried =
+                cfg.innermost[block].into_iter().flat_map(|of| &self.function.blocks[cfg.loops[of].header].params);
+            self.is_scalar = carried.any(|&param| self.function.ty(param).is_float());
             let insts = std::mem::take(&mut self.function.blocks[block].insts);
             if block == self.function.entry {
                 self.declare_variables(ops);
@@ -142,6 +160,9 @@ impl Sweep<'_> {
         if let Some(table) = self.sets {
             let masks = self.masks;
             return pattern::union(&mut self.b(), table, masks, terms, ty);
+        }
+        if let (&[(a, Slope::Times(b)), (c, Slope::Times(d))], true) = (terms, self.is_final && self.is_scalar) {
+            return Some(self.b().value(Op::ScaledPair, &[a, b, c, d], ty));
         }
         let mut b = self.b();
         terms.iter().fold(None, |total, &(tangent, slope)| {

@@ -8,6 +8,8 @@ pub enum Op {
     Int(IntOp, Wrap),
     /// The second field holds LLVM's fast-math flags.
     Math(Math, FastMath),
+    /// `Scale(a, b) + Scale(c, d)`, with one test for both that is quicker but keeps a loop from being vectorised.
+    ScaledPair,
     CompareInts(Comparison),
     CompareFloats(FloatComparison),
     Cast(Cast),

@@ -2,7 +2,7 @@
 
 use super::scalars::{self, llvm_type};
 use super::tape::{Tape, record_size};
-use super::{Lowerer, Region, as_passed, lanes, mark_zone, symbolic};
+use super::{Lowerer, Region, as_passed, mark_zone, products, symbolic};
 use crate::ir::*;
 use crate::lift::{IN_BOUNDS, NO_UNSIGNED_WRAP, value_operands};
 use crate::llvm::{self, BasicBlock, Shape, Ty};
@@ -323,8 +323,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 e.call_named(&Shield::Math(math).name(ty.bits()), args, args[0].ty(), None)
             }
             (Op::Math(math, _), _) if math.spelling() == Spelling::Ours && matches!(ty, Type::Lanes { .. }) => {
-                lanes::scale(e, self.function, math, args[0], args[1])
+                products::scale(e, self.function, math, args[0], args[1])
             }
+            (Op::ScaledPair, _) => products::scaled_pair(e, self.function, args),
             (Op::Lane(lane), _) => e.extract_lane(args[0], lane),
             (Op::Math(math, flags), _) => {
                 let result = scalars::math(e, math, args);

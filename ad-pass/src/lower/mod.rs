@@ -1,7 +1,7 @@
 //! From the pass's own form back to LLVM IR.
 
 mod body;
-mod lanes;
+mod products;
 pub mod scalars;
 pub mod symbolic;
 pub mod tape;

@@ -1,11 +1,11 @@
-//! A batch of tangents times one slope.
+//! Products that keep a zero tangent zero, where one test and a rare branch can do for several of them.
 
 use super::scalars;
 use crate::ir::{FastMath, FloatComparison};
 use crate::llvm::{Emitter, Value};
 use crate::prepare::shields::float_bits;
 use crate::rules::Math;
-use llvm_sys::LLVMOpcode::{LLVMAnd, LLVMFDiv, LLVMFMul};
+use llvm_sys::LLVMOpcode::{LLVMAnd, LLVMFAdd, LLVMFDiv, LLVMFMul};
 
 /// Zero lanes need care only if the slope is not an ordinary number, which one test for all lanes rules out.
 pub fn scale<'ctx>(
@@ -46,4 +46,27 @@ pub fn scale<'ctx>(
         }
         _ => product,
     }
+}
+
+/// Zero times an infinite or NaN slope is NaN, so a sum that is a number needs no second look.
+pub fn scaled_pair<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>, args: &[Value<'ctx>]) -> Value<'ctx> {
+    let contracted = |opcode, a, b| {
+        let result = e.binary(opcode, a, b);
+        e.set_fast_math(result, FastMath::CONTRACT.0);
+        result
+    };
+    let plain = contracted(LLVMFAdd, contracted(LLVMFMul, args[0], args[1]), contracted(LLVMFMul, args[2], args[3]));
+    let (quick, [careful, done]) = (e.current_block(), [(); 2].map(|()| e.add_block(function)));
+    e.mark_likely(e.branch(e.compare_floats(FloatComparison::EQUAL.0, plain, plain), done, careful));
+
+    e.move_to(careful);
+    let guarded =
+        e.binary(LLVMFAdd, scalars::math(e, Math::Scale, &args[..2]), scalars::math(e, Math::Scale, &args[2..]));
+    e.jump(done);
+
+    e.move_to(done);
+    let sum = e.phi(plain.ty());
+    e.add_incoming(sum, plain, quick);
+    e.add_incoming(sum, guarded, careful);
+    sum
 }
