@@ -55,9 +55,9 @@ losses! {
             checkpoint(|| {
                 mix(&mut cells, weight);
                 cells.push(weight * cells[round]);
-                weight = weight * cells[0];
+                weight *= cells[0];
             });
-            cells[1] = cells[1] * weight;
+            cells[1] *= weight;
         }
         total(&cells) + weight
     }

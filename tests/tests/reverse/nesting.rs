@@ -87,7 +87,7 @@ fn second_derivatives_through_untyped_memory() {
     }
     let product = |&[a, b]: &[f64; 2]| {
         let negated = f64::from_bits(b.to_bits() ^ black_box(1 << 63));
-        let terms = vec![Term::Plain(a), Term::Narrow(2.0, b as f32), Term::Boxed(Box::new(a * negated))];
+        let terms = [Term::Plain(a), Term::Narrow(2.0, b as f32), Term::Boxed(Box::new(a * negated))];
         let value = |term: &Term| match term {
             Term::Plain(value) => *value,
             Term::Narrow(p, q) => f64::from(p * q),
