@@ -35,7 +35,7 @@ fn repeated(item: Vec<Field>, size: i64, count: i64) -> Vec<Field> {
     let spread = |field: Field| match field.count {
         1 => vec![Field { stride: size, count, ..field }],
         _ if field.stride * field.count == size => vec![Field { count: field.count * count, ..field }],
-        1..=MOST_FIELDS => {
+        2..=MOST_FIELDS => {
             let column = |index| Field { offset: field.offset + index * field.stride, stride: size, count, ..field };
             (0..field.count).map(column).collect()
         }

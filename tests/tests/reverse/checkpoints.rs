@@ -176,5 +176,10 @@ fn a_budget_that_is_too_small_says_what_is_needed() {
         steps(black_box(1000), 30_000, |_| cells.iter_mut().for_each(|cell| *cell *= x));
         cells[0]
     };
-    assert_panics("too small for 1000 steps: the state takes", || grad(loss, &1.0));
+    if option_env!("ZYMASE_FORCE_FALLBACK") == Some("1") {
+        // The slow path takes no checkpoints, and so has no budget.
+        assert_eq!(grad(loss, &1.0), 1001.0);
+    } else {
+        assert_panics("too small for 1000 steps: the state takes", || grad(loss, &1.0));
+    }
 }
