@@ -42,6 +42,10 @@ struct Pipeline<'a, 'ctx> {
 }
 
 pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError> {
+    let triple = module.get_triple().as_str().to_string_lossy().into_owned();
+    if !(triple.is_empty() || triple.starts_with("nvptx64") || (triple.starts_with("x86_64") && !triple.contains("windows") && !triple.ends_with("x32"))) {
+        return Err(LlvmError(format!("the target {triple} is not supported; Zymase makes code for x86-64 Linux")));
+    }
     let size = module.functions().into_iter().flat_map(Value::instructions).count();
     if size > MOST_INSTRUCTIONS {
         let cause = format!("the loss reaches {size} instructions, and the limit is {MOST_INSTRUCTIONS}");

@@ -60,7 +60,10 @@ pub fn finish(module: &Module<'_>) -> Result<Vec<Diagnostic>, LlvmError> {
     if entries.is_empty() {
         return resolve(module, &[]);
     }
-    entries.into_iter().for_each(Value::replace_by_declaration);
+    for entry in entries {
+        entry.replace_by_declaration();
+        entry.erase();
+    }
 
     // The linker has made local whatever only this module uses, but the sources know those symbols by name.
     let mut names = HashSet::new();

@@ -15,8 +15,14 @@ use rustc_hash::FxHashMap;
 const BASE_BUDGET: usize = 100_000_000;
 const BUDGET_PER_VALUE: usize = 200;
 
-/// For calls to unknown code, whether any instance of them is given a varying value.
-type Leaking = FxHashMap<(FuncId, Inst), bool>;
+/// For calls to unknown code, how any instance of them can get at a varying value.
+type Leaking = FxHashMap<(FuncId, Inst), Leak>;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Leak {
+    pub through_operands: bool,
+    pub through_globals: bool,
+}
 
 pub struct Flow<'p> {
     pub instances: Instances<'p>,
@@ -46,13 +52,25 @@ impl<'p> Flow<'p> {
     /// code sees varying values is settled first, with each static taken to be apart.
     pub fn solve(program: &'p Program, root: FuncId) -> Self {
         let apart = Flow::solve_with(program, root, None, false);
-        let mut leaking = FxHashMap::<(FuncId, Inst), bool>::default();
+        let mut leaking = Leaking::default();
         for site in apart.instances.sites().filter(|site| matches!(site.data.op, Op::Foreign(Effect::Unknown(_)))) {
-            *leaking.entry((apart.instances.all[site.instance].function, site.inst)).or_default() |= apart.leaks(site);
+            let leak = leaking.entry((apart.instances.all[site.instance].function, site.inst)).or_default();
+            leak.through_operands |= apart.leaks(site);
+            leak.through_globals |= apart.can_name_varying_global(site);
         }
         let mut flow = Flow::solve_with(program, root, Some(leaking), apart.memory.is_coarse());
         flow.find_lasting();
         flow
+    }
+
+    /// C code may take its input from a global. Only this file's own functions can name a `static` one.
+    pub(super) fn can_name_varying_global(&self, site: Site<'_>) -> bool {
+        let can_name = |global: Global| match (self.instances.program.globals[global].named_by, site.data.op) {
+            (NamedBy::AnyFile, Op::Foreign(Effect::Unknown(Barrier::NoBody | Barrier::Thread { .. }))) => true,
+            (named_by, op) => named_by != NamedBy::Nobody && matches!(op, Op::Foreign(Effect::Unknown(Barrier::Pointer | Barrier::Thread { .. }))),
+        };
+        let named = self.globals.iter().filter(|&(&global, _)| can_name(global)).map(|(_, &object)| object);
+        self.memory.reach(named, site.tick).into_iter().any(|object| self.memory.varies(object, site.tick))
     }
 
     fn solve_with(program: &'p Program, root: FuncId, leaking: Option<Leaking>, is_coarse: bool) -> Self {
@@ -373,6 +391,9 @@ impl<'p> Flow<'p> {
             && pointer.objects().all(|it| self.memory.kind(it) == Kind::Caller)
         {
             fact = fact.stopped();
+        }
+        if self.instances.hint(site) == Some(Hint::Code) && pointer.objects().any(|it| self.memory.kind(it) == Kind::Caller) {
+            fact.join(&self.unknown());
         }
         self.learn(site.result(), &fact);
     }

@@ -97,9 +97,12 @@ impl Flow<'_> {
     /// Whether unknown code could get at a varying value.
     pub fn leaks(&self, site: Site<'_>) -> bool {
         let call = (self.instances.all[site.instance].function, site.inst);
+        let known = self.leaking.as_ref().and_then(|leaking| leaking.get(&call));
         match site.data.op {
             _ if self.is_ignored(site) => false,
-            _ if self.leaking.as_ref().is_some_and(|leaking| leaking.get(&call) == Some(&false)) => false,
+            Op::Foreign(Effect::Unknown(Barrier::ReturnsTwice)) => true,
+            _ if known.map_or_else(|| self.leaking.is_none() && self.can_name_varying_global(site), |it| it.through_globals) => true,
+            _ if known.is_some_and(|leak| !leak.through_operands) => false,
             Op::Foreign(Effect::Unknown(Barrier::Text)) if self.formats_varying() => true,
             Op::Foreign(Effect::Unknown(Barrier::Thread { lasting: true })) => self.is_given_varying(site, Tick::MAX),
             _ => self.is_given_varying(site, site.tick),

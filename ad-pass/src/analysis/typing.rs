@@ -109,19 +109,13 @@ impl Flow<'_> {
         let (ty, args) = (|value| site.function.ty(value), &site.data.args);
         let is_integer = matches!(self.instances.hint(site), Some(Hint::Integer | Hint::Number));
         match site.data.op {
-            Op::Load(_) => match ty(site.data.results[0]) {
+            Op::Load(_) if self.instances.hint(site) == Some(Hint::Code) => {}
+Op::Load(_) => match ty(site.data.results[0]) {
                 Type::Int(_) if is_integer => {}
                 int @ Type::Int(_) => self.ask_source(site, site.arg(0), int.bytes()),
                 typed => self.note_access(site, site.arg(0), 0, typed),
             },
-            Op::Store(_) if ty(args[1]).is_float() => {
-                let targets = self.traced_targets(site.arg(0));
-                for (object, at) in
-                    targets.into_iter().filter(|it| self.memory.is_typed_by_use(it.0)).collect::<Vec<_>>()
-                {
-                    self.note_type(object, at, ty(args[1]), Witness::Load(site.instance, site.inst));
-                }
-            }
+            Op::Store(_) if ty(args[1]).is_float() => self.note_access(site, site.arg(0), 0, ty(args[1])),
             Op::Store(_) if ty(args[1]) != Type::Ptr => {
                 if let Some((load, offset)) = loaded_bytes(site.function, args[1]) {
                     let from = site.node(site.function.insts[load].args[0]);

@@ -40,4 +40,6 @@ pub enum Hint {
     Integer,
     /// It loads an integer that is only counted with, so it is not the bits of a float.
     Number,
+    /// It loads a pointer that is only called, and so needs no shadow.
+    Code,
 }

@@ -314,6 +314,8 @@ pub enum Barrier {
     Assembly,
     /// Reads numbers from text into memory.
     Text,
+    /// `setjmp`, to which control may come back from anywhere.
+    ReturnsTwice,
     /// Hands work to other threads. If `lasting`, they may go on after the call returns.
     Thread {
         lasting: bool,

@@ -35,6 +35,15 @@ pub struct RuleData {
 pub struct GlobalData {
     pub origin: Origin,
     pub kind: GlobalKind,
+    pub named_by: NamedBy,
+}
+
+/// Which code that we cannot see may use a mutable global by its name.
+#[derive(Clone, Copy, PartialEq)]
+pub enum NamedBy {
+    Nobody,
+    OwnFile,
+    AnyFile,
 }
 
 pub enum GlobalKind {

@@ -78,7 +78,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
             return known;
         }
         let origin = self.origin(symbol);
-        let global = self.program.globals.push(GlobalData { origin, kind: GlobalKind::Mutable });
+        let global = self.program.globals.push(GlobalData { origin, kind: GlobalKind::Mutable, named_by: named_by(symbol) });
         self.globals.insert(symbol, global);
         if symbol.is_function() {
             self.program.globals[global].kind =
@@ -108,4 +108,20 @@ impl<'ctx> Lifter<'_, 'ctx> {
             }
         }
     }
+}
+
+/// Rust's statics are left out: unknown code is std's or foreign, and reaches them only through pointers.
+fn named_by(symbol: llvm::Value<'_>) -> NamedBy {
+    let name = symbol.name();
+    let (plain, is_static) = name.split_once(".zy.").map_or((&name[..], symbol.is_local()), |(plain, _)| (plain, true));
+    match is_static {
+        _ if !symbol.is_variable() || symbol.is_constant_variable() || is_from_rust(plain) => NamedBy::Nobody,
+        true => NamedBy::OwnFile,
+        false => NamedBy::AnyFile,
+    }
+}
+
+/// A C++ variable in a namespace is mangled as Rust's older scheme has it, apart from the hash.
+fn is_from_rust(symbol: &str) -> bool {
+    symbol.starts_with("_R") || (symbol.starts_with("_ZN") && symbol.ends_with('E') && symbol.len() > 20 && symbol.as_bytes()[symbol.len() - 20..].starts_with(b"17h"))
 }

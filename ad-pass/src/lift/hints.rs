@@ -29,7 +29,8 @@ impl<'ctx> Lifter<'_, 'ctx> {
             Op::Copy { .. } | Op::Fill(_) => {
                 tbaa::moved(instruction, instruction.operand(2).as_int()).map(number).map(Hint::Accesses)
             }
-            Op::Load(_) if instruction.ty().is_pointer() => tbaa::pointee(instruction).map(number).map(Hint::PointsTo),
+            Op::Load(_) if instruction.is_used() && instruction.users().all(|user| user.callee() == Some(instruction)) => Some(Hint::Code),
+Op::Load(_) if instruction.ty().is_pointer() => tbaa::pointee(instruction).map(number).map(Hint::PointsTo),
             Op::Load(_) if instruction.ty().is_integer() && is_only_counted_with(instruction) => Some(Hint::Number),
             Op::Load(_) | Op::Store(_) => {
                 let ty = if matches!(op, Op::Load(_)) { instruction.ty() } else { instruction.operand(0).ty() };

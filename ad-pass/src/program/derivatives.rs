@@ -21,6 +21,12 @@ impl<T> Derived<T> {
     }
 }
 
+/// A warning about one line is given once, however many derivatives reach it.
+fn repeats(known: &Diagnostic, new: &Diagnostic) -> bool {
+    let key = |it: &'_ Diagnostic| (it.severity, it.cause.clone(), it.chain.first().cloned());
+    known == new || (new.severity == Severity::Warning && key(known) == key(new))
+}
+
 /// `derive` gives an outcome for each isolated request, and a product if it has a derivative.
 pub fn derive_all<T, E: From<LlvmError>>(
     isolate: impl Fn(Option<&Wanted>) -> Result<Isolated, LlvmError>,
@@ -44,7 +50,7 @@ pub fn derive_all<T, E: From<LlvmError>>(
             }
         }
         for diagnostic in diagnostics {
-            if !derived.diagnostics.contains(&diagnostic) {
+            if !derived.diagnostics.iter().any(|known| repeats(known, &diagnostic)) {
                 derived.diagnostics.push(diagnostic);
             }
         }

@@ -93,6 +93,8 @@ pub fn effect_of(symbol: &str) -> Option<Effect> {
         "sprintf" | "snprintf" | "vsprintf" | "vsnprintf" | "__sprintf_chk" | "__snprintf_chk" => FORMAT,
         "strtod" | "strtof" | "strtold" | "atof" => PARSE,
         "pthread_create" => SPAWN,
+"pthread_join" | "pthread_cond_wait" | "pthread_barrier_wait" => Effect::Wait,
+"setjmp" | "_setjmp" | "sigsetjmp" | "__sigsetjmp" => Effect::Unknown(Barrier::ReturnsTwice),
         "__kmpc_fork_call" => FORK,
         "__dynamic_cast" => Effect::Arithmetic,
         _ if symbol.ends_with("scanf") => Effect::Unknown(Barrier::Text),

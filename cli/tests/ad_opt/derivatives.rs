@@ -50,6 +50,37 @@ fn flags_add_a_derivative_with_no_marker_call() {
     check(include_str!("programs/flags.ll"), &flags, &[15.0, 6.0]);
 }
 
+const FORWARD_FLAGS: [&str; 3] = ["--function=scaled", "--mode=forward", "--activity=dup,const,dup"];
+
+#[test]
+fn flags_add_a_forward_derivative() {
+    check(include_str!("programs/forward_flags.ll"), &FORWARD_FLAGS, &[468.0]);
+}
+
+#[test]
+fn activity_is_printed_for_each_instruction() {
+    let flags = [&FORWARD_FLAGS[..], &["--print-activity"]].concat();
+    let output = ad_opt(&flags, [include_str!("programs/forward_flags.ll"), PRELUDE].concat());
+    let report = String::from_utf8_lossy(&output.stderr).into_owned();
+    succeeded(output);
+    for (role, instruction) in [("const", "%factor"), ("active", "%scaled"), ("dup", "@__zymase_duplicate")] {
+        let first = report.lines().find(|line| line.contains(instruction));
+        assert_eq!(first.and_then(|line| line.split_whitespace().next()), Some(role), "{report}");
+    }
+}
+
+/// Nothing here can run PTX, so this checks only that it needs nothing that a GPU lacks.
+#[test]
+fn ptx_imports_only_device_functions() {
+    let flags = ["--function=iterate", "--emit=ptx"];
+    let ptx = text(ad_opt(&flags, include_str!("programs/device.ll")));
+    assert!(ptx.contains(".visible .func iterate_reverse("), "{ptx}");
+    let imports = ptx.lines().filter(|line| line.starts_with(".extern"));
+    let mut names: Vec<_> = imports.filter_map(|line| line.split_whitespace().last()).collect();
+    names.sort_unstable();
+    assert_eq!(names, ["__nv_cos", "__nv_sin", "free", "malloc", "vprintf"]);
+}
+
 #[test]
 fn output_is_the_same_on_every_run_and_leaves_other_code_alone() {
     let program = [include_str!("programs/request.ll"), PRELUDE].concat();

@@ -14,7 +14,7 @@ fn bitcode_is_the_default_and_reads_back() {
 
 #[test]
 fn passes_run_in_both_spellings() {
-    for flag in ["--passes=instsimplify", "-passes=default<O2>"] {
+    for flag in ["--passes=instsimplify", "-passes=default<O2>", "-passes=enzyme,instsimplify"] {
         assert!(text(ad_opt(&["-S", flag], PLAIN)).contains("ret i32 5"));
     }
     assert_fails(ad_opt(&["--passes=no-such-pass"], PLAIN), "no-such-pass");

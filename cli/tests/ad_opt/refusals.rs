@@ -67,9 +67,15 @@ fn a_request_whose_body_is_not_constant() {
 }
 
 #[test]
-fn registered_rules_are_not_ignored() {
-    let program = "declare void @f()\n@__enzyme_inactivefn = global ptr @f\n";
-    assert_fails(ad_opt(&[], program), "__enzyme_inactivefn");
+fn unknown_registrations_are_not_ignored() {
+    let program = "declare void @f()\n@__enzyme_allocation_like = global ptr @f\n";
+    assert_fails(ad_opt(&[], program), "__enzyme_allocation_like");
+}
+
+#[test]
+fn code_that_a_gpu_lacks() {
+    let program = "define x86_fp80 @f(x86_fp80 %x) {\n  %y = fmul x86_fp80 %x, %x\n  ret x86_fp80 %y\n}\n";
+    assert_fails(ad_opt(&["--emit=ptx"], program), "`f` uses `long double`");
 }
 
 #[test]

@@ -95,6 +95,8 @@ static void objects_as_arguments() {
   const Term *volatile term = &power;
   EXPECT(__enzyme_autodiff((void *)evaluate, enzyme_const, term, 2.0), 12);
   EXPECT(__enzyme_autodiff((void *)evaluate, term, &dpower, 2.0), 12), EXPECT(dpower.factor, 4);
+  double zeroed[2] = {};
+  EXPECT(__enzyme_autodiff((void *)evaluate, term, zeroed, 2.0), 12), EXPECT(zeroed[1], 4);
 
   std::vector<double> v{3}, dv{0}, out, dout;
   __enzyme_autodiff((void *)of_vector, &v, &dv);

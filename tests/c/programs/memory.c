@@ -93,6 +93,11 @@ static double globals(const double *x) {
   return chain(history, size) * last + state.a;
 }
 
+static double input;
+static double reads_input(void) { return input * input; }
+static double (*volatile reader)(void) = reads_input;
+static double called_with_global(const double *x) { return input = x[0] * x[1], reader(); }
+
 typedef struct { double a, b; } Two;
 typedef struct { double scale; long count; double *data; float weight; char flag; } Mixed;
 typedef struct { float x, y; } Point;
@@ -180,6 +185,7 @@ int main(void) {
   CHECK(sorted);
   CHECK(unions);
   CHECK(globals);
+  CHECK(called_with_global);
   calls = 0, __enzyme_autodiff(globals, POINT, (double[N]){0});
   EXPECT(calls, 1);
   untyped_arguments(), shadows_that_outlive_the_call();

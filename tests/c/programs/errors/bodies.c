@@ -1,5 +1,6 @@
 // Functions that have no derivative that can be vouched for.
 #include "../check.h"
+#include <setjmp.h>
 
 double external(double), fill(double *);
 
@@ -24,3 +25,11 @@ static double assembly(double x) {
   return x;
 }
 double in_assembly(double x) { return __enzyme_fwddiff(assembly, x, 1.0); }
+
+double shared, reads_shared(void);
+static double through_global(double x) { return shared = x, reads_shared(); } // error: in a global that may be read by `reads_shared`
+double in_a_global(double x) { return __enzyme_autodiff(through_global, x); }
+
+static jmp_buf place;
+static double jumping(double x) { return setjmp(place) ? x : x * x; } // error: cannot follow `longjmp`
+double with_jumps(double x) { return __enzyme_autodiff(jumping, x); }
