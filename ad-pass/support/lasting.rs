@@ -65,8 +65,22 @@ extern "C-unwind" fn zymase_lasting_allocate(context: &mut Context, size: usize,
     block
 }
 
-unsafe extern "C" fn free_shadow(block: *mut u8, _: usize, _: usize) {
-    unsafe { libc::free(block) }
+/// Likewise, as Eigen lays out its blocks when `malloc` does not align them enough.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_lasting_allocate_with_header(context: &mut Context, size: usize, _: usize) -> *mut u8 {
+    const WIDEST_VECTOR: usize = 64;
+    let start = zymase_lasting_allocate(context, size.saturating_add(WIDEST_VECTOR), WIDEST_VECTOR);
+    let block = start.wrapping_add(WIDEST_VECTOR);
+    unsafe {
+        block.cast::<*mut u8>().sub(1).write(start);
+        ((*context.lasting.live).block, (*context.lasting.live).arguments[0]) = (block, WIDEST_VECTOR);
+    }
+    block
+}
+
+unsafe extern "C" fn free_shadow(block: *mut u8, header: usize, _: usize) {
+    unsafe { libc::free(block.sub(header)) }
 }
 
 /// Any other shadow, such as one that the caller made, is left alone.

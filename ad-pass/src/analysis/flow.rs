@@ -2,9 +2,9 @@
 
 use super::fact::{Fact, Lanes, Object};
 use super::instances::{Instance, Instances, Node, Site};
-use super::memory::{ANY_SIZE, Kind, Memory, Tick};
+use super::memory::{ANY_SIZE, Kind, MALLOC_ALIGNMENT, Memory, Tick};
 use super::numbers::{Numbers, is_address};
-use super::offsets::Offsets;
+use super::offsets::{Offsets, gcd};
 use super::typing::Typing;
 use crate::ir::layout::Hint;
 use crate::ir::*;
@@ -327,7 +327,7 @@ impl<'p> Flow<'p> {
             }
             Op::Foreign(effect) => self.foreign(site, effect),
             Op::Marker(marker) => self.marker(site, marker),
-            Op::Support(Routine::Allocate | Routine::AllocateTransient | Routine::AllocateLasting) => {
+            Op::Support(Routine::Allocate | Routine::AllocateTransient | Routine::AllocateLasting | Routine::AllocateLastingWithHeader) => {
                 self.create_at(site, Kind::Heap)
             }
             Op::Table { routine: routine @ (Routine::Slot | Routine::Key), table, unit } => {
@@ -376,7 +376,12 @@ impl<'p> Flow<'p> {
                 }
                 _ => None,
             };
-            let result = by.map_or_else(|| Fact::varying(fact.lanes.seen_as(Type::Ptr)), |by| fact.moved(by));
+            let mut result = by.map_or_else(|| Fact::varying(fact.lanes.seen_as(Type::Ptr)), |by| fact.moved(by));
+            // Rounding an address down keeps it among the items of an aligned block.
+            if let Some(mask) = site.function.as_signed(args[other]).filter(|&mask| op == IntOp::And && (-4096..0).contains(&mask)) {
+                let aligned = result.targets.iter_mut().filter(|target| self.memory.objects[target.object].is_aligned);
+                aligned.for_each(|target| target.at = Offsets::multiples_of(gcd(mask & mask.wrapping_neg(), MALLOC_ALIGNMENT)));
+            }
             self.learn(site.result(), &result);
         }
     }

@@ -12,6 +12,9 @@ pub type Tick = u32;
 /// The size of an access that is not a constant.
 pub const ANY_SIZE: i64 = 1 << 60;
 
+/// That of `malloc`, `new` and `alloca`.
+pub const MALLOC_ALIGNMENT: i64 = 16;
+
 /// An object with more cells than this merges them by kind.
 const MOST_CELLS: usize = 192;
 
@@ -56,6 +59,8 @@ pub struct ObjectData {
     pub escaped: bool,
     /// A rule has had a pointer to it, with its shadow, and may have put floats anywhere.
     pub is_lent: bool,
+    /// It starts at a multiple of [`MALLOC_ALIGNMENT`].
+    pub is_aligned: bool,
     /// A C caller has it, or may be left with it, and so with its shadow. Set once the fixed point is found.
     pub is_lasting: bool,
     /// The round in which a cell last grew.
@@ -104,7 +109,7 @@ impl Memory {
             cells: Vec::new(),
             align: None,
             escaped: false,
-            is_lent: false,
+            is_lent: false, is_aligned: false,
             is_lasting: false,
             changed_in: 0,
             merged: false,

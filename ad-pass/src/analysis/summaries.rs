@@ -14,7 +14,11 @@ impl Flow<'_> {
         }
         let mut result = self.unknown();
         match effect {
-            Effect::Allocate { .. } => return self.create_at(site, Kind::Heap),
+            Effect::Allocate { align, .. } => {
+                let object = self.object_at(site, Kind::Heap);
+                self.memory.objects[object].is_aligned = align.is_none();
+                return self.create_at(site, Kind::Heap);
+            }
             Effect::Reallocate { .. } => {
                 self.create_at(site, Kind::Heap);
                 return self.copy(site, site.result(), site.arg(0), ANY_SIZE);

@@ -42,4 +42,6 @@ pub enum Hint {
     Number,
     /// It loads a pointer that is only called, and so needs no shadow.
     Code,
+    /// It allocates a block that is freed through a pointer just before it.
+    HasHeader,
 }

@@ -380,6 +380,7 @@ routines! {
     AllocateTransient "zymase_transient_allocate",
     Release "zymase_transient_release",
     AllocateLasting "zymase_lasting_allocate",
+    AllocateLastingWithHeader "zymase_lasting_allocate_with_header",
     ReleaseLasting "zymase_lasting_release",
     SizeOfLasting "zymase_lasting_size",
     FreeLater "zymase_free_later",

@@ -5,6 +5,7 @@ use crate::ir::layout::Hint;
 use crate::ir::{Marker, Op, Origin};
 use crate::layouts::{self, tbaa};
 use crate::llvm;
+use crate::rules::c_library::puts_header;
 use llvm_sys::LLVMOpcode::*;
 
 /// Whether an integer is only compared, counted with or converted.
@@ -26,7 +27,8 @@ impl<'ctx> Lifter<'_, 'ctx> {
                 let types = instruction.call_text_attribute(layouts::ATTRIBUTE);
                 types.and_then(|json| serde_json::from_str(&json).ok()).map(number).map(Hint::PointsTo)
             }
-            Op::Copy { .. } | Op::Fill(_) => {
+            Op::Foreign(_) => instruction.callee().filter(|callee| puts_header(&callee.name())).map(|_| Hint::HasHeader),
+Op::Copy { .. } | Op::Fill(_) => {
                 tbaa::moved(instruction, instruction.operand(2).as_int()).map(number).map(Hint::Accesses)
             }
             Op::Load(_) if instruction.is_used() && instruction.users().all(|user| user.callee() == Some(instruction)) => Some(Hint::Code),

@@ -5,6 +5,7 @@ use crate::analysis::Form;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instances, Node, Site};
 use crate::analysis::memory::{ANY_SIZE, Kind};
+use crate::ir::layout::Hint;
 use crate::ir::*;
 use crate::linear::ShadowBlock;
 use crate::mode::Direction;
@@ -54,7 +55,8 @@ impl Linearizer<'_, '_, '_> {
                 Direction::Split => true,
                 Direction::Forward | Direction::Pattern => false,
             };
-        let is_lasting = self.analysis.flow.memory.objects[object].is_lasting
+        let has_header = self.analysis.flow.instances.hint(site) == Some(Hint::HasHeader);
+let is_lasting = self.analysis.flow.memory.objects[object].is_lasting
             && !matches!(site.data.op, Op::Foreign(Effect::Allocate { on_stack: true, .. }));
         let mut b = self.b();
         let operand = |b: &mut Builder<'_>, index: Option<u8>| match index {
@@ -83,7 +85,8 @@ impl Linearizer<'_, '_, '_> {
         let (succeeded, is_local) = (b.is_nonzero(result), matches!(site.data.op, Op::Stack { .. }));
         let size = if is_local { size } else { b.value_or_zero(succeeded, size) };
         let routine = match mode.is_forward() {
-            _ if is_lasting => Routine::AllocateLasting,
+            _ if is_lasting && has_header => Routine::AllocateLastingWithHeader,
+_ if is_lasting => Routine::AllocateLasting,
             true => Routine::AllocateTransient,
             false => Routine::Allocate,
         };

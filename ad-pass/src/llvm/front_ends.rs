@@ -73,6 +73,15 @@ impl<'ctx> Value<'ctx> {
         }
     }
 
+    /// Of a function: withdraws the promise, there and at each call, that it returns one of its arguments.
+    pub fn forget_returned_argument(self) {
+        let kind = inkwell::attributes::Attribute::get_named_enum_kind_id("returned");
+        for index in 1..=self.params().len() as u32 {
+            unsafe { LLVMRemoveEnumAttributeAtIndex(self.raw(), index, kind) };
+            self.calls().into_iter().for_each(|call| unsafe { LLVMRemoveCallSiteEnumAttribute(call.raw(), index, kind) });
+        }
+    }
+
     /// Of a function.
     pub fn remove_text_attribute(self, key: &str) {
         unsafe {

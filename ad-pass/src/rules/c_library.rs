@@ -57,6 +57,14 @@ const CXX: &[(&[&str], Effect)] = &[
     (&["_ZNSt6thread15_M_start_thread"], SPAWN),
 ];
 
+const EIGEN_ALLOCATE: &str = "_ZN5Eigen8internal23handmade_aligned_mallocEmm";
+const EIGEN_REALLOCATE: &str = "_ZN5Eigen8internal24handmade_aligned_reallocEPvmm";
+
+/// Whether this allocator's blocks are freed through a pointer that lies just before them.
+pub fn puts_header(symbol: &str) -> bool {
+    [EIGEN_ALLOCATE, EIGEN_REALLOCATE].contains(&symbol)
+}
+
 /// The name itself, then without the letter for `float` or `long double`. Old headers ask for `__exp_finite`.
 pub fn stems(name: &str) -> impl Iterator<Item = &str> {
     let name = name.strip_prefix("__").and_then(|rest| rest.strip_suffix("_finite")).unwrap_or(name);
@@ -82,6 +90,9 @@ pub fn effect_of(symbol: &str) -> Option<Effect> {
         return matches!(rest, "" | "St11align_val_t").then_some(Effect::Free { size: None });
     }
     Some(match symbol {
+        EIGEN_ALLOCATE => allocate(0, None, Some(1)),
+        EIGEN_REALLOCATE => Effect::Reallocate { old_size: Some(2), size: 1, align: None },
+        "_ZN5Eigen8internal21handmade_aligned_freeEPv" => Effect::Free { size: None },
         _ if symbol.starts_with("_Z") => {
             return CXX.iter().find(|row| row.0.iter().any(|prefix| symbol.starts_with(prefix))).map(|row| row.1);
         }

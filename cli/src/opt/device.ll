@@ -105,6 +105,39 @@ done:
   ret i64 %length
 }
 
+; There are no files.
+define i32 @open(ptr %path, i32 %flags, ...) {
+  ret i32 -1
+}
+
+define i64 @read(i32 %file, ptr %bytes, i64 %length) {
+  ret i64 -1
+}
+
+define i32 @close(i32 %file) {
+  ret i32 -1
+}
+
+define i32 @bcmp(ptr %a, ptr %b, i64 %length) nobuiltin "no-builtins" {
+start:
+  br label %next
+next:
+  %index = phi i64 [ 0, %start ], [ %following, %compare ]
+  %is_end = icmp eq i64 %index, %length
+  br i1 %is_end, label %done, label %compare
+compare:
+  %in_a = getelementptr i8, ptr %a, i64 %index
+  %in_b = getelementptr i8, ptr %b, i64 %index
+  %of_a = load i8, ptr %in_a
+  %of_b = load i8, ptr %in_b
+  %following = add i64 %index, 1
+  %is_same = icmp eq i8 %of_a, %of_b
+  br i1 %is_same, label %next, label %done
+done:
+  %differs = phi i32 [ 0, %next ], [ 1, %compare ]
+  ret i32 %differs
+}
+
 ; Nothing can have been mapped.
 define i32 @munmap(ptr %start, i64 %size) {
   ret i32 0
