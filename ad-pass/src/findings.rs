@@ -73,7 +73,7 @@ fn ignores_argument(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> bool {
     let excuses = |site: Site<'_>| match site.data.op {
         Op::Marker(marker) if marker.takes_result() => analysis.activity.is_active(site.arg(0)),
         Op::Marker(Marker::Detach) => true,
-_ if flow.applies_rule(site) => true,
+        _ if flow.applies_rule(site) => true,
         _ => refusal(analysis, reporter.source, site).is_some(),
     };
     let has_seed =

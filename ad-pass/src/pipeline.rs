@@ -7,7 +7,7 @@ use crate::ir::{Counters, Generated, verify::verify};
 use crate::lift::lift;
 use crate::linearize::linearize;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
-use crate::lower::{Lowerer, link_support, tape::TAPES};
+use crate::lower::{Lowerer, link_support, merge::merge_alike, tape::TAPES};
 use crate::mode::{Direction, Mode};
 use crate::prepare::Preparer;
 use crate::program::pointees::{CANDIDATE, PointerCall};
@@ -43,7 +43,10 @@ struct Pipeline<'a, 'ctx> {
 
 pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError> {
     let triple = module.get_triple().as_str().to_string_lossy().into_owned();
-    if !(triple.is_empty() || triple.starts_with("nvptx64") || (triple.starts_with("x86_64") && !triple.contains("windows") && !triple.ends_with("x32"))) {
+    if !(triple.is_empty()
+        || triple.starts_with("nvptx64")
+        || (triple.starts_with("x86_64") && !triple.contains("windows") && !triple.ends_with("x32")))
+    {
         return Err(LlvmError(format!("the target {triple} is not supported; Zymase makes code for x86-64 Linux")));
     }
     let size = module.functions().into_iter().flat_map(Value::instructions).count();
@@ -226,7 +229,8 @@ impl<'ctx> Pipeline<'_, 'ctx> {
                 .values()
                 .try_for_each(verify)
                 .map_err(|fault| LlvmError(format!("a bug in Zymase: {fault}")))?;
-            Lowerer::new(self.module, &lifted, code, symbolic).define(
+            let merged = if symbolic { None } else { merge_alike(code) };
+            Lowerer::new(self.module, &lifted, merged.as_ref().unwrap_or(code), symbolic).define(
                 entry,
                 root.forward,
                 is_split.then_some(root.reverse),

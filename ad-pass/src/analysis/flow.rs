@@ -67,7 +67,10 @@ impl<'p> Flow<'p> {
     pub(super) fn can_name_varying_global(&self, site: Site<'_>) -> bool {
         let can_name = |global: Global| match (self.instances.program.globals[global].named_by, site.data.op) {
             (NamedBy::AnyFile, Op::Foreign(Effect::Unknown(Barrier::NoBody | Barrier::Thread { .. }))) => true,
-            (named_by, op) => named_by != NamedBy::Nobody && matches!(op, Op::Foreign(Effect::Unknown(Barrier::Pointer | Barrier::Thread { .. }))),
+            (named_by, op) => {
+                named_by != NamedBy::Nobody
+                    && matches!(op, Op::Foreign(Effect::Unknown(Barrier::Pointer | Barrier::Thread { .. })))
+            }
         };
         let named = self.globals.iter().filter(|&(&global, _)| can_name(global)).map(|(_, &object)| object);
         self.memory.reach(named, site.tick).into_iter().any(|object| self.memory.varies(object, site.tick))
@@ -327,9 +330,12 @@ impl<'p> Flow<'p> {
             }
             Op::Foreign(effect) => self.foreign(site, effect),
             Op::Marker(marker) => self.marker(site, marker),
-            Op::Support(Routine::Allocate | Routine::AllocateTransient | Routine::AllocateLasting | Routine::AllocateLastingWithHeader) => {
-                self.create_at(site, Kind::Heap)
-            }
+            Op::Support(
+                Routine::Allocate
+                | Routine::AllocateTransient
+                | Routine::AllocateLasting
+                | Routine::AllocateLastingWithHeader,
+            ) => self.create_at(site, Kind::Heap),
             Op::Table { routine: routine @ (Routine::Slot | Routine::Key), table, unit } => {
                 let (kind, at) = match routine {
                     Routine::Slot => (Kind::Heap, Offsets::multiples_of(unit.into())),
@@ -378,9 +384,13 @@ impl<'p> Flow<'p> {
             };
             let mut result = by.map_or_else(|| Fact::varying(fact.lanes.seen_as(Type::Ptr)), |by| fact.moved(by));
             // Rounding an address down keeps it among the items of an aligned block.
-            if let Some(mask) = site.function.as_signed(args[other]).filter(|&mask| op == IntOp::And && (-4096..0).contains(&mask)) {
+            if let Some(mask) =
+                site.function.as_signed(args[other]).filter(|&mask| op == IntOp::And && (-4096..0).contains(&mask))
+            {
                 let aligned = result.targets.iter_mut().filter(|target| self.memory.objects[target.object].is_aligned);
-                aligned.for_each(|target| target.at = Offsets::multiples_of(gcd(mask & mask.wrapping_neg(), MALLOC_ALIGNMENT)));
+                aligned.for_each(|target| {
+                    target.at = Offsets::multiples_of(gcd(mask & mask.wrapping_neg(), MALLOC_ALIGNMENT))
+                });
             }
             self.learn(site.result(), &result);
         }
@@ -397,7 +407,9 @@ impl<'p> Flow<'p> {
         {
             fact = fact.stopped();
         }
-        if self.instances.hint(site) == Some(Hint::Code) && pointer.objects().any(|it| self.memory.kind(it) == Kind::Caller) {
+        if self.instances.hint(site) == Some(Hint::Code)
+            && pointer.objects().any(|it| self.memory.kind(it) == Kind::Caller)
+        {
             fact.join(&self.unknown());
         }
         self.learn(site.result(), &fact);

@@ -105,7 +105,13 @@ impl Flow<'_> {
         match site.data.op {
             _ if self.is_ignored(site) => false,
             Op::Foreign(Effect::Unknown(Barrier::ReturnsTwice)) => true,
-            _ if known.map_or_else(|| self.leaking.is_none() && self.can_name_varying_global(site), |it| it.through_globals) => true,
+            _ if known.map_or_else(
+                || self.leaking.is_none() && self.can_name_varying_global(site),
+                |it| it.through_globals,
+            ) =>
+            {
+                true
+            }
             _ if known.is_some_and(|leak| !leak.through_operands) => false,
             Op::Foreign(Effect::Unknown(Barrier::Text)) if self.formats_varying() => true,
             Op::Foreign(Effect::Unknown(Barrier::Thread { lasting: true })) => self.is_given_varying(site, Tick::MAX),

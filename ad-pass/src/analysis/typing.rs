@@ -110,7 +110,7 @@ impl Flow<'_> {
         let is_integer = matches!(self.instances.hint(site), Some(Hint::Integer | Hint::Number));
         match site.data.op {
             Op::Load(_) if self.instances.hint(site) == Some(Hint::Code) => {}
-Op::Load(_) => match ty(site.data.results[0]) {
+            Op::Load(_) => match ty(site.data.results[0]) {
                 Type::Int(_) if is_integer => {}
                 int @ Type::Int(_) => self.ask_source(site, site.arg(0), int.bytes()),
                 typed => self.note_access(site, site.arg(0), 0, typed),

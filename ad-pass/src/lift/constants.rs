@@ -78,7 +78,8 @@ impl<'ctx> Lifter<'_, 'ctx> {
             return known;
         }
         let origin = self.origin(symbol);
-        let global = self.program.globals.push(GlobalData { origin, kind: GlobalKind::Mutable, named_by: named_by(symbol) });
+        let global =
+            self.program.globals.push(GlobalData { origin, kind: GlobalKind::Mutable, named_by: named_by(symbol) });
         self.globals.insert(symbol, global);
         if symbol.is_function() {
             self.program.globals[global].kind =
@@ -123,5 +124,9 @@ fn named_by(symbol: llvm::Value<'_>) -> NamedBy {
 
 /// A C++ variable in a namespace is mangled as Rust's older scheme has it, apart from the hash.
 fn is_from_rust(symbol: &str) -> bool {
-    symbol.starts_with("_R") || (symbol.starts_with("_ZN") && symbol.ends_with('E') && symbol.len() > 20 && symbol.as_bytes()[symbol.len() - 20..].starts_with(b"17h"))
+    symbol.starts_with("_R")
+        || (symbol.starts_with("_ZN")
+            && symbol.ends_with('E')
+            && symbol.len() > 20
+            && symbol.as_bytes()[symbol.len() - 20..].starts_with(b"17h"))
 }

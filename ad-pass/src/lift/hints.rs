@@ -27,12 +27,18 @@ impl<'ctx> Lifter<'_, 'ctx> {
                 let types = instruction.call_text_attribute(layouts::ATTRIBUTE);
                 types.and_then(|json| serde_json::from_str(&json).ok()).map(number).map(Hint::PointsTo)
             }
-            Op::Foreign(_) => instruction.callee().filter(|callee| puts_header(&callee.name())).map(|_| Hint::HasHeader),
-Op::Copy { .. } | Op::Fill(_) => {
+            Op::Foreign(_) => {
+                instruction.callee().filter(|callee| puts_header(&callee.name())).map(|_| Hint::HasHeader)
+            }
+            Op::Copy { .. } | Op::Fill(_) => {
                 tbaa::moved(instruction, instruction.operand(2).as_int()).map(number).map(Hint::Accesses)
             }
-            Op::Load(_) if instruction.is_used() && instruction.users().all(|user| user.callee() == Some(instruction)) => Some(Hint::Code),
-Op::Load(_) if instruction.ty().is_pointer() => tbaa::pointee(instruction).map(number).map(Hint::PointsTo),
+            Op::Load(_)
+                if instruction.is_used() && instruction.users().all(|user| user.callee() == Some(instruction)) =>
+            {
+                Some(Hint::Code)
+            }
+            Op::Load(_) if instruction.ty().is_pointer() => tbaa::pointee(instruction).map(number).map(Hint::PointsTo),
             Op::Load(_) if instruction.ty().is_integer() && is_only_counted_with(instruction) => Some(Hint::Number),
             Op::Load(_) | Op::Store(_) => {
                 let ty = if matches!(op, Op::Load(_)) { instruction.ty() } else { instruction.operand(0).ty() };

@@ -56,7 +56,7 @@ impl Linearizer<'_, '_, '_> {
                 Direction::Forward | Direction::Pattern => false,
             };
         let has_header = self.analysis.flow.instances.hint(site) == Some(Hint::HasHeader);
-let is_lasting = self.analysis.flow.memory.objects[object].is_lasting
+        let is_lasting = self.analysis.flow.memory.objects[object].is_lasting
             && !matches!(site.data.op, Op::Foreign(Effect::Allocate { on_stack: true, .. }));
         let mut b = self.b();
         let operand = |b: &mut Builder<'_>, index: Option<u8>| match index {
@@ -86,7 +86,7 @@ let is_lasting = self.analysis.flow.memory.objects[object].is_lasting
         let size = if is_local { size } else { b.value_or_zero(succeeded, size) };
         let routine = match mode.is_forward() {
             _ if is_lasting && has_header => Routine::AllocateLastingWithHeader,
-_ if is_lasting => Routine::AllocateLasting,
+            _ if is_lasting => Routine::AllocateLasting,
             true => Routine::AllocateTransient,
             false => Routine::Allocate,
         };

@@ -251,7 +251,12 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         self.keep(site.inst);
         match site.data.op {
             Op::Stack { .. }
-            | Op::Support(Routine::Allocate | Routine::AllocateTransient | Routine::AllocateLasting | Routine::AllocateLastingWithHeader)
+            | Op::Support(
+                Routine::Allocate
+                | Routine::AllocateTransient
+                | Routine::AllocateLasting
+                | Routine::AllocateLastingWithHeader,
+            )
             | Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. }) => self.allocate(site),
             Op::Marker(marker) => self.marker(site, marker),
             Op::Support(Routine::FailUnlessZero) => self.forbid(site),

@@ -36,9 +36,10 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
     let is_outside = |node: Node| flow.facts[node].objects().any(|object| object == flow.outside);
     match site.data.op {
         Op::Foreign(Effect::Unknown(barrier)) if flow.leaks(site) => match barrier {
-            Barrier::NoBody if !flow.is_given_varying(site, site.tick) => {
-                refuse(format!("an active value is in a global that may be read by {}, whose code is not available", what()), DETACH)
-            }
+            Barrier::NoBody if !flow.is_given_varying(site, site.tick) => refuse(
+                format!("an active value is in a global that may be read by {}, whose code is not available", what()),
+                DETACH,
+            ),
             Barrier::NoBody | Barrier::Inactive => {
                 refuse(format!("an active value is passed to {}, whose code is not available", what()), DETACH)
             }
@@ -47,8 +48,10 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
                 format!("{} may read back the text of an active value, or overwrite one", what()),
                 "read the text before the derivative is taken",
             ),
-            Barrier::ReturnsTwice => refuse("a derivative cannot follow `longjmp`".to_owned(), "call `setjmp` outside the derivative"),
-Barrier::Thread { .. } => to_thread(),
+            Barrier::ReturnsTwice => {
+                refuse("a derivative cannot follow `longjmp`".to_owned(), "call `setjmp` outside the derivative")
+            }
+            Barrier::Thread { .. } => to_thread(),
             Barrier::Pointer => refuse(
                 "an active value is passed through a function pointer or `dyn` object whose code was not found"
                     .to_owned(),

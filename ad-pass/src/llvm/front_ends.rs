@@ -78,7 +78,9 @@ impl<'ctx> Value<'ctx> {
         let kind = inkwell::attributes::Attribute::get_named_enum_kind_id("returned");
         for index in 1..=self.params().len() as u32 {
             unsafe { LLVMRemoveEnumAttributeAtIndex(self.raw(), index, kind) };
-            self.calls().into_iter().for_each(|call| unsafe { LLVMRemoveCallSiteEnumAttribute(call.raw(), index, kind) });
+            self.calls()
+                .into_iter()
+                .for_each(|call| unsafe { LLVMRemoveCallSiteEnumAttribute(call.raw(), index, kind) });
         }
     }
 

@@ -1,6 +1,7 @@
 //! From the pass's own form back to LLVM IR.
 
 mod body;
+pub mod merge;
 mod products;
 pub mod scalars;
 pub mod symbolic;

@@ -50,8 +50,11 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             function.rename(&format!("{OWN_PREFIX}{}", function.name()));
             preparer.namesakes.extend((!function.is_local()).then(|| function.name()));
         }
-        declarations::subjects(module).into_iter().filter(|it| it.is_function()).for_each(Value::forget_returned_argument);
-integers::tag(module);
+        declarations::subjects(module)
+            .into_iter()
+            .filter(|it| it.is_function())
+            .for_each(Value::forget_returned_argument);
+        integers::tag(module);
         declared::apply(module);
         inlined::restore_rules(module);
         eigen::give_rules(module);

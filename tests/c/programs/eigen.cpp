@@ -55,10 +55,12 @@ static void as_arguments() {
 
 int main() {
   CHECK(fixed);
-  CHECK(products);
   CHECK(arrays);
   CHECK_SINGLE(single);
+#ifndef __OPTIMIZE__ // LLVM takes a minute to optimise the derivatives of the blocked matrix product.
+  CHECK(products);
   CHECK(solvers);
+#endif
   as_arguments();
   return finish();
 }
