@@ -2,11 +2,10 @@
 //!
 //! The equation is ∂u/∂t = ∇·((1 + u²) ∇u) + k (u − u³) on the unit square, with no flow through its edges.
 
-use anyhow::{Result, anyhow, bail};
-use ndarray::{Array2, Zip};
-use zymase::sprs::linalg::bicgstab::BiCGSTAB;
-use zymase::sprs::{CsMat, CsVec};
-use zymase::{JacobianPattern, to_flat};
+use anyhow::{Result, bail};
+use ndarray::{Array1, Array2, Zip};
+use zymase::JacobianPattern;
+use zymase::sprs::CsMat;
 
 const REACTION: f64 = 20.0;
 /// An explicit method on the grid in `main` would need steps some hundreds of times shorter.
@@ -48,24 +47,39 @@ fn pattern(u: &Array2<f64>) -> JacobianPattern {
 fn step(before: &Array2<f64>, pattern: &JacobianPattern) -> Result<(Array2<f64>, Vec<f64>)> {
     let (mut u, mut sizes) = (before.clone(), Vec::new());
     for _ in 0..MOST_ITERATIONS {
-        let error = to_flat(&residual(&u, before));
-        let size = error.iter().map(|error| error * error).sum::<f64>().sqrt();
+        let error = Array1::from_iter(residual(&u, before));
+        let size = norm(&error);
         sizes.push(size);
         if size < TOLERANCE {
             return Ok((u, sizes));
         }
         let jacobian = pattern.jacobian(|u| residual(u, before), &u);
-        u -= &Array2::from_shape_vec(u.dim(), solve(&jacobian, error, 1e-8 * size)?)?;
+        u -= &solve(&jacobian, &error)?.into_shape_with_order(u.dim())?;
     }
     bail!("Newton's method did not converge: the residuals were {sizes:?}")
 }
 
-fn solve(matrix: &CsMat<f64>, right: Vec<f64>, tolerance: f64) -> Result<Vec<f64>> {
-    let count = right.len();
-    let [start, right] = [vec![0.0; count], right].map(|values| CsVec::new(count, (0..count).collect(), values));
-    let solved = BiCGSTAB::<f64, _, _>::solve(matrix.view(), start.view(), right.view(), tolerance, 10 * count)
-        .map_err(|_| anyhow!("the linear solver did not converge"))?;
-    Ok(solved.x().to_dense().to_vec())
+/// BiCGSTAB. The one in sprs works on sparse vectors, which makes each product quadratic.
+fn solve(matrix: &CsMat<f64>, right: &Array1<f64>) -> Result<Array1<f64>> {
+    let (mut x, mut residual, mut direction) = (Array1::zeros(right.len()), right.clone(), right.clone());
+    for _ in 0..right.len() {
+        let (along, overlap) = (matrix * &direction, right.dot(&residual));
+        let length = overlap / right.dot(&along);
+        residual.scaled_add(-length, &along);
+        let across = matrix * &residual;
+        let weight = across.dot(&residual) / across.dot(&across);
+        x = x + length * &direction + weight * &residual;
+        residual.scaled_add(-weight, &across);
+        if norm(&residual) < 1e-8 * norm(right) {
+            return Ok(x);
+        }
+        direction = &residual + right.dot(&residual) / overlap * length / weight * (direction - weight * along);
+    }
+    bail!("the linear solver did not converge")
+}
+
+fn norm(vector: &Array1<f64>) -> f64 {
+    vector.dot(vector).sqrt()
 }
 
 /// A hot spot in a cold square.
