@@ -3,6 +3,7 @@
 //! Sums may be reordered, a zero adjoint no longer wins over an infinite slope, and `exp`, `log` and `tanh` become
 //! straight code that LLVM can vectorise. Infinities and NaN keep their meaning, so no input is undefined behaviour.
 
+use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use crate::rules::Math;
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
@@ -11,6 +12,13 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 const RELAXED: FastMath = FastMath(1 | 1 << 3 | 1 << 4 | 1 << 5);
 
 pub fn relax(function: &mut Function) {
+    // Now that sums may be reordered, a short inner loop is better vectorised along itself than across its rows.
+    let cfg = Cfg::new(function);
+    for outer in cfg.loops.values().filter_map(|data| data.parent) {
+        for &latch in cfg.preds[cfg.loops[outer].header].iter().filter(|&&pred| cfg.contains(outer, pred)) {
+            function.blocks[latch].hint = Some(LoopHint::NoVectors);
+        }
+    }
     for block in function.reachable() {
         for inst in std::mem::take(&mut function.blocks[block].insts) {
             if let Op::Math(math, flags) = function.insts[inst].op {

@@ -3,4 +3,5 @@
 mod commands;
 mod derivatives;
 mod diagnostics;
+mod plans;
 mod project;

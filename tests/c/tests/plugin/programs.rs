@@ -33,6 +33,15 @@ fn all_of_libm() {
 }
 
 #[test]
+fn fast_math_keeps_its_stated_accuracy() {
+    for flags in ["-O2 -lm", "-O3 -march=native -fno-math-errno -lm"] {
+        let scratch = Scratch::new();
+        succeed(scratch.clang("fast_math.c", flags).env("ZYMASE_FAST_MATH", "1"));
+        scratch.check();
+    }
+}
+
+#[test]
 fn cxx_unoptimized() {
     check("containers.cpp", "-O0");
 }
