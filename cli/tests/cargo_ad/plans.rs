@@ -33,12 +33,19 @@ fn each_loop_has_its_plan_named_and_a_full_tape_points_to_its_loop() {
     let limited = project.script("limited", "ulimit -v 1000000; exec \"$1\"");
     let run = project.command("sh", "").arg(limited).arg(project.target.join("release/planned")).succeed();
     assert_eq!(run.stdout, "true 1024");
-    assert!(["out of memory", "src/main.rs:8:", "checkpoint"].iter().all(|it| run.stderr.contains(it)), "{}", run.stderr);
+    assert!(
+        ["out of memory", "src/main.rs:8:", "checkpoint"].iter().all(|it| run.stderr.contains(it)),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]
 fn a_setting_with_an_unknown_value_is_refused() {
     let project = Project::with_zymase("misset");
     project.write("src/main.rs", "fn main() { zymase::grad(|x: &f64| x * x, &2.0); }");
-    project.ad("build").env("ZYMASE_FAST_MATH", "yes").fail_with("ZYMASE_FAST_MATH is \"yes\", and must be one of: 0, 1");
+    project
+        .ad("build")
+        .env("ZYMASE_FAST_MATH", "yes")
+        .fail_with("ZYMASE_FAST_MATH is \"yes\", and must be one of: 0, 1");
 }
