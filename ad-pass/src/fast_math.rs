@@ -32,10 +32,18 @@ pub fn relax(function: &mut Function) {
                         _ => None,
                     }
                 });
-                let (data, flags) = (&mut function.insts[inst], FastMath(flags.0 | RELAXED.0));
+                let (args, flags) = (function.insts[inst].args.clone(), FastMath(flags.0 | RELAXED.0));
+                // LLVM finds a sum in an unrolled loop only if its additions stand alone.
+                if math == Math::MulAdd {
+                    let ty = function.ty(x);
+                    let product = function.at(block).value(Op::Math(Math::Mul, flags), &args[..2], ty);
+                    function.redefine(inst, Op::Math(Math::Add, flags), &[args[2], product]);
+                }
+                let data = &mut function.insts[inst];
                 match (expanded, math) {
                     (Some(value), _) => (data.op, data.args[0]) = (Op::Cast(Cast::Reinterpret), value),
                     (_, Math::Scale | Math::ScaleEither) => data.op = Op::Math(Math::Mul, flags),
+                    (_, Math::MulAdd) => {}
                     (_, Math::ScaleDown) => data.op = Op::Math(Math::Div, flags),
                     _ => data.op = Op::Math(math, flags),
                 }
