@@ -141,6 +141,8 @@ pub struct Linearized {
     pub shadow_blocks: Vec<ShadowBlock>,
     /// For each instruction that was added, the one of the original that it serves.
     pub serves: SecondaryMap<Inst, Option<Inst>>,
+    /// For the tangents of block parameters, those parameters.
+    pub params_of: SecondaryMap<Tangent, Option<Value>>,
     /// Of the addresses of loads and stores.
     pub zones: SecondaryMap<Value, Option<u8>>,
     /// The conditions of choices that compare no active float, and so should be the same at other points.
@@ -161,6 +163,7 @@ impl Linearized {
         Linearized {
             instance,
             shadow_blocks: Vec::new(),
+            params_of: SecondaryMap::new(),
             serves: SecondaryMap::new(),
             zones: SecondaryMap::new(),
             masks: SecondaryMap::new(),

@@ -14,6 +14,9 @@ const STRIP_BYTES_PER_FLOAT: usize = 32;
 /// And for this fraction of a round that is reversed at once.
 const FLOATS_PER_ROUND: usize = 16;
 
+/// Totals are kept times this, so that they do not overflow before a small factor is applied.
+const SMALL: f64 = 1.0 / (1u128 << 64) as f64;
+
 /// Evenly spaced floats of a shadow, in the list of one loop.
 pub struct Range {
     next: *mut Range,
@@ -103,12 +106,13 @@ extern "C-unwind" fn zymase_set_aside(context: &mut Context, list: usize, totals
     totals
 }
 
-/// Moves the shadows into the totals, and puts back what was set aside.
+/// Moves the shadows, which came of an adjoint of `seed`, into the totals, and puts back what was set aside.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_collect(_: &Context, totals: *mut Totals) {
+extern "C-unwind" fn zymase_collect(_: &Context, totals: *mut Totals, seed: f64) {
+    let factor = SMALL / seed;
     for_each(totals, |adjoint, total, _| {
-        *total += adjoint;
+        *total += adjoint * factor;
         (adjoint != 0.0).then_some(0.0)
     });
     for_each(totals, |adjoint, _, aside| (*aside != 0.0).then(|| adjoint + core::mem::take(aside)));
@@ -123,7 +127,7 @@ extern "C-unwind" fn zymase_collect_if_due(context: &mut Context, list: usize, t
         return totals;
     }
     let totals = create_if_null(context, list, totals);
-    zymase_collect(context, totals);
+    zymase_collect(context, totals, 1.0);
     unsafe { (*totals).collected_at = rounds };
     totals
 }
@@ -133,7 +137,7 @@ extern "C-unwind" fn zymase_collect_if_due(context: &mut Context, list: usize, t
 #[inline(never)]
 extern "C-unwind" fn zymase_apply_totals(context: &mut Context, totals: *mut Totals, factor: f64) {
     if !totals.is_null() && factor != 0.0 {
-        for_each(totals, |adjoint, total, _| (*total != 0.0).then(|| adjoint + factor * *total));
+        for_each(totals, |adjoint, total, _| (*total != 0.0).then(|| adjoint + factor / SMALL * *total));
     }
     zymase_transient_release(context, totals.cast());
 }

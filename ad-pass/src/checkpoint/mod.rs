@@ -71,7 +71,7 @@ impl Checkpoints {
             return ignore(Severity::Remark, ("it is batched or nested", (first.instance, first.inst)), "");
         }
         Checkpoints::of(analysis, reporter.source, &calls).unwrap_or_else(|refusal| {
-            ignore(Severity::Warning, refusal, "the derivative is still right; move this out of the checkpoint")
+            ignore(Severity::Warning, refusal, "the derivative is still right; keep the state in local arrays and plain structs of the loss, and see `cargo ad explain`")
         })
     }
 

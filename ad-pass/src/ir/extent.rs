@@ -79,6 +79,14 @@ pub fn distance(function: &Function, from: Value, to: Value) -> Option<i64> {
     gap.terms.is_empty().then_some(gap.constant)
 }
 
+/// Whether an address is computed from values of before the loop, by offsets alone.
+pub fn is_fixed(function: &Function, cfg: &Cfg, address: Value, of: Loop) -> bool {
+    cfg.is_invariant(function, address, of)
+        || function.def_inst(address).is_some_and(|inst| {
+            matches!(inst.op, Op::Offset { .. }) && inst.args.iter().all(|&arg| is_fixed(function, cfg, arg, of))
+        })
+}
+
 /// How many bytes an address moves in each round, if that is a constant.
 pub fn stride(function: &Function, cfg: &Cfg, address: Value, of: Loop) -> Option<i64> {
     let mut moving =

@@ -108,7 +108,7 @@ impl Linearizer<'_, '_, '_> {
         let is_header = self.cfg.loop_with_header(block).is_some();
         self.block = if is_header { self.cfg.preds[block][0] } else { block };
         for &param in &self.analysis.flow.instances.function(self.instance).blocks[block].params {
-            self.define_tangents(param);
+            self.define_tangents(param).into_iter().for_each(|tangent| self.out.params_of[tangent] = Some(param));
             if self.form(param) == Form::Shadow {
                 let value = self.out.function.add_param(block, shadow_type(self.ty(param)));
                 let flag = self.needs_flag(param).then(|| self.out.function.add_param(block, Type::BOOL));

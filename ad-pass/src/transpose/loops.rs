@@ -100,7 +100,15 @@ impl Transposer<'_, '_, '_> {
         let carried = self.carried_through(of);
         let (header, first_record) = (self.function.new_block(), self.records.len());
         let mut entering = vec![rounds];
-        entering.extend(carried.iter().map(|&tangent| self.take_or_zero(tangent)));
+        let widened = self.long_sums(of, &carried);
+        for &tangent in &carried {
+            let (adjoint, ty) = (self.take_or_zero(tangent), self.tangents[tangent].ty);
+            entering.push(self.b().cast(
+                Cast::ResizeFloat,
+                adjoint,
+                if widened.contains(&tangent) { Type::F64 } else { ty },
+            ));
+        }
         let params: Vec<Value> =
             entering.iter().map(|&value| self.function.add_param(header, self.function.ty(value))).collect();
         let before = self.state().block;
@@ -110,11 +118,21 @@ impl Transposer<'_, '_, '_> {
         let no_wrap = Wrap { no_unsigned: true, no_signed: true, exact: false };
         let [left, round] = [(); 2]
             .map(|()| self.function.at(header).value(Op::Int(IntOp::Sub, no_wrap), &[params[0], one], Type::I64));
-        let adjoints = carried.iter().copied().zip(params[1..].iter().copied()).collect();
+        let adjoints =
+            carried.iter().copied().zip(params[1..].iter().copied()).filter(|it| !widened.contains(&it.0)).collect();
         self.levels.push(Level { round: Some(round), state: State { block: header, adjoints, ..State::default() } });
         self.reverse_level(Some(of));
 
-        let totals: Vec<Value> = carried.iter().map(|&tangent| self.take_or_zero(tangent)).collect();
+        let total = |(&tangent, &before): (&Tangent, &Value)| {
+            if !widened.contains(&tangent) {
+                return self.take_or_zero(tangent);
+            }
+            self.take(tangent).map_or(before, |amount| {
+                let amount = self.b().cast(Cast::ResizeFloat, amount, Type::F64);
+                self.b().add_adjoints(before, amount)
+            })
+        };
+        let totals: Vec<Value> = carried.iter().zip(&params[1..]).map(total).collect();
         let (repeat, after) = (self.b().compare(Comparison::Ne, left, first), self.function.new_block());
         let again = Edge { to: header, args: [left].into_iter().chain(totals.iter().copied()).collect() };
         let last = self.state().block;
@@ -150,7 +168,20 @@ impl Transposer<'_, '_, '_> {
             }
             self.skip_if_zero(of, before, &entering[1..], &reversed);
         }
+        for tangent in widened {
+            let total = self.take_or_zero(tangent);
+            self.add(tangent, total);
+        }
         reversed
+    }
+
+    /// The `f32` tangents that an outermost loop only uses. It may be too long to sum their adjoints in `f32`.
+    fn long_sums(&self, of: Loop, carried: &[Tangent]) -> BTreeSet<Tangent> {
+        let assigned: BTreeSet<Tangent> = self.ops_in(of).flat_map(Linear::moves).map(|&(out, _)| out).collect();
+        let is_long = |it: &Tangent| {
+            self.cfg.loops[of].depth == 1 && self.tangents[*it].ty == Type::F32 && !assigned.contains(it)
+        };
+        carried.iter().copied().filter(is_long).collect()
     }
 
     /// Jumps over a reverse loop that would only add zeros, as for all but the winner of a minimum.
@@ -172,8 +203,8 @@ impl Transposer<'_, '_, '_> {
             Exit::branch(is_zero, Edge { to: join, args: entering.to_vec() }, into_loop);
         self.function.blocks[reversed.after].exit = Exit::jump(join, reversed.totals.clone());
         self.state().block = join;
-        for &tangent in &reversed.carried {
-            let adjoint = self.function.add_param(join, self.tangents[tangent].ty);
+        for (&tangent, &total) in reversed.carried.iter().zip(&reversed.totals) {
+            let adjoint = self.function.add_param(join, self.function.ty(total));
             self.state().adjoints.insert(tangent, adjoint);
         }
     }

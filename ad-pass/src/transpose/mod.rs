@@ -6,6 +6,7 @@
 mod adjoints;
 mod at_once;
 mod early;
+mod invariants;
 mod loops;
 mod program;
 mod remarks;
@@ -48,11 +49,12 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
         return (start, Vec::new());
     }
     if whole.settings.planning != Planning::Plain {
+        invariants::hoist(code, &cfg);
         stencils::gather(code, &cfg);
     }
     let stops = Stops::new(code, &cfg);
     let levels = vec![Level { round: None, state: State { block: start, ..State::default() } }];
-    let Linearized { instance, function, tangents, ops, zones, params, results, .. } = code;
+    let Linearized { instance, function, tangents, ops, zones, params_of, params, results, .. } = code;
     let (frame, records, reserved, rounds, strips, in_strips, snapshots, changes, plans) = Default::default();
     let (instance, cfg) = (*instance, &cfg);
     let transposer = Transposer {
@@ -62,6 +64,7 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
         tangents,
         ops,
         zones,
+        params_of,
         cfg,
         stops,
         frame,
@@ -107,6 +110,7 @@ struct Transposer<'a, 'w, 'p> {
     tangents: &'a PrimaryMap<Tangent, TangentData>,
     ops: &'a SecondaryMap<Block, Vec<Linear>>,
     zones: &'a SecondaryMap<Value, Option<u8>>,
+    params_of: &'a SecondaryMap<Tangent, Option<Value>>,
     /// Of the forward code alone.
     cfg: &'a Cfg,
     stops: Stops,

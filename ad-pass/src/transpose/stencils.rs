@@ -98,7 +98,7 @@ fn hand_back(code: &mut Linearized, cfg: &Cfg, of: Loop, stencil: Stencil) {
 }
 
 /// What a value with a constant stride is in the loop's first round.
-fn in_first_round(b: &mut Builder<'_>, cfg: &Cfg, of: Loop, value: Value) -> Value {
+pub fn in_first_round(b: &mut Builder<'_>, cfg: &Cfg, of: Loop, value: Value) -> Value {
     if cfg.is_invariant(b.function, value, of) {
         return value;
     }

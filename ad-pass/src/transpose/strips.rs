@@ -1,6 +1,6 @@
 //! Bounds the tape of a summing loop whose adjoint is known only later, as when the sum goes into a square root.
 //!
-//! Whenever the tape has grown enough, the rounds on it are reversed with an adjoint of one, into totals that are kept
+//! Whenever the tape has grown enough, the rounds on it are reversed with an adjoint of our choice, into totals that are kept
 //! apart (`support/totals.rs`). The reverse sweep scales those by the real adjoint. A short loop never gets that far.
 //!
 //! ```text
@@ -20,11 +20,16 @@ use crate::analysis::regions::{Footprint, Obstacle};
 use crate::ir::cfg::{Loop, LoopShape};
 use crate::ir::*;
 use crate::linear::Tangent;
+use crate::rules::Math;
 use crate::rules::slopes::Slope;
 use rustc_hash::FxHashMap;
 
 /// The length of the first strip of a loop whose rounds are small.
 const FIRST_SMALL_ROUNDS: i64 = 4096;
+
+/// Totals are kept times this, as in `support/totals.rs`, because a sum of finite slopes may overflow where the
+/// gradient of its logarithm does not. For the same reason it is a strip's adjoint once the sum is past its inverse.
+const SMALL: f64 = 1.0 / (1u128 << 64) as f64;
 
 /// What the reversal of the last strip needs before the forward code is rebuilt.
 pub struct Begun {
@@ -44,6 +49,8 @@ pub struct Strips {
     /// Where the exit block's parameters for `done`, the totals and the invariants' adjoints begin.
     exit_index: usize,
     sum: Tangent,
+    /// Where the sum's value is among the loop's parameters.
+    sum_index: Option<usize>,
     invariants: Vec<Tangent>,
     list: i64,
     first_length: i64,
@@ -105,6 +112,8 @@ impl Transposer<'_, '_, '_> {
         for (&tangent, &total) in carried.invariants.iter().zip(&at_exit[2..]) {
             let (total, mut b) = (self.fetch(total), self.b());
             let seed = b.cast(Cast::ResizeFloat, seed, b.ty(total));
+            let large = b.function.float(b.ty(total), 1.0 / SMALL);
+            let seed = b.math(Math::Mul, &[seed, large]);
             let amount = Slope::Weight(total).apply(&mut b, seed);
             self.add(tangent, amount);
         }
@@ -112,6 +121,8 @@ impl Transposer<'_, '_, '_> {
         self.b().effect(Op::Support(Routine::ApplyTotals), &args);
 
         let (list, invariants) = (self.whole.new_list(&footprint.sources), carried.invariants.clone());
+        let is_sum = |&param: &Value| Some(param) == self.params_of[sum] && self.function.ty(param).is_float();
+        let sum_index = self.function.blocks[shape.header].params.iter().position(is_sum);
         let is_eager = self.whole.settings.planning == Planning::Eager;
         let first_length = if self.is_leaf(of) && !is_eager && !footprint.allocates { FIRST_SMALL_ROUNDS } else { 1 };
         self.strips.push(Strips {
@@ -121,6 +132,7 @@ impl Transposer<'_, '_, '_> {
             outside,
             exit_index,
             sum,
+            sum_index,
             invariants,
             list,
             first_length,
@@ -132,6 +144,14 @@ impl Transposer<'_, '_, '_> {
 
 fn wide(float: Type) -> Type {
     if float == Type::F32 { Type::F64 } else { float }
+}
+
+fn seed_for(b: &mut Builder<'_>, sum: Option<Value>) -> Value {
+    let [one, small, large] = [1.0, SMALL, 1.0 / SMALL].map(|number| b.function.float(Type::F64, number));
+    let Some(sum) = sum.map(|sum| b.cast(Cast::ResizeFloat, sum, Type::F64)) else { return one };
+    let size = b.math(Math::Abs, &[sum]);
+    let is_large = b.value(Op::CompareFloats(FloatComparison::GREATER), &[size, large], Type::BOOL);
+    b.select(is_large, small, one)
 }
 
 /// The variables of the loop around the strips.
@@ -175,9 +195,10 @@ impl Strips {
         function.blocks[check].exit = Exit::branch(is_full, Edge::to(flush), longer.edge(start, &again));
 
         let totals = function.at(flush).support(Routine::SetAside, &[args[0], totals], Type::Ptr);
-        let (after, invariants) = self.reverse_strip(function, flush, &longer);
+        let seed = seed_for(&mut function.at(flush), self.sum_index.map(|index| again[index]));
+        let (after, invariants) = self.reverse_strip(function, flush, &longer, seed);
         let mut b = function.at(after);
-        b.effect(Op::Support(Routine::Collect), &[totals]);
+        b.effect(Op::Support(Routine::Collect), &[totals, seed]);
         b.effect(Op::Support(Routine::Rewind), &[mark]);
         // Half as long, so that the length follows rounds that grow as well as rounds that shrink.
         let half = b.with_constant(IntOp::LShr, waiting, 1);
@@ -227,7 +248,13 @@ impl Strips {
     }
 
     /// Follows `flush` with a copy of the reverse loop. Returns the block after it, and the invariants' new totals.
-    fn reverse_strip(&mut self, function: &mut Function, flush: Block, progress: &Progress) -> (Block, Vec<Value>) {
+    fn reverse_strip(
+        &mut self,
+        function: &mut Function,
+        flush: Block,
+        progress: &Progress,
+        seed: Value,
+    ) -> (Block, Vec<Value>) {
         let Reversed { header, after, ref carried, ref totals } = self.reversed;
         let mut values = std::mem::take(&mut self.outside);
         values.values_mut().filter(|forward| **forward == self.begun.done).for_each(|done| *done = progress.done);
@@ -236,13 +263,17 @@ impl Strips {
 
         let mut args = vec![progress.run];
         for (&tangent, &total) in carried.iter().zip(totals) {
-            args.push(function.float(function.ty(total), if tangent == self.sum { 1.0 } else { 0.0 }));
+            let (ty, mut b) = (function.ty(total), function.at(flush));
+            args.push(if tangent == self.sum { b.cast(Cast::ResizeFloat, seed, ty) } else { b.function.zero(ty) });
         }
         function.blocks[flush].exit = Exit::jump(first, args);
         let mut b = function.at(last);
         let amounts = carried.iter().zip(totals).filter(|(tangent, _)| self.invariants.contains(tangent));
         let add = |((_, amount), &total): ((_, &Value), &Value)| {
             let amount = b.cast(Cast::ResizeFloat, *values.get(amount).unwrap_or(amount), b.ty(total));
+            let (small, seed) = (b.function.float(b.ty(total), SMALL), b.cast(Cast::ResizeFloat, seed, b.ty(total)));
+            let factor = b.math(Math::Div, &[small, seed]);
+            let amount = b.math(Math::Mul, &[amount, factor]);
             b.add_adjoints(total, amount)
         };
         (last, amounts.zip(&progress.invariants).map(add).collect())

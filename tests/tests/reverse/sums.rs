@@ -81,3 +81,21 @@ fn long_sums_in_f32_stay_accurate_whether_their_adjoint_is_known_early_or_late()
     zymase::grad_into(|x: &[f32]| squares(x).sqrt(), &x[..], &mut sum);
     assert_within(&sum, &expected.map(|slope| slope / (2.0 * squares(&x).sqrt()) + 1.0), 2e-4);
 }
+
+#[test]
+fn a_long_simple_sum_is_not_lost_in_what_the_gradient_holds_already() {
+    let data = vec![0.5f32; black_box(2_000_000)];
+    let mean = |x: &[f32]| data.iter().map(|datum| f64::from((x[0] - datum).powi(2))).sum::<f64>() / data.len() as f64;
+    let mut sum = vec![100.0f32];
+    zymase::grad_into(mean, &[1.0f32][..], &mut sum);
+    assert_within(&sum, &[101.0], 1e-6);
+}
+
+#[test]
+fn the_logarithm_of_a_huge_sum_has_an_ordinary_slope() {
+    let rounds = black_box(200_000);
+    let narrow = |x: &[f32]| (0..rounds).map(|i| f64::from((x[i % 2] + 0.5).exp())).sum::<f64>().ln();
+    assert_within(&zymase::grad(narrow, &[80.0f32; 2][..]), &[0.5, 0.5], 1e-3);
+    let wide = |&(a, b): &(f64, f64)| (0..rounds).map(|i| (a + b * (i % 1000) as f64).exp()).sum::<f64>().ln();
+    assert_within(&zymase::grad(wide, &(695.0, 0.0)), &[1.0, 499.5], 1e-9);
+}

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use zymase::{grad, stop_gradient};
 
 unsafe extern "C" {
-    safe fn jn(order: i32, x: f64) -> f64;
+    safe fn significand(x: f64) -> f64;
 }
 
 /// The floats overlap or not, depending on the offsets, so no byte has one type.
@@ -31,8 +31,8 @@ fn printing(x: &f64) -> f64 {
 
 fn main() {
     let (k, point, offsets) = black_box((2.0_f64, [1.0, 2.0], [3, 13]));
-    println!("constant to C: {}", grad(|x: &f64| x * jn(2, k), &1.5) == jn(2, k)); // constant_to_c
-    println!("stopped before C: {}", grad(|x: &f64| x * jn(2, stop_gradient(*x)), &k) == jn(2, k)); // stopped_before_c
+    println!("constant to C: {}", grad(|x: &f64| x * significand(k), &1.5) == significand(k)); // constant_to_c
+    println!("stopped before C: {}", grad(|x: &f64| x * significand(stop_gradient(*x)), &k) == significand(k)); // stopped_before_c
     println!("printing: {}", grad(printing, &1.5)); // printing
     let square = k * k;
     println!("ignored: {}", grad(|_: &f64| square, &k)); // ignored
