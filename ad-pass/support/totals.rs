@@ -13,6 +13,8 @@ const STRIP_BYTES: usize = 256 << 10;
 const STRIP_BYTES_PER_FLOAT: usize = 32;
 /// And for this fraction of a round that is reversed at once.
 const FLOATS_PER_ROUND: usize = 16;
+/// An `f32` sum of this many terms keeps five digits.
+const NARROW_ROUNDS: usize = 2048;
 
 /// Totals are kept times this, so that they do not overflow before a small factor is applied.
 const SMALL: f64 = 1.0 / (1u128 << 64) as f64;
@@ -93,8 +95,10 @@ pub extern "C-unwind" fn zymase_in_use(context: &Context) -> usize {
 
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_is_strip_full(context: &Context, list: usize, bytes: usize, is_eager: usize) -> usize {
-    (is_eager != 0 || (bytes >= STRIP_BYTES && bytes / STRIP_BYTES_PER_FLOAT >= floats_in(context, list))).into()
+extern "C-unwind" fn zymase_is_strip_full(context: &Context, list: usize, bytes: usize, rounds: usize, is_eager: usize) -> usize {
+    let is_large = || bytes >= STRIP_BYTES && bytes / STRIP_BYTES_PER_FLOAT >= floats_in(context, list);
+    let is_narrow = || ranges(context.ranges, list).any(|range| range.is_narrow);
+    (is_eager != 0 || is_large() || (rounds >= NARROW_ROUNDS && is_narrow() && rounds >= floats_in(context, list))).into()
 }
 
 /// Empties the shadows for the reverse of a strip. `totals` is null the first time.

@@ -135,10 +135,11 @@ impl Costs {
 
     /// How many steps fit if each may be computed `depth` more times.
     fn capacity(self, slots: usize, depth: usize) -> usize {
-        // The slots that are too few for one more step go unused.
-        let usable = (slots + 1).saturating_sub(self.step.div_ceil(self.state));
-        let ways = (0..=depth).map(|k| usable.saturating_sub(k) as f64 / (k + 1) as f64).product::<f64>();
-        (ways * (self.state as f64 / self.step as f64)) as usize
+        // Rounding up lets the stretches cover all the steps, and one step's room is kept free for it.
+        let usable = slots.saturating_sub(self.step.div_ceil(self.state));
+        let choose = |ways: u128, k: usize| Some(ways.checked_mul(usable.saturating_sub(k) as u128)? / (k as u128 + 1));
+        let bytes = (0..=depth).try_fold(self.state as u128, choose);
+        bytes.and_then(|bytes| bytes.div_ceil(self.step as u128).try_into().ok()).unwrap_or(usize::MAX)
     }
 
     fn depth_for(self, slots: usize, length: usize) -> Option<usize> {

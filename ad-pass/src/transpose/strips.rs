@@ -188,7 +188,7 @@ impl Strips {
         let mut b = function.at(check);
         let run = b.arithmetic(IntOp::Add, run, progress.length);
         let (waiting, now) = (b.arithmetic(IntOp::Sub, run, done), b.support(Routine::InUse, &[], Type::I64));
-        let args = [b.size(self.list), b.arithmetic(IntOp::Sub, now, in_use), b.size(self.is_eager.into())];
+        let args = [b.size(self.list), b.arithmetic(IntOp::Sub, now, in_use), waiting, b.size(self.is_eager.into())];
         let is_full = b.support(Routine::IsStripFull, &args, Type::I64);
         let (is_full, flush) = (b.is_nonzero(is_full), function.new_block());
         let longer = Progress { length: waiting, run, ..progress.clone() };

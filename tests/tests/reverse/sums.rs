@@ -79,7 +79,7 @@ fn long_sums_in_f32_stay_accurate_whether_their_adjoint_is_known_early_or_late()
     assert_within(&sum, &expected.map(|slope| slope + 1.0), 5e-5);
     sum.fill(1.0);
     zymase::grad_into(|x: &[f32]| squares(x).sqrt(), &x[..], &mut sum);
-    assert_within(&sum, &expected.map(|slope| slope / (2.0 * squares(&x).sqrt()) + 1.0), 2e-4);
+    assert_within(&sum, &expected.map(|slope| slope / (2.0 * squares(&x).sqrt()) + 1.0), 5e-5);
 }
 
 #[test]
