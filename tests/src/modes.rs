@@ -13,13 +13,8 @@ use crate::bits;
 /// The tolerance, in units of the narrowest float's rounding error.
 const ROUNDINGS: f64 = 256.0;
 
-/// Building every case twice is slow, so the run with the fallback forced leaves forward mode to `tests/modes/` and the
-/// random programs, unless it is asked for.
-const REVERSE_ONLY: bool = is_on(option_env!("ZYMASE_FORCE_FALLBACK")) && !is_on(option_env!("ZYMASE_TEST_BOTH_MODES"));
-
-const fn is_on(setting: Option<&str>) -> bool {
-    matches!(setting, Some(text) if matches!(text.as_bytes(), b"1"))
-}
+/// Building every case twice is slow, so CI's release run leaves forward mode to `tests/modes/` and the random programs.
+const REVERSE_ONLY: bool = option_env!("ZYMASE_TEST_REVERSE_ONLY").is_some();
 
 /// A value shaped like `x` whose floats are all different, of both signs, and exact in `f32`.
 pub fn direction<X: Differentiable + ?Sized>(x: &X) -> X::Gradient {
