@@ -138,7 +138,7 @@ refused! {
     spawned_thread: "another thread", "one thread";
     scoped_thread: "another thread", "one thread";
     running_worker: "another thread", "one thread";
-    foreign_function: "significand", "stop_gradient";
+    foreign_function: "expf64", "stop_gradient";
     assembly: "assembly", "stop_gradient";
     added_bits: "bits", "stop_gradient";
     masked_bits: "bits", "stop_gradient";

@@ -19,7 +19,7 @@ impl Worker {
 
 unsafe extern "C" {
     /// A function of the C library that the pass does not know.
-    pub safe fn significand(x: f64) -> f64;
+    pub safe fn expf64(x: f64) -> f64;
 }
 
 pub fn spawned_thread(x: f64, _: &Worker) -> f64 {
@@ -37,7 +37,7 @@ pub fn running_worker(x: f64, worker: &Worker) -> f64 {
 }
 
 pub fn foreign_function(x: f64, _: &Worker) -> f64 {
-    significand(x) // foreign_function
+    expf64(x) // foreign_function
 }
 
 pub fn assembly(mut x: f64, _: &Worker) -> f64 {
