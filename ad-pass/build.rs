@@ -8,8 +8,11 @@ fn main() {
     println!("cargo::rerun-if-changed=support");
     let variable = |name: &str| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
     let out = PathBuf::from(variable("OUT_DIR"));
-    let libraries =
-        [("support/lib.rs", "support"), ("support/models.rs", "models"), ("support/substitutes/lib.rs", "substitutes")];
+    let libraries = [
+        ("support/lib.rs", "support"),
+        ("support/models/lib.rs", "models"),
+        ("support/substitutes/lib.rs", "substitutes"),
+    ];
     for (source, name) in libraries {
         let status = Command::new(variable("RUSTC"))
             .args(["--edition=2024", "--crate-type=lib", "--emit=llvm-bc", "--crate-name"])

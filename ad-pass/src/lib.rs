@@ -23,6 +23,7 @@ pub mod program;
 mod report;
 mod retype;
 mod rules;
+mod staging;
 mod transpose;
 mod tuning;
 

@@ -141,6 +141,8 @@ pub struct Linearized {
     pub shadow_blocks: Vec<ShadowBlock>,
     /// For each instruction that was added, the one of the original that it serves.
     pub serves: SecondaryMap<Inst, Option<Inst>>,
+    /// The instructions that only save something for the reverse sweep.
+    pub saves: SecondaryMap<Inst, bool>,
     /// For the tangents of block parameters, those parameters.
     pub params_of: SecondaryMap<Tangent, Option<Value>>,
     /// Of the addresses of loads and stores.
@@ -165,6 +167,7 @@ impl Linearized {
             shadow_blocks: Vec::new(),
             params_of: SecondaryMap::new(),
             serves: SecondaryMap::new(),
+            saves: SecondaryMap::new(),
             zones: SecondaryMap::new(),
             masks: SecondaryMap::new(),
             function,

@@ -10,11 +10,12 @@ use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
 use crate::lower::{Lowerer, link_support, merge::merge_alike, tape::TAPES};
 use crate::mode::{Direction, Mode};
 use crate::prepare::Preparer;
+use crate::program::declarations::inactive_copies;
 use crate::program::pointees::{CANDIDATE, PointerCall};
 use crate::report::Reporter;
 use crate::rules::known::readable;
 use crate::transpose::{self, transpose_all};
-use crate::{Options, Outcome, REQUEST_PREFIX, activity_report, batch, enzyme, fast_math, findings, retype};
+use crate::{Options, Outcome, REQUEST_PREFIX, activity_report, batch, enzyme, fast_math, findings, retype, staging};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -89,6 +90,7 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
             }
             pipeline.stand_ins.get(&request.derivative).into_iter().for_each(|&stand_in| preparer.pin(stand_in));
             preparer.pin(request.derivative);
+            inactive_copies(module).into_iter().for_each(|function| preparer.hide(function));
         }
     }
     module.symbol(CANDIDATE).into_iter().flat_map(Value::calls).for_each(Value::erase);
@@ -169,7 +171,9 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         if !self.outcome.wanted.is_empty() {
             return Ok(());
         }
-        if retype::run(self.module, &analysis, &lifted.origins) {
+        if retype::run(self.module, &analysis, &lifted.origins)
+            || (!self.options.force_fallback && staging::run(self.module, &analysis, &lifted.origins))
+        {
             return self.resolve(request, is_inner);
         }
         let reporter = Reporter {
@@ -189,15 +193,8 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         let (table, is_split) = (generated.table(), mode.direction == Direction::Split);
         let is_final = !is_inner && mode.width == 1;
         let checkpoints = Checkpoints::plan(&analysis, &reporter, mode, is_final, &mut self.outcome.diagnostics);
-        let mut linearized = linearize(
-            &analysis,
-            &reporter,
-            mode,
-            table,
-            &checkpoints.rewritten,
-            &mut generated,
-            &mut self.outcome.diagnostics,
-        );
+        let mut linearized =
+            linearize(&analysis, &reporter, mode, table, &checkpoints, &mut generated, &mut self.outcome.diagnostics);
         checkpoints.install(&analysis, &mut linearized, &mut generated);
         let root = linearized[0].0;
         if mode.is_forward() {

@@ -2,7 +2,7 @@
 
 use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, split::Split};
 use crate::{lasting::Lasting, tables::Tables, tape::Tape, totals::Range, transient::Transients};
-use crate::{blocks::Blocks, checkpoints::Checkpoints, log::Log};
+use crate::{blocks::Blocks, checkpoints::Checkpoints, deferred::Deferred, log::Log};
 use core::cell::Cell;
 use core::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -19,6 +19,7 @@ pub struct Context {
     pub tables: Tables,
     pub transients: Transients,
     pub ranges: *mut Range,
+    pub deferred: *mut Deferred,
     pub lasting: Lasting,
     pub checkpoints: Checkpoints,
     pub blocks: Blocks,
@@ -86,6 +87,7 @@ extern "C-unwind" fn zymase_acquire(sink: ErrorSink) -> *mut Context {
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn zymase_release(context: *mut Context) {
     let context = unsafe { &mut *context };
+    crate::deferred::discard_all(context);
     if let Some(reset) = context.reset_checkpoints.take() {
         reset(context);
     }

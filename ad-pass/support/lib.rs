@@ -9,6 +9,7 @@ mod blocks;
 mod captures;
 mod checkpoints;
 mod context;
+mod deferred;
 mod handles;
 mod keyed;
 mod lasting;

@@ -4,7 +4,7 @@ use super::accesses::Content;
 use super::fact::{Fact, Object};
 use super::flow::Flow;
 use super::instances::{Node, Site};
-use super::memory::{Cell, Kind};
+use super::memory::{Cell, Kind, Tick};
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 
@@ -141,11 +141,15 @@ impl Activity {
     }
 
     pub fn touch(&self, flow: &Flow<'_>, site: Site<'_>, pointer: Node, size: i64) -> Touch {
+        self.touch_at(flow, &flow.facts[pointer], size, site.tick)
+    }
+
+    pub fn touch_at(&self, flow: &Flow<'_>, pointer: &Fact, size: i64, now: Tick) -> Touch {
         let mut touch = Touch::default();
-        if !flow.facts[pointer].objects().any(|object| self.shadowed[object]) {
+        if !pointer.objects().any(|object| self.shadowed[object]) {
             return touch;
         }
-        for overlap in flow.memory.overlaps(&flow.facts[pointer], size, site.tick) {
+        for overlap in flow.memory.overlaps(pointer, size, now) {
             let (floats, pointers) =
                 (self.holds_floats(overlap.object, overlap.cell), self.has_shadow(&overlap.cell.holds));
             touch.floats |= floats;

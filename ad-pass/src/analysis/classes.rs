@@ -12,7 +12,7 @@ use super::memory::{ANY_SIZE, Cell, Kind};
 use super::offsets::Offsets;
 use crate::ir::*;
 use petgraph::unionfind::UnionFind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Why a class uses handles, and one instruction that shows it.
 #[derive(Clone, Copy)]
@@ -38,6 +38,8 @@ struct Builder<'a, 'p> {
     /// Some shadows are not ours, and must be direct.
     has_callers: bool,
     checked: Vec<bool>,
+    /// The arrays that rules are given, which stay direct even if the fallback is forced.
+    ports: FxHashSet<Object>,
 }
 
 impl Classes {
@@ -46,6 +48,12 @@ impl Classes {
         let has_callers = flow.memory.objects.keys().any(|object| flow.memory.is_typed_by_use(object))
             || flow.instances.sites().any(|site| flow.applies_rule(site) && site.has_pointer_args());
         let (force, checked) = (force_fallback && !has_callers, vec![false; flow.memory.objects.len()]);
+        let rules = flow
+            .instances
+            .sites()
+            .filter(|&it| force && matches!(flow.instances.kernel(it), Some(Kernel::Rule { .. })));
+        let ports = rules.flat_map(|site| [apply_rule::INPUTS, apply_rule::OUTPUTS].map(|port| site.arg(port)));
+        let ports = ports.flat_map(|port| flow.facts[port].objects()).collect();
         let mut builder = Builder {
             flow,
             activity,
@@ -55,6 +63,7 @@ impl Classes {
             force,
             has_callers,
             checked,
+            ports,
         };
         for &(from, to) in moves {
             if builder.carries(from) && builder.carries(to) {
@@ -172,6 +181,15 @@ impl Builder<'_, '_> {
                     .filter(|&object| activity.is_shadowed(object))
                     .for_each(|object| self.check_layout(site, object));
             }
+            // It may overwrite active floats, which only handles notice.
+            Op::Foreign(Effect::Unknown(_)) if flow.instances.all[site.instance].is_inactive && !self.has_callers => {
+                for object in flow.reach_of_args(site, site.tick).into_iter().filter(|&it| !flow.memory.is_frozen(it)) {
+                    let is_active = |cell| activity.holds_floats(object, cell);
+                    if flow.memory.objects[object].cells.iter().any(is_active) {
+                        self.demote(activity.object_node(object), site, "code that is not available may write to it");
+                    }
+                }
+            }
             Op::Marker(Marker::Bind(_)) => {
                 self.with_floats.extend(flow.facts[site.result()].objects().map(|object| activity.object_node(object)))
             }
@@ -282,7 +300,7 @@ impl Builder<'_, '_> {
 
     fn layout_problem(&self, object: Object) -> Option<&'static str> {
         let data = &self.flow.memory.objects[object];
-        if self.force {
+        if self.force && !self.ports.contains(&object) {
             return Some("the fallback is forced");
         }
         if self.flow.memory.is_coarse() {

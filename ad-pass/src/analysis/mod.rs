@@ -9,6 +9,7 @@ pub mod classes;
 pub mod fact;
 pub mod flow;
 pub mod instances;
+mod kernels;
 mod lasting;
 pub mod memory;
 mod numbers;
@@ -127,7 +128,8 @@ impl<'p> Analysis<'p> {
         places
     }
 
-    pub fn is_stable(&self, load: Site<'_>) -> bool {
-        self.stability.is_stable(&self.flow, load)
+    /// Whether nothing changes or frees what an operand points to from here on.
+    pub fn is_stable(&self, site: Site<'_>, operand: usize) -> bool {
+        self.stability.is_stable(&self.flow.facts[site.arg(operand)], site.tick)
     }
 }

@@ -26,7 +26,7 @@ pub struct Footprint {
     pub sources: Vec<Object>,
     /// Whether adjoints can wait in those for the reverse sweep, with no later code disturbing them.
     pub can_wait: bool,
-    /// Whether it makes shadow blocks, none of which is needed after its reverse.
+    /// Whether it makes shadow blocks or copies of operands, none of which is needed after its reverse.
     pub allocates: bool,
 }
 
@@ -169,7 +169,8 @@ impl<'a, 'p> Regions<'a, 'p> {
         let callers = flow.memory.objects.keys().filter(|object| is_callers(object) && sources.iter().any(is_callers));
         let is_disturbed = |object: Object| outside(object, Use::Write) || later(object, Use::Mirror).next().is_some();
         let can_wait = !sources.iter().copied().chain(callers).any(is_disturbed);
-        Ok(Footprint { sources, can_wait, allocates: shadows_made.next().is_some() })
+        let saves_operands = region.sites.iter().any(|&site| flow.instances.kernel(site).is_some());
+        Ok(Footprint { sources, can_wait, allocates: saves_operands || shadows_made.next().is_some() })
     }
 
     /// The objects whose life, or whose contents' life, begins and ends within one run of the region.
@@ -231,7 +232,7 @@ pub fn check_plain(analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstac
     };
     match site.data.op {
         _ if site.function.checkpoints.contains(&site.inst) => Err("it holds a checkpoint"),
-        Op::Marker(Marker::Detach | Marker::Export | Marker::SavedBytes) => Ok(()),
+        Op::Marker(Marker::Detach | Marker::Constant | Marker::Levels | Marker::Export | Marker::SavedBytes) => Ok(()),
         op if op.needs_context() || matches!(op, Op::Marker(_)) => Err("it holds a part of another derivative"),
         _ if analysis.flow.applies_rule(site) => Err("it calls a function that has a rule"),
         _ if site.results().any(is_handle) || uses_at(analysis, site).into_iter().any(has_handles) => {

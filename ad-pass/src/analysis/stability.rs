@@ -1,6 +1,6 @@
 //! Which loads the reverse sweep can repeat, because nothing changes or frees their memory afterwards.
 
-use super::fact::Object;
+use super::fact::{Fact, Object};
 use super::flow::Flow;
 use super::instances::Site;
 use super::memory::{Kind, Tick};
@@ -119,8 +119,7 @@ impl Stability {
             && pointer.objects().all(|object| flow.memory.is_frozen(object) || is_kept(object))
     }
 
-    pub fn is_stable(&self, flow: &Flow<'_>, load: Site<'_>) -> bool {
-        let pointer = &flow.facts[load.arg(0)];
-        !pointer.targets.is_empty() && pointer.objects().all(|object| self.last_change[object] < load.tick)
+    pub fn is_stable(&self, pointer: &Fact, now: Tick) -> bool {
+        !pointer.targets.is_empty() && pointer.objects().all(|object| self.last_change[object] < now)
     }
 }

@@ -184,6 +184,8 @@ impl Flow<'_> {
             }
             Marker::SavedBytes
             | Marker::Trim
+            | Marker::Constant
+            | Marker::Levels
             | Marker::Mode
             | Marker::Output
             | Marker::Seed

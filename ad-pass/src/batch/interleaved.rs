@@ -42,6 +42,7 @@ impl Widener<'_> {
                 let divisor = self.b().size(width);
                 return self.keep_as(inst, Op::Int(IntOp::UDiv, Wrap::default()), &[whole, divisor]);
             }
+            (Op::CallStrided { float, strides, .. }, _) => return self.strided_call(inst, data, float, strides.into()),
             (Op::Load(access), None) => return self.load_granules(inst, data, access),
             (Op::Store(access), None) => return self.store_granules(data, access),
             (_, Some(_)) if self.vectors => return self.on_vectors(inst, data),
@@ -55,6 +56,21 @@ impl Widener<'_> {
     fn keep_as(&mut self, inst: Inst, op: Op, args: &[Value]) {
         (self.function.insts[inst].op, self.function.insts[inst].args) = (op, args.into());
         self.keep(inst);
+    }
+
+    /// Each direction of a shadow is an array with longer strides.
+    fn strided_call(&mut self, inst: Inst, data: &InstData, float: Type, strides: usize) {
+        let shadows: Vec<usize> = (0..data.args.len()).filter(|&index| self.differs(data.args[index])).collect();
+        self.repeat(inst, data, |this, lane| {
+            let (width, mut args, mut b) = (this.mode.width, data.args.clone(), this.b());
+            for &shadow in &shadows {
+                args[shadow] = b.offset_by(args[shadow], lane as i64 * float.bytes());
+                args[shadow + 1..][..strides]
+                    .iter_mut()
+                    .for_each(|it| *it = b.with_constant(IntOp::Mul, *it, width.into()));
+            }
+            args
+        });
     }
 
     fn on_vectors(&mut self, inst: Inst, data: &InstData) {

@@ -157,6 +157,7 @@ impl Widener<'_> {
         for lane in 1..self.width() {
             let args = args(self, lane);
             let copy = self.b().inst(data.op, &args, &types);
+            self.function.insts[copy].unwind = self.function.insts[inst].unwind.clone();
             parts.extend(self.function.insts[copy].results.clone());
         }
         data.results.iter().for_each(|&result| self.parts[result] = parts.clone());

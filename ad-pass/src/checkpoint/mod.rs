@@ -7,6 +7,7 @@
 //! - All other memory, and all code that the pass cannot read, is *external*. The first run logs what it gets from
 //!   there. A replay reads the log, and neither writes to such memory nor calls such code.
 
+mod kernels;
 mod tracking;
 mod variants;
 
@@ -37,6 +38,7 @@ pub struct Checkpoints {
     external: FxHashSet<Object>,
     /// The instructions that a replay leaves out, apart from accesses.
     effects: FxHashSet<(Instance, Inst)>,
+    modelled: FxHashSet<(Instance, Inst)>,
     /// When the first checkpoint may begin.
     start: Tick,
 }
@@ -104,6 +106,7 @@ impl Checkpoints {
             ..Checkpoints::default()
         };
         plan.find_external(analysis, &sites)?;
+        plan.check_kernels(analysis, &sites)?;
         plan.find_tracked(analysis, calls, &sites)?;
         let is_tracked = |object: Object| plan.tracked.contains_key(&object);
         let frees_one =

@@ -167,6 +167,8 @@ impl<'p> Rewriter<'_, 'p> {
     fn added(&mut self, inst: Inst, site: Site<'p>) {
         let data = self.code.function.insts[inst].clone();
         match data.op {
+            _ if self.code.saves[inst] && !self.run.is_taped => {}
+            _ if self.code.saves[inst] => self.keep(inst),
             Op::Support(Routine::Allocate) if self.run != FIRST => {
                 let routine = match (site.data.op, self.run.is_taped) {
                     (Op::Stack { .. }, true) => Routine::Allocate,

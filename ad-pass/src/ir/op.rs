@@ -44,6 +44,12 @@ pub enum Op {
     CallGenerated(FuncId),
     /// A call to this function of the input, which is part of a rule.
     CallRule(Origin),
+    /// Likewise, on arrays of `float` that may be shadows. Each shadow is followed by that many `strides`.
+    CallStrided {
+        function: Origin,
+        float: Type,
+        strides: u8,
+    },
     /// An instruction of the input that is kept as it is.
     Foreign(Effect),
     /// A hint that the address is about to be written.
@@ -337,6 +343,8 @@ pub enum Marker {
     Seed,
     Export,
     Detach,
+    Constant,
+    Levels,
     Attach,
     SavedBytes,
     Trim,
@@ -384,6 +392,8 @@ routines! {
     ReleaseLasting "zymase_lasting_release",
     SizeOfLasting "zymase_lasting_size",
     FreeLater "zymase_free_later",
+    Defer "zymase_defer",
+    Undefer "zymase_undefer",
     Sink "zymase_sink",
     Peek "zymase_peek",
     NewHandle "zymase_new_handle",

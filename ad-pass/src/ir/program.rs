@@ -1,7 +1,7 @@
 //! All the functions that one request can reach, and the globals that they name.
 
 use super::layout::{Hint, SourceType};
-use super::{Channel, FuncId, Function, Global, Op, Origin, Ruled, Table, Text};
+use super::{Channel, FuncId, Function, Global, Op, Origin, Ruled, Table, Text, Type};
 use crate::diagnostic::Frame;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
@@ -11,6 +11,7 @@ pub struct Program {
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<Global, GlobalData>,
     pub rules: PrimaryMap<Ruled, RuleData>,
+    pub kernels: FxHashMap<Origin, Kernel>,
     pub types: Vec<SourceType>,
     pub hints: FxHashMap<Origin, Hint>,
 }
@@ -30,6 +31,42 @@ pub struct RuleData {
     pub forward: Option<Origin>,
     /// The first and the second half.
     pub reverse: Option<[Origin; 2]>,
+}
+
+/// A call whose callee is only a model for the analysis. The real function runs, and has a derivative of its own.
+#[derive(Clone, Copy)]
+pub enum Kernel {
+    /// With the functions of `support/models/products.rs`.
+    Product { float: Type, product: Origin, pack: Origin },
+    /// `__zymase_apply_rule` in `docs/requests.md`.
+    Rule { forward: Origin, save: Origin, reverse: Origin, discard: Option<Origin> },
+    /// It shows the analysis what a rule's `save` does, and is never made.
+    Saving,
+    /// Its results are constants.
+    Opaque,
+}
+
+/// The positions of a product's operands. Each matrix is followed by its two strides.
+pub mod product {
+    pub const ALPHA: usize = 3;
+    pub const A: usize = 4;
+    pub const B: usize = 7;
+    pub const BETA: usize = 10;
+    pub const C: usize = 11;
+    /// What the library needs besides.
+    pub const REST: usize = 14;
+}
+
+/// The positions of the operands of `__zymase_apply_rule`.
+pub mod apply_rule {
+    pub const INPUTS: usize = 0;
+    pub const OUTPUTS: usize = 2;
+    pub const FRAME: usize = 4;
+    pub const DEPTH: usize = 5;
+    pub const MAY_BE_UNDEFINED: usize = 6;
+    /// Its size, and then its alignment.
+    pub const STATE: usize = 7;
+    pub const FUNCTIONS: usize = 9;
 }
 
 pub struct GlobalData {

@@ -41,6 +41,9 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             let args = [self.operands(call), self.scalars(callee)].concat();
             return self.emit(call, op, &args, &[]);
         }
+        if matches!(op, Op::Call(_)) && self.lift_kernel(call, callee, op) {
+            return Values::new();
+        }
         let results = self.keep(call, op);
         if matches!(op, Op::Call(_)) && rule_for(&name) == Some(Rule::Checkpoint) {
             self.function.checkpoints.extend(self.function.blocks[self.block].insts.last());

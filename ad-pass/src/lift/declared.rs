@@ -4,11 +4,12 @@ use super::{Lifter, has_readable_body};
 use crate::ir::{Barrier, Effect, Op, RuleData};
 use crate::llvm::Value;
 use crate::mode::Direction;
-use crate::program::declarations::{INACTIVE, RULE, of_kind};
+use crate::program::declarations::{INACTIVE, RULE, inactive_copies, of_kind};
 
 impl<'ctx> Lifter<'_, 'ctx> {
     pub(super) fn read_declarations(&mut self, root: Value<'ctx>) {
         self.inactive = of_kind(self.module, INACTIVE).concat();
+        self.inactive.extend(inactive_copies(self.module));
         let is_mode = |call: &Value<'ctx>| call.callee().is_some_and(|callee| callee.name() == "__zymase_mode");
         let kind = root.instructions().find(is_mode).and_then(|call| call.operand(0).as_int()).unwrap_or(0);
         let is_forward = [Direction::Forward, Direction::Pattern].map(|it| it as i64).contains(&kind);

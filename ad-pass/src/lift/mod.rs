@@ -6,6 +6,7 @@ mod constants;
 mod declared;
 mod hints;
 mod instructions;
+mod kernels;
 
 pub use instructions::{IN_BOUNDS, NO_UNSIGNED_WRAP};
 

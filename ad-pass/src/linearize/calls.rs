@@ -10,6 +10,9 @@ use crate::linear::Tangent;
 impl Linearizer<'_, '_, '_> {
     pub(super) fn call(&mut self, site: Site<'_>) {
         let instances = &self.analysis.flow.instances;
+        if instances.kernel(site).is_some_and(|kernel| self.call_kernel(site, kernel)) {
+            return;
+        }
         let callee = instances.all[site.instance].callees.get(&site.inst).copied();
         let Some((callee, sweeps)) = callee.and_then(|callee| Some((callee, self.shared.sweeps[callee]?))) else {
             return self.keep(site.inst);

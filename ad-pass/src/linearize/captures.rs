@@ -11,17 +11,21 @@ use crate::report::Problem;
 use crate::rules::known::MODEL_PREFIX;
 
 impl Shared<'_, '_> {
-    /// The pointer through which an instruction may read floats from outside the loss.
-    pub(super) fn captured_read(&self, site: Site<'_>) -> Option<Value> {
+    /// The pointers through which an instruction may read floats from outside the loss.
+    pub(super) fn captured_reads(&self, site: Site<'_>) -> Values {
         let flow = &self.analysis.flow;
-        let pointer = match site.data.op {
-            // A check would be reason enough to run a model in place of its kernel.
-            _ if !self.watches_captures || site.function.name.starts_with(MODEL_PREFIX) => return None,
-            Op::Load(_) if site.function.ty(site.data.results[0]).is_float() => site.data.args[0],
-            Op::Copy { .. } if flow.size(site, 2) == ANY_SIZE => site.data.args[1],
-            _ => return None,
+        let operands: &[usize] = match site.data.op {
+            // A check would be reason enough to run a model in place of its function.
+            _ if !self.watches_captures || site.function.name.starts_with(MODEL_PREFIX) => &[],
+            Op::Load(_) if site.function.ty(site.data.results[0]).is_float() => &[0],
+            Op::Copy { .. } if flow.size(site, 2) == ANY_SIZE => &[1],
+            Op::Call(_) if matches!(flow.instances.kernel(site), Some(Kernel::Product { .. })) => {
+                &[product::A, product::B]
+            }
+            _ => &[],
         };
-        flow.facts[site.node(pointer)].objects().eq([flow.outside]).then_some(pointer)
+        let is_captured = |&&operand: &&usize| flow.facts[site.arg(operand)].objects().eq([flow.outside]);
+        operands.iter().filter(is_captured).map(|&operand| site.data.args[operand]).collect()
     }
 }
 
@@ -48,7 +52,7 @@ impl Linearizer<'_, '_, '_> {
                     self.b().effect(Op::Support(Routine::NoteArgument), &range);
                 }
             }
-            _ => self.shared.captured_read(site).into_iter().for_each(|pointer| self.check_capture(site, pointer)),
+            _ => self.shared.captured_reads(site).into_iter().for_each(|pointer| self.check_capture(site, pointer)),
         }
     }
 

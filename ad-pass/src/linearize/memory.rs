@@ -80,7 +80,7 @@ impl Linearizer<'_, '_, '_> {
         // Between the two halves of a split derivative, the caller may change anything.
         let stable = matches!(site.data.op, Op::Load(access) if !access.ordered)
             && self.shared.mode.direction != Direction::Split
-            && self.analysis.is_stable(site);
+            && self.analysis.is_stable(site, 0);
         if let Op::Load(access) = &mut self.out.function.insts[site.inst].op {
             access.stable = stable;
         }

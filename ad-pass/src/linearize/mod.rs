@@ -10,8 +10,10 @@ mod carriers;
 mod certainty;
 mod copies;
 mod handles;
+mod kernels;
 mod markers;
 mod memory;
+mod products;
 pub mod refusals;
 mod rules;
 mod scalars;
@@ -19,6 +21,7 @@ mod scalars;
 use crate::analysis::instances::{Instance, Instances, Site};
 use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::analysis::{Analysis, Form};
+use crate::checkpoint::Checkpoints;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
@@ -41,6 +44,7 @@ pub struct Sweeps {
 pub struct Shared<'a, 'p> {
     analysis: &'a Analysis<'p>,
     reporter: &'a Reporter<'a>,
+    checkpoints: &'a Checkpoints,
     generated: &'a mut Generated,
     diagnostics: &'a mut Vec<Diagnostic>,
     mode: Mode,
@@ -60,13 +64,13 @@ pub struct Shared<'a, 'p> {
     tables: FxHashMap<Table, Table>,
 }
 
-/// The root comes first. Those `also_rewritten` get functions of their own even if nothing varies in them.
+/// The root comes first. The instances that checkpoints need get functions of their own even if nothing varies in them.
 pub fn linearize(
     analysis: &Analysis<'_>,
     reporter: &Reporter<'_>,
     mode: Mode,
     table: Table,
-    also_rewritten: &FxHashSet<Instance>,
+    checkpoints: &Checkpoints,
     generated: &mut Generated,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<(Sweeps, Linearized)> {
@@ -82,6 +86,7 @@ pub fn linearize(
     let mut shared = Shared {
         analysis,
         reporter,
+        checkpoints,
         generated,
         diagnostics,
         mode,
@@ -95,7 +100,7 @@ pub fn linearize(
         watches_captures,
         channels,
     };
-    let rewritten = shared.instances_to_rewrite(also_rewritten);
+    let rewritten = shared.instances_to_rewrite(&checkpoints.rewritten);
     for &instance in &rewritten {
         shared.sweeps[instance] = Some(shared.new_sweeps());
     }
@@ -128,7 +133,7 @@ impl Shared<'_, '_> {
         let (analysis, flow) = (self.analysis, &self.analysis.flow);
         let site_has_work = |site: Site<'_>| {
             let is_ours = match site.data.op {
-                Op::Marker(marker) => marker != Marker::Detach,
+                Op::Marker(marker) => !matches!(marker, Marker::Detach | Marker::Constant),
                 op if op.needs_context() => true,
                 Op::Foreign(Effect::Free { .. }) => {
                     self.releases_shadow(site)
@@ -138,7 +143,7 @@ impl Shared<'_, '_> {
                 Op::Foreign(Effect::Ruled(_)) => flow.applies_rule(site),
                 _ => {
                     self.formats_varying(site)
-                        || self.captured_read(site).is_some()
+                        || !self.captured_reads(site).is_empty()
                         || self.mirrors_integer(site)
                         || analysis.untyped.overwriting.contains(&(site.instance, site.inst))
                 }
@@ -270,10 +275,15 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
 
     /// Puts an instruction of the original back, with markers given their plain meaning.
     fn keep(&mut self, inst: Inst) {
-        let data = &mut self.out.function.insts[inst];
+        let (data, kernels) = (&mut self.out.function.insts[inst], &self.analysis.flow.instances.program.kernels);
         match data.op {
             Op::Fresh | Op::Marker(Marker::Mode | Marker::Output | Marker::Seed | Marker::Attach) => return,
-            Op::Marker(Marker::Detach) => {}
+            Op::Call(_) if data.origin.is_some_and(|it| matches!(kernels.get(&it), Some(Kernel::Saving))) => return,
+            Op::Marker(Marker::Detach | Marker::Constant) => {}
+            Op::Marker(Marker::Levels) => {
+                let inner = data.args[0];
+                self.out.function.insts[inst].args[0] = self.b().with_constant(IntOp::Add, inner, 1);
+            }
             Op::Marker(Marker::Trim) => data.op = Op::Support(Routine::Trim),
             // Zero, unless checkpoints turn out to be in effect.
             Op::Marker(Marker::SavedBytes) => {

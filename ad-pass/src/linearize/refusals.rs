@@ -20,6 +20,20 @@ pub fn broken_bits() -> Problem {
     }
 }
 
+pub fn undefined_here() -> Problem {
+    Problem {
+        cause: "the result depends on the vectors of tied or zero singular values, or of tied eigenvalues, which have no derivative".to_owned(),
+        help: "use a symmetric function of the values alone, or pass the vectors through `stop_gradient`",
+    }
+}
+
+pub fn rule_among_too_many_pointers() -> Problem {
+    Problem {
+        cause: "a rule cannot be applied in a loss that has too many pointers to tell apart".to_owned(),
+        help: "differentiate the loss in parts with `vjp`",
+    }
+}
+
 pub fn caught_panic() -> Problem {
     Problem {
         cause: "a panic was caught inside the loss".to_owned(),
@@ -72,6 +86,10 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
         Op::Store(_) if varies(site.arg(1)) && flow.facts[site.arg(0)].targets.is_empty() => {
             refuse("an active value is stored through an address that was made from an integer".to_owned(), DETACH)
         }
+        Op::Marker(Marker::Constant) if varies(site.arg(0)) => refuse(
+            "a function with a rule depends on an active value that the rule does not cover".to_owned(),
+            "pass that value as one of the parameters that vary, or through `stop_gradient`",
+        ),
         _ if super::certainty::spoils_result(analysis, site) => Some(broken_bits()),
         Op::Foreign(Effect::Ruled(_)) if flow.applies_rule(site) => {
             rule_without_direct_shadows(analysis, site, &what())

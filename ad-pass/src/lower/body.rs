@@ -215,7 +215,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 self.unpack(self.lowerer.e.call(callee.function_type(), callee, &args, unwind), &mut results);
                 self.tapes.iter().for_each(|tape| tape.reload(&self.lowerer.e));
             }
-            Op::CallRule(origin) => {
+            Op::CallRule(origin) | Op::CallStrided { function: origin, .. } => {
                 let (rule, unwind) = (self.lowerer.lifted.origins.0[origin], self.unwind_target(data));
                 self.unpack(self.lowerer.e.call(rule.function_type(), rule, &args, unwind), &mut results);
             }

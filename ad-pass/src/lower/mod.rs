@@ -12,6 +12,7 @@ use crate::ir::*;
 use crate::lift::Lifted;
 use crate::llvm::{self, Emitter, Layout, LlvmError, ModuleExt, Ty};
 use crate::prepare::{HUGE, link_library};
+use crate::program::declarations::INACTIVE_PREFIX;
 use cranelift_entity::SecondaryMap;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
@@ -130,7 +131,11 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
             .chain(source.params().iter().map(|&param| source.ty(param)))
             .map(|ty| llvm_type(e, as_passed(ty)))
             .collect();
-        let function = e.add_function(&source.name, Ty::function(self.result_type(&source.results), &params));
+        let prefix = if self.symbolic && source.is_inactive { INACTIVE_PREFIX } else { "" };
+        let function = e.add_function(
+            &format!("{prefix}{}", source.name),
+            Ty::function(self.result_type(&source.results), &params),
+        );
         function.set_linkage(LLVMInternalLinkage);
         // LLVM inlines any function with one caller, and compiles one huge function more slowly than its parts.
         if source.insts.len() > LARGEST_INLINED {

@@ -7,15 +7,16 @@ mod inlined;
 mod integers;
 mod libm;
 mod pipelines;
+mod products;
 pub mod shields;
 mod substitutes;
 mod vectors;
 mod x86;
 
-use crate::ir::Marker;
+use crate::ir::{Marker, Type};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Value, parse};
 use crate::program::declarations;
-use crate::rules::known::{MODEL_PREFIX, OWN_PREFIX, Rule, may_be_namesake, rule_for};
+use crate::rules::known::{APPLY_RULE, KERNEL_PREFIX, MODEL_PREFIX, OWN_PREFIX, Rule, may_be_namesake, rule_for};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{self, *};
 
@@ -63,19 +64,12 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         vectors::expand_intrinsics(module)?;
         libm::expand(module);
         substitutes::substitute(module)?;
-        let model_of = |function: Value<'_>| {
-            if let Some(Rule::Model(name)) = rule_for(&function.name()) { Some(name) } else { None }
-        };
-        let models: Vec<&str> = module.functions().into_iter().filter_map(model_of).collect();
-        if !models.is_empty() {
-            link_library(module, MODELS)?;
-        }
+        let kept = link_models(module)?;
         for function in module.functions() {
             let name = function.name();
             match rule_for(&name) {
                 Some(rule) => preparer.protect(function, rule),
-                None if models.contains(&name.as_str()) => preparer.pin(function),
-                None if name.starts_with(MODEL_PREFIX) => function.set_linkage(LLVMInternalLinkage),
+                None if kept.contains(&name) => preparer.pin(function),
                 None if function.is_declaration() => {}
                 None => ["noinline", "optnone", "optsize", "minsize"]
                     .into_iter()
@@ -85,12 +79,16 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         }
         let rules = declarations::of_kind(module, declarations::RULE).concat();
         let inactive = declarations::of_kind(module, declarations::INACTIVE).concat();
-        for function in rules.into_iter().chain(inactive).filter(|it| it.is_function() && !it.is_declaration()) {
-            preparer.pin(function);
-            // LLVM draws no conclusions from the code of a weak function, such as that it returns its argument.
+        rules.into_iter().chain(inactive).for_each(|function| preparer.hide(function));
+        Ok(preparer)
+    }
+
+    /// LLVM draws no conclusions from the code of a weak function, such as that it returns its argument.
+    pub fn hide(&mut self, function: Value<'ctx>) {
+        if function.is_function() && !function.is_declaration() {
+            self.pin(function);
             function.set_linkage(LLVMWeakAnyLinkage);
         }
-        Ok(preparer)
     }
 
     pub fn pin(&mut self, function: Value<'ctx>) {
@@ -106,24 +104,30 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
 
     fn protect(&mut self, function: Value<'ctx>, rule: Rule) {
         match rule {
-            Rule::IsZero => {
+            Rule::IsZero | Rule::IsDifferentiated => {
                 let emitter = Emitter::new(self.module);
-                let never = emitter.add_function("never_zero", function.function_type());
-                never.set_linkage(LLVMInternalLinkage);
-                emitter.move_to(emitter.add_block(never));
-                emitter.ret(Some(emitter.int(1, 0)));
-                return function.replace_uses(never);
+                let answer = emitter.add_function("fixed_answer", function.function_type());
+                answer.set_linkage(LLVMInternalLinkage);
+                emitter.move_to(emitter.add_block(answer));
+                emitter.ret(Some(emitter.int(1, (rule == Rule::IsDifferentiated).into())));
+                return function.replace_uses(answer);
             }
             Rule::Math(_) => {
                 shields::mark_pure(function);
                 function.set_attribute(None, "nobuiltin", 0);
             }
             Rule::Marker(Marker::Detach | Marker::Export) => function.set_attribute(None, "memory", ARGUMENT_MEMORY),
-            Rule::Checkpoint => function.set_attribute(None, "nomerge", 0),
+            Rule::Checkpoint | Rule::Model(_) => function.set_attribute(None, "nomerge", 0),
             Rule::Marker(Marker::Output) => function.set_attribute(None, "memory", ARGUMENT_MEMORY | HIDDEN_MEMORY),
-            Rule::Marker(Marker::SavedBytes | Marker::Mode | Marker::Seed | Marker::Input | Marker::Bind(_)) => {
-                function.set_attribute(None, "memory", HIDDEN_MEMORY)
-            }
+            Rule::Marker(
+                Marker::SavedBytes
+                | Marker::Constant
+                | Marker::Levels
+                | Marker::Mode
+                | Marker::Seed
+                | Marker::Input
+                | Marker::Bind(_),
+            ) => function.set_attribute(None, "memory", HIDDEN_MEMORY),
             _ => {}
         }
         if let Rule::Marker(_) = rule {
@@ -152,9 +156,23 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         vectors::scalarize(self.module, &self.passes)
     }
 
+    /// They do nothing when they run, and would keep the rules of the other mode alive.
+    fn drop_rule_markers(&self) {
+        let emitter = Emitter::new(self.module);
+        for marker in [APPLY_RULE, "__zymase_constant"].into_iter().filter_map(|name| self.module.symbol(name)) {
+            let nothing = emitter.add_function("nothing", marker.function_type());
+            nothing.set_linkage(LLVMInternalLinkage);
+            nothing.set_attribute(None, "alwaysinline", 0);
+            emitter.move_to(emitter.add_block(nothing));
+            emitter.ret(None);
+            marker.replace_uses(nothing);
+        }
+    }
+
     pub fn finish(self) {
         shields::drop_all(self.module);
         declarations::remove(self.module);
+        self.drop_rule_markers();
         self.pinned.into_iter().for_each(|(function, linkage)| function.set_linkage(linkage));
         for function in self.namesakes.iter().filter_map(|name| self.module.symbol(name)) {
             let name = function.name().split_off(OWN_PREFIX.len());
@@ -165,6 +183,28 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             function.rename(&name);
         }
     }
+}
+
+/// Adds what the module needs of `support/models/`. Returns the names of those that the pass itself may call.
+fn link_models(module: &Module<'_>) -> Result<Vec<String>, LlvmError> {
+    let rules: Vec<Rule> = module.functions().into_iter().filter_map(|function| rule_for(&function.name())).collect();
+    if !rules.iter().any(|rule| matches!(rule, Rule::Model(_) | Rule::Product(_))) {
+        return Ok(Vec::new());
+    }
+    link_library(module, MODELS)?;
+    let models =
+        rules.iter().filter_map(|rule| if let Rule::Model(name) = rule { Some(name.to_string()) } else { None });
+    let mut kept: Vec<String> = models.collect();
+    for bits in products::redirect(module).into_iter().map(Type::bits) {
+        kept.push(format!("{MODEL_PREFIX}product_f{bits}"));
+        kept.extend(["product", "staged", "pack"].map(|kernel| format!("{KERNEL_PREFIX}{kernel}_f{bits}")));
+    }
+    let is_ours =
+        |name: &str| [MODEL_PREFIX, KERNEL_PREFIX, products::FRONT_PREFIX].iter().any(|it| name.starts_with(it));
+    let unused = module.functions().into_iter().filter(|it| is_ours(&it.name()) && !kept.contains(&it.name()));
+    unused.for_each(|function| function.set_linkage(LLVMInternalLinkage));
+    module.transform(c"globaldce")?;
+    Ok(kept)
 }
 
 /// Links in one of the pass's own libraries, as if it had been written for the module's target.

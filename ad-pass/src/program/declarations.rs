@@ -10,6 +10,13 @@ pub const RULE: &str = "__zymase_rule";
 pub const INACTIVE: &str = "__zymase_inactive";
 pub const LIKE: &str = "__zymase_like";
 
+/// Names what an inner derivative has made of an inactive function, which is inactive for the outer ones too.
+pub const INACTIVE_PREFIX: &str = "zymase.inactive.";
+
+pub fn inactive_copies<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
+    module.functions().into_iter().filter(|function| function.name().starts_with(INACTIVE_PREFIX)).collect()
+}
+
 pub fn is_declaring(name: &str) -> bool {
     [RULE, INACTIVE, LIKE].contains(&name)
 }

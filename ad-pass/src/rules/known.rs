@@ -2,12 +2,18 @@
 
 use super::{Math, c_library};
 use crate::ir::{Barrier, Effect, Marker, Type};
+use crate::program::declarations::is_declaring;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rule {
     Math(Math),
-    /// The function of this name in `support/models.rs` does the same.
+    /// The function of this name in `support/models/` does the same.
     Model(&'static str),
+    /// A matrix product, whose calls go to a front in `support/models/` instead.
+    Product(Library),
+    /// It says that a derivative is being taken.
+    IsDifferentiated,
+    Declaration,
     Effect(Effect),
     Marker(Marker),
     Request,
@@ -16,10 +22,32 @@ pub enum Rule {
     IsZero,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Library {
+    /// The end of the front's name, and the width.
+    Named(&'static str, Type),
+    /// One generic function serves all types.
+    Faer,
+}
+
 /// For a while, it hides the name of a function that only shares it with one of the library.
 pub const OWN_PREFIX: &str = "zymase.own.";
 
 pub const MODEL_PREFIX: &str = "zymase_model_";
+pub const KERNEL_PREFIX: &str = "zymase_kernel_";
+pub const APPLY_RULE: &str = "__zymase_apply_rule";
+pub const OPAQUE_PREFIX: &str = "__zymase_opaque_";
+
+const CBLAS: &[&str] = &[
+    "cblas_sgemm",
+    "cblas_dgemm",
+    "cblas_sgemv",
+    "cblas_dgemv",
+    "cblas_sdot",
+    "cblas_ddot",
+    "cblas_saxpy",
+    "cblas_daxpy",
+];
 
 pub(super) const INERT: Effect = Effect::Inert { result_size: 0 };
 pub(super) const FORMAT: Effect = Effect::Format { result_size: 0 };
@@ -35,8 +63,9 @@ const PATHS: &[(&[&str], Rule)] = &[
     ),
     (&["__rustc::__rust_realloc$"], Rule::Effect(Effect::Reallocate { old_size: Some(1), size: 3, align: Some(2) })),
     (&["__rustc::__rust_dealloc$"], Rule::Effect(Effect::Free { size: Some(1) })),
-    (&["matrixmultiply::gemm::sgemm$"], Rule::Model("zymase_model_sgemm")),
-    (&["matrixmultiply::gemm::dgemm$"], Rule::Model("zymase_model_dgemm")),
+    (&["matrixmultiply::gemm::sgemm$"], Rule::Product(Library::Named("sgemm", Type::F32))),
+    (&["matrixmultiply::gemm::dgemm$"], Rule::Product(Library::Named("dgemm", Type::F64))),
+    (&["faer::linalg::matmul::matmul_imp$"], Rule::Product(Library::Faer)),
     (&["libm::math::frexp::frexp$"], Rule::Model("zymase_model_frexp")),
     (&["libm::math::frexpf::frexpf$", "libm::math::frexp::frexpf$"], Rule::Model("zymase_model_frexpf")),
     (&["libm::math::modf::modf$"], Rule::Model("zymase_model_modf")),
@@ -216,8 +245,19 @@ fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
     if symbol.starts_with(crate::REQUEST_PREFIX) {
         return Some(Rule::Request);
     }
-    if symbol == "__zymase_checkpoint" {
-        return Some(Rule::Checkpoint);
+    match symbol {
+        "__zymase_checkpoint" => return Some(Rule::Checkpoint),
+        "__zymase_is_differentiated" => return Some(Rule::IsDifferentiated),
+        APPLY_RULE => return Some(Rule::Model("zymase_model_apply_rule")),
+        "zymase_kernel_product_f32" => return Some(Rule::Model("zymase_model_product_f32")),
+        "zymase_kernel_product_f64" => return Some(Rule::Model("zymase_model_product_f64")),
+        _ if symbol.starts_with(OPAQUE_PREFIX) => return Some(Rule::Model("zymase_model_opaque")),
+        _ if is_declaring(symbol) => return Some(Rule::Declaration),
+        _ => {}
+    }
+    if let Some(name) = CBLAS.iter().find(|&&name| name == symbol) {
+        let float = if name.starts_with("cblas_s") { Type::F32 } else { Type::F64 };
+        return Some(Rule::Product(Library::Named(name, float)));
     }
     if let Some(name) = symbol.strip_prefix("__zymase_") {
         return marker(name).map(Rule::Marker);
@@ -243,6 +283,8 @@ fn marker(name: &str) -> Option<Marker> {
         "trim" => Marker::Trim,
         "export" => Marker::Export,
         "detach" => Marker::Detach,
+        "constant" => Marker::Constant,
+        "levels" => Marker::Levels,
         _ => return None,
     })
 }
@@ -257,7 +299,8 @@ mod tests {
         assert!(rule_for("erf") == Some(Rule::Math(Math::Erf)));
         assert!(rule_for("_ZN4libm4math3exp4expf17h0123456789abcdefE.zy.77.3") == Some(Rule::Math(Math::Exp)));
         assert!(
-            rule_for("_ZN14matrixmultiply4gemm5dgemm17h0123456789abcdefE") == Some(Rule::Model("zymase_model_dgemm"))
+            rule_for("_ZN14matrixmultiply4gemm5dgemm17h0123456789abcdefE")
+                == Some(Rule::Product(Library::Named("dgemm", Type::F64)))
         );
         assert!(rule_for("_ZN14matrixmultiply4gemm10dgemm_loop17h0123456789abcdefE").is_none());
         assert!(rule_for("_ZN4mine3exp17h0123456789abcdefE").is_none());

@@ -1,0 +1,49 @@
+//! A replay cannot look into a kernel, so it can neither log what that reads nor leave out what it writes.
+
+use super::tracking::pointers_used;
+use super::{Checkpoints, Refusal, under};
+use crate::analysis::Analysis;
+use crate::analysis::fact::Object;
+use crate::analysis::instances::Site;
+use crate::analysis::regions::made_at;
+use crate::ir::*;
+use rustc_hash::FxHashSet;
+
+impl Checkpoints {
+    /// Whether a product must run as loops that a replay can see.
+    pub fn needs_model(&self, site: Site<'_>) -> bool {
+        self.modelled.contains(&(site.instance, site.inst))
+    }
+
+    pub(super) fn check_kernels(&mut self, analysis: &Analysis<'_>, sites: &[Site<'_>]) -> Result<(), Refusal> {
+        let instances = &analysis.flow.instances;
+        for (call, kernel) in sites.iter().filter_map(|&site| Some((site, instances.kernel(site)?))) {
+            let (place, callees) = ((call.instance, call.inst), under(instances, call));
+            let inner: Vec<Site<'_>> = callees.into_iter().flat_map(|callee| instances.sites_of(callee)).collect();
+            let is_external = inner.iter().map(|&site| pointers_used(analysis, site)).any(|[read, written]| {
+                read.is_some_and(|it| self.is_logged(analysis, it))
+                    || written.is_some_and(|it| self.is_external(analysis, it))
+            });
+            match kernel {
+                Kernel::Product { .. } if is_external => _ = self.modelled.insert(place),
+                _ if is_external => return Err(("a rule uses memory that is also seen from outside the loss", place)),
+                Kernel::Saving if !only_copies(analysis, call, &inner) => {
+                    return Err(("a rule keeps a value that is shared, such as an `Rc`", place));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether saving a rule's state writes nothing but that state, which is dropped long after the replay is undone.
+fn only_copies(analysis: &Analysis<'_>, call: Site<'_>, inner: &[Site<'_>]) -> bool {
+    let facts = &analysis.flow.facts;
+    let own: FxHashSet<Object> =
+        inner.iter().filter_map(|&site| made_at(analysis, site)).chain(facts[call.arg(1)].objects()).collect();
+    inner.iter().all(|&site| {
+        let mut written = pointers_used(analysis, site)[1].into_iter().flat_map(|pointer| facts[pointer].objects());
+        !matches!(site.data.op, Op::Foreign(Effect::Unknown(_))) && written.all(|object| own.contains(&object))
+    })
+}

@@ -1,0 +1,132 @@
+//! The derivative of `c = alpha * a * b + beta * c`, as more calls of the same kernel.
+//!
+//! ```text
+//! forward:  dc = alpha * da * b + beta * dc;  dc += alpha * a * db
+//! reverse:  db += alpha * aᵀ * dc;  da += alpha * dc * bᵀ;  dc *= beta
+//! ```
+
+use super::Linearizer;
+use crate::analysis::instances::Site;
+use crate::ir::product::*;
+use crate::ir::*;
+use crate::linear::Linear;
+use crate::mode::Direction;
+
+/// Where it starts, and the strides between its rows and between its columns.
+type Matrix = [Value; 3];
+
+fn transposed([start, row, column]: Matrix) -> Matrix {
+    [start, column, row]
+}
+
+struct Product<'a> {
+    site: Site<'a>,
+    float: Type,
+    call: Op,
+    pack: Origin,
+    /// Rows, terms and columns. There are no rows where `c` turns out to have no shadow.
+    sizes: [Value; 3],
+    dc: Matrix,
+}
+
+impl Product<'_> {
+    fn matrix(&self, operand: usize) -> Matrix {
+        [0, 1, 2].map(|part| self.site.data.args[operand + part])
+    }
+
+    fn operands(&self, sizes: [Value; 3], a: Matrix, b: Matrix, beta: Value, c: Matrix) -> Values {
+        let args = &self.site.data.args;
+        [&sizes[..], &[args[ALPHA]], &a, &b, &[beta], &c, &args[REST..]].concat().into()
+    }
+}
+
+impl Linearizer<'_, '_, '_> {
+    pub(super) fn multiply(&mut self, site: Site<'_>, float: Type, function: Origin, pack: Origin) {
+        let args = &site.data.args;
+        let (dc, rows) = self.shadow_matrix(site, C, args[0]);
+        let call = Op::CallStrided { function, float, strides: 2 };
+        let product = Product { site, float, call, pack, sizes: [rows, args[1], args[2]], dc };
+        // Both come first, since `axpy` may be given one vector twice.
+        if self.shared.mode.is_forward() {
+            self.multiply_tangents(&product);
+        } else {
+            self.multiply_adjoints(&product);
+        }
+        self.keep(site.inst);
+    }
+
+    /// An operand's shadow, and `size` or else zero if it has none on this path.
+    fn shadow_matrix(&mut self, site: Site<'_>, operand: usize, size: Value) -> (Matrix, Value) {
+        let args = &site.data.args[operand..];
+        let [shadow, flag] = self.shadow_and_flag(args[0]);
+        ([shadow, args[1], args[2]], self.b().value_or_zero(flag, size))
+    }
+
+    fn is_active_factor(&self, product: &Product<'_>, operand: usize) -> bool {
+        self.analysis.touch_array(product.site, operand, product.float).floats
+    }
+
+    fn multiply_tangents(&mut self, product: &Product<'_>) {
+        let (site, [m, k, n], [a, b]) = (product.site, product.sizes, [A, B].map(|it| product.matrix(it)));
+        let mut beta = Some(site.data.args[BETA]);
+        for operand in [A, B] {
+            if self.is_active_factor(product, operand) {
+                let (shadow, terms) = self.shadow_matrix(site, operand, k);
+                let (left, right) = if operand == A { (shadow, b) } else { (a, shadow) };
+                let beta = beta.take().unwrap_or_else(|| self.out.function.float(product.float, 1.0));
+                self.call_like(site, product.call, &product.operands([m, terms, n], left, right, beta, product.dc));
+            }
+        }
+        if beta.is_some() {
+            let scaling = self.scaling(product);
+            self.call_like(site, product.call, &scaling);
+        }
+    }
+
+    /// The operands of `dc *= beta`.
+    fn scaling(&mut self, product: &Product<'_>) -> Values {
+        let ([m, _, n], nothing) =
+            (product.sizes, [Type::Ptr, Type::I64, Type::I64].map(|ty| self.out.function.zero(ty)));
+        product.operands([m, nothing[1], n], nothing, nothing, product.site.data.args[BETA], product.dc)
+    }
+
+    /// The reverse sweep runs these from the last to the first.
+    fn multiply_adjoints(&mut self, product: &Product<'_>) {
+        let (site, [m, k, n], one) = (product.site, product.sizes, self.out.function.float(product.float, 1.0));
+        if self.out.function.as_float(site.data.args[BETA]) != Some(1.0) {
+            let args = self.scaling(product);
+            self.emit(Linear::Range { op: product.call, args });
+        }
+        if self.is_active_factor(product, A) {
+            let (da, k) = self.shadow_matrix(site, A, k);
+            let b = transposed(self.lasting_factor(product, B, [k, n]));
+            self.emit(Linear::Range { op: product.call, args: product.operands([m, n, k], product.dc, b, one, da) });
+        }
+        if self.is_active_factor(product, B) {
+            let (db, k) = self.shadow_matrix(site, B, k);
+            let a = transposed(self.lasting_factor(product, A, [m, k]));
+            self.emit(Linear::Range { op: product.call, args: product.operands([k, m, n], a, product.dc, one, db) });
+        }
+    }
+
+    /// The factor itself if the reverse sweep will find it unchanged, and otherwise a copy in the same order.
+    fn lasting_factor(&mut self, product: &Product<'_>, operand: usize, [rows, columns]: [Value; 2]) -> Matrix {
+        let [start, row, column] = product.matrix(operand);
+        if self.shared.mode.direction != Direction::Split && self.analysis.is_stable(product.site, operand) {
+            return [start, row, column];
+        }
+        self.saving(|this| {
+            let mut b = this.b();
+            let one = b.size(1);
+            let is_by_columns = b.compare(Comparison::Eq, row, one);
+            let mut ordered = |x, y| [b.select(is_by_columns, y, x), b.select(is_by_columns, x, y)];
+            let ([lines, length], [line, step]) = (ordered(rows, columns), ordered(row, column));
+            let [row, column] = ordered(length, one);
+            let count = b.arithmetic(IntOp::Mul, rows, columns);
+            let block = [b.with_constant(IntOp::Mul, count, product.float.bytes().into()), b.size(64)];
+            let copy = b.support(Routine::Allocate, &block, Type::Ptr);
+            b.effect(Op::CallRule(product.pack), &[copy, lines, length, start, line, step]);
+            [copy, row, column]
+        })
+    }
+}

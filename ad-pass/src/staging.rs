@@ -1,0 +1,30 @@
+//! Gives a product plain arrays to work on, where its own operands would leave it to the model's loops.
+//!
+//! Those would put each of its multiplications on the tape. The copies cost only as much as the matrices are large.
+
+use crate::analysis::Analysis;
+use crate::ir::Kernel;
+use crate::lift::Origins;
+use crate::llvm::ModuleExt;
+use crate::rules::known::KERNEL_PREFIX;
+use inkwell::module::Module;
+
+/// Returns whether it changed the module, which must then be lifted again.
+pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origins<'ctx>) -> bool {
+    let instances = &analysis.flow.instances;
+    // The copies would be no plainer, or would come from an allocator that checkpoints cannot follow.
+    if analysis.flow.memory.is_coarse() || instances.program.functions.values().any(|it| !it.checkpoints.is_empty()) {
+        return false;
+    }
+    let mut changed = false;
+    for site in instances.sites().filter(|site| !site.function.name.starts_with(KERNEL_PREFIX)) {
+        if let (Some(Kernel::Product { float, .. }), Some(origin)) = (instances.kernel(site), site.data.origin)
+            && !analysis.is_plain_product(site, float)
+        {
+            let staged = module.symbol(&format!("{KERNEL_PREFIX}staged_f{}", float.bits())).expect("it was kept");
+            origins.0[origin].set_callee(staged);
+            changed = true;
+        }
+    }
+    changed
+}

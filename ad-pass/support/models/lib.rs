@@ -1,0 +1,15 @@
+//! Code that the pass adds to a request before it is differentiated. Nothing here may panic.
+//!
+//! | Prefix | Is |
+//! |---|---|
+//! | `zymase_model_` | What the analysis reads in place of a function, and what runs where nothing better can. |
+//! | `zymase_front_` | What is called in place of a library's function, which it knows as `zymase_original_`. |
+//! | `zymase_kernel_` | What generated code calls. |
+#![no_std]
+
+mod cblas;
+mod faer;
+mod matrixmultiply;
+mod pairs;
+mod products;
+mod rules;
