@@ -1,13 +1,15 @@
 //! Compares a gradient with finite differences.
 
+use std::borrow::Borrow;
 use std::error::Error;
 use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 
-use crate::float::Width;
-use crate::walk::{Reader, path_to};
-use crate::{Argument, Float, Loss, set_flat, to_flat, value_and_grad};
+use crate::float::{Width, coarsest_epsilon};
+use crate::rules::flat::from_fn;
+use crate::walk::path_to;
+use crate::{Argument, Float, Loss, jvp, set_flat, to_flat, value_and_grad};
 
 /// Up to this many floats are checked one by one.
 const MOST_SINGLE_ENTRIES: usize = 128;
@@ -80,6 +82,21 @@ pub fn check_grad<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R, x: 
     compare(|x| f(x).loss_value().widen(), x, result.loss_value(), gradient)
 }
 
+/// [`check_grad`] for forward mode, which is how a forward rule is tested. It runs `f` once for each float of `x`.
+///
+/// # Errors
+/// As for [`check_grad`].
+pub fn check_jvp<X, R>(mut f: impl FnMut(&X) -> R, x: &X) -> Result<(), CheckError>
+where
+    X: Argument<Gradient: Borrow<X>> + ?Sized,
+    R: Loss,
+{
+    let (mut f, shape) = (|x: &X| f(x).loss_value(), x.zeros_like());
+    let axis = |axis: usize| from_fn(&shape, |index| f64::from(index == axis));
+    let (gradient, value) = (from_fn(&shape, |index| jvp(&mut f, x, axis(index).borrow()).1.widen()), f(x));
+    compare(|x| f(x).widen(), x, value, gradient)
+}
+
 fn compare<X: Argument + ?Sized, T: Float>(
     mut f: impl FnMut(&X) -> f64,
     x: &X,
@@ -97,8 +114,6 @@ fn compare<X: Argument + ?Sized, T: Float>(
         return Err(CheckError::NotRepeatable { first, second });
     }
 
-    let mut precision = Coarsest(T::EPSILON_AS_F64);
-    x.for_each_float(&mut precision);
     let mut evaluate = |flat: &[f64]| {
         let mut moved = x.zeros_like();
         set_flat(&mut moved, flat);
@@ -108,21 +123,12 @@ fn compare<X: Argument + ?Sized, T: Float>(
         evaluate: &mut evaluate,
         point: to_flat(x),
         gradient: to_flat(&gradient),
-        epsilon: precision.0,
+        epsilon: coarsest_epsilon(x).max(T::EPSILON_AS_F64),
         steps_are_relative: false,
     };
     let Some((index, finite_difference)) = checker.worst_entry() else { return Ok(()) };
     let entry = format!("x{}", path_to(&mut gradient, index));
     Err(CheckError::Mismatch { entry, gradient: checker.gradient[index], finite_difference })
-}
-
-/// The largest machine epsilon among the floats read.
-struct Coarsest(f64);
-
-impl Reader for Coarsest {
-    fn read<T: Float>(&mut self, _: T) {
-        self.0 = self.0.max(T::EPSILON_AS_F64);
-    }
 }
 
 /// Takes a point, and returns it as rounded to the argument's widths, with the loss there.

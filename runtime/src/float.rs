@@ -49,6 +49,19 @@ impl<T: Float, Aux> Loss for (T, Aux) {
     }
 }
 
+/// The largest machine epsilon among the floats of `value`.
+pub(crate) fn coarsest_epsilon<X: Differentiable + ?Sized>(value: &X) -> f64 {
+    struct Coarsest(f64);
+    impl Reader for Coarsest {
+        fn read<T: Float>(&mut self, _: T) {
+            self.0 = self.0.max(T::EPSILON_AS_F64);
+        }
+    }
+    let mut coarsest = Coarsest(f64::EPSILON);
+    value.for_each_float(&mut coarsest);
+    coarsest.0
+}
+
 macro_rules! float {
     ($float:ident, $content:ident, $input:ident, $seed:ident, $output:ident) => {
         impl Float for $float {}

@@ -30,10 +30,12 @@
 //! | take second derivatives | [`hvp`], [`hessian`], or any of these functions inside another |
 //! | get a whole matrix | [`jacobian`], [`sparse_jacobian`], [`sparse_hessian`], [`JacobianPattern`], [`HessianPattern`] |
 //! | move over from nightly's `std::autodiff` | [`autodiff_forward`], [`autodiff_reverse`] |
-//! | hold a value constant | [`stop_gradient`] |
+//! | hold a value constant | [`stop_gradient`], [`macro@inactive`] |
+//! | write a derivative yourself | [`macro@rule`], [`with_rules`] |
+//! | differentiate a solution or a factorisation | [`implicit`], and `linalg` with the feature of that name |
 //! | bound the memory of a long computation | [`checkpoint`], [`steps`], [`steps_while`], [`release_memory`] |
 //! | update parameters | [`zip_mut`], [`zeros_like`], [`set_zero`], [`to_flat`], [`set_flat`] |
-//! | test a gradient | [`check_grad`] |
+//! | test a gradient | [`check_grad`], [`check_jvp`] |
 //! | use your own types | [`Differentiable`](trait@Differentiable), [`Wrapper`] |
 
 #![warn(missing_docs)]
@@ -50,6 +52,9 @@ mod content;
 mod differentiable;
 mod float;
 mod forward;
+pub mod implicit;
+#[cfg(feature = "linalg")]
+pub mod linalg;
 #[cfg(feature = "ndarray")]
 mod matrices;
 mod outputs;
@@ -58,6 +63,7 @@ mod plan;
 mod primitives;
 mod request;
 mod reverse;
+mod rules;
 mod steps;
 mod types;
 mod walk;
@@ -72,10 +78,10 @@ pub use ndarray;
 pub use num_complex::{self, Complex};
 #[cfg(feature = "ndarray")]
 pub use sprs;
-pub use zymase_macros::{Differentiable, autodiff_forward, autodiff_reverse};
+pub use zymase_macros::{Differentiable, autodiff_forward, autodiff_reverse, inactive, rule};
 
 pub use argument::{Accumulator, Argument};
-pub use check::{CheckError, check_grad};
+pub use check::{CheckError, check_grad, check_jvp};
 pub use checkpoint::{checkpoint, release_memory};
 pub use differentiable::{Differentiable, Owned};
 pub use float::{Float, Loss};
@@ -84,6 +90,7 @@ pub use forward::{hvp, jvp, jvp_batch, jvp_into};
 pub use matrices::{HessianPattern, JacobianPattern, hessian, jacobian, sparse_hessian, sparse_jacobian};
 pub use parameters::{set_flat, set_zero, to_flat, zeros_like, zip_mut};
 pub use reverse::{grad, grad_into, stop_gradient, try_value_and_grad, value_and_grad, vjp, vjp_batch, vjp_with};
+pub use rules::{inactive, with_forward_rule, with_reverse_rule, with_rules};
 pub use steps::{steps, steps_while};
 pub use widest::Output;
 pub use wrapper::Wrapper;
@@ -134,6 +141,7 @@ pub mod autodiff {
 pub mod __private {
     pub use crate::content::Content;
     pub use crate::plan::{Plan, Shadows, pair, pair_direction};
+    pub use crate::rules::call::Call;
     pub use crate::walk::{Reader, Visitor, Walk, all_equal, equal};
     pub use crate::widest::Widest;
     pub use crate::witness::{copy_bits, release, witness};

@@ -99,3 +99,42 @@ pub extern "C" fn __zymase_saved_bytes() -> usize {
 #[unsafe(no_mangle)]
 #[inline(never)]
 pub extern "C" fn __zymase_trim() {}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn __zymase_is_differentiated() -> bool {
+    false
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn __zymase_levels(count: usize) -> usize {
+    count
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn __zymase_constant(_value: f64) {}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn __zymase_inactive(_function: *const ()) {}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C-unwind" fn __zymase_apply_rule(
+    _inputs: *const f64,
+    _input_count: usize,
+    _outputs: *mut f64,
+    _output_count: usize,
+    _frame: *const u8,
+    _depth: usize,
+    _may_be_undefined: usize,
+    _state_size: usize,
+    _state_align: usize,
+    _forward: *const (),
+    _save: *const (),
+    _reverse: *const (),
+    _discard: *const (),
+) {
+}

@@ -3,6 +3,7 @@
 mod autodiff;
 mod fields;
 mod item;
+mod rule;
 mod widest;
 mod wrapper;
 
@@ -61,6 +62,31 @@ pub fn autodiff_forward(arguments: TokenStream, function: TokenStream) -> TokenS
 #[proc_macro_attribute]
 pub fn autodiff_reverse(arguments: TokenStream, function: TokenStream) -> TokenStream {
     autodiff::expand(autodiff::Mode::Reverse, arguments.into(), function.into()).into()
+}
+
+/// Gives a function the derivative that you write, in place of that of its code.
+///
+/// It goes on a function or method, or on an `extern` block that declares one function. A rule takes a reference to
+/// each parameter, then one to the result `y`, and then references to the tangents or to the adjoint.
+///
+/// | Argument | Names |
+/// |---|---|
+/// | `reverse = f` | `f(&a, &b, &y, &dy) -> (da, db)`, or just `da` if only one parameter varies |
+/// | `forward = f` | `f(&a, &b, &y, &da, &db) -> dy` |
+/// | `constant(n, ...)` | Parameters that have no tangent or adjoint. They are cloned for the rule. |
+///
+/// One rule is enough for every mode; see `docs/rules.md`.
+#[proc_macro_attribute]
+pub fn rule(arguments: TokenStream, function: TokenStream) -> TokenStream {
+    rule::expand_rule(arguments.into(), function.into()).into()
+}
+
+/// Declares that nothing varies in a function: its result is a constant, and so is every float that it writes.
+///
+/// It goes on a function or method, or on an `extern` block that declares one function.
+#[proc_macro_attribute]
+pub fn inactive(arguments: TokenStream, function: TokenStream) -> TokenStream {
+    rule::expand_inactive(arguments.into(), function.into()).into()
 }
 
 fn expand(input: &DeriveInput) -> syn::Result<proc_macro2::TokenStream> {

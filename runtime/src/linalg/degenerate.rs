@@ -1,0 +1,115 @@
+//! Derivatives at tied values, where the vectors have none.
+//!
+//! Along one direction the values still have one: a tie splits along the vectors in which that direction is diagonal.
+//! With those vectors, forward mode over reverse mode is right for every symmetric function of the values.
+
+use std::panic::Location;
+
+use super::matrix::Matrix;
+use super::spectrum::{Spectrum, largest};
+use crate::rules::call::{Call, Rule};
+use crate::rules::flat::constant_copy;
+
+/// A linear function that is known only at zero. Anywhere else it is NaN, or else a panic.
+#[derive(Clone, Copy)]
+pub struct Undefined {
+    caller: &'static Location<'static>,
+    panics: bool,
+}
+
+impl Undefined {
+    pub fn of(self, numbers: &[f64]) -> f64 {
+        let is_zero = numbers.iter().all(|&number| number == 0.0);
+        assert!(
+            is_zero || !self.panics,
+            "the result depends on the vectors of tied or zero singular values, or of tied eigenvalues, which have no \
+             derivative\n  at {}\n  help: use a symmetric function of the values alone, with `hvp` or `hessian` for \
+             second derivatives, or pass the vectors through `stop_gradient`",
+            self.caller
+        );
+        Call::begin(numbers).finish(if is_zero { 0.0 } else { f64::NAN }, &self)
+    }
+}
+
+// SAFETY: nothing in it borrows.
+unsafe impl Rule<Vec<f64>, f64> for Undefined {
+    fn forward(&self, _: &Vec<f64>, _: &f64, dx: &Vec<f64>, _: usize) -> f64 {
+        self.of(dx)
+    }
+
+    fn reverse(&self, x: &Vec<f64>, _: &f64, &dy: &f64) -> Vec<f64> {
+        vec![Self { panics: true, ..*self }.of(&[dy]); x.len()]
+    }
+
+    fn may_be_undefined(&self) -> bool {
+        true
+    }
+}
+
+impl Spectrum {
+    /// For a tangent, which may yet turn out not to matter.
+    pub fn nan_unless_zero(&self, numbers: &[f64]) -> f64 {
+        Undefined { caller: self.caller, panics: false }.of(numbers)
+    }
+
+    /// For an adjoint, which says that it does.
+    pub fn panic_unless_zero(&self, numbers: &[f64]) -> f64 {
+        Undefined { caller: self.caller, panics: true }.of(numbers)
+    }
+
+    /// `u` and `v`, turned within each tie to follow `da`. They have no derivative.
+    pub fn vectors_along(&self, a: &Matrix, da: &Matrix) -> (Matrix, Matrix) {
+        let (direction, mut u, mut v) = (constant_copy(da), self.u.clone(), self.v.clone());
+        for first in (0..self.size()).filter(|&index| self.groups[index] == index && self.is_degenerate(index)) {
+            let count = self.groups[first..].iter().take_while(|&&group| group == first).count();
+            let (old_u, old_v) = (columns(&self.u, first, count), columns(&self.v, first, count));
+            let moved = direction.times(&old_v);
+            let (new_u, turn) = if first < self.rank {
+                self.split_tie(&old_u, &moved)
+            } else {
+                self.split_zeros(&moved, largest(&direction.entries))
+            };
+            set_columns(&mut u, first, &new_u);
+            set_columns(&mut v, first, &old_v.times(&turn));
+        }
+        let changes = [a.plus(-1.0, &constant_copy(a)), da.plus(-1.0, &direction)];
+        let unknown = self.nan_unless_zero(&changes[0].entries) + self.nan_unless_zero(&changes[1].entries);
+        u.entries.iter_mut().for_each(|entry| *entry += unknown);
+        (u, v)
+    }
+
+    fn split_tie(&self, u: &Matrix, moved: &Matrix) -> (Matrix, Matrix) {
+        // Eigenvalues ascend, and singular values descend.
+        let order = if self.is_symmetric { 1.0 } else { -1.0 };
+        let block = Matrix::zeros(u.columns, u.columns).plus(order, &u.transposed_times(moved).symmetric_part());
+        let turn = Spectrum::of_symmetric(&block, f64::EPSILON, self.caller).v;
+        (u.times(&turn), turn)
+    }
+
+    /// A value that stays zero gets no vector in `u`, since the one at hand need not be orthogonal to the others.
+    fn split_zeros(&self, moved: &Matrix, scale: f64) -> (Matrix, Matrix) {
+        let range = columns(&self.u, 0, self.rank);
+        let outside = moved.plus(-1.0, &range.times(&range.transposed_times(moved)));
+        let split = Spectrum::of_tall(&outside, f64::EPSILON, self.caller);
+        let grows: Vec<f64> = split.values.iter().map(|&value| f64::from(value > self.tolerance * scale)).collect();
+        (split.u.with_columns_scaled(&grows), split.v)
+    }
+
+    /// Whether `slopes` may be those of a smooth symmetric function: equal at ties, and zero at zero.
+    /// `curvature` is the scale on which they change with the values.
+    pub fn is_smooth(&self, slopes: &[f64], curvature: f64) -> bool {
+        let room = self.tolerance.sqrt() * (largest(slopes) + curvature * largest(&self.values));
+        let expected = |index: usize| if index < self.rank { slopes[self.groups[index]] } else { 0.0 };
+        (0..self.size()).all(|index| (slopes[index] - expected(index)).abs() <= room)
+    }
+}
+
+fn columns(of: &Matrix, first: usize, count: usize) -> Matrix {
+    Matrix::from_fn(of.rows, count, |row, column| of[(row, first + column)])
+}
+
+fn set_columns(of: &mut Matrix, first: usize, to: &Matrix) {
+    for row in 0..to.rows {
+        (0..to.columns).for_each(|column| of[(row, first + column)] = to[(row, column)]);
+    }
+}

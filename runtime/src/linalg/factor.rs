@@ -1,0 +1,156 @@
+//! The calls of faer. The pass sees only that an array is read and that constants are written to another.
+
+use std::slice;
+
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_unit_lower_triangular_in_place, solve_unit_upper_triangular_in_place,
+    solve_upper_triangular_in_place,
+};
+use faer::traits::RealField;
+use faer::{Mat, MatMut, MatRef, Par, Side};
+
+/// Matrices are row by row, and the input is `rows` by `columns` unless said otherwise.
+#[derive(Clone, Copy)]
+#[repr(usize)]
+pub enum Task {
+    /// Of a tall matrix, giving `u`, `v` and the values.
+    Svd,
+    /// The same, in `f32`.
+    NarrowSvd,
+    /// Gives the vectors and the values.
+    Eigh,
+    Cholesky,
+    /// Gives `l` and `u` in one matrix, and then for each of its rows the row of the input.
+    Lu,
+    /// These take what `Cholesky` or `Lu` gave and then the sides, and give the solutions.
+    SolveLower,
+    SolveLowerTransposed,
+    SolveLu,
+    SolveLuTransposed,
+}
+
+/// `None` if faer fails.
+pub fn run(task: Task, rows: usize, columns: usize, input: &[f64], count: usize) -> Option<Vec<f64>> {
+    let mut output = vec![0.0; count + 1];
+    // SAFETY: the lengths are those of the arrays.
+    unsafe {
+        __zymase_opaque_factor(input.as_ptr(), input.len(), output.as_mut_ptr(), output.len(), task, rows, columns)
+    };
+    (output.pop() == Some(1.0)).then_some(output)
+}
+
+/// The last output says whether it succeeded.
+#[unsafe(no_mangle)]
+#[inline(never)]
+unsafe extern "C-unwind" fn __zymase_opaque_factor(
+    input: *const f64,
+    input_count: usize,
+    output: *mut f64,
+    output_count: usize,
+    task: Task,
+    rows: usize,
+    columns: usize,
+) {
+    // SAFETY: see `run`.
+    let (input, output) =
+        unsafe { (slice::from_raw_parts(input, input_count), slice::from_raw_parts_mut(output, output_count)) };
+    let (succeeded, output) = output.split_last_mut().expect("`run` adds one");
+    *succeeded = f64::from(output.is_empty() || perform(task, rows, columns, input, &mut Writer(output)).is_some());
+}
+
+struct Writer<'a>(&'a mut [f64]);
+
+impl<'a> Writer<'a> {
+    fn write(&mut self, rows: usize, columns: usize, entry: impl Fn(usize, usize) -> f64) {
+        let places = self.0.split_off_mut(..rows * columns).expect("the caller has made room");
+        places.iter_mut().enumerate().for_each(|(index, place)| *place = entry(index / columns, index % columns));
+    }
+}
+
+fn perform(task: Task, rows: usize, columns: usize, input: &[f64], output: &mut Writer<'_>) -> Option<()> {
+    let (factors, last) = input.split_at(input.len() - rows * columns);
+    let a = MatRef::from_row_major_slice(last, rows, columns);
+    match task {
+        Task::Svd => return svd(a, |entry| entry, output),
+        Task::NarrowSvd => return svd(a, |entry| entry as f32, output),
+        Task::Eigh => {
+            let (scale, scaled) = near_one(a, |entry| entry);
+            let eigen = scaled.self_adjoint_eigen(Side::Lower).ok()?;
+            let signs = signs(eigen.U());
+            output.write(rows, rows, |row, column| signs[column] * eigen.U()[(row, column)]);
+            output.write(1, rows, |_, index| scale * eigen.S()[index]);
+        }
+        Task::Cholesky => {
+            let factor = a.llt(Side::Lower).ok()?;
+            output.write(rows, rows, |row, column| if row < column { 0.0 } else { factor.L()[(row, column)] });
+        }
+        Task::Lu => {
+            let lu = a.partial_piv_lu();
+            output.write(rows, rows, |row, column| if row > column { lu.L() } else { lu.U() }[(row, column)]);
+            output.write(1, rows, |_, row| lu.P().arrays().0[row] as f64);
+        }
+        _ => {
+            let solutions = solve(task, factors, a);
+            output.write(rows, columns, |row, column| solutions[(row, column)]);
+        }
+    }
+    Some(())
+}
+
+/// A power of two, and `a` divided by it, so that no square overflows or vanishes.
+fn near_one<T: RealField>(a: MatRef<'_, f64>, narrow: fn(f64) -> T) -> (f64, Mat<T>) {
+    let scale = a.norm_max().max(f64::MIN_POSITIVE).log2().floor().min(1023.0).exp2();
+    (scale, Mat::from_fn(a.nrows(), a.ncols(), |row, column| narrow(a[(row, column)] / scale)))
+}
+
+/// Makes each column's largest entry positive, so that nearby matrices get nearby vectors.
+fn signs<T: Copy + Into<f64>>(vectors: MatRef<'_, T>) -> Vec<f64> {
+    let sign = |column| {
+        let entries = (0..vectors.nrows()).map(|row| vectors[(row, column)].into());
+        entries.max_by(|a: &f64, b| a.abs().total_cmp(&b.abs())).map_or(1.0, f64::signum)
+    };
+    (0..vectors.ncols()).map(sign).collect()
+}
+
+fn svd<T: RealField + Copy + Into<f64>>(
+    a: MatRef<'_, f64>,
+    narrow: fn(f64) -> T,
+    output: &mut Writer<'_>,
+) -> Option<()> {
+    let (scale, scaled) = near_one(a, narrow);
+    let svd = scaled.thin_svd().ok()?;
+    let signs = signs(svd.V());
+    for vectors in [svd.U(), svd.V()] {
+        output.write(vectors.nrows(), a.ncols(), |row, column| signs[column] * vectors[(row, column)].into());
+    }
+    output.write(1, a.ncols(), |_, index| scale * svd.S()[index].into());
+    Some(())
+}
+
+fn solve(task: Task, factors: &[f64], sides: MatRef<'_, f64>) -> Mat<f64> {
+    let (size, mut x) = (sides.nrows(), sides.to_owned());
+    let (triangles, order) = factors.split_at(size * size);
+    let triangles = MatRef::from_row_major_slice(triangles, size, size);
+    let copy_rows = |mut to: MatMut<'_, f64>, from: MatRef<'_, f64>, is_inverse: bool| {
+        for (row, original) in order.iter().map(|&original| original as usize).enumerate() {
+            let (target, source) = if is_inverse { (original, row) } else { (row, original) };
+            (0..from.ncols()).for_each(|column| to[(target, column)] = from[(source, column)]);
+        }
+    };
+    match task {
+        Task::SolveLower => solve_lower_triangular_in_place(triangles, x.as_mut(), Par::Seq),
+        Task::SolveLowerTransposed => solve_upper_triangular_in_place(triangles.transpose(), x.as_mut(), Par::Seq),
+        Task::SolveLu => {
+            copy_rows(x.as_mut(), sides, false);
+            solve_unit_lower_triangular_in_place(triangles, x.as_mut(), Par::Seq);
+            solve_upper_triangular_in_place(triangles, x.as_mut(), Par::Seq);
+        }
+        _ => {
+            let mut shuffled = sides.to_owned();
+            solve_lower_triangular_in_place(triangles.transpose(), shuffled.as_mut(), Par::Seq);
+            solve_unit_upper_triangular_in_place(triangles.transpose(), shuffled.as_mut(), Par::Seq);
+            copy_rows(x.as_mut(), shuffled.as_ref(), true);
+        }
+    }
+    x
+}

@@ -1,0 +1,92 @@
+//! Derivatives that the user writes, and code that has none.
+
+pub mod call;
+pub mod closures;
+pub mod flat;
+
+use self::call::Call;
+use crate::primitives::__zymase_inactive;
+use crate::{Differentiable, Owned, stop_gradient};
+
+/// Returns `f(x)`, whose derivative is `reverse(x, y, dy)` and not that of `f`'s code.
+///
+/// This is [`#[rule]`](macro@crate::rule) for a closure. The rule gets an owned copy of `x`, the result `y` and its
+/// adjoint, and returns the adjoint of `x`. Forward mode calls it once for each float of `y`.
+///
+/// ```
+/// let clip = |x: f64| zymase::with_reverse_rule(|&x| x, &x, |_, _, dy| dy.clamp(-1.0, 1.0));
+/// assert_eq!(zymase::value_and_grad(|&x: &f64| 5.0 * clip(x), &2.0), (10.0, 1.0));
+/// ```
+///
+/// # Panics
+/// When the rule runs, if a shape or variant of its result differs from `x`'s.
+#[inline]
+pub fn with_reverse_rule<X, Y, R>(f: impl FnOnce(&X) -> Y, x: &X, reverse: R) -> Y
+where
+    X: Differentiable<Gradient: 'static> + ?Sized,
+    Y: Owned + 'static,
+    R: Fn(&X::Gradient, &Y, &Y) -> X::Gradient + Clone + 'static,
+{
+    Call::begin(x).with_reverse(Some(reverse), f(stop_gradient(x)), |rule, x, y, dy| rule(x, y, dy))
+}
+
+/// Returns `f(x)`, whose tangent is `forward(x, y, dx)`. Reverse mode calls it once for each float of `x`.
+///
+/// ```
+/// let rounded = |x: f64| zymase::with_forward_rule(|x: &f64| x.round(), &x, |_, _, &dx| dx);
+/// assert_eq!(zymase::jvp(|&x: &f64| rounded(x * x), &1.5, &1.0), (2.0, 3.0));
+/// ```
+///
+/// # Panics
+/// When the rule runs, if a shape or variant of its result differs from `y`'s.
+#[inline]
+pub fn with_forward_rule<X, Y, F>(f: impl FnOnce(&X) -> Y, x: &X, forward: F) -> Y
+where
+    X: Differentiable<Gradient: 'static> + ?Sized,
+    Y: Owned + 'static,
+    F: Fn(&X::Gradient, &Y, &X::Gradient) -> Y + Clone + 'static,
+{
+    Call::begin(x).with_forward(Some(forward), f(stop_gradient(x)), |rule, x, y, dx| rule(x, y, dx))
+}
+
+/// [`with_forward_rule`] and [`with_reverse_rule`] together, so that each mode calls its own rule once.
+#[inline]
+pub fn with_rules<X, Y, F, R>(f: impl FnOnce(&X) -> Y, x: &X, forward: F, reverse: R) -> Y
+where
+    X: Differentiable<Gradient: 'static> + ?Sized,
+    Y: Owned + 'static,
+    F: Fn(&X::Gradient, &Y, &X::Gradient) -> Y + Clone + 'static,
+    R: Fn(&X::Gradient, &Y, &Y) -> X::Gradient + Clone + 'static,
+{
+    Call::begin(x).with_both(
+        Some((forward, reverse)),
+        f(stop_gradient(x)),
+        |rules, x, y, dx| rules.0(x, y, dx),
+        |rules, x, y, dy| rules.1(x, y, dy),
+    )
+}
+
+/// Returns `f()`, in which nothing varies: its result is a constant, and so is every float that it writes.
+///
+/// `f` may give active values to threads, files or foreign code. This is [`#[inactive]`](macro@crate::inactive) for a
+/// closure.
+///
+/// ```
+/// let loss = |&x: &f64| x * zymase::inactive(|| std::thread::scope(|scope| scope.spawn(|| x * x).join().unwrap()));
+/// assert_eq!(zymase::grad(loss, &3.0), 9.0);
+/// ```
+#[inline]
+pub fn inactive<F: FnOnce() -> R, R>(f: F) -> R {
+    stop_gradient(run_inactive(f))
+}
+
+/// The result may still lead to active memory.
+#[inline]
+pub(crate) fn run_inactive<F: FnOnce() -> R, R>(f: F) -> R {
+    #[inline(never)]
+    fn run<F: FnOnce() -> R, R>(f: F) -> R {
+        f()
+    }
+    __zymase_inactive(run::<F, R> as *const ());
+    run(f)
+}
