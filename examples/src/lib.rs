@@ -2,4 +2,6 @@
 
 pub mod mlp;
 pub mod reshape_broadcast;
+#[cfg(feature = "linalg")]
+pub mod spectral_norm;
 pub mod word2vec;
