@@ -9,24 +9,11 @@ use zymase::{
 };
 use zymase_tests::dual::{self, Real};
 use zymase_tests::modes::direction;
+use zymase_tests::pairs::{check_pairs, dot};
 use zymase_tests::{NARROW, WIDE, assert_close, assert_panics, assert_within, layouts};
 
 use crate::batches::recurrence;
 use crate::forward::Model;
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-/// Compares each pair's answer with `product`, the Hessian times `v`.
-#[track_caller]
-fn check_pairs<X: Argument + Owned>(f: impl Fn(&X) -> f64 + Copy, x: &X, v: &X, product: &[f64], tolerance: f64) {
-    let (slope, u) = (|x: &X| jvp(f, x, v).1, direction(x));
-    assert_within(&hvp(f, x, v), product, tolerance);
-    assert_within(&vjp(|x: &X| grad(f, x), x, v).1, product, tolerance);
-    assert_within(&grad(slope, x), product, tolerance);
-    assert_within(&jvp(slope, x, &u).1, &[dot(product, &to_flat(&u))], tolerance);
-}
 
 #[test]
 fn a_monomial() {

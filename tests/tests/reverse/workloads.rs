@@ -99,3 +99,22 @@ fn mlp_in_every_spelling() {
     check_mlp::<f64>(mlp::block_by_block, WIDE);
     check_mlp::<f32>(mlp::whole_array, NARROW);
 }
+
+#[cfg(feature = "linalg")]
+#[test]
+fn spectral_norm_in_every_spelling() {
+    use zymase_examples::spectral_norm::{Batch, Layer, Spelling, loss};
+
+    fn check<T: NdFloat + Float>(spelling: Spelling, tolerance: f64) {
+        let case = case("spectral_norm");
+        let layer = Layer { weight: matrix(&case["parameters"]["weight"]), bias: vector(&case["parameters"]["bias"]) };
+        let batch = Batch::<T> { inputs: matrix(&case["constants"]["x"]), targets: matrix(&case["constants"]["y"]) };
+        let (value, gradient) = zymase::value_and_grad(|layer| loss(layer, &batch, spelling), &layer);
+        assert_within(&value, &numbers(&case["value"]), tolerance);
+        assert_within(&gradient, &["weight", "bias"].map(|name| numbers(&case["gradient"][name])).concat(), tolerance);
+    }
+    for spelling in [Spelling::Maximum, Spelling::First, Spelling::View] {
+        check::<f64>(spelling, WIDE);
+        check::<f32>(spelling, NARROW);
+    }
+}

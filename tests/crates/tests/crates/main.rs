@@ -1,9 +1,11 @@
 //! Unmodified crates inside a loss, a module for each. They share one program because each program costs a link.
 
 mod cgmath;
+mod faer;
 mod glam;
 mod kurbo;
 mod libm;
+mod linalg;
 mod nalgebra;
 mod nalgebra_decompositions;
 mod ndarray;
