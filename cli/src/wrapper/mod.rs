@@ -67,6 +67,10 @@ fn add_bitcode_flags(command: &mut Command, arguments: &Arguments) {
     if !arguments.profile().debug_info {
         command.arg("-Cdebuginfo=line-tables-only");
     }
+    // From level 2 rustc itself inlines the calls by which the pass knows rayon's forks. LLVM still gets the real level.
+    if arguments.profile().opt_level > 1 && arguments.values("--crate-name").any(|name| name == "rayon_core") {
+        command.arg("-Copt-level=1");
+    }
 }
 
 fn add_linker_flags(command: &mut Command, arguments: &Arguments, report: Option<&Path>) -> Result<()> {
