@@ -58,12 +58,8 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
         ));
     }
     let mut requests = take_requests(module)?;
-    let mut preparer = Preparer::new(module)?;
-    requests
-        .iter()
-        .map(|request| request.body)
-        .chain(module.symbol(KEEPER))
-        .for_each(|function| preparer.pin(function));
+    let roots: Vec<_> = requests.iter().map(|request| request.body).chain(module.symbol(KEEPER)).collect();
+    let mut preparer = Preparer::new(module, &roots)?;
     let mut pipeline = Pipeline {
         module,
         options,

@@ -42,7 +42,8 @@ pub struct Preparer<'m, 'ctx> {
 }
 
 impl<'m, 'ctx> Preparer<'m, 'ctx> {
-    pub fn new(module: &'m Module<'ctx>) -> Result<Self, LlvmError> {
+    /// `roots` are kept although nothing calls them.
+    pub fn new(module: &'m Module<'ctx>, roots: &[Value<'ctx>]) -> Result<Self, LlvmError> {
         let mut passes = Passes::for_target(module);
         passes.inline_threshold = Some(INLINE_THRESHOLD);
         let mut preparer = Preparer { module, passes, pinned: Vec::new(), namesakes: Vec::new() };
@@ -51,6 +52,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             function.rename(&format!("{OWN_PREFIX}{}", function.name()));
             preparer.namesakes.extend((!function.is_local()).then(|| function.name()));
         }
+        roots.iter().for_each(|&root| preparer.pin(root));
         declarations::subjects(module)
             .into_iter()
             .filter(|it| it.is_function())
@@ -80,6 +82,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         let rules = declarations::of_kind(module, declarations::RULE).concat();
         let inactive = declarations::of_kind(module, declarations::INACTIVE).concat();
         rules.into_iter().chain(inactive).for_each(|function| preparer.hide(function));
+        roots.iter().for_each(|root| root.set_attribute(None, "noinline", 0));
         Ok(preparer)
     }
 

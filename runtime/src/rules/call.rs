@@ -93,8 +93,8 @@ impl<X: Owned + 'static> Call<X> {
 
 /// Zero times any slope is zero. A finite result is left alone, since it may have a derivative.
 #[inline]
-fn guard(is_zero: bool) -> impl Fn(f64) -> f64 {
-    move |result| if is_zero & !result.is_finite() { 0.0 } else { result }
+fn guard(is_zero: bool, result: f64) -> f64 {
+    if is_zero & !result.is_finite() { 0.0 } else { result }
 }
 
 unsafe extern "C-unwind" fn forward<X: Owned, Y: Owned, R: Rule<X, Y>>(
@@ -111,7 +111,8 @@ unsafe extern "C-unwind" fn forward<X: Owned, Y: Owned, R: Rule<X, Y>>(
         (Strided::new(from, frame.inputs.len(), from_stride), Strided::new(to, frame.outputs.len(), to_stride))
     };
     let dy = frame.rule.forward(&x, &y, &from.shaped_like(frame.x), depth);
-    to.fill(frame.y, &dy, FORWARD_MISMATCH, guard(from.is_zero()));
+    let is_zero = from.is_zero();
+    to.fill(frame.y, &dy, FORWARD_MISMATCH, |_, tangent| guard(is_zero, tangent));
 }
 
 unsafe extern "C-unwind" fn save<X: Owned, Y: Owned, R: Rule<X, Y>>(
@@ -130,10 +131,12 @@ unsafe extern "C-unwind" fn reverse<X: Owned, Y: Owned, R: Rule<X, Y>>(
     to: *mut f64,
     to_stride: usize,
 ) {
-    // SAFETY: these are the shadows of the two arrays, and nothing else adds to that of the inputs.
+    // SAFETY: these are the shadows of the two arrays.
     let (from, to) = unsafe { (Strided::new(from, *outputs, from_stride), Strided::new(to, *inputs, to_stride)) };
     let dx = rule.reverse(x, y, &from.shaped_like(y));
-    to.fill(x, &dx, REVERSE_MISMATCH, guard(from.is_zero()));
+    let is_zero = from.is_zero();
+    // What an inner derivative's rule made of the inputs has its adjoint there already.
+    to.fill(x, &dx, REVERSE_MISMATCH, |index, adjoint| to.get(index) + guard(is_zero, adjoint));
 }
 
 unsafe extern "C-unwind" fn discard<X, Y, R>(state: *mut State<X, Y, R>) {

@@ -58,7 +58,7 @@ impl Strided {
     }
 
     #[inline]
-    fn get(self, index: usize) -> f64 {
+    pub fn get(self, index: usize) -> f64 {
         // SAFETY: see `new`.
         if index < self.count {
             unsafe { self.start.add(index.wrapping_mul(self.stride)).read_volatile() }
@@ -78,13 +78,13 @@ impl Strided {
         from_fn(shape, |index| self.get(index))
     }
 
-    /// Sets the numbers to what `change` makes of `value`'s floats, taken in the order of `shape`'s.
+    /// Sets each number to `change(index, float)` of `value`'s floats, taken in the order of `shape`'s.
     #[inline]
-    pub fn fill<X: Owned>(self, shape: &X, value: &X, mismatch: &str, change: impl Fn(f64) -> f64) {
+    pub fn fill<X: Owned>(self, shape: &X, value: &X, mismatch: &str, change: impl Fn(usize, f64) -> f64) {
         for_each_in_order(shape, value, mismatch, |index, float| {
             if index < self.count {
                 // SAFETY: see `new`.
-                unsafe { self.start.add(index.wrapping_mul(self.stride)).write_volatile(change(float)) }
+                unsafe { self.start.add(index.wrapping_mul(self.stride)).write_volatile(change(index, float)) }
             }
         });
     }
@@ -102,7 +102,7 @@ pub fn scatter<X: Owned>(shape: &X, floats: &[f64]) -> X {
 pub fn gather_like<X: Owned>(shape: &X, value: &X, mismatch: &str) -> Vec<f64> {
     let mut floats = vec![0.0; count_floats(shape)];
     // SAFETY: the vector is not used otherwise meanwhile.
-    unsafe { Strided::new(floats.as_mut_ptr(), floats.len(), 1) }.fill(shape, value, mismatch, |float| float);
+    unsafe { Strided::new(floats.as_mut_ptr(), floats.len(), 1) }.fill(shape, value, mismatch, |_, float| float);
     floats
 }
 
