@@ -1,6 +1,7 @@
 //! A three-layer network, whose loss is the norm of its residuals over very many samples.
 
-use ndarray::{Array2, ArrayView1, ArrayView2, Axis, NdFloat};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, NdFloat, Slice};
+use zymase::par;
 
 /// Samples in a block: few enough that its activations stay in cache.
 const BLOCK: usize = 64;
@@ -53,6 +54,20 @@ fn sum_of_squares<T: NdFloat>(network: &Network<T>, samples: Samples<'_, T>) -> 
 pub fn block_by_block<T: NdFloat>(network: &Network<T>, samples: Samples<'_, T>) -> f64 {
     let blocks = samples.inputs.axis_chunks_iter(Axis(0), BLOCK).zip(samples.targets.axis_chunks_iter(Axis(0), BLOCK));
     blocks.map(|(inputs, targets)| sum_of_squares(network, Samples { inputs, targets })).sum::<f64>().sqrt()
+}
+
+/// The blocks are shared out among threads, in the gradient too.
+pub fn squares_on_threads<T: NdFloat>(network: &Network<T>, samples: Samples<'_, T>) -> f64 {
+    let count = samples.targets.len();
+    par::sum(count.div_ceil(BLOCK), |block| {
+        let rows = Slice::from(block * BLOCK..count.min((block + 1) * BLOCK));
+        let (inputs, targets) = (samples.inputs.slice_axis(Axis(0), rows), samples.targets.slice_axis(Axis(0), rows));
+        sum_of_squares(network, Samples { inputs, targets })
+    })
+}
+
+pub fn on_threads<T: NdFloat>(network: &Network<T>, samples: Samples<'_, T>) -> f64 {
+    squares_on_threads(network, samples).sqrt()
 }
 
 /// The loss alone holds every activation, and its gradient several times that.

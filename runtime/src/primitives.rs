@@ -90,6 +90,23 @@ pub unsafe extern "C-unwind" fn __zymase_checkpoint(
     unsafe { body(env) }
 }
 
+pub type Round = unsafe extern "C-unwind" fn(env: *mut u8, index: usize) -> f64;
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C-unwind" fn __zymase_parallel(
+    count: usize,
+    body: Round,
+    env: *mut u8,
+    runner: unsafe extern "C-unwind" fn(count: usize, round: Round, env: *mut u8) -> f64,
+    _output: *mut u8,
+    _size: usize,
+    _promise: i32,
+) -> f64 {
+    // SAFETY: the caller made `env` for `body`, on any thread.
+    unsafe { runner(count, body, env) }
+}
+
 #[unsafe(no_mangle)]
 #[inline(never)]
 pub extern "C" fn __zymase_saved_bytes() -> usize {

@@ -17,6 +17,8 @@ pub struct Function {
     pub origin: Option<Origin>,
     /// Calls whichever of its candidates its last parameter points to.
     pub dispatches: bool,
+    /// It is the serial meaning of a parallel loop, and has that call's [operands](super::parallel).
+    pub is_parallel: bool,
     /// Nothing varies in it, or in what it calls.
     pub is_inactive: bool,
     /// The calls whose reverse is to run them again.
@@ -142,6 +144,7 @@ impl Function {
             results: Vec::new(),
             origin,
             dispatches: false,
+            is_parallel: false,
             is_inactive: false,
             checkpoints: Vec::new(),
             blocks,

@@ -69,6 +69,17 @@ pub mod apply_rule {
     pub const FUNCTIONS: usize = 9;
 }
 
+/// The positions of the operands of `__zymase_parallel`.
+pub mod parallel {
+    use super::Type::{self, Int, Ptr};
+
+    pub const OPERANDS: [Type; 7] = [Type::I64, Ptr, Ptr, Ptr, Ptr, Type::I64, Int(32)];
+    pub const COUNT: usize = 0;
+    pub const BODY: usize = 1;
+    pub const ENV: usize = 2;
+    pub const RUNNER: usize = 3;
+}
+
 pub struct GlobalData {
     pub origin: Origin,
     pub kind: GlobalKind,

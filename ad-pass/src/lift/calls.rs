@@ -78,6 +78,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
                     call.arguments().get(1).copied().filter(|&body| body.is_function() && has_readable_body(body))?;
                 return Some(Op::Call(self.lifter.function(body)));
             }
+            Some(Rule::Parallel) => return self.parallel_loop(call).map(Op::Call),
             Some(Rule::Model(model)) => self.lifter.module.symbol(model)?,
             _ => self.lifter.stand_ins.get(&callee).copied().unwrap_or(callee),
         };

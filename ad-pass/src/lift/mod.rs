@@ -7,6 +7,7 @@ mod declared;
 mod hints;
 mod instructions;
 mod kernels;
+mod parallel;
 
 pub use instructions::{IN_BOUNDS, NO_UNSIGNED_WRAP};
 

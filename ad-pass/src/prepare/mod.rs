@@ -13,10 +13,13 @@ mod substitutes;
 mod vectors;
 mod x86;
 
+use crate::ir::parallel::{BODY, COUNT, ENV, OPERANDS, RUNNER};
 use crate::ir::{Marker, Type};
-use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Value, parse};
+use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Ty, Value, parse};
 use crate::program::declarations;
-use crate::rules::known::{APPLY_RULE, KERNEL_PREFIX, MODEL_PREFIX, OWN_PREFIX, Rule, may_be_namesake, rule_for};
+use crate::rules::known::{
+    APPLY_RULE, KERNEL_PREFIX, MODEL_PREFIX, OWN_PREFIX, PARALLEL, Rule, may_be_namesake, rule_for,
+};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{self, *};
 
@@ -120,7 +123,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
                 function.set_attribute(None, "nobuiltin", 0);
             }
             Rule::Marker(Marker::Detach | Marker::Export) => function.set_attribute(None, "memory", ARGUMENT_MEMORY),
-            Rule::Checkpoint | Rule::Model(_) => function.set_attribute(None, "nomerge", 0),
+            Rule::Checkpoint | Rule::Parallel | Rule::Model(_) => function.set_attribute(None, "nomerge", 0),
             Rule::Marker(Marker::Output) => function.set_attribute(None, "memory", ARGUMENT_MEMORY | HIDDEN_MEMORY),
             Rule::Marker(
                 Marker::SavedBytes
@@ -172,10 +175,26 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         }
     }
 
+    /// For the loops in which nothing varies. A program in C has no definition of its own.
+    fn define_parallel_loop(&self) {
+        let Some(marker) = self.module.symbol(PARALLEL).filter(|it| it.params().len() == OPERANDS.len()) else {
+            return;
+        };
+        let e = Emitter::new(self.module);
+        let plain = e.add_function("parallel", marker.function_type());
+        plain.set_linkage(LLVMInternalLinkage);
+        e.move_to(e.add_block(plain));
+        let args = [COUNT, BODY, ENV].map(|operand| plain.params()[operand]);
+        let runner = Ty::function(e.float_type(64), &args.map(Value::ty));
+        e.ret(Some(e.call(runner, plain.params()[RUNNER], &args, None)));
+        marker.replace_uses(plain);
+    }
+
     pub fn finish(self) {
         shields::drop_all(self.module);
         declarations::remove(self.module);
         self.drop_rule_markers();
+        self.define_parallel_loop();
         self.pinned.into_iter().for_each(|(function, linkage)| function.set_linkage(linkage));
         for function in self.namesakes.iter().filter_map(|name| self.module.symbol(name)) {
             let name = function.name().split_off(OWN_PREFIX.len());

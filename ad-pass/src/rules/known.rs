@@ -18,6 +18,7 @@ pub enum Rule {
     Marker(Marker),
     Request,
     Checkpoint,
+    Parallel,
     /// std's test for filling a vector by zeroed allocation, which would lose the derivative of a zero or its bits.
     IsZero,
 }
@@ -36,6 +37,7 @@ pub const OWN_PREFIX: &str = "zymase.own.";
 pub const MODEL_PREFIX: &str = "zymase_model_";
 pub const KERNEL_PREFIX: &str = "zymase_kernel_";
 pub const APPLY_RULE: &str = "__zymase_apply_rule";
+pub const PARALLEL: &str = "__zymase_parallel";
 pub const OPAQUE_PREFIX: &str = "__zymase_opaque_";
 
 const CBLAS: &[&str] = &[
@@ -153,6 +155,7 @@ const PATHS: &[(&[&str], Rule)] = &[
         ],
         Rule::Effect(SPAWN),
     ),
+    (&["zymase::par::blocks::on_rayon$"], Rule::Effect(FORK)),
     // Bytes that go into a file can come back.
     (&["std::fs::", "<std::fs::", "std::sys::fs::"], Rule::Effect(Effect::Unknown(Barrier::NoBody))),
     (&["std::thread::scoped::scope$", "rayon_core::", "<rayon_core::"], Rule::Effect(FORK)),
@@ -247,6 +250,7 @@ fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
     }
     match symbol {
         "__zymase_checkpoint" => return Some(Rule::Checkpoint),
+        PARALLEL => return Some(Rule::Parallel),
         "__zymase_is_differentiated" => return Some(Rule::IsDifferentiated),
         APPLY_RULE => return Some(Rule::Model("zymase_model_apply_rule")),
         "zymase_kernel_product_f32" => return Some(Rule::Model("zymase_model_product_f32")),

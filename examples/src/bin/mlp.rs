@@ -10,7 +10,7 @@ use ndarray::{Array1, Array2, NdFloat};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use zymase::{Float, to_flat, value_and_grad};
-use zymase_examples::mlp::{Network, Samples, block_by_block, sample_by_sample, whole_array};
+use zymase_examples::mlp::{Network, Samples, block_by_block, on_threads, sample_by_sample, whole_array};
 
 const WIDTHS: [usize; 4] = [5, 20, 128, 1];
 
@@ -21,7 +21,7 @@ struct Options {
     #[arg(long, default_value = "15728640")]
     samples: NonZero<usize>,
     /// How the loss is written; all give the same gradient
-    #[arg(long, value_enum, default_value = "samples")]
+    #[arg(long, value_enum, default_value = "threads")]
     spelling: Spelling,
     /// Then take the gradient in f64 too, and report how far the f32 one is from it
     #[arg(long)]
@@ -34,6 +34,8 @@ enum Spelling {
     Samples,
     /// A sum over blocks, with array operations on each
     Blocks,
+    /// The sum over blocks on threads: one for each core, or RAYON_NUM_THREADS
+    Threads,
     /// Operations on whole arrays, which need gigabytes for a million samples
     Array,
 }
@@ -72,6 +74,7 @@ fn gradient<T: NdFloat + Float + From<f32>>(options: &Options) -> Result<Vec<f64
     let (loss, gradient) = match options.spelling {
         Spelling::Samples => value_and_grad(|network| sample_by_sample(network, samples), &network),
         Spelling::Blocks => value_and_grad(|network| block_by_block(network, samples), &network),
+        Spelling::Threads => value_and_grad(|network| on_threads(network, samples), &network),
         Spelling::Array => value_and_grad(|network| whole_array(network, samples), &network),
     };
     let (time, gradient) = (start.elapsed(), to_flat(&gradient));
