@@ -17,7 +17,7 @@ const MOST_OVER_OWN_LOSS: f64 = 3.0;
 pub fn small(jax: &Installation, rounds: usize) -> Result<()> {
     let workload = Workload::small();
     let Workload { mid, ctx, pairs } = &workload;
-    let mut jax = jax.start(&workload)?;
+    let mut jax = jax.start_word2vec(&workload)?;
     let by_hand = || {
         let mut gradient = zymase::zeros_like(mid);
         (black_box(&workload).by_hand(&mut gradient), gradient)
@@ -47,7 +47,7 @@ pub fn small(jax: &Installation, rounds: usize) -> Result<()> {
 pub fn large(jax: &Installation, rounds: usize) -> Result<()> {
     let workload = Workload::large();
     let Workload { mid, ctx, pairs } = &workload;
-    let mut jax = jax.start(&workload)?;
+    let mut jax = jax.start_word2vec(&workload)?;
     let reference = Reference::new(&workload, &jax)?;
     // One buffer serves everyone, so that no one's pages are luckier.
     let gradient = &RefCell::new(zymase::zeros_like(mid));
@@ -90,9 +90,7 @@ impl Reference {
     fn new(workload: &Workload, jax: &Jax) -> Result<Self> {
         let mut gradient = zymase::zeros_like(&workload.mid);
         let value = workload.by_hand(&mut gradient).into();
-        let (ours, theirs) = ([value, norm(&gradient)], jax.summary);
-        let agree = ours.iter().zip(theirs).all(|(ours, theirs)| is_small(ours - theirs, theirs));
-        ensure!(agree, "the loss and gradient norm are {ours:?} by hand, but {theirs:?} in JAX");
+        jax.check(value, &gradient)?;
         Ok(Self { value, gradient })
     }
 

@@ -54,7 +54,7 @@ pub fn compare(jax: &Installation, target: &Path, edits: usize) -> Result<()> {
             verdict(extra <= MOST_EXTRA_SECONDS)
         );
     }
-    let [jax] = medians([Box::new(|| Ok(jax.start(&workload)?.first_gradient))], edits)?;
+    let [jax] = medians([Box::new(|| Ok(jax.start_word2vec(&workload)?.first_gradient))], edits)?;
     println!("  {:14}{jax:>10.2?}  from the start of its process", "JAX (jit)");
     Ok(())
 }

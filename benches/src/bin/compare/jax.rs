@@ -4,9 +4,12 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use ndarray::{ArrayRef, Dimension};
+use zymase::{Differentiable, to_flat};
 use zymase_benches::Workload;
 
 use crate::timing::TURN;
@@ -34,33 +37,51 @@ impl Installation {
         Ok(Self { python, arrays: folder.join("arrays") })
     }
 
-    /// Starts JAX on `workload`, and waits for its first gradient.
-    pub fn start(&self, workload: &Workload) -> Result<Jax> {
-        self.save(workload)?;
+    /// Starts JAX on word2vec, with every core.
+    pub fn start_word2vec(&self, Workload { mid, ctx, pairs }: &Workload) -> Result<Jax> {
+        let constants =
+            [Data::floats(ctx), Data::indices(&pairs.mid), Data::indices(&pairs.ctx), Data::floats(&pairs.label)];
+        self.start("word2vec", thread::available_parallelism()?.get(), &[Data::floats(mid)], &constants)
+    }
+
+    /// Starts JAX on a loss of `in_jax.py`, and waits for its first gradient.
+    pub fn start(&self, loss: &str, threads: usize, parameters: &[Data], constants: &[Data]) -> Result<Jax> {
+        let mut command = Command::new(&self.python);
+        command
+            .arg(checkout().join("benches/in_jax.py"))
+            .arg(loss)
+            .args([threads, parameters.len()].map(|it| it.to_string()));
+        fs::create_dir_all(&self.arrays)?;
+        for (index, Data { kind, bytes }) in parameters.iter().chain(constants).enumerate() {
+            let path = self.arrays.join(format!("{index}.{kind}"));
+            fs::write(&path, bytes)?;
+            command.arg(path);
+        }
+        command.env("JAX_PLATFORMS", "cpu").env("OPENBLAS_NUM_THREADS", threads.to_string());
         let start = Instant::now();
-        let mut process = Command::new(&self.python)
-            .arg(checkout().join("benches/word2vec_jax.py"))
-            .arg(&self.arrays)
-            .arg(workload.mid.ncols().to_string())
-            .env("JAX_PLATFORMS", "cpu")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?;
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let mut replies = BufReader::new(process.stdout.take().expect("it is piped"));
         let summary = read_numbers(&mut replies)?;
         Ok(Jax { process, replies, summary, first_gradient: start.elapsed() })
     }
+}
 
-    fn save(&self, Workload { mid, ctx, pairs }: &Workload) -> Result<()> {
-        fs::create_dir_all(&self.arrays)?;
-        for (name, floats) in [("mid", mid.flatten()), ("ctx", ctx.flatten()), ("label", pairs.label.flatten())] {
-            fs::write(self.arrays.join(name), floats.iter().flat_map(|x| x.to_le_bytes()).collect::<Vec<_>>())?;
-        }
-        for (name, tokens) in [("mid_tokens", &pairs.mid), ("ctx_tokens", &pairs.ctx)] {
-            let bytes: Vec<_> = tokens.iter().flat_map(|&token| (token as u32).to_le_bytes()).collect();
-            fs::write(self.arrays.join(name), bytes)?;
-        }
-        Ok(())
+/// One array for JAX.
+pub struct Data {
+    /// Its type and shape, as in `f4.3x2`.
+    kind: String,
+    bytes: Vec<u8>,
+}
+
+impl Data {
+    pub fn floats<D: Dimension>(array: &ArrayRef<f32, D>) -> Self {
+        let shape: Vec<String> = array.shape().iter().map(usize::to_string).collect();
+        Self { kind: format!("f4.{}", shape.join("x")), bytes: array.iter().flat_map(|x| x.to_le_bytes()).collect() }
+    }
+
+    fn indices(indices: &[usize]) -> Self {
+        let bytes = indices.iter().flat_map(|&index| (index as u32).to_le_bytes()).collect();
+        Self { kind: format!("i4.{}", indices.len()), bytes }
     }
 }
 
@@ -69,12 +90,21 @@ pub struct Jax {
     process: Child,
     replies: BufReader<ChildStdout>,
     /// The loss, and the norm of the gradient.
-    pub summary: [f64; 2],
+    summary: [f64; 2],
     /// From the start of the process.
     pub first_gradient: Duration,
 }
 
 impl Jax {
+    /// Nothing is timed unless both sides give the same answer.
+    pub fn check(&self, value: f64, gradient: &impl Differentiable) -> Result<()> {
+        let (ours, theirs) =
+            ([value, to_flat(gradient).iter().map(|entry| entry * entry).sum::<f64>().sqrt()], self.summary);
+        let agree = ours.iter().zip(theirs).all(|(ours, theirs)| (ours - theirs).abs() <= 1e-4 * theirs.abs());
+        ensure!(agree, "the loss and gradient norm are {ours:?}, but {theirs:?} in JAX");
+        Ok(())
+    }
+
     /// The time of one call, measured inside Python over one turn.
     pub fn take_turn(&mut self) -> Result<Duration> {
         writeln!(self.process.stdin.as_mut().expect("it is piped"), "{}", TURN.as_secs_f64())?;

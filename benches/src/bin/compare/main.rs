@@ -7,6 +7,7 @@ mod edits;
 mod jax;
 mod modes;
 mod project;
+mod rules;
 mod simulation;
 mod sizes;
 mod timing;
@@ -43,6 +44,8 @@ enum Part {
     Edit,
     /// Forward mode, batches, Hessian products and a sparse Jacobian
     Modes,
+    /// A product, spectral_norm and mlp by blocks, against JAX on one core
+    Rules,
     /// A long simulation with checkpoints, against hand-written ones
     Simulation,
     /// Build time and memory at 3,000 and 30,000 statements, which takes minutes
@@ -60,6 +63,7 @@ fn main() -> Result<()> {
             Part::Small => calls::small(&jax()?, options.rounds.get())?,
             Part::Large => calls::large(&jax()?, options.rounds.get())?,
             Part::Modes => modes::measure(options.rounds.get())?,
+            Part::Rules => rules::measure(&jax()?, options.rounds.get())?,
             Part::Simulation => simulation::measure(options.rounds.get())?,
             Part::Size => sizes::measure(target)?,
             Part::Edit => edits::compare(&jax()?, target, options.edits.get())?,
