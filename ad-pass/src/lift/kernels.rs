@@ -42,8 +42,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
 
         let size = plain[apply_rule::STATE].as_int().expect("a type's size is a constant");
         let state = self.b().value(Op::Stack { size, align: 16 }, &[], Type::Ptr);
-        self.lifter.inactive.push(functions[1]);
-        let saving = Op::Call(self.lifter.function(functions[1]));
+
+        let saving = Op::Call(self.lifter.inactive_copy(functions[1]));
         self.emit_kernel(call, saving, &[args[apply_rule::FRAME], state], Kernel::Saving);
 
         let [forward, save, reverse, discard] = origins;

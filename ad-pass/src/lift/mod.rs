@@ -72,7 +72,9 @@ pub fn lift<'ctx>(
     lifter.read_declarations(root);
     let root = lifter.function(root);
     while let Some((id, function)) = lifter.pending.pop() {
+        let is_inactive = lifter.program.functions[id].is_inactive;
         lifter.program.functions[id] = blocks::lift_function(&mut lifter, function);
+        lifter.program.functions[id].is_inactive |= is_inactive;
     }
     Lifted { program: lifter.program, origins: lifter.origins, root }
 }
@@ -103,6 +105,14 @@ impl<'ctx> Lifter<'_, 'ctx> {
             self.pending.push((id, function));
             id
         })
+    }
+
+    /// A copy in which nothing varies, whatever other calls of the function do.
+    fn inactive_copy(&mut self, function: llvm::Value<'ctx>) -> FuncId {
+        let id = self.program.functions.push(Function::new(String::new(), None));
+        self.program.functions[id].is_inactive = true;
+        self.pending.push((id, function));
+        id
     }
 
     /// The functions that a pointer of this type may point to.

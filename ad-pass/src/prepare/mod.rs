@@ -2,6 +2,7 @@
 
 mod declared;
 mod eigen;
+mod faer;
 mod formulas;
 mod inlined;
 mod integers;
@@ -64,6 +65,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         declared::apply(module);
         inlined::restore_rules(module);
         eigen::give_rules(module);
+        faer::use_scalar_code(module);
         x86::expand_assembly(module);
         x86::expand_intrinsics(module);
         vectors::expand_intrinsics(module)?;

@@ -67,6 +67,8 @@ const PATHS: &[(&[&str], Rule)] = &[
     (&["__rustc::__rust_dealloc$"], Rule::Effect(Effect::Free { size: Some(1) })),
     (&["matrixmultiply::gemm::sgemm$"], Rule::Product(Library::Named("sgemm", Type::F32))),
     (&["matrixmultiply::gemm::dgemm$"], Rule::Product(Library::Named("dgemm", Type::F64))),
+    (&["matrixmultiply::gemm::cgemm$"], Rule::Product(Library::Named("cgemm", Type::F32))),
+    (&["matrixmultiply::gemm::zgemm$"], Rule::Product(Library::Named("zgemm", Type::F64))),
     (&["faer::linalg::matmul::matmul_imp$"], Rule::Product(Library::Faer)),
     (&["libm::math::frexp::frexp$"], Rule::Model("zymase_model_frexp")),
     (&["libm::math::frexpf::frexpf$", "libm::math::frexp::frexpf$"], Rule::Model("zymase_model_frexpf")),

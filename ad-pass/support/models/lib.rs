@@ -8,6 +8,7 @@
 #![no_std]
 
 mod cblas;
+mod complex;
 mod faer;
 mod matrixmultiply;
 mod pairs;

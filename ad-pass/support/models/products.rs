@@ -7,7 +7,7 @@ pub type Kernel<T> = unsafe fn(
 
 unsafe extern "C" {
     safe fn malloc(size: usize) -> *mut u8;
-    fn free(block: *mut u8);
+    pub fn free(block: *mut u8);
     safe fn abort() -> !;
 }
 
@@ -40,7 +40,7 @@ macro_rules! with_operands {
         }
     };
 }
-pub(crate) use with_operands;
+pub(crate) use {each, with_operands};
 
 /// Whether two cells of a matrix may lie at one address, as in a broadcast.
 #[inline(always)]
@@ -149,15 +149,18 @@ macro_rules! products {
 
             /// At a `beta` of zero the old value may be anything, but is still the slope in `beta`.
             #[inline(always)]
-            unsafe fn combine(alpha: $T, sum: $T, beta: $T, cell: *mut $T) {
-                unsafe {
-                    let old = cell.read_volatile();
-                    *cell = alpha * sum + beta * if beta == 0.0 && old - old != 0.0 { 0.0 } else { old };
-                }
+            pub unsafe fn old_value(cell: *const $T, is_beta_zero: bool) -> $T {
+                let old = unsafe { cell.read_volatile() };
+                if is_beta_zero && old - old != 0.0 { 0.0 } else { old }
             }
 
             #[inline(always)]
-            fn allocate(count: usize) -> *mut $T {
+            pub unsafe fn combine(alpha: $T, sum: $T, beta: $T, cell: *mut $T) {
+                unsafe { *cell = alpha * sum + beta * old_value(cell, beta == 0.0) }
+            }
+
+            #[inline(always)]
+            pub fn allocate(count: usize) -> *mut $T {
                 let block = malloc((count + 1) * size_of::<$T>());
                 if block.addr() == 0 { abort() } else { block.cast() }
             }

@@ -8,7 +8,7 @@ use crate::primitives::__zymase_levels;
 use crate::rules::call::{Call, Rule};
 use crate::rules::flat::{constant_copy, gather, gather_like, require_constant, scatter};
 use crate::rules::run_inactive;
-use crate::{Owned, jvp, vjp};
+use crate::{Owned, jvp, stop_gradient, vjp};
 
 /// `g(x, p) = function(x, p) - shift * x`.
 #[derive(Clone)]
@@ -30,12 +30,21 @@ impl<F: Clone + 'static> Equation<F> {
         call.finish(x, self)
     }
 
+    fn at<X, P>(&self, x: &X, p: &P) -> X
+    where
+        F: Fn(&X, &P) -> X,
+    {
+        // An equation may well ignore one of the two, and this silences the warning.
+        stop_gradient(0.0);
+        (self.function)(x, p)
+    }
+
     /// `-∂g/∂x`, or its transpose, times `z`.
     fn times<X: Owned, P>(&self, x: &X, p: &P, z: &[f64], is_transposed: bool) -> Vec<f64>
     where
         F: Fn(&X, &P) -> X,
     {
-        let (in_x, direction) = (|x: &X| (self.function)(x, p), scatter(x, z));
+        let (in_x, direction) = (|x: &X| self.at(x, p), scatter(x, z));
         let product = if is_transposed { vjp(in_x, x, &direction).1 } else { jvp(in_x, x, &direction).1 };
         gather_like(x, &product, MISMATCH).into_iter().zip(z).map(|(product, z)| self.shift * z - product).collect()
     }
@@ -59,12 +68,12 @@ impl<F: Clone + 'static> Equation<F> {
 // SAFETY: nothing in it borrows.
 unsafe impl<X: Owned + 'static, P: Owned + 'static, F: Fn(&X, &P) -> X + Clone + 'static> Rule<P, X> for Equation<F> {
     fn forward(&self, p: &P, x: &X, dp: &P, _: usize) -> X {
-        let (_, change) = jvp(|p: &P| (self.function)(x, p), p, dp);
+        let (_, change) = jvp(|p: &P| self.at(x, p), p, dp);
         self.solve(x, p, &gather_like(x, &change, MISMATCH), false)
     }
 
     fn reverse(&self, p: &P, x: &X, dx: &X) -> P {
-        vjp(|p: &P| (self.function)(x, p), p, &self.solve(x, p, &gather(dx), true)).1
+        vjp(|p: &P| self.at(x, p), p, &self.solve(x, p, &gather(dx), true)).1
     }
 }
 

@@ -38,7 +38,7 @@ unsafe impl Rule<Vec<f64>, f64> for Undefined {
     }
 
     fn reverse(&self, x: &Vec<f64>, _: &f64, &dy: &f64) -> Vec<f64> {
-        vec![Self { panics: true, ..*self }.of(&[dy]); x.len()]
+        if x.is_empty() { Vec::new() } else { vec![Self { panics: true, ..*self }.of(&[dy]); x.len()] }
     }
 
     fn may_be_undefined(&self) -> bool {

@@ -18,6 +18,19 @@ use crate::{Differentiable, Owned, stop_gradient};
 /// assert_eq!(zymase::value_and_grad(|&x: &f64| 5.0 * clip(x), &2.0), (10.0, 1.0));
 /// ```
 ///
+/// A signature that does not fit is a compile error, here and in the attribute:
+///
+/// ```compile_fail
+/// #[zymase::rule(reverse = slope)]
+/// fn area(width: f64, height: f64) -> f64 {
+///     width * height
+/// }
+///
+/// fn slope(_width: &f64, height: &f64, _y: &f64, dy: &f64) -> f64 {
+///     height * dy
+/// }
+/// ```
+///
 /// # Panics
 /// When the rule runs, if a shape or variant of its result differs from `x`'s.
 #[inline]

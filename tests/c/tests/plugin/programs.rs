@@ -28,6 +28,11 @@ fn memory() {
 }
 
 #[test]
+fn cblas_needs_only_libc_and_itself() {
+    ["-O0 -lblas -nodefaultlibs -lc", "-O2 -lblas"].iter().for_each(|flags| check("cblas.c", flags));
+}
+
+#[test]
 fn all_of_libm() {
     ["-O0 -fno-builtin", LEVELS[3]].iter().for_each(|flags| check("libm.c", flags));
 }

@@ -1,7 +1,9 @@
 //! faer's products, which reach its assembly kernels from 17 × 17 on.
 
 use faer::linalg::matmul::matmul;
+use faer::linalg::solvers::Solve;
 use faer::{Accum, ColRef, Mat, MatRef, Par};
+use zymase_tests::differences::{self, TOLERANCE};
 use zymase_tests::modes::grad;
 use zymase_tests::{NARROW, assert_close, assert_within};
 
@@ -18,6 +20,16 @@ fn the_squared_norm_of_a_matrix_times_a_vector() {
     let (a, x) = (matrix(23, 19), matrix(19, 1));
     let gradient = grad(|x: &[f64]| (&a * ColRef::from_slice(x)).squared_norm_l2(), &by_rows(x.as_ref())[..]);
     assert_close(&gradient, &by_rows((2.0 * a.transpose() * &a * &x).as_ref()));
+}
+
+#[test]
+fn reductions_and_a_solve_around_a_product() {
+    let (a, x) = (matrix(6, 6) + 4.0 * Mat::<f64>::identity(6, 6), by_rows(matrix(6, 6).as_ref()));
+    let loss = |x: &[f64]| {
+        let x = MatRef::from_row_major_slice(x, 6, 6);
+        (x * &a).sum() * (x * x.transpose()).norm_l2() + (&a + x).partial_piv_lu().solve(x.col(0)).norm_l1()
+    };
+    assert_within(&zymase::grad(loss, &x[..]), &differences::gradient(loss, &x), TOLERANCE);
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod nalgebra_decompositions;
 mod ndarray;
 mod num_complex;
 mod ode_solvers;
+mod products;
 mod rand_distr;
 mod rayon;
 mod roots;

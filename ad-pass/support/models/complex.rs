@@ -1,0 +1,69 @@
+//! matrixmultiply's complex products, as four real ones of the interleaved parts.
+
+use crate::products::{double, each, free, single, with_operands};
+
+macro_rules! complex {
+    ($T:ident in $width:ident: $front:ident $kernel:ident $original:ident) => {
+        unsafe extern "Rust" {
+            fn $original(
+                m: usize, k: usize, n: usize, alpha: [$T; 2], a: *const $T, ra: isize, ca: isize,
+                b: *const $T, rb: isize, cb: isize, beta: [$T; 2], c: *mut $T, rc: isize, cc: isize,
+            );
+        }
+
+        #[unsafe(no_mangle)]
+        unsafe fn $front(
+            m: usize, k: usize, n: usize, alpha: [$T; 2], a: *const $T, ra: isize, ca: isize,
+            b: *const $T, rb: isize, cb: isize, beta: [$T; 2], c: *mut $T, rc: isize, cc: isize,
+        ) {
+            unsafe {
+                let (real, imaginary, row) = ($width::allocate(m * n), $width::allocate(m * n), n as isize);
+                let add = |sign: $T, of_a: usize, of_b: usize, beta: $T, to: *mut $T| {
+                    let (a, b) = (a.wrapping_add(of_a), b.wrapping_add(of_b));
+                    $width::product(m, k, n, sign, a, 2 * ra, 2 * ca, b, 2 * rb, 2 * cb, beta, to, row, 1, 0, $kernel)
+                };
+                add(1.0, 0, 0, 0.0, real);
+                add(-1.0, 1, 1, 1.0, real);
+                add(1.0, 0, 1, 0.0, imaginary);
+                add(1.0, 1, 0, 1.0, imaginary);
+                let is_fresh = beta[0] == 0.0 && beta[1] == 0.0;
+                each!(i in m => each!(j in n => {
+                    let (x, y) = (*real.offset(i * row + j), *imaginary.offset(i * row + j));
+                    let (re, im) = (c.offset(2 * (i * rc + j * cc)), c.offset(2 * (i * rc + j * cc) + 1));
+                    let (u, v) = ($width::old_value(re, is_fresh), $width::old_value(im, is_fresh));
+                    *re = alpha[0] * x - alpha[1] * y + (beta[0] * u - beta[1] * v);
+                    *im = alpha[0] * y + alpha[1] * x + (beta[0] * v + beta[1] * u)
+                }));
+                free(real.cast());
+                free(imaginary.cast());
+            }
+        }
+
+        with_operands! {
+            /// The real kernel may not be in the program. Two terms are the real part of `(a₀ + i a₁)(b₀ − i b₁)`.
+            fn $kernel<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, _extra: usize) {
+                let (pairs, row) = ((k + 1) >> 1, n as isize);
+                let (left, right) = ($width::allocate(2 * m * pairs), $width::allocate(2 * pairs * n));
+                let (result, length) = ($width::allocate(2 * m * n), 2 * pairs as isize);
+                each!(p in length => {
+                    let is_term = p < k as isize;
+                    each!(i in m => *left.offset(i * length + p) = if is_term { *a.offset(i * ra + p * ca) } else { 0.0 });
+                    each!(j in n => {
+                        let entry = if is_term { *b.offset(p * rb + j * cb) } else { 0.0 };
+                        *right.offset(2 * ((p >> 1) * row + j) + (p & 1)) = if p & 1 == 0 { entry } else { -entry }
+                    })
+                });
+                $original(m, pairs, n, [1.0, 0.0], left, pairs as isize, 1, right, row, 1, [0.0; 2], result, row, 1);
+                each!(i in m => each!(j in n => {
+                    $width::combine(alpha, *result.offset(2 * (i * row + j)), beta, c.offset(i * rc + j * cc))
+                }));
+                free(left.cast());
+                free(right.cast());
+                free(result.cast());
+            }
+        }
+    };
+}
+
+complex!(f32 in single: zymase_front_cgemm narrow zymase_original_cgemm);
+complex!(f64 in double: zymase_front_zgemm wide zymase_original_zgemm);
