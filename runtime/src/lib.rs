@@ -35,6 +35,7 @@
 //! | differentiate a solution or a factorisation | [`implicit`], and `linalg` with the feature of that name |
 //! | bound the memory of a long computation | [`checkpoint`], [`steps`], [`steps_while`], [`release_memory`] |
 //! | use threads inside a loss | [`par`] |
+//! | span MPI ranks | `mpi`, with the feature of that name |
 //! | update parameters | [`zip_mut`], [`zeros_like`], [`set_zero`], [`to_flat`], [`set_flat`] |
 //! | test a gradient | [`check_grad`], [`check_jvp`] |
 //! | use your own types | [`Differentiable`](trait@Differentiable), [`Wrapper`] |
@@ -58,6 +59,8 @@ pub mod implicit;
 pub mod linalg;
 #[cfg(feature = "ndarray")]
 mod matrices;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 mod outputs;
 #[cfg(feature = "par")]
 pub mod par;

@@ -155,3 +155,15 @@ pub unsafe extern "C-unwind" fn __zymase_apply_rule(
     _discard: *const (),
 ) {
 }
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn __zymase_anchor(value: f64) -> f64 {
+    value
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn __zymase_has_anchors() -> bool {
+    false
+}

@@ -6,6 +6,8 @@ use std::{array, slice};
 use crate::argument::{accumulate, plan_gradient};
 use crate::batch::Batch;
 use crate::float::Width;
+#[cfg(feature = "mpi")]
+use crate::mpi::weight::Weight;
 use crate::outputs::{mark, weights};
 use crate::plan::Entry;
 use crate::primitives::__zymase_detach;
@@ -14,6 +16,23 @@ use crate::walk::Reader;
 use crate::{Accumulator, Argument, Differentiable, Float, Loss, Owned};
 
 const MISMATCH: &str = "the seed does not match the result";
+
+/// The seed of a loss, which only ranks can change.
+#[cfg(not(feature = "mpi"))]
+struct Weight;
+
+#[cfg(not(feature = "mpi"))]
+impl Weight {
+    #[inline]
+    fn before_loss() -> Self {
+        Self
+    }
+
+    #[inline]
+    fn after_loss(self) -> f64 {
+        1.0
+    }
+}
 
 /// The gradient of `f` at `x`, shaped like `x` and owned.
 ///
@@ -49,7 +68,11 @@ pub fn try_value_and_grad<X: Argument + ?Sized, R: Loss, E>(
     x: &X,
 ) -> Result<(R, X::Gradient), E> {
     let mut gradient = x.zeros_like();
-    let value = accumulate(|x: &X| f(x).map(seeded), x, &mut gradient)?;
+    let evaluate = |x: &X| {
+        let weight = Weight::before_loss();
+        f(x).map(|result| seeded(weight, result))
+    };
+    let value = accumulate(evaluate, x, &mut gradient)?;
     Ok((value, gradient))
 }
 
@@ -79,7 +102,7 @@ where
     R: Loss,
     G: Accumulator<X> + ?Sized,
 {
-    accumulate(|x: &X| seeded(f(x)), x, dx)
+    accumulate(|x: &X| seeded(Weight::before_loss(), f(x)), x, dx)
 }
 
 /// The gradient in buffers that hold nothing but floats, which keeps an enclosing derivative on the fast path even
@@ -94,13 +117,13 @@ pub(crate) unsafe fn gradient_by_runs<X: Argument + ?Sized, R: Loss>(
     runs: &[Entry],
 ) -> Batch<1> {
     let adjoints = Batch::zeros(runs);
-    unsafe { vary::<Reverse<1>, X, R>(|x: &X| seeded(f(x)), x, adjoints.entries()) };
+    unsafe { vary::<Reverse<1>, X, R>(|x: &X| seeded(Weight::before_loss(), f(x)), x, adjoints.entries()) };
     adjoints
 }
 
 #[inline]
-fn seeded<R: Loss>(result: R) -> R {
-    result.loss_value().seed(1.0);
+fn seeded<R: Loss>(weight: Weight, result: R) -> R {
+    result.loss_value().seed(weight.after_loss());
     result
 }
 

@@ -6,6 +6,9 @@ use crate::{Differentiable, Float};
 
 /// Receives each float of one value.
 pub trait Reader {
+    /// Whether `label` and `entry` need to be called.
+    const READS_SHAPES: bool = false;
+
     /// Takes the next float.
     fn read<T: Float>(&mut self, value: T);
 
@@ -15,6 +18,15 @@ pub trait Reader {
         for &value in values {
             self.read(value);
         }
+    }
+
+    /// Takes a length, a shape or a variant's name.
+    fn label(&mut self, _label: &dyn Debug) {}
+
+    /// Takes an entry of a map.
+    fn entry(&mut self, key: &dyn Debug, read: impl FnOnce(&mut Self)) {
+        self.label(key);
+        read(self);
     }
 }
 

@@ -88,7 +88,9 @@ impl Activity {
                 }
             }
             match site.data.op {
-                Op::Marker(marker) if marker.takes_result() => pending.extend(Some(site.arg(0)).filter(varies)),
+                Op::Marker(marker) if marker.takes_result() || marker == Marker::Anchor => {
+                    pending.extend(Some(site.arg(0)).filter(varies))
+                }
                 Op::Foreign(Effect::Ruled(_)) if flow.applies_rule(site) && site.has_pointer_args() => {
                     pending.extend(site.args().filter(varies));
                     let reached = flow

@@ -161,7 +161,7 @@ impl Flow<'_> {
 
     pub(super) fn marker(&mut self, site: Site<'_>, marker: Marker) {
         match marker {
-            Marker::Input => self.learn(site.result(), &Fact::varying(Lanes::MIXED)),
+            Marker::Input | Marker::Anchor => self.learn(site.result(), &Fact::varying(Lanes::MIXED)),
             Marker::Bind(float) => self.create_at(site, Kind::Bound(float)),
             Marker::Duplicate => {
                 self.create_at(site, Kind::Caller);

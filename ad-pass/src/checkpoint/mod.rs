@@ -82,7 +82,11 @@ impl Checkpoints {
         let replayed: FxHashSet<Instance> = calls.iter().flat_map(|&call| under(instances, call)).collect();
         let sites: Vec<Site<'_>> = instances.sites().filter(|site| replayed.contains(&site.instance)).collect();
         let mut effects = FxHashSet::default();
-        for &site in sites.iter().filter(|site| !site.function.checkpoints.contains(&site.inst)) {
+        // An anchor only fixes the order of the reverse sweep, which a checkpoint keeps.
+        let is_harmless = |site: &Site<'_>| {
+            site.function.checkpoints.contains(&site.inst) || site.data.op == Op::Marker(Marker::Anchor)
+        };
+        for &site in sites.iter().filter(|site| !is_harmless(site)) {
             let place = (site.instance, site.inst);
             check_plain(analysis, site).map_err(|obstacle| (obstacle, place))?;
             match site.data.op {

@@ -345,6 +345,7 @@ pub enum Marker {
     Detach,
     Constant,
     Levels,
+    Anchor,
     Attach,
     SavedBytes,
     Trim,

@@ -21,6 +21,10 @@ impl Linearizer<'_, '_, '_> {
                 let address = self.callers_shadow(args[1]);
                 self.emit(Linear::Output { input, address });
             }
+            (Marker::Anchor, _) if self.form(site.data.results[0]) != Form::Constant => {
+                let out = self.define_tangents(site.data.results[0])[0];
+                self.emit(Linear::Sum { out, terms: Default::default() });
+            }
             (Marker::Attach, Direction::Split) => _ = self.b().effect(Op::Support(Routine::AttachTape), args),
             (Marker::Attach, Direction::Pattern) => {
                 self.b().effect(Op::Table { routine: Routine::AttachSets, table, unit: 1 }, args);

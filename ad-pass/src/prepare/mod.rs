@@ -112,12 +112,14 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
 
     fn protect(&mut self, function: Value<'ctx>, rule: Rule) {
         match rule {
-            Rule::IsZero | Rule::IsDifferentiated => {
+            Rule::IsZero | Rule::IsDifferentiated | Rule::HasAnchors => {
+                let has_anchors = || self.module.symbol("__zymase_anchor").is_some_and(Value::is_used);
+                let is_true = rule == Rule::IsDifferentiated || (rule == Rule::HasAnchors && has_anchors());
                 let emitter = Emitter::new(self.module);
                 let answer = emitter.add_function("fixed_answer", function.function_type());
                 answer.set_linkage(LLVMInternalLinkage);
                 emitter.move_to(emitter.add_block(answer));
-                emitter.ret(Some(emitter.int(1, (rule == Rule::IsDifferentiated).into())));
+                emitter.ret(Some(emitter.int(1, is_true.into())));
                 return function.replace_uses(answer);
             }
             Rule::Math(_) => {
@@ -131,6 +133,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
                 Marker::SavedBytes
                 | Marker::Constant
                 | Marker::Levels
+                | Marker::Anchor
                 | Marker::Mode
                 | Marker::Seed
                 | Marker::Input

@@ -13,6 +13,8 @@ pub enum Rule {
     Product(Library),
     /// It says that a derivative is being taken.
     IsDifferentiated,
+    /// It says whether the request reaches an anchor.
+    HasAnchors,
     Declaration,
     Effect(Effect),
     Marker(Marker),
@@ -93,6 +95,7 @@ const PATHS: &[(&[&str], Rule)] = &[
             "std::thread::functions::available_parallelism",
             "std_detect::",
             "log::__private_api::",
+            "zymase::mpi::transport::",
             "rayon_core::current_num_threads$",
             "__rustc::__rust_no_alloc_shim_is_unstable",
         ],
@@ -254,6 +257,7 @@ fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
         "__zymase_checkpoint" => return Some(Rule::Checkpoint),
         PARALLEL => return Some(Rule::Parallel),
         "__zymase_is_differentiated" => return Some(Rule::IsDifferentiated),
+        "__zymase_has_anchors" => return Some(Rule::HasAnchors),
         APPLY_RULE => return Some(Rule::Model("zymase_model_apply_rule")),
         "zymase_kernel_product_f32" => return Some(Rule::Model("zymase_model_product_f32")),
         "zymase_kernel_product_f64" => return Some(Rule::Model("zymase_model_product_f64")),
@@ -291,6 +295,7 @@ fn marker(name: &str) -> Option<Marker> {
         "detach" => Marker::Detach,
         "constant" => Marker::Constant,
         "levels" => Marker::Levels,
+        "anchor" => Marker::Anchor,
         _ => return None,
     })
 }

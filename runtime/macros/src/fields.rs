@@ -22,6 +22,13 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let varying = fields().filter(|field| !field.skipped).map(as_differentiable);
     let arms = |arm: fn(&Variant) -> TokenStream| variants.iter().map(arm).collect::<TokenStream>();
     let names = arms(|Variant { path, name, .. }| quote!(#path { .. } => #name,));
+    let label = matches!(input.data, Data::Enum(_)).then(|| {
+        quote! {
+            if const { __R::READS_SHAPES && !<Self as ::zymase::Differentiable>::CONTENT.is_inert() } {
+                __reader.label(&match self { #names });
+            }
+        }
+    });
     let (zeros, floats, zips) = (arms(zeros_like), arms(for_each_float), arms(zip));
     let pairs = arms(|variant| pair(variant, quote!(__z::pair)));
     let direction_pairs = arms(|variant| pair(variant, quote!(__z::pair_direction)));
@@ -49,6 +56,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
 
                 #[inline]
                 fn for_each_float<__R: __z::Reader>(&self, __reader: &mut __R) {
+                    #label
                     match self { #floats }
                 }
 

@@ -19,6 +19,12 @@ pub unsafe trait Rule<X, Y>: Clone {
     /// The adjoint of `x`.
     fn reverse(&self, x: &X, y: &Y, dy: &Y) -> X;
 
+    /// Whether the rule may give something for a tangent or adjoint that is zero.
+    #[inline]
+    fn has_other_inputs(&self) -> bool {
+        false
+    }
+
     /// Whether a NaN from `forward` stands for a derivative that does not exist, which a result must not depend on.
     #[inline]
     fn may_be_undefined(&self) -> bool {
@@ -111,7 +117,7 @@ unsafe extern "C-unwind" fn forward<X: Owned, Y: Owned, R: Rule<X, Y>>(
         (Strided::new(from, frame.inputs.len(), from_stride), Strided::new(to, frame.outputs.len(), to_stride))
     };
     let dy = frame.rule.forward(&x, &y, &from.shaped_like(frame.x), depth);
-    let is_zero = from.is_zero();
+    let is_zero = from.is_zero() & !frame.rule.has_other_inputs();
     to.fill(frame.y, &dy, FORWARD_MISMATCH, |_, tangent| guard(is_zero, tangent));
 }
 
@@ -134,7 +140,7 @@ unsafe extern "C-unwind" fn reverse<X: Owned, Y: Owned, R: Rule<X, Y>>(
     // SAFETY: these are the shadows of the two arrays.
     let (from, to) = unsafe { (Strided::new(from, *outputs, from_stride), Strided::new(to, *inputs, to_stride)) };
     let dx = rule.reverse(x, y, &from.shaped_like(y));
-    let is_zero = from.is_zero();
+    let is_zero = from.is_zero() & !rule.has_other_inputs();
     // What an inner derivative's rule made of the inputs has its adjoint there already.
     to.fill(x, &dx, REVERSE_MISMATCH, |index, adjoint| to.get(index) + guard(is_zero, adjoint));
 }

@@ -52,6 +52,9 @@ macro_rules! map {
 
             #[inline]
             fn for_each_float<R: Reader>(&self, reader: &mut R) {
+                if const { R::READS_SHAPES && !T::CONTENT.is_inert() } {
+                    return self.iter().for_each(|(key, value)| reader.entry(key, |reader| value.for_each_float(reader)));
+                }
                 for value in self.values() {
                     value.for_each_float(reader);
                 }

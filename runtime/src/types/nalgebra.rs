@@ -25,6 +25,9 @@ macro_rules! walk_by_rows {
 
         #[inline]
         fn for_each_float<Q: Reader>(&self, reader: &mut Q) {
+            if const { Q::READS_SHAPES && !T::CONTENT.is_inert() } {
+                reader.label(&self.shape());
+            }
             for row in 0..self.nrows() {
                 for column in 0..self.ncols() {
                     self[(row, column)].for_each_float(reader);

@@ -52,6 +52,9 @@ unsafe impl<T: Owned> Differentiable for [T] {
 
     #[inline]
     fn for_each_float<R: Reader>(&self, reader: &mut R) {
+        if const { R::READS_SHAPES && !T::CONTENT.is_inert() } {
+            reader.label(&self.len());
+        }
         // SAFETY: each cast is of elements that are one float of that width.
         if const { T::CONTENT.is_f32() && size_of::<T>() == size_of::<f32>() } {
             reader.read_run(unsafe { slice::from_raw_parts(self.as_ptr().cast::<f32>(), self.len()) });

@@ -55,7 +55,10 @@ unsafe impl<A: Owned + Clone, D: Dimension> Differentiable for ArrayRef<A, D> {
 
     #[inline]
     fn for_each_float<R: Reader>(&self, reader: &mut R) {
-        if let Some(elements) = self.as_slice() {
+        // A slice would add its own label, which must not depend on the layout.
+        if const { R::READS_SHAPES && !A::CONTENT.is_inert() } {
+            reader.label(&self.shape());
+        } else if let Some(elements) = self.as_slice() {
             return elements.for_each_float(reader);
         }
         for element in self {
