@@ -17,6 +17,7 @@ mod linearize;
 pub mod llvm;
 mod lower;
 mod mode;
+mod parallel;
 mod pipeline;
 mod prepare;
 pub mod program;

@@ -4,7 +4,8 @@
 //! coefficients and addresses, but the function never uses a tangent.
 
 use crate::analysis::{fact::Object, instances::Instance};
-use crate::ir::{Block, Function, Inst, Op, Type, Value, Values, entities};
+use crate::ir::{Block, FuncId, Function, Inst, Op, Type, Value, Values, entities};
+use crate::parallel::Sharing;
 use crate::rules::slopes::Slope;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
@@ -147,6 +148,10 @@ pub struct Linearized {
     pub params_of: SecondaryMap<Tangent, Option<Value>>,
     /// Of the addresses of loads and stores.
     pub zones: SecondaryMap<Value, Option<u8>>,
+    /// Of the addresses that the reverse sweep adds to.
+    pub sharing: SecondaryMap<Value, Sharing>,
+    /// Forward functions, and the numbers by which it calls their variants that reverse at once.
+    pub at_once: Vec<(FuncId, FuncId)>,
     /// The conditions of choices that compare no active float, and so should be the same at other points.
     pub masks: SecondaryMap<Value, bool>,
     /// The primal code, with shadows, handles and slopes.
@@ -169,6 +174,8 @@ impl Linearized {
             serves: SecondaryMap::new(),
             saves: SecondaryMap::new(),
             zones: SecondaryMap::new(),
+            sharing: SecondaryMap::new(),
+            at_once: Vec::new(),
             masks: SecondaryMap::new(),
             function,
             tangents,

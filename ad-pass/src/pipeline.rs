@@ -9,6 +9,7 @@ use crate::linearize::linearize;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
 use crate::lower::{Lowerer, link_support, merge::merge_alike, tape::TAPES};
 use crate::mode::{Direction, Mode};
+use crate::parallel::Loops;
 use crate::prepare::Preparer;
 use crate::program::declarations::inactive_copies;
 use crate::program::pointees::{CANDIDATE, PointerCall};
@@ -189,8 +190,16 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         let (table, is_split) = (generated.table(), mode.direction == Direction::Split);
         let is_final = !is_inner && mode.width == 1;
         let checkpoints = Checkpoints::plan(&analysis, &reporter, mode, is_final, &mut self.outcome.diagnostics);
-        let mut linearized =
-            linearize(&analysis, &reporter, mode, table, &checkpoints, &mut generated, &mut self.outcome.diagnostics);
+        let loops = Loops::plan(&analysis, &checkpoints, mode, is_final, self.options.tuning.planning);
+        let mut linearized = linearize(
+            &analysis,
+            &reporter,
+            mode,
+            table,
+            (&checkpoints, &loops),
+            &mut generated,
+            &mut self.outcome.diagnostics,
+        );
         checkpoints.install(&analysis, &mut linearized, &mut generated);
         let root = linearized[0].0;
         if mode.is_forward() {

@@ -30,6 +30,11 @@ impl Arena {
         }
     }
 
+    pub fn holds(&self, address: *const u8) -> bool {
+        let mut chunks = core::iter::successors(unsafe { self.chunk.as_ref() }, |chunk| unsafe { chunk.previous.as_ref() });
+        chunks.any(|chunk| (core::ptr::from_ref(chunk).addr()..chunk.end.addr()).contains(&address.addr()))
+    }
+
     pub fn destroy(&mut self) {
         while let Some(chunk) = unsafe { self.chunk.as_ref() } {
             unsafe { libc::free(core::mem::replace(&mut self.chunk, chunk.previous).cast()) };

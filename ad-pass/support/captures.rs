@@ -8,7 +8,9 @@ use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// Each derivative has its own copy of this.
 static CALLS_TO_WATCH: AtomicU8 = AtomicU8::new(3);
+const WARNED: u8 = u8::MAX;
 
+#[derive(Clone, Copy)]
 pub struct Watch {
     is_on: bool,
     count: usize,
@@ -19,7 +21,7 @@ pub struct Watch {
 impl Watch {
     pub fn start(&mut self) {
         let left = CALLS_TO_WATCH.load(Relaxed);
-        (self.is_on, self.count) = (left > 0, 0);
+        (self.is_on, self.count) = (left > 0 && left != WARNED, 0);
         if self.is_on {
             CALLS_TO_WATCH.store(left - 1, Relaxed);
         }
@@ -47,7 +49,9 @@ extern "C-unwind" fn zymase_warn_if_argument(context: &mut Context, address: *co
 fn check(watch: &mut Watch, address: usize, text: *const c_char) {
     if watch.ranges.iter().take(watch.count).any(|&(start, size)| address.wrapping_sub(start) < size) {
         (watch.is_on, watch.count) = (false, 0);
-        CALLS_TO_WATCH.store(0, Relaxed);
-        print(c"warning: ", text);
+        // Each thread of a parallel loop may find it.
+        if CALLS_TO_WATCH.swap(WARNED, Relaxed) != WARNED {
+            print(c"warning: ", text);
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, split::Split};
 use crate::{lasting::Lasting, tables::Tables, tape::Tape, totals::Range, transient::Transients};
-use crate::{blocks::Blocks, checkpoints::Checkpoints, deferred::Deferred, log::Log};
+use crate::{blocks::Blocks, checkpoints::Checkpoints, deferred::Deferred, lanes::Lane, log::Log};
 use core::cell::Cell;
 use core::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -28,6 +28,7 @@ pub struct Context {
     pub reset_checkpoints: Option<fn(&mut Context)>,
     pub split: Split,
     pub watch: Watch,
+    pub lane: Lane,
     sink: ErrorSink,
     next_idle: *mut Context,
     /// If the loss catches an error of ours, that one is reported again.
@@ -59,6 +60,7 @@ extern "C" fn create_pool() {
 extern "C" fn destroy_pool(first: *mut u8) {
     let mut next = first.cast::<Context>();
     while let Some(context) = unsafe { next.as_mut() } {
+        core::iter::from_fn(|| context.lane.take_spare()).for_each(|lane| destroy_pool(lane.cast()));
         context.tapes.iter_mut().for_each(Tape::destroy);
         context.arena.destroy();
         context.slots.destroy();
@@ -86,21 +88,9 @@ extern "C-unwind" fn zymase_acquire(sink: ErrorSink) -> *mut Context {
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn zymase_release(context: *mut Context) {
+    crate::lanes::drop_loops(context);
     let context = unsafe { &mut *context };
-    crate::deferred::discard_all(context);
-    if let Some(reset) = context.reset_checkpoints.take() {
-        reset(context);
-    }
-    context.tapes.iter_mut().for_each(Tape::reset);
-    context.arena.reset();
-    context.slots.reset();
-    context.keyed.reset();
-    context.tables.reset();
-    context.transients.reset();
-    context.ranges = core::ptr::null_mut();
-    context.lasting.reset();
-    (context.unknown, context.formatted) = (core::ptr::null(), false);
-    context.first_error.set(core::ptr::null());
+    context.clear();
     unsafe {
         context.next_idle = libc::pthread_getspecific(POOL).cast();
         let (trims, context) = (context.trims, (&raw mut *context).cast());
@@ -114,6 +104,42 @@ pub extern "C-unwind" fn zymase_release(context: *mut Context) {
 const OUT_OF_MEMORY: &CStr = c"out of memory for the values that the derivative saves\n  help: `cargo ad explain` names the loops and arrays that keep it; write the loss as a sum over blocks, or use `zymase::checkpoint`";
 
 impl Context {
+    /// Ends all that it has begun but for parallel loops, and keeps memory for its next use.
+    pub fn clear(&mut self) {
+        crate::deferred::discard_all(self);
+        if let Some(reset) = self.reset_checkpoints.take() {
+            reset(self);
+        }
+        self.tapes.iter_mut().for_each(Tape::reset);
+        self.arena.reset();
+        self.slots.reset();
+        self.keyed.reset();
+        self.tables.reset();
+        self.transients.reset();
+        self.ranges = core::ptr::null_mut();
+        self.lasting.reset();
+        (self.unknown, self.formatted) = (core::ptr::null(), false);
+        self.first_error.set(core::ptr::null());
+    }
+
+    /// Readies it to run rounds of a parallel loop for `parent`.
+    pub fn inherit(&mut self, parent: &Context) {
+        (self.sink, self.watch, self.formatted, self.unknown) = (parent.sink, parent.watch, parent.formatted, parent.unknown);
+    }
+
+    /// Takes what outlives the rounds that `lane` has run.
+    pub fn take_over(&mut self, lane: &mut Context) {
+        self.transients.take_over(&mut lane.transients);
+        self.formatted |= lane.formatted;
+        if self.unknown.is_null() {
+            self.unknown = lane.unknown;
+        }
+    }
+
+    pub fn tape(&mut self, number: usize) -> &mut Tape {
+        &mut self.tapes[number % 8]
+    }
+
     /// The result of an allocation, unless it failed.
     pub fn checked(&self, allocated: *mut u8) -> *mut u8 {
         if allocated.is_null() { self.out_of_memory() } else { allocated }

@@ -6,6 +6,9 @@ pub const READ_WRITE: c_int = 3;
 pub const PRIVATE_ANONYMOUS: c_int = 0x22;
 pub const O_CLOEXEC: c_int = 1 << 19;
 
+/// Larger than any libc's `pthread_mutex_t`. All zeros is unlocked.
+pub type Mutex = [u64; 8];
+
 unsafe extern "C" {
     pub safe fn malloc(size: usize) -> *mut u8;
     pub safe fn calloc(count: usize, size: usize) -> *mut u8;
@@ -22,6 +25,8 @@ unsafe extern "C" {
     pub fn close(file: c_int) -> c_int;
     pub fn write(file: c_int, bytes: *const u8, length: usize) -> isize;
     pub safe fn abort() -> !;
+    pub fn pthread_mutex_lock(mutex: *mut Mutex) -> c_int;
+    pub fn pthread_mutex_unlock(mutex: *mut Mutex) -> c_int;
     pub fn pthread_once(once: *mut c_int, run: extern "C" fn()) -> c_int;
     pub fn pthread_key_create(key: *mut c_uint, at_exit: extern "C" fn(*mut u8)) -> c_int;
     pub fn pthread_getspecific(key: c_uint) -> *mut u8;

@@ -20,6 +20,11 @@ impl Tape {
         self.top.addr() - self.base.addr()
     }
 
+    /// Until it is reset, pops take the first `used` bytes of `other`, and nothing may be pushed.
+    pub fn read_from(&mut self, other: &Tape, used: usize) {
+        self.top = other.base.wrapping_add(used);
+    }
+
     pub fn destroy(&mut self) {
         unsafe { libc::free(self.base) };
     }

@@ -2,6 +2,7 @@
 
 pub mod mlp;
 pub mod reshape_broadcast;
+pub mod sliced_isl;
 #[cfg(feature = "linalg")]
 pub mod spectral_norm;
 pub mod word2vec;

@@ -31,7 +31,7 @@ pub struct Footprint {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Use {
+pub enum Use {
     Read,
     Write,
     ReadPointers,
@@ -249,7 +249,7 @@ pub fn made_at(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Object> {
 }
 
 /// What an instruction does to shadowed objects.
-fn uses_at(analysis: &Analysis<'_>, site: Site<'_>) -> Vec<(Object, Use)> {
+pub fn uses_at(analysis: &Analysis<'_>, site: Site<'_>) -> Vec<(Object, Use)> {
     let (flow, mut uses) = (&analysis.flow, Vec::new());
     let mut note = |is_so: bool, pointer: usize, kind: Use| {
         let shadowed = flow.facts[pointer].objects().filter(|&object| is_so && analysis.activity.is_shadowed(object));

@@ -126,7 +126,8 @@ fn under(instances: &Instances<'_>, call: Site<'_>) -> FxHashSet<Instance> {
     below(instances, instances.all[call.instance].callees.get(&call.inst).copied())
 }
 
-fn below(instances: &Instances<'_>, first: Option<Instance>) -> FxHashSet<Instance> {
+/// `first`, and all that it may call.
+pub fn below(instances: &Instances<'_>, first: Option<Instance>) -> FxHashSet<Instance> {
     let (mut pending, mut found) = (Vec::from_iter(first), FxHashSet::default());
     while let Some(instance) = pending.pop() {
         if found.insert(instance) {

@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows LLVM. What the form does not model is an [`Op::Foreign`] that names its [`Origin`].
 
+pub mod affine;
 mod builder;
 pub mod cfg;
 mod copy;

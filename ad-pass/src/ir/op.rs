@@ -42,6 +42,8 @@ pub enum Op {
     Call(FuncId),
     /// A call to a function that the pass wrote.
     CallGenerated(FuncId),
+    /// Such a function, for the support library to call with a context.
+    AddressOf(FuncId),
     /// A call to this function of the input, which is part of a rule.
     CallRule(Origin),
     /// Likewise, on arrays of `float` that may be shadows. Each shadow is followed by that many `strides`.
@@ -430,4 +432,12 @@ routines! {
     Key "zymase_key",
     AttachSets "zymase_attach_sets",
     Join "zymase_join",
+    BeginLoop "zymase_loop_begin",
+    LoopForward "zymase_loop_forward",
+    LoopTangent "zymase_loop_tangent",
+    LoopAtOnce "zymase_loop_at_once",
+    LoopReverse "zymase_loop_reverse",
+    AddShared "zymase_add_shared",
+    SharedSpan "zymase_shared_span",
+    MoveToShared "zymase_move_to_shared",
 }

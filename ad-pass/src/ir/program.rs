@@ -78,6 +78,9 @@ pub mod parallel {
     pub const BODY: usize = 1;
     pub const ENV: usize = 2;
     pub const RUNNER: usize = 3;
+    pub const OUTPUT: usize = 4;
+    pub const SIZE: usize = 5;
+    pub const PROMISE: usize = 6;
 }
 
 pub struct GlobalData {

@@ -11,6 +11,7 @@ use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::analysis::offsets::Offsets;
 use crate::ir::*;
 use crate::linear::Linear;
+use crate::parallel::Sharing;
 
 /// A copy of more floats than this is reversed by a loop.
 const MOST_UNROLLED: i64 = 12;
@@ -186,11 +187,12 @@ impl Linearizer<'_, '_, '_> {
             let rest = self.b().arithmetic(IntOp::Sub, range.size, copied);
             self.emit_kill(to, rest);
         }
+        let sharing = self.note_sharing(from, range.from);
         let mut singles: Vec<(i64, Type)> = Vec::new();
         for &(at, float) in lanes {
             match at.members(MOST_UNROLLED).filter(|_| self.out.function.as_bits(copied).is_some()) {
                 Some(members) => singles.extend(members.map(|offset| (offset, float))),
-                None => self.copy_lane(to, from, copied, (at, float), may_overlap),
+                None => self.copy_lane([to, from, copied], (at, float), may_overlap, sharing),
             }
         }
         singles.sort_by_key(|single| single.0);
@@ -198,15 +200,26 @@ impl Linearizer<'_, '_, '_> {
         let mut stores = Vec::new();
         for (offset, float) in singles {
             let (out, address) = (self.new_tangent(float), self.b().offset_by(from, offset));
+            self.out.sharing[address] = sharing;
             self.emit(Linear::Load { out, address, align: 1 });
             stores.push(Linear::Store { address: self.b().offset_by(to, offset), input: out, align: 1 });
         }
         stores.into_iter().for_each(|store| self.emit(store));
     }
 
-    fn copy_lane(&mut self, to: Value, from: Value, size: Value, (at, float): (Offsets, Type), may_overlap: bool) {
+    fn copy_lane(
+        &mut self,
+        [to, from, size]: [Value; 3],
+        (at, float): (Offsets, Type),
+        may_overlap: bool,
+        sharing: Sharing,
+    ) {
         let [first, count, stride] = self.strided(size, at, float);
         let args = [self.b().offset(to, first, 1), self.b().offset(from, first, 1), count, stride];
+        if let Sharing::Rounds { doubts } = sharing {
+            let args = args.into_iter().chain([float.bytes(), doubts].map(|number| self.b().size(number))).collect();
+            return self.emit(Linear::Range { op: Op::Support(Routine::MoveToShared), args });
+        }
         let (movers, generated) = (&mut self.shared.movers, &mut *self.shared.generated);
         let mover = *movers
             .entry((float, may_overlap))

@@ -91,6 +91,7 @@ impl Linearizer<'_, '_, '_> {
                 let start = self.shadow_address(pointer, self.stand_in_for_reading());
                 for (lane, out) in (0..).zip(self.define_tangents(result)) {
                     let address = self.b().offset_by(start, lane * float.bytes());
+                    self.note_sharing(address, pointer);
                     self.emit(Linear::Load { out, address, align: alignment(site).min(float.stride() as u32) });
                 }
             }

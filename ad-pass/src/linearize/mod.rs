@@ -13,6 +13,7 @@ mod handles;
 mod kernels;
 mod markers;
 mod memory;
+mod parallel;
 mod products;
 pub mod refusals;
 mod rules;
@@ -27,6 +28,7 @@ use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use crate::linear::{Linear, Linearized, Tangent};
 use crate::mode::Mode;
+use crate::parallel::Loops;
 use crate::report::{Problem, Reporter};
 use carriers::Shadow;
 use cranelift_entity::SecondaryMap;
@@ -45,6 +47,7 @@ pub struct Shared<'a, 'p> {
     analysis: &'a Analysis<'p>,
     reporter: &'a Reporter<'a>,
     checkpoints: &'a Checkpoints,
+    loops: &'a Loops,
     generated: &'a mut Generated,
     diagnostics: &'a mut Vec<Diagnostic>,
     mode: Mode,
@@ -70,7 +73,7 @@ pub fn linearize(
     reporter: &Reporter<'_>,
     mode: Mode,
     table: Table,
-    checkpoints: &Checkpoints,
+    (checkpoints, loops): (&Checkpoints, &Loops),
     generated: &mut Generated,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<(Sweeps, Linearized)> {
@@ -87,6 +90,7 @@ pub fn linearize(
         analysis,
         reporter,
         checkpoints,
+        loops,
         generated,
         diagnostics,
         mode,
@@ -211,6 +215,9 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             self.out.function.blocks[block].insts.clear();
         }
         self.declare_function_params();
+        if self.run_on_threads() {
+            return self.out;
+        }
         self.begin_keys();
         self.cfg.order.iter().skip(1).for_each(|&block| self.declare_block_params(block));
         for &block in &self.cfg.order {

@@ -59,6 +59,7 @@ impl Linearizer<'_, '_, '_> {
     fn shadow_matrix(&mut self, site: Site<'_>, operand: usize, size: Value) -> (Matrix, Value) {
         let args = &site.data.args[operand..];
         let [shadow, flag] = self.shadow_and_flag(args[0]);
+        self.note_sharing(shadow, args[0]);
         ([shadow, args[1], args[2]], self.b().value_or_zero(flag, size))
     }
 

@@ -1,7 +1,7 @@
 //! Reading, writing, listing and linking modules.
 
 use super::Value;
-use inkwell::context::{AsContextRef, Context};
+use inkwell::context::AsContextRef;
 use inkwell::module::Module;
 use inkwell::values::AsValueRef;
 use llvm_sys::LLVMDiagnosticSeverity;
@@ -78,12 +78,15 @@ pub fn parse<'ctx>(context: impl AsContextRef<'ctx>, bytes: &[u8], name: &str) -
 }
 
 /// Reads a module's symbols. A function's body is read by [`Value::materialize`], or when it is linked.
-pub fn open_lazily<'ctx>(context: &'ctx Context, bitcode: &'ctx [u8]) -> Result<Module<'ctx>, LlvmError> {
+pub fn open_lazily<'ctx>(
+    context: impl AsContextRef<'ctx> + Copy,
+    bitcode: &'ctx [u8],
+) -> Result<Module<'ctx>, LlvmError> {
     let mut module = ptr::null_mut();
     // SAFETY: the module owns the buffer, whose bytes live as long as the module can.
-    catch_errors_in(context.raw(), || unsafe {
+    catch_errors_in(context.as_ctx_ref(), || unsafe {
         let buffer = LLVMCreateMemoryBufferWithMemoryRange(bitcode.as_ptr().cast(), bitcode.len(), c"".as_ptr(), 0);
-        LLVMGetBitcodeModuleInContext2(context.raw(), buffer, &mut module)
+        LLVMGetBitcodeModuleInContext2(context.as_ctx_ref(), buffer, &mut module)
     })?;
     Ok(unsafe { Module::new(module) })
 }

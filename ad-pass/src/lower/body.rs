@@ -204,6 +204,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 self.tape(tape).push_bytes(&self.lowerer.e, args[0], args[1]);
             }
             Op::PopBytes { tape } => results.push(self.tape(tape).pop_bytes(&self.lowerer.e, args[0])),
+            Op::AddressOf(function) => results.push(self.lowerer.function(function)),
             Op::CallGenerated(callee) => {
                 let (callee, e) = (self.lowerer.function(callee), &self.lowerer.e);
                 for (arg, ty) in args.iter_mut().zip(self.types(&data.args)) {

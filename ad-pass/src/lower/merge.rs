@@ -32,7 +32,9 @@ fn describe(function: &Function) -> (String, Vec<FuncId>) {
         for inst in data.insts.iter().map(|&inst| &function.insts[inst]) {
             let mut op = without_zone(inst.op);
             match &mut op {
-                Op::CallGenerated(callee) => callees.push(std::mem::replace(callee, FuncId::from_u32(0))),
+                Op::CallGenerated(callee) | Op::AddressOf(callee) => {
+                    callees.push(std::mem::replace(callee, FuncId::from_u32(0)))
+                }
                 Op::Push { channel, .. } | Op::Pop(channel) => {
                     let next = channels.len() as u32;
                     channel.id = *channels.entry(channel.id).or_insert(next);
@@ -75,6 +77,7 @@ pub fn merge_alike(generated: &Generated) -> Option<Generated> {
         for inst in function.insts.values_mut() {
             inst.op = match inst.op {
                 Op::CallGenerated(callee) => Op::CallGenerated(kept[callee.as_u32() as usize]),
+                Op::AddressOf(callee) => Op::AddressOf(kept[callee.as_u32() as usize]),
                 op if copies[id] > 1 => without_zone(op),
                 op => op,
             };

@@ -11,11 +11,12 @@ use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use crate::lift::Lifted;
 use crate::llvm::{self, Emitter, Layout, LlvmError, ModuleExt, Ty};
-use crate::prepare::{HUGE, link_library};
+use crate::prepare::HUGE;
 use crate::program::declarations::INACTIVE_PREFIX;
 use cranelift_entity::SecondaryMap;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
+use rustc_hash::FxHashSet;
 use scalars::llvm_type;
 
 const SUPPORT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
@@ -198,10 +199,16 @@ pub fn link_support(module: &Module<'_>) -> Result<(), LlvmError> {
         e.call_named("llvm.trap", &[], e.result_type(&[]), None);
         e.unreachable();
     }
-    link_library(module, SUPPORT)?;
-    for symbol in
-        module.symbols().into_iter().filter(|symbol| !symbol.is_declaration() && symbol.name().starts_with("zymase_"))
-    {
+    // The linker then reads only the functions that are used.
+    let library = llvm::open_lazily(module.get_context(), SUPPORT)?;
+    library.adopt_target(module);
+    let mut names = FxHashSet::default();
+    for symbol in library.symbols().into_iter().filter(|symbol| !symbol.is_declaration() && !symbol.is_local()) {
+        symbol.set_linkage(LLVMLinkOnceODRLinkage);
+        names.insert(symbol.name());
+    }
+    module.absorb(library)?;
+    for symbol in module.symbols().into_iter().filter(|symbol| names.contains(&symbol.name())) {
         if symbol.is_variable() {
             symbol.export_to_program();
         }

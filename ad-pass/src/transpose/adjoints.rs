@@ -43,7 +43,9 @@ impl Transposer<'_, '_, '_> {
             }
             Linear::Load { out, address, align, .. } => {
                 let Some(adjoint) = self.take(out) else { return };
-                let (access, address, mut b) = (self.access(address, align), self.fetch(address), self.b());
+                let access = self.access(address, align);
+                let Some(address) = self.place_to_add(address, self.tangents[out].block, adjoint) else { return };
+                let mut b = self.b();
                 let before = b.value(Op::Load(access), &[address], b.ty(adjoint));
                 let after = b.add_adjoints(before, adjoint);
                 b.effect(Op::Store(access), &[address, after]);
@@ -74,8 +76,9 @@ impl Transposer<'_, '_, '_> {
                 self.b().effect(Op::Support(Routine::FailIf), &args);
             }
             Linear::Range { op, ref args } => {
-                let args: Values = args.iter().map(|&arg| self.fetch(arg)).collect();
-                self.b().effect(op, &args);
+                let mut fetched: Values = args.iter().map(|&arg| self.fetch(arg)).collect();
+                self.redirect_product(op, args, &mut fetched);
+                self.b().effect(op, &fetched);
             }
             Linear::Through { transpose, ref args, ref outs, ref inputs, .. } => {
                 let mut operands: Values = args.iter().map(|&arg| self.fetch(arg)).collect();

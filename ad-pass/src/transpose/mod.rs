@@ -11,6 +11,7 @@ mod loops;
 mod program;
 mod remarks;
 mod residuals;
+mod shared;
 mod snapshots;
 mod stencils;
 mod stops;
@@ -23,6 +24,7 @@ use crate::analysis::stability::Changes;
 use crate::ir::cfg::{Cfg, Loop};
 use crate::ir::*;
 use crate::linear::{Linear, Linearized, Tangent, TangentData};
+use crate::parallel::Sharing;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use early::Frame;
 use program::Whole;
@@ -54,7 +56,7 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
     }
     let stops = Stops::new(code, &cfg);
     let levels = vec![Level { round: None, state: State { block: start, ..State::default() } }];
-    let Linearized { instance, function, tangents, ops, zones, params_of, params, results, .. } = code;
+    let Linearized { instance, function, tangents, ops, zones, sharing, params_of, params, results, .. } = code;
     let (frame, records, reserved, rounds, strips, in_strips, snapshots, changes, plans) = Default::default();
     let (instance, cfg) = (*instance, &cfg);
     let transposer = Transposer {
@@ -64,6 +66,7 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
         tangents,
         ops,
         zones,
+        sharing,
         params_of,
         cfg,
         stops,
@@ -110,6 +113,7 @@ struct Transposer<'a, 'w, 'p> {
     tangents: &'a PrimaryMap<Tangent, TangentData>,
     ops: &'a SecondaryMap<Block, Vec<Linear>>,
     zones: &'a SecondaryMap<Value, Option<u8>>,
+    sharing: &'a SecondaryMap<Value, Sharing>,
     params_of: &'a SecondaryMap<Tangent, Option<Value>>,
     /// Of the forward code alone.
     cfg: &'a Cfg,

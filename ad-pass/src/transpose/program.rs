@@ -47,6 +47,12 @@ impl Whole<'_, '_> {
         })
     }
 
+    /// A callee, the forward function that it is a variant of, and which.
+    fn variant(&self, callee: FuncId) -> (FuncId, FuncId, Sweep) {
+        let original = self.at_once.iter().find(|pair| pair.1 == callee);
+        original.map_or((callee, callee, Sweep::Later), |pair| (callee, pair.0, Sweep::AtOnce))
+    }
+
     pub fn new_list(&mut self, objects: &[Object]) -> i64 {
         self.lists.push(objects.to_vec());
         self.lists.len() as i64 - 1
@@ -83,7 +89,8 @@ pub fn transpose_all(
 ) -> Vec<Diagnostic> {
     drop_empty_reverses(&mut all);
     let (root, regions) = (all[0].0, Regions::new(analysis));
-    let mut whole = Whole { settings, regions, reporter, generated, at_once: Vec::new(), lists: Vec::new() };
+    let at_once = all.iter().flat_map(|(_, code)| &code.at_once).copied().collect();
+    let mut whole = Whole { settings, regions, reporter, generated, at_once, lists: Vec::new() };
     let by_forward: FxHashMap<FuncId, &(Sweeps, Linearized)> =
         all.iter().map(|entry| (entry.0.forward, entry)).collect();
     let (mut plans, mut seen, mut written) = (Vec::<LoopPlan>::new(), FxHashSet::default(), Vec::new());
@@ -95,16 +102,13 @@ pub fn transpose_all(
         }
         let Some((sweeps, code)) = by_forward.get(&original) else {
             // A reverse function calls nothing new, but a checkpoint's calls the forward code that it replays.
-            pending.extend(callees(&whole.generated.functions[id]).map(|callee| (callee, callee, Sweep::Later)));
+            pending.extend(callees(&whole.generated.functions[id]).map(|callee| whole.variant(callee)));
             continue;
         };
         let mut code = code.clone();
         let (start, loops) = transpose(&mut code, sweep, &mut whole);
         plans.extend(loops);
-        for callee in callees(&code.function) {
-            let original = whole.at_once.iter().find(|pair| pair.1 == callee);
-            pending.push(original.map_or((callee, callee, Sweep::Later), |pair| (callee, pair.0, Sweep::AtOnce)));
-        }
+        pending.extend(callees(&code.function).map(|callee| whole.variant(callee)));
         if sweep == Sweep::Later {
             let mut reverse = code.function.clone();
             reverse.name.insert_str(0, "reverse.");
@@ -121,7 +125,9 @@ pub fn transpose_all(
 }
 
 fn callees(function: &Function) -> impl Iterator<Item = FuncId> + '_ {
-    function.insts.values().filter_map(|data| if let Op::CallGenerated(callee) = data.op { Some(callee) } else { None })
+    function.insts.values().filter_map(|data| {
+        if let Op::CallGenerated(callee) | Op::AddressOf(callee) = data.op { Some(callee) } else { None }
+    })
 }
 
 /// Removes the calls to reverse functions that would do nothing.

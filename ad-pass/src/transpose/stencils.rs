@@ -79,7 +79,7 @@ fn hand_back(code: &mut Linearized, cfg: &Cfg, of: Loop, stencil: Stencil) {
             code.new_tangent(shape.preheader, ty),
             code.function.at(shape.preheader).offset_by(start, -rounds * stride),
         );
-        code.zones[address] = code.zones[ahead];
+        (code.zones[address], code.sharing[address]) = (code.zones[ahead], code.sharing[ahead]);
         code.emit(shape.preheader, Linear::Load { out, address, align: 1 });
         window.push(code.new_tangent(shape.preheader, ty));
         entering.push((window[window.len() - 1], Some(out)));

@@ -1,33 +1,13 @@
 //! The examples' losses against values and gradients from JAX.
 
-use ndarray::{Array1, Array2, NdFloat};
-use serde_json::Value;
+use ndarray::{Array2, NdFloat};
 use zymase::Float;
 use zymase_examples::mlp::{self, Network, Samples};
 use zymase_examples::reshape_broadcast;
 use zymase_examples::word2vec::loss::{Pairs, row_iterator, scalar_loop, whole_array};
+use zymase_tests::expected::{case, matrix, numbers, vector};
 use zymase_tests::modes::{direction, value_and_grad, value_and_grad_along};
 use zymase_tests::{NARROW, WIDE, assert_within, bits};
-
-fn case(name: &str) -> Value {
-    serde_json::from_str::<Value>(include_str!("../../data/expected.json")).unwrap()[name].take()
-}
-
-fn numbers(value: &Value) -> Vec<f64> {
-    match value {
-        Value::Array(items) => items.iter().flat_map(numbers).collect(),
-        Value::Bool(flag) => vec![f64::from(*flag)],
-        number => vec![number.as_f64().unwrap()],
-    }
-}
-
-fn vector<T: NdFloat>(value: &Value) -> Array1<T> {
-    numbers(value).into_iter().map(|number| T::from(number).unwrap()).collect()
-}
-
-fn matrix<T: NdFloat>(value: &Value) -> Array2<T> {
-    vector(value).into_shape_with_order((value.as_array().unwrap().len(), numbers(&value[0]).len())).unwrap()
-}
 
 fn check_word2vec<T: NdFloat + Float>(loss: impl Fn(&Array2<T>, &Array2<T>, &Pairs<T>) -> T, tolerance: f64) {
     let case = case("word2vec");

@@ -133,12 +133,11 @@ pub fn zip<A: Owned, D: Dimension, V: Visitor<M, N>, const M: usize, const N: us
         let targets = targets.map(|x| x.as_slice_memory_order_mut().expect("it is contiguous"));
         return <[A]>::zip(targets, sources.map(|x| x.as_slice_memory_order().expect("it is contiguous")), visitor);
     }
-    let indices = ndarray::indices(first.raw_dim());
-    let (mut targets, mut sources) = (targets.map(ArrayRef::iter_mut), sources.map(ArrayRef::iter));
-    for index in indices {
-        let targets = targets.each_mut().map(|x| x.next().expect("the shapes are equal"));
-        let sources = sources.each_mut().map(|x| x.next().expect("the shapes are equal"));
-        A::zip(targets, sources, visitor).map_err(|stop| stop.at_indices(index.into_dimension().slice()))?;
+    // By index: in ndarray's iterators a pointer shares its bytes with a length, which would slow a derivative down.
+    let (indices, mut targets) = (ndarray::indices(first.raw_dim()), targets);
+    for index in indices.into_iter().map(IntoDimension::into_dimension) {
+        let targets = targets.each_mut().map(|x| &mut x[index.clone()]);
+        A::zip(targets, sources.map(|x| &x[index.clone()]), visitor).map_err(|stop| stop.at_indices(index.slice()))?;
     }
     Ok(())
 }

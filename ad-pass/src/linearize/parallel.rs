@@ -1,0 +1,136 @@
+//! A parallel loop's derivative: calls of `support/loops.rs`, which runs the sweeps of the body on threads.
+
+use super::{Linearizer, Sweeps};
+use crate::analysis::Form;
+use crate::diagnostic::Severity;
+use crate::ir::parallel::*;
+use crate::ir::*;
+use crate::linear::Linear;
+use crate::parallel::{Plan, Sharing};
+use crate::report::Problem;
+use cranelift_entity::SecondaryMap;
+
+/// What the generated functions of a body take and give, besides the program's own operands and result.
+#[derive(Clone, Copy)]
+struct Body {
+    has_shadow: bool,
+    has_tangent: bool,
+}
+
+impl Linearizer<'_, '_, '_> {
+    /// Writes the whole function and returns true, if it is a loop that keeps its threads.
+    pub(super) fn run_on_threads(&mut self) -> bool {
+        if self.shared.loops.is_in_round(self.instance) {
+            self.out.sharing = SecondaryMap::with_default(Sharing::UNKNOWN);
+        }
+        let Some(plan) = self.shared.loops.plan_of(self.instance) else { return false };
+        self.remark(match plan {
+            Ok(Plan::Forward) => "runs on threads".to_owned(),
+            Ok(Plan::AtOnce) => "both sweeps run on threads, and each block is reversed at once".to_owned(),
+            Ok(Plan::Taped) => "both sweeps run on threads, and each block keeps its tape".to_owned(),
+            Err(obstacle) => format!("runs on one thread, because {obstacle}"),
+        });
+        plan.map(|plan| self.fork(plan)).is_ok()
+    }
+
+    /// Records who else may add to `address`, which is in the shadow of `pointer`.
+    pub(super) fn note_sharing(&mut self, address: Value, pointer: Value) -> Sharing {
+        let sharing = self.shared.loops.sharing(self.analysis, self.instance, self.node(pointer));
+        self.out.sharing[address] = sharing;
+        sharing
+    }
+
+    fn remark(&mut self, words: String) {
+        let instances = &self.analysis.flow.instances;
+        let place = instances.all[self.instance].caller.expect("a loop is not the root");
+        let problem = Problem { cause: format!("parallel loop: {words}"), help: "" };
+        let remark = self.shared.reporter.at(instances, place, Severity::Remark, problem);
+        let known = &mut *self.shared.diagnostics;
+        if !known.iter().any(|known| known.cause == remark.cause && known.chain.first() == remark.chain.first()) {
+            known.push(remark);
+        }
+    }
+
+    fn fork(&mut self, plan: Plan) {
+        let (analysis, instances) = (self.analysis, &self.analysis.flow.instances);
+        let callee = *instances.all[self.instance].callees.values().next().expect("a loop has a body");
+        let Sweeps { forward, reverse } = self.shared.sweeps[callee].expect("only its body gives a loop work");
+        let has_tangent = |instance| instances.returned(instance).any(|node| analysis.form(node) != Form::Constant);
+        let body = Body {
+            has_shadow: instances.params(callee).take(1).any(|env| analysis.form(env) == Form::Shadow),
+            has_tangent: has_tangent(callee),
+        };
+        let first = if plan == Plan::AtOnce { self.shared.generated.reserve() } else { forward };
+        self.out.at_once.extend((first != forward).then_some((forward, first)));
+
+        let args = instances.function(self.instance).params();
+        let [shadow, output] = [ENV, OUTPUT].map(|operand| self.shadow_for(args[operand], false));
+        let first = self.address_of(body.first_sweep(first, plan));
+        let second = match plan {
+            Plan::Taped => self.address_of(body.reverse_sweep(reverse)),
+            _ => self.out.function.zero(Type::Ptr),
+        };
+        let mut b = self.b();
+        let tape = b.size(instances.program.nesting().into());
+        let operands = [args[COUNT], args[RUNNER], args[ENV], shadow, output, args[SIZE], first, second, tape];
+        let state = b.support(Routine::BeginLoop, &operands, Type::Ptr);
+        let routine = if plan == Plan::AtOnce { Routine::LoopAtOnce } else { Routine::LoopForward };
+        let mut inst = b.inst(Op::Support(routine), &[state], &[Type::F64]);
+        let value = b.function.insts[inst].results[0];
+        if plan == Plan::Forward {
+            inst = b.effect(Op::Support(Routine::LoopTangent), &[state]);
+        }
+
+        let (out, transpose) = (self.new_tangent(Type::F64), Op::Support(Routine::LoopReverse));
+        self.emit(Linear::Through { inst, transpose, args: [state][..].into(), outs: vec![out], inputs: Vec::new() });
+        self.out.results.extend(has_tangent(self.instance).then_some(out));
+        self.out.function.blocks[self.block].exit = Exit::ret(&[value]);
+    }
+
+    fn address_of(&mut self, task: Function) -> Value {
+        let task = self.shared.generated.functions.push(task);
+        self.b().value(Op::AddressOf(task), &[], Type::Ptr)
+    }
+}
+
+const NUMBER: Access = Access { align: 8, space: Space::Any, ordered: false, stable: false, keyed: false, zone: None };
+
+/// A `Task` of `support/loops.rs`. `write` gets its parameters, and gives its result.
+fn task(write: impl FnOnce(&mut Builder<'_>, [Value; 4]) -> Value) -> Function {
+    let mut function = Function::new("round".to_owned(), None);
+    let entry = function.entry;
+    let params = [Type::Ptr, Type::Ptr, Type::I64, Type::Ptr].map(|ty| function.add_param(entry, ty));
+    let result = write(&mut function.at(entry), params);
+    (function.blocks[entry].exit, function.results) = (Exit::ret(&[result]), vec![Type::F64]);
+    function
+}
+
+impl Body {
+    fn seed(self, b: &mut Builder<'_>, number: Value) -> Option<Value> {
+        self.has_tangent.then(|| b.value(Op::Load(NUMBER), &[number], Type::F64))
+    }
+
+    fn first_sweep(self, callee: FuncId, plan: Plan) -> Function {
+        task(|b, [env, shadow, index, number]| {
+            let mut args = vec![env, index];
+            args.extend(self.has_shadow.then_some(shadow));
+            if plan == Plan::AtOnce {
+                args.extend(self.seed(b, number));
+            }
+            let call = b.inst(Op::CallGenerated(callee), &args, &[Type::F64]);
+            if plan == Plan::Forward && self.has_tangent {
+                let tangent = b.function.add_result(call, Type::F64);
+                b.effect(Op::Store(NUMBER), &[number, tangent]);
+            }
+            b.function.insts[call].results[0]
+        })
+    }
+
+    fn reverse_sweep(self, callee: FuncId) -> Function {
+        task(|b, [.., number]| {
+            let seed = self.seed(b, number);
+            b.effect(Op::CallGenerated(callee), seed.as_slice());
+            b.function.zero(Type::F64)
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! Adjoints that wait, in `f64`, to be added to single floats of shadow memory.
+//!
+//! Each float has one cell, so its sum does not depend on where in a page the float happens to lie.
+
+use crate::context::Context;
+use crate::libc;
+use crate::map::Map;
+
+const CELLS: usize = 16;
+/// Marks the key of a page of `f32`s.
+const NARROW: usize = 1 << 63;
+
+type Page = [f64; CELLS];
+
+/// All zeros is empty.
+pub struct Pages {
+    pages: Map<Page>,
+    /// About how many cells are in use. Unlike the number of pages, it is the same on every run.
+    pub cells: usize,
+}
+
+impl Pages {
+    #[inline(always)]
+    pub fn add(&mut self, context: &Context, address: *mut u8, width: usize, amount: f64) {
+        let (shift, tag) = if width == 4 { (2, NARROW) } else { (3, 0) };
+        let index = (address.addr() >> shift) % CELLS;
+        let key = (address.expose_provenance() - (index << shift)) | tag;
+        let page = self.pages.find(key, |_| true).unwrap_or_else(|| self.create(context, key));
+        let cell = unsafe { &mut (*page)[index] };
+        self.cells += usize::from(*cell == 0.0);
+        *cell += amount;
+    }
+
+    #[inline(never)]
+    fn create(&mut self, context: &Context, key: usize) -> *mut Page {
+        self.pages.reserve(context, 1);
+        let page = context.checked(libc::malloc(size_of::<Page>())).cast::<Page>();
+        unsafe { page.write([0.0; CELLS]) };
+        self.pages.insert(key, page);
+        page
+    }
+
+    /// Leaves `other` empty.
+    pub fn absorb(&mut self, context: &Context, other: &mut Pages) {
+        if self.pages.count < other.pages.count {
+            core::mem::swap(self, other);
+        }
+        if other.pages.count != 0 {
+            self.pages.reserve(context, other.pages.count);
+        }
+        self.cells += core::mem::take(&mut other.cells);
+        other.pages.drain(|key, page| match self.pages.find(key, |_| true) {
+            None => self.pages.insert(key, page),
+            Some(own) => unsafe {
+                for (cell, amount) in (*own).iter_mut().zip(*page) {
+                    self.cells = self.cells.wrapping_sub(usize::from((*cell != 0.0) & (amount != 0.0)));
+                    *cell += amount;
+                }
+                libc::free(page.cast());
+            },
+        });
+    }
+
+    /// Visits the address, width and amount of each float whose amount is not zero.
+    pub fn for_each(&self, mut visit: impl FnMut(*mut u8, usize, f64)) {
+        self.pages.for_each(|key, page| {
+            let width = if key & NARROW != 0 { 4 } else { 8 };
+            let first = core::ptr::with_exposed_provenance_mut::<u8>(key & !NARROW);
+            let cells = unsafe { &*page }.iter().enumerate().filter(|cell| *cell.1 != 0.0);
+            cells.for_each(|(index, &amount)| visit(first.wrapping_add(index * width), width, amount));
+        });
+    }
+
+    pub fn clear(&mut self) {
+        self.pages.drain(|_, page| unsafe { libc::free(page.cast()) });
+        self.cells = 0;
+    }
+}

@@ -1,0 +1,107 @@
+//! What one round of a parallel loop adds to shadows that other rounds may add to as well.
+//!
+//! It is kept apart, in memory that follows the floats touched and not the size of their arrays.
+
+use crate::context::Context;
+use crate::pages::Pages;
+use crate::spans::{Shape, Spans, read_float, write_float};
+
+/// Past this size, spans are taken to overlap.
+const MOST_SPAN_BYTES: usize = 32 << 20;
+
+/// All zeros is empty.
+pub struct Pending {
+    spans: Spans,
+    pages: Pages,
+}
+
+impl Pending {
+    /// Ends the life of every pointer into it.
+    pub fn tidy(&mut self, context: &Context) {
+        self.spans.spill(context, &mut self.pages, self.spans.bytes > MOST_SPAN_BYTES);
+    }
+
+    /// Leaves `later` empty. Both are tidy.
+    pub fn absorb(&mut self, context: &Context, later: &mut Pending) {
+        self.spans.absorb(context, &mut later.spans);
+        self.pages.absorb(context, &mut later.pages);
+        if self.spans.bytes > MOST_SPAN_BYTES {
+            self.tidy(context);
+        }
+    }
+
+    /// Roughly, but the same on every run.
+    pub fn bytes(&self) -> usize {
+        self.spans.bytes + 16 * self.pages.cells
+    }
+
+    /// Adds it all, times `factor`, where `context` would add it.
+    pub fn apply(&self, context: *mut Context, factor: f64) {
+        if unsafe { (*context).lane.is_in_round() } {
+            self.for_each(|address, width, amount| zymase_add_shared(context, address, width, usize::MAX, factor * amount));
+        } else {
+            self.for_each(|address, width, amount| add_in_place(address, width, factor * amount));
+        }
+    }
+
+    fn for_each(&self, mut visit: impl FnMut(*mut u8, usize, f64)) {
+        self.spans.for_each(&mut visit);
+        self.pages.for_each(visit);
+    }
+
+    pub fn clear(&mut self) {
+        self.spans.clear();
+        self.pages.clear();
+    }
+}
+
+#[inline(always)]
+fn add_in_place(address: *mut u8, width: usize, amount: f64) {
+    write_float(address, width, read_float(address, width) + amount);
+}
+
+/// Adds to one adjoint. `doubts` are as for `Lane::owns`.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_add_shared(context: *mut Context, address: *mut u8, width: usize, doubts: usize, amount: f64) {
+    unsafe {
+        if (*context).lane.owns(address, doubts) {
+            add_in_place(address, width, amount);
+        } else if amount != 0.0 {
+            (*context).lane.pending().pages.add(&*context, address, width, amount);
+        }
+    }
+}
+
+/// Where to add the adjoints of a `Shape`: at `start` if the round owns that, and otherwise in consecutive floats.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_shared_span(
+    context: *mut Context, start: *mut u8, count: usize, step: isize, lines: usize, line: isize, width: usize, doubts: usize, is_whole: usize,
+) -> *mut u8 {
+    unsafe {
+        if count == 0 || lines == 0 || (*context).lane.owns(start, doubts) {
+            return start;
+        }
+        let (shape, recent) = (Shape { start, count, step, lines, line, width }, (*context).lane.recent());
+        (*context).lane.pending().spans.floats_for(&*context, recent, shape, is_whole != 0)
+    }
+}
+
+/// The transpose of a strided copy: each adjoint moves from `to` and is added at `from`.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_move_to_shared(
+    context: *mut Context, to: *mut u8, from: *mut u8, count: usize, stride: usize, width: usize, doubts: usize,
+) {
+    let move_one = |index: usize, target: *mut u8| {
+        let amount = read_float(to.wrapping_add(index * stride), width);
+        write_float(to.wrapping_add(index * stride), width, 0.0);
+        add_in_place(target, width, amount);
+    };
+    let span = zymase_shared_span(context, from, count, stride as isize, 1, 0, width, doubts, 1);
+    if span != from {
+        (0..count).for_each(|index| move_one(index, span.wrapping_add(index * width)));
+    } else {
+        // An adjoint must leave its place before another arrives there.
+        let indices = (0..count).map(|index| if from <= to { index } else { count - 1 - index });
+        indices.for_each(|index| move_one(index, from.wrapping_add(index * stride)));
+    }
+}

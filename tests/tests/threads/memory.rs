@@ -1,0 +1,48 @@
+//! How much memory a derivative takes, measured in a process that does nothing else.
+
+use std::process::Command;
+use std::{env, fs};
+
+use zymase::{grad, grad_into, par};
+use zymase_tests::assert_close;
+
+use crate::{POOLS, on_worker};
+
+const ALONE: &str = "ZYMASE_TEST_ALONE";
+
+fn peak_megabytes() -> usize {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    peak.unwrap().parse::<usize>().unwrap() >> 10
+}
+
+#[track_caller]
+fn within_megabytes<R: Send>(limit: usize, f: impl FnOnce() -> R + Send) -> R {
+    let (before, result) = (peak_megabytes(), POOLS[2].install(f));
+    let growth = peak_megabytes() - before;
+    assert!(growth <= limit || option_env!("ZYMASE_FORCE_FALLBACK") == Some("1"), "it took {growth} MB");
+    result
+}
+
+#[test]
+fn sums_and_gathers_take_little() {
+    if env::var_os(ALONE).is_none() {
+        let mut alone = Command::new(env::current_exe().unwrap());
+        let output = alone.args(["--exact", "memory::sums_and_gathers_take_little"]).env(ALONE, "1").output().unwrap();
+        let report = String::from_utf8_lossy(&output.stdout);
+        return assert!(output.status.success() && report.contains("1 passed"), "{report}");
+    }
+    // A tape would take 32 MB or more.
+    let root = |x: &f64| par::sum(4_000_000, |i| (x + (on_worker(i) % 2) as f64).exp()).sqrt();
+    assert_close(&within_megabytes(12, || grad(root, &0.0)), &[(2e6 * (1.0 + 1_f64.exp())).sqrt() / 2.0]);
+
+    // Each table has 64 MB, and every page of it is touched.
+    let (table, mut gradient) = (vec![3.0; 8 << 20], vec![1.0; 8 << 20]);
+    let gather = |table: &[f64]| par::sum(1 << 14, |i| table[on_worker(i) * 7919 % (1 << 14) * 512].powi(2));
+    within_megabytes(12, || grad_into(gather, &table[..], &mut gradient));
+    assert!(gradient.iter().enumerate().all(|(index, &it)| it == if index % 512 == 0 { 7.0 } else { 1.0 }));
+
+    // An array for each row of the triangle would add up to 100 MB.
+    let pairs = |x: &[f64]| par::sum(x.len(), |i| x[on_worker(i) + 1..].iter().chain(&x[..i]).sum::<f64>());
+    assert_eq!(within_megabytes(12, || grad(pairs, &table[..3600])), [3599.0; 3600]);
+}
