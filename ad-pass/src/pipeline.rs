@@ -3,7 +3,7 @@
 use crate::analysis::Analysis;
 use crate::checkpoint::Checkpoints;
 use crate::forward::forward_all;
-use crate::ir::{Counters, Generated, verify::verify};
+use crate::ir::{Counters, Generated, Marker, Op, verify::verify};
 use crate::lift::lift;
 use crate::linearize::linearize;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
@@ -215,6 +215,8 @@ impl<'ctx> Pipeline<'_, 'ctx> {
                 split: is_split,
                 planning: self.options.tuning.planning,
                 is_final,
+                stays_scalar: !self.options.tuning.fast_math
+                    && analysis.flow.instances.sites().any(|site| site.data.op == Op::Marker(Marker::Export)),
                 replayed: &checkpoints.replayed,
             };
             self.outcome.diagnostics.extend(transpose_all(linearized, &analysis, &reporter, settings, &mut generated));

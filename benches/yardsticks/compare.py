@@ -51,7 +51,8 @@ def build_rust() -> Path:
     folder = TARGET / "compare" / "native"
     output(["cargo", "build", "--profile", "tool", "--package", "zymase-cli"])
     build: Command = [TARGET / "tool" / "cargo-ad", "ad", "build", "--release", "--target-dir", folder]
-    output([*build, "--package", "zymase-benches", "--bin", "yardsticks"], RUSTFLAGS="-Ctarget-cpu=native")
+    program = ["--package", "zymase-benches", "--no-default-features", "--bin", "yardsticks"]
+    output([*build, *program], RUSTFLAGS="-Ctarget-cpu=native")
     return folder / "release" / "yardsticks"
 
 

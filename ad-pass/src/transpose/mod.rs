@@ -181,7 +181,8 @@ impl Transposer<'_, '_, '_> {
         for &block in blocks.iter().rev().filter(|&&block| cfg.innermost[block] == level) {
             let Some(mut paths) = arrived.remove(&block).filter(|_| self.stops.is_stop(block)) else { continue };
             let keeps_record = matches!(paths[..], [(_, true)]);
-            let is_done = self.reverse_before_merge(block, &mut paths);
+            // A loop vectorises better with its paths merged first.
+            let is_done = self.whole.settings.stays_scalar && self.reverse_before_merge(block, &mut paths);
             *self.state() = if paths.len() == 1 {
                 paths.remove(0).0
             } else {

@@ -23,6 +23,8 @@ pub struct Settings<'w> {
     /// There is one direction, and no derivative will be taken of this one. Only then may the reverse sweep look at an
     /// adjoint's value, or leave adjoints to the support library.
     pub is_final: bool,
+    /// The caller gets the value, so its sums keep their order, and LLVM vectorises no loop that is reversed at once.
+    pub stays_scalar: bool,
     /// The instances that run under a checkpoint.
     pub replayed: &'w FxHashSet<Instance>,
 }

@@ -62,7 +62,7 @@ impl Spectrum {
         let (direction, mut u, mut v) = (constant_copy(da), self.u.clone(), self.v.clone());
         for first in (0..self.size()).filter(|&index| self.groups[index] == index && self.is_degenerate(index)) {
             let count = self.groups[first..].iter().take_while(|&&group| group == first).count();
-            let (old_u, old_v) = (columns(&self.u, first, count), columns(&self.v, first, count));
+            let (old_u, old_v) = (self.u.columns(first, count), self.v.columns(first, count));
             let moved = direction.times(&old_v);
             let (new_u, turn) = if first < self.rank {
                 self.split_tie(&old_u, &moved)
@@ -88,7 +88,7 @@ impl Spectrum {
 
     /// A value that stays zero gets no vector in `u`, since the one at hand need not be orthogonal to the others.
     fn split_zeros(&self, moved: &Matrix, scale: f64) -> (Matrix, Matrix) {
-        let range = columns(&self.u, 0, self.rank);
+        let range = self.u.columns(0, self.rank);
         let outside = moved.plus(-1.0, &range.times(&range.transposed_times(moved)));
         let split = Spectrum::of_tall(&outside, f64::EPSILON, self.caller);
         let grows: Vec<f64> = split.values.iter().map(|&value| f64::from(value > self.tolerance * scale)).collect();
@@ -102,10 +102,6 @@ impl Spectrum {
         let expected = |index: usize| if index < self.rank { slopes[self.groups[index]] } else { 0.0 };
         (0..self.size()).all(|index| (slopes[index] - expected(index)).abs() <= room)
     }
-}
-
-fn columns(of: &Matrix, first: usize, count: usize) -> Matrix {
-    Matrix::from_fn(of.rows, count, |row, column| of[(row, first + column)])
 }
 
 fn set_columns(of: &mut Matrix, first: usize, to: &Matrix) {

@@ -63,7 +63,9 @@ struct Writer<'a>(&'a mut [f64]);
 impl<'a> Writer<'a> {
     fn write(&mut self, rows: usize, columns: usize, entry: impl Fn(usize, usize) -> f64) {
         let places = self.0.split_off_mut(..rows * columns).expect("the caller has made room");
-        places.iter_mut().enumerate().for_each(|(index, place)| *place = entry(index / columns, index % columns));
+        for (row, places) in places.chunks_exact_mut(columns.max(1)).enumerate() {
+            places.iter_mut().enumerate().for_each(|(column, place)| *place = entry(row, column));
+        }
     }
 }
 

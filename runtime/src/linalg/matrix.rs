@@ -59,6 +59,10 @@ impl Matrix {
         Array2::from_shape_vec((self.rows, self.columns), narrowed(self.entries)).expect("it has that many entries")
     }
 
+    pub fn columns(&self, first: usize, count: usize) -> Self {
+        Self::from_fn(self.rows, count, |row, column| self[(row, first + column)])
+    }
+
     pub fn transposed(&self) -> Self {
         Self::from_fn(self.columns, self.rows, |row, column| self[(column, row)])
     }

@@ -29,8 +29,11 @@ impl Spectrum {
 
     /// `u diag(weights) vᵀ`: the gradient of a function of the values. It has a derivative where `u` and `v` may not.
     fn gradient(&self, a: &Matrix, weights: &[f64]) -> Matrix {
-        let scaled = self.u.with_columns_scaled(&self.without_zeros(&constant_copy(&weights.to_vec())));
-        Call::begin(&(a, weights)).finish(scaled.times_transposed(&self.v), self)
+        let fixed = self.without_zeros(&constant_copy(&weights.to_vec()));
+        // Often only the largest values count.
+        let used = fixed.iter().rposition(|&weight| weight != 0.0).map_or(0, |last| last + 1);
+        let (u, v) = (self.u.columns(0, used).with_columns_scaled(&fixed), self.v.columns(0, used));
+        Call::begin(&(a, weights)).finish(u.times_transposed(&v), self)
     }
 
     /// `numerator / (values[j] - values[i])`, or zero at a tie.

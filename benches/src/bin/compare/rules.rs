@@ -17,7 +17,7 @@ const MOST_OVER_PRODUCT: f64 = 3.3;
 const SAMPLES: usize = 1_000_000;
 
 pub fn measure(jax: &Installation, rounds: usize) -> Result<()> {
-    println!("\nThe gradient of a 512 x 512 product in both operands");
+    println!("\nThe gradient in both operands of a weighted sum of a 512 x 512 product");
     product::<f32>(rounds)?;
     product::<f64>(rounds)?;
     penalised_layer(jax, rounds)?;
@@ -31,16 +31,18 @@ fn uniform(seed: u64, shape: (usize, usize), low: f32, high: f32) -> Array2<f32>
 
 fn product<T: NdFloat + Float + From<f32>>(rounds: usize) -> Result<()> {
     let [a, b, seed] = [0, 1, 2].map(|seed| uniform(seed, (512, 512), -1.0, 1.0).mapv(<T as From<f32>>::from));
-    let gradient = || zymase::vjp(|(a, b)| a.dot(*b), black_box(&(&a, &b)), &seed).1;
-    let (da, db) = gradient();
-    let errors = (da - seed.dot(&b.t())).into_iter().chain(db - a.t().dot(&seed));
-    ensure!(errors.into_iter().all(|error| error.abs() < 1e-3.into()), "the gradient of a product is wrong");
-
-    let [alone, gradient] = medians([repeating(|| black_box(&a).dot(&b)), repeating(gradient)], rounds)?;
-    let ratio = gradient.div_duration_f64(alone);
+    let gradient = || zymase::grad(|(a, b)| (a.dot(*b) * &seed).sum(), black_box(&(&a, &b)));
+    let with_seed = || zymase::vjp(|(a, b)| a.dot(*b), black_box(&(&a, &b)), &seed).1;
+    for (da, db) in [gradient(), with_seed()] {
+        let mut errors = (da - seed.dot(&b.t())).into_iter().chain(db - a.t().dot(&seed));
+        ensure!(errors.all(|error| error.abs() < 1e-3.into()), "the gradient of a product is wrong");
+    }
+    let [alone, times @ ..] =
+        medians([repeating(|| black_box(&a).dot(&b)), repeating(gradient), repeating(with_seed)], rounds)?;
+    let [ratio, seeded] = times.map(|time| time.div_duration_f64(alone));
     let (bits, verdict) = (8 * size_of::<T>(), verdict(ratio <= MOST_OVER_PRODUCT));
     println!(
-        "  f{bits} {gradient:>10.2?}  {ratio:.2}x the product of {alone:.2?} (at most {MOST_OVER_PRODUCT}: {verdict})"
+        "  f{bits}  {ratio:.2}x the product of {alone:.2?} (at most {MOST_OVER_PRODUCT}: {verdict}); by vjp, {seeded:.2}x"
     );
     Ok(())
 }
