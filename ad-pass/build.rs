@@ -11,6 +11,7 @@ fn main() {
     let libraries = [
         ("support/lib.rs", "support"),
         ("support/models/lib.rs", "models"),
+        ("support/openmp.rs", "openmp"),
         ("support/substitutes/lib.rs", "substitutes"),
     ];
     for (source, name) in libraries {
@@ -18,11 +19,13 @@ fn main() {
             .args(["--edition=2024", "--crate-type=lib", "--emit=llvm-bc", "--crate-name"])
             .arg(format!("zymase_{name}"))
             .args(["-Copt-level=2", "-Ccodegen-units=1", "-Cno-vectorize-loops", "-Cno-vectorize-slp"])
+            // Level 2 would merge the stand-ins that are alike.
+            .args((name == "openmp").then_some("-Copt-level=1"))
             // Otherwise a module flag would change how the program that gets the library makes its calls.
             .arg("-Crelro-level=partial")
             // A model is differentiated, so it must arrive as unoptimised as the user's code.
-            .args((name != "support").then_some("-Cno-prepopulate-passes"))
-            .args((name == "substitutes").then_some("-Cpanic=abort"))
+            .args((!["support", "openmp"].contains(&name)).then_some("-Cno-prepopulate-passes"))
+            .args(["substitutes", "openmp"].contains(&name).then_some("-Cpanic=abort"))
             .arg("--target")
             .arg(variable("TARGET"))
             .arg("-o")

@@ -8,6 +8,7 @@ pub mod diagnostic;
 pub mod enzyme;
 mod fast_math;
 mod findings;
+mod forks;
 mod forward;
 mod ir;
 mod layouts;

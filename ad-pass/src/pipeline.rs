@@ -16,7 +16,9 @@ use crate::program::pointees::{CANDIDATE, PointerCall};
 use crate::report::Reporter;
 use crate::rules::known::readable;
 use crate::transpose::{self, transpose_all};
-use crate::{Options, Outcome, REQUEST_PREFIX, activity_report, batch, enzyme, fast_math, findings, retype, staging};
+use crate::{
+    Options, Outcome, REQUEST_PREFIX, activity_report, batch, enzyme, fast_math, findings, forks, retype, staging,
+};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -158,6 +160,9 @@ impl<'ctx> Pipeline<'_, 'ctx> {
     fn resolve(&mut self, request: &Request<'ctx>, is_inner: bool) -> Result<(), LlvmError> {
         let lifted = lift(self.module, request.body, &self.stand_ins);
         let analysis = Analysis::new(&lifted.program, lifted.root, self.options.force_fallback);
+        if forks::run(self.module, &analysis, &lifted.origins) {
+            return self.resolve(request, is_inner);
+        }
         for call in findings::active_calls_outside(&analysis)
             .map(|origin| PointerCall::of(self.module, lifted.origins.0[origin]))
         {
@@ -181,6 +186,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         };
         let mode = Mode::of(&analysis.flow.instances).map_err(LlvmError)?;
         self.outcome.diagnostics.extend(findings::of(&analysis, &reporter, !request.inner.is_empty()));
+        self.outcome.diagnostics.extend(forks::remarks(&analysis, &reporter));
 
         if self.options.print_activity {
             self.outcome.activity += &activity_report::write(&analysis, &lifted.origins, &self.options.requested_at);

@@ -84,6 +84,12 @@ impl Numbers<'_> {
                 Offsets::multiples_of(operand(0).divisor().checked_mul(operand(1).divisor()).unwrap_or(1))
             }
             (IntOp::Shl, Some(shift @ 0..=32)) => operand(0).times(1 << shift),
+            // How LLVM extends the sign of a narrow index and scales it, all in one.
+            (IntOp::AShr, Some(shift @ 0..=32)) => {
+                return Offsets::multiples_of(
+                    1 << operand(0).divisor().trailing_zeros().min(32).saturating_sub(shift as u32),
+                );
+            }
             (IntOp::And, Some(mask)) if mask != 0 => {
                 let aligned = Offsets::multiples_of(1 << mask.trailing_zeros().min(32));
                 return if mask > 0 { aligned.within(0, mask).unwrap_or(aligned) } else { aligned };

@@ -9,7 +9,7 @@ const HELP: &[(&str, &str)] = &[
         "define it in this file or link with -flto, register a rule for it, or declare it inactive",
     ),
     ("function pointer", "call the function directly, or define it in this file"),
-    ("another thread", "take the derivative on each thread, and add the gradients"),
+    ("reaches another thread", "use an OpenMP region, or take the derivative on each thread and add the gradients"),
     ("was caught", "let it leave the derivative, and catch it outside"),
     ("does not depend on its argument", "constants, comparisons and rounding have no slope"),
 ];

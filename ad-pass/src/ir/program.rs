@@ -153,6 +153,8 @@ pub trait Source {
     /// The origin's place in the source, and then the places that it was inlined into.
     fn frames(&self, origin: Origin) -> Vec<Frame>;
     fn is_intrinsic(&self, origin: Origin) -> bool;
+    /// The name of a call's first operand, or nothing.
+    fn first_operand(&self, origin: Origin) -> String;
 
     /// What a call calls, or what an instruction is, in words for a message.
     fn describe(&self, origin: Origin) -> String;

@@ -5,6 +5,7 @@ use crate::ir::cfg::reverse_postorder;
 use crate::ir::normalize::normalize;
 use crate::ir::*;
 use crate::llvm::{self, BasicBlock, ModuleExt, Ty};
+use crate::rules::forks::{Fork, RETHROWN};
 use crate::rules::known::readable;
 use cranelift_entity::SecondaryMap;
 use llvm_sys::LLVMOpcode::*;
@@ -33,36 +34,30 @@ pub(super) fn lift_function<'ctx>(lifter: &mut Lifter<'_, 'ctx>, source: llvm::V
     };
     this.lift_signature(source);
 
-    let catches = pads_that_catch(source);
-    let mut sources = SecondaryMap::<Block, Option<BasicBlock<'ctx>>>::new();
-    this.blocks.insert(source.entry_block(), entry);
-    sources[entry] = Some(source.entry_block());
-    let order = reverse_postorder(entry, |block| {
-        let source = sources[block].filter(|source| !catches.contains(source));
-        let successors = source.map_or_else(Vec::new, |source| source.terminator().successors());
-        let lift_block = |successor| {
-            let block = this.declare_block(successor);
-            sources[block] = Some(successor);
-            block
-        };
-        successors.into_iter().map(lift_block).collect()
-    });
-    for (block, source) in order.into_iter().filter_map(|block| Some((block, sources[block]?))) {
-        this.block = block;
-        for instruction in source.instructions().filter(|instruction| instruction.opcode() != Some(LLVMPHI)) {
-            this.lift_instruction(instruction);
-            if catches.contains(&source) {
-                this.lift_catch(instruction);
-                break;
-            }
-        }
+    let rethrows = blocks_that_rethrow(source);
+    let catches = pads_that_catch(source, &rethrows);
+    this.lift_from(source.entry_block(), entry, &catches, &rethrows);
+    // What follows a panic that is sure to be thrown again gets a copy of its own, which is doomed.
+    let starts: Vec<_> = rethrows.iter().filter_map(|&start| Some((start, *this.blocks.get(&start)?))).collect();
+    for (start, block) in starts {
+        let values = this.values.clone();
+        (this.blocks, this.last) = (FxHashMap::default(), this.function.new_block());
+        this.add_params(this.last, source.function_type().result());
+        this.lift_from(start, block, &catches, &[]);
+        this.values = values;
     }
     normalize(&mut this.function);
     this.function
 }
 
+fn blocks_that_rethrow(function: llvm::Value<'_>) -> Vec<BasicBlock<'_>> {
+    let is_marker = |call: &llvm::Value<'_>| call.callee().is_some_and(|callee| callee.name() == RETHROWN);
+    let twin = Fork::of_twin(&function.name()).map(|_| function);
+    twin.into_iter().flat_map(llvm::Value::instructions).filter(is_marker).map(llvm::Value::block).collect()
+}
+
 /// The landing pads from which the function can go on to return.
-fn pads_that_catch<'ctx>(function: llvm::Value<'ctx>) -> FxHashSet<BasicBlock<'ctx>> {
+fn pads_that_catch<'ctx>(function: llvm::Value<'ctx>, rethrows: &[BasicBlock<'ctx>]) -> FxHashSet<BasicBlock<'ctx>> {
     let mut preds: FxHashMap<BasicBlock<'ctx>, Vec<BasicBlock<'ctx>>> = FxHashMap::default();
     let (mut pending, mut pads) = (Vec::new(), FxHashSet::default());
     for instruction in function.instructions() {
@@ -78,6 +73,9 @@ fn pads_that_catch<'ctx>(function: llvm::Value<'ctx>) -> FxHashSet<BasicBlock<'c
     }
     let mut catches = FxHashSet::default();
     while let Some(block) = pending.pop() {
+        if rethrows.contains(&block) {
+            continue;
+        }
         catches.extend(pads.take(&block));
         pending.extend(preds.remove(&block).into_iter().flatten());
     }
@@ -85,6 +83,39 @@ fn pads_that_catch<'ctx>(function: llvm::Value<'ctx>) -> FxHashSet<BasicBlock<'c
 }
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
+    /// Lifts the blocks that `start` leads to, but only declares those of `ends`.
+    fn lift_from(
+        &mut self,
+        start: BasicBlock<'ctx>,
+        entry: Block,
+        catches: &FxHashSet<BasicBlock<'ctx>>,
+        ends: &[BasicBlock<'ctx>],
+    ) {
+        let mut sources = SecondaryMap::<Block, Option<BasicBlock<'ctx>>>::new();
+        self.blocks.insert(start, entry);
+        sources[entry] = Some(start);
+        let order = reverse_postorder(entry, |block| {
+            let source = sources[block].filter(|source| !catches.contains(source));
+            let successors = source.map_or_else(Vec::new, |source| source.terminator().successors());
+            let lift_block = |successor| {
+                let block = self.declare_block(successor);
+                sources[block] = Some(successor).filter(|successor| !ends.contains(successor));
+                block
+            };
+            successors.into_iter().map(lift_block).collect()
+        });
+        for (block, source) in order.into_iter().filter_map(|block| Some((block, sources[block]?))) {
+            self.block = block;
+            for instruction in source.instructions().filter(|instruction| instruction.opcode() != Some(LLVMPHI)) {
+                self.lift_instruction(instruction);
+                if catches.contains(&source) {
+                    self.lift_catch(instruction);
+                    break;
+                }
+            }
+        }
+    }
+
     pub fn b(&mut self) -> Builder<'_> {
         self.function.at(self.block)
     }

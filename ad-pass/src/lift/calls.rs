@@ -2,9 +2,11 @@
 
 use super::blocks::FunctionLifter;
 use super::has_readable_body;
+use crate::forks::AS_TWIN;
 use crate::ir::*;
 use crate::llvm::{self, ModuleExt, Shape};
 use crate::lower::symbolic;
+use crate::prepare::forks::twin_for;
 use crate::prepare::shields::{EXACT, Shield, math_of_intrinsic};
 use crate::program::declarations::is_declaring;
 use crate::rules::Math;
@@ -69,6 +71,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             return (callee.function_type() == call.function_type()).then_some(op);
         }
         let body = match rule_for(name) {
+            _ if call.call_text_attribute(AS_TWIN).is_some() => twin_for(self.lifter.module, call)?,
             Some(Rule::Math(rule)) => return self.fits(call, rule).then(|| math(rule)),
             Some(Rule::Marker(marker)) => return Some(Op::Marker(marker)),
             Some(Rule::Effect(effect)) => return Some(Op::Foreign(self.with_result_size(call, effect))),

@@ -34,6 +34,10 @@ impl Source for Origins<'_> {
         self.0[origin].callee().is_some_and(|callee| callee.name().starts_with("llvm."))
     }
 
+    fn first_operand(&self, origin: Origin) -> String {
+        self.0[origin].arguments().first().map(|operand| known::readable(&operand.name())).unwrap_or_default()
+    }
+
     fn describe(&self, origin: Origin) -> String {
         match self.0[origin].callee() {
             Some(callee) => format!("`{}`", known::readable(&callee.name())),

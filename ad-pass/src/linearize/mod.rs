@@ -18,6 +18,7 @@ mod products;
 pub mod refusals;
 mod rules;
 mod scalars;
+mod tasks;
 
 use crate::analysis::instances::{Instance, Instances, Site};
 use crate::analysis::memory::{ANY_SIZE, Kind};

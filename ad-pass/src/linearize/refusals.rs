@@ -7,7 +7,8 @@ use crate::ir::*;
 use crate::report::Problem;
 
 const DETACH: &str = "if the result should not depend on it, pass it through `stop_gradient` first";
-const THREADS: &str = "run this part of the loss on one thread, or call `grad` on each thread and add the gradients";
+const THREADS: &str =
+    "use `zymase::par`, rayon or `thread::scope`, or call `grad` on each thread and add the gradients";
 
 pub fn no_rule(what: &str) -> Problem {
     Problem { cause: format!("{what} has no derivative, and the result depends on it"), help: DETACH }
@@ -48,6 +49,9 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
     let to_thread = || refuse("an active value reaches another thread".to_owned(), THREADS);
     let varies = |node: Node| flow.facts[node].lanes.vary();
     let is_outside = |node: Node| flow.facts[node].objects().any(|object| object == flow.outside);
+    if let Some(problem) = super::tasks::refusal(analysis, source, site) {
+        return Some(problem);
+    }
     match site.data.op {
         Op::Foreign(Effect::Unknown(barrier)) if flow.leaks(site) => match barrier {
             Barrier::NoBody if !flow.is_given_varying(site, site.tick) => refuse(

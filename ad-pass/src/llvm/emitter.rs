@@ -158,6 +158,20 @@ impl<'ctx> Emitter<'ctx> {
             LLVMSetUnnamedAddress(global, LLVMUnnamedAddr::LLVMGlobalUnnamedAddr);
             global
         };
+        /// A constant array of pointers.
+        table(entries: &[Value<'ctx>]) = {
+            let array = LLVMConstArray2(self.pointer_type().0, raws(entries).as_mut_ptr(), entries.len() as u64);
+            let global = LLVMAddGlobal(self.module, LLVMTypeOf(array), UNNAMED);
+            LLVMSetInitializer(global, array);
+            LLVMSetGlobalConstant(global, 1);
+            LLVMSetLinkage(global, LLVMLinkage::LLVMPrivateLinkage);
+            global
+        };
+        /// Atomically takes one from a count of 64 bits.
+        count_down(address: Value<'ctx>) = {
+            let (op, order) = (llvm_sys::LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpSub, llvm_sys::LLVMAtomicOrdering::LLVMAtomicOrderingRelease);
+            LLVMBuildAtomicRMW(self.builder, op, address.raw(), self.int(64, 1).raw(), order, 0)
+        };
         binary(opcode: LLVMOpcode, a: Value<'ctx>, b: Value<'ctx>) = LLVMBuildBinOp(self.builder, opcode, a.raw(), b.raw(), UNNAMED);
         negate(a: Value<'ctx>) = LLVMBuildFNeg(self.builder, a.raw(), UNNAMED);
         cast(opcode: LLVMOpcode, a: Value<'ctx>, ty: Ty<'ctx>) = LLVMBuildCast(self.builder, opcode, a.raw(), ty.0, UNNAMED);

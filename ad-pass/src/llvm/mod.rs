@@ -1,5 +1,6 @@
 //! The safe layer over the parts of LLVM's C API that inkwell lacks or that panic on rustc's output.
 
+mod atomics;
 mod debug_info;
 mod emitter;
 mod front_ends;

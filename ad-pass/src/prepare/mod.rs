@@ -3,11 +3,13 @@
 mod declared;
 mod eigen;
 mod faer;
+pub mod forks;
 mod formulas;
 mod inlined;
 mod integers;
 mod libm;
 mod pipelines;
+mod polls;
 mod products;
 pub mod shields;
 mod substitutes;
@@ -18,6 +20,7 @@ use crate::ir::parallel::{BODY, COUNT, ENV, OPERANDS, RUNNER};
 use crate::ir::{Marker, Type};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Ty, Value, parse};
 use crate::program::declarations;
+use crate::rules::forks::{POLL, RETHROWN, SHARED_BARRIER};
 use crate::rules::known::{
     APPLY_RULE, KERNEL_PREFIX, MODEL_PREFIX, OWN_PREFIX, PARALLEL, Rule, may_be_namesake, rule_for,
 };
@@ -61,6 +64,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             .into_iter()
             .filter(|it| it.is_function())
             .for_each(Value::forget_returned_argument);
+        forks::add_twins(module)?.into_iter().for_each(|twin| preparer.pin(twin));
         integers::tag(module);
         declared::apply(module);
         inlined::restore_rules(module);
@@ -77,7 +81,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             match rule_for(&name) {
                 Some(rule) => preparer.protect(function, rule),
                 None if kept.contains(&name) => preparer.pin(function),
-                None if function.is_declaration() => {}
+                None if function.is_declaration() || preparer.pinned.iter().any(|it| it.0 == function) => {}
                 None => ["noinline", "optnone", "optsize", "minsize"]
                     .into_iter()
                     .for_each(|attribute| function.remove_attribute(attribute)),
@@ -86,9 +90,24 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         }
         let rules = declarations::of_kind(module, declarations::RULE).concat();
         let inactive = declarations::of_kind(module, declarations::INACTIVE).concat();
-        rules.into_iter().chain(inactive).for_each(|function| preparer.hide(function));
+        let scopes = module.functions().into_iter().filter(|it| it.text_attribute(forks::MAY_UNWIND).is_some());
+        rules.into_iter().chain(inactive).chain(scopes).for_each(|function| preparer.hide(function));
         roots.iter().for_each(|root| root.set_attribute(None, "noinline", 0));
+        preparer.add_openmp_twins()?;
         Ok(preparer)
+    }
+
+    /// This inlines, so whatever has a rule must be safe from that first.
+    fn add_openmp_twins(&mut self) -> Result<(), LlvmError> {
+        let twins = forks::openmp::add_twins(self.module)?;
+        for function in self.module.functions().into_iter().filter(|_| !twins.is_empty()) {
+            match rule_for(&function.name()) {
+                Some(rule @ (Rule::Effect(_) | Rule::Parallel)) => self.protect(function, rule),
+                _ if twins.contains(&function) => self.pin(function),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// LLVM draws no conclusions from the code of a weak function, such as that it returns its argument.
@@ -160,6 +179,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             if is_huge { pipelines::SIMPLIFY_IN_LINEAR_TIME } else { pipelines::SIMPLIFY },
         )?;
         self.scalarize()?;
+        polls::mark(self.module);
         self.passes.run(self.module, None, c"function(fix-irreducible,lcssa)")
     }
 
@@ -170,7 +190,10 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
     /// They do nothing when they run, and would keep the rules of the other mode alive.
     fn drop_rule_markers(&self) {
         let emitter = Emitter::new(self.module);
-        for marker in [APPLY_RULE, "__zymase_constant"].into_iter().filter_map(|name| self.module.symbol(name)) {
+        for marker in [APPLY_RULE, "__zymase_constant", POLL, RETHROWN, SHARED_BARRIER]
+            .into_iter()
+            .filter_map(|name| self.module.symbol(name))
+        {
             let nothing = emitter.add_function("nothing", marker.function_type());
             nothing.set_linkage(LLVMInternalLinkage);
             nothing.set_attribute(None, "alwaysinline", 0);

@@ -4,6 +4,7 @@ use super::pointees::is_pointed_to;
 use super::sharing::{has_identity, is_opaque};
 use super::sources::Sources;
 use crate::llvm::{LlvmError, ModuleExt, Value};
+use crate::rules::forks::has_twin;
 use crate::rules::known::may_be_namesake;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
@@ -40,7 +41,9 @@ pub fn import<'ctx>(sources: Sources<'ctx>, roots: &[Root<'ctx>]) -> Result<Modu
         if let Some(aliasee) = symbol.operands().next().filter(|_| symbol.is_alias()) {
             symbol.replace_uses(aliasee);
         }
-        if has_identity(symbol) || (is_pointed_to(symbol) && shared.contains(&symbol.name())) {
+        if has_identity(symbol)
+            || ((is_pointed_to(symbol) || has_twin(&symbol.name())) && shared.contains(&symbol.name()))
+        {
             // The pass may read the constant or the code, but its address is the program's.
             symbol.set_linkage(LLVMAvailableExternallyLinkage);
         } else if symbol.is_variable() {
@@ -80,7 +83,7 @@ impl<'ctx> Walk<'ctx> {
 
         let mut definition = None;
         if self.settled_names.insert(name.clone())
-            && (self.bodies.contains(&name) || !is_opaque(symbol) || may_be_namesake(&name))
+            && (self.bodies.contains(&name) || !is_opaque(symbol) || may_be_namesake(&name) || has_twin(&name))
         {
             definition = if symbol.is_declaration() { self.sources.definition(&name)? } else { Some((unit, symbol)) };
             definition = definition.filter(|&(unit, definition)| self.can_import(unit, definition));
@@ -107,7 +110,8 @@ impl<'ctx> Walk<'ctx> {
             let is_own = !self.sources.units[unit].prebuilt && definition.linkage() != LLVMAvailableExternallyLinkage;
             let is_namesake =
                 is_own && may_be_namesake(&definition.name()) && !definition.has_function_attribute("noreturn");
-            !is_opaque(definition) || is_namesake || self.bodies.contains(&definition.name())
+            let is_fork = !self.sources.units[unit].prebuilt && has_twin(&definition.name());
+            !is_opaque(definition) || is_namesake || is_fork || self.bodies.contains(&definition.name())
         };
         is_wanted && !(self.sources.units[unit].prebuilt && reaches_local_state(definition))
     }

@@ -1,6 +1,6 @@
 //! The functions that the pass knows by name.
 
-use super::{Math, c_library};
+use super::{Math, c_library, forks};
 use crate::ir::{Barrier, Effect, Marker, Type};
 use crate::program::declarations::is_declaring;
 
@@ -150,7 +150,6 @@ const PATHS: &[(&[&str], Rule)] = &[
     ),
     (
         &[
-            "std::thread::lifecycle::spawn_unchecked",
             "std::sys::thread::",
             "<std::sys::thread::",
             "std::sync::mpmc::",
@@ -163,7 +162,7 @@ const PATHS: &[(&[&str], Rule)] = &[
     (&["zymase::par::blocks::on_rayon$"], Rule::Effect(FORK)),
     // Bytes that go into a file can come back.
     (&["std::fs::", "<std::fs::", "std::sys::fs::"], Rule::Effect(Effect::Unknown(Barrier::NoBody))),
-    (&["std::thread::scoped::scope$", "rayon_core::", "<rayon_core::"], Rule::Effect(FORK)),
+    (&["rayon_core::", "<rayon_core::"], Rule::Effect(FORK)),
 ];
 
 /// Formatting methods, whatever the type.
@@ -187,6 +186,7 @@ pub fn may_be_namesake(symbol: &str) -> bool {
     let allocates =
         |effect| matches!(effect, Effect::Allocate { .. } | Effect::Reallocate { .. } | Effect::Free { .. });
     !symbol.starts_with('_')
+        && !symbol.starts_with("zymase")
         && rule_for(symbol).is_some_and(|rule| match rule {
             Rule::Effect(effect) => !allocates(effect),
             other => matches!(other, Rule::Math(_)),
@@ -212,6 +212,9 @@ fn without_copy_suffix(symbol: &str) -> &str {
 }
 
 fn rule_for_path(path: &str) -> Option<Rule> {
+    if let Some(rule) = forks::rule_for_path(path) {
+        return rule;
+    }
     let path = path.split_once("::<").filter(|(_, rest)| !rest.starts_with("impl ")).map_or(path, |(path, _)| path);
     let matches =
         |pattern: &&str| pattern.strip_suffix('$').map_or_else(|| path.starts_with(pattern), |whole| path == whole);
@@ -275,7 +278,7 @@ fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
     if let Some(math) = libm_function(symbol) {
         return Some(Rule::Math(math));
     }
-    c_library::effect_of(symbol).map(Rule::Effect)
+    c_library::effect_of(symbol).map(Rule::Effect).or_else(|| forks::rule_for_c_symbol(symbol))
 }
 
 fn marker(name: &str) -> Option<Marker> {

@@ -4,6 +4,7 @@
 //! place of a tuned kernel, and a summary of effects. [`known`] finds the rule for a symbol.
 
 pub mod c_library;
+pub mod forks;
 pub mod known;
 mod math;
 pub mod rounding;

@@ -135,9 +135,9 @@ macro_rules! refused {
 }
 
 refused! {
-    spawned_thread: "another thread", "one thread";
-    scoped_thread: "another thread", "one thread";
-    running_worker: "another thread", "one thread";
+    spawned_thread: "another thread", "thread::scope";
+    waiting_thread: "waits for another thread", "where the threads meet";
+    running_worker: "another thread", "thread::scope";
     foreign_function: "expf64", "stop_gradient";
     assembly: "assembly", "stop_gradient";
     added_bits: "bits", "stop_gradient";

@@ -1,5 +1,6 @@
 //! Losses that have no derivative. A comment marks the line that the error of each must name.
 
+use std::sync::Barrier;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::{arch::asm, panic, thread};
 
@@ -26,9 +27,10 @@ pub fn spawned_thread(x: f64, _: &Worker) -> f64 {
     thread::spawn(move || x * x).join().unwrap() // spawned_thread
 }
 
-pub fn scoped_thread(x: f64, _: &Worker) -> f64 {
-    let mut square = 0.0;
-    thread::scope(|scope| drop(scope.spawn(|| square = x * x))); // scoped_thread
+pub fn waiting_thread(x: f64, _: &Worker) -> f64 {
+    let (mut square, barrier) = (0.0, Barrier::new(2));
+    let work = || (barrier.wait(), square = x * x); // waiting_thread
+    thread::scope(|scope| drop((scope.spawn(work), barrier.wait())));
     square
 }
 

@@ -13,7 +13,6 @@ mod num_complex;
 mod ode_solvers;
 mod products;
 mod rand_distr;
-mod rayon;
 mod roots;
 mod rustfft;
 mod splines;

@@ -1,0 +1,78 @@
+//! What forked code must not do once it runs in turn with its siblings, on the thread that forked it.
+
+use crate::analysis::Analysis;
+use crate::analysis::instances::{Instance, Site};
+use crate::forks::twins_around;
+use crate::ir::*;
+use crate::report::Problem;
+use crate::rules::forks::{Fork, SHARED_BARRIER};
+
+/// The crates whose thread-locals hold only seeds and caches, so that it makes no difference which thread's are used.
+const SHAREABLE: &[&str] = &["std::", "rand::", "fastrand::", "zymase"];
+
+/// What a twin has not replaced would answer for the wrong team.
+const TEAM_QUERIES: &[&str] = &[
+    "`omp_get_thread_num`",
+    "`omp_get_num_threads`",
+    "`omp_get_level`",
+    "`omp_get_active_level`",
+    "`omp_get_team_size`",
+    "`omp_get_ancestor_thread_num`",
+];
+
+pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> Option<Problem> {
+    let Op::Foreign(effect) = site.data.op else { return None };
+    let instances = &analysis.flow.instances;
+    let tasks = || twins_around(instances, site.instance).filter(|(fork, _)| fork.is_concurrent());
+    let origin = site.data.origin?;
+    if effect == Effect::Harmless && source.describe(origin).contains(SHARED_BARRIER) {
+        return Some(Problem {
+            cause: "the derivative meets an OpenMP barrier of a team that was forked outside it".to_owned(),
+            help: "put the parallel region inside the function that is differentiated",
+        });
+    }
+    let (_, task) = tasks().next()?;
+    let name = source.describe(origin);
+    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    let is_shareable =
+        || SHAREABLE.iter().any(|it| source.first_operand(origin).trim_start_matches('<').starts_with(it));
+
+    let has_own_thread = || tasks().any(|(fork, _)| matches!(fork, Fork::Thread | Fork::OpenMp));
+    if has(&["llvm.threadlocal."]) && has_own_thread() && !is_shareable() {
+        return Some(Problem {
+            cause: "a thread with active values uses a thread-local, and would see another thread's".to_owned(),
+            help: "make it a local variable of the thread",
+        });
+    }
+    let is_left_to_runtime = !matches!(effect, Effect::Inert { .. }) && has(&["`__kmpc_"]);
+    if (is_left_to_runtime || has(TEAM_QUERIES)) && tasks().any(|(fork, _)| fork == Fork::OpenMp) {
+        return Some(Problem {
+            cause: format!("this use of OpenMP ({name}) is not supported in a region with active values"),
+            help: "use loops, sections, `single`, `critical`, `atomic` and barriers, in functions that are called directly",
+        });
+    }
+    let waits = match effect {
+        Effect::Wait => !has(&["::sleep", "::yield_now", ".pause", "::notify_"]),
+        Effect::Unknown(Barrier::Thread { .. }) => has(&["::send", "::recv", "::select", "::run_select"]),
+        // Locks other than std's end in a futex.
+        Effect::Unknown(Barrier::NoBody) => has(&["`syscall`", "`sem_wait`"]),
+        Effect::Inert { .. } => has(&["_contended"]) && is_also_locked_outside(analysis, source, site, task),
+        _ => false,
+    };
+    waits.then(|| Problem {
+        cause: "parallel code with active values waits for another thread, which may not run until it ends".to_owned(),
+        help: "end the scope or the loop where the threads meet, and start another",
+    })
+}
+
+/// Whether the code that forked the task may be holding this lock.
+fn is_also_locked_outside(analysis: &Analysis<'_>, source: &dyn Source, lock: Site<'_>, task: Instance) -> bool {
+    let (flow, instances) = (&analysis.flow, &analysis.flow.instances);
+    let is_same_lock = |other: &Site<'_>| {
+        matches!(other.data.op, Op::Foreign(Effect::Inert { .. }))
+            && other.data.origin.is_some_and(|origin| source.describe(origin).contains("std::sys::sync::"))
+            && flow.facts[other.arg(0)].objects().any(|it| flow.facts[lock.arg(0)].objects().any(|own| own == it))
+    };
+    let is_outside = |instance: &Instance| twins_around(instances, *instance).all(|(_, twin)| twin != task);
+    instances.all.keys().filter(is_outside).any(|instance| instances.sites_of(instance).any(|it| is_same_lock(&it)))
+}

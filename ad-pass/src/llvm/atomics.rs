@@ -1,0 +1,38 @@
+//! Atomic updates.
+
+use super::{Emitter, Value};
+use llvm_sys::LLVMAtomicRMWBinOp::*;
+use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
+use llvm_sys::LLVMOpcode::{LLVMAtomicCmpXchg, LLVMFAdd, LLVMFSub};
+use llvm_sys::core::LLVMGetAtomicRMWBinOp;
+
+impl<'ctx> Value<'ctx> {
+    /// Whether an `atomicrmw` adds or subtracts.
+    pub fn is_counting(self) -> bool {
+        matches!(unsafe { LLVMGetAtomicRMWBinOp(self.instruction()) }, LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub)
+    }
+
+    /// Makes a load and a store of an exchange or of an update of a float. Returns false for other atomics.
+    pub fn make_plain(self, e: &Emitter<'ctx>) -> bool {
+        let (address, given) = (self.operand(0), self.operands().last().expect("it has operands"));
+        let compares = self.opcode() == Some(LLVMAtomicCmpXchg);
+        let arithmetic = match (!compares).then(|| unsafe { LLVMGetAtomicRMWBinOp(self.instruction()) }) {
+            None | Some(LLVMAtomicRMWBinOpXchg) => None,
+            Some(LLVMAtomicRMWBinOpFAdd) => Some(LLVMFAdd),
+            Some(LLVMAtomicRMWBinOpFSub) => Some(LLVMFSub),
+            _ => return false,
+        };
+        e.move_before(self);
+        let old = e.load(given.ty(), address, self.alignment());
+        let (new, result) = if compares {
+            let is_expected = e.compare_ints(LLVMIntEQ, old, self.operand(1));
+            (e.select(is_expected, given, old), e.insert(e.insert(e.undefined(self.ty()), 0, old), 1, is_expected))
+        } else {
+            (arithmetic.map_or(given, |opcode| e.binary(opcode, old, given)), old)
+        };
+        e.store(address, new, self.alignment());
+        self.replace_uses(result);
+        self.erase();
+        true
+    }
+}

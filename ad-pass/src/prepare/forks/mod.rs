@@ -1,0 +1,71 @@
+//! Gives each fork a *twin*: a function of the same type that runs the forked code with no scheduler.
+//!
+//! The fork itself becomes a declaration of the program's own function, so it keeps its threads unless
+//! [`crate::forks`] finds that an active value reaches it.
+
+mod edits;
+mod frames;
+pub mod openmp;
+mod phases;
+mod rayon;
+mod rounds;
+mod scoped;
+
+use crate::llvm::{LlvmError, ModuleExt, Value};
+use crate::rules::forks::{Fork, fork_at, has_twin, plain_path};
+use inkwell::module::Module;
+use llvm_sys::LLVMLinkage::{LLVMExternalLinkage, LLVMInternalLinkage};
+
+pub use edits::MAY_UNWIND;
+
+/// The attribute by which a fork names its twin.
+const TWIN: &str = "zymase.twin";
+
+/// The twin of what this call calls. A thread of no scope has none, because it may never end.
+pub fn twin_for<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Option<Value<'ctx>> {
+    let name = call.callee().filter(|callee| callee.is_function())?.text_attribute(TWIN)?;
+    let is_detached = Fork::of_twin(&name) == Some(Fork::Thread) && scoped::is_detached(call);
+    module.symbol(&name).filter(|twin| !is_detached && twin.function_type() == call.function_type())
+}
+
+/// Returns the twins. Code of a shape that we do not know gets none.
+pub fn add_twins<'ctx>(module: &Module<'ctx>) -> Result<Vec<Value<'ctx>>, LlvmError> {
+    let mut bodies = Vec::new();
+    for body in module.functions().into_iter().filter(|it| !it.is_declaration() && has_twin(&it.name())) {
+        let name = body.name();
+        body.replace_by_declaration();
+        bodies.push((name, body));
+    }
+    if bodies.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut twins = Vec::new();
+    for (name, body) in bodies {
+        let path = plain_path(&name);
+        let made = match fork_at(&path) {
+            Some(Fork::ThreadScope) => scoped::scope(module, body),
+            Some(Fork::Thread) => scoped::spawn(module, body),
+            _ => rayon::twin(module, &path, body),
+        };
+        if let Some((fork, twin)) = made {
+            pair(module.symbol(&name).expect("it was declared"), fork, twin);
+            twins.push((name, twin));
+        }
+    }
+    // Only the scheduler's own code called some of the forks.
+    module.transform(c"globaldce")?;
+    twins.retain(|(name, twin)| {
+        let is_called = module.symbol(name).is_some_and(Value::is_used);
+        twin.set_linkage(if is_called { LLVMExternalLinkage } else { LLVMInternalLinkage });
+        is_called
+    });
+    module.transform(c"globaldce")?;
+    Ok(twins.into_iter().map(|(_, twin)| twin).collect())
+}
+
+fn pair(original: Value<'_>, fork: Fork, twin: Value<'_>) {
+    twin.rename(&fork.twin_name());
+    twin.set_linkage(LLVMExternalLinkage);
+    original.set_text_attribute(TWIN, &twin.name());
+    original.set_attribute(None, "nomerge", 0);
+}

@@ -1,0 +1,138 @@
+//! Marks the loops that wait for another thread without saying so.
+//!
+//! Such a loop reads a lock or an atomic, and has a way round that changes nothing that could end it.
+
+use crate::ir::{Barrier, Effect};
+use crate::llvm::{BasicBlock, Emitter, ModuleExt, Value};
+use crate::rules::forks::POLL;
+use crate::rules::known::{Rule, readable, rule_for};
+use inkwell::module::Module;
+use llvm_sys::LLVMOpcode::*;
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// What an instruction is to a loop.
+#[derive(PartialEq)]
+enum Role {
+    Nothing,
+    /// It may see what another thread has done.
+    Looks,
+    /// It gives way to other threads.
+    Pauses,
+    Works,
+}
+
+pub fn mark(module: &Module<'_>) {
+    let e = Emitter::new(module);
+    for function in module.functions().into_iter().filter(|it| it.instructions().any(|it| role(it) == Role::Looks)) {
+        let mut blocks: Vec<_> = function.instructions().map(Value::block).collect();
+        blocks.dedup();
+        for idle in idle_cycles(&blocks) {
+            let all = || idle.iter().flat_map(|block| block.instructions());
+            let first = |wanted: Role| all().find(|&instruction| role(instruction) == wanted);
+            let is_marked = all().any(|it| it.callee().is_some_and(|callee| callee.name() == POLL));
+            if let Some(look) = first(Role::Looks).filter(|_| !is_marked) {
+                // Not while a lock is held, which an error at the mark would leave locked.
+                let takes_lock = all().find(|it| it.opcode() == Some(LLVMAtomicCmpXchg));
+                e.move_before(takes_lock.or(first(Role::Pauses)).unwrap_or(look));
+                e.call_named(POLL, &[], e.result_type(&[]), None);
+            }
+        }
+    }
+}
+
+fn role(instruction: Value<'_>) -> Role {
+    match instruction.opcode() {
+        Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) => Role::Looks,
+        Some(LLVMLoad) if instruction.is_ordered() => Role::Looks,
+        Some(LLVMStore) if !instruction.operand(0).is_constant() => Role::Works,
+        Some(LLVMCall | LLVMInvoke) => role_of_callee(instruction.callee().expect("it is a call")),
+        _ => Role::Nothing,
+    }
+}
+
+fn role_of_callee(callee: Value<'_>) -> Role {
+    let name = callee.name();
+    let is_any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    if !callee.is_function() || !callee.is_declaration() {
+        return Role::Works;
+    }
+    if name.starts_with("llvm.") || callee.number_attribute(None, "memory") == Some(0) {
+        let moves_bytes = is_any(&["llvm.memcpy", "llvm.memmove"]);
+        return if is_any(&[".pause"]) {
+            Role::Pauses
+        } else if moves_bytes {
+            Role::Works
+        } else {
+            Role::Nothing
+        };
+    }
+    if is_any(&["pthread_mutex_", "__kmpc_flush", "__kmpc_critical", "__kmpc_end_critical", "omp_set_", "omp_unset_"]) {
+        return Role::Looks;
+    }
+    if is_any(&["sleep", "yield", POLL]) {
+        return Role::Pauses;
+    }
+    if is_any(&["try_recv"]) && matches!(rule_for(&name), Some(Rule::Effect(Effect::Unknown(Barrier::Thread { .. })))) {
+        return Role::Looks;
+    }
+    let is_part_of_lock = is_any(&["futex", "panic_count"]) && readable(&name).contains("std::");
+    if is_part_of_lock { Role::Nothing } else { Role::Works }
+}
+
+fn cycles<'ctx>(blocks: &[BasicBlock<'ctx>]) -> Vec<Vec<BasicBlock<'ctx>>> {
+    let mut graph = DiGraph::<BasicBlock<'ctx>, ()>::new();
+    let nodes: FxHashMap<_, _> = blocks.iter().map(|&block| (block, graph.add_node(block))).collect();
+    for block in blocks {
+        let targets = block.terminator().successors().into_iter().filter_map(|to| nodes.get(&to));
+        targets.for_each(|&to| _ = graph.add_edge(nodes[block], to, ()));
+    }
+    let found = kosaraju_scc(&graph).into_iter().filter(|it| it.len() > 1 || graph.contains_edge(it[0], it[0]));
+    found.map(|cycle| cycle.into_iter().map(|node| graph[node]).collect()).collect()
+}
+
+/// Takes away the blocks that make progress, for as long as there are any. An inner loop's exits show only then.
+fn idle_cycles<'ctx>(blocks: &[BasicBlock<'ctx>]) -> Vec<Vec<BasicBlock<'ctx>>> {
+    let mut idle = Vec::new();
+    for cycle in cycles(blocks) {
+        let within: FxHashSet<_> = cycle.iter().copied().collect();
+        let progresses = |block: &BasicBlock<'ctx>| {
+            block.instructions().any(|it| role(it) == Role::Works) || counts_towards_exit(block.terminator(), &within)
+        };
+        let rest: Vec<_> = cycle.iter().copied().filter(|block| !progresses(block)).collect();
+        if rest.len() == cycle.len() { idle.push(cycle) } else { idle.extend(idle_cycles(&rest)) }
+    }
+    idle
+}
+
+/// Whether a branch leaves the cycle on a condition that each round moves: a counter, a ticket or a retried update.
+fn counts_towards_exit<'ctx>(branch: Value<'ctx>, within: &FxHashSet<BasicBlock<'ctx>>) -> bool {
+    // Neither a bounds check nor an overflow check is a way out.
+    let is_exit = |to: &BasicBlock<'ctx>| !within.contains(to) && !panics(*to);
+    if !matches!(branch.opcode(), Some(LLVMBr | LLVMSwitch)) || !branch.successors().iter().any(is_exit) {
+        return false;
+    }
+    let moves = |value: Value<'ctx>| match value.opcode() {
+        Some(LLVMPHI) => sources(value, within).contains(&value),
+        Some(LLVMAtomicRMW) => value.is_counting(),
+        Some(LLVMAtomicCmpXchg) => !value.operand(2).is_constant(),
+        _ => false,
+    };
+    sources(branch, within).into_iter().any(moves)
+}
+
+fn panics(block: BasicBlock<'_>) -> bool {
+    block.instructions().filter_map(Value::callee).any(|callee| callee.has_function_attribute("noreturn"))
+}
+
+/// The instructions of a cycle that one is computed from.
+fn sources<'ctx>(start: Value<'ctx>, within: &FxHashSet<BasicBlock<'ctx>>) -> FxHashSet<Value<'ctx>> {
+    let (mut pending, mut found) = (vec![start], FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        let inside =
+            value.operands().filter(|it| !it.is_constant() && it.opcode().is_some() && within.contains(&it.block()));
+        pending.extend(inside.filter(|&operand| found.insert(operand)));
+    }
+    found
+}

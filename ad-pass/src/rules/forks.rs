@@ -1,0 +1,181 @@
+//! The functions by which rayon and std fork and join, by name.
+
+use super::known::{FORK, INERT, Rule, SPAWN, readable};
+use crate::ir::Effect;
+
+/// What a fork does with the code that it is given.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Fork {
+    /// Runs it in a pool of rayon's, where it may open a scope or spawn into one.
+    Pool,
+    Join,
+    /// A task of a rayon scope.
+    Task,
+    ThreadScope,
+    Thread,
+    OpenMp,
+}
+
+const TWIN_PREFIX: &str = "zymase.twin.";
+
+/// Stands where a twin has caught a panic that it is sure to throw again.
+pub const RETHROWN: &str = "zymase.rethrown";
+/// Starts a thread that does nothing.
+pub const IDLE_THREAD: &str = "zymase.idle_thread";
+/// Stands in a loop that waits for another thread.
+pub const POLL: &str = "zymase.poll";
+
+/// Forks one OpenMP region.
+pub const OPENMP_FORK: &str = "zymase.openmp.fork";
+/// Of the functions of `support/openmp.rs`.
+pub const OPENMP_PREFIX: &str = "zymase_omp_";
+/// Stands before a barrier of a team that was forked outside the derivative.
+pub const SHARED_BARRIER: &str = "zymase_shared_barrier";
+
+/// The parts of OpenMP's runtime that mean the same whichever thread of a team calls them, by prefix.
+const OPENMP_INERT: &str = "__kmpc_global_thread_num __kmpc_push_num_threads __kmpc_push_proc_bind __kmpc_critical \
+    __kmpc_end_critical __kmpc_flush __kmpc_serialized_parallel __kmpc_end_serialized_parallel omp_init_ omp_destroy_ \
+    omp_set_ omp_unset_ omp_test_ omp_get_max_ omp_get_num_procs zymase_omp_team_size";
+
+pub(super) fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
+    Some(Rule::Effect(match symbol {
+        IDLE_THREAD => INERT,
+        RETHROWN | SHARED_BARRIER => Effect::Harmless,
+        POLL => Effect::Wait,
+        OPENMP_FORK | "zymase_omp_run" => FORK,
+        _ if symbol.contains("mp") && OPENMP_INERT.split(' ').any(|prefix| symbol.starts_with(prefix)) => INERT,
+        _ => return None,
+    }))
+}
+
+impl Fork {
+    const ALL: [Fork; 6] = [Fork::Pool, Fork::Join, Fork::Task, Fork::ThreadScope, Fork::Thread, Fork::OpenMp];
+
+    /// The name of the function that does the same with no scheduler.
+    pub fn twin_name(self) -> String {
+        format!("{TWIN_PREFIX}{self:?}")
+    }
+
+    pub fn of_twin(name: &str) -> Option<Fork> {
+        let kind = name.strip_prefix(TWIN_PREFIX)?.split('.').next()?;
+        Fork::ALL.into_iter().find(|fork| format!("{fork:?}") == kind)
+    }
+
+    /// Whether its twin runs in turn what the program runs at the same time.
+    pub fn is_concurrent(self) -> bool {
+        !matches!(self, Fork::Pool | Fork::ThreadScope)
+    }
+}
+
+/// A symbol's path with no generic arguments, the same in both of rustc's manglings.
+pub fn plain_path(symbol: &str) -> String {
+    without_generics(&readable(symbol))
+}
+
+fn without_generics(path: &str) -> String {
+    let (mut plain, mut depth) = (String::new(), 0);
+    for c in path.trim_start_matches('<').replace("->", "").replace("::<", "<").chars() {
+        match c {
+            '<' => depth += 1,
+            '>' => depth = 0.max(depth - 1),
+            _ if depth == 0 => plain.push(c),
+            _ => {}
+        }
+    }
+    let parts = plain.split("::").map(|part| if part.starts_with("{closure#") { "{{closure}}" } else { part });
+    parts.collect::<Vec<_>>().join("::")
+}
+
+pub fn fork_at(path: &str) -> Option<Fork> {
+    Some(match path {
+        "rayon_core::registry::in_worker"
+        | "rayon_core::registry::Registry::in_worker"
+        | "rayon_core::scope::do_in_place_scope"
+        | "rayon_core::scope::do_in_place_scope_fifo" => Fork::Pool,
+        "rayon_core::scope::Scope::spawn" | "rayon_core::scope::ScopeFifo::spawn_fifo" => Fork::Task,
+        "std::thread::scoped::scope" => Fork::ThreadScope,
+        "std::thread::lifecycle::spawn_unchecked" => Fork::Thread,
+        _ => return None,
+    })
+}
+
+/// Whether the pass needs this function's code, although calls of it stay calls of the program's own.
+pub fn has_twin(symbol: &str) -> bool {
+    (symbol.contains("rayon_core") || symbol.contains("thread")) && fork_at(&plain_path(symbol)).is_some()
+}
+
+/// Generic code that only hands closures and their results on, by prefix.
+const GLUE: &[&str] = &[
+    "rayon_core::join::join",
+    "rayon_core::FnContext::",
+    "rayon_core::unwind::halt_unwinding",
+    "rayon_core::job::StackJob",
+    "rayon_core::job::HeapJob",
+    "rayon_core::job::JobResult::",
+    "rayon_core::job::JobRef::new",
+    "rayon_core::scope::scope",
+    "rayon_core::scope::in_place_scope",
+    "rayon_core::scope::do_in_place_scope",
+    "rayon_core::scope::Scope::spawn::",
+    "rayon_core::scope::ScopeFifo::spawn_fifo::",
+    "rayon_core::scope::ScopePtr::",
+    "rayon_core::scope::ScopeBase::complete",
+    "rayon_core::scope::ScopeBase::execute_job",
+    "rayon_core::scope::ScopeBase::heap_job_ref",
+    "rayon_core::thread_pool::ThreadPool::install",
+    "rayon_core::thread_pool::ThreadPool::join",
+    "rayon_core::thread_pool::ThreadPool::scope",
+    "rayon_core::thread_pool::ThreadPool::in_place_scope",
+    "std::thread::lifecycle::spawn_unchecked::",
+    "std::thread::scoped::scope::",
+];
+
+pub fn is_glue(path: &str) -> bool {
+    fork_at(path).is_none() && GLUE.iter().any(|prefix| path.starts_with(prefix))
+}
+
+/// A twin keeps its scope real, so that tasks in which nothing is active can still be given to threads.
+pub const BOOKKEEPING: &[&str] = &[
+    "rayon_core::registry::WorkerThread::current",
+    "rayon_core::scope::get_in_place_thread_registry",
+    "rayon_core::scope::Scope::new",
+    "rayon_core::scope::ScopeFifo::new",
+    "rayon_core::scope::ScopeBase::job_panicked",
+    "rayon_core::scope::ScopeBase::maybe_propagate_panic",
+    "rayon_core::latch::CountLatch::wait",
+    "rayon_core::latch::CountLatch as rayon_core::latch::Latch::set",
+    "std::thread::thread::Thread::park",
+    "std::sys::thread::unix::Thread as core::ops::drop::Drop::drop",
+];
+
+/// `None` if the path is none of ours, and `Some(None)` if its code is to be read.
+pub(super) fn rule_for_path(path: &str) -> Option<Option<Rule>> {
+    let start = path.trim_start_matches('<');
+    if !["rayon_core::", "std::thread::", "std::sys::thread::"].iter().any(|prefix| start.starts_with(prefix)) {
+        return None;
+    }
+    let path = without_generics(path);
+    let effect = match fork_at(&path) {
+        Some(Fork::Task | Fork::Thread) => SPAWN,
+        Some(_) => FORK,
+        None if BOOKKEEPING.contains(&path.as_str()) => INERT,
+        None => return is_glue(&path).then_some(None),
+    };
+    Some(Some(Rule::Effect(effect)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_generics;
+
+    #[test]
+    fn both_manglings_give_one_path() {
+        for (legacy, v0) in [
+            ("a::Job<F,R>::new", "<a::Job<fn() -> f64, b::C<u8>>>::new"),
+            ("a::join::{{closure}}", "a::join::<b::main::{closure#1}>::{closure#0}"),
+            ("<a::Job<F> as a::Run>::run", "<a::Job<u8> as a::Run>::run"),
+        ] {
+            assert_eq!(without_generics(legacy), without_generics(v0));
+        }
+    }
+}
