@@ -31,7 +31,19 @@ def spectral_norm(weight: jax.Array, bias: jax.Array, inputs: jax.Array, targets
     return jnp.mean((weight @ inputs + bias[:, None] - targets) ** 2) + jnp.linalg.svdvals(weight).max()
 
 
-LOSSES: Sequence[Callable[..., jax.Array]] = [word2vec, mlp, spectral_norm]
+def sliced_isl(*arrays: jax.Array) -> jax.Array:
+    *layers, weight, bias, hidden, data, directions = arrays
+    for inner_weight, inner_bias in zip(layers[::2], layers[1::2], strict=True):
+        hidden = jax.nn.elu(hidden @ inner_weight.T + inner_bias)
+    generated = jnp.einsum("mnkd,md->mnk", hidden @ weight.T + bias, directions)
+    rank = jnp.sum(jax.nn.sigmoid(10 * ((directions @ data.T)[..., None] - generated)), axis=-1)
+    bins = jnp.arange(generated.shape[-1] + 1)
+    histogram = jnp.sum(jnp.exp(-0.5 * ((rank[..., None] - bins) / 0.1) ** 2), axis=1)
+    share = histogram / jnp.sum(histogram, axis=1, keepdims=True)
+    return jnp.mean(jnp.sum((share - 1 / len(bins)) ** 2, axis=1))
+
+
+LOSSES: Sequence[Callable[..., jax.Array]] = [word2vec, mlp, sliced_isl, spectral_norm]
 
 
 def load(path: Path) -> jax.Array:

@@ -39,8 +39,10 @@ fn number<T: NdFloat>(value: f64) -> T {
     T::from(value).expect("any number fits a float")
 }
 
+/// A branch around `exp` would be mispredicted half of the time.
 fn elu<T: NdFloat>(value: T) -> T {
-    if value > T::zero() { value } else { value.exp() - T::one() }
+    let below = if value > T::zero() { T::zero() } else { value };
+    (value - below) + (below.exp() - T::one())
 }
 
 impl<T: NdFloat> Layer<T> {

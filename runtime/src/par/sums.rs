@@ -1,9 +1,9 @@
 //! Sums of one float, which need no memory, and of anything else.
 
 use std::mem::{transmute_copy, zeroed};
-use std::ptr::null_mut;
+use std::ptr::{self, null_mut};
 
-use super::blocks::{Blocks, FEW, Writes};
+use super::blocks::{Blocks, FEW, Shared, Writes};
 use super::collect::collect;
 use crate::walk::{Visitor, Walk};
 use crate::witness::lanes;
@@ -21,8 +21,8 @@ pub fn sum<T: Owned + Send>(n: usize, term: &(impl Fn(usize) -> T + Sync)) -> Op
         // SAFETY: `T` is one `f64`.
         unsafe { Some(transmute_copy(&of_floats(n, |index| transmute_copy(&term(index))))) }
     } else if const { T::CONTENT.is_flat() } {
-        // SAFETY: `T` is nothing but floats.
-        Some(of_values(Blocks::of(n), term).unwrap_or(unsafe { zeroed() }))
+        // SAFETY: `T` is nothing but floats of that width.
+        Some(unsafe { if const { T::CONTENT.is_f32() } { of_flat::<T, f32>(n, term) } else { of_flat::<T, f64>(n, term) } })
     } else {
         // Each block keeps a term, which may be large.
         of_values(Blocks::of_length(n, n.div_ceil(FEW)), term)
@@ -40,6 +40,39 @@ fn of_floats(n: usize, term: impl Fn(usize) -> f64 + Sync) -> f64 {
         sum
     };
     blocks.run(&block, Writes::Only, null_mut(), 0)
+}
+
+/// The first float is the loop's own result. So a loss with constant metrics beside it needs no more memory than alone.
+///
+/// # Safety
+/// `T` is nothing but `F`s.
+#[inline]
+unsafe fn of_flat<T: Owned + Send, F: Float>(n: usize, term: &(impl Fn(usize) -> T + Sync)) -> T {
+    // SAFETY: the caller vouches for `T`.
+    let (zero, first_of) = (|| unsafe { zeroed::<T>() }, |sum: &mut T| ptr::from_mut(sum).cast::<F>());
+    let blocks = Blocks::of(n);
+    let mut parts: Vec<T> = Vec::with_capacity(blocks.count);
+    let start = Shared(parts.as_mut_ptr());
+    let block = move |block: usize| {
+        let mut sum = zero();
+        for index in blocks.range(block) {
+            add(&mut sum, &term(index));
+        }
+        // SAFETY: each block has its own place in the vector.
+        unsafe {
+            let first = first_of(&mut sum).replace(F::narrow(0.0));
+            start.at(block).write(sum);
+            first.widen()
+        }
+    };
+    let (first, mut sum) = (blocks.run(&block, Writes::Only, start.at(0).cast(), blocks.count * size_of::<T>()), zero());
+    // SAFETY: all blocks have finished.
+    unsafe {
+        parts.set_len(blocks.count);
+        parts.iter().for_each(|part| add(&mut sum, part));
+        first_of(&mut sum).write(F::narrow(first));
+    }
+    sum
 }
 
 #[inline]

@@ -10,6 +10,7 @@ mod project;
 mod rules;
 mod simulation;
 mod sizes;
+mod threads;
 mod timing;
 
 use std::env;
@@ -46,6 +47,8 @@ enum Part {
     Modes,
     /// A product, spectral_norm and mlp by blocks, against JAX on one core
     Rules,
+    /// sliced_isl and mlp on one thread and on two, against JAX on two cores
+    Threads,
     /// A long simulation with checkpoints, against hand-written ones
     Simulation,
     /// Build time and memory at 3,000 and 30,000 statements, which takes minutes
@@ -64,6 +67,7 @@ fn main() -> Result<()> {
             Part::Large => calls::large(&jax()?, options.rounds.get())?,
             Part::Modes => modes::measure(options.rounds.get())?,
             Part::Rules => rules::measure(&jax()?, options.rounds.get())?,
+            Part::Threads => threads::measure(&jax()?, options.rounds.get())?,
             Part::Simulation => simulation::measure(options.rounds.get())?,
             Part::Size => sizes::measure(target)?,
             Part::Edit => edits::compare(&jax()?, target, options.edits.get())?,

@@ -24,7 +24,7 @@ pub fn measure(jax: &Installation, rounds: usize) -> Result<()> {
     network(jax, rounds)
 }
 
-fn uniform(seed: u64, shape: (usize, usize), low: f32, high: f32) -> Array2<f32> {
+pub fn uniform(seed: u64, shape: (usize, usize), low: f32, high: f32) -> Array2<f32> {
     let mut random = SmallRng::seed_from_u64(seed);
     Array2::from_shape_simple_fn(shape, || random.random_range(low..high))
 }
