@@ -5,6 +5,7 @@
 
 use crate::analysis::{fact::Object, instances::Instance};
 use crate::ir::{Block, FuncId, Function, Inst, Op, Type, Value, Values, entities};
+use crate::linearize::Fork;
 use crate::parallel::Sharing;
 use crate::rules::slopes::Slope;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -150,6 +151,8 @@ pub struct Linearized {
     pub zones: SecondaryMap<Value, Option<u8>>,
     /// Of the addresses that the reverse sweep adds to.
     pub sharing: SecondaryMap<Value, Sharing>,
+    /// Set for a parallel loop that keeps its threads.
+    pub fork: Option<Fork>,
     /// Forward functions, and the numbers by which it calls their variants that reverse at once.
     pub at_once: Vec<(FuncId, FuncId)>,
     /// The conditions of choices that compare no active float, and so should be the same at other points.
@@ -175,6 +178,7 @@ impl Linearized {
             saves: SecondaryMap::new(),
             zones: SecondaryMap::new(),
             sharing: SecondaryMap::new(),
+            fork: None,
             at_once: Vec::new(),
             masks: SecondaryMap::new(),
             function,

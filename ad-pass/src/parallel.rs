@@ -91,10 +91,8 @@ impl Loops {
             let found = match mode.direction {
                 _ if !is_final => Err("the derivative is a batch, or is inside another"),
                 Direction::Pattern | Direction::Split => Err("the derivative is a sparsity pattern, or is split"),
-                _ if region.under.iter().any(|instance| checkpoints.rewritten.contains(instance)) => {
-                    Err("it is under a checkpoint, holds one, or allocates what one may need")
-                }
-                _ => region.plan(mode.is_forward(), planning),
+                _ => (region.sites.iter().try_for_each(|&site| checkpoints.check_movable(analysis, site)))
+                    .and_then(|()| region.plan(mode.is_forward(), planning)),
             };
             loops.plans.insert(instance, found.as_ref().map(|found| found.0).map_err(|obstacle| *obstacle));
             if let Ok((Plan::AtOnce | Plan::Taped, memory)) = found {

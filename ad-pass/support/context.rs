@@ -124,7 +124,8 @@ impl Context {
 
     /// Readies it to run rounds of a parallel loop for `parent`.
     pub fn inherit(&mut self, parent: &Context) {
-        (self.sink, self.watch, self.formatted, self.unknown) = (parent.sink, parent.watch, parent.formatted, parent.unknown);
+        self.sink = parent.sink.filter(|_| !parent.checkpoints.is_replaying);
+        (self.watch, self.formatted, self.unknown) = (parent.watch, parent.formatted, parent.unknown);
     }
 
     /// Takes what outlives the rounds that `lane` has run.

@@ -141,12 +141,14 @@ extern "C-unwind" fn zymase_loop_forward(context: *mut Context, of: *mut Loop) -
     let value = sweep(context, of, forward_round);
     unsafe {
         (*of).forward_crew.lanes().for_each(|lane| (*context).take_over(&mut *lane));
-        (*context).arena.handed_out += rounds(of).map(|round| size_of::<Round>() + round.saved_bytes).sum::<usize>();
+        if (*of).reverse.is_some() {
+            (*context).arena.handed_out += rounds(of).map(|round| size_of::<Round>() + round.saved_bytes).sum::<usize>();
+        }
     }
     value
 }
 
-/// Ends a loop in forward mode.
+/// Ends a loop that has no reverse.
 #[unsafe(no_mangle)]
 #[inline(never)]
 extern "C-unwind" fn zymase_loop_tangent(context: *mut Context, of: *mut Loop) -> f64 {

@@ -14,7 +14,7 @@ mod variants;
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instance, Instances, Site};
-use crate::analysis::memory::Tick;
+use crate::analysis::memory::{Kind, Tick};
 use crate::analysis::regions::{Obstacle, check_plain, made_at};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::*;
@@ -75,6 +75,22 @@ impl Checkpoints {
         Checkpoints::of(analysis, reporter.source, &calls).unwrap_or_else(|refusal| {
             ignore(Severity::Warning, refusal, "the derivative is still right; keep the state in local arrays and plain structs of the loss, and see `cargo ad explain`")
         })
+    }
+
+    /// Why an instruction must run on the context of the derivative's call, if it must.
+    pub fn check_movable(&self, analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstacle> {
+        let is_replayed = self.replayed.contains(&site.instance);
+        let freed = site.args().take(site.data.op.frees().into()).flat_map(|it| analysis.flow.facts[it].objects());
+        let is_heap = |object| analysis.flow.memory.kind(object) == Kind::Heap;
+        let mut blocks = freed.chain(made_at(analysis, site));
+        if blocks.any(|object| self.tracked.contains_key(&object) || (is_replayed && is_heap(object))) {
+            return Err("it allocates or frees memory that a checkpoint keeps track of");
+        }
+        let [read, written] = tracking::pointers_used(analysis, site);
+        let has_effect = self.effects.contains(&(site.instance, site.inst))
+            || read.is_some_and(|pointer| self.is_logged(analysis, pointer))
+            || written.is_some_and(|pointer| self.is_external(analysis, pointer));
+        if is_replayed && has_effect { Err("a checkpoint must log what it gets from outside the loss") } else { Ok(()) }
     }
 
     fn of(analysis: &Analysis<'_>, source: &dyn Source, calls: &[Site<'_>]) -> Result<Self, Refusal> {

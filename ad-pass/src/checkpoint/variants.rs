@@ -55,6 +55,9 @@ impl Checkpoints {
             for run in [FIRST, RECORD, RERUN, REPLAY] {
                 let Some(&sweeps) = variants.get(&(original.forward, run)) else { continue };
                 let (mut code, variants) = (code.clone(), &variants);
+                if let Some(fork) = code.fork.filter(|_| run != FIRST) {
+                    fork.aim(&mut code, generated, variants[&(fork.sweeps.forward, run)], run.is_taped);
+                }
                 let block = code.function.entry;
                 Rewriter {
                     plan: self,

@@ -33,6 +33,7 @@ use crate::parallel::Loops;
 use crate::report::{Problem, Reporter};
 use carriers::Shadow;
 use cranelift_entity::SecondaryMap;
+pub use parallel::Fork;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 

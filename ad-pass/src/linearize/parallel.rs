@@ -5,7 +5,7 @@ use crate::analysis::Form;
 use crate::diagnostic::Severity;
 use crate::ir::parallel::*;
 use crate::ir::*;
-use crate::linear::Linear;
+use crate::linear::{Linear, Linearized};
 use crate::parallel::{Plan, Sharing};
 use crate::report::Problem;
 use cranelift_entity::SecondaryMap;
@@ -15,6 +15,18 @@ use cranelift_entity::SecondaryMap;
 struct Body {
     has_shadow: bool,
     has_tangent: bool,
+}
+
+/// The parts of a loop's derivative that depend on which variant of its body it runs.
+#[derive(Clone, Copy)]
+pub struct Fork {
+    plan: Plan,
+    body: Body,
+    /// Those that linearization wrote.
+    pub sweeps: Sweeps,
+    /// They give the addresses of the two sweeps of a round.
+    tasks: [Inst; 2],
+    run: Inst,
 }
 
 impl Linearizer<'_, '_, '_> {
@@ -54,42 +66,53 @@ impl Linearizer<'_, '_, '_> {
     fn fork(&mut self, plan: Plan) {
         let (analysis, instances) = (self.analysis, &self.analysis.flow.instances);
         let callee = *instances.all[self.instance].callees.values().next().expect("a loop has a body");
-        let Sweeps { forward, reverse } = self.shared.sweeps[callee].expect("only its body gives a loop work");
+        let sweeps = self.shared.sweeps[callee].expect("only its body gives a loop work");
         let has_tangent = |instance| instances.returned(instance).any(|node| analysis.form(node) != Form::Constant);
         let body = Body {
             has_shadow: instances.params(callee).take(1).any(|env| analysis.form(env) == Form::Shadow),
             has_tangent: has_tangent(callee),
         };
-        let first = if plan == Plan::AtOnce { self.shared.generated.reserve() } else { forward };
-        self.out.at_once.extend((first != forward).then_some((forward, first)));
-
         let args = instances.function(self.instance).params();
         let [shadow, output] = [ENV, OUTPUT].map(|operand| self.shadow_for(args[operand], false));
-        let first = self.address_of(body.first_sweep(first, plan));
-        let second = match plan {
-            Plan::Taped => self.address_of(body.reverse_sweep(reverse)),
-            _ => self.out.function.zero(Type::Ptr),
-        };
         let mut b = self.b();
-        let tape = b.size(instances.program.nesting().into());
+        let (null, tape) = (b.function.zero(Type::Ptr), b.size(instances.program.nesting().into()));
+        let tasks = [(); 2].map(|()| b.inst(Op::Cast(Cast::Reinterpret), &[null], &[Type::Ptr]));
+        let [first, second] = tasks.map(|task| b.function.insts[task].results[0]);
         let operands = [args[COUNT], args[RUNNER], args[ENV], shadow, output, args[SIZE], first, second, tape];
         let state = b.support(Routine::BeginLoop, &operands, Type::Ptr);
-        let routine = if plan == Plan::AtOnce { Routine::LoopAtOnce } else { Routine::LoopForward };
-        let mut inst = b.inst(Op::Support(routine), &[state], &[Type::F64]);
-        let value = b.function.insts[inst].results[0];
-        if plan == Plan::Forward {
-            inst = b.effect(Op::Support(Routine::LoopTangent), &[state]);
-        }
+        let run = b.inst(Op::Support(Routine::LoopForward), &[state], &[Type::F64]);
+        let inst = if plan == Plan::Forward { b.effect(Op::Support(Routine::LoopTangent), &[state]) } else { run };
+        b.function.blocks[b.block].exit = Exit::ret(&b.function.insts[run].results);
 
         let (out, transpose) = (self.new_tangent(Type::F64), Op::Support(Routine::LoopReverse));
         self.emit(Linear::Through { inst, transpose, args: [state][..].into(), outs: vec![out], inputs: Vec::new() });
         self.out.results.extend(has_tangent(self.instance).then_some(out));
-        self.out.function.blocks[self.block].exit = Exit::ret(&[value]);
+        let fork = *self.out.fork.insert(Fork { plan, body, sweeps, tasks, run });
+        fork.aim(&mut self.out, self.shared.generated, sweeps, true);
     }
+}
 
-    fn address_of(&mut self, task: Function) -> Value {
-        let task = self.shared.generated.functions.push(task);
-        self.b().value(Op::AddressOf(task), &[], Type::Ptr)
+impl Fork {
+    /// Has the loop run these functions as its body. Unless it `is_taped`, it will not be reversed.
+    pub fn aim(self, code: &mut Linearized, generated: &mut Generated, body: Sweeps, is_taped: bool) {
+        let plan = if is_taped { self.plan } else { Plan::Taped };
+        let first = if plan == Plan::AtOnce { generated.reserve() } else { body.forward };
+        code.at_once = Vec::from_iter((plan == Plan::AtOnce).then_some((body.forward, first)));
+        let second = (is_taped && plan == Plan::Taped).then(|| self.body.reverse_sweep(body.reverse));
+        let (block, function) = (code.function.entry, &mut code.function);
+        let null = function.zero(Type::Ptr);
+        for (inst, task) in self.tasks.into_iter().zip([Some(self.body.first_sweep(first, plan)), second]) {
+            match task {
+                Some(task) => function.redefine(inst, Op::AddressOf(generated.functions.push(task)), &[]),
+                None => function.redefine(inst, Op::Cast(Cast::Reinterpret), &[null]),
+            }
+        }
+        let run = &mut function.insts[self.run];
+        run.op = Op::Support(if plan == Plan::AtOnce { Routine::LoopAtOnce } else { Routine::LoopForward });
+        if !is_taped {
+            let state = run.args.clone();
+            function.at(block).support(Routine::LoopTangent, &state, Type::F64);
+        }
     }
 }
 

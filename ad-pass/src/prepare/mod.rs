@@ -36,6 +36,9 @@ pub const HIDDEN_MEMORY: u64 = 3 << 2;
 /// Several times LLVM's own: the pass is more precise within a function, and calls cost it tape.
 const INLINE_THRESHOLD: i32 = 500;
 
+/// ndarray returns an array's elements or else the array, in the same bytes. Only in the caller are the two apart.
+const EITHER_POINTER: &str = "try_as_slice_memory_order_mut";
+
 /// With this many instructions in one function, as in generated code, most of LLVM's passes take quadratic time.
 pub const HUGE: usize = 30_000;
 
@@ -85,6 +88,9 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
                 None => ["noinline", "optnone", "optsize", "minsize"]
                     .into_iter()
                     .for_each(|attribute| function.remove_attribute(attribute)),
+            }
+            if !function.is_declaration() && name.contains(EITHER_POINTER) {
+                function.set_attribute(None, "alwaysinline", 0);
             }
             function.calls().into_iter().for_each(|call| call.remove_attribute("noinline"));
         }

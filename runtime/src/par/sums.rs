@@ -22,7 +22,9 @@ pub fn sum<T: Owned + Send>(n: usize, term: &(impl Fn(usize) -> T + Sync)) -> Op
         unsafe { Some(transmute_copy(&of_floats(n, |index| transmute_copy(&term(index))))) }
     } else if const { T::CONTENT.is_flat() } {
         // SAFETY: `T` is nothing but floats of that width.
-        Some(unsafe { if const { T::CONTENT.is_f32() } { of_flat::<T, f32>(n, term) } else { of_flat::<T, f64>(n, term) } })
+        Some(unsafe {
+            if const { T::CONTENT.is_f32() } { of_flat::<T, f32>(n, term) } else { of_flat::<T, f64>(n, term) }
+        })
     } else {
         // Each block keeps a term, which may be large.
         of_values(Blocks::of_length(n, n.div_ceil(FEW)), term)
@@ -65,7 +67,8 @@ unsafe fn of_flat<T: Owned + Send, F: Float>(n: usize, term: &(impl Fn(usize) ->
             first.widen()
         }
     };
-    let (first, mut sum) = (blocks.run(&block, Writes::Only, start.at(0).cast(), blocks.count * size_of::<T>()), zero());
+    let (first, mut sum) =
+        (blocks.run(&block, Writes::Only, start.at(0).cast(), blocks.count * size_of::<T>()), zero());
     // SAFETY: all blocks have finished.
     unsafe {
         parts.set_len(blocks.count);

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::{env, fs};
 
-use zymase::{grad, grad_into, par};
+use zymase::{grad, grad_into, par, value_and_grad};
 use zymase_tests::assert_close;
 
 use crate::{POOLS, on_worker};
@@ -35,6 +35,10 @@ fn sums_and_gathers_take_little() {
     // A tape would take 32 MB or more.
     let root = |x: &f64| par::sum(4_000_000, |i| (x + (on_worker(i) % 2) as f64).exp()).sqrt();
     assert_close(&within_megabytes(12, || grad(root, &0.0)), &[(2e6 * (1.0 + 1_f64.exp())).sqrt() / 2.0]);
+
+    let with_metric = |x: &f64| par::sum(4_000_000, |i| ((x * on_worker(i) as f64).exp(), x.cos()));
+    let found = within_megabytes(12, || value_and_grad(with_metric, &0.0));
+    assert_eq!(found, ((4e6, 4e6), 2e6 * 3_999_999.0));
 
     // Each table has 64 MB, and every page of it is touched.
     let (table, mut gradient) = (vec![3.0; 8 << 20], vec![1.0; 8 << 20]);

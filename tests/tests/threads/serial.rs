@@ -20,7 +20,11 @@ fn batches_and_derivatives_of_derivatives() {
 
 #[test]
 fn checkpoints_and_derivatives_in_terms() {
-    let loss = |x: &[f64]| checkpoint(|| cubes(x)) + par::sum(10, |i| checkpoint(|| x[0] * x[1] * i as f64));
+    let loss = |x: &[f64]| {
+        let copies = checkpoint(|| par::map(100, |i| vec![x[i % 2]; std::hint::black_box(3)]));
+        let products = copies.iter().map(|copy| copy.iter().product::<f64>());
+        products.sum::<f64>() + par::sum(10, |i| checkpoint(|| x[0] * x[1] * i as f64))
+    };
     assert_close(&repeatable(|| grad(loss, &[1.0, 2.0][..])), &[240.0, 645.0]);
     let slopes = |&x: &f64| par::sum(10, |i| grad(|&y: &f64| y.powi(3) * i as f64, &x));
     assert_close(&repeatable(|| grad(slopes, &2.0)), &[540.0]);

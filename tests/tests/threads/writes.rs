@@ -1,8 +1,9 @@
 //! Maps and updates in place, whose derivatives leave the loop through memory.
 
-use zymase::par;
+use zymase::{checkpoint, par};
+use zymase_tests::dual::gradient;
 
-use crate::{check, losses, on_worker};
+use crate::{Number, check, losses, on_worker, point};
 
 #[test]
 fn racing_adjoints() {
@@ -52,4 +53,21 @@ losses! {
         }
         total
     };
+}
+
+#[test]
+fn time_steps_under_checkpoints() {
+    fn step<T: Number>(state: &mut Vec<T>, rate: T) {
+        let mean = T::par_sum(state.len(), |i| state[i].sin()) * 0.01;
+        *state = T::par_map(state.len(), |i| state[i] * 0.5 + state[(i + 1) % 100].cos() * mean);
+        T::par_chunks(state, 7, |_, chunk| chunk.iter_mut().for_each(|cell| *cell += cell.sin() * rate));
+    }
+    fn loss<T: Number>(x: &[T]) -> T {
+        let mut state = x.to_vec();
+        for _ in 0..3 {
+            checkpoint(|| (0..3).for_each(|_| checkpoint(|| step(&mut state, x[0]))));
+        }
+        state.into_iter().sum()
+    }
+    check(loss, &point(100), &gradient(loss, &point(100)));
 }

@@ -71,7 +71,10 @@ fn race<T: Differentiable + Send>(title: &str, mut jax: Jax, call: impl Fn() -> 
     let [speed_up, lead] = [one, theirs].map(|other| other.div_duration_f64(two));
     let verdicts = [speed_up >= LEAST_SPEED_UP, lead > 1.0].map(verdict);
     println!("\n{title}\n  JAX (jit), 2 cores {theirs:>10.2?}\n  Zymase, 1 thread   {one:>10.2?}");
-    println!("  Zymase, 2 threads  {two:>10.2?}  {speed_up:.2}x one thread (at least {LEAST_SPEED_UP}: {})", verdicts[0]);
+    println!(
+        "  Zymase, 2 threads  {two:>10.2?}  {speed_up:.2}x one thread (at least {LEAST_SPEED_UP}: {})",
+        verdicts[0]
+    );
     println!("{:31}  {lead:.2}x as fast as JAX (over 1: {})", "", verdicts[1]);
     Ok(())
 }
