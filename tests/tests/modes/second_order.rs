@@ -4,13 +4,13 @@ use std::hint::black_box;
 
 use ndarray::{Array2, array};
 use zymase::{
-    Argument, Owned, grad, hessian, hvp, jacobian, jvp, jvp_batch, jvp_into, sparse_jacobian, stop_gradient, to_flat,
+    grad, hessian, hvp, jacobian, jvp, jvp_batch, jvp_into, sparse_jacobian, stop_gradient, to_flat,
     vjp, vjp_batch,
 };
 use zymase_tests::dual::{self, Real};
 use zymase_tests::modes::direction;
 use zymase_tests::pairs::{check_pairs, dot};
-use zymase_tests::{NARROW, WIDE, assert_close, assert_panics, assert_within, layouts};
+use zymase_tests::{NARROW, WIDE, assert_close, assert_panics, layouts};
 
 use crate::batches::recurrence;
 use crate::forward::Model;
