@@ -3,6 +3,8 @@
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, NdFloat, Slice};
 use zymase::par;
 
+use crate::ranks::World;
+
 /// Samples in a block: few enough that its activations stay in cache.
 const BLOCK: usize = 64;
 
@@ -57,7 +59,7 @@ pub fn block_by_block<T: NdFloat>(network: &Network<T>, samples: Samples<'_, T>)
 }
 
 /// The blocks are shared out among threads, in the gradient too.
-pub fn squares_on_threads<T: NdFloat>(network: &Network<T>, samples: Samples<'_, T>) -> f64 {
+fn squares_on_threads<T: NdFloat>(network: &Network<T>, samples: Samples<'_, T>) -> f64 {
     let count = samples.targets.len();
     par::sum(count.div_ceil(BLOCK), |block| {
         let rows = Slice::from(block * BLOCK..count.min((block + 1) * BLOCK));
@@ -68,6 +70,11 @@ pub fn squares_on_threads<T: NdFloat>(network: &Network<T>, samples: Samples<'_,
 
 pub fn on_threads<T: NdFloat>(network: &Network<T>, samples: Samples<'_, T>) -> f64 {
     squares_on_threads(network, samples).sqrt()
+}
+
+/// Each rank has its own samples, and all get the same value.
+pub fn on_ranks<T: NdFloat>(network: &Network<T>, samples: Samples<'_, T>, world: World) -> f64 {
+    world.all_reduce(&squares_on_threads(network, samples)).sqrt()
 }
 
 /// The loss alone holds every activation, and its gradient several times that.

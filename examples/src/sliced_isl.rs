@@ -3,9 +3,13 @@
 //! Along any direction, the rank of a true point among `K` generated ones is uniform if the two distributions agree.
 //! The loss is how far a smooth histogram of those ranks is from uniform, in the mean over some directions.
 
+use std::ops::Range;
+
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, NdFloat};
 use zymase::Float;
 use zymase::par::{self, Rng};
+
+use crate::ranks::World;
 
 /// True points in a block: few enough that the activations of their generated ones stay in cache.
 const BLOCK: usize = 25;
@@ -66,10 +70,30 @@ pub fn loss<T: NdFloat + Float>(
     draw: impl Fn(usize, &mut Rng) -> Array2<T> + Sync,
 ) -> T {
     let count = batch.directions.nrows();
-    let total = par::sum_seeded(count, batch.seed, |index, rng| {
-        along(generator, batch, batch.directions.row(index), draw(index, rng).view())
-    });
-    total / number(count as f64)
+    total(generator, batch, 0..count, draw) / number(count as f64)
+}
+
+/// The same, with each rank taking its share of the directions and drawing only their noise.
+pub fn loss_on_ranks<T: NdFloat + Float>(
+    generator: &Generator<T>,
+    batch: Batch<'_, T>,
+    draw: impl Fn(usize, &mut Rng) -> Array2<T> + Sync,
+    world: World,
+) -> T {
+    let count = batch.directions.nrows();
+    world.all_reduce(&total(generator, batch, world.share(count), draw)) / number(count as f64)
+}
+
+fn total<T: NdFloat + Float>(
+    generator: &Generator<T>,
+    batch: Batch<'_, T>,
+    directions: Range<usize>,
+    draw: impl Fn(usize, &mut Rng) -> Array2<T> + Sync,
+) -> T {
+    par::sum(directions.len(), |offset| {
+        let index = directions.start + offset;
+        along(generator, batch, batch.directions.row(index), draw(index, &mut par::stream(batch.seed, index)).view())
+    })
 }
 
 fn along<T: NdFloat>(

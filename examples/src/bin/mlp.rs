@@ -1,16 +1,19 @@
 //! Takes the gradient of a 5-20-128-1 network over millions of samples, and reports its time and memory.
+//!
+//! With the feature `mpi` it runs under `mpirun`, and each rank holds only its share of the samples.
 
 use std::fs;
 use std::num::NonZero;
+use std::ops::Range;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use ndarray::{Array1, Array2, NdFloat};
-use rand::rngs::SmallRng;
-use rand::{RngExt, SeedableRng};
-use zymase::{Float, to_flat, value_and_grad};
-use zymase_examples::mlp::{Network, Samples, block_by_block, on_threads, sample_by_sample, whole_array};
+use rand::RngExt;
+use zymase::{Float, par, to_flat, value_and_grad};
+use zymase_examples::mlp::{Network, Samples, block_by_block, on_ranks, sample_by_sample, whole_array};
+use zymase_examples::ranks::{World, world};
 
 const WIDTHS: [usize; 4] = [5, 20, 128, 1];
 
@@ -28,58 +31,68 @@ struct Options {
     compare: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Spelling {
     /// A sum over samples
     Samples,
     /// A sum over blocks, with array operations on each
     Blocks,
-    /// The sum over blocks on threads: one for each core, or RAYON_NUM_THREADS
+    /// The sum over blocks on every rank's threads: one for each core, or RAYON_NUM_THREADS
     Threads,
     /// Operations on whole arrays, which need gigabytes for a million samples
     Array,
 }
 
 fn main() -> Result<()> {
-    let options = Options::parse();
-    let narrow = gradient::<f32>(&options)?;
+    let (options, world) = (Options::parse(), world());
+    ensure!(world.size() == 1 || options.spelling == Spelling::Threads, "only `--spelling threads` spans ranks");
+    let narrow = gradient::<f32>(&options, world)?;
     if let Some(peak) = peak_kilobytes() {
-        let input = options.samples.get() * (WIDTHS[0] + 1) * size_of::<f32>();
-        println!("peak memory {:.0} MB, of which the input is {:.0} MB", peak * 1024e-6, input as f64 * 1e-6);
+        let input = (world.share(options.samples.get()).len() * (WIDTHS[0] + 1) * size_of::<f32>()) as f64;
+        let (rank, peak, input) = (world.rank(), peak * 1024e-6, input * 1e-6);
+        println!("rank {rank}: peak memory {peak:.0} MB, of which the input is {input:.0} MB");
     }
     if options.compare {
-        let wide = gradient::<f64>(&options)?;
+        let wide = gradient::<f64>(&options, world)?;
         let error = norm(narrow.iter().zip(&wide).map(|(narrow, wide)| narrow - wide));
-        println!("relative error of the f32 gradient {:.1e}", error / norm(wide.into_iter()));
+        if world.rank() == 0 {
+            println!("relative error of the f32 gradient {:.1e}", error / norm(wide.into_iter()));
+        }
     }
     Ok(())
 }
 
-/// The numbers are the same at either width.
-fn gradient<T: NdFloat + Float + From<f32>>(options: &Options) -> Result<Vec<f64>> {
-    let (mut random, count) = (SmallRng::seed_from_u64(0), options.samples.get());
-    let mut draw = |rows: usize, columns: usize, low: f32, high: f32| -> Result<Array2<T>> {
-        let (mut numbers, length) = (Vec::new(), rows.saturating_mul(columns));
-        numbers.try_reserve_exact(length).context("the samples do not fit in memory")?;
-        numbers.extend((0..length).map(|_| <T as From<f32>>::from(random.random_range(low..high))));
-        Ok(Array2::from_shape_vec((rows, columns), numbers)?)
-    };
-    let [w1, w2, w3] = [0, 1, 2].map(|layer| draw(WIDTHS[layer + 1], WIDTHS[layer], -0.3, 0.4));
+/// Each row has a stream of its own, so the numbers are the same at either width and on any number of ranks.
+fn draw<T: From<f32>>(seed: u64, rows: Range<usize>, columns: usize, range: Range<f32>) -> Result<Array2<T>> {
+    let (mut numbers, shape) = (Vec::new(), (rows.len(), columns));
+    numbers.try_reserve_exact(rows.len().saturating_mul(columns)).context("the samples do not fit in memory")?;
+    for mut random in rows.map(|row| par::stream(seed, row)) {
+        numbers.extend((0..columns).map(|_| T::from(random.random_range(range.clone()))));
+    }
+    Ok(Array2::from_shape_vec(shape, numbers)?)
+}
+
+fn gradient<T: NdFloat + Float + From<f32>>(options: &Options, world: World) -> Result<Vec<f64>> {
+    let (count, share) = (options.samples.get(), world.share(options.samples.get()));
+    let [w1, w2, w3] = [0, 1, 2].map(|layer| draw(layer as u64, 0..WIDTHS[layer + 1], WIDTHS[layer], -0.3..0.4));
     let network = Network { w1: w1?, w2: w2?, w3: w3? };
-    let inputs = draw(count, WIDTHS[0], 0.0, 1.0)?;
-    let targets: Array1<T> = draw(count, 1, 0.0, 1.0)?.into_shape_with_order(count)?;
+    let inputs = draw(3, share.clone(), WIDTHS[0], 0.0..1.0)?;
+    let targets: Array1<T> = draw(4, share.clone(), 1, 0.0..1.0)?.into_shape_with_order(share.len())?;
     let samples = Samples { inputs: inputs.view(), targets: targets.view() };
 
     let start = Instant::now();
-    let (loss, gradient) = match options.spelling {
+    let (loss, mut gradient) = match options.spelling {
         Spelling::Samples => value_and_grad(|network| sample_by_sample(network, samples), &network),
         Spelling::Blocks => value_and_grad(|network| block_by_block(network, samples), &network),
-        Spelling::Threads => value_and_grad(|network| on_threads(network, samples), &network),
+        Spelling::Threads => value_and_grad(|network| on_ranks(network, samples, world), &network),
         Spelling::Array => value_and_grad(|network| whole_array(network, samples), &network),
     };
+    world.sum_gradient(&mut gradient);
     let (time, gradient) = (start.elapsed(), to_flat(&gradient));
     let (bits, length) = (8 * size_of::<T>(), norm(gradient.iter().copied()));
-    println!("f{bits}: loss {loss:.6}, gradient of norm {length:.6}, {count} samples in {time:.1?}");
+    if world.rank() == 0 {
+        println!("f{bits}: loss {loss:.6}, gradient of norm {length:.6}, {count} samples in {time:.1?}");
+    }
     Ok(gradient)
 }
 

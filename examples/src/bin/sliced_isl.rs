@@ -1,4 +1,6 @@
 //! Trains a 2-32-32-32-2 generator to match two moons, and draws both as an SVG picture.
+//!
+//! With the feature `mpi` it runs under `mpirun`, and the ranks share out the directions.
 
 use std::f32::consts::{PI, TAU};
 use std::fmt::Write;
@@ -14,7 +16,8 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use zymase::par::Rng;
 use zymase::{value_and_grad, zeros_like, zip_mut};
-use zymase_examples::sliced_isl::{Batch, Generator, Layer, loss};
+use zymase_examples::ranks::world;
+use zymase_examples::sliced_isl::{Batch, Generator, Layer, loss_on_ranks};
 
 const WIDTHS: [usize; 5] = [2, 32, 32, 32, 2];
 const DIRECTIONS: usize = 10;
@@ -37,7 +40,7 @@ struct Options {
 }
 
 fn main() -> Result<()> {
-    let options = Options::parse();
+    let (options, world) = (Options::parse(), world());
     let (mut random, steps) = (Rng::seed_from_u64(options.seed), i32::from(options.steps.get()));
     let layer = |pair: &[usize]| Layer {
         weight: normal(pair[1], pair[0], &mut random) / (pair[0] as f32).sqrt(),
@@ -49,7 +52,9 @@ fn main() -> Result<()> {
         let (data, directions) = (moons(POINTS, &mut random), directions(&mut random));
         let batch = Batch { data: data.view(), directions: directions.view(), rivals: RIVALS, seed: random.random() };
         let draw = |_, rng: &mut Rng| normal(POINTS * RIVALS, WIDTHS[0], rng);
-        let (value, gradient) = value_and_grad(|generator| loss(generator, batch, draw), &generator);
+        let (value, mut gradient) =
+            value_and_grad(|generator| loss_on_ranks(generator, batch, draw, world), &generator);
+        world.sum_gradient(&mut gradient);
 
         let rate = LEARNING_RATE * f64::from(steps + 1 - step) / f64::from(steps);
         let rate = rate * (1.0 - 0.99_f64.powi(step)).sqrt() / (1.0 - 0.9_f64.powi(step));
@@ -57,11 +62,14 @@ fn main() -> Result<()> {
             (*m, *v) = (0.9 * *m + 0.1 * g, 0.99 * *v + 0.01 * g * g);
             *p -= rate * *m / (v.sqrt() + 1e-8);
         });
-        if step == 1 || step == steps || step % 100 == 0 {
+        if world.rank() == 0 && (step == 1 || step == steps || step % 100 == 0) {
             println!("step {step:>4}: loss {value:.5}, {:.1?} a step", start.elapsed() / step as u32);
         }
     }
 
+    if world.rank() > 0 {
+        return Ok(());
+    }
     let generated = generator.generate(normal(3 * POINTS, WIDTHS[0], &mut random).view());
     let picture = scatter([("true", &moons(3 * POINTS, &mut random)), ("generated", &generated)])?;
     fs::write(&options.picture, picture).with_context(|| format!("cannot write {}", options.picture.display()))?;

@@ -4,8 +4,7 @@ use std::hint::black_box;
 
 use ndarray::{Array2, array};
 use zymase::{
-    grad, hessian, hvp, jacobian, jvp, jvp_batch, jvp_into, sparse_jacobian, stop_gradient, to_flat,
-    vjp, vjp_batch,
+    grad, hessian, hvp, jacobian, jvp, jvp_batch, jvp_into, sparse_jacobian, stop_gradient, to_flat, vjp, vjp_batch,
 };
 use zymase_tests::dual::{self, Real};
 use zymase_tests::modes::direction;

@@ -16,6 +16,8 @@ pub fn check_all() {
     second_derivatives(world);
     checkpoints_and_long_loops(world);
     arrays_and_maps(world);
+    crate::workloads::mlp(world);
+    crate::workloads::sliced_isl(world);
     assert_eq!(world.local_rank(), world.rank());
     println!("rank {} of {} is right", world.rank(), world.size());
 }

@@ -2,6 +2,7 @@
 
 mod derivatives;
 mod faults;
+mod workloads;
 
 use std::env;
 use std::process::{Command, Output};

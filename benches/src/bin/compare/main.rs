@@ -7,6 +7,7 @@ mod edits;
 mod jax;
 mod modes;
 mod project;
+mod ranks;
 mod rules;
 mod simulation;
 mod sizes;
@@ -49,6 +50,8 @@ enum Part {
     Rules,
     /// sliced_isl and mlp on one thread and on two, against JAX on two cores
     Threads,
+    /// mlp and sliced_isl on one MPI rank and on two
+    Ranks,
     /// A long simulation with checkpoints, against hand-written ones
     Simulation,
     /// Build time and memory at 3,000 and 30,000 statements, which takes minutes
@@ -68,6 +71,7 @@ fn main() -> Result<()> {
             Part::Modes => modes::measure(options.rounds.get())?,
             Part::Rules => rules::measure(&jax()?, options.rounds.get())?,
             Part::Threads => threads::measure(&jax()?, options.rounds.get())?,
+            Part::Ranks => ranks::measure(target, options.rounds.get())?,
             Part::Simulation => simulation::measure(options.rounds.get())?,
             Part::Size => sizes::measure(target)?,
             Part::Edit => edits::compare(&jax()?, target, options.edits.get())?,

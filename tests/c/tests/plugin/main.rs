@@ -1,4 +1,4 @@
-//! The plugin as its users run it, in clang, opt and lld. `scripts/install-llvm` installs those.
+//! The plugin as its users run it, in clang, opt and lld. `scripts/install-packages` installs those.
 
 mod errors;
 mod linking;
@@ -27,7 +27,7 @@ fn plugin() -> String {
 }
 
 fn attempt(command: &mut Command) -> Output {
-    command.output().unwrap_or_else(|error| panic!("{command:?} cannot start ({error}); run scripts/install-llvm"))
+    command.output().unwrap_or_else(|error| panic!("{command:?} cannot start ({error}); run scripts/install-packages"))
 }
 
 fn printed(output: &Output) -> String {
