@@ -74,6 +74,7 @@ extern "C-unwind" fn zymase_add_shared(context: *mut Context, address: *mut u8, 
 
 /// Where to add the adjoints of a `Shape`: at `start` if the round owns that, and otherwise in consecutive floats.
 #[unsafe(no_mangle)]
+#[inline(never)]
 extern "C-unwind" fn zymase_shared_span(
     context: *mut Context, start: *mut u8, count: usize, step: isize, lines: usize, line: isize, width: usize, doubts: usize, is_whole: usize,
 ) -> *mut u8 {
@@ -84,6 +85,17 @@ extern "C-unwind" fn zymase_shared_span(
         let (shape, recent) = (Shape { start, count, step, lines, line, width }, (*context).lane.recent());
         (*context).lane.pending().spans.floats_for(&*context, recent, shape, is_whole != 0)
     }
+}
+
+/// Likewise, for each round of a loop that asks for the same. `memo` starts as null.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_same_span(
+    context: *mut Context, memo: &mut *mut u8, start: *mut u8, count: usize, step: isize, lines: usize, line: isize, width: usize, doubts: usize, is_whole: usize,
+) -> *mut u8 {
+    if memo.is_null() {
+        *memo = zymase_shared_span(context, start, count, step, lines, line, width, doubts, is_whole);
+    }
+    *memo
 }
 
 /// The transpose of a strided copy: each adjoint moves from `to` and is added at `from`.

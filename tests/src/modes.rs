@@ -14,7 +14,7 @@ use crate::bits;
 const ROUNDINGS: f64 = 256.0;
 
 /// Building every case twice is slow, so CI's release run leaves forward mode to `tests/modes/` and the random programs.
-const REVERSE_ONLY: bool = option_env!("ZYMASE_TEST_REVERSE_ONLY").is_some();
+pub const REVERSE_ONLY: bool = option_env!("ZYMASE_TEST_REVERSE_ONLY").is_some();
 
 /// A value shaped like `x` whose floats are all different, of both signs, and exact in `f32`.
 pub fn direction<X: Differentiable + ?Sized>(x: &X) -> X::Gradient {

@@ -439,5 +439,6 @@ routines! {
     LoopReverse "zymase_loop_reverse",
     AddShared "zymase_add_shared",
     SharedSpan "zymase_shared_span",
+    SameSpan "zymase_same_span",
     MoveToShared "zymase_move_to_shared",
 }

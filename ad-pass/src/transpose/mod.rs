@@ -56,7 +56,7 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
     }
     let stops = Stops::new(code, &cfg);
     let levels = vec![Level { round: None, state: State { block: start, ..State::default() } }];
-    let Linearized { instance, function, tangents, ops, zones, sharing, params_of, params, results, .. } = code;
+    let Linearized { instance, function, tangents, ops, zones, sharing, serves, params_of, params, results, .. } = code;
     let (frame, records, reserved, rounds, strips, in_strips, snapshots, changes, plans) = Default::default();
     let (instance, cfg) = (*instance, &cfg);
     let transposer = Transposer {
@@ -67,6 +67,7 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
         ops,
         zones,
         sharing,
+        serves,
         params_of,
         cfg,
         stops,
@@ -114,6 +115,7 @@ struct Transposer<'a, 'w, 'p> {
     ops: &'a SecondaryMap<Block, Vec<Linear>>,
     zones: &'a SecondaryMap<Value, Option<u8>>,
     sharing: &'a SecondaryMap<Value, Sharing>,
+    serves: &'a SecondaryMap<Inst, Option<Inst>>,
     params_of: &'a SecondaryMap<Tangent, Option<Value>>,
     /// Of the forward code alone.
     cfg: &'a Cfg,

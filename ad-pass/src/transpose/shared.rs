@@ -3,9 +3,8 @@
 //! A loop that walks through such a shadow asks once for a dense array to stand in for it, and so still vectorises.
 
 use super::Transposer;
-use crate::ir::affine::{in_round, is_walk};
+use crate::ir::affine::Walk;
 use crate::ir::cfg::Loop;
-use crate::ir::extent::stride;
 use crate::ir::induction::countdown;
 use crate::ir::*;
 use crate::parallel::Sharing;
@@ -24,36 +23,63 @@ impl Transposer<'_, '_, '_> {
     }
 
     fn place_in_walk(&mut self, address: Value, block: Block, width: i64, doubts: i64) -> Option<Value> {
-        let of = self.cfg.innermost[block].filter(|&of| is_walk(self.function, self.cfg, address, of))?;
-        let (counted, shape) = (countdown(self.function, self.cfg, of)?, self.cfg.shape(self.function, of));
+        let (cfg, of) = (self.cfg, self.cfg.innermost[block]?);
+        let (walk, counted) = (Walk::of(self.function, cfg, address, of)?, countdown(self.function, cfg, of)?);
+        let (shape, depth) = (cfg.shape(self.function, of), cfg.loops[of].depth);
         // Only an address that is used is sure to lie in the array, and so to tell whose that is.
-        let is_whole = self.cfg.dominators.dominates(block, shape.latch);
-        if doubts != 0 && !is_whole {
+        let is_whole = cfg.dominators.dominates(block, shape.latch);
+        // LLVM leaves the load of a vector's pointer behind the bounds check. It may not be safe before the loop.
+        let is_kept = |this: &mut Self, load: Inst| {
+            cfg.dominators.dominates(this.function.insts[load].block, shape.latch) && this.gives_same(load, of)
+        };
+        if (doubts != 0 && !is_whole) || !walk.loads.iter().all(|&load| is_kept(self, load)) {
             return None;
         }
-        let (known_step, mut b) = (stride(self.function, self.cfg, address, of), self.function.at(shape.preheader));
-        let (start, count) = (in_round(&mut b, self.cfg, of, address, 0), counted.emit(&mut b));
-        let step = known_step.map(|step| b.size(step)).unwrap_or_else(|| {
-            let second = in_round(&mut b, self.cfg, of, address, 1);
-            let [first, second] = [start, second].map(|address| b.as_int(address));
-            b.arithmetic(IntOp::Sub, second, first)
-        });
+        let count = counted.emit(&mut self.function.at(shape.preheader));
+        let mut b = self.function.at(if walk.loads.is_empty() { shape.preheader } else { shape.latch });
+        let (first, distance) = (walk.start(&mut b), walk.step(&mut b));
 
-        let depth = self.cfg.loops[of].depth;
-        let ([start, count, step], before, round) = match self.levels[depth].round {
-            Some(round) => {
-                ([start, count, step].map(|value| self.fetch(value)), self.levels[depth - 1].state.block, round)
-            }
-            None => ([start, count, step], shape.preheader, self.round_number(of)),
-        };
-        let mut b = self.function.at(before);
-        let [one, zero, dense, doubts, is_whole] = [1, 0, width, doubts, is_whole.into()].map(|number| b.size(number));
-        let span = b.support(Routine::SharedSpan, &[start, count, step, one, zero, dense, doubts, is_whole], Type::Ptr);
-        let is_own = b.compare(Comparison::Eq, span, start);
-        let step = if doubts == zero { dense } else { b.select(is_own, step, dense) };
+        let numbers = [1, 0, width, doubts, is_whole.into()].map(|number| self.function.int(Type::I64, number.into()));
+        let (round, start, step, span, place);
+        if let Some(counter) = self.levels[depth].round {
+            [start, step] = [first, distance].map(|value| self.fetch_after(of, value));
+            let args = [&[start, self.fetch(count), step][..], &numbers].concat();
+            (round, place) = (counter, self.levels[depth - 1].state.block);
+            span = self.function.at(place).support(Routine::SharedSpan, &args, Type::Ptr);
+        } else {
+            (round, place, start, step) = (self.round_number(of), self.state().block, first, distance);
+            let mut b = self.function.at(shape.preheader);
+            let (memo, null) = (b.value(Op::Stack { size: 8, align: 8 }, &[], Type::Ptr), b.function.zero(Type::Ptr));
+            b.effect(Op::Store(Access { space: Space::Any, ..Access::primal(8) }), &[memo, null]);
+            span =
+                self.b().support(Routine::SameSpan, &[&[memo, start, count, step][..], &numbers].concat(), Type::Ptr);
+        }
+        let mut b = self.function.at(place);
+        let (is_own, dense) = (b.compare(Comparison::Eq, span, start), b.size(width));
+        let step = if doubts == 0 { dense } else { b.select(is_own, step, dense) };
         let mut b = self.b();
         let distance = b.arithmetic(IntOp::Mul, round, step);
         Some(b.offset(span, distance, 1))
+    }
+
+    /// Whether a load from a fixed address, or its shadow, gives the same in each round.
+    fn gives_same(&mut self, load: Inst, of: Loop) -> bool {
+        let (regions, Some(instance)) = (&self.whole.regions, self.instance) else { return false };
+        let (analysis, instances) = (regions.analysis, &regions.analysis.flow.instances);
+        let original = self.serves[load].or(Some(load).filter(|&it| instances.function(instance).insts.is_valid(it)));
+        let header = self.cfg.loops[of].header;
+        let changes = self.changes.entry(of).or_insert_with(|| regions.changes_in(instance, header));
+        original.is_some_and(|it| analysis.stability.survives(&analysis.flow, instances.site(instance, it), changes))
+    }
+
+    /// Fetches what a value is when the loop ends.
+    fn fetch_after(&mut self, of: Loop, mut value: Value) -> Value {
+        if !self.cfg.is_invariant(self.function, value, of) {
+            let shape = self.cfg.shape(self.function, of);
+            self.function.edge_mut(shape.latch, shape.exit).args.push(value);
+            value = self.function.add_param(shape.exit, self.function.ty(value));
+        }
+        self.fetch(value)
     }
 
     /// Counts the rounds of a loop that is reversed at once.

@@ -32,6 +32,17 @@ losses! {
             chosen.iter().zip(&state).map(|(&a, &b)| a * b).sum::<T>().sin()
         })
     };
+    vectors_that_are_indexed_or_replaced_in_the_loop: 70, |x| {
+        let rows: Vec<Vec<T>> = x.chunks(7).map(<[T]>::to_vec).collect();
+        let (rows, flat) = (&rows, &x.to_vec());
+        T::par_sum(70, |i| {
+            let mut current = std::hint::black_box([&rows[i % 10], &rows[0]]);
+            let switching: T = (0..i % 8).map(|j| (current[0][j], current.swap(0, j % 2)).0).product();
+            let along_row: T = (0..i % 8).map(|j| rows[i / 7][j] * flat[j * (i % 9)]).product();
+            let down_column: T = (0..i % 11).map(|j| rows[j][i % 7].sin()).sum();
+            (switching + along_row) * down_column * flat[i].exp()
+        })
+    };
     nested_sums: 9, |x| T::par_sum(70, |i| {
         let own: Vec<T> = x.iter().map(|&it| it * x[i % 9]).collect();
         T::par_sum(i % 7, |j| (own[j] * x[j + 1]).sin()).exp()
