@@ -11,6 +11,7 @@ use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::analysis::regions::{Obstacle, Use, check_plain, made_at, uses_at};
 use crate::analysis::{Analysis, Form};
 use crate::checkpoint::{Checkpoints, below};
+use crate::forks::loop_runs_once;
 use crate::ir::parallel::{OUTPUT, PROMISE};
 use crate::ir::*;
 use crate::mode::{Direction, Mode};
@@ -160,7 +161,7 @@ impl<'a, 'p> Region<'a, 'p> {
 
         let older: Objects = accesses.written.difference(&accesses.made).copied().collect();
         let mut private = accesses.made.clone();
-        if !flow.instances.runs_once(self.instance) {
+        if !loop_runs_once(&flow.instances, self.instance) {
             // What an earlier run has left behind is the same object.
             flow.memory.reach(older.iter().copied(), u32::MAX).iter().for_each(|kept| _ = private.remove(kept));
         }

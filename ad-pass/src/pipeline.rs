@@ -160,7 +160,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
     fn resolve(&mut self, request: &Request<'ctx>, is_inner: bool) -> Result<(), LlvmError> {
         let lifted = lift(self.module, request.body, &self.stand_ins);
         let analysis = Analysis::new(&lifted.program, lifted.root, self.options.force_fallback);
-        if forks::run(self.module, &analysis, &lifted.origins) {
+        if forks::run(self.module, &analysis, &lifted.origins, is_inner) {
             return self.resolve(request, is_inner);
         }
         for call in findings::active_calls_outside(&analysis)

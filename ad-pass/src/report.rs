@@ -51,7 +51,7 @@ impl Reporter<'_> {
                 || frame.is_in_std()
                 || self.runtime.as_ref().is_some_and(|folder| frame.file.starts_with(folder))
         };
-        let is_generated = |frame: &Frame| frame.file.is_empty() && frame.function.starts_with("zymase::");
+        let is_generated = |frame: &Frame| frame.file.is_empty() && frame.function.starts_with("zymase");
         for is_noise in [&is_generated as &dyn Fn(&Frame) -> bool, &is_plumbing, &Frame::is_in_dependency] {
             if !frames.iter().all(is_noise) {
                 frames.retain(|frame| !is_noise(frame));

@@ -37,7 +37,7 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
     let is_shareable =
         || SHAREABLE.iter().any(|it| source.first_operand(origin).trim_start_matches('<').starts_with(it));
 
-    let has_own_thread = || tasks().any(|(fork, _)| matches!(fork, Fork::Thread | Fork::OpenMp));
+    let has_own_thread = || tasks().any(|(fork, _)| matches!(fork, Fork::Thread | Fork::OpenMp { .. }));
     if has(&["llvm.threadlocal."]) && has_own_thread() && !is_shareable() {
         return Some(Problem {
             cause: "a thread with active values uses a thread-local, and would see another thread's".to_owned(),
@@ -45,7 +45,7 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
         });
     }
     let is_left_to_runtime = !matches!(effect, Effect::Inert { .. }) && has(&["`__kmpc_"]);
-    if (is_left_to_runtime || has(TEAM_QUERIES)) && tasks().any(|(fork, _)| fork == Fork::OpenMp) {
+    if (is_left_to_runtime || has(TEAM_QUERIES)) && tasks().any(|(fork, _)| fork.is_openmp()) {
         return Some(Problem {
             cause: format!("this use of OpenMP ({name}) is not supported in a region with active values"),
             help: "use loops, sections, `single`, `critical`, `atomic` and barriers, in functions that are called directly",

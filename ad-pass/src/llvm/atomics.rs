@@ -12,8 +12,8 @@ impl<'ctx> Value<'ctx> {
         matches!(unsafe { LLVMGetAtomicRMWBinOp(self.instruction()) }, LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub)
     }
 
-    /// Makes a load and a store of an exchange or of an update of a float. Returns false for other atomics.
-    pub fn make_plain(self, e: &Emitter<'ctx>) -> bool {
+    /// Makes a load, a store and a call of `mark` of an exchange or of an update of a float. Returns false for other atomics.
+    pub fn make_plain(self, e: &Emitter<'ctx>, mark: &str) -> bool {
         let (address, given) = (self.operand(0), self.operands().last().expect("it has operands"));
         let compares = self.opcode() == Some(LLVMAtomicCmpXchg);
         let arithmetic = match (!compares).then(|| unsafe { LLVMGetAtomicRMWBinOp(self.instruction()) }) {
@@ -31,6 +31,7 @@ impl<'ctx> Value<'ctx> {
             (arithmetic.map_or(given, |opcode| e.binary(opcode, old, given)), old)
         };
         e.store(address, new, self.alignment());
+        e.call_named(mark, &[], e.result_type(&[]), None);
         self.replace_uses(result);
         self.erase();
         true

@@ -20,7 +20,7 @@ use crate::ir::parallel::{BODY, COUNT, ENV, OPERANDS, RUNNER};
 use crate::ir::{Marker, Type};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Ty, Value, parse};
 use crate::program::declarations;
-use crate::rules::forks::{POLL, RETHROWN, SHARED_BARRIER};
+use crate::rules::forks::{LOCK, POLL, RETHROWN, SHARED_BARRIER};
 use crate::rules::known::{
     APPLY_RULE, KERNEL_PREFIX, MODEL_PREFIX, OWN_PREFIX, PARALLEL, Rule, may_be_namesake, rule_for,
 };
@@ -99,13 +99,13 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         let scopes = module.functions().into_iter().filter(|it| it.text_attribute(forks::MAY_UNWIND).is_some());
         rules.into_iter().chain(inactive).chain(scopes).for_each(|function| preparer.hide(function));
         roots.iter().for_each(|root| root.set_attribute(None, "noinline", 0));
-        preparer.add_openmp_twins()?;
+        preparer.add_parallel_twins()?;
         Ok(preparer)
     }
 
     /// This inlines, so whatever has a rule must be safe from that first.
-    fn add_openmp_twins(&mut self) -> Result<(), LlvmError> {
-        let twins = forks::openmp::add_twins(self.module)?;
+    fn add_parallel_twins(&mut self) -> Result<(), LlvmError> {
+        let twins = [forks::openmp::add_twins(self.module)?, forks::iterators::add_twins(self.module)?].concat();
         for function in self.module.functions().into_iter().filter(|_| !twins.is_empty()) {
             match rule_for(&function.name()) {
                 Some(rule @ (Rule::Effect(_) | Rule::Parallel)) => self.protect(function, rule),
@@ -196,7 +196,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
     /// They do nothing when they run, and would keep the rules of the other mode alive.
     fn drop_rule_markers(&self) {
         let emitter = Emitter::new(self.module);
-        for marker in [APPLY_RULE, "__zymase_constant", POLL, RETHROWN, SHARED_BARRIER]
+        for marker in [APPLY_RULE, "__zymase_constant", LOCK, POLL, RETHROWN, SHARED_BARRIER]
             .into_iter()
             .filter_map(|name| self.module.symbol(name))
         {

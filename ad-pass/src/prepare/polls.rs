@@ -1,16 +1,20 @@
 //! Marks the loops that wait for another thread without saying so.
 //!
-//! Such a loop reads a lock or an atomic, and has a way round that changes nothing that could end it.
+//! Such a loop reads a lock or an atomic, and has a way round that changes nothing that could end it, or ends only
+//! when it finds a flag set.
 
+use super::forks::reach;
 use crate::ir::{Barrier, Effect};
 use crate::llvm::{BasicBlock, Emitter, ModuleExt, Value};
-use crate::rules::forks::POLL;
+use crate::rules::forks::{POLL, plain_path};
 use crate::rules::known::{Rule, readable, rule_for};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
+
+type Blocks<'ctx> = FxHashSet<BasicBlock<'ctx>>;
 
 /// What an instruction is to a loop.
 #[derive(PartialEq)]
@@ -26,13 +30,16 @@ enum Role {
 pub fn mark(module: &Module<'_>) {
     let e = Emitter::new(module);
     for function in module.functions().into_iter().filter(|it| it.instructions().any(|it| role(it) == Role::Looks)) {
-        let mut blocks: Vec<_> = function.instructions().map(Value::block).collect();
-        blocks.dedup();
-        for idle in idle_cycles(&blocks) {
+        let blocks = returning(function);
+        let live = &blocks.iter().copied().collect();
+        for idle in idle_cycles(&blocks, live).into_iter().chain(cycles_until_flag(&blocks, live)) {
             let all = || idle.iter().flat_map(|block| block.instructions());
             let first = |wanted: Role| all().find(|&instruction| role(instruction) == wanted);
             let is_marked = all().any(|it| it.callee().is_some_and(|callee| callee.name() == POLL));
-            if let Some(look) = first(Role::Looks).filter(|_| !is_marked) {
+            // A scope waits only for threads that were checked when they were spawned.
+            let is_scopes =
+                all().filter_map(Value::callee).any(|it| plain_path(&it.name()) == "std::thread::thread::Thread::park");
+            if let Some(look) = first(Role::Looks).filter(|_| !is_marked && !is_scopes) {
                 // Not while a lock is held, which an error at the mark would leave locked.
                 let takes_lock = all().find(|it| it.opcode() == Some(LLVMAtomicCmpXchg));
                 e.move_before(takes_lock.or(first(Role::Pauses)).unwrap_or(look));
@@ -93,26 +100,22 @@ fn cycles<'ctx>(blocks: &[BasicBlock<'ctx>]) -> Vec<Vec<BasicBlock<'ctx>>> {
 }
 
 /// Takes away the blocks that make progress, for as long as there are any. An inner loop's exits show only then.
-fn idle_cycles<'ctx>(blocks: &[BasicBlock<'ctx>]) -> Vec<Vec<BasicBlock<'ctx>>> {
+fn idle_cycles<'ctx>(blocks: &[BasicBlock<'ctx>], live: &Blocks<'ctx>) -> Vec<Vec<BasicBlock<'ctx>>> {
     let mut idle = Vec::new();
     for cycle in cycles(blocks) {
         let within: FxHashSet<_> = cycle.iter().copied().collect();
         let progresses = |block: &BasicBlock<'ctx>| {
-            block.instructions().any(|it| role(it) == Role::Works) || counts_towards_exit(block.terminator(), &within)
+            block.instructions().any(|it| role(it) == Role::Works)
+                || (is_exit(block.terminator(), &within, live) && has_moving_condition(block.terminator(), &within))
         };
         let rest: Vec<_> = cycle.iter().copied().filter(|block| !progresses(block)).collect();
-        if rest.len() == cycle.len() { idle.push(cycle) } else { idle.extend(idle_cycles(&rest)) }
+        if rest.len() == cycle.len() { idle.push(cycle) } else { idle.extend(idle_cycles(&rest, live)) }
     }
     idle
 }
 
-/// Whether a branch leaves the cycle on a condition that each round moves: a counter, a ticket or a retried update.
-fn counts_towards_exit<'ctx>(branch: Value<'ctx>, within: &FxHashSet<BasicBlock<'ctx>>) -> bool {
-    // Neither a bounds check nor an overflow check is a way out.
-    let is_exit = |to: &BasicBlock<'ctx>| !within.contains(to) && !panics(*to);
-    if !matches!(branch.opcode(), Some(LLVMBr | LLVMSwitch)) || !branch.successors().iter().any(is_exit) {
-        return false;
-    }
+/// Whether a branch of the cycle has a condition that each round moves: a counter, a ticket or a retried update.
+fn has_moving_condition<'ctx>(branch: Value<'ctx>, within: &Blocks<'ctx>) -> bool {
     let moves = |value: Value<'ctx>| match value.opcode() {
         Some(LLVMPHI) => sources(value, within).contains(&value),
         Some(LLVMAtomicRMW) => value.is_counting(),
@@ -122,12 +125,53 @@ fn counts_towards_exit<'ctx>(branch: Value<'ctx>, within: &FxHashSet<BasicBlock<
     sources(branch, within).into_iter().any(moves)
 }
 
-fn panics(block: BasicBlock<'_>) -> bool {
-    block.instructions().filter_map(Value::callee).any(|callee| callee.has_function_attribute("noreturn"))
+/// Neither a bounds check nor an overflow check is a way out.
+fn is_exit<'ctx>(branch: Value<'ctx>, within: &Blocks<'ctx>, live: &Blocks<'ctx>) -> bool {
+    matches!(branch.opcode(), Some(LLVMBr | LLVMSwitch))
+        && branch.successors().into_iter().any(|to| !within.contains(&to) && live.contains(&to))
+}
+
+fn cycles_until_flag<'ctx>(blocks: &[BasicBlock<'ctx>], live: &Blocks<'ctx>) -> Vec<Vec<BasicBlock<'ctx>>> {
+    let mut found = Vec::new();
+    for cycle in cycles(blocks) {
+        let within: FxHashSet<_> = cycle.iter().copied().collect();
+        let exits: Vec<_> =
+            cycle.iter().map(|block| block.terminator()).filter(|&it| is_exit(it, &within, live)).collect();
+        let is_flag = |value: &Value<'ctx>| value.opcode() == Some(LLVMLoad) && value.is_ordered();
+        let needs_flag =
+            |&exit: &Value<'ctx>| sources(exit, &within).iter().any(is_flag) && !has_moving_condition(exit, &within);
+        found.extend((!exits.is_empty() && exits.iter().all(needs_flag)).then_some(cycle));
+        found.extend(cycles_until_flag(
+            &blocks.iter().copied().filter(|it| within.contains(it)).skip(1).collect::<Vec<_>>(),
+            live,
+        ));
+    }
+    found
+}
+
+/// The blocks that can reach a return without unwinding, each loop's header before its other blocks.
+fn returning(function: Value<'_>) -> Vec<BasicBlock<'_>> {
+    let (mut blocks, mut preds) = (reach(function.entry_block(), |_| false), FxHashMap::<_, Vec<_>>::default());
+    for &block in &blocks {
+        let normal = if block.terminator().opcode() == Some(LLVMInvoke) { 1 } else { usize::MAX };
+        block
+            .terminator()
+            .successors()
+            .into_iter()
+            .take(normal)
+            .for_each(|to| preds.entry(to).or_default().push(block));
+    }
+    let mut pending: Vec<_> = blocks.iter().copied().filter(|it| it.terminator().opcode() == Some(LLVMRet)).collect();
+    let mut found: FxHashSet<_> = pending.iter().copied().collect();
+    while let Some(block) = pending.pop() {
+        pending.extend(preds.remove(&block).into_iter().flatten().filter(|&pred| found.insert(pred)));
+    }
+    blocks.retain(|block| found.contains(block));
+    blocks
 }
 
 /// The instructions of a cycle that one is computed from.
-fn sources<'ctx>(start: Value<'ctx>, within: &FxHashSet<BasicBlock<'ctx>>) -> FxHashSet<Value<'ctx>> {
+fn sources<'ctx>(start: Value<'ctx>, within: &Blocks<'ctx>) -> FxHashSet<Value<'ctx>> {
     let (mut pending, mut found) = (vec![start], FxHashSet::default());
     while let Some(value) = pending.pop() {
         let inside =

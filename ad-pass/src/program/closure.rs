@@ -4,7 +4,7 @@ use super::pointees::is_pointed_to;
 use super::sharing::{has_identity, is_opaque};
 use super::sources::Sources;
 use crate::llvm::{LlvmError, ModuleExt, Value};
-use crate::rules::forks::has_twin;
+use crate::rules::forks::{RAYON_RUNNER, has_twin};
 use crate::rules::known::may_be_namesake;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
@@ -36,6 +36,10 @@ pub fn import<'ctx>(sources: Sources<'ctx>, roots: &[Root<'ctx>]) -> Result<Modu
 
     let shared: FxHashSet<String> =
         walk.exported.iter().filter(|symbol| !symbol.is_local()).map(|symbol| symbol.name()).collect();
+    if let Some(runner) = walk.sources.rayon_runner() {
+        let forks = walk.exported.iter().filter(|symbol| symbol.is_function() && has_twin(&symbol.name()));
+        forks.for_each(|fork| fork.set_text_attribute(RAYON_RUNNER, &runner));
+    }
     let module = walk.link()?;
     for symbol in module.symbols().into_iter().filter(|symbol| !symbol.is_declaration()) {
         if let Some(aliasee) = symbol.operands().next().filter(|_| symbol.is_alias()) {

@@ -3,7 +3,9 @@
 use super::pointees::PointerCall;
 use super::{Unit, sharing, symbols};
 use crate::llvm::{LlvmError, ModuleExt, Ty, Value, open_lazily};
+use crate::rules::forks::RAYON_RUNNER;
 use crate::rules::known::is_math;
+use crate::rules::known::readable;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use std::collections::BTreeMap;
@@ -59,6 +61,12 @@ impl<'ctx> Sources<'ctx> {
             }
         }
         Ok(None)
+    }
+
+    /// The symbol of the runner on rayon's threads, if the program has it.
+    pub fn rayon_runner(&self) -> Option<String> {
+        let names = self.units.iter().flat_map(|unit| &unit.symbols.pointees).map(|pointee| &pointee.name);
+        names.filter(|name| name.contains("on_rayon")).find(|name| readable(name) == RAYON_RUNNER).cloned()
     }
 
     /// The program-wide names and the types of the functions that these calls may reach.

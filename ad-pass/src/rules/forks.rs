@@ -9,11 +9,16 @@ pub enum Fork {
     /// Runs it in a pool of rayon's, where it may open a scope or spawn into one.
     Pool,
     Join,
+    /// Splits a parallel iterator's work by joins.
+    Iterator,
     /// A task of a rayon scope.
     Task,
     ThreadScope,
     Thread,
-    OpenMp,
+    OpenMp {
+        /// Some of its code uses locks or atomics.
+        synchronises: bool,
+    },
 }
 
 const TWIN_PREFIX: &str = "zymase.twin.";
@@ -24,6 +29,14 @@ pub const RETHROWN: &str = "zymase.rethrown";
 pub const IDLE_THREAD: &str = "zymase.idle_thread";
 /// Stands in a loop that waits for another thread.
 pub const POLL: &str = "zymase.poll";
+
+/// Stands where an atomic has been made plain, so that its loop is known to need a lock.
+pub const LOCK: &str = "zymase.lock";
+/// The `zymase` crate's runner of parallel loops, and the attribute by which a fork gives its symbol.
+pub const RAYON_RUNNER: &str = "zymase::par::blocks::on_rayon";
+
+/// The body of an iterator's parallel loop.
+pub const LEAVES: &str = "zymase.leaves";
 
 /// Forks one OpenMP region.
 pub const OPENMP_FORK: &str = "zymase.openmp.fork";
@@ -39,7 +52,7 @@ const OPENMP_INERT: &str = "__kmpc_global_thread_num __kmpc_push_num_threads __k
 
 pub(super) fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
     Some(Rule::Effect(match symbol {
-        IDLE_THREAD => INERT,
+        IDLE_THREAD | LOCK => INERT,
         RETHROWN | SHARED_BARRIER => Effect::Harmless,
         POLL => Effect::Wait,
         OPENMP_FORK | "zymase_omp_run" => FORK,
@@ -49,19 +62,32 @@ pub(super) fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
 }
 
 impl Fork {
-    const ALL: [Fork; 6] = [Fork::Pool, Fork::Join, Fork::Task, Fork::ThreadScope, Fork::Thread, Fork::OpenMp];
+    const NAMES: [(Fork, &str); 8] = [
+        (Fork::Pool, "pool"),
+        (Fork::Join, "join"),
+        (Fork::Iterator, "iterator"),
+        (Fork::Task, "task"),
+        (Fork::ThreadScope, "scope"),
+        (Fork::Thread, "thread"),
+        (Fork::OpenMp { synchronises: false }, "openmp"),
+        (Fork::OpenMp { synchronises: true }, "openmp_with_locks"),
+    ];
 
     /// The name of the function that does the same with no scheduler.
     pub fn twin_name(self) -> String {
-        format!("{TWIN_PREFIX}{self:?}")
+        Fork::NAMES.into_iter().filter(|row| row.0 == self).map(|row| TWIN_PREFIX.to_owned() + row.1).collect()
     }
 
     pub fn of_twin(name: &str) -> Option<Fork> {
         let kind = name.strip_prefix(TWIN_PREFIX)?.split('.').next()?;
-        Fork::ALL.into_iter().find(|fork| format!("{fork:?}") == kind)
+        Fork::NAMES.into_iter().find(|row| row.1 == kind).map(|row| row.0)
     }
 
-    /// Whether its twin runs in turn what the program runs at the same time.
+    pub fn is_openmp(self) -> bool {
+        matches!(self, Fork::OpenMp { .. })
+    }
+
+    /// Whether its twin may run in turn what the program runs at the same time.
     pub fn is_concurrent(self) -> bool {
         !matches!(self, Fork::Pool | Fork::ThreadScope)
     }
@@ -104,6 +130,12 @@ pub fn has_twin(symbol: &str) -> bool {
     (symbol.contains("rayon_core") || symbol.contains("thread")) && fork_at(&plain_path(symbol)).is_some()
 }
 
+/// The two recursions in which all of rayon's iterators end.
+pub fn is_bridge(path: &str) -> bool {
+    let name = path.strip_prefix("rayon::iter::plumbing::");
+    matches!(name, Some("bridge_producer_consumer::helper" | "bridge_unindexed_producer_consumer"))
+}
+
 /// Generic code that only hands closures and their results on, by prefix.
 const GLUE: &[&str] = &[
     "rayon_core::join::join",
@@ -136,7 +168,6 @@ pub fn is_glue(path: &str) -> bool {
 
 /// A twin keeps its scope real, so that tasks in which nothing is active can still be given to threads.
 pub const BOOKKEEPING: &[&str] = &[
-    "rayon_core::registry::WorkerThread::current",
     "rayon_core::scope::get_in_place_thread_registry",
     "rayon_core::scope::Scope::new",
     "rayon_core::scope::ScopeFifo::new",
@@ -146,6 +177,12 @@ pub const BOOKKEEPING: &[&str] = &[
     "rayon_core::latch::CountLatch as rayon_core::latch::Latch::set",
     "std::thread::thread::Thread::park",
     "std::sys::thread::unix::Thread as core::ops::drop::Drop::drop",
+];
+
+const WHICH_WORKER: &[&str] = &[
+    "rayon_core::thread_pool::current_thread_index",
+    "rayon_core::registry::WorkerThread::current",
+    "rayon_core::registry::WorkerThread::index",
 ];
 
 /// `None` if the path is none of ours, and `Some(None)` if its code is to be read.
@@ -158,6 +195,7 @@ pub(super) fn rule_for_path(path: &str) -> Option<Option<Rule>> {
     let effect = match fork_at(&path) {
         Some(Fork::Task | Fork::Thread) => SPAWN,
         Some(_) => FORK,
+        None if WHICH_WORKER.contains(&path.as_str()) => Effect::Harmless,
         None if BOOKKEEPING.contains(&path.as_str()) => INERT,
         None => return is_glue(&path).then_some(None),
     };

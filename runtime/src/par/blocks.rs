@@ -70,6 +70,10 @@ unsafe extern "C-unwind" fn on_rayon(count: usize, round: Round, env: *mut u8) -
     results.into_iter().fold(0.0, |sum, result| sum + result)
 }
 
+/// The pass finds the runner among the functions whose address is taken, and gives it rayon's own iterators too.
+#[expect(dead_code)]
+static RUNNER: unsafe extern "C-unwind" fn(usize, Round, *mut u8) -> f64 = on_rayon;
+
 /// Memory of which each block has its own part.
 pub struct Shared<T>(pub *mut T);
 

@@ -8,7 +8,7 @@ static double term(const double *x, long i) { return sin(x[i % N] * x[0] + 0.1 *
 
 static double reduction(const double *x) {
   double sum = x[1];
-#pragma omp parallel for reduction(+ : sum)
+#pragma omp parallel for reduction(+ : sum) // note: both sweeps run on threads
   for (int i = 0; i < LONG; i++) sum += term(x, i);
   return sum * sum;
 }
@@ -42,7 +42,7 @@ static double exclusion(const double *x) {
   omp_lock_t lock;
   omp_init_lock(&lock);
   total = 0;
-#pragma omp parallel for ordered schedule(dynamic)
+#pragma omp parallel for ordered schedule(dynamic) // note: runs on one thread, because between two of its barriers
   for (int i = 0; i < LONG; i++) {
     double own = term(x, i);
 #pragma omp atomic
@@ -141,6 +141,46 @@ static double slope(const double *x) {
   return gradient[0] * gradient[3];
 }
 
+#ifdef REFUSED
+static double with_task(double x) {
+#pragma omp parallel
+#pragma omp single
+#pragma omp task shared(x) // stops: not supported in a region with active values
+  x *= x;
+  return x;
+}
+
+static double waiting(double x) {
+  _Atomic int is_set = 0;
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 1) is_set = 1;
+  else for (x *= x; !is_set;) {} // stops: waits for another thread
+  return x;
+}
+
+static _Thread_local int calls;
+
+static double with_thread_local(double x) {
+  if (x < 0) return x;
+#pragma omp parallel reduction(* : x) // stops: uses a thread-local
+  x *= ++calls;
+  return x;
+}
+
+static double orphaned(double x) {
+#pragma omp barrier // stops: forked outside it
+  return x * x;
+}
+
+int main(int count, char **words) {
+  int fault = atoi(words[count - 1]);
+  if (fault == 0) __enzyme_autodiff((void *)with_task, 2.0);
+  if (fault == 1) __enzyme_autodiff((void *)waiting, 2.0);
+  if (fault == 2) __enzyme_autodiff((void *)with_thread_local, 2.0);
+#pragma omp parallel num_threads(2)
+  __enzyme_autodiff((void *)orphaned, 2.0);
+}
+#else
 int main(void) {
   for (int threads = 1; threads <= 4; threads *= 2) {
     omp_set_num_threads(threads);
@@ -162,3 +202,4 @@ int main(void) {
   }
   return finish();
 }
+#endif

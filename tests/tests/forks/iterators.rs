@@ -7,7 +7,7 @@ use ndarray::{Array1, ArrayView1, Zip};
 use rayon::prelude::*;
 use zymase::{grad, hvp};
 use zymase_tests::dual::Real;
-use zymase_tests::{assert_close, assert_panics};
+use zymase_tests::{assert_close, assert_panics, modes};
 
 use crate::{assert_agrees, on_each_pool, point};
 
@@ -105,6 +105,35 @@ fn ndarrays_parallel_zip() {
 }
 
 #[test]
+fn a_histogram_from_a_vector_for_each_job() {
+    fn serial<T: Real>(x: &[T]) -> T {
+        (0..3).map(|bin| x.iter().skip(bin).step_by(3).map(|&item| item * x[0]).sum::<T>()).product()
+    }
+    let loss = |x: &[f64]| {
+        let add = |mut bins: Vec<f64>, (index, item): (usize, &f64)| {
+            bins[index % 3] += item * x[0];
+            bins
+        };
+        let merge = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(&b).map(|(a, b)| a + b).collect();
+        let bins = x.par_iter().enumerate().with_max_len(1).fold(|| vec![0.0; 3], add).reduce(|| vec![0.0; 3], merge);
+        bins.iter().product::<f64>()
+    };
+    assert_agrees!(loss, serial);
+}
+
+/// A term counts only on a worker, which the test's own thread is not.
+#[test]
+fn iterators_and_joins_keep_their_threads() {
+    let term = |item: &f64| if rayon::current_thread_index().is_some() { item * item } else { 0.0 };
+    let loss = |x: &[f64]| {
+        let (a, b) = rayon::join(|| term(&x[0]), || term(&x[1]));
+        a + b + x[2..].par_iter().map(term).sum::<f64>()
+    };
+    let x: Vec<f64> = (0..1000).map(f64::from).collect();
+    assert_eq!(modes::grad(loss, &x[..]), x.iter().map(|item| 2.0 * item).collect::<Vec<_>>());
+}
+
+#[test]
 fn second_derivatives() {
     let (x, loss) = (point(), |x: &Vec<f64>| x.par_iter().map(|item| item.powi(3)).sum::<f64>().powi(2));
     let (cubes, squares): (f64, f64) = (x.iter().map(|it| it.powi(3)).sum(), x.iter().map(|it| it * it).sum());
@@ -115,10 +144,12 @@ fn second_derivatives() {
     });
 }
 
+/// Each item must be dropped at most once, however the work was split.
 #[test]
 fn a_panic_reaches_the_caller_and_the_next_call_is_right() {
-    let term = |item: &f64| if *item > 5.0 { panic!("{item} is too large") } else { item * item };
-    let gradient = |x: &[f64]| grad(|x: &[f64]| x.par_iter().map(term).sum::<f64>(), x);
+    let term = |item: Box<f64>| if *item > 5.0 { panic!("{item} is too large") } else { *item * *item };
+    let boxed = |x: &[f64]| x.iter().copied().map(Box::new).collect::<Vec<_>>();
+    let gradient = |x: &[f64]| grad(|x: &[f64]| boxed(x).into_par_iter().map(term).sum::<f64>(), x);
     on_each_pool(|| {
         assert_panics("7 is too large", || gradient(&[7.0, 1.0, 2.0, 3.0]));
         assert_panics("7 is too large", || gradient(&[1.0, 2.0, 3.0, 7.0]));

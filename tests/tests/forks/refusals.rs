@@ -13,6 +13,7 @@ enum Fault {
     Barrier,
     Channel,
     Spin,
+    UntilStopped,
     HeldLock,
     ThreadLocal,
     Detached,
@@ -41,6 +42,15 @@ fn loss(x: f64, fault: Fault, mailbox: &Mutex<(f64, bool)>) -> f64 {
         Fault::Barrier => beside(x, || _ = barrier.wait(), || _ = barrier.wait()),
         Fault::Channel => beside(x, move || receiver.recv().unwrap(), || sender.send(()).unwrap()),
         Fault::Spin => beside(x, || while !flag.swap(false, SeqCst) {}, || flag.store(true, SeqCst)),
+        Fault::UntilStopped => {
+            let mut rounds = Vec::new();
+            let work = || {
+                while !flag.load(SeqCst) {
+                    rounds.push(rounds.len());
+                }
+            };
+            beside(x, work, || flag.store(true, SeqCst))
+        }
         Fault::HeldLock => {
             let guard = lock.lock().unwrap();
             beside(x, || drop(lock.lock()), || drop(guard))
@@ -64,6 +74,7 @@ fn each_is_refused_only_when_it_runs() {
         (Fault::Barrier, "waits for another thread"),
         (Fault::Channel, "waits for another thread"),
         (Fault::Spin, "waits for another thread"),
+        (Fault::UntilStopped, "waits for another thread"),
         (Fault::HeldLock, "waits for another thread"),
         (Fault::ThreadLocal, "uses a thread-local"),
         (Fault::Detached, "reaches another thread"),

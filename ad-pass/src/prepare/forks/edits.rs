@@ -1,9 +1,10 @@
 //! The changes that twins are made with. They touch only a request's own copies of generic code.
 
-use crate::llvm::{Emitter, Shape, Ty, Value};
+use crate::llvm::{Emitter, LlvmError, ModuleExt, Shape, Ty, Value};
 use crate::prepare::HIDDEN_MEMORY;
 use crate::rules::forks::{RETHROWN, plain_path};
-use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
+use inkwell::module::Module;
+use llvm_sys::LLVMLinkage::{LLVMInternalLinkage, LLVMWeakAnyLinkage};
 use llvm_sys::LLVMOpcode::LLVMIntToPtr;
 
 /// The attribute of a scope's closure. Its derivative may fail where it cannot, so LLVM must not see into it.
@@ -26,6 +27,16 @@ pub fn dissolve(function: Value<'_>) {
         ["noinline", "optnone"].into_iter().for_each(|attribute| holder.remove_attribute(attribute));
     }
     function.set_attribute(None, "alwaysinline", 0);
+}
+
+/// Returns whether any of the calls had code to inline. A function with a rule is weak, and must stay a call.
+pub fn inline(module: &Module<'_>, mut calls: Vec<Value<'_>>) -> Result<bool, LlvmError> {
+    calls.retain(|&site| !callee(site).is_declaration() && callee(site).linkage() != LLVMWeakAnyLinkage);
+    calls.iter().for_each(|site| site.set_attribute(None, "alwaysinline", 0));
+    if !calls.is_empty() {
+        module.transform(c"always-inline")?;
+    }
+    Ok(!calls.is_empty())
 }
 
 /// A new function that will be inlined, with the emitter at its start.

@@ -5,27 +5,33 @@
 
 mod edits;
 mod frames;
+pub mod iterators;
 pub mod openmp;
 mod phases;
 mod rayon;
 mod rounds;
 mod scoped;
 
-use crate::llvm::{LlvmError, ModuleExt, Value};
-use crate::rules::forks::{Fork, fork_at, has_twin, plain_path};
+use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
+use crate::rules::forks::{Fork, RAYON_RUNNER, fork_at, has_twin, plain_path};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{LLVMExternalLinkage, LLVMInternalLinkage};
 
 pub use edits::MAY_UNWIND;
+pub use phases::reach;
 
 /// The attribute by which a fork names its twin.
 const TWIN: &str = "zymase.twin";
+
+/// The attribute of a call by which a twin runs its own original.
+const LEAF: &str = "zymase.leaf";
 
 /// The twin of what this call calls. A thread of no scope has none, because it may never end.
 pub fn twin_for<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Option<Value<'ctx>> {
     let name = call.callee().filter(|callee| callee.is_function())?.text_attribute(TWIN)?;
     let is_detached = Fork::of_twin(&name) == Some(Fork::Thread) && scoped::is_detached(call);
-    module.symbol(&name).filter(|twin| !is_detached && twin.function_type() == call.function_type())
+    let is_leaf = call.call_text_attribute(LEAF).is_some();
+    module.symbol(&name).filter(|twin| !is_detached && !is_leaf && twin.function_type() == call.function_type())
 }
 
 /// Returns the twins. Code of a shape that we do not know gets none.
@@ -61,6 +67,13 @@ pub fn add_twins<'ctx>(module: &Module<'ctx>) -> Result<Vec<Value<'ctx>>, LlvmEr
     });
     module.transform(c"globaldce")?;
     Ok(twins.into_iter().map(|(_, twin)| twin).collect())
+}
+
+/// What runs the rounds of a parallel loop in the place of this fork of rayon's.
+fn runner_for<'ctx>(module: &Module<'ctx>, fork: Value<'ctx>) -> Option<Value<'ctx>> {
+    let e = Emitter::new(module);
+    let ty = Ty::function(e.float_type(64), &[e.int_type(64), e.pointer_type(), e.pointer_type()]);
+    Some(e.declare(&fork.text_attribute(RAYON_RUNNER)?, ty))
 }
 
 fn pair(original: Value<'_>, fork: Fork, twin: Value<'_>) {

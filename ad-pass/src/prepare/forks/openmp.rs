@@ -3,7 +3,7 @@
 //! A region's value may depend on the size of its team, so a twin keeps the team. It runs the region one
 //! [phase](super::phases) at a time, for each thread, with `support/openmp.rs` in place of the runtime.
 
-use super::edits::{begin, call, callee, calls_in};
+use super::edits::{begin, call, callee, calls_in, inline};
 use super::{pair, phases};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
 use crate::prepare::link_library;
@@ -58,7 +58,8 @@ pub fn add_twins<'ctx>(module: &Module<'ctx>) -> Result<Vec<Value<'ctx>>, LlvmEr
         args[0] = call(e, routine(module, "team_size"), &args[..1]).expect("it has a result");
         e.ret(call(e, driver, &args));
         twin.remove_attribute("alwaysinline");
-        pair(region.fork, Fork::OpenMp, twin);
+        let synchronises = driver.text_attribute(phases::SYNCHRONISES).is_some();
+        pair(region.fork, Fork::OpenMp { synchronises }, twin);
         twins.push(twin);
     }
     for barrier in calls_of("__kmpc_barrier") {
@@ -173,16 +174,4 @@ fn bears_on_team<'ctx>(function: Value<'ctx>, seen: &mut FxHashSet<Value<'ctx>>)
         || (!name.starts_with("zymase")
             && seen.insert(function)
             && function.instructions().filter_map(Value::callee).any(|it| it.is_function() && bears_on_team(it, seen)))
-}
-
-/// Returns whether any of the calls had code to inline. A function with a rule is weak, and must stay a call.
-fn inline(module: &Module<'_>, mut calls: Vec<Value<'_>>) -> Result<bool, LlvmError> {
-    calls.retain(|&site| {
-        !callee(site).is_declaration() && callee(site).linkage() != llvm_sys::LLVMLinkage::LLVMWeakAnyLinkage
-    });
-    calls.iter().for_each(|site| site.set_attribute(None, "alwaysinline", 0));
-    if !calls.is_empty() {
-        module.transform(c"always-inline")?;
-    }
-    Ok(!calls.is_empty())
 }

@@ -7,7 +7,7 @@
 use super::edits::{begin, call, calls_in, dissolve};
 use super::frames::Frames;
 use super::openmp::routine;
-use super::rounds::{self, Promise};
+use super::rounds;
 use crate::llvm::{BasicBlock, Emitter, LlvmError, Passes, Ty, Value};
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntNE;
@@ -16,6 +16,8 @@ use llvm_sys::LLVMOpcode::*;
 use rustc_hash::FxHashSet;
 
 const ENDS: &str = "zymase_phase_ends";
+/// The attribute of a driver that runs a phase in turns because of its locks or atomics.
+pub const SYNCHRONISES: &str = "zymase.synchronises";
 const TAKES_TURNS: &str = "zymase_phase_takes_turns";
 
 /// A thread's function takes its number, the size of the team, a word that the team shares, the phase, and a table of
@@ -40,6 +42,7 @@ struct Phase {
     /// One past the last phase stands for the end.
     next: Vec<usize>,
     is_parallel: bool,
+    synchronises: bool,
 }
 
 /// The blocks from `start` on, as far as those that `stops`.
@@ -124,8 +127,9 @@ fn describe<'ctx>(start: BasicBlock<'ctx>, cuts: &[Cut<'ctx>]) -> Vec<Phase> {
         };
         let calls_code = code().filter_map(Value::callee).any(|it| !it.is_function() || !it.is_declaration());
         let is_worth_threads = calls_code || blocks.iter().any(is_in_loop);
-        let is_parallel = !takes_turns && is_worth_threads && !rounds::synchronises(code());
-        Phase { next: blocks.iter().filter_map(next).collect(), is_parallel }
+        let synchronises = rounds::synchronises(code());
+        let is_parallel = !takes_turns && is_worth_threads && !synchronises;
+        Phase { next: blocks.iter().filter_map(next).collect(), is_parallel, synchronises }
     };
     [(start, false)].into_iter().chain(cuts.iter().map(|cut| (cut.after, cut.next_takes_turns))).map(phase).collect()
 }
@@ -149,6 +153,9 @@ fn driver<'ctx>(module: &Module<'ctx>, thread: Value<'ctx>, phases: &[Phase], fr
     let types: Vec<_> = [e.int_type(64)].into_iter().chain(own).collect();
     let driver = begin(e, Ty::function(e.result_type(&[]), &types), thread);
     let (team, own) = (driver.params()[0], &driver.params()[1..]);
+    if phases.iter().any(|phase| phase.synchronises) {
+        driver.set_text_attribute(SYNCHRONISES, "yes");
+    }
     let notice = e.alloca(e.pointer_type(), 8);
     let (table, blocks) = frames.allocate(e, team);
     let shared = [&[team, notice, table], own].concat();
@@ -163,7 +170,7 @@ fn driver<'ctx>(module: &Module<'ctx>, thread: Value<'ctx>, phases: &[Phase], fr
         if phase.is_parallel {
             let round = rounds::define(e, thread, &shared, run_one);
             e.move_to(starts[number]);
-            rounds::run(e, team, round, env, routine(module, "run"), Promise::Nothing);
+            rounds::run(e, team, round, env, routine(module, "run"));
         } else {
             let (each, after) = (e.add_block(driver), e.add_block(driver));
             e.move_to(starts[number]);

@@ -1,15 +1,21 @@
 //! The twins of rayon's forks, made of rayon's own generic code with the scheduler's calls taken out.
 //!
-//! Every parallel iterator ends in `join_context`, so the iterators need nothing of their own.
+//! Every parallel iterator ends in `join_context`, so [`super::iterators`] is only there for speed.
 
 use super::edits::{Panic, begin, call, callee, calls_in, change_catches, dissolve, divert, placeholder, skip};
+use super::iterators::is_bridges_closure;
+use super::{rounds, runner_for};
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
 use crate::rules::forks::{BOOKKEEPING, Fork, fork_at, is_glue, plain_path};
 use crate::rules::known::readable;
 use inkwell::module::Module;
+use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
 use rustc_hash::FxHashSet;
 
 const PREFIX: &str = "rayon_core::";
+
+/// Whether to skip the first half of an iterator's join, and never to return.
+pub const SECOND_ONLY: &str = "zymase.second_only";
 
 /// They queue jobs and signal their ends, or are never reached once no job is queued.
 const SCHEDULER: &[&str] = &[
@@ -40,7 +46,7 @@ pub fn twin<'ctx>(module: &Module<'ctx>, path: &str, body: Value<'ctx>) -> Optio
     if !closure.has_function_attribute("alwaysinline") {
         editor.edit(closure, if is_join { Panic::Passes } else { Panic::IsHeld })?;
         if is_join {
-            editor.run_both(closure)?;
+            editor.run_both(closure, runner_for(module, body))?;
         }
         dissolve(closure);
     }
@@ -68,6 +74,24 @@ fn is_needless_drop(caller: Value<'_>, callee: Value<'_>) -> bool {
     plain_path(&caller.name()).ends_with("Job::execute")
         && name.contains("drop_in_place")
         && ["<rayon_core::unwind::AbortIfPanic", "<rayon_core::job::JobResult"].iter().any(|it| name.contains(it))
+}
+
+/// Whether a function lies between a join and the closures that it was given.
+pub fn hands_on(path: &str) -> bool {
+    is_glue(path) || ["std::panic", "core::panic::unwind_safe::", "zymase.part"].iter().any(|it| path.starts_with(it))
+}
+
+fn joins_an_iterator(first_half: Value<'_>) -> bool {
+    let (mut pending, mut seen) = (vec![first_half], FxHashSet::default());
+    while let Some(function) = pending.pop() {
+        let path = plain_path(&function.name());
+        if is_bridges_closure(&path) {
+            return true;
+        } else if hands_on(&path) && seen.insert(function) {
+            pending.extend(function.references());
+        }
+    }
+    false
 }
 
 struct Editor<'m, 'ctx> {
@@ -102,7 +126,7 @@ impl<'ctx> Editor<'_, 'ctx> {
                     call(&self.e, execute, &params);
                     self.e.ret(placeholder(&self.e, site.ty()));
                 }
-                Some("job::StackJob::as_job_ref") => {}
+                Some("job::StackJob::as_job_ref" | "registry::WorkerThread::current") => {}
                 // A task that was never counted.
                 Some("latch::CountLatch as rayon_core::latch::Latch::set") if panic == Panic::Passes => skip(e, site),
                 Some("scope::Scope::new" | "scope::ScopeFifo::new" | "latch::CountLatch::wait") => {
@@ -140,8 +164,8 @@ impl<'ctx> Editor<'_, 'ctx> {
         Some(execute)
     }
 
-    /// Runs the second half of a join straight after the first, where it is then found as if a thief had run it.
-    fn run_both(&mut self, closure: Value<'ctx>) -> Option<()> {
+    /// Runs the second half of a join with the first, so that it is then found as if a thief had run it.
+    fn run_both(&mut self, closure: Value<'ctx>, runner: Option<Value<'ctx>>) -> Option<()> {
         let calls = calls_in(closure);
         let find = |name: &str| calls.iter().find(|(_, path)| path.strip_prefix(PREFIX) == Some(name)).map(|it| it.0);
         let (refer, first) = (find("job::StackJob::as_job_ref")?, find("unwind::halt_unwinding")?);
@@ -151,11 +175,11 @@ impl<'ctx> Editor<'_, 'ctx> {
 
         let args = [first.arguments(), vec![job]].concat();
         let both = begin(e, Ty::function(first.ty(), &args.iter().map(|arg| arg.ty()).collect::<Vec<_>>()), closure);
-        let params = both.params();
-        let (job, own) = params.split_last()?;
-        let result = call(e, callee(first), own);
-        call(e, execute, &[*job]);
-        e.ret(result);
+        let is_iterators = joins_an_iterator(callee(first));
+        match runner.filter(|_| !is_iterators) {
+            Some(runner) => as_two_rounds(e, both, [callee(first), execute], runner),
+            None => in_turn(e, both, [callee(first), execute], is_iterators),
+        }
         first.redirect_call(&self.module.get_context().create_builder(), both.as_function()?, &args);
 
         // An iterator splits a half that was stolen down to single items.
@@ -166,4 +190,46 @@ impl<'ctx> Editor<'_, 'ctx> {
         }
         Some(())
     }
+}
+
+/// `both` takes the operands of the first half, and then the one of the second.
+fn in_turn<'ctx>(e: &Emitter<'ctx>, both: Value<'ctx>, [first, second]: [Value<'ctx>; 2], is_iterators: bool) {
+    let params = both.params();
+    let (own, job) = params.split_at(params.len() - 1);
+    if is_iterators {
+        let (only, usual) = (e.add_block(both), e.add_block(both));
+        let marker = e.call_named(SECOND_ONLY, &[], e.int_type(1), None);
+        marker.set_attribute(None, "nounwind", 0);
+        e.branch(marker, only, usual);
+        e.move_to(only);
+        call(e, second, job);
+        e.unreachable();
+        e.move_to(usual);
+    }
+    let result = call(e, first, own);
+    call(e, second, job);
+    e.ret(result);
+}
+
+fn as_two_rounds<'ctx>(e: &Emitter<'ctx>, both: Value<'ctx>, [first, second]: [Value<'ctx>; 2], runner: Value<'ctx>) {
+    let (ty, start) = (both.function_type().result(), e.current_block());
+    let result = e.alloca(if ty.is_void() { e.int_type(8) } else { ty }, 16);
+    let shared = [both.params(), vec![result]].concat();
+    let env = rounds::pack(e, &shared);
+    let round = rounds::define(e, both, &shared, |index, shared| {
+        let [ref own @ .., job, result] = *shared else { unreachable!("both were added") };
+        let round = index.as_parameter().expect("it is").0;
+        let [left, right, end] = [(); 3].map(|()| e.add_block(round));
+        e.branch(e.compare_ints(LLVMIntEQ, index, e.int(64, 0)), left, right);
+        e.move_to(left);
+        call(e, first, own).into_iter().for_each(|value| _ = e.store(result, value, 16));
+        e.jump(end);
+        e.move_to(right);
+        call(e, second, &[job]);
+        e.jump(end);
+        e.move_to(end);
+    });
+    e.move_to(start);
+    rounds::run(e, e.int(64, 2), round, env, runner);
+    e.ret((!ty.is_void()).then(|| e.load(ty, result, 16)));
 }

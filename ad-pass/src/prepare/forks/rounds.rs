@@ -6,11 +6,6 @@ use crate::rules::known::PARALLEL;
 use llvm_sys::LLVMOpcode::{LLVMAtomicCmpXchg, LLVMAtomicRMW, LLVMLoad, LLVMStore};
 use rustc_hash::FxHashSet;
 
-/// What the rounds write of the memory from before the loop.
-pub enum Promise {
-    Nothing,
-}
-
 /// Each value gets this much of the environment.
 const SLOT: u64 = 16;
 
@@ -39,17 +34,9 @@ pub fn define<'ctx>(
     round
 }
 
-pub fn run<'ctx>(
-    e: &Emitter<'ctx>,
-    count: Value<'ctx>,
-    round: Value<'ctx>,
-    env: Value<'ctx>,
-    runner: Value<'ctx>,
-    promise: Promise,
-) {
-    let promised = match promise {
-        Promise::Nothing => [e.zero(e.pointer_type()), e.int(64, 0), e.int(32, 0)],
-    };
+pub fn run<'ctx>(e: &Emitter<'ctx>, count: Value<'ctx>, round: Value<'ctx>, env: Value<'ctx>, runner: Value<'ctx>) {
+    // Nothing is promised of what the rounds write.
+    let promised = [e.zero(e.pointer_type()), e.int(64, 0), e.int(32, 0)];
     e.call_named(PARALLEL, &[&[count, round, env, runner], &promised[..]].concat(), e.float_type(64), None);
 }
 

@@ -4,7 +4,7 @@ use crate::{Scratch, attempt, package, printed, succeed};
 use std::fs;
 
 /// The lines of a program that end in `// KIND: text`.
-fn expectations(source: &str, kind: &str) -> Vec<(usize, String)> {
+pub fn expectations(source: &str, kind: &str) -> Vec<(usize, String)> {
     let text = fs::read_to_string(package().join("programs").join(source)).unwrap();
     let expected =
         |(number, line): (usize, &str)| Some((number, line.split_once(&format!("// {kind}: "))?.1.to_owned()));

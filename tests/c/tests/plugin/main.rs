@@ -2,6 +2,7 @@
 
 mod errors;
 mod linking;
+mod openmp;
 mod other_hosts;
 mod programs;
 mod yardsticks;

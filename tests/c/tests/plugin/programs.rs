@@ -47,11 +47,6 @@ fn fast_math_keeps_its_stated_accuracy() {
 }
 
 #[test]
-fn openmp() {
-    ["-O0 -fopenmp", "-O2 -g -fopenmp"].iter().for_each(|flags| check("openmp.c", flags));
-}
-
-#[test]
 fn cxx_unoptimized() {
     check("containers.cpp", "-O0");
 }
