@@ -14,7 +14,6 @@ use crate::ranks::World;
 /// True points in a block: few enough that the activations of their generated ones stay in cache.
 const BLOCK: usize = 25;
 const SHARPNESS: f64 = 10.0;
-const BIN_WIDTH: f64 = 0.1;
 
 #[derive(Clone, zymase::Differentiable)]
 pub struct Layer<T> {
@@ -36,6 +35,8 @@ pub struct Batch<'a, T> {
     pub directions: ArrayView2<'a, T>,
     /// `K`: how many generated points each true one is ranked among.
     pub rivals: usize,
+    /// The standard deviation of the kernel that puts a rank into bins.
+    pub bin_width: T,
     pub seed: u64,
 }
 
@@ -110,7 +111,7 @@ fn along<T: NdFloat>(
             let is_below = |&rival: &T| (T::one() + ((rival - point) * number(SHARPNESS)).exp()).recip();
             let rank = rivals.iter().map(is_below).fold(T::zero(), |rank, step| rank + step);
             for (bin, height) in histogram.iter_mut().enumerate() {
-                *height += (((rank - number(bin as f64)) / number(BIN_WIDTH)).powi(2) * number(-0.5)).exp();
+                *height += (((rank - number(bin as f64)) / batch.bin_width).powi(2) * number(-0.5)).exp();
             }
         }
     }

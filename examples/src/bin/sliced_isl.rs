@@ -1,4 +1,4 @@
-//! Trains a 2-32-32-32-2 generator to match two moons, and draws both as an SVG picture.
+//! Trains a 2-32-32-32-2 generator to match a horseshoe, and draws both as an SVG picture.
 //!
 //! With the feature `mpi` it runs under `mpirun`, and the ranks share out the directions.
 
@@ -23,13 +23,15 @@ const WIDTHS: [usize; 5] = [2, 32, 32, 32, 2];
 const DIRECTIONS: usize = 10;
 const POINTS: usize = 1000;
 const RIVALS: usize = 10;
+/// Narrower bins count only the ranks that are nearly whole, which makes the gradient noisy.
+const BIN_WIDTH: f32 = 0.4;
 const LEARNING_RATE: f64 = 0.01;
 
 /// Trains a generator with the sliced invariant statistical loss, on one thread for each core or RAYON_NUM_THREADS.
 #[derive(Parser)]
 struct Options {
     /// How many steps of Adam to take
-    #[arg(long, default_value = "1000")]
+    #[arg(long, default_value = "300")]
     steps: NonZero<u16>,
     /// Where to write the picture
     #[arg(long, default_value = "sliced_isl.svg")]
@@ -49,8 +51,14 @@ fn main() -> Result<()> {
     let mut generator = Generator { layers: WIDTHS.windows(2).map(layer).collect() };
     let (mut mean, mut square, start) = (zeros_like(&generator), zeros_like(&generator), Instant::now());
     for step in 1..=steps {
-        let (data, directions) = (moons(POINTS, &mut random), directions(&mut random));
-        let batch = Batch { data: data.view(), directions: directions.view(), rivals: RIVALS, seed: random.random() };
+        let (data, directions) = (horseshoe(POINTS, &mut random), directions(&mut random));
+        let batch = Batch {
+            data: data.view(),
+            directions: directions.view(),
+            rivals: RIVALS,
+            bin_width: BIN_WIDTH,
+            seed: random.random(),
+        };
         let draw = |_, rng: &mut Rng| normal(POINTS * RIVALS, WIDTHS[0], rng);
         let (value, mut gradient) =
             value_and_grad(|generator| loss_on_ranks(generator, batch, draw, world), &generator);
@@ -71,7 +79,7 @@ fn main() -> Result<()> {
         return Ok(());
     }
     let generated = generator.generate(normal(3 * POINTS, WIDTHS[0], &mut random).view());
-    let picture = scatter([("true", &moons(3 * POINTS, &mut random)), ("generated", &generated)])?;
+    let picture = scatter([("true", &horseshoe(3 * POINTS, &mut random)), ("generated", &generated)])?;
     fs::write(&options.picture, picture).with_context(|| format!("cannot write {}", options.picture.display()))?;
     println!("wrote {}", options.picture.display());
     Ok(())
@@ -81,12 +89,12 @@ fn normal(rows: usize, columns: usize, random: &mut Rng) -> Array2<f32> {
     Array2::from_shape_simple_fn((rows, columns), || random.sample(StandardNormal))
 }
 
-fn moons(count: usize, random: &mut Rng) -> Array2<f32> {
-    let mut points = normal(count, 2, random) * 0.2;
+fn horseshoe(count: usize, random: &mut Rng) -> Array2<f32> {
+    let mut points = normal(count, 2, random) * 0.8;
     for mut point in points.rows_mut() {
-        let (angle, side) = (random.random_range(0.0..PI), if random.random() { 3.0 } else { -3.0 });
-        point[0] += side * (angle.cos() - 0.5);
-        point[1] += side * (angle.sin() - 0.25);
+        let angle = random.random_range(-2.0..2.0_f32);
+        point[0] += 8.0 * angle.sin();
+        point[1] += 8.0 * angle.cos() - 2.0;
     }
     points
 }
@@ -98,7 +106,7 @@ fn directions(random: &mut Rng) -> Array2<f32> {
     Array2::from(angles.map(|angle| [angle.cos(), angle.sin()]).collect::<Vec<_>>())
 }
 
-/// Two panels side by side, each from -6 to 6.
+/// Two panels side by side, each from -12 to 12.
 fn scatter(panels: [(&str, &Array2<f32>); 2]) -> Result<String> {
     let mut svg = String::from(r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 960 400">"#);
     svg += r#"<rect width="960" height="400" fill="white"/>"#;
@@ -106,7 +114,7 @@ fn scatter(panels: [(&str, &Array2<f32>); 2]) -> Result<String> {
         writeln!(svg, r#"<svg x="{left}" width="480" height="400" fill="{colour}" font-family="sans-serif">"#)?;
         writeln!(svg, r#"<text x="240" y="30" text-anchor="middle">{title}</text><g fill-opacity="0.4">"#)?;
         for point in points.rows() {
-            let (x, y) = (240.0 + 40.0 * point[0], 210.0 - 40.0 * point[1]);
+            let (x, y) = (240.0 + 20.0 * point[0], 210.0 - 20.0 * point[1]);
             writeln!(svg, r#"<circle cx="{x:.1}" cy="{y:.1}" r="1.5"/>"#)?;
         }
         svg += "</g></svg>\n";

@@ -16,7 +16,13 @@ fn check_sliced_isl<T: NdFloat + Float>(tolerance: f64) {
     let generator = Generator { layers: names.iter().map(layer).collect() };
     let (data, directions) = (matrix(&constants["data"]), matrix(&constants["directions"]));
     let noise = [0, 1, 2].map(|index| vector(&constants["noise"][index]).into_shape_with_order((18, 2)).unwrap());
-    let batch = Batch { data: data.view(), directions: directions.view(), rivals: 3, seed: 0 };
+    let batch = Batch {
+        data: data.view(),
+        directions: directions.view(),
+        rivals: 3,
+        bin_width: T::from(0.1).unwrap(),
+        seed: 0,
+    };
 
     let found = repeatable(|| value_and_grad(|it| loss(it, batch, |i, _| noise[on_worker(i)].clone()), &generator));
     let gradient = names.iter().flatten().flat_map(|name| numbers(&case["gradient"][name]));

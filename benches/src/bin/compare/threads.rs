@@ -34,7 +34,7 @@ fn generator(jax: &Installation, rounds: usize) -> Result<()> {
     };
     let generator = Generator { layers: (0..).zip([(32, 2), (32, 32), (32, 32), (2, 32)]).map(layer).collect() };
     let (data, directions) = (uniform(8, (POINTS, 2), -1.0, 1.0), uniform(9, (DIRECTIONS, 2), -1.0, 1.0));
-    let batch = Batch { data: data.view(), directions: directions.view(), rivals: RIVALS, seed: 0 };
+    let batch = Batch { data: data.view(), directions: directions.view(), rivals: RIVALS, bin_width: 0.1, seed: 0 };
     let draw = |_, rng: &mut Rng| Array2::from_shape_simple_fn((POINTS * RIVALS, 2), || rng.random_range(-2.0..2.0));
 
     // JAX gets the same noise, drawn beforehand.
