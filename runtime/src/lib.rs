@@ -55,6 +55,7 @@ mod differentiable;
 mod float;
 mod forward;
 pub mod implicit;
+mod irregular;
 #[cfg(feature = "linalg")]
 pub mod linalg;
 #[cfg(feature = "ndarray")]
@@ -73,6 +74,8 @@ mod rules;
 mod steps;
 mod types;
 mod walk;
+#[cfg(not(feature = "mpi"))]
+mod watch;
 mod widest;
 mod witness;
 mod wrapper;
@@ -100,6 +103,9 @@ pub use rules::{inactive, with_forward_rule, with_reverse_rule, with_rules};
 pub use steps::{steps, steps_while};
 pub use widest::Output;
 pub use wrapper::Wrapper;
+
+#[cfg(feature = "mpi")]
+use mpi::watch;
 
 /// The attributes under the path that nightly has, so that `use std::autodiff::*` becomes `use zymase::autodiff::*`.
 ///

@@ -6,33 +6,15 @@ use std::{array, slice};
 use crate::argument::{accumulate, plan_gradient};
 use crate::batch::Batch;
 use crate::float::Width;
-#[cfg(feature = "mpi")]
-use crate::mpi::weight::Weight;
 use crate::outputs::{mark, weights};
 use crate::plan::Entry;
 use crate::primitives::__zymase_detach;
 use crate::request::{Reverse, vary};
 use crate::walk::Reader;
+use crate::watch::Watch;
 use crate::{Accumulator, Argument, Differentiable, Float, Loss, Owned};
 
 const MISMATCH: &str = "the seed does not match the result";
-
-/// The seed of a loss, which only ranks can change.
-#[cfg(not(feature = "mpi"))]
-struct Weight;
-
-#[cfg(not(feature = "mpi"))]
-impl Weight {
-    #[inline]
-    fn before_loss() -> Self {
-        Self
-    }
-
-    #[inline]
-    fn after_loss(self) -> f64 {
-        1.0
-    }
-}
 
 /// The gradient of `f` at `x`, shaped like `x` and owned.
 ///
@@ -69,8 +51,8 @@ pub fn try_value_and_grad<X: Argument + ?Sized, R: Loss, E>(
 ) -> Result<(R, X::Gradient), E> {
     let mut gradient = x.zeros_like();
     let evaluate = |x: &X| {
-        let weight = Weight::before_loss();
-        f(x).map(|result| seeded(weight, result))
+        let watch = Watch::begin();
+        f(x).map(|result| seeded(watch, result))
     };
     let value = accumulate(evaluate, x, &mut gradient)?;
     Ok((value, gradient))
@@ -102,7 +84,7 @@ where
     R: Loss,
     G: Accumulator<X> + ?Sized,
 {
-    accumulate(|x: &X| seeded(Weight::before_loss(), f(x)), x, dx)
+    accumulate(|x: &X| seeded(Watch::begin(), f(x)), x, dx)
 }
 
 /// The gradient in buffers that hold nothing but floats, which keeps an enclosing derivative on the fast path even
@@ -117,13 +99,13 @@ pub(crate) unsafe fn gradient_by_runs<X: Argument + ?Sized, R: Loss>(
     runs: &[Entry],
 ) -> Batch<1> {
     let adjoints = Batch::zeros(runs);
-    unsafe { vary::<Reverse<1>, X, R>(|x: &X| seeded(Weight::before_loss(), f(x)), x, adjoints.entries()) };
+    unsafe { vary::<Reverse<1>, X, R>(|x: &X| seeded(Watch::begin(), f(x)), x, adjoints.entries()) };
     adjoints
 }
 
 #[inline]
-fn seeded<R: Loss>(weight: Weight, result: R) -> R {
-    result.loss_value().seed(weight.after_loss());
+fn seeded<R: Loss>(watch: Watch, result: R) -> R {
+    result.loss_value().seed(watch.seed());
     result
 }
 

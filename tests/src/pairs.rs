@@ -13,11 +13,27 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 /// Compares each pair's answer with `product`, the Hessian times `v`.
 #[track_caller]
 pub fn check_pairs<X: Argument + Owned>(f: impl Fn(&X) -> f64 + Copy, x: &X, v: &X, product: &[f64], tolerance: f64) {
-    let (slope, u) = (|x: &X| jvp(f, x, v).1, direction(x));
+    let u = direction(x);
     assert_within(&hvp(f, x, v), product, tolerance);
-    assert_within(&vjp(|x: &X| grad(f, x), x, v).1, product, tolerance);
-    assert_within(&grad(slope, x), product, tolerance);
-    assert_within(&jvp(slope, x, &u).1, &[dot(product, &to_flat(&u))], tolerance);
+    assert_within(&reverse_over_reverse(f, x, v), product, tolerance);
+    assert_within(&reverse_over_forward(f, x, v), product, tolerance);
+    assert_within(&forward_over_forward(f, x, v, &u), &[dot(product, &to_flat(&u))], tolerance);
+}
+
+pub fn reverse_over_reverse<X: Argument + Owned>(f: impl Fn(&X) -> f64 + Copy, x: &X, v: &X) -> X {
+    vjp(|x: &X| grad(f, x), x, v).1
+}
+
+pub fn reverse_over_forward<X: Argument + Owned>(f: impl Fn(&X) -> f64 + Copy, x: &X, v: &X) -> X {
+    grad(slope(f, v), x)
+}
+
+pub fn forward_over_forward<X: Argument + Owned>(f: impl Fn(&X) -> f64 + Copy, x: &X, v: &X, u: &X) -> f64 {
+    jvp(slope(f, v), x, u).1
+}
+
+fn slope<X: Argument + Owned>(f: impl Fn(&X) -> f64 + Copy, v: &X) -> impl Fn(&X) -> f64 {
+    move |x| jvp(f, x, v).1
 }
 
 /// Checks both modes against differences of the loss, and all four pairs against differences of the gradient.

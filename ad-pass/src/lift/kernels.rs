@@ -44,7 +44,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         let state = self.b().value(Op::Stack { size, align: 16 }, &[], Type::Ptr);
 
         let saving = Op::Call(self.lifter.inactive_copy(functions[1]));
-        self.emit_kernel(call, saving, &[args[apply_rule::FRAME], state], Kernel::Saving);
+        self.emit_kernel(call, saving, &[args[apply_rule::FRAME], state, args[apply_rule::DEPTH]], Kernel::Saving);
 
         let [forward, save, reverse, discard] = origins;
         (Kernel::Rule { forward, save, reverse, discard: functions[3].is_function().then_some(discard) }, args)

@@ -84,7 +84,7 @@ impl Linearizer<'_, '_, '_> {
         let args = &site.data.args;
         let state = self.saving(|this| {
             let state = this.b().support(Routine::Allocate, &args[STATE..STATE + 2], Type::Ptr);
-            this.call_like(site, Op::CallRule(save), &[args[FRAME], state]);
+            this.call_like(site, Op::CallRule(save), &[args[FRAME], state, args[DEPTH]]);
             state
         });
         if let Some(discard) = discard {

@@ -95,6 +95,7 @@ const PATHS: &[(&[&str], Rule)] = &[
             "std::thread::functions::available_parallelism",
             "std_detect::",
             "log::__private_api::",
+            "zymase::implicit::gmres::solve$",
             "zymase::mpi::transport::",
             "rayon_core::current_num_threads$",
             "__rustc::__rust_no_alloc_shim_is_unstable",

@@ -1,4 +1,8 @@
 //! Solves a linear system that is known only by its products.
+//!
+//! The pass knows this module by name and reads none of it, since it would hold many copies of the equation.
+
+use crate::irregular::irregular;
 
 /// The basis is started again once it holds this many numbers, but not before it has `SHORTEST_BASIS` vectors.
 const MOST_NUMBERS: usize = 1 << 24;
@@ -6,6 +10,9 @@ const SHORTEST_BASIS: usize = 30;
 
 /// The residual that counts as zero, in rounding errors of its terms.
 const ROUNDINGS: f64 = 8.0;
+
+/// Rows and columns are scaled by powers of this. Finer steps would follow the noise of the estimates.
+const SCALE_STEP: f64 = 64.0;
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
@@ -19,8 +26,32 @@ fn add_multiple(to: &mut [f64], factor: f64, from: &[f64]) {
     to.iter_mut().zip(from).for_each(|(to, from)| *to += factor * from);
 }
 
-/// `None` if the matrix is singular to the precision `epsilon` of its products, or the residual stops falling.
-pub fn solve(times: impl Fn(&[f64]) -> Vec<f64>, b: &[f64], epsilon: f64) -> Option<Vec<f64>> {
+/// Sets `z` to the inverse times `b`. `times` multiplies by the matrix, or with `true` by its transpose.
+///
+/// Returns false if the matrix is singular to the precision `epsilon` of its products, or the residual stops falling.
+#[inline(never)]
+pub fn solve(times: impl Fn(&[f64], bool) -> Vec<f64>, b: &[f64], epsilon: f64, z: &mut [f64]) -> bool {
+    // A residual says nothing of equations or unknowns whose units make them tiny.
+    let rows = row_scales(b.len(), |probe| times(probe, false));
+    let columns = row_scales(b.len(), |probe| times(&scaled(probe, &rows), true));
+    let solved = iterate(|y| scaled(&times(&scaled(y, &columns), false), &rows), &scaled(b, &rows), epsilon);
+    solved.map(|y| z.copy_from_slice(&scaled(&y, &columns))).is_some()
+}
+
+fn scaled(a: &[f64], factors: &[f64]) -> Vec<f64> {
+    a.iter().zip(factors).map(|(a, factor)| a * factor).collect()
+}
+
+/// Factors that bring the rows to about one size, as their products with two irregular vectors show it.
+fn row_scales(count: usize, times: impl Fn(&[f64]) -> Vec<f64>) -> Vec<f64> {
+    let [first, second] = [1, 2].map(|seed| times(&irregular(seed, count)));
+    let sizes: Vec<f64> = first.iter().zip(second).map(|(first, second)| first.hypot(second)).collect();
+    let largest = sizes.iter().copied().fold(0.0, f64::max);
+    let factor = |size: f64| SCALE_STEP.powf((largest / size).log(SCALE_STEP).floor());
+    sizes.into_iter().map(factor).map(|factor| if factor.is_normal() { factor } else { 1.0 }).collect()
+}
+
+fn iterate(times: impl Fn(&[f64]) -> Vec<f64>, b: &[f64], epsilon: f64) -> Option<Vec<f64>> {
     let scale = b.iter().map(|entry| entry.abs()).max_by(f64::total_cmp).unwrap_or(0.0);
     if scale == 0.0 || !scale.is_finite() {
         return Some(vec![if scale == 0.0 { 0.0 } else { f64::NAN }; b.len()]);

@@ -7,7 +7,6 @@ use crate::float::coarsest_epsilon;
 use crate::primitives::__zymase_levels;
 use crate::rules::call::{Call, Rule};
 use crate::rules::flat::{constant_copy, gather, gather_like, require_constant, scatter};
-use crate::rules::run_inactive;
 use crate::{Owned, jvp, stop_gradient, vjp};
 
 /// `g(x, p) = function(x, p) - shift * x`.
@@ -93,15 +92,15 @@ impl<F: Clone, X: Owned, P: Owned> Clone for Inverse<F, X, P> {
 impl<X: Owned + 'static, P: Owned + 'static, F: Fn(&X, &P) -> X + Clone + 'static> Inverse<F, X, P> {
     fn apply(&self, b: &[f64], is_transposed: bool) -> Vec<f64> {
         let Self { equation, x, p } = self;
-        let epsilon = coarsest_epsilon(x);
-        let solved = run_inactive(|| gmres::solve(|z| equation.times(x, p, z, is_transposed), b, epsilon));
-        let z = solved.unwrap_or_else(|| {
-            panic!(
-                "the solution at {} has no derivative: its equation's Jacobian is singular, not finite, or too \
-                 ill-conditioned for GMRES",
-                equation.caller
-            )
-        });
+        let (times, mut z) =
+            (|z: &[f64], flips: bool| equation.times(x, p, z, is_transposed != flips), vec![0.0; b.len()]);
+        assert!(
+            gmres::solve(times, b, coarsest_epsilon(x), &mut z),
+            "the solution at {} has no derivative: its equation's Jacobian is singular, not finite, or too \
+             ill-conditioned for GMRES\n  help: if the solutions form a family, as multiples of one do, make the \
+             equation pick one, for instance by normalising in each step",
+            equation.caller
+        );
         Call::begin(&(b, is_transposed)).finish(constant_copy(&z), self)
     }
 }

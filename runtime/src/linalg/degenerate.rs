@@ -22,9 +22,9 @@ impl Undefined {
         let is_zero = numbers.iter().all(|&number| number == 0.0);
         assert!(
             is_zero || !self.panics,
-            "the result depends on the vectors of tied or zero singular values, or of tied eigenvalues, which have no \
-             derivative\n  at {}\n  help: use a symmetric function of the values alone, with `hvp` or `hessian` for \
-             second derivatives, or pass the vectors through `stop_gradient`",
+            "this derivative needs the vectors of tied or zero singular values, or of tied eigenvalues, which have no \
+             derivative\n  at {}\n  help: use a symmetric function of the values alone (from `svdvals`, not `svd`), with `hvp` or \
+             `hessian` for second derivatives, or pass the vectors through `stop_gradient`; in f32, try f64",
             self.caller
         );
         Call::begin(numbers).finish(if is_zero { 0.0 } else { f64::NAN }, &self)
@@ -101,6 +101,31 @@ impl Spectrum {
         let room = self.tolerance.sqrt() * (largest(slopes) + curvature * largest(&self.values));
         let expected = |index: usize| if index < self.rank { slopes[self.groups[index]] } else { 0.0 };
         (0..self.size()).all(|index| (slopes[index] - expected(index)).abs() <= room)
+    }
+
+    /// Whether the slopes differ within each tie as they change when the values move. If not, the tied values are far
+    /// apart on the loss's own scale, as small ones are for a logarithm.
+    pub fn is_linear(&self, slopes: &[f64], changes: &[f64], moves: &[f64]) -> bool {
+        let noise = 4.0 * self.epsilon * largest(&self.values);
+        let at = |index: usize| [self.values[index], slopes[index], moves[index], changes[index]];
+        (0..self.size()).all(|index| {
+            let (a, b) = (at(index), if index < self.rank { at(self.groups[index]) } else { [0.0; 4] });
+            let [value, slope, moved, change] = [0, 1, 2, 3].map(|part| a[part] - b[part]);
+            let terms = (a[1].abs() + b[1].abs()) * moved.abs() + (a[3].abs() + b[3].abs()) * value.abs();
+            (slope * moved - change * value).abs() <= self.tolerance.sqrt() * terms + noise * largest(changes)
+        })
+    }
+
+    /// Whether the values' adjoints can only come from a function of the vectors too (`ties.rs`). A function of the
+    /// values alone gives equal values one adjoint, or none to those that a maximum passes over.
+    pub fn betray_vectors(&self, adjoints: &[f64]) -> bool {
+        let (room, mut last) = (self.tolerance.sqrt() * largest(adjoints), (f64::NAN, 0.0));
+        let mut used = self.values.iter().zip(adjoints).filter(|(_, adjoint)| **adjoint != 0.0);
+        self.shows_vectors
+            && used.any(|(&value, &adjoint)| {
+                let before = std::mem::replace(&mut last, (value, adjoint));
+                (value == 0.0 && !self.is_symmetric) || (value == before.0 && (adjoint - before.1).abs() > room)
+            })
     }
 }
 

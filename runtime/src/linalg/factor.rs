@@ -9,6 +9,8 @@ use faer::linalg::triangular_solve::{
 use faer::traits::RealField;
 use faer::{Mat, MatMut, MatRef, Par, Side};
 
+use super::ties;
+
 /// Matrices are row by row, and the input is `rows` by `columns` unless said otherwise.
 #[derive(Clone, Copy)]
 #[repr(usize)]
@@ -78,9 +80,12 @@ fn perform(task: Task, rows: usize, columns: usize, input: &[f64], output: &mut 
         Task::Eigh => {
             let (scale, scaled) = near_one(a, |entry| entry);
             let eigen = scaled.self_adjoint_eigen(Side::Lower).ok()?;
-            let signs = signs(eigen.U());
-            output.write(rows, rows, |row, column| signs[column] * eigen.U()[(row, column)]);
-            output.write(1, rows, |_, index| scale * eigen.S()[index]);
+            let (mut vectors, values): (_, Vec<f64>) =
+                (eigen.U().to_owned(), (0..rows).map(|index| scale * eigen.S()[index]).collect());
+            ties::turn(&values, &mut vectors, None);
+            let signs = signs(&vectors);
+            output.write(rows, rows, |row, column| signs[column] * vectors[(row, column)]);
+            output.write(1, rows, |_, index| values[index]);
         }
         Task::Cholesky => {
             let factor = a.llt(Side::Lower).ok()?;
@@ -106,10 +111,9 @@ fn near_one<T: RealField>(a: MatRef<'_, f64>, narrow: fn(f64) -> T) -> (f64, Mat
 }
 
 /// Makes each column's largest entry positive, so that nearby matrices get nearby vectors.
-fn signs<T: Copy + Into<f64>>(vectors: MatRef<'_, T>) -> Vec<f64> {
+fn signs(vectors: &Mat<f64>) -> Vec<f64> {
     let sign = |column| {
-        let entries = (0..vectors.nrows()).map(|row| vectors[(row, column)].into());
-        entries.max_by(|a: &f64, b| a.abs().total_cmp(&b.abs())).map_or(1.0, f64::signum)
+        vectors.col_as_slice(column).iter().max_by(|a, b| a.abs().total_cmp(&b.abs())).map_or(1.0, |it| it.signum())
     };
     (0..vectors.ncols()).map(sign).collect()
 }
@@ -121,11 +125,15 @@ fn svd<T: RealField + Copy + Into<f64>>(
 ) -> Option<()> {
     let (scale, scaled) = near_one(a, narrow);
     let svd = scaled.thin_svd().ok()?;
-    let signs = signs(svd.V());
-    for vectors in [svd.U(), svd.V()] {
-        output.write(vectors.nrows(), a.ncols(), |row, column| signs[column] * vectors[(row, column)].into());
+    let [mut u, mut v] =
+        [svd.U(), svd.V()].map(|of| Mat::from_fn(of.nrows(), of.ncols(), |row, column| of[(row, column)].into()));
+    let values: Vec<f64> = (0..a.ncols()).map(|index| scale * svd.S()[index].into()).collect();
+    ties::turn(&values, &mut v, Some(&mut u));
+    let signs = signs(&v);
+    for vectors in [u, v] {
+        output.write(vectors.nrows(), a.ncols(), |row, column| signs[column] * vectors[(row, column)]);
     }
-    output.write(1, a.ncols(), |_, index| scale * svd.S()[index].into());
+    output.write(1, a.ncols(), |_, index| values[index]);
     Some(())
 }
 

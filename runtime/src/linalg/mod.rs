@@ -10,6 +10,7 @@ mod matrix;
 mod solving;
 mod spectral;
 mod spectrum;
+mod ties;
 
 use std::panic::Location;
 
@@ -53,7 +54,8 @@ pub fn opnorm<T: Float>(a: &ArrayRef2<T>) -> T {
 /// If an entry is not finite. In a derivative, if a result depends on the vectors of tied values.
 #[track_caller]
 pub fn svd<T: Float>(a: &ArrayRef2<T>) -> (Array2<T>, Array1<T>, Array2<T>) {
-    let (tall, spectrum) = decompose(a);
+    let (tall, mut spectrum) = decompose(a);
+    spectrum.shows_vectors = true;
     let (long, short) = spectrum.vectors_of(&tall);
     let (u, v) = if a.nrows() < a.ncols() { (short, long) } else { (long, short) };
     (u.into_array(), narrowed(spectrum.values_of(&tall)).into(), v.transposed().into_array())

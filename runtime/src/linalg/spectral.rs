@@ -6,6 +6,7 @@
 
 use super::matrix::Matrix;
 use super::spectrum::{Spectrum, largest};
+use crate::primitives::__zymase_levels;
 use crate::rules::call::{Call, Rule};
 use crate::rules::flat::constant_copy;
 
@@ -85,15 +86,21 @@ unsafe impl Rule<Matrix, Vec<f64>> for Spectrum {
         let splits_ties = depth > 0 && self.has_degenerate();
         let (u, v) = if splits_ties { self.vectors_along(a, da) } else { self.vectors_of(a) };
         let changes = u.column_products(&da.times(&v));
-        if splits_ties { changes } else { self.without_zeros(&changes) }
+        // An enclosing derivative must see that the slope at a zero depends on the vectors.
+        if splits_ties || __zymase_levels(0) > 0 { changes } else { self.without_zeros(&changes) }
     }
 
     fn reverse(&self, a: &Matrix, _: &Vec<f64>, weights: &Vec<f64>) -> Matrix {
         // The reverse of `gradient` leaves NaN where it cannot tell how a tie splits.
-        if self.at_degenerate(weights).iter().any(|weight| weight.is_nan()) {
+        if self.at_degenerate(weights).iter().any(|weight| weight.is_nan()) || self.betray_vectors(weights) {
             self.panic_unless_zero(&[1.0]);
         }
         self.gradient(a, weights)
+    }
+
+    /// The inner derivative's slopes at a tie came from the vectors, whatever the adjoints of those slopes are.
+    fn check_outer_adjoint(&self, weights: &Vec<f64>) {
+        self.panic_unless_zero(&constant_copy(&self.at_degenerate(weights)));
     }
 }
 
@@ -103,7 +110,9 @@ unsafe impl Rule<Weighted, Matrix> for Spectrum {
         let (a, weights) = at;
         let vectors = if self.has_degenerate() { self.vectors_along(a, da) } else { self.vectors_of(a) };
         let mut change = self.gradient_change(&vectors, at, da, weight_changes);
-        if !self.is_smooth(weights, largest(weight_changes) / largest(&da.entries).max(f64::MIN_POSITIVE)) {
+        let curvature = largest(weight_changes) / largest(&da.entries).max(f64::MIN_POSITIVE);
+        let is_linear = || self.is_linear(weights, weight_changes, &vectors.0.column_products(&da.times(&vectors.1)));
+        if self.has_degenerate() && !(self.is_smooth(weights, curvature) && is_linear()) {
             let unknown = self.nan_unless_zero(&da.entries);
             change.entries.iter_mut().for_each(|entry| *entry += unknown);
         }

@@ -12,12 +12,16 @@ pub struct Spectrum {
     pub values: Vec<f64>,
     pub v: Matrix,
     pub is_symmetric: bool,
+    /// The caller has the vectors too, so the values' adjoints may stand for a derivative through those.
+    pub shows_vectors: bool,
     /// For each value, the first of those that it is tied with.
     pub groups: Vec<usize>,
     /// How many values come before the singular values that count as zero.
     pub rank: usize,
     /// The gap that counts as a tie, relative to the largest value.
     pub tolerance: f64,
+    /// That of the user's floats.
+    pub epsilon: f64,
     pub caller: &'static Location<'static>,
 }
 
@@ -59,7 +63,7 @@ impl Spectrum {
             (Some(&least), Some(&first)) if !is_symmetric && least <= gap => first,
             _ => values.len(),
         };
-        Self { u, values, v, is_symmetric, groups, rank, tolerance, caller }
+        Self { u, values, v, is_symmetric, shows_vectors: is_symmetric, groups, rank, tolerance, epsilon, caller }
     }
 
     pub fn size(&self) -> usize {

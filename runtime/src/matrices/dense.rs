@@ -3,6 +3,7 @@
 use ndarray::Array2;
 
 use super::sweeps::{Numbered, same_outputs, unit};
+use crate::watch::Watch;
 use crate::witness::lanes;
 use crate::{Argument, Float, Loss, Output, Owned};
 
@@ -24,7 +25,7 @@ const WIDTH: usize = 8;
 /// If two runs give different numbers of floats.
 #[track_caller]
 pub fn jacobian<X: Argument + ?Sized, Y: Output>(mut f: impl FnMut(&X) -> Y, x: &X) -> Array2<Y::Float> {
-    let x = Numbered::new(x);
+    let (x, watch) = (Numbered::new(x), Watch::begin());
     let runs = |count: usize| count.div_ceil(WIDTH);
     let mut matrix = Matrix::new(x.inputs);
     if const { Y::CONTENT.is_flat() } {
@@ -36,7 +37,9 @@ pub fn jacobian<X: Argument + ?Sized, Y: Output>(mut f: impl FnMut(&X) -> Y, x: 
     if runs(matrix.rows.unwrap_or(0)) < runs(matrix.columns - matrix.filled) {
         matrix.fill_by_rows(&x, &mut f);
     }
-    matrix.fill_by_columns(&x, &mut f)
+    let jacobian = matrix.fill_by_columns(&x, &mut f);
+    watch.forbid_collectives();
+    jacobian
 }
 
 /// The Hessian of `f` at `x`, with rows and columns in the order of [`to_flat`](crate::to_flat), in the width of the

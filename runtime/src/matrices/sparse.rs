@@ -7,6 +7,7 @@ use super::structure::Structure;
 use super::sweeps::Numbered;
 use super::{colouring, star};
 use crate::float::Width;
+use crate::watch::Watch;
 use crate::{Argument, Loss, Output, Owned};
 
 /// [`jacobian`](crate::jacobian) as a sparse matrix in compressed rows.
@@ -94,8 +95,10 @@ impl JacobianPattern {
         f: &mut impl FnMut(&X) -> Y,
         probed: bool,
     ) -> Evaluation<'_> {
+        let watch = Watch::begin();
         let mut evaluation = self.0.forward(x, f, probed);
         evaluation.add_reverse(x, f);
+        watch.forbid_collectives();
         evaluation
     }
 }
@@ -147,7 +150,10 @@ impl HessianPattern {
         gradient: &mut impl FnMut(&X) -> Y,
         probed: bool,
     ) -> Evaluation<'_> {
-        self.0.forward(x, gradient, probed)
+        let watch = Watch::begin();
+        let evaluation = self.0.forward(x, gradient, probed);
+        watch.forbid_collectives();
+        evaluation
     }
 }
 

@@ -13,6 +13,7 @@ use crate::primitives::__zymase_attach;
 use crate::request::{Forward, Mode, Reverse, differentiate, vary};
 use crate::reverse::gradient_by_runs;
 use crate::walk::{Visitor, Walk};
+use crate::watch::Watch;
 use crate::{Argument, Float, Loss, Owned, stop_gradient};
 
 /// Forward mode in which a tangent is the number of a set of inputs.
@@ -132,7 +133,7 @@ impl<'a, X: Argument + ?Sized> Numbered<'a, X> {
     /// The inputs that reach each output through the steps that this run takes, whatever their slopes are.
     #[inline]
     pub fn structure<Y: Owned>(&self, f: &mut impl FnMut(&X) -> Y) -> Structure {
-        let mut sets = Sets::new(self.inputs);
+        let (mut sets, watch) = (Sets::new(self.inputs), Watch::begin());
         let to = &raw mut sets;
         let evaluate = move |x: &X| {
             let y = f(x);
@@ -147,6 +148,7 @@ impl<'a, X: Argument + ?Sized> Numbered<'a, X> {
                 x.with_varying(&mut Shadows::new(entries, 1), evaluate)
             })
         };
+        watch.forbid_collectives();
         sets.expand(outputs.iter().map(|[set]| set.to_bits() as u32))
     }
 

@@ -40,6 +40,7 @@ impl Collective {
     /// The anchors keep the rule even where this rank's value is constant or unused, since another rank's may not be.
     #[inline]
     pub fn apply<X: Argument<Gradient: 'static> + ?Sized>(&self, x: &X) -> X::Gradient {
+        const { assert!(!X::CONTENT.is_inert(), "a collective moves only floats, and this type has none") };
         let call = Call::begin(&(x, __zymase_anchor(0.0)));
         transport::exchange(self, x);
         let (y, anchor) = call.finish((from_fn(&x.zeros_like(), |index| transport::received(index)), 0.0), self);

@@ -19,7 +19,7 @@ mod collective;
 mod job;
 mod message;
 mod transport;
-pub(crate) mod weight;
+pub(crate) mod watch;
 
 use std::ops::Range;
 use std::panic::Location;

@@ -19,6 +19,10 @@ pub unsafe trait Rule<X, Y>: Clone {
     /// The adjoint of `x`.
     fn reverse(&self, x: &X, y: &Y, dy: &Y) -> X;
 
+    /// Comes before `reverse` if an inner derivative has applied the rule to the same call.
+    #[inline]
+    fn check_outer_adjoint(&self, _dy: &Y) {}
+
     /// Whether the rule may give something for a tangent or adjoint that is zero.
     #[inline]
     fn has_other_inputs(&self) -> bool {
@@ -49,6 +53,7 @@ struct State<X, Y, R> {
     x: X,
     y: Y,
     counts: [usize; 2],
+    depth: usize,
 }
 
 impl<X: Owned + 'static> Call<X> {
@@ -124,14 +129,17 @@ unsafe extern "C-unwind" fn forward<X: Owned, Y: Owned, R: Rule<X, Y>>(
 unsafe extern "C-unwind" fn save<X: Owned, Y: Owned, R: Rule<X, Y>>(
     frame: &Frame<'_, X, Y, R>,
     to: *mut State<X, Y, R>,
+    depth: usize,
 ) {
     let (x, y) = (scatter(frame.x, frame.inputs), scatter(frame.y, frame.outputs));
     // SAFETY: the pass has made room for a state.
-    unsafe { to.write(State { rule: frame.rule.clone(), x, y, counts: [frame.inputs.len(), frame.outputs.len()] }) }
+    unsafe {
+        to.write(State { rule: frame.rule.clone(), x, y, counts: [frame.inputs.len(), frame.outputs.len()], depth })
+    }
 }
 
 unsafe extern "C-unwind" fn reverse<X: Owned, Y: Owned, R: Rule<X, Y>>(
-    State { rule, x, y, counts: [inputs, outputs] }: &State<X, Y, R>,
+    State { rule, x, y, counts: [inputs, outputs], depth }: &State<X, Y, R>,
     from: *const f64,
     from_stride: usize,
     to: *mut f64,
@@ -139,7 +147,11 @@ unsafe extern "C-unwind" fn reverse<X: Owned, Y: Owned, R: Rule<X, Y>>(
 ) {
     // SAFETY: these are the shadows of the two arrays.
     let (from, to) = unsafe { (Strided::new(from, *outputs, from_stride), Strided::new(to, *inputs, to_stride)) };
-    let dx = rule.reverse(x, y, &from.shaped_like(y));
+    let dy = from.shaped_like(y);
+    if *depth > 0 {
+        rule.check_outer_adjoint(&dy);
+    }
+    let dx = rule.reverse(x, y, &dy);
     let is_zero = from.is_zero() & !rule.has_other_inputs();
     // What an inner derivative's rule made of the inputs has its adjoint there already.
     to.fill(x, &dx, REVERSE_MISMATCH, |index, adjoint| to.get(index) + guard(is_zero, adjoint));

@@ -14,8 +14,8 @@ use crate::{Differentiable, Owned, stop_gradient};
 /// adjoint, and returns the adjoint of `x`. Forward mode calls it once for each float of `y`.
 ///
 /// ```
-/// let clip = |x: f64| zymase::with_reverse_rule(|&x| x, &x, |_, _, dy| dy.clamp(-1.0, 1.0));
-/// assert_eq!(zymase::value_and_grad(|&x: &f64| 5.0 * clip(x), &2.0), (10.0, 1.0));
+/// let reversed = |x: f64| zymase::with_reverse_rule(|&x| x, &x, |_, _, dy| -dy);
+/// assert_eq!(zymase::value_and_grad(|&x: &f64| 5.0 * reversed(x), &2.0), (10.0, -5.0));
 /// ```
 ///
 /// A signature that does not fit is a compile error, here and in the attribute:

@@ -6,7 +6,8 @@ use ndarray::Array2;
 use zymase::mpi::world;
 
 /// With what the messages must say.
-pub const ALL: [(&str, &[&str]); 5] = [
+pub const ALL: [(&str, &[&str]); 6] = [
+    ("a Jacobian", &["cannot span MPI ranks", "faults.rs:"]),
     ("a caught panic", &["bad sample", "rank 1 panicked"]),
     ("shapes", &["rank 0 is in an all-reduce at", "faults.rs:", "6 floats ([2, 3])", "6 floats ([3, 2])"]),
     ("an early exit", &["rank 1 is exiting", "rank 0 is in an all-reduce"]),
@@ -23,6 +24,7 @@ pub fn commit(fault: &str) {
     };
     match fault {
         "shapes" => _ = world.all_reduce(&Array2::<f64>::zeros(if is_faulty { (3, 2) } else { (2, 3) })),
+        "a Jacobian" => _ = zymase::jacobian(|x: &f64| world.all_reduce(x), &1.0),
         "an early exit" if is_faulty => return,
         "a gradient on one rank" if is_faulty => _ = loss(&1.0),
         "another thread" => _ = std::thread::spawn(move || world.all_reduce(&1.0)).join(),

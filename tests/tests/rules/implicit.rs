@@ -1,8 +1,9 @@
 //! Roots and fixed points.
 
-use ndarray::{Array1, array};
+use ndarray::{Array1, Array2, array};
 use zymase::implicit::{fixed_point, root};
-use zymase::{checkpoint, hvp};
+use zymase::{checkpoint, hvp, to_flat};
+use zymase_tests::differences::{self, TOLERANCE};
 use zymase_tests::modes::grad;
 use zymase_tests::pairs::check_both_orders;
 use zymase_tests::{NARROW, assert_close, assert_panics, assert_within};
@@ -37,6 +38,37 @@ fn a_fixed_point_of_several_unknowns_from_an_active_start() {
     check_both_orders(loss, &vec![0.5, -0.4, 0.7, 0.3]);
     // Here GMRES is done after one step, whose own derivative would be wrong.
     check_both_orders(loss, &vec![0.0, 0.0, 0.0, 0.3]);
+}
+
+#[test]
+fn the_curvature_of_an_equilibrium_layer() {
+    let step = |u: &Array1<f64>, w: &Array2<f64>| (w.dot(u) + 1.0).mapv(f64::tanh);
+    let loss = |w: &Array2<f64>| fixed_point(step, w, Array1::zeros(2), 1e-15, 1000).unwrap().sum();
+    let w = array![[0.1, 0.2], [0.3, -0.1]];
+    let slope = |w: &[f64]| zymase::grad(loss, &Array2::from_shape_vec((2, 2), w.to_vec()).unwrap())[(0, 1)];
+    assert_within(
+        &hvp(loss, &w, &array![[0.0, 1.0], [0.0, 0.0]]),
+        &differences::gradient(slope, &to_flat(&w)),
+        TOLERANCE,
+    );
+}
+
+#[test]
+fn equations_and_unknowns_in_very_different_units() {
+    for [row, unit] in [[1e-16, 1.0], [1e-12, 1.0], [1.0, 1e14], [1e9, 1e-9]] {
+        let residual = move |u: &[f64; 2], p: &[f64; 2]| [u[0] + u[1] / unit - p[0], row * (u[0] - u[1] / unit - p[1])];
+        let solution = |p: &[f64; 2]| root(residual, p, || [(p[0] + p[1]) / 2.0, unit * (p[0] - p[1]) / 2.0]);
+        assert_close(
+            &grad(
+                |p: &[f64; 2]| {
+                    let [a, b] = solution(p);
+                    a + 3.0 * b / unit
+                },
+                &[1.0, 2.0],
+            ),
+            &[2.0, -1.0],
+        );
+    }
 }
 
 #[test]

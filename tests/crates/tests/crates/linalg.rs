@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2, array, s};
 use zymase::linalg::{Error, cholesky, eigh, logdet, opnorm, solve, svd, svdvals};
 use zymase::{hvp, jvp, to_flat};
 use zymase_tests::modes::{self, direction};
-use zymase_tests::pairs::{check_both_orders, dot};
+use zymase_tests::pairs::{check_both_orders, forward_over_forward, reverse_over_forward, reverse_over_reverse};
 use zymase_tests::{NARROW, assert_close, assert_panics, assert_within};
 
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +17,8 @@ enum Case {
     LeadingVectors,
     Rebuilt,
     EigenCubes,
+    EigenLogs,
+    MatrixLog,
     EigenVectors,
     Cholesky,
     Solve,
@@ -52,6 +54,11 @@ fn loss(case: Case, shape: (usize, usize)) -> impl Fn(&Vec<f64>) -> f64 + Copy {
                 }
             }
             EigenCubes => powers(&eigh(&a).0, 3),
+            EigenLogs | MatrixLog => {
+                let (values, vectors) = eigh(&a);
+                let factor = |k: usize| if let MatrixLog = case { vectors[(0, k)] * vectors[(1, k)] } else { 1.0 };
+                (0..values.len()).map(|k| factor(k) * values[k].ln()).sum()
+            }
             EigenVectors => {
                 let (values, vectors) = eigh(&a);
                 weigh(&vectors) * values[0]
@@ -166,8 +173,29 @@ fn the_vectors_of_a_tie_are_a_located_error() {
 fn a_second_derivative_that_cannot_follow_a_tie_is_an_error() {
     let (a, deficient) = (&tied()[1], rank_one(3, 3));
     let (f, x, v) = (loss(Squares, (3, 3)), to_flat(a), to_flat(&direction(a)));
-    assert_panics("vectors of tied", || zymase::grad(|x| dot(&zymase::grad(f, x), &v), &x));
+    assert_panics("vectors of tied", || reverse_over_reverse(f, &x, &v));
     assert_panics("vectors of tied", || hvp(loss(Nuclear, (3, 3)), &to_flat(&deficient), &v));
+}
+
+#[test]
+fn a_zero_factor_does_not_hide_the_vectors_of_a_tie() {
+    let zeros = [Array2::zeros((2, 2)), array![[2.0, 0.0], [0.0, 0.0]], array![[2.0, 0.0], [0.0, 0.0], [0.0, 0.0]]];
+    assert_panics("vectors of tied", || zymase::grad(loss(Rebuilt, (2, 2)), &to_flat(&zeros[0])));
+    assert_panics("vectors of tied", || zymase::grad(loss(MatrixLog, (2, 2)), &vec![1.0, 0.0, 0.0, 1.0]));
+    for a in zeros.into_iter().chain([Array2::zeros((1, 1))]) {
+        let (f, x, v) = (loss(Squares, a.dim()), to_flat(&a), to_flat(&direction(&a)));
+        assert_panics("vectors of tied", || reverse_over_forward(f, &x, &v));
+        assert_panics("vectors of tied", || forward_over_forward(f, &x, &v, &v));
+    }
+}
+
+#[test]
+fn small_values_that_count_as_tied_but_are_far_apart_for_the_loss() {
+    let v = vec![0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 1.0, 0.0];
+    let product =
+        |largest: f64| hvp(loss(EigenLogs, (3, 3)), &to_flat(&Array2::from_diag(&array![largest, 1.0, 2.0])), &v);
+    assert_close(&product(1e9), &v.iter().map(|entry| -0.5 * entry).collect::<Vec<_>>());
+    assert_panics("vectors of tied", || product(1e11));
 }
 
 #[test]
