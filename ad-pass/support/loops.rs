@@ -2,13 +2,17 @@
 //!
 //! All that a loop holds can be reached from the context that began it, which frees it if a round panics.
 
-use crate::context::Context;
+use crate::context::{Context, zymase_fail};
 use crate::lanes::Crew;
 use crate::libc;
 use crate::pending::Pending;
 use crate::totals::zymase_in_use;
+use core::ffi::c_char;
 use core::ptr::null_mut;
 use core::sync::atomic::{AtomicBool, Ordering::AcqRel};
+
+/// Times this, the least `f32` is about 1e-12.
+const HUGE: f64 = 1e33;
 
 /// One sweep of one round. `number` is the seed of its result, or gets the tangent.
 type Task = extern "C-unwind" fn(*mut Context, env: *mut u8, shadow: *mut u8, index: usize, number: *mut f64) -> f64;
@@ -213,12 +217,15 @@ extern "C-unwind" fn reverse_round(of: *mut Loop, index: usize) -> f64 {
     }
 }
 
-/// Ends a loop in reverse mode.
+/// Ends a loop in reverse mode. `if_huge` is an error message, or null.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_loop_reverse(context: *mut Context, of: *mut Loop, adjoint: f64) {
+extern "C-unwind" fn zymase_loop_reverse(context: *mut Context, of: *mut Loop, if_huge: *const c_char, adjoint: f64) {
     let mut factor = adjoint;
     unsafe {
+        if !if_huge.is_null() && adjoint.is_finite() && adjoint.abs() > HUGE {
+            zymase_fail(&*context, if_huge);
+        }
         if (*of).reverse.is_some() {
             ((*of).seed, factor) = (adjoint, 1.0);
             sweep(context, of, reverse_round);

@@ -2,6 +2,8 @@
 
 use super::{Linearizer, Sweeps};
 use crate::analysis::Form;
+use crate::analysis::instances::Instance;
+use crate::checkpoint::below;
 use crate::diagnostic::Severity;
 use crate::ir::parallel::*;
 use crate::ir::*;
@@ -63,6 +65,18 @@ impl Linearizer<'_, '_, '_> {
         }
     }
 
+    /// With a seed of one, the slopes that such an adjoint makes up for have vanished in `f32`.
+    fn error_for_huge_adjoint(&mut self, body: Instance) -> Option<Value> {
+        let (analysis, instances) = (self.analysis, &self.analysis.flow.instances);
+        let mut sites = below(instances, Some(body)).into_iter().flat_map(|instance| instances.sites_of(instance));
+        sites.find(|site| site.results().any(|it| matches!(analysis.form(it), Form::Tangents(Type::F32, _))))?;
+        let problem = Problem {
+            cause: "the slope of the loss in this parallel sum is over 1e33, so the slopes of its terms are too small for `f32`".to_owned(),
+            help: "scale the terms, as by subtracting the largest exponent before `exp`, or add up the items of `par::map`",
+        };
+        Some(self.message(*instances.all[self.instance].callees.keys().next()?, problem))
+    }
+
     fn fork(&mut self, plan: Plan) {
         let (analysis, instances) = (self.analysis, &self.analysis.flow.instances);
         let callee = *instances.all[self.instance].callees.values().next().expect("a loop has a body");
@@ -84,8 +98,9 @@ impl Linearizer<'_, '_, '_> {
         let inst = if plan == Plan::Forward { b.effect(Op::Support(Routine::LoopTangent), &[state]) } else { run };
         b.function.blocks[b.block].exit = Exit::ret(&b.function.insts[run].results);
 
+        let if_huge = if plan == Plan::AtOnce { self.error_for_huge_adjoint(callee) } else { None }.unwrap_or(null);
         let (out, transpose) = (self.new_tangent(Type::F64), Op::Support(Routine::LoopReverse));
-        self.emit(Linear::Through { inst, transpose, args: [state][..].into(), outs: vec![out], inputs: Vec::new() });
+        self.emit(Linear::Through { inst, transpose, args: [state, if_huge][..].into(), outs: vec![out], inputs: Vec::new() });
         self.out.results.extend(has_tangent(self.instance).then_some(out));
         let fork = *self.out.fork.insert(Fork { plan, body, sweeps, tasks, run });
         fork.aim(&mut self.out, self.shared.generated, sweeps, true);

@@ -131,3 +131,13 @@ fn a_sum_that_is_not_chosen_adds_nothing_to_what_the_gradient_holds() {
     });
     assert_close(&gradient, &[13.0]);
 }
+
+#[test]
+fn slopes_too_small_for_their_width_are_an_error_and_not_zero() {
+    let loss = |&x: &f32| par::sum(100, |_| f64::from(x).exp()).ln();
+    LazyLock::force(&POOLS);
+    assert_within(&grad(loss, &-70.0), &[1.0], 1e-6);
+    if option_env!("ZYMASE_FORCE_FALLBACK") != Some("1") {
+        assert_panics("too small for `f32`", || grad(loss, &-200.0));
+    }
+}
