@@ -100,7 +100,13 @@ impl Linearizer<'_, '_, '_> {
 
         let if_huge = if plan == Plan::AtOnce { self.error_for_huge_adjoint(callee) } else { None }.unwrap_or(null);
         let (out, transpose) = (self.new_tangent(Type::F64), Op::Support(Routine::LoopReverse));
-        self.emit(Linear::Through { inst, transpose, args: [state, if_huge][..].into(), outs: vec![out], inputs: Vec::new() });
+        self.emit(Linear::Through {
+            inst,
+            transpose,
+            args: [state, if_huge][..].into(),
+            outs: vec![out],
+            inputs: Vec::new(),
+        });
         self.out.results.extend(has_tangent(self.instance).then_some(out));
         let fork = *self.out.fork.insert(Fork { plan, body, sweeps, tasks, run });
         fork.aim(&mut self.out, self.shared.generated, sweeps, true);

@@ -1,0 +1,36 @@
+//! A stand-in for NVIDIA's driver, cuBLAS and cuSOLVER, for tests without a GPU. It interprets PTX strictly.
+//!
+//! Link the shared library as `libcuda.so`, `libcublas.so` and `libcusolver.so` in a folder on `LD_LIBRARY_PATH`.
+//! They must be links to one file, since copies would not share their devices.
+//!
+//! | Variable, read once | Default | Meaning |
+//! |---|---|---|
+//! | `ZYMASE_STAND_IN_DEVICES` | 2 | Physical cards, at most 16 |
+//! | `ZYMASE_STAND_IN_MEMORY` | 4 GiB | Bytes on each |
+//! | `ZYMASE_STAND_IN_VERSION` | 12040 | The driver's version, which limits that of PTX |
+//! | `ZYMASE_STAND_IN_DUMP` | | A folder that receives each loaded module as `HASH.ptx` |
+//! | `CUDA_VISIBLE_DEVICES` | all | Indices or UUIDs |
+//!
+//! `zymase_stand_in_count(name)` reads a counter of the calling thread. `zymase_stand_in_reset()` zeroes them, but
+//! for `live_bytes`, to which it sets `peak_bytes`.
+//!
+//! | Counter | Counts |
+//! |---|---|
+//! | `launches`, `cublas_calls`, `cusolver_calls` | Kernels, products and decompositions |
+//! | `synchronisations` | Calls that wait: `*Synchronize`, copies to the host, `cuMemcpyHtoD`, `cuMemFree`, `gesvd` |
+//! | `bytes_to_device`, `bytes_to_host` | Copies |
+//! | `allocations`, `live_bytes`, `peak_bytes` | `cuMemAlloc` and `cuMemAllocAsync` |
+//! | `warp_instructions`, `shuffles`, `barriers` | Once for each warp |
+//! | `global_atomics`, `shared_atomics`, `device_mallocs` | Once for each lane |
+//!
+//! Work runs when it is submitted, so a missing dependence between streams goes unnoticed. Blocks run one at a time,
+//! in the opposite order at every other launch. Memory that was never written has all bits set, which is a NaN.
+
+mod address;
+mod counters;
+mod driver;
+mod libraries;
+mod machine;
+mod memory;
+mod ptx;
+mod status;

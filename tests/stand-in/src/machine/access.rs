@@ -1,0 +1,149 @@
+//! Loads, stores and atomics, each checked against its allocation or variable.
+
+use super::shared::Access;
+use super::step::Step;
+use super::{Fault, Outcome, each};
+use crate::address::{self, FRAME_SHIFT, GLOBAL, LOCAL, SHARED, VARIABLE_SHIFT};
+use crate::counters::Counter;
+use crate::memory::{self, Byte, Kind};
+use crate::ptx::{Atomic, Operand, Place, Register, Space};
+use crate::status::{Error, ILLEGAL_ADDRESS, INVALID_ADDRESS_SPACE, LAUNCH_FAILED, MISALIGNED_ADDRESS};
+
+/// One lane's access.
+#[derive(Clone, Copy)]
+struct Request {
+    lane: usize,
+    space: Space,
+    /// Generic.
+    address: u64,
+    size: usize,
+    writes: bool,
+}
+
+impl Step<'_, '_> {
+    pub fn load(&mut self, to: &[Register], place: &Place, lanes: u32) -> Outcome {
+        let size = place.element.bytes();
+        for lane in each(lanes) {
+            let request = self.request(place, lane, to.len(), false)?;
+            for (index, &register) in to.iter().enumerate() {
+                let value = self.with_bytes(request, |bytes| memory::load(&bytes[index * size..][..size]))?;
+                self.frame().registers[register][lane] = place.element.extend(value);
+            }
+            self.watch(request, if place.is_ordered { Access::Atomic } else { Access::Read })?;
+        }
+        Ok(())
+    }
+
+    pub fn store(&mut self, from: &[Operand], place: &Place, lanes: u32) -> Outcome {
+        let size = place.element.bytes();
+        for lane in each(lanes) {
+            let request = self.request(place, lane, from.len(), true)?;
+            let mut access = Access::Rewrite;
+            for (index, &operand) in from.iter().enumerate() {
+                let value = place.element.truncate(self.read(operand)[lane]);
+                self.with_bytes(request, |bytes| {
+                    let bytes = &mut bytes[index * size..][..size];
+                    if memory::load(bytes) != value {
+                        access = Access::Write;
+                    }
+                    memory::store(bytes, value);
+                })?;
+            }
+            self.watch(request, if place.is_ordered { Access::Atomic } else { access })?;
+        }
+        Ok(())
+    }
+
+    pub fn atomic(&mut self, atomic: &Atomic, lanes: u32) -> Outcome {
+        for lane in each(lanes) {
+            let request = self.request(&atomic.place, lane, 1, true)?;
+            let (counter, update) = match address::window(request.address) {
+                LOCAL => return Err(self.refuse(request, INVALID_ADDRESS_SPACE, "an atomic on local memory")),
+                SHARED => (Counter::SharedAtomics, &atomic.in_shared),
+                _ => (Counter::GlobalAtomics, &atomic.in_global),
+            };
+            counter.add(1);
+            let [a, b] = atomic.from.map(|operand| self.read(operand)[lane]);
+            self.frame().registers[atomic.to][lane] = self.with_bytes(request, |bytes| {
+                let old = memory::load(bytes);
+                memory::store(bytes, update(old, a, b));
+                old
+            })?;
+            // LLVM starts its compare-and-swap loops with a plain load.
+            self.watch(request, if atomic.is_compare_and_swap { Access::Read } else { Access::Atomic })?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn request(&self, place: &Place, lane: usize, count: usize, writes: bool) -> Outcome<Request> {
+        let (space, size) = (place.space, place.element.bytes() * count);
+        let address = self.read(place.base)[lane].wrapping_add(place.offset).wrapping_add(space.base());
+        let request = Request { lane, space, address, size, writes };
+        let window = address::window(address);
+        let is_in_space = match space {
+            Space::Generic => true,
+            Space::Global | Space::Constant => window != SHARED && window != LOCAL,
+            Space::Shared | Space::Local => window == space.base(),
+        };
+        if !is_in_space {
+            Err(self.refuse(request, ILLEGAL_ADDRESS, "not in the instruction's state space"))
+        } else if address & (size as u64 - 1) != 0 && [GLOBAL, SHARED, LOCAL].contains(&window) {
+            Err(self.refuse(request, MISALIGNED_ADDRESS, "misaligned"))
+        } else {
+            Ok(request)
+        }
+    }
+
+    #[inline(always)]
+    fn with_bytes<T>(&mut self, request: Request, action: impl FnOnce(&mut [Byte]) -> T) -> Outcome<T> {
+        match self.bytes(request) {
+            Ok(bytes) => Ok(action(bytes)),
+            Err(cause) => Err(self.refuse(request, ILLEGAL_ADDRESS, &cause)),
+        }
+    }
+
+    #[inline(always)]
+    fn bytes(&mut self, Request { lane, space, address, size, writes }: Request) -> Result<&mut [Byte], String> {
+        match address::window(address) {
+            SHARED => self.block.shared.bytes(address, size),
+            LOCAL => {
+                let frame = self.warp.frames.get_mut(address::field(address, FRAME_SHIFT).wrapping_sub(1));
+                let frame = frame.filter(|frame| frame.lanes >> lane & 1 == 1).ok_or("in no frame of this thread")?;
+                let function = &self.block.launch.module.functions[frame.function];
+                let index = address::field(address, VARIABLE_SHIFT);
+                let extent = function.variables.get(index).ok_or("in no local variable")?.extent;
+                Ok(&mut frame.variable(function, lane, index)[extent.range(address::field(address, 0), size)?])
+            }
+            _ => match self.block.memory.bytes(address, size)? {
+                (_, Kind::Constant) if writes => Err("in constant memory".into()),
+                (_, kind) if space != Space::Generic && (kind == Kind::Constant) != (space == Space::Constant) => {
+                    Err("not in the instruction's state space".into())
+                }
+                (bytes, _) => Ok(bytes),
+            },
+        }
+    }
+
+    #[inline(always)]
+    fn watch(&mut self, request: Request, access: Access) -> Outcome {
+        if address::window(request.address) != SHARED {
+            return Ok(());
+        }
+        match self.block.shared.record(request.address, request.size, self.warp.index, access) {
+            None => Ok(()),
+            Some(rival) => Err(self.refuse(request, LAUNCH_FAILED, &format!("a race with warp {rival}: no barrier"))),
+        }
+    }
+
+    #[cold]
+    fn refuse(&self, Request { lane, address, size, writes, .. }: Request, error: Error, cause: &str) -> Box<Fault> {
+        let action = if writes { "write" } else { "read" };
+        let space = match address::window(address) {
+            SHARED => "shared",
+            LOCAL => "local",
+            _ => "global",
+        };
+        self.fault(lane, error, &format!("{action} of {size} bytes at {space} address {address:#x}: {cause}"))
+    }
+}
