@@ -34,3 +34,5 @@ mod machine;
 mod memory;
 mod ptx;
 mod status;
+#[cfg(test)]
+mod tests;
