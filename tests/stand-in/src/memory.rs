@@ -19,8 +19,11 @@ pub const GARBAGE: u64 = u64::MAX;
 
 #[inline]
 pub fn load(bytes: &[Byte]) -> u64 {
+    #[inline(always)]
     fn sized<const N: usize>(bytes: &[Byte]) -> u64 {
-        u64::from_le_bytes(std::array::from_fn(|i| if i < N { !bytes[i].0 } else { 0 }))
+        let mut inverted = [u8::MAX; 8];
+        inverted.iter_mut().zip(&bytes[..N]).for_each(|(to, from)| *to = from.0);
+        !u64::from_le_bytes(inverted)
     }
     match bytes.len() {
         8 => sized::<8>(bytes),

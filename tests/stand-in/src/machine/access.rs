@@ -23,6 +23,14 @@ struct Request {
 impl Step<'_, '_> {
     pub fn load(&mut self, to: &[Register], place: &Place, lanes: u32) -> Outcome {
         let size = place.element.bytes();
+        if let &[register] = to
+            && let Some((bytes, starts)) = self.common_object(place, lanes, false)
+        {
+            let mut values = [0; 32];
+            each(lanes).for_each(|lane| values[lane] = memory::load(&bytes[starts[lane]..][..size]));
+            self.write(register, lanes, &values.map(|value| place.element.extend(value)));
+            return Ok(());
+        }
         for lane in each(lanes) {
             let request = self.request(place, lane, to.len(), false)?;
             for (index, &register) in to.iter().enumerate() {
@@ -36,6 +44,13 @@ impl Step<'_, '_> {
 
     pub fn store(&mut self, from: &[Operand], place: &Place, lanes: u32) -> Outcome {
         let size = place.element.bytes();
+        if let &[operand] = from
+            && let values = *self.read(operand)
+            && let Some((bytes, starts)) = self.common_object(place, lanes, true)
+        {
+            each(lanes).for_each(|lane| memory::store(&mut bytes[starts[lane]..][..size], values[lane]));
+            return Ok(());
+        }
         for lane in each(lanes) {
             let request = self.request(place, lane, from.len(), true)?;
             let mut access = Access::Rewrite;
@@ -73,6 +88,36 @@ impl Step<'_, '_> {
             self.watch(request, if atomic.is_compare_and_swap { Access::Read } else { Access::Atomic })?;
         }
         Ok(())
+    }
+
+    /// The common case, checked once for all lanes: valid scalar accesses to one allocation or local variable.
+    /// Returns memory, and where each lane's bytes start in it.
+    #[inline(always)]
+    fn common_object(&mut self, place: &Place, lanes: u32, writes: bool) -> Option<(&mut [Byte], [usize; 32])> {
+        let bases = self.read(place.base);
+        let first = lanes.trailing_zeros() as usize;
+        let (mut lowest, mut highest, mut differing) = (bases[first], bases[first], 0);
+        for base in each(lanes).map(|lane| bases[lane]) {
+            (lowest, highest, differing) = (lowest.min(base), highest.max(base), differing | (base ^ bases[first]));
+        }
+        let starts = bases.map(|base| base.wrapping_sub(lowest) as usize);
+        let one = self.request(place, first, 1, writes).ok()?;
+        let (address, size) = (one.address.wrapping_sub(starts[first] as u64), (highest - lowest) as usize);
+        let window = address::window(one.address);
+        if window == SHARED || window != address::window(address) || differing & (one.size as u64 - 1) != 0 {
+            return None;
+        }
+        let all = Request { address, size: size.checked_add(one.size)?, ..one };
+        if window != LOCAL {
+            return Some((self.bytes(all).ok()?, starts));
+        }
+        self.bytes(all).ok()?;
+        let frame = &mut self.warp.frames[address::field(address, FRAME_SHIFT) - 1];
+        let function = &self.block.launch.module.functions[frame.function];
+        let variable = function.variables[address::field(address, VARIABLE_SHIFT)];
+        let memory = &mut frame.memory[variable.start + address::field(address, 0) - variable.extent.align..];
+        let starts = std::array::from_fn(|lane| starts[lane].wrapping_add(lane * function.frame_bytes));
+        (lanes & !frame.lanes == 0).then_some((memory, starts))
     }
 
     #[inline(always)]

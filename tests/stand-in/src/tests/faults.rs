@@ -19,6 +19,8 @@ fn each_mistake_has_its_error() {
         (".local .b32 x; ld.local.u32 %r1, [x+4];", ILLEGAL_ADDRESS),
         (after_free, ILLEGAL_ADDRESS),
         ("ld.global.v2.u32 {%r1, %r2}, [%rd0+4];", MISALIGNED_ADDRESS),
+        ("mad.wide.u32 %rd2, %r0, 2, %rd0; ld.u32 %r1, [%rd2];", MISALIGNED_ADDRESS),
+        (".local .b32 x[63]; mad.wide.u32 %rd2, %r0, 4, x; st.local.u32 [%rd2], 0;", ILLEGAL_ADDRESS),
         (".local .b32 x; cvta.local.u64 %rd2, x; red.add.u32 [%rd2], 1;", INVALID_ADDRESS_SPACE),
         ("shfl.sync.idx.b32 %r1, %r0, 0, 31, 1;", ILLEGAL_INSTRUCTION),
         ("setp.eq.u32 %p1, %r0, 0; @%p1 bar.warp.sync -1; bar.sync 0;", ILLEGAL_INSTRUCTION),
