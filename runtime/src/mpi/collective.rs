@@ -43,6 +43,7 @@ impl Collective {
         const { assert!(!X::CONTENT.is_inert(), "a collective moves only floats, and this type has none") };
         let call = Call::begin(&(x, __zymase_anchor(0.0)));
         transport::exchange(self, x);
+        #[allow(clippy::redundant_closure, reason = "the pass must see the call by name, not through a shim")]
         let (y, anchor) = call.finish((from_fn(&x.zeros_like(), |index| transport::received(index)), 0.0), self);
         __zymase_anchor(anchor);
         y

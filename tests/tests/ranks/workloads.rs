@@ -25,7 +25,7 @@ pub fn sliced_isl(world: World) {
     let generator = Generator { layers: names.iter().map(layer).collect() };
     let (data, directions) = (matrix(&constants["data"]), matrix(&constants["directions"]));
     let noise = [0, 1, 2].map(|index| vector(&constants["noise"][index]).into_shape_with_order((18, 2)).unwrap());
-    let batch = Batch { data: data.view(), directions: directions.view(), rivals: 3, seed: 0 };
+    let batch = Batch { data: data.view(), directions: directions.view(), rivals: 3, bin_width: 0.1, seed: 0 };
 
     let mut found = zymase::value_and_grad(|it| loss_on_ranks(it, batch, |i, _| noise[i].clone(), world), &generator);
     world.sum_gradient(&mut found.1);

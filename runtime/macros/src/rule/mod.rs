@@ -63,7 +63,7 @@ fn with_rule(arguments: TokenStream, item: TokenStream) -> syn::Result<ItemFn> {
 
     let [call, kept, result] = ["call", "kept", "result"].map(local);
     let (borrowed, copies) = (varying.iter().map(|it| it.borrowed()), constants.iter().map(|it| it.copy()));
-    let (names, body) = (varying.iter().map(|parameter| &parameter.name), as_closure(&function));
+    let (detachments, body) = (varying.iter().map(|parameter| parameter.detachment()), as_closure(&function));
     let method = match (&arguments.forward, &arguments.reverse) {
         (Some(_), Some(_)) => "with_both",
         (Some(_), None) => "with_forward",
@@ -76,7 +76,7 @@ fn with_rule(arguments: TokenStream, item: TokenStream) -> syn::Result<ItemFn> {
     function.block = parse_quote!({
         let #call = ::zymase::__private::Call::begin(&(#(#borrowed,)*));
         let #kept = #call.keep(|| (#(#copies,)*));
-        #(#names = ::zymase::stop_gradient(#names);)*
+        #(#detachments)*
         let #result = (#body)();
         #call.#method(#kept, #result, #(#rules),*)
     });
@@ -87,7 +87,7 @@ fn local(name: &str) -> Ident {
     format_ident!("__{name}", span = Span::mixed_site())
 }
 
-/// Gives each parameter a name, and makes those that vary assignable.
+/// Gives each parameter a name, and makes `self` assignable if it varies.
 fn take_parameters(function: &mut ItemFn, constants: &[Ident]) -> syn::Result<Vec<Parameter>> {
     let mut parameters: Vec<Parameter> = Vec::new();
     for (position, input) in function.sig.inputs.iter_mut().enumerate() {
@@ -110,7 +110,7 @@ fn take_parameters(function: &mut ItemFn, constants: &[Ident]) -> syn::Result<Ve
                 let message = "a rule covers only the result: return the new value, or list this in `constant(...)`";
                 return Err(Error::new_spanned(input, message));
             }
-            *input = parse_quote!(mut #name: #ty);
+            *input = if name == "self" { parse_quote!(mut #name: #ty) } else { parse_quote!(#name: #ty) };
         }
         let index = parameters.iter().filter(|earlier| earlier.is_constant == is_constant).count().into();
         parameters.push(Parameter { name, ty, index, is_constant });
@@ -125,6 +125,16 @@ impl Parameter {
     fn borrowed(&self) -> TokenStream {
         let name = &self.name;
         if matches!(self.ty, Type::Reference(_)) { quote!(#name) } else { quote!(&#name) }
+    }
+
+    /// A new variable where one may have that name, since the pass remembers all that a caller's memory has held.
+    fn detachment(&self) -> TokenStream {
+        let name = &self.name;
+        if name == "self" {
+            quote!(#name = ::zymase::stop_gradient(#name);)
+        } else {
+            quote!(#[allow(unused_mut)] let mut #name = ::zymase::stop_gradient(#name);)
+        }
     }
 
     /// A copy that outlives the loss.
