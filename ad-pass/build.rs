@@ -10,6 +10,7 @@ fn main() {
     let out = PathBuf::from(variable("OUT_DIR"));
     let libraries = [
         ("support/lib.rs", "support"),
+        ("support/device/lib.rs", "device"),
         ("support/models/lib.rs", "models"),
         ("support/openmp.rs", "openmp"),
         ("support/substitutes/lib.rs", "substitutes"),
@@ -23,9 +24,10 @@ fn main() {
             .args((name == "openmp").then_some("-Copt-level=1"))
             // Otherwise a module flag would change how the program that gets the library makes its calls.
             .arg("-Crelro-level=partial")
-            // A model is differentiated, so it must arrive as unoptimised as the user's code.
+            // A model is differentiated, so it must arrive as unoptimised as the user's code. And rustc's passes would
+            // not know which of the device's calls a warp must make together.
             .args((!["support", "openmp"].contains(&name)).then_some("-Cno-prepopulate-passes"))
-            .args(["substitutes", "openmp"].contains(&name).then_some("-Cpanic=abort"))
+            .args(["substitutes", "openmp", "device"].contains(&name).then_some("-Cpanic=abort"))
             .arg("--target")
             .arg(variable("TARGET"))
             .arg("-o")

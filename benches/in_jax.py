@@ -16,7 +16,9 @@ import jax.numpy as jnp
 import numpy as np
 
 
-def word2vec(mid: jax.Array, ctx: jax.Array, mid_tokens: jax.Array, ctx_tokens: jax.Array, label: jax.Array) -> jax.Array:
+def word2vec(
+    mid: jax.Array, ctx: jax.Array, mid_tokens: jax.Array, ctx_tokens: jax.Array, label: jax.Array
+) -> jax.Array:
     scores = jnp.sum(mid[mid_tokens] * ctx[ctx_tokens], axis=1)
     together = 1 / (1 + jnp.exp(-scores))
     return -jnp.mean(label * jnp.log(together) + (1 - label) * jnp.log(1 - together))

@@ -4,6 +4,7 @@ mod activity_report;
 mod analysis;
 mod batch;
 mod checkpoint;
+pub mod device;
 pub mod diagnostic;
 pub mod enzyme;
 mod fast_math;
@@ -42,8 +43,21 @@ pub const REQUEST_PREFIX: &str = "__zymase_request";
 pub const CLEAN_UP: &std::ffi::CStr =
     c"cgscc(inline),globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
 
+/// Where the code is to run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
+pub enum Target {
+    /// Where the module's triple says.
+    #[default]
+    Own,
+    /// On a GPU, in someone else's kernel.
+    Device,
+    /// The request is for a kernel of the runtime's.
+    Kernel,
+}
+
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Options {
+    pub target: Target,
     /// Track all memory by handles. Slow, and the oracle for the fast path.
     pub force_fallback: bool,
     pub tuning: Tuning,

@@ -50,6 +50,8 @@ pub struct Loops {
     memories: Vec<RoundMemory>,
     /// In reverse mode, the innermost loop that runs an instance on threads.
     around: FxHashMap<Instance, usize>,
+    /// Where the whole derivative runs on each thread of a GPU, whether the request is a kernel's own.
+    pub device: Option<bool>,
 }
 
 /// The shadowed objects that a round may have to itself.
@@ -111,10 +113,13 @@ impl Loops {
 
     /// Whether its reverse runs beside those of other rounds.
     pub fn is_in_round(&self, instance: Instance) -> bool {
-        self.around.contains_key(&instance)
+        self.device.is_some() || self.around.contains_key(&instance)
     }
 
     pub fn sharing(&self, analysis: &Analysis<'_>, instance: Instance, pointer: Node) -> Sharing {
+        if let Some(is_kernel) = self.device {
+            return crate::device::sharing(analysis, pointer, is_kernel);
+        }
         self.around.get(&instance).map_or(Sharing::Nobody, |&index| self.memories[index].sharing(analysis, pointer))
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::checkpoint::Checkpoints;
+use crate::device::{Kernel, storage::Storage};
 use crate::forward::forward_all;
 use crate::ir::{Counters, Generated, Marker, Op, verify::verify};
 use crate::lift::lift;
@@ -17,7 +18,8 @@ use crate::report::Reporter;
 use crate::rules::known::readable;
 use crate::transpose::{self, transpose_all};
 use crate::{
-    Options, Outcome, REQUEST_PREFIX, activity_report, batch, enzyme, fast_math, findings, forks, retype, staging,
+    Options, Outcome, REQUEST_PREFIX, Target, activity_report, batch, device, enzyme, fast_math, findings, forks,
+    retype, staging,
 };
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
@@ -43,6 +45,7 @@ struct Pipeline<'a, 'ctx> {
     /// For each resolved inner derivative, its form that can be differentiated again.
     stand_ins: FxHashMap<Value<'ctx>, Value<'ctx>>,
     counters: Counters,
+    on_device: bool,
 }
 
 pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError> {
@@ -60,15 +63,25 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
             cause + "; write repeated code as a loop, or differentiate the loss in parts with `vjp`",
         ));
     }
+    let on_device = options.target != Target::Own || triple.starts_with("nvptx64");
+    let kernel = (options.target == Target::Kernel).then(|| Kernel::open(module)).transpose()?;
     let mut requests = take_requests(module)?;
-    let roots: Vec<_> = requests.iter().map(|request| request.body).chain(module.symbol(KEEPER)).collect();
-    let mut preparer = Preparer::new(module, &roots)?;
+    let bodies = requests.iter().map(|request| request.body);
+    let roots: Vec<_> = bodies.chain(module.symbol(KEEPER)).chain(kernel.as_ref().map(|it| it.entry)).collect();
+    let mut preparer = Preparer::new(module, &roots, on_device)?;
+    if let Some(kernel) = &kernel {
+        let diagnostics = kernel.check(module, &preparer, &options.requested_at)?;
+        if !diagnostics.is_empty() {
+            return Ok(Outcome { diagnostics, ..Outcome::default() });
+        }
+    }
     let mut pipeline = Pipeline {
         module,
         options,
         outcome: Outcome::default(),
         stand_ins: FxHashMap::default(),
         counters: Counters::default(),
+        on_device,
     };
     let mut depth = 0;
     while !requests.is_empty() {
@@ -94,8 +107,14 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
     }
     module.symbol(CANDIDATE).into_iter().flat_map(Value::calls).for_each(Value::erase);
     preparer.finish();
+    kernel.iter().for_each(|kernel| kernel.entry.set_linkage(LLVMExternalLinkage));
     module.transform(c"globaldce")?;
     link_support(module)?;
+    match &kernel {
+        Some(kernel) => kernel.finish(module)?,
+        None if on_device => device::library::link(module, None)?,
+        None => {}
+    }
     module.transform(c"globaldce")?;
     module.strip_debug_info();
     Ok(pipeline.outcome)
@@ -150,10 +169,10 @@ fn take_requests<'ctx>(module: &Module<'ctx>) -> Result<Vec<Request<'ctx>>, Llvm
 }
 
 /// A body that the `zymase` crate wrote lies among that crate's sources.
-fn runtime_folder(body: Value<'_>) -> Option<String> {
+pub fn runtime_folder(body: Value<'_>) -> Option<String> {
     let mut frames = body.instructions().filter_map(|instruction| instruction.frames().pop());
     let file = frames.find(|frame| frame.line > 0).filter(|_| readable(&body.name()).starts_with("zymase::"))?.file;
-    Some(file[..=file.rfind('/')?].to_owned())
+    Some(file[..=file.rfind('/')?].trim_end_matches("gpu/").to_owned())
 }
 
 impl<'ctx> Pipeline<'_, 'ctx> {
@@ -196,7 +215,13 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         let (table, is_split) = (generated.table(), mode.direction == Direction::Split);
         let is_final = !is_inner && mode.width == 1;
         let checkpoints = Checkpoints::plan(&analysis, &reporter, mode, is_final, &mut self.outcome.diagnostics);
-        let loops = Loops::plan(&analysis, &checkpoints, mode, is_final, self.options.tuning.planning);
+        let mut loops = Loops::plan(&analysis, &checkpoints, mode, is_final, self.options.tuning.planning);
+        if self.on_device {
+            // Only the runtime's own request is sure to have no shadow on the stack.
+            let is_kernel = readable(&request.body.name()).starts_with("zymase::gpu::");
+            loops.device = (is_final && !mode.is_forward()).then_some(is_kernel);
+            self.outcome.diagnostics.extend(device::findings(&analysis, &reporter, !is_final && !mode.is_forward()));
+        }
         let mut linearized = linearize(
             &analysis,
             &reporter,
@@ -220,6 +245,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
                 tape: lifted.program.nesting(),
                 split: is_split,
                 planning: self.options.tuning.planning,
+                on_device: self.on_device,
                 is_final,
                 stays_scalar: !self.options.tuning.fast_math
                     && analysis.flow.instances.sites().any(|site| site.data.op == Op::Marker(Marker::Export)),
@@ -232,7 +258,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
             generated.functions.values_mut().for_each(fast_math::relax);
         }
 
-        let lower = |entry: Value<'ctx>, symbolic: bool| {
+        let mut lower = |entry: Value<'ctx>, symbolic: bool| {
             let widened = (mode.width > 1).then(|| batch::widen(&generated, mode, !symbolic));
             let code = widened.as_ref().unwrap_or(&generated);
             code.functions
@@ -240,11 +266,19 @@ impl<'ctx> Pipeline<'_, 'ctx> {
                 .try_for_each(verify)
                 .map_err(|fault| LlvmError(format!("a bug in Zymase: {fault}")))?;
             let merged = if symbolic { None } else { merge_alike(code) };
-            Lowerer::new(self.module, &lifted, merged.as_ref().unwrap_or(code), symbolic).define(
-                entry,
-                root.forward,
-                is_split.then_some(root.reverse),
+            let code = merged.as_ref().unwrap_or(code);
+            let (mut lowerer, storage) = (
+                Lowerer::new(self.module, &lifted, code, symbolic),
+                (self.on_device && !symbolic).then(|| Storage::plan(code, root.forward)),
             );
+            if let Some(storage) = &storage {
+                let is_kernel = self.options.target == Target::Kernel;
+                let finding =
+                    device::storage_finding(storage.as_ref(), is_kernel, &self.outcome.diagnostics, &reporter);
+                self.outcome.diagnostics.push(finding);
+                lowerer = lowerer.on_device(storage.as_ref());
+            }
+            lowerer.define(entry, root.forward, is_split.then_some(root.reverse));
             Ok(())
         };
         lower(request.derivative, false)?;

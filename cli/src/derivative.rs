@@ -2,21 +2,22 @@
 
 use crate::cache::{Cache, write_atomically};
 use crate::llvm::backend::Backend;
-use crate::llvm::tuning;
+use crate::llvm::{ptx, tuning};
 use crate::process::catch_panic;
 use crate::protocol::{Profile, Report};
 use crate::settings::Settings;
 use crate::timings::Timings;
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use rayon::prelude::*;
 use std::fs;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use zymase_pass::diagnostic::{Diagnostic, Severity};
 use zymase_pass::llvm::ModuleExt;
-use zymase_pass::program::{self, Derivative, Request, Unit};
-use zymase_pass::{Options, Outcome};
+use zymase_pass::program::{self, Derivative, Request, RequestKind, Unit};
+use zymase_pass::{Options, Outcome, Target};
 
 /// Cutting a request out of a module costs time in the size of that module, so many requests are first split into
 /// this many groups, and those again.
@@ -29,14 +30,20 @@ pub struct Deriver<'a> {
     pub profile: Profile,
     pub settings: &'a Settings,
     pub timings: &'a Timings,
+    /// The derivatives go into someone else's kernels.
+    pub for_device: bool,
 }
 
 impl Deriver<'_> {
     /// One object file for each request.
     pub fn objects(&self, units: &[Unit<'_>], cache: &Cache, report: &mut Report) -> Result<Vec<PathBuf>> {
+        let math = OnceLock::new();
         self.for_each_request(units, report, &|module, request| {
             let fingerprint = self.timings.time("hash each request", || program::fingerprint(module));
-            let inputs = (fingerprint, self.options(request), self.profile);
+            let math = (request.kind != RequestKind::Derivative)
+                .then(|| math.get_or_init(|| program::math_library(units)).as_ref().map_err(|error| anyhow!("{error}")))
+                .transpose()?;
+            let inputs = (fingerprint, self.options(request), self.profile, request.kind, math);
             let (object, messages) = (cache.entry(&inputs, "o"), cache.entry(&inputs, "json"));
             if self.settings.dump.is_none() && messages.exists() {
                 let outcome: Outcome = serde_json::from_slice(&fs::read(messages.path())?)?;
@@ -46,12 +53,18 @@ impl Deriver<'_> {
                     return Ok((outcome, Some(object.path().to_owned())));
                 }
             }
-            let (outcome, backend) = self.derive(module, request)?;
-            if let Some(backend) = &backend {
-                object.write(&self.timings.time("generate the derivatives' code", || backend.object(module))?)?;
-            }
+            let (outcome, code) = match math {
+                Some(math) => self.kernel(module, request, math)?,
+                None => {
+                    let (outcome, backend) = self.derive(module, request)?;
+                    let generate =
+                        |it: Backend| self.timings.time("generate the derivatives' code", || it.object(module));
+                    (outcome, backend.map(generate).transpose()?)
+                }
+            };
+            code.iter().try_for_each(|code| object.write(code))?;
             messages.write(&serde_json::to_vec(&outcome)?)?;
-            Ok((outcome, backend.map(|_| object.path().to_owned())))
+            Ok((outcome, code.map(|_| object.path().to_owned())))
         })
     }
 
@@ -98,10 +111,36 @@ impl Deriver<'_> {
     }
 
     fn options(&self, request: &Request) -> Options {
-        Options {
-            print_activity: self.settings.print_activity,
-            ..request.options(self.settings.force_fallback, self.settings.tuning)
+        let options = request.options(self.settings.force_fallback, self.settings.tuning);
+        let target = if self.for_device { Target::Device } else { options.target };
+        Options { print_activity: self.settings.print_activity, target, ..options }
+    }
+
+    /// An object file that holds the kernel's PTX.
+    fn kernel(&self, module: &Module<'_>, request: &Request, math: &[u8]) -> Result<Derived<Vec<u8>>> {
+        self.dump(module, request, "before")?;
+        let holder = module.get_context().create_module("kernel");
+        holder.adopt_target(module);
+        let mut outcome =
+            self.timings.time("differentiate", || zymase_pass::differentiate(module, &self.options(request)));
+        self.dump(module, request, "after")?;
+        let text = if outcome.has_derivative() {
+            let ptx = self.timings.time("compile the kernels", || ptx::kernel(module, math))?;
+            self.dump(module, request, "optimized")?;
+            ptx
+        } else if request.kind == RequestKind::SpareKernel {
+            let error = outcome.diagnostics.iter().find(|it| it.severity == Severity::Error);
+            format!("error: {}", error.map_or("a kernel calls through a pointer".to_owned(), ToString::to_string))
+                .into()
+        } else {
+            return Ok((outcome, None));
+        };
+        if request.kind == RequestKind::SpareKernel {
+            outcome.wanted.clear();
+            outcome.diagnostics.retain(|it| it.severity != Severity::Warning);
+            outcome.diagnostics.iter_mut().for_each(|it| it.severity = Severity::Remark);
         }
+        Ok((outcome, Some(ptx::hold(&holder, &request.entry, &text)?)))
     }
 
     /// Differentiates and optimises in place. Returns the backend that is to generate the code.
@@ -120,7 +159,8 @@ impl Deriver<'_> {
 
         let is_optimized = self.profile.opt_level > 0;
         let backend = Backend::new(module, if is_optimized { 3 } else { 0 })?;
-        let pipeline = tuning::pipeline(module, is_optimized);
+        // The host's vectors would only be taken apart again.
+        let pipeline = tuning::pipeline(module, is_optimized && !self.for_device);
         self.timings.time("optimise the derivatives", || backend.run(module, &pipeline))?;
         self.dump(module, request, "optimized")?;
         Ok((outcome, Some(backend)))

@@ -134,6 +134,8 @@ where
         return unsafe { vary::<Reverse<1>, X, R>(evaluate, x, &[Entry::of_gradient::<X, G>(dx)]) };
     }
     let mut plan = Plan::default();
+    #[cfg(feature = "cuda")]
+    plan.links.allow();
     pair_gradient(x, dx, &mut plan);
     // SAFETY: the plan was made from `x` and `dx`, which stay borrowed.
     unsafe {

@@ -35,6 +35,7 @@
 //! | differentiate a solution or a factorisation | [`implicit`], and `linalg` with the feature of that name |
 //! | bound the memory of a long computation | [`checkpoint`], [`steps`], [`steps_while`], [`release_memory`] |
 //! | use threads inside a loss | [`par`] |
+//! | run a loss on a GPU | `gpu`, with the feature `cuda` |
 //! | span MPI ranks | `mpi`, with the feature of that name |
 //! | update parameters | [`zip_mut`], [`zeros_like`], [`set_zero`], [`to_flat`], [`set_flat`] |
 //! | test a gradient | [`check_grad`], [`check_jvp`] |
@@ -54,6 +55,8 @@ mod content;
 mod differentiable;
 mod float;
 mod forward;
+#[cfg(feature = "cuda")]
+pub mod gpu;
 pub mod implicit;
 mod irregular;
 #[cfg(feature = "linalg")]

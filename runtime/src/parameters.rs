@@ -15,6 +15,8 @@ pub fn zeros_like<X: Differentiable + ?Sized>(x: &X) -> X::Gradient {
 pub fn set_zero<X: Differentiable + ?Sized>(dx: &mut X) {
     struct Zero;
     impl Visitor<1, 0> for Zero {
+        const CLEARS: bool = true;
+
         #[inline]
         fn visit<T: Float>(&mut self, [target]: [&mut T; 1], _: [&T; 0]) -> Walk {
             *target = T::narrow(0.0);

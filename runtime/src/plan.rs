@@ -63,6 +63,8 @@ pub struct Plan {
     pub(crate) entries: SmallVec<[Entry; 16]>,
     #[cfg(feature = "ndarray")]
     pub(crate) scratch: Scratch,
+    #[cfg(feature = "cuda")]
+    pub(crate) links: crate::gpu::Links,
 }
 
 impl Plan {

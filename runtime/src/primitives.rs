@@ -131,6 +131,12 @@ pub extern "C" fn __zymase_levels(count: usize) -> usize {
 
 #[unsafe(no_mangle)]
 #[inline(never)]
+pub extern "C" fn __zymase_varies(_place: *const u8, _size: usize, known: usize) -> usize {
+    known
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
 pub extern "C" fn __zymase_constant(_value: f64) {}
 
 #[unsafe(no_mangle)]

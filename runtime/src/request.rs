@@ -7,13 +7,13 @@ use crate::Argument;
 use crate::plan::{Entry, Shadows};
 use crate::primitives::{__zymase_export, __zymase_mode};
 
-type Body = unsafe extern "C-unwind" fn(env: *const u8);
-type Fail = unsafe extern "C-unwind" fn(text: *const u8, length: usize);
+pub type Body = unsafe extern "C-unwind" fn(env: *const u8);
+pub type Fail = unsafe extern "C-unwind" fn(text: *const u8, length: usize);
 
 unsafe extern "C-unwind" {
     // Never defined: the pass replaces each call. Without the pass, the name is the linker's error message.
     #[link_name = "__zymase_request (this program takes derivatives: build it with `cargo ad` in place of `cargo`)"]
-    fn request(body: Body, env: *const u8, fail: Fail);
+    pub fn request(body: Body, env: *const u8, fail: Fail);
 }
 
 /// The most directions that share one run.
@@ -94,7 +94,7 @@ unsafe extern "C-unwind" fn body<M: Mode, F: FnOnce() -> R, R>(env: *const u8) {
 }
 
 #[cold]
-unsafe extern "C-unwind" fn fail(text: *const u8, length: usize) {
+pub unsafe extern "C-unwind" fn fail(text: *const u8, length: usize) {
     // SAFETY: the pass gives a constant string and its length.
     panic!("{}", String::from_utf8_lossy(unsafe { slice::from_raw_parts(text, length) }));
 }

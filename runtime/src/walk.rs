@@ -38,6 +38,8 @@ pub trait Visitor<const M: usize, const N: usize> {
     const MAY_STOP: bool = false;
     /// Whether runs of floats may be skipped once their shapes are compared.
     const SHAPES_ONLY: bool = false;
+    /// Whether it sets every float of the targets to zero, so that memory elsewhere can be cleared where it is.
+    const CLEARS: bool = false;
 
     /// Takes the next floats.
     fn visit<T: Float>(&mut self, targets: [&mut T; M], sources: [&T; N]) -> Walk;

@@ -4,6 +4,7 @@ pub mod differences;
 pub mod dual;
 pub mod elsewhere;
 pub mod expected;
+pub mod launcher;
 pub mod modes;
 pub mod pairs;
 pub mod plugins;

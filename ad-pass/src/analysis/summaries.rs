@@ -186,12 +186,19 @@ impl Flow<'_> {
             | Marker::Trim
             | Marker::Constant
             | Marker::Levels
+            | Marker::Varies
             | Marker::Mode
             | Marker::Output
             | Marker::Seed
             | Marker::Export
             | Marker::Attach => {}
         }
+    }
+
+    /// The answer to `__zymase_varies`.
+    pub fn bytes_vary(&self, site: Site<'_>) -> bool {
+        let size = self.size(site, 1);
+        size > 0 && self.memory.load(&self.facts[site.arg(0)], size, site.tick).lanes.vary()
     }
 
     /// The objects that the value given to `detach` leads to.

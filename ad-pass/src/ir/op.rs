@@ -347,6 +347,7 @@ pub enum Marker {
     Detach,
     Constant,
     Levels,
+    Varies,
     Anchor,
     Attach,
     SavedBytes,

@@ -293,6 +293,11 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
                 let inner = data.args[0];
                 self.out.function.insts[inst].args[0] = self.b().with_constant(IntOp::Add, inner, 1);
             }
+            Op::Marker(Marker::Varies) => {
+                if self.analysis.flow.bytes_vary(self.analysis.flow.instances.site(self.instance, inst)) {
+                    self.out.function.insts[inst].args[2] = self.b().size(1);
+                }
+            }
             Op::Marker(Marker::Trim) => data.op = Op::Support(Routine::Trim),
             // Zero, unless checkpoints turn out to be in effect.
             Op::Marker(Marker::SavedBytes) => {

@@ -141,7 +141,8 @@ const NUMBER: Access = Access { align: 8, space: Space::Any, ordered: false, sta
 
 /// A `Task` of `support/loops.rs`. `write` gets its parameters, and gives its result.
 fn task(write: impl FnOnce(&mut Builder<'_>, [Value; 4]) -> Value) -> Function {
-    let mut function = Function::new("round".to_owned(), None);
+    // With no dot, LLVM's calls of libm's `round` would come here.
+    let mut function = Function::new("parallel.round".to_owned(), None);
     let entry = function.entry;
     let params = [Type::Ptr, Type::Ptr, Type::I64, Type::Ptr].map(|ty| function.add_param(entry, ty));
     let result = write(&mut function.at(entry), params);

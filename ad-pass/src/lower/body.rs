@@ -1,7 +1,7 @@
 //! One function's blocks and instructions.
 
 use super::scalars::{self, llvm_type};
-use super::tape::{Tape, record_size};
+use super::tape::Tape;
 use super::{Lowerer, Region, as_passed, mark_zone, products, symbolic};
 use crate::ir::*;
 use crate::lift::{IN_BOUNDS, NO_UNSIGNED_WRAP, value_operands};
@@ -67,7 +67,8 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 | Op::PopBytes { tape }
                     if !self.lowerer.symbolic && self.tapes.iter().all(|known| known.number != tape) =>
                 {
-                    self.tapes.push(Tape::new(e, params[0], tape));
+                    let local = self.lowerer.storage.and_then(|storage| storage.tapes.get(&tape).copied());
+                    self.tapes.push(Tape::new(e, params[0], tape, local));
                 }
                 _ => {}
             }
@@ -188,11 +189,13 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             }
             Op::Reserve { .. } | Op::Support(Routine::NoteArgument | Routine::WarnIfArgument | Routine::Rewind)
                 if self.lowerer.symbolic => {}
+            // Records are padded there, so each push looks for its own room.
+            Op::Reserve { .. } if self.lowerer.storage.is_some() => {}
             Op::Reserve { tape } => self.tape(tape).reserve(&self.lowerer.e, self.function, args[0], if_full),
             Op::Push { channel, reserved } if !self.lowerer.symbolic => {
                 let (e, tape, types) = (&self.lowerer.e, self.tape(channel.tape), self.types(&data.args));
-                if !reserved {
-                    tape.reserve(e, self.function, e.int(64, record_size(&types) as u128), if_full);
+                if !reserved || tape.local.is_some() {
+                    tape.reserve(e, self.function, e.int(64, tape.record_size(&types) as u128), if_full);
                 }
                 tape.push(e, &args, &types);
             }
@@ -259,6 +262,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             Op::Copy { .. } => ("zymase_keyed_copy", Vec::new()),
             _ => ("zymase_keyed_clear", Vec::new()),
         };
+        let adds = self.lowerer.on_device && matches!(op, Op::Support(Routine::AddShared | Routine::MoveToShared));
+        let prefix = if adds || self.lowerer.storage.is_some() { "zymase_device_" } else { "zymase_" };
+        let symbol = &symbol.replacen("zymase_", prefix, 1);
         let numbers = numbers.into_iter().map(|number| e.int(64, number.into()));
         // A float may be padding, and LLVM takes passing an undefined argument to mean that a path is dead.
         let args: Vec<_> =

@@ -7,6 +7,7 @@ pub mod scalars;
 pub mod symbolic;
 pub mod tape;
 
+use crate::device::storage::Storage;
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use crate::lift::Lifted;
@@ -67,6 +68,9 @@ pub struct Lowerer<'a, 'ctx> {
     generated: &'a Generated,
     /// Tape and support operations stay calls, and functions take no context.
     symbolic: bool,
+    on_device: bool,
+    /// On a GPU, unless the derivative needs the host's support library.
+    storage: Option<&'a Storage>,
     functions: SecondaryMap<FuncId, Option<llvm::Value<'ctx>>>,
     texts: SecondaryMap<Text, Option<llvm::Value<'ctx>>>,
     pending: Vec<(FuncId, llvm::Value<'ctx>)>,
@@ -81,10 +85,16 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
             lifted,
             generated,
             symbolic,
+            on_device: false,
+            storage: None,
             functions,
             texts,
             pending,
         }
+    }
+
+    pub fn on_device(self, storage: Option<&'a Storage>) -> Self {
+        Lowerer { on_device: true, storage, ..self }
     }
 
     /// Gives `entry(env, fail)` a body that runs the derivative `root`, and leaves `rest` for the caller to run.
@@ -99,6 +109,15 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         e.move_to(e.add_block(entry));
         if self.symbolic {
             e.call(derivative.function_type(), derivative, &params[..1], None);
+            e.ret(None);
+            return;
+        }
+        if let Some(storage) = self.storage {
+            let context = local_context(e, storage);
+            e.call(derivative.function_type(), derivative, &[context, params[0]], None);
+            if storage.uses_heap() {
+                e.call_named("zymase_device_release", &[context], e.result_type(&[]), None);
+            }
             e.ret(None);
             return;
         }
@@ -139,7 +158,7 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         );
         function.set_linkage(LLVMInternalLinkage);
         // LLVM inlines any function with one caller, and compiles one huge function more slowly than its parts.
-        if source.insts.len() > LARGEST_INLINED {
+        if source.insts.len() > LARGEST_INLINED && !self.on_device {
             function.set_attribute(None, "noinline", 0);
         }
         // Good code for a huge function takes quadratic time, and is worth it only if most of it is in loops.
@@ -174,6 +193,18 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         };
         scalars::reinterpret(e, value, llvm_type(e, ty))
     }
+}
+
+/// The `Context` of `support/device/`, with its tapes beside it on the stack.
+fn local_context<'ctx>(e: &Emitter<'ctx>, storage: &Storage) -> llvm::Value<'ctx> {
+    const SIZE: u64 = 208;
+    let context = e.alloca(e.bytes_type(SIZE), 8);
+    let memory: Vec<_> = storage.tapes.values().map(|it| e.alloca(e.bytes_type(it.bytes as u64), 16)).collect();
+    e.fill(context, e.int(8, 0), e.int(64, SIZE.into()), 8);
+    for ((&number, local), base) in storage.tapes.iter().zip(memory) {
+        tape::start_at(e, context, number, base, local.bytes);
+    }
+    context
 }
 
 fn is_mostly_straight(function: &Function) -> bool {

@@ -1,6 +1,7 @@
 //! Pushes and pops. A function keeps the top of each tape in a local, and tells the context only around calls.
 
 use super::Region;
+use crate::device::storage::{GRANULE, LocalTape, slot_size};
 use crate::ir::Type;
 use crate::llvm::{Emitter, Value};
 use crate::lower::scalars::llvm_type;
@@ -15,6 +16,15 @@ pub struct Tape<'ctx> {
     context: Value<'ctx>,
     /// The locals for the top and the end.
     locals: [Value<'ctx>; 2],
+    /// Its room in a GPU's local memory.
+    pub local: Option<LocalTape>,
+}
+
+/// Gives an empty tape this memory.
+pub fn start_at<'ctx>(e: &Emitter<'ctx>, context: Value<'ctx>, number: u32, base: Value<'ctx>, bytes: i64) {
+    for (index, pointer) in (0..).zip([base, offset(e, base, bytes), base]) {
+        e.store(offset(e, context, i64::from(number) * TAPE_SIZE + 8 * index), pointer, 8);
+    }
 }
 
 pub fn offset<'ctx>(e: &Emitter<'ctx>, pointer: Value<'ctx>, bytes: i64) -> Value<'ctx> {
@@ -23,8 +33,8 @@ pub fn offset<'ctx>(e: &Emitter<'ctx>, pointer: Value<'ctx>, bytes: i64) -> Valu
 
 impl<'ctx> Tape<'ctx> {
     /// Must be made in the function's first block.
-    pub fn new(e: &Emitter<'ctx>, context: Value<'ctx>, number: u32) -> Self {
-        let tape = Tape { number, context, locals: [(); 2].map(|()| e.alloca(e.pointer_type(), 8)) };
+    pub fn new(e: &Emitter<'ctx>, context: Value<'ctx>, number: u32, local: Option<LocalTape>) -> Self {
+        let tape = Tape { number, context, local, locals: [(); 2].map(|()| e.alloca(e.pointer_type(), 8)) };
         tape.reload(e);
         tape
     }
@@ -56,7 +66,11 @@ impl<'ctx> Tape<'ctx> {
         e.mark_likely(e.branch(has_room, ready, grow));
         e.move_to(grow);
         e.call_named(
-            "zymase_grow_tape",
+            match self.local {
+                None => "zymase_grow_tape",
+                Some(LocalTape { may_grow: true, .. }) => "zymase_device_grow_tape",
+                Some(_) => "zymase_device_overflow_tape",
+            },
             &[self.context, e.int(64, self.number.into()), self.top(e), bytes, if_full],
             e.result_type(&[]),
             None,
@@ -66,12 +80,20 @@ impl<'ctx> Tape<'ctx> {
         e.move_to(ready);
     }
 
+    pub fn record_size(&self, types: &[Type]) -> i64 {
+        types.iter().map(|&ty| if self.local.is_some() { slot_size(ty) } else { ty.bytes() }).sum()
+    }
+
+    fn align(&self) -> u32 {
+        if self.local.is_some() { GRANULE as u32 } else { 1 }
+    }
+
     /// There must be room.
     pub fn push(&self, e: &Emitter<'ctx>, values: &[Value<'ctx>], types: &[Type]) {
         let mut top = self.top(e);
-        for (&value, ty) in values.iter().zip(types) {
-            Region::Tape.mark(e, e.store(top, value, 1));
-            top = offset(e, top, ty.bytes());
+        for (&value, &ty) in values.iter().zip(types) {
+            Region::Tape.mark(e, e.store(top, value, self.align()));
+            top = offset(e, top, self.record_size(&[ty]));
         }
         e.store(self.locals[0], top, 8);
     }
@@ -89,17 +111,13 @@ impl<'ctx> Tape<'ctx> {
     }
 
     pub fn pop(&self, e: &Emitter<'ctx>, types: &[Type]) -> Vec<Value<'ctx>> {
-        let mut place = offset(e, self.top(e), -record_size(types));
+        let mut place = offset(e, self.top(e), -self.record_size(types));
         e.store(self.locals[0], place, 8);
         let load = |&ty: &Type| {
-            let value = Region::Tape.mark(e, e.load(llvm_type(e, ty), place, 1));
-            place = offset(e, place, ty.bytes());
+            let value = Region::Tape.mark(e, e.load(llvm_type(e, ty), place, self.align()));
+            place = offset(e, place, self.record_size(&[ty]));
             value
         };
         types.iter().map(load).collect()
     }
-}
-
-pub fn record_size(types: &[Type]) -> i64 {
-    types.iter().map(|ty| ty.bytes()).sum()
 }

@@ -30,11 +30,14 @@ use llvm_sys::LLVMLinkage::{self, *};
 const MODELS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/models.bc"));
 
 /// Values of LLVM's `memory` attribute.
+const READS_ARGUMENTS: u64 = 1;
 const ARGUMENT_MEMORY: u64 = 3;
 pub const HIDDEN_MEMORY: u64 = 3 << 2;
 
 /// Several times LLVM's own: the pass is more precise within a function, and calls cost it tape.
 const INLINE_THRESHOLD: i32 = 500;
+/// On a GPU, the shadows of a callee's locals would be on the heap.
+const DEVICE_INLINE_THRESHOLD: i32 = 5000;
 
 /// ndarray returns an array's elements or else the array, in the same bytes. Only in the caller are the two apart.
 const EITHER_POINTER: &str = "try_as_slice_memory_order_mut";
@@ -53,9 +56,9 @@ pub struct Preparer<'m, 'ctx> {
 
 impl<'m, 'ctx> Preparer<'m, 'ctx> {
     /// `roots` are kept although nothing calls them.
-    pub fn new(module: &'m Module<'ctx>, roots: &[Value<'ctx>]) -> Result<Self, LlvmError> {
+    pub fn new(module: &'m Module<'ctx>, roots: &[Value<'ctx>], on_device: bool) -> Result<Self, LlvmError> {
         let mut passes = Passes::for_target(module);
-        passes.inline_threshold = Some(INLINE_THRESHOLD);
+        passes.inline_threshold = Some(if on_device { DEVICE_INLINE_THRESHOLD } else { INLINE_THRESHOLD });
         let mut preparer = Preparer { module, passes, pinned: Vec::new(), namesakes: Vec::new() };
         for function in module.functions().into_iter().filter(|it| !it.is_declaration() && may_be_namesake(&it.name()))
         {
@@ -140,12 +143,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             Rule::IsZero | Rule::IsDifferentiated | Rule::HasAnchors => {
                 let has_anchors = || self.module.symbol("__zymase_anchor").is_some_and(Value::is_used);
                 let is_true = rule == Rule::IsDifferentiated || (rule == Rule::HasAnchors && has_anchors());
-                let emitter = Emitter::new(self.module);
-                let answer = emitter.add_function("fixed_answer", function.function_type());
-                answer.set_linkage(LLVMInternalLinkage);
-                emitter.move_to(emitter.add_block(answer));
-                emitter.ret(Some(emitter.int(1, is_true.into())));
-                return function.replace_uses(answer);
+                return answer_with(self.module, function, is_true);
             }
             Rule::Math(_) => {
                 shields::mark_pure(function);
@@ -153,6 +151,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             }
             Rule::Marker(Marker::Detach | Marker::Export) => function.set_attribute(None, "memory", ARGUMENT_MEMORY),
             Rule::Checkpoint | Rule::Parallel | Rule::Model(_) => function.set_attribute(None, "nomerge", 0),
+            Rule::Marker(Marker::Varies) => function.set_attribute(None, "memory", READS_ARGUMENTS | HIDDEN_MEMORY),
             Rule::Marker(Marker::Output) => function.set_attribute(None, "memory", ARGUMENT_MEMORY | HIDDEN_MEMORY),
             Rule::Marker(
                 Marker::SavedBytes
@@ -239,6 +238,16 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             function.rename(&name);
         }
     }
+}
+
+/// Makes every call of a predicate give one answer.
+pub fn answer_with<'ctx>(module: &Module<'ctx>, predicate: Value<'ctx>, is_true: bool) {
+    let emitter = Emitter::new(module);
+    let answer = emitter.add_function("fixed_answer", predicate.function_type());
+    answer.set_linkage(LLVMInternalLinkage);
+    emitter.move_to(emitter.add_block(answer));
+    emitter.ret(Some(emitter.int(1, is_true.into())));
+    predicate.replace_uses(answer);
 }
 
 /// Adds what the module needs of `support/models/`. Returns the names of those that the pass itself may call.

@@ -3,9 +3,10 @@
 use super::pointees::is_pointed_to;
 use super::sharing::{has_identity, is_opaque};
 use super::sources::Sources;
+use crate::device::library::is_native;
 use crate::llvm::{LlvmError, ModuleExt, Value};
 use crate::rules::forks::{RAYON_RUNNER, has_twin};
-use crate::rules::known::may_be_namesake;
+use crate::rules::known::{Rule, may_be_namesake, rule_for};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use rustc_hash::FxHashSet;
@@ -16,11 +17,12 @@ pub struct Root<'ctx> {
     pub body: Value<'ctx>,
 }
 
-/// A module that exports the entries alone.
-pub fn import<'ctx>(sources: Sources<'ctx>, roots: &[Root<'ctx>]) -> Result<Module<'ctx>, LlvmError> {
+/// A module that exports the entries alone. Only `with_math` has it the code of functions that have a slope rule.
+pub fn import<'ctx>(sources: Sources<'ctx>, roots: &[Root<'ctx>], with_math: bool) -> Result<Module<'ctx>, LlvmError> {
     let entries: FxHashSet<String> = roots.iter().map(|root| root.entry.name()).collect();
     let mut walk = Walk {
         sources,
+        with_math,
         bodies: roots.iter().map(|root| root.body.name()).collect(),
         visited: FxHashSet::default(),
         settled_names: FxHashSet::default(),
@@ -63,6 +65,7 @@ pub fn import<'ctx>(sources: Sources<'ctx>, roots: &[Root<'ctx>]) -> Result<Modu
 
 struct Walk<'ctx> {
     sources: Sources<'ctx>,
+    with_math: bool,
     /// Imported whatever their attributes say: a loss may always panic.
     bodies: FxHashSet<String>,
     visited: FxHashSet<Value<'ctx>>,
@@ -87,7 +90,7 @@ impl<'ctx> Walk<'ctx> {
 
         let mut definition = None;
         if self.settled_names.insert(name.clone())
-            && (self.bodies.contains(&name) || !is_opaque(symbol) || may_be_namesake(&name) || has_twin(&name))
+            && (self.is_forced(&name) || !is_opaque(symbol) || may_be_namesake(&name) || has_twin(&name))
         {
             definition = if symbol.is_declaration() { self.sources.definition(&name)? } else { Some((unit, symbol)) };
             definition = definition.filter(|&(unit, definition)| self.can_import(unit, definition));
@@ -99,6 +102,11 @@ impl<'ctx> Walk<'ctx> {
             self.declared.push(symbol);
         }
         Ok(definition)
+    }
+
+    fn is_forced(&self, name: &str) -> bool {
+        self.bodies.contains(name)
+            || (self.with_math && matches!(rule_for(name), Some(Rule::Math(it)) if !is_native(it)))
     }
 
     /// rustc repeats an inline function in each module that uses it, and one copy serves for all. Not so after
@@ -115,7 +123,7 @@ impl<'ctx> Walk<'ctx> {
             let is_namesake =
                 is_own && may_be_namesake(&definition.name()) && !definition.has_function_attribute("noreturn");
             let is_fork = !self.sources.units[unit].prebuilt && has_twin(&definition.name());
-            !is_opaque(definition) || is_namesake || is_fork || self.bodies.contains(&definition.name())
+            !is_opaque(definition) || is_namesake || is_fork || self.is_forced(&definition.name())
         };
         is_wanted && !(self.sources.units[unit].prebuilt && reaches_local_state(definition))
     }

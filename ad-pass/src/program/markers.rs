@@ -20,6 +20,8 @@ const MARKERS: &[&str] = &[
     "rule",
     "inactive",
     "like",
+    "levels",
+    "anchor",
 ];
 
 /// Gives each marker its forward meaning as a local function, which the optimiser then removes.

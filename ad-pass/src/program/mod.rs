@@ -7,7 +7,7 @@ mod callers;
 mod closure;
 pub(crate) mod declarations;
 mod derivatives;
-mod markers;
+pub(crate) mod markers;
 pub mod pointees;
 mod requests;
 mod sharing;
@@ -16,13 +16,14 @@ mod symbols;
 pub(crate) mod unwinding;
 
 pub use derivatives::{Derivative, Derived, attach, derive_all};
-pub use requests::{copy_target_attributes, entries, has_requests};
+pub(crate) use requests::calls_in as request_calls;
+pub use requests::{RequestKind, copy_target_attributes, entries, has_requests};
 pub use sharing::{Promotion, is_promoted, module_tag};
 pub use symbols::Symbols;
 
-use crate::Options;
 use crate::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{self, LlvmError, ModuleExt, PositionHasher, Value};
+use crate::{Options, Target};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage;
@@ -42,6 +43,7 @@ pub struct Unit<'a> {
 pub struct Request {
     /// The function `void entry(ptr env, ptr fail)` that the program calls in place of the request.
     pub entry: String,
+    pub kind: RequestKind,
     /// The calls that lead to the request, innermost first.
     pub requested_at: Vec<Frame>,
     /// The calls through pointers whose possible targets are in the module.
@@ -50,8 +52,11 @@ pub struct Request {
 
 impl Request {
     pub fn options(&self, force_fallback: bool, tuning: crate::Tuning) -> Options {
+        let is_kernel = self.kind != RequestKind::Derivative;
         Options {
-            force_fallback,
+            target: if is_kernel { Target::Kernel } else { Target::Own },
+            // A kernel has no slow path.
+            force_fallback: force_fallback && !is_kernel,
             tuning,
             print_activity: false,
             requested_at: self.requested_at.clone(),
@@ -107,11 +112,25 @@ pub fn isolate(units: &[Unit<'_>], only: Option<&Wanted>) -> Result<Isolated, Ll
         let candidates = [sources.candidates(&searched)?, sources.declarations()?].concat();
         if let Some(entry) = site.define_entry(sources.open(owner)?, &candidates) {
             roots.push(closure::Root { unit: owner, entry, body: site.body });
-            requests.push(Request { entry: site.entry, requested_at, searched });
+            requests.push(Request { kind: site.kind(), entry: site.entry, requested_at, searched });
         }
     }
-    let module = closure::import(sources, &roots)?;
+    let module = closure::import(sources, &roots, false)?;
     Ok(Isolated { bitcode: module.bitcode(), requests, refused })
+}
+
+/// The runtime's stand-ins for libm on a GPU, with all of the `libm` crate that they reach.
+pub fn math_library(units: &[Unit<'_>]) -> Result<Vec<u8>, LlvmError> {
+    let context = Context::create();
+    let (mut sources, mut roots) = (Sources::new(&context, units), Vec::new());
+    for (unit, source) in units.iter().enumerate() {
+        for name in &source.symbols.device_math {
+            roots.extend(sources.open(unit)?.symbol(name).map(|entry| closure::Root { unit, entry, body: entry }));
+        }
+    }
+    let module = closure::import(sources, &roots, true)?;
+    module.strip_debug_info();
+    Ok(module.bitcode())
 }
 
 /// The part of an isolated module that some of its entries reach.

@@ -38,6 +38,14 @@ pub fn malformed(chain: Vec<Frame>) -> Diagnostic {
     Diagnostic::error(cause, "choose between functions outside the request, and make one request for each", chain)
 }
 
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub enum RequestKind {
+    Derivative,
+    Kernel,
+    /// A kernel that the program may never launch, so that what is wrong with it is an error only then.
+    SpareKernel,
+}
+
 /// A request call that keeps to the contract.
 pub struct Site<'ctx> {
     call: Value<'ctx>,
@@ -61,6 +69,15 @@ impl<'ctx> Site<'ctx> {
         }
         let entry = format!("{ENTRY_PREFIX}{}.{:016x}", sharing::module_tag(module), symbols::hash(&name));
         Some(Self { call, body, entry })
+    }
+
+    pub fn kind(&self) -> RequestKind {
+        let name = self.call.callee().map(Value::name).unwrap_or_default();
+        match name[REQUEST_PREFIX.len()..].split(' ').next() {
+            Some("_kernel") => RequestKind::Kernel,
+            Some("_spare_kernel") => RequestKind::SpareKernel,
+            _ => RequestKind::Derivative,
+        }
     }
 
     fn declare_entry(&self, module: &Module<'ctx>) -> FunctionValue<'ctx> {

@@ -17,6 +17,7 @@ pub struct Symbols {
     declared: Vec<u64>,
     has_requests: bool,
     pub(super) declarations: Vec<String>,
+    pub(super) device_math: Vec<String>,
     pub(super) pointees: Vec<Pointee>,
 }
 
@@ -37,6 +38,7 @@ impl Symbols {
                 symbols.declared.push(hash(&name));
             } else {
                 symbols.defined.push(hash(&name));
+                symbols.device_math.extend(name.starts_with(crate::device::MATH_PREFIX).then_some(name));
             }
         }
         if !prebuilt {

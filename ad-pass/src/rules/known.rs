@@ -96,6 +96,7 @@ const PATHS: &[(&[&str], Rule)] = &[
             "std_detect::",
             "log::__private_api::",
             "zymase::implicit::gmres::solve$",
+            "zymase::gpu::host::",
             "zymase::mpi::transport::",
             "rayon_core::current_num_threads$",
             "__rustc::__rust_no_alloc_shim_is_unstable",
@@ -266,6 +267,7 @@ fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
         "zymase_kernel_product_f32" => return Some(Rule::Model("zymase_model_product_f32")),
         "zymase_kernel_product_f64" => return Some(Rule::Model("zymase_model_product_f64")),
         _ if symbol.starts_with(OPAQUE_PREFIX) => return Some(Rule::Model("zymase_model_opaque")),
+        _ if symbol.starts_with(crate::device::PREFIX) => return Some(Rule::Effect(Effect::Harmless)),
         _ if is_declaring(symbol) => return Some(Rule::Declaration),
         _ => {}
     }
@@ -298,6 +300,7 @@ fn marker(name: &str) -> Option<Marker> {
         "export" => Marker::Export,
         "detach" => Marker::Detach,
         "constant" => Marker::Constant,
+        "varies" => Marker::Varies,
         "levels" => Marker::Levels,
         "anchor" => Marker::Anchor,
         _ => return None,

@@ -38,7 +38,9 @@ impl Transposer<'_, '_, '_> {
         let (shape, depth) = (self.cfg.shape(self.function, of), self.cfg.loops[of].depth);
         let terms = self.terms_after(shape.exit, 0, &carried.sums.keys().copied().collect::<Vec<_>>());
         let Some(on_exit) = terms.and_then(|terms| self.adjoints_before(shape.preheader, &terms)) else { return false };
-        self.prefetch_gathered_rows(of);
+        if !self.whole.settings.on_device {
+            self.prefetch_gathered_rows(of);
+        }
 
         let first = self.function.new_block();
         let are_known = carried.sums.iter().all(|(tangent, sum)| tangent == sum) || self.is_decided_before_latch(shape);

@@ -193,7 +193,8 @@ impl Transposer<'_, '_, '_> {
         let sources = reversed.carried.iter().zip(entering).filter(|(tangent, _)| assigned.contains(tangent));
         let sources: Vec<Value> =
             sources.map(|(_, &adjoint)| adjoint).filter(|&adjoint| self.function.as_bits(adjoint) != Some(0)).collect();
-        let (&[adjoint], true) = (&sources[..], only_adds && self.whole.settings.is_final) else { return };
+        let may_skip = only_adds && self.whole.settings.is_final && !self.whole.settings.on_device;
+        let (&[adjoint], true) = (&sources[..], may_skip) else { return };
 
         let zero = self.function.zero(self.function.ty(adjoint));
         let is_zero =

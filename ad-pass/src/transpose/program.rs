@@ -20,6 +20,8 @@ pub struct Settings<'w> {
     /// The root's reverse sweep is left for another call.
     pub split: bool,
     pub planning: Planning,
+    /// A GPU has no room for totals, spans or snapshots, and a warp gains nothing from one thread's skipping.
+    pub on_device: bool,
     /// There is one direction, and no derivative will be taken of this one. Only then may the reverse sweep look at an
     /// adjoint's value, or leave adjoints to the support library.
     pub is_final: bool,

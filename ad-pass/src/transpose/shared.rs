@@ -23,7 +23,7 @@ impl Transposer<'_, '_, '_> {
     }
 
     fn place_in_walk(&mut self, address: Value, block: Block, width: i64, doubts: i64) -> Option<Value> {
-        let (cfg, of) = (self.cfg, self.cfg.innermost[block]?);
+        let (cfg, of) = (self.cfg, self.cfg.innermost[block].filter(|_| !self.whole.settings.on_device)?);
         let (walk, counted) = (Walk::of(self.function, cfg, address, of)?, countdown(self.function, cfg, of)?);
         let (shape, depth) = (cfg.shape(self.function, of), cfg.loops[of].depth);
         // Only an address that is used is sure to lie in the array, and so to tell whose that is.

@@ -47,7 +47,12 @@ impl Transposer<'_, '_, '_> {
         let (settings, Def::Result(load)) = (self.whole.settings, self.function.values[value].def) else { return None };
         let (data, instance) = (&self.function.insts[load], self.instance?);
         let is_primal = matches!(data.op, Op::Load(access) if access.space == Space::Primal) && data.origin.is_some();
-        if !is_primal || !settings.is_final || settings.planning == Planning::Plain || self.cfg.depth(data.block) < 2 {
+        if !is_primal
+            || !settings.is_final
+            || settings.on_device
+            || settings.planning == Planning::Plain
+            || self.cfg.depth(data.block) < 2
+        {
             return None;
         }
         let walk =

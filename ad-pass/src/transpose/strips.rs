@@ -65,8 +65,8 @@ impl Transposer<'_, '_, '_> {
 
     fn why_no_totals(&self, of: Loop, objects: &[Object]) -> Result<(), Obstacle> {
         let flow = &self.whole.regions.analysis.flow;
-        if !self.whole.settings.is_final {
-            return Err("the adjoint of its sum is known only afterwards, in a batch or an inner derivative");
+        if !self.whole.settings.is_final || self.whole.settings.on_device {
+            return Err("the adjoint of its sum is known only afterwards, in a batch, an inner derivative or a kernel");
         }
         if self.cfg.loops[of].depth > 1 || !self.instance.is_some_and(|instance| flow.instances.runs_once(instance)) {
             return Err("the adjoint of its sum is known only afterwards, and the loop itself is repeated");

@@ -67,7 +67,7 @@ impl Invocation {
             timings.time("read the inputs", || inputs::read(&self.arguments, std_folder, self.plan.profile))?;
         let opt_level = inputs.iter().flat_map(Input::members).map(|it| it.profile.opt_level).max().unwrap_or(0);
 
-        let deriver = Deriver { profile: self.plan.profile, settings, timings };
+        let deriver = Deriver { profile: self.plan.profile, settings, timings, for_device: false };
         let prepare = |member: &Member| {
             timings.time("prepare the ordinary code", || ordinary::prepare(member, opt_level, &cache))
         };

@@ -15,15 +15,15 @@ pub struct Backend {
 impl Backend {
     /// For the module's target. The processor and its features come from the attributes of each function.
     pub fn new(module: &Module<'_>, opt_level: u8) -> Result<Self> {
-        Self::create(module, "", opt_level)
+        Self::create(module, "", "", opt_level)
     }
 
     /// For a target whose processor is the same throughout a module.
-    pub fn for_processor(module: &Module<'_>, processor: &str) -> Result<Self> {
-        Self::create(module, processor, 3)
+    pub fn for_processor(module: &Module<'_>, processor: &str, features: &str) -> Result<Self> {
+        Self::create(module, processor, features, 3)
     }
 
-    fn create(module: &Module<'_>, processor: &str, opt_level: u8) -> Result<Self> {
+    fn create(module: &Module<'_>, processor: &str, features: &str, opt_level: u8) -> Result<Self> {
         let triple = module.get_triple();
         let level = match opt_level {
             0 => OptimizationLevel::None,
@@ -34,7 +34,7 @@ impl Backend {
         let machine = Target::from_triple(&triple)
             .ok()
             .and_then(|target| {
-                target.create_target_machine(&triple, processor, "", level, RelocMode::PIC, CodeModel::Default)
+                target.create_target_machine(&triple, processor, features, level, RelocMode::PIC, CodeModel::Default)
             })
             .with_context(|| format!("the target {} is not supported", triple.as_str().to_string_lossy()))?;
         Ok(Self { machine, vectorize: opt_level >= 2 })

@@ -3,4 +3,5 @@
 pub mod backend;
 pub mod library;
 mod locate;
+pub mod ptx;
 pub mod tuning;

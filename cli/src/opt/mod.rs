@@ -1,12 +1,11 @@
 //! `ad-opt`: resolves the derivative requests in one module, with the habits of LLVM's `opt`.
 
 mod older;
-mod ptx;
 
 use crate::cache::write_atomically;
 use crate::derivative::Deriver;
 use crate::llvm::backend::Backend;
-use crate::llvm::library;
+use crate::llvm::{library, ptx};
 use crate::process::in_parallel;
 use crate::protocol::{Profile, Report};
 use crate::settings::Settings;
@@ -143,8 +142,12 @@ fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<V
     Backend::default_to_host(&module)?;
     older::remove_idle_casts(&module);
 
-    let deriver =
-        Deriver { profile: Profile { opt_level: 3, debug_info: true }, settings: &settings, timings: &timings };
+    let deriver = Deriver {
+        profile: Profile { opt_level: 3, debug_info: true },
+        settings: &settings,
+        timings: &timings,
+        for_device: emit == Emit::Ptx,
+    };
     report.diagnostics = enzyme::translate(&module);
     if let Some(function) = &cli.function {
         let add = if cli.mode.as_deref() == Some("forward") { enzyme::add_forward } else { enzyme::add_reverse };

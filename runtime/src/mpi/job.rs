@@ -126,3 +126,16 @@ extern "C" fn leave() {
         unsafe { ::mpi::ffi::MPI_Finalize() };
     }
 }
+
+/// Each rank's GPU, in the order of the ranks.
+#[cfg(feature = "cuda")]
+pub fn gather_identities(own: [u8; 16]) -> Vec<[u8; 16]> {
+    let job = Job::get();
+    let mut all = vec![own; job.size];
+    if job.size > 1 {
+        job.require_own_thread("the first `Device::gpu()`");
+        agree("gpu", || "is choosing its GPU".to_owned());
+        SimpleCommunicator::world().all_gather_into(&own[..], all.as_flattened_mut());
+    }
+    all
+}

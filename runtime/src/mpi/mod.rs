@@ -25,6 +25,8 @@ use std::ops::Range;
 use std::panic::Location;
 
 use self::collective::{Collective, Kind, Sweep};
+#[cfg(feature = "cuda")]
+pub(crate) use self::job::gather_identities;
 use crate::argument::accumulate;
 use crate::float::Width;
 use crate::{Argument, Float, Loss, Owned, par, zip_mut};

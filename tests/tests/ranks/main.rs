@@ -7,11 +7,9 @@ mod workloads;
 use std::env;
 use std::process::{Command, Output};
 
+use zymase_tests::launcher::{AS_ROOT, MPIRUN};
+
 const CASE: &str = "ZYMASE_RANKS_CASE";
-/// A hang fails by the timeout. The rest lets four ranks share two cores with no network.
-const LAUNCHER: &str = "mpirun --timeout 120 --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader \
-                        --mca btl_vader_single_copy_mechanism none --mca oob_tcp_if_include lo \
-                        --mca odls_base_sigkill_timeout 0";
 
 fn main() {
     match env::var(CASE).as_deref() {
@@ -26,10 +24,10 @@ fn launch(ranks: Option<usize>, case: &str, variables: &[(&str, &str)]) -> (Outp
     let program = env::current_exe().unwrap();
     let mut command = Command::new(&program);
     if let Some(ranks) = ranks {
-        let mut words = LAUNCHER.split_whitespace();
+        let mut words = MPIRUN.split_whitespace();
         command = Command::new(words.next().unwrap());
         command.args(words).args(["-n", &ranks.to_string()]).arg(program);
-        command.envs([("OMPI_ALLOW_RUN_AS_ROOT", "1"), ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")]);
+        command.envs(AS_ROOT);
     }
     let output = command.env(CASE, case).envs(variables.iter().copied()).output().expect("OpenMPI is installed");
     let text = String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();

@@ -141,3 +141,8 @@ fn slopes_too_small_for_their_width_are_an_error_and_not_zero() {
         assert_panics("too small for `f32`", || grad(loss, &-200.0));
     }
 }
+
+#[test]
+fn a_term_may_round() {
+    assert_close(&grad(|&x: &f64| par::sum(3, |i| x * (x * i as f64).round()), &1.3), &[4.0]);
+}

@@ -76,6 +76,18 @@ pub extern "C" fn cuMemAllocAsync(address: Out<u64>, size: usize, stream: Handle
     if size == 0 { address.set(0) } else { context.allocate(address, size) }
 }
 
+/// There is no pool: memory that is freed is free at once.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDeviceGetDefaultMemPool(pool: Out<usize>, _device: i32) -> Status {
+    require(SETTINGS.has_memory_pools(), NOT_SUPPORTED)?;
+    pool.set(1)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemPoolSetAttribute(pool: usize, _attribute: u32, value: *const c_void) -> Status {
+    require(pool == 1 && !value.is_null(), INVALID_VALUE)
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemFree_v2(address: u64) -> Status {
     cuCtxSynchronize()?;

@@ -6,10 +6,14 @@ use inkwell::module::{Linkage, Module};
 use inkwell::targets::TargetTriple;
 use std::fs;
 use std::path::Path;
-use zymase_pass::llvm::{ModuleExt, Shape, Value, parse};
+use zymase_pass::device;
+use zymase_pass::llvm::{Emitter, ModuleExt, Shape, Ty, Value, parse};
 
 const TRIPLE: &str = "nvptx64-nvidia-cuda";
 const PROCESSOR: &str = "sm_70";
+const VERSION: &str = "+ptx70";
+/// The runtime looks for this line.
+const RECURSIVE: &str = "// zymase: recursive\n";
 const LIBC: &str = include_str!("device.ll");
 
 /// The intrinsics that the device has no exact instruction for.
@@ -45,6 +49,7 @@ fn check_portable(module: &Module<'_>) -> Result<()> {
             let fault = match () {
                 _ if is_x86 => "x86 instructions",
                 _ if is_wide(instruction) || instruction.operands().any(is_wide) => "`long double`",
+                _ if device::converts_wide_integer(instruction) => "a cast between a float and a 128-bit integer",
                 _ if callee.is_some_and(|it| it.name().starts_with("llvm.threadlocal.")) => "a thread-local",
                 _ => continue,
             };
@@ -69,6 +74,47 @@ fn link<'ctx>(module: &Module<'ctx>, library: Module<'ctx>) -> Result<()> {
     Ok(())
 }
 
+/// The PTX of a kernel that the runtime launches, which can import nothing but the device's heap.
+pub fn kernel(module: &Module<'_>, math: &[u8]) -> Result<Vec<u8>> {
+    device::link_math(module, math)?;
+    module.functions().into_iter().for_each(|function| function.remove_attribute("uwtable"));
+    module.symbol("zymase.kernel.body").into_iter().for_each(|body| body.remove_attribute("noinline"));
+    let text = emit(module, None)?;
+    let is_there =
+        |name: &String| name.starts_with("llvm.") || ["malloc", "free", "zymase_shared"].contains(&name.as_str());
+    let imported = module.symbols().into_iter().filter(|it| it.is_declaration() && it.is_used());
+    match imported.map(Value::name).find(|name| !is_there(name)) {
+        Some(name) => bail!("this kernel cannot run on a GPU: it needs `{name}`"),
+        None if may_recurse(module) => Ok([&text, RECURSIVE.as_bytes()].concat()),
+        None => Ok(text),
+    }
+}
+
+/// Only then can the driver not work out how much stack a thread needs.
+fn may_recurse(module: &Module<'_>) -> bool {
+    let mut left: Vec<_> = module.functions().into_iter().filter(|function| !function.is_declaration()).collect();
+    loop {
+        let is_left = |callee: Value<'_>| !callee.is_function() || left.contains(&callee);
+        let callers: Vec<_> =
+            left.iter().copied().filter(|it| it.instructions().filter_map(Value::callee).any(is_left)).collect();
+        if callers.len() == left.len() {
+            return !left.is_empty();
+        }
+        left = callers;
+    }
+}
+
+/// An object file with the function `entry`, which stores the address of `text` as a C string.
+pub fn hold(module: &Module<'_>, entry: &str, text: &[u8]) -> Result<Vec<u8>> {
+    let e = Emitter::new(module);
+    let function = e.add_function(entry, Ty::function(e.result_type(&[]), &[e.pointer_type(); 2]));
+    function.export_to_program();
+    e.move_to(e.add_block(function));
+    e.store(function.params()[0], e.text(&String::from_utf8_lossy(text)), 8);
+    e.ret(None);
+    Backend::new(module, 0)?.object(module)
+}
+
 /// Without `libdevice`, its functions are left for the device's linker to find.
 pub fn emit(module: &Module<'_>, libdevice: Option<&Path>) -> Result<Vec<u8>> {
     let is_host_code = !module.get_triple().as_str().to_string_lossy().starts_with("nvptx");
@@ -80,6 +126,10 @@ pub fn emit(module: &Module<'_>, libdevice: Option<&Path>) -> Result<Vec<u8>> {
     }
     module.strip_debug_info();
     module.transform(c"function(lower-invoke,unreachableblockelim,scalarizer)")?;
+    // `black_box` names a register that is too narrow here.
+    let is_barrier = |it: &Value<'_>| it.callee().and_then(Value::assembly).is_some_and(|text| text.is_empty());
+    let barriers = module.functions().into_iter().flat_map(Value::instructions).filter(is_barrier);
+    barriers.filter(|it| is_host_code && !it.is_used()).collect::<Vec<_>>().into_iter().for_each(Value::erase);
     for function in module.functions().into_iter().filter(|function| function.is_declaration()) {
         if let Some(name) = device_name(&function.name()) {
             let ty = function.as_function().context("it is a function")?.get_type();
@@ -108,7 +158,7 @@ pub fn emit(module: &Module<'_>, libdevice: Option<&Path>) -> Result<Vec<u8>> {
         module.symbol(name).into_iter().for_each(|ours| ours.rename(&format!("zymase_{name}")));
         module.symbol(&format!("device.{name}")).into_iter().for_each(|theirs| theirs.rename(name));
     }
-    let backend = Backend::for_processor(module, PROCESSOR)?;
+    let backend = Backend::for_processor(module, PROCESSOR, VERSION)?;
     backend.run(module, "default<O3>")?;
     let mut imported = module.functions().into_iter().filter(|it| it.is_declaration() && it.is_used()).map(Value::name);
     let strange = imported

@@ -132,10 +132,16 @@ compare:
   %of_b = load i8, ptr %in_b
   %following = add i64 %index, 1
   %is_same = icmp eq i8 %of_a, %of_b
+  %order = call i32 @llvm.ucmp.i32.i8(i8 %of_a, i8 %of_b)
   br i1 %is_same, label %next, label %done
 done:
-  %differs = phi i32 [ 0, %next ], [ 1, %compare ]
+  %differs = phi i32 [ 0, %next ], [ %order, %compare ]
   ret i32 %differs
+}
+
+define i32 @memcmp(ptr %a, ptr %b, i64 %length) nobuiltin "no-builtins" {
+  %order = call i32 @bcmp(ptr %a, ptr %b, i64 %length)
+  ret i32 %order
 }
 
 ; Nothing can have been mapped.

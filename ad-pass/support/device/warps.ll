@@ -1,0 +1,88 @@
+; The instructions of a GPU that stable Rust cannot spell.
+
+@zymase_shared = external addrspace(3) global [0 x i8], align 16
+
+define i64 @__zymase_device_thread() {
+  %narrow = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %wide = zext i32 %narrow to i64
+  ret i64 %wide
+}
+
+define i64 @__zymase_device_threads() {
+  %narrow = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+  %wide = zext i32 %narrow to i64
+  ret i64 %wide
+}
+
+define i64 @__zymase_device_block() {
+  %narrow = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  %wide = zext i32 %narrow to i64
+  ret i64 %wide
+}
+
+define i64 @__zymase_device_blocks() {
+  %narrow = call i32 @llvm.nvvm.read.ptx.sreg.nctaid.x()
+  %wide = zext i32 %narrow to i64
+  ret i64 %wide
+}
+
+define i64 @__zymase_device_lane() {
+  %narrow = call i32 @llvm.nvvm.read.ptx.sreg.laneid()
+  %wide = zext i32 %narrow to i64
+  ret i64 %wide
+}
+
+define ptr @__zymase_device_shared() {
+  ret ptr addrspacecast (ptr addrspace(3) @zymase_shared to ptr)
+}
+
+define void @__zymase_device_barrier() {
+  call void @llvm.nvvm.barrier.cta.sync.all(i32 0)
+  ret void
+}
+
+define void @__zymase_device_add_f32(ptr %address, float %amount) {
+  atomicrmw fadd ptr %address, float %amount syncscope("device") monotonic
+  ret void
+}
+
+define void @__zymase_device_add_f64(ptr %address, double %amount) {
+  atomicrmw fadd ptr %address, double %amount syncscope("device") monotonic
+  ret void
+}
+
+define i32 @zymase_warp_active_lanes() {
+  %lanes = call i32 @llvm.nvvm.activemask()
+  ret i32 %lanes
+}
+
+define i32 @zymase_warp_agrees(i64 %number) {
+  %both = call { i32, i1 } @llvm.nvvm.match.all.sync.i64p(i32 -1, i64 %number)
+  %agrees = extractvalue { i32, i1 } %both, 1
+  %wide = zext i1 %agrees to i32
+  ret i32 %wide
+}
+
+define i32 @zymase_warp_swap(i32 %word, i32 %bits) {
+  %other = call i32 @llvm.nvvm.shfl.sync.bfly.i32(i32 -1, i32 %word, i32 %bits, i32 31)
+  ret i32 %other
+}
+
+define i32 @zymase_warp_is_local(ptr %address) {
+  %is_local = call i1 @llvm.nvvm.isspacep.local(ptr %address)
+  %wide = zext i1 %is_local to i32
+  ret i32 %wide
+}
+
+define void @zymase_warp_exit() noreturn {
+  call void @llvm.nvvm.exit()
+  unreachable
+}
+
+; The one kernel of a module that the runtime launches. The pass fills in the size of its parameter.
+define ptx_kernel void @zymase_kernel(ptr byval([FRAME_SIZE x i8]) align 16 %frame) {
+  call void @zymase.kernel.body(ptr %frame, ptr null)
+  ret void
+}
+
+declare void @zymase.kernel.body(ptr, ptr)

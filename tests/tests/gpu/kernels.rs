@@ -1,0 +1,41 @@
+//! How kernels add up.
+
+use zymase_tests::{NARROW, WIDE, assert_close};
+
+use crate::driver::{counts, gpu, turn};
+use crate::{compare, numbers};
+
+const ATOMICS: [&str; 2] = ["shared_atomics", "global_atomics"];
+
+#[test]
+fn shared_parameters_are_reduced_by_warp_and_then_by_block() {
+    let _turn = turn();
+    const TERMS: u64 = 1 << 16;
+    let found = counts(ATOMICS, || {
+        compare(&[0.5_f32, -1.5, 2.0], NARROW, |on, x| {
+            let data = on.map(TERMS as usize, (), |i, ()| (i % 100) as f32 / 100.0 + 0.01);
+            on.sum(data.len(), (x, &data), |i, (x, data)| (x[0] + x[1] * data[i] + x[2] * data[i].powi(2)).powi(2))
+        });
+    });
+    // The stand-in holds at most 16 blocks.
+    assert!(found.is_none_or(|[shared, global]| shared == 3 * TERMS / 32 && global <= 3 * 16), "{found:?}");
+}
+
+#[test]
+fn a_gather_from_a_large_table_adds_atomically_where_it_reads() {
+    let _turn = turn();
+    let found = counts(ATOMICS, || {
+        compare(&numbers(10_000), WIDE, |on, x| on.sum(3001, x, |i, x| x[i * i % 7919] * x[i % 5 + 9000].exp()));
+    });
+    assert!(found.is_none_or(|found| found == [0, 2 * 3001]), "{found:?}");
+}
+
+#[test]
+fn any_number_of_terms_is_covered_once() {
+    let _turn = turn();
+    for count in [0, 1, 31, 32, 33, 255, 257, 4096, 10_001] {
+        let loss = |&x: &f64| gpu().sum(count, x, |i, x| x * x * (i + 1) as f64);
+        let total = (count * (count + 1) / 2) as f64;
+        assert_close(&zymase::value_and_grad(loss, &3.0), &[9.0 * total, 6.0 * total]);
+    }
+}

@@ -1,0 +1,109 @@
+//! What a term may hold.
+
+use zymase::gpu::bytemuck::{Pod, Zeroable};
+use zymase::par::rand::RngExt;
+use zymase::{Differentiable, grad, rule, stop_gradient};
+use zymase_tests::{NARROW, WIDE, assert_close};
+
+use crate::driver::{counts, turn};
+use crate::{compare, numbers};
+
+macro_rules! every_function {
+    ($x:expr, $y:expr) => {{
+        let (x, y) = ($x, $y);
+        let smooth = x.exp() + x.exp2() + x.exp_m1() + y.ln() + y.log2() + y.log10() + y.ln_1p() + y.sqrt() + x.cbrt();
+        let circular = (40.0 * x).sin() + x.cos() + x.tan() + x.asin() + x.acos() + x.atan() + x.atan2(y) + x.hypot(y);
+        let hyperbolic = x.sinh() + x.cosh() + x.tanh() + x.asinh() + y.acosh() + x.atanh();
+        let powers = y.powf(x) + x.powi(3) + y.powi(-(y as i32)) + x.mul_add(y, x) + y % 0.7;
+        smooth + circular + hyperbolic + powers + x.abs() * x.max(0.2) + (3.0 * x).round() * x.min(0.1).copysign(y)
+    }};
+}
+
+#[test]
+fn every_function_of_floats_in_both_widths() {
+    let _turn = turn();
+    let wide: Vec<f64> = numbers(70).iter().map(|x| 0.9 * x).collect();
+    let narrow: Vec<f32> = wide.iter().map(|&x| x as f32).collect();
+    compare(&wide, WIDE, |on, x| on.sum(69, x, |i, x| every_function!(x[i], 2.0 + x[i + 1])));
+    compare(&narrow, 10.0 * NARROW, |on, x| on.sum(69, x, |i, x| every_function!(x[i], 2.0 + x[i + 1])));
+}
+
+#[derive(Clone, Copy, Differentiable, Pod, Zeroable)]
+#[bytemuck(crate = "zymase::gpu::bytemuck")]
+#[repr(C)]
+struct Body {
+    place: [f64; 3],
+    mass: f64,
+}
+
+static SOFTENING: [f64; 3] = [0.5, 1.0, 2.0];
+
+#[test]
+fn structs_tables_branches_and_random_streams() {
+    let _turn = turn();
+    let bodies: Vec<Body> =
+        numbers(160).chunks(4).map(|it| Body { place: [it[0], it[1], it[2]], mass: it[3] }).collect();
+    compare(&bodies, WIDE, |on, bodies| {
+        let (seed, weights) = (7, [1.0, -2.0]);
+        on.sum(40, bodies, move |i, bodies| {
+            let (own, noise) = (bodies[i], zymase::par::stream(seed, i).random::<f64>());
+            let pull = |other: &Body| {
+                let square: f64 = own.place.iter().zip(other.place).map(|(a, b)| (a - b).powi(2)).sum();
+                if other.mass > 0.0 {
+                    other.mass / (square + SOFTENING[i % 3])
+                } else {
+                    stop_gradient(square) * own.mass
+                }
+            };
+            bodies.iter().filter(|other| other.mass.abs() > 0.1).map(pull).sum::<f64>() * noise * weights[i % 2]
+        })
+    });
+}
+
+#[test]
+fn a_tape_of_known_length_is_local_and_any_other_grows_on_the_heap() {
+    let _turn = turn();
+    let fixed = || {
+        compare(&numbers(50), WIDE, |on, x| on.sum(50, x, |i, x| (0..100).fold(x[i], |y, _| (y + x[0]).sin())));
+    };
+    assert!(counts(["device_mallocs"], fixed).is_none_or(|mallocs| mallocs == [0]));
+    let growing = || {
+        compare(&numbers(50), WIDE, |on, x| {
+            on.sum(50, x, |i, x| (0..6 * i).fold(x[i], |y, _| if y > 0.3 { y.cos() * x[1] } else { y + x[0] * x[0] }))
+        });
+    };
+    assert!(counts(["device_mallocs"], growing).is_none_or(|[mallocs]| mallocs > 0));
+}
+
+fn product(x: &[f64]) -> f64 {
+    match x {
+        [only] => *only,
+        _ => product(&x[..x.len() / 2]).sin() * product(&x[x.len() / 2..]),
+    }
+}
+
+#[rule(reverse = halved)]
+fn with_half_the_slope(x: f64) -> f64 {
+    x
+}
+
+fn halved(_: &f64, _: &f64, dy: &f64) -> f64 {
+    dy / 2.0
+}
+
+#[test]
+fn vectors_recursion_rules_and_inner_derivatives() {
+    let _turn = turn();
+    compare(&numbers(12), WIDE, |on, x| {
+        on.sum(9, x, |i, x| {
+            let mut scratch = x[i..].to_vec();
+            scratch.push(x[0] * x[1]);
+            scratch.swap(0, 2);
+            product(&scratch)
+        })
+    });
+    let gradient = compare(&[2.0, 3.0], WIDE, |on, x| {
+        on.sum(2, x, |i, x| with_half_the_slope(x[i]) + grad(|&y: &f64| x[0] * y.powi(3), &x[i]))
+    });
+    assert_close(&gradient, &[0.5 + 36.0 + 27.0, 0.5 + 36.0]);
+}
