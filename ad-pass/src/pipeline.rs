@@ -110,6 +110,12 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
     kernel.iter().for_each(|kernel| kernel.entry.set_linkage(LLVMExternalLinkage));
     module.transform(c"globaldce")?;
     link_support(module)?;
+    if on_device {
+        // A call costs a GPU its registers and what it knows of pointers.
+        let called_once =
+            |it: &Value<'_>| it.is_local() && it.calls().len() == 1 && !it.has_function_attribute("optnone");
+        module.functions().into_iter().filter(called_once).for_each(|function| function.remove_attribute("noinline"));
+    }
     match &kernel {
         Some(kernel) => kernel.finish(module)?,
         None if on_device => device::library::link(module, None)?,

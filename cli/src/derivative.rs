@@ -127,7 +127,9 @@ impl Deriver<'_> {
         let text = if outcome.has_derivative() {
             let ptx = self.timings.time("compile the kernels", || ptx::kernel(module, math))?;
             self.dump(module, request, "optimized")?;
-            ptx
+            let place = request.requested_at.first().map(ToString::to_string).unwrap_or_default();
+            let kind = if request.kind == RequestKind::Kernel { "value" } else { "reverse" };
+            [format!("// zymase: {kind} at {}\n", place.escape_default()).into_bytes(), ptx].concat()
         } else if request.kind == RequestKind::SpareKernel {
             let error = outcome.diagnostics.iter().find(|it| it.severity == Severity::Error);
             format!("error: {}", error.map_or("a kernel calls through a pointer".to_owned(), ToString::to_string))

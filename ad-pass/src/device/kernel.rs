@@ -95,6 +95,7 @@ impl<'ctx> Kernel<'ctx> {
     }
 
     pub(crate) fn finish(&self, module: &Module<'ctx>) -> Result<(), LlvmError> {
+        self.entry.remove_attribute("noinline");
         markers::define_as_plain_code(module);
         library::use_device_allocator(module);
         library::link(module, Some((self.entry, self.frame_size)))

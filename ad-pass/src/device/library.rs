@@ -94,7 +94,7 @@ pub fn link<'ctx>(module: &Module<'ctx>, kernel: Option<(Value<'ctx>, i64)>) -> 
     }
     absorb(module, library)?;
 
-    let text = WARPS.replace("FRAME_SIZE", &kernel.map_or(1, |kernel| kernel.1).to_string());
+    let text = WARPS.replace("WORDS", &kernel.map_or(1, |kernel| kernel.1 / 8).to_string());
     let warps = parse(context, text.as_bytes(), "warps.ll")?;
     match kernel {
         Some((body, _)) => body.rename("zymase.kernel.body"),

@@ -51,7 +51,7 @@ pub fn sources(value: Value<'_>) -> impl Iterator<Item = Value<'_>> {
 }
 
 fn copied_from(value: Value<'_>) -> Option<Value<'_>> {
-    if value.is_alias() || matches!(value.opcode(), Some(LLVMIntToPtr | LLVMPtrToInt)) {
+    if value.is_alias() || matches!(value.opcode(), Some(LLVMIntToPtr | LLVMPtrToInt | LLVMAddrSpaceCast)) {
         return Some(value.operand(0));
     }
     if let Some(address) = value.loaded_address() {
@@ -109,11 +109,13 @@ const MARKERS: &[&str] = &[
 ];
 
 /// A marker is spelled as a global's value, its address, or a metadata string.
-pub fn marker(operand: Value<'_>) -> Option<String> {
+pub fn marker<'ctx>(operand: Value<'ctx>) -> Option<String> {
     if operand.ty().is_void() {
         return operand.metadata_string();
     }
-    sources(operand).find_map(|value| marker_name(value.loaded_address().unwrap_or(value)))
+    // CUDA's globals are cast from an address space of their own.
+    let uncast = |it: Value<'ctx>| if it.opcode() == Some(LLVMAddrSpaceCast) { it.operand(0) } else { it };
+    sources(operand).find_map(|value| marker_name(uncast(value.loaded_address().unwrap_or(value))))
 }
 
 /// The markers may be declared and never defined, so what still mentions one must not fail to link.

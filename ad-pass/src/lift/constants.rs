@@ -43,6 +43,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
         }
         match constant.opcode() {
             None if constant.is_alias() => self.address(constant.operand(0)),
+            Some(LLVMAddrSpaceCast) => self.address(constant.operand(0)),
             Some(LLVMPtrToInt) if self.layout.bits(constant.ty()) == 64 => self.address(constant.operand(0)),
             Some(LLVMGetElementPtr) => {
                 let (global, mut offset) = self.address(constant.operand(0))?;

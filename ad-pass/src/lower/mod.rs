@@ -17,6 +17,7 @@ use crate::program::declarations::INACTIVE_PREFIX;
 use cranelift_entity::SecondaryMap;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
+use llvm_sys::LLVMOpcode::LLVMAddrSpaceCast;
 use rustc_hash::FxHashSet;
 use scalars::llvm_type;
 
@@ -182,12 +183,16 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
             Constant::Bits(bits) => e.int(ty.bits(), bits),
             // The derivative uses values that the program computed and then ignored, so none may be poison.
             Constant::Undefined => e.zero(llvm_type(e, ty)),
-            Constant::Address(global, offset) => e.address(
-                e.int_type(8),
-                origins[self.lifted.program.globals[global].origin],
-                e.int(64, offset as u64 as u128),
-                0,
-            ),
+            Constant::Address(global, offset) => {
+                // A GPU's variables have address spaces of their own.
+                let global = origins[self.lifted.program.globals[global].origin];
+                let start = if global.ty() == e.pointer_type() {
+                    global
+                } else {
+                    e.cast(LLVMAddrSpaceCast, global, e.pointer_type())
+                };
+                e.address(e.int_type(8), start, e.int(64, offset as u64 as u128), 0)
+            }
             Constant::Text(text) => *self.texts[text].get_or_insert_with(|| e.text(&self.generated.texts[text])),
             Constant::Other(origin) => origins[origin],
         };

@@ -36,6 +36,13 @@ define ptr @__zymase_device_shared() {
   ret ptr addrspacecast (ptr addrspace(3) @zymase_shared to ptr)
 }
 
+define ptr @__zymase_device_global(ptr %pointer) {
+  %address = ptrtoint ptr %pointer to i64
+  %global = inttoptr i64 %address to ptr addrspace(1)
+  %generic = addrspacecast ptr addrspace(1) %global to ptr
+  ret ptr %generic
+}
+
 define void @__zymase_device_barrier() {
   call void @llvm.nvvm.barrier.cta.sync.all(i32 0)
   ret void
@@ -80,7 +87,11 @@ define void @zymase_warp_exit() noreturn {
 }
 
 ; The one kernel of a module that the runtime launches. The pass fills in the size of its parameter.
-define ptx_kernel void @zymase_kernel(ptr byval([FRAME_SIZE x i8]) align 16 %frame) {
+; It is copied word by word, since LLVM crashes on some uses of a parameter's address.
+define ptx_kernel void @zymase_kernel(ptr byval([WORDS x i64]) align 16 %parameter) {
+  %frame = alloca [WORDS x i64], align 16
+  %words = load [WORDS x i64], ptr %parameter, align 16
+  store [WORDS x i64] %words, ptr %frame, align 16
   call void @zymase.kernel.body(ptr %frame, ptr null)
   ret void
 }

@@ -77,8 +77,6 @@ fn link<'ctx>(module: &Module<'ctx>, library: Module<'ctx>) -> Result<()> {
 /// The PTX of a kernel that the runtime launches, which can import nothing but the device's heap.
 pub fn kernel(module: &Module<'_>, math: &[u8]) -> Result<Vec<u8>> {
     device::link_math(module, math)?;
-    module.functions().into_iter().for_each(|function| function.remove_attribute("uwtable"));
-    module.symbol("zymase.kernel.body").into_iter().for_each(|body| body.remove_attribute("noinline"));
     let text = emit(module, None)?;
     let is_there =
         |name: &String| name.starts_with("llvm.") || ["malloc", "free", "zymase_shared"].contains(&name.as_str());

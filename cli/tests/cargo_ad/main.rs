@@ -3,5 +3,6 @@
 mod commands;
 mod derivatives;
 mod diagnostics;
+mod kernels;
 mod plans;
 mod project;

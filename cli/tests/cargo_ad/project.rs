@@ -30,10 +30,18 @@ impl Project {
 
     /// Such projects share a target folder, so that the dependencies are built once.
     pub fn with_zymase(name: &str) -> Self {
+        Self::with_features(name, &[])
+    }
+
+    pub fn with_features(name: &str, features: &[&str]) -> Self {
         let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
         let runtime = toml_edit::Value::from(checkout.join("runtime").to_str().unwrap());
-        let project =
-            Self::new(name, &format!("[dependencies]\nzymase = {{ path = {runtime}, default-features = false }}\n"));
+        let project = Self::new(
+            name,
+            &format!(
+                "[dependencies]\nzymase = {{ path = {runtime}, default-features = false, features = {features:?} }}\n"
+            ),
+        );
         fs::copy(checkout.join("Cargo.lock"), project.path("Cargo.lock")).unwrap();
         Self { target: Path::new(env!("CARGO_TARGET_TMPDIR")).join("cargo-ad"), ..project }
     }

@@ -66,6 +66,7 @@ only_on_gpu! {
     __zymase_device_block() -> usize;
     __zymase_device_blocks() -> usize;
     __zymase_device_shared() -> *mut u8;
+    __zymase_device_global(*const u8) -> *mut u8;
     __zymase_device_barrier();
     __zymase_device_block_total(f64) -> f64;
     __zymase_device_add_f32(*mut f32, f32);
@@ -93,6 +94,14 @@ fn across_block(count: usize, visit: impl FnMut(usize)) {
     stride(__zymase_device_thread(), count, __zymase_device_threads(), visit);
 }
 
+/// A copy in registers, which tells LLVM that the operands are in global memory.
+#[inline(always)]
+fn slots_of<O: Operands>(arguments: &Arguments) -> [Slot; MOST_OPERANDS] {
+    let mut slots = arguments.slots;
+    slots[..O::COUNT].iter_mut().for_each(|slot| slot.start = __zymase_device_global(slot.start));
+    slots
+}
+
 /// # Safety
 /// `R` is flat, and has that many floats.
 #[inline(always)]
@@ -116,7 +125,7 @@ where
     // SAFETY: the host has made the frame for these types, with room for the results.
     unsafe {
         let Frame { term, arguments, .. } = &*frame.cast::<Frame<F, R>>();
-        let views = O::on_gpu::<false>(arguments.slots.as_ptr());
+        let views = O::on_gpu::<false>(slots_of::<O>(arguments).as_ptr());
         if IS_MAP {
             return across_grid(arguments.count, |index| {
                 arguments.results.cast::<R>().add(index).write(term(index, views))
@@ -180,7 +189,7 @@ where
         across_block(arguments.staged_bytes / 8, |index| shared.cast::<u64>().add(index).write(0));
         __zymase_device_barrier();
 
-        let mut slots = arguments.slots;
+        let mut slots = slots_of::<O>(arguments);
         for slot in slots.get_unchecked_mut(..O::COUNT) {
             if slot.shadow.is_null() {
                 slot.shadow = ptr::without_provenance_mut(NOWHERE);

@@ -160,10 +160,10 @@ impl<T: Real> Matrix<T> {
         let rotated = if is_varied { Self::new(rows, rows, u).t_dot(self).entries } else { u };
         device.map(rows, (&values, &status, &rotated, &vt), move |row, (values, status, rotated, vt)| {
             assert!(status[0] == 0, "svdvals: the decomposition did not converge");
-            let value = crate::stop_gradient(values[row]);
+            let value = values[row];
             // A singular value is a norm, whose slope at zero is zero.
             let entries = row * length..(row + usize::from(value != T::zero())) * length;
-            let twin = entries.fold(T::zero(), |sum, at| sum + rotated[at] * crate::stop_gradient(vt[at]));
+            let twin = entries.fold(T::zero(), |sum, at| sum + rotated[at] * vt[at]);
             value + (twin - crate::stop_gradient(twin))
         })
     }

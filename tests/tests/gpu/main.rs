@@ -5,6 +5,7 @@
 mod buffers;
 mod driver;
 mod faults;
+mod foreign;
 mod kernels;
 mod matrices;
 mod set_ups;

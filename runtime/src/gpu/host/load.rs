@@ -21,7 +21,10 @@ pub fn load(queue: &mut Queue, ptx: usize) -> Result<&Loaded, Error> {
         if let Some(error) = text.strip_prefix("error: ") {
             return Err(Error::Kernel(format!("a term has no derivative on a GPU: {error}")));
         }
-        let (uses_heap, failed) = (text.contains(" malloc"), |error| card.failure("load a kernel", error));
+        let (uses_heap, failed) =
+            (text.lines().any(|line| line.starts_with(".extern") && line.ends_with(" malloc")), |error| {
+                card.failure("load a kernel", error)
+            });
         if uses_heap && !queue.state.has_heap {
             // The driver refuses once any kernel has used the heap, which then stays as it is.
             _ = result::ctx::set_limit(
@@ -30,14 +33,14 @@ pub fn load(queue: &mut Queue, ptx: usize) -> Result<&Loaded, Error> {
             );
             queue.state.has_heap = true;
         }
-        if text.contains("// zymase: recursive") {
+        if text.ends_with("\n// zymase: recursive\n") {
             let (limit, bytes) = (sys::CUlimit::CU_LIMIT_STACK_SIZE, setting("ZYMASE_GPU_STACK_KB", 8, 1 << 10)?);
             result::ctx::set_limit(limit, bytes).map_err(|error| card.failure("make room for recursion", error))?;
         }
         // SAFETY: the module is never unloaded, and its status is one pointer.
         let function = unsafe {
             let (module, mut status) = (result::module::load_data(code.as_ptr().cast()).map_err(failed)?, 0);
-            if text.contains("zymase_status") {
+            if text.lines().skip(1).any(|line| line.contains("zymase_status")) {
                 sys::cuModuleGetGlobal_v2(&mut status, &mut 0, module, c"zymase_status".as_ptr())
                     .result()
                     .map_err(failed)?;

@@ -26,7 +26,9 @@ impl Step<'_, '_> {
                 let cause = format!("a call of {:#x}, which is no function with these parameters", callees[first]);
                 return Err(self.fault(first, INVALID_PC, &cause));
             };
-            if callee.code.is_empty() {
+            if callee.code.is_empty() && callee.name == "vprintf" {
+                eprintln!("CUDA stand-in: a kernel prints, which is not shown");
+            } else if callee.code.is_empty() {
                 each(callers).try_for_each(|lane| self.use_heap(call, lane))?;
             } else {
                 self.enter(call, number, callee, callers)?;
@@ -43,6 +45,7 @@ impl Step<'_, '_> {
         match &*callee.name {
             "malloc" if callee.code.is_empty() => arguments.eq([8]) && result == Some(8),
             "free" if callee.code.is_empty() => arguments.eq([8]) && result.is_none(),
+            "vprintf" if callee.code.is_empty() => arguments.eq([8, 8]) && result == Some(4),
             _ if callee.is_kernel => false,
             _ => arguments.eq(callee.parameters.iter().map(declared)) && result == callee.result.as_ref().map(declared),
         }

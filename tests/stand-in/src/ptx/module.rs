@@ -206,7 +206,9 @@ impl Loader<'_> {
         let functions = &self.module.functions;
         let mentions = functions.iter().flat_map(|function| &function.mentions).chain(&self.in_initialisers);
         let mut mentioned = mentions.filter_map(|mention| functions.get((mention ^ CODE) as usize));
-        match mentioned.find(|function| function.code.is_empty() && !["malloc", "free"].contains(&&*function.name)) {
+        match mentioned
+            .find(|function| function.code.is_empty() && !["malloc", "free", "vprintf"].contains(&&*function.name))
+        {
             Some(function) => Err(format!("unresolved extern function `{}`", function.name)),
             None => Ok(()),
         }
