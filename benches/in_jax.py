@@ -1,19 +1,11 @@
-"""JAX's side of the comparisons: `python in_jax.py LOSS THREADS PARAMETERS FILE...`.
+"""JAX's side of the comparisons. `peer.py` describes its arguments and replies."""
 
-Each file holds one array and is named `INDEX.TYPE.SHAPE`. The first PARAMETERS of them are differentiated. It prints the
-loss and the gradient's norm as soon as it has them. Then, for each line of input, which gives a number of seconds, it
-takes gradients for that long and prints the mean seconds for one.
-"""
-
-import os
-import sys
-import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import peer
 
 
 def word2vec(
@@ -48,33 +40,21 @@ def sliced_isl(*arrays: jax.Array) -> jax.Array:
 LOSSES: Sequence[Callable[..., jax.Array]] = [word2vec, mlp, sliced_isl, spectral_norm]
 
 
-def load(path: Path) -> jax.Array:
-    _, kind, shape = path.name.split(".")
-    return jax.device_put(np.fromfile(path, f"<{kind}").reshape([int(length) for length in shape.split("x")]))
-
-
-def confine(threads: int) -> None:
-    """XLA starts its threads later, and counts the cores that it may use. Those of BLAS are already there."""
-    cores = sorted(os.sched_getaffinity(0))[:threads]
-    for thread in os.listdir("/proc/self/task"):
-        os.sched_setaffinity(int(thread), cores)
-
-
 def main() -> None:
-    name, threads, parameters, *files = sys.argv[1:]
-    confine(int(threads))
-    arguments = [load(Path(file)) for file in files]
-    loss = next(loss for loss in LOSSES if loss.__name__ == name)
-    value_and_grad = jax.jit(jax.value_and_grad(loss, range(int(parameters))))
+    task = peer.begin()
+    # With one platform named, JAX fails where it would have fallen back to the CPU.
+    jax.config.update("jax_platforms", task.platform)
+    if task.platform == "cuda":
+        # The default rounds a product's operands to TF32, which has ten bits.
+        jax.config.update("jax_default_matmul_precision", "highest")
+    arguments = [jax.device_put(array) for array in task.arrays]
+    loss = next(loss for loss in LOSSES if loss.__name__ == task.loss)
+    value_and_grad = jax.jit(jax.value_and_grad(loss, range(task.parameters)))
     value, gradient = value_and_grad(*arguments)
-    print(float(value), np.linalg.norm(np.concatenate([np.ravel(part) for part in gradient], dtype="f8")), flush=True)
-
-    for line in sys.stdin:
-        duration, calls, elapsed, start = float(line), 0, 0.0, time.perf_counter()
-        while calls == 0 or elapsed < duration:
-            value_and_grad(*arguments)[1][-1].block_until_ready()
-            calls, elapsed = calls + 1, time.perf_counter() - start
-        print(elapsed / calls, flush=True)
+    platforms = {device.platform for result in (value, *gradient) for device in result.devices()}
+    task.require_on_platform({"cuda" if platform == "gpu" else platform for platform in platforms})
+    parts = [np.asarray(part) for part in gradient]
+    peer.serve(float(value), parts, lambda: value_and_grad(*arguments)[1][-1].block_until_ready())
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 //! The losses of the example programs. None of them knows that it will be differentiated.
 
+pub mod device;
 pub mod mlp;
 pub mod ranks;
 pub mod reshape_broadcast;

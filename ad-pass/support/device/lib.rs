@@ -113,6 +113,11 @@ extern "C" fn zymase_device_zeros(_: &Context) -> *mut u8 {
     (&raw mut ZEROS).cast()
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn __zymase_varies(_: *const u8, _: usize, known: usize) -> usize {
+    known
+}
+
 // Nothing unwinds, so there is nothing to defer.
 #[unsafe(no_mangle)]
 extern "C" fn zymase_device_defer(_: &Context, _: *const u8, _: *const u8) -> *const u8 {

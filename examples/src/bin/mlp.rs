@@ -1,6 +1,7 @@
 //! Takes the gradient of a 5-20-128-1 network over millions of samples, and reports its time and memory.
 //!
-//! With the feature `mpi` it runs under `mpirun`, and each rank holds only its share of the samples.
+//! With the feature `mpi` it runs under `mpirun`, and each rank holds only its share of the samples. There
+//! `--device gpu` gives each rank a card of its own.
 
 use std::fs;
 use std::num::NonZero;
@@ -9,13 +10,21 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
-use ndarray::{Array1, Array2, NdFloat};
+use ndarray::{Array1, Array2};
 use rand::RngExt;
-use zymase::{Float, par, to_flat, value_and_grad};
+#[cfg(feature = "cuda")]
+use zymase::gpu::Real;
+use zymase::{Owned, par, to_flat, value_and_grad};
+use zymase_examples::device::Device;
 use zymase_examples::mlp::{Network, Samples, block_by_block, on_ranks, sample_by_sample, whole_array};
 use zymase_examples::ranks::{World, world};
 
 const WIDTHS: [usize; 4] = [5, 20, 128, 1];
+
+#[cfg(not(feature = "cuda"))]
+trait Real: ndarray::NdFloat + zymase::Float {}
+#[cfg(not(feature = "cuda"))]
+impl<T: ndarray::NdFloat + zymase::Float> Real for T {}
 
 /// Takes the gradient of a small network over very many samples.
 #[derive(Parser)]
@@ -26,6 +35,9 @@ struct Options {
     /// How the loss is written; all give the same gradient
     #[arg(long, value_enum, default_value = "threads")]
     spelling: Spelling,
+    /// Keep everything on `cpu`, `gpu` or `gpu:NUMBER`, with one loss for them all; needs the feature `cuda`
+    #[arg(long, conflicts_with = "spelling")]
+    device: Option<Device>,
     /// Then take the gradient in f64 too, and report how far the f32 one is from it
     #[arg(long)]
     compare: bool,
@@ -72,28 +84,45 @@ fn draw<T: From<f32>>(seed: u64, rows: Range<usize>, columns: usize, range: Rang
     Ok(Array2::from_shape_vec(shape, numbers)?)
 }
 
-fn gradient<T: NdFloat + Float + From<f32>>(options: &Options, world: World) -> Result<Vec<f64>> {
-    let (count, share) = (options.samples.get(), world.share(options.samples.get()));
+fn gradient<T: Real + From<f32>>(options: &Options, world: World) -> Result<Vec<f64>> {
+    let share = world.share(options.samples.get());
     let [w1, w2, w3] = [0, 1, 2].map(|layer| draw(layer as u64, 0..WIDTHS[layer + 1], WIDTHS[layer], -0.3..0.4));
     let network = Network { w1: w1?, w2: w2?, w3: w3? };
     let inputs = draw(3, share.clone(), WIDTHS[0], 0.0..1.0)?;
     let targets: Array1<T> = draw(4, share.clone(), 1, 0.0..1.0)?.into_shape_with_order(share.len())?;
     let samples = Samples { inputs: inputs.view(), targets: targets.view() };
 
+    match options.device {
+        None => Ok(report::<T, _>(options, world, || match options.spelling {
+            Spelling::Samples => value_and_grad(|network| sample_by_sample(network, samples), &network),
+            Spelling::Blocks => value_and_grad(|network| block_by_block(network, samples), &network),
+            Spelling::Threads => value_and_grad(|network| on_ranks(network, samples, world), &network),
+            Spelling::Array => value_and_grad(|network| whole_array(network, samples), &network),
+        })),
+        #[cfg(feature = "cuda")]
+        Some(device) => {
+            use zymase_examples::mlp::on_device::{Network, Samples, on_ranks};
+
+            println!("rank {}: running on {device}", world.rank());
+            let network = Network::<T, { WIDTHS[0] }, { WIDTHS[1] }, { WIDTHS[2] }>::upload(device, &network)?;
+            let samples = Samples::upload(device, samples)?;
+            Ok(report::<T, _>(options, world, || value_and_grad(|it| on_ranks(it, &samples, world), &network)))
+        }
+    }
+}
+
+/// Times this rank's gradient and its sum over the ranks, and returns that sum.
+fn report<T, G: Owned + 'static>(options: &Options, world: World, evaluate: impl FnOnce() -> (f64, G)) -> Vec<f64> {
     let start = Instant::now();
-    let (loss, mut gradient) = match options.spelling {
-        Spelling::Samples => value_and_grad(|network| sample_by_sample(network, samples), &network),
-        Spelling::Blocks => value_and_grad(|network| block_by_block(network, samples), &network),
-        Spelling::Threads => value_and_grad(|network| on_ranks(network, samples, world), &network),
-        Spelling::Array => value_and_grad(|network| whole_array(network, samples), &network),
-    };
+    let (loss, mut gradient) = evaluate();
     world.sum_gradient(&mut gradient);
-    let (time, gradient) = (start.elapsed(), to_flat(&gradient));
-    let (bits, length) = (8 * size_of::<T>(), norm(gradient.iter().copied()));
+    // Reading it waits for a GPU.
+    let (gradient, time) = (to_flat(&gradient), start.elapsed());
+    let (bits, length, count) = (8 * size_of::<T>(), norm(gradient.iter().copied()), options.samples);
     if world.rank() == 0 {
         println!("f{bits}: loss {loss:.6}, gradient of norm {length:.6}, {count} samples in {time:.1?}");
     }
-    Ok(gradient)
+    gradient
 }
 
 fn norm(entries: impl Iterator<Item = f64>) -> f64 {

@@ -83,23 +83,29 @@ impl Corpus {
 
     /// Draws `count` labelled pairs.
     pub fn sample(&self, count: usize, rng: &mut impl Rng) -> Pairs<f32> {
-        let is_true = |pair: usize| pair.is_multiple_of(PAIRS_PER_TRUE_PAIR);
-        let length = self.tokens.len();
-        let (mid, ctx) = (0..count)
-            .map(|pair| {
-                let mid = rng.random_range(0..length);
-                let ctx = if is_true(pair) { self.position_near(mid, rng) } else { rng.random_range(0..length) };
-                (self.tokens[mid], self.tokens[ctx])
-            })
-            .unzip();
-        Pairs { mid, ctx, label: Array1::from_shape_fn(count, |pair| f32::from(is_true(pair))) }
+        let (mid, ctx) = (0..count).map(|pair| draw_pair(&self.tokens, pair, rng).into()).unzip();
+        Pairs { mid, ctx, label: Array1::from_shape_fn(count, |pair| f32::from(is_true_pair(pair))) }
     }
+}
 
-    fn position_near(&self, position: usize, rng: &mut impl Rng) -> usize {
-        let last = (position + WINDOW).min(self.tokens.len() - 1);
-        let other = rng.random_range(position.saturating_sub(WINDOW)..last);
-        if other < position { other } else { other + 1 }
-    }
+/// Whether this pair of a batch is of words that were seen together.
+#[inline]
+pub fn is_true_pair(pair: usize) -> bool {
+    pair.is_multiple_of(PAIRS_PER_TRUE_PAIR)
+}
+
+/// A word of the text, and one from near it or from anywhere.
+pub fn draw_pair(tokens: &[usize], pair: usize, rng: &mut impl Rng) -> [usize; 2] {
+    let length = tokens.len();
+    let mid = rng.random_range(0..length);
+    let ctx = if is_true_pair(pair) { position_near(mid, length, rng) } else { rng.random_range(0..length) };
+    [tokens[mid], tokens[ctx]]
+}
+
+fn position_near(position: usize, length: usize, rng: &mut impl Rng) -> usize {
+    let last = (position + WINDOW).min(length - 1);
+    let other = rng.random_range(position.saturating_sub(WINDOW)..last);
+    if other < position { other } else { other + 1 }
 }
 
 #[cfg(test)]

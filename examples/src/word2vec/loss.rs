@@ -53,7 +53,7 @@ fn sigmoid<T: NdFloat>(score: T) -> T {
     T::one() / (T::one() + (-score).exp())
 }
 
-fn log_likelihood<T: NdFloat>(score: T, label: T) -> T {
+pub(super) fn log_likelihood<T: NdFloat>(score: T, label: T) -> T {
     let together = sigmoid(score);
     label * together.ln() + (T::one() - label) * (T::one() - together).ln()
 }

@@ -3,3 +3,5 @@
 pub mod corpus;
 pub mod loss;
 pub mod neighbours;
+#[cfg(feature = "cuda")]
+pub mod on_device;

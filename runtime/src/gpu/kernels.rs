@@ -3,6 +3,7 @@
 use std::ptr;
 
 use super::operands::MOST_OPERANDS;
+use super::rule::varies;
 use super::{Element, Operands};
 use crate::float::Width;
 use crate::request::{fail, request};
@@ -29,6 +30,7 @@ pub struct Slot {
     pub width: usize,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub struct Arguments {
     pub count: usize,
@@ -164,6 +166,9 @@ where
     unsafe {
         let Round { term, slots, index, seed } = round.cast::<Round<F, R>>().read();
         let result = (*term)(index, O::on_gpu::<true>(slots));
+        if const { R::CONTENT.is_inert() } {
+            return assert!(!varies(&result), "a map gives integers that hold the bits of floats which vary");
+        }
         for index in 0..const { lanes::<R>() } {
             if const { R::CONTENT.is_f32() } {
                 (*(&raw const result).cast::<f32>().add(index)).seed(lane(seed, index));

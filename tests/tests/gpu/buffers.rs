@@ -18,7 +18,8 @@ struct Model {
 fn loss(model: &Model) -> f64 {
     let on = model.weights.device();
     let bias = on.upload(&model.bias.iter().map(|bias| bias * bias).collect::<Vec<_>>());
-    let operands = (&model.weights, &bias, model.scale, &model.order);
+    let order = on.map(3, (&model.order, &model.weights), |i, (order, w)| order[i] + (w[i] / 10.0) as u32);
+    let operands = (&model.weights, &bias, model.scale, &order);
     let hidden = on.map(3, operands, |i, (w, bias, scale, order)| w[order[i] as usize] * f64::from(scale) + bias[0]);
     let [first, second] = on.sum(3, &hidden, |i, hidden| [hidden[i], hidden[i] * hidden[i]]);
     first * second + hidden.to_vec()[1] + hidden.get(2)

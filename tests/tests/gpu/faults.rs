@@ -35,6 +35,9 @@ fn what_would_lose_a_derivative_is_an_error() {
     assert_panics("both as a varying value and as a constant", || grad(either, &x));
     let bits = |x: &Buffer<f64>| gpu().sum(2, x, |i, x| f64::from_bits(x[i].to_bits() >> 1));
     assert_panics("faults.rs:", || grad(bits, &x).to_vec());
+    let read = |bits: Buffer<u64>| gpu().sum(1, &bits, |i, bits| f64::from_bits(bits[i]));
+    assert_panics("hold the bits", || grad(|x| cubes(x, 1) + read(gpu().map(2, x, |i, x| x[i].to_bits())), &x));
+    assert_panics("hold the bits", || grad(|y: &f64| y + read(gpu().upload(&[y.to_bits()])), &1.0));
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod kernels;
 mod matrices;
 mod set_ups;
 mod terms;
+mod workloads;
 
 use zymase::gpu::{Buffer, Device, Element};
 use zymase::{Float, to_flat, value_and_grad};

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use ndarray::Array2;
 use zymase_benches::{Workload, for_each_spelling};
 
-use crate::jax::{Installation, Jax};
+use crate::peer::{Installation, Peer};
 use crate::timing::{medians, repeating, verdict};
 
 const LEAST_SPEED_UP_OVER_JAX: f64 = 4.0;
@@ -87,7 +87,7 @@ struct Reference {
 }
 
 impl Reference {
-    fn new(workload: &Workload, jax: &Jax) -> Result<Self> {
+    fn new(workload: &Workload, jax: &Peer) -> Result<Self> {
         let mut gradient = zymase::zeros_like(&workload.mid);
         let value = workload.by_hand(&mut gradient).into();
         jax.check(value, &gradient)?;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use zymase_benches::{Workload, for_each_spelling};
 
-use crate::jax::Installation;
+use crate::peer::Installation;
 use crate::project::{Project, build_tool, cargo};
 use crate::run;
 use crate::timing::{Contender, medians, verdict};

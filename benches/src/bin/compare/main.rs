@@ -4,8 +4,10 @@
 
 mod calls;
 mod edits;
-mod jax;
+#[cfg(feature = "cuda")]
+mod gpu;
 mod modes;
+mod peer;
 mod project;
 mod ranks;
 mod rules;
@@ -34,6 +36,9 @@ struct Options {
     /// How many times each loss is edited; the median is reported
     #[arg(long, default_value = "5")]
     edits: NonZero<usize>,
+    #[cfg(feature = "cuda")]
+    #[command(flatten)]
+    gpu: gpu::Choices,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -56,14 +61,25 @@ enum Part {
     Simulation,
     /// Build time and memory at 3,000 and 30,000 statements, which takes minutes
     Size,
+    /// word2vec, mlp and spectral_norm on a GPU, against JAX and PyTorch; needs the feature `cuda`
+    Gpu,
+}
+
+impl Options {
+    fn is_trial(&self) -> bool {
+        #[cfg(feature = "cuda")]
+        return self.gpu.trial;
+        #[cfg(not(feature = "cuda"))]
+        false
+    }
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    ensure!(!cfg!(debug_assertions), "timings need a release build: add --release");
+    ensure!(!cfg!(debug_assertions) || options.is_trial(), "timings need a release build: add --release");
     let program = env::current_exe()?;
     let target = program.ancestors().nth(2).context("this program is not in a target folder")?;
-    let jax = || jax::Installation::install(&target.join("compare"));
+    let jax = || peer::Installation::jax(&target.join("compare"), peer::Platform::Cpu);
     for part in options.parts {
         match part {
             Part::Small => calls::small(&jax()?, options.rounds.get())?,
@@ -74,6 +90,10 @@ fn main() -> Result<()> {
             Part::Ranks => ranks::measure(target, options.rounds.get())?,
             Part::Simulation => simulation::measure(options.rounds.get())?,
             Part::Size => sizes::measure(target)?,
+            #[cfg(feature = "cuda")]
+            Part::Gpu => gpu::measure(&options.gpu, &target.join("compare"), options.rounds.get())?,
+            #[cfg(not(feature = "cuda"))]
+            Part::Gpu => anyhow::bail!("the part `gpu` needs `--features cuda`"),
             Part::Edit => edits::compare(&jax()?, target, options.edits.get())?,
         }
     }

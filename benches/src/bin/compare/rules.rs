@@ -10,7 +10,7 @@ use zymase::{Float, value_and_grad};
 use zymase_examples::mlp::{self, Network, Samples};
 use zymase_examples::spectral_norm::{self, Batch, Layer, Spelling};
 
-use crate::jax::{Data, Installation, Jax};
+use crate::peer::{Data, Installation, Peer};
 use crate::timing::{Contender, medians, repeating, verdict};
 
 const MOST_OVER_PRODUCT: f64 = 3.3;
@@ -72,7 +72,7 @@ fn network(jax: &Installation, rounds: usize) -> Result<()> {
     race("mlp by blocks: 1,000,000 samples, f32", jax, repeating(call), 1.5, rounds)
 }
 
-fn race(title: &str, mut jax: Jax, ours: Contender<'_>, least: f64, rounds: usize) -> Result<()> {
+fn race(title: &str, mut jax: Peer, ours: Contender<'_>, least: f64, rounds: usize) -> Result<()> {
     let [theirs, ours] = medians([Box::new(|| jax.take_turn()), ours], rounds)?;
     let ratio = theirs.div_duration_f64(ours);
     println!("\n{title}\n  JAX (jit) {theirs:>10.2?}");

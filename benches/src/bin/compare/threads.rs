@@ -12,7 +12,7 @@ use zymase::{Differentiable, to_flat, value_and_grad};
 use zymase_examples::mlp::{self, Network, Samples};
 use zymase_examples::sliced_isl::{self, Batch, Generator, Layer};
 
-use crate::jax::{Data, Installation, Jax};
+use crate::peer::{Data, Installation, Peer};
 use crate::rules::uniform;
 use crate::timing::{medians, repeating, verdict};
 
@@ -59,7 +59,12 @@ fn network(jax: &Installation, rounds: usize) -> Result<()> {
     race("mlp: 1,000,000 samples, f32", jax, call, rounds)
 }
 
-fn race<T: Differentiable + Send>(title: &str, mut jax: Jax, call: impl Fn() -> T + Sync, rounds: usize) -> Result<()> {
+fn race<T: Differentiable + Send>(
+    title: &str,
+    mut jax: Peer,
+    call: impl Fn() -> T + Sync,
+    rounds: usize,
+) -> Result<()> {
     let [one, two] = [1, 2].map(|threads| ThreadPoolBuilder::new().num_threads(threads).build());
     let pools = [one?, two?];
     let [alone, shared] = pools.each_ref().map(|pool| to_flat(&pool.install(&call)));

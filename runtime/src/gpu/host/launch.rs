@@ -71,7 +71,12 @@ pub fn map(launch: &Launch, ports: &[Port], floats: &[f64; MOST_OPERANDS]) -> Ma
     let items = raise(card.queue().and_then(|mut queue| {
         let (items, launch) =
             (queue.allocate(job.count.saturating_mul(job.kernels.result.size))?, queue.begin_launch());
-        let arguments = job.arguments(&queue, queue.write(&items, launch)?)?;
+        let results = queue.write(&items, launch)?;
+        let arguments = job.arguments(&queue, results)?;
+        if job.kernels.gives_integers && job.is_varied() {
+            // The pass has decided it for all items.
+            job.run(&mut queue, job.kernels.reverse, Arguments { count: job.count.min(1), ..arguments }, &[], 0)?;
+        }
         job.run(&mut queue, job.kernels.value, arguments, &[], 0).map(|_| items)
     }));
     Step::finish_with_buffer(job.into_step(card), items)
@@ -86,10 +91,14 @@ impl Job {
         Self { count: launch.count, kernels: launch.kernels, term, operands }
     }
 
+    fn is_varied(&self) -> bool {
+        self.operands.iter().any(|(port, ..)| port.is_varied)
+    }
+
     fn into_step(self, card: &'static card::Card) -> Option<Step> {
         let ports = || self.operands.iter().map(|operand| operand.0);
         let handles = ports().map(|port| (port.is_varied && port.handle != 0).then_some(port.handle)).collect();
-        let is_needed = self.kernels.reverse != 0 && ports().any(|port| port.is_varied);
+        let is_needed = self.is_varied() && !self.kernels.gives_integers;
         is_needed.then(|| Step::new(card, handles, move |queue, pull| self.reverse(queue, pull)))
     }
 

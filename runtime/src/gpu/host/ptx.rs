@@ -28,6 +28,8 @@ pub struct Kernels {
     pub seed_at: usize,
     pub frame_size: usize,
     pub result: Layout,
+    /// Then the second kernel only checks that they carry no derivative.
+    pub gives_integers: bool,
 }
 
 #[inline(never)]
@@ -41,7 +43,7 @@ where
     // SAFETY: each request only stores the address of a text.
     unsafe {
         kernel(value::<O, R, F, IS_MAP>, &mut first, fail);
-        if const { O::HAS_FLOATS && R::CONTENT.is_flat() } {
+        if const { O::HAS_FLOATS } {
             spare_kernel(reverse::<O, R, F, IS_MAP>, &mut second, fail);
         }
     }
@@ -53,5 +55,6 @@ where
         seed_at: offset_of!(Frame<F, R>, seed),
         frame_size: size_of::<Frame<F, R>>(),
         result: Layout::of::<R>(),
+        gives_integers: R::CONTENT.is_inert(),
     }
 }

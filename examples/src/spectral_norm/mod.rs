@@ -1,5 +1,8 @@
 //! A dense layer, with its largest singular value as a penalty.
 
+#[cfg(feature = "cuda")]
+pub mod on_device;
+
 use clap::ValueEnum;
 use ndarray::{Array1, Array2, Axis, NdFloat, s};
 use zymase::Float;

@@ -1,5 +1,8 @@
 //! A three-layer network, whose loss is the norm of its residuals over very many samples.
 
+#[cfg(feature = "cuda")]
+pub mod on_device;
+
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, NdFloat, Slice};
 use zymase::par;
 
