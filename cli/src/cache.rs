@@ -20,14 +20,18 @@ pub fn tool_hash() -> Result<u128> {
 
 pub struct Cache {
     folder: PathBuf,
-    salt: (u128, PathBuf),
+    salt: (u128, PathBuf, u64, SystemTime),
 }
 
 impl Cache {
     /// No entry is shared between versions of the tool or of LLVM.
     pub fn open(folder: &Path, llvm_library: &Path) -> Result<Self> {
         fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        Ok(Self { folder: folder.to_owned(), salt: (tool_hash()?, llvm_library.to_owned()) })
+        let llvm = fs::metadata(llvm_library)?;
+        Ok(Self {
+            folder: folder.to_owned(),
+            salt: (tool_hash()?, llvm_library.to_owned(), llvm.len(), llvm.modified()?),
+        })
     }
 
     pub fn entry(&self, inputs: impl Hash, extension: &str) -> Entry {

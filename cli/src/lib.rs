@@ -3,13 +3,17 @@
 mod cache;
 pub mod cargo;
 mod derivative;
+mod doctor;
 pub mod linker;
 mod llvm;
+mod messages;
 pub mod opt;
 mod process;
 mod protocol;
 mod settings;
 mod timings;
+mod toolchain;
+mod version;
 pub mod wrapper;
 
 pub use process::run_main;

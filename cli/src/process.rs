@@ -1,9 +1,11 @@
 //! How the programs start, end and hand over to others.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use std::cell::Cell;
+use std::env;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode, ExitStatus};
 
 /// Analyses recurse as deeply as the user's code nests. Only the pages that are touched cost memory.
@@ -41,6 +43,19 @@ pub fn in_parallel<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T
 /// Becomes `command`, so that signals and the exit status are its own. Returns only if it cannot start.
 pub fn replace_with(command: &mut Command) -> Result<ExitCode> {
     Err(command.exec()).with_context(|| cannot_run(command))
+}
+
+/// What `command` prints. If it fails, the error is its own message.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| cannot_run(command))?;
+    let message = String::from_utf8_lossy(&output.stderr);
+    let (program, message) = (command.get_program().display(), message.trim().trim_start_matches("error: "));
+    ensure!(output.status.success(), "`{program}` failed: {message}");
+    Ok(String::from_utf8(output.stdout)?.trim_end_matches('\n').to_owned())
+}
+
+pub fn program_on_path(name: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
 pub fn cannot_run(command: &Command) -> String {

@@ -1,5 +1,6 @@
 //! What the rustc wrapper and the linker, which are different processes, tell each other.
 
+use crate::messages::Format;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::fs;
@@ -52,24 +53,16 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn add(&mut self, severity: Severity, cause: String) {
-        self.diagnostics.push(Diagnostic { severity, cause, help: String::new(), chain: Vec::new() });
+    pub fn add(&mut self, severity: Severity, text: &str) {
+        let (cause, help) = text.split_once("\n  help: ").unwrap_or((text, ""));
+        self.diagnostics.push(Diagnostic { severity, ..Diagnostic::error(cause, help, Vec::new()) });
     }
 
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
-    pub fn print(&self) {
-        self.diagnostics.iter().for_each(|diagnostic| eprintln!("{}: {diagnostic}", level(diagnostic.severity)));
-    }
-}
-
-/// rustc's word for a severity.
-pub fn level(severity: Severity) -> &'static str {
-    match severity {
-        Severity::Error => "error",
-        Severity::Warning => "warning",
-        Severity::Remark => "note",
+    pub fn print(&self, format: &Format) {
+        self.diagnostics.iter().for_each(|diagnostic| eprintln!("{}", format.render(diagnostic)));
     }
 }

@@ -2,14 +2,16 @@
 
 use super::{ROLES, is_this_tool, tool_path};
 use crate::cache::write_atomically;
-use anyhow::{Context, Result, bail, ensure};
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
-use std::{env, fs, io};
+use crate::process::program_on_path;
+use crate::toolchain;
+use anyhow::{Context, Result, bail};
+use std::path::Path;
+use std::process::ExitCode;
+use std::{fs, io};
 use toml_edit::{DocumentMut, Item, TableLike, table, value};
 
 pub fn run() -> Result<ExitCode> {
-    let folder = workspace_root()?.join(".cargo");
+    let folder = toolchain::workspace_manifest()?.with_file_name(".cargo");
     // Cargo reads only the older name when both exist.
     let path = Some(folder.join("config")).filter(|path| path.is_file()).unwrap_or(folder.join("config.toml"));
     let original = match fs::read_to_string(&path) {
@@ -28,23 +30,9 @@ pub fn run() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn workspace_root() -> Result<PathBuf> {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.args(["locate-project", "--workspace", "--message-format=plain"]);
-    let output = cargo.output().with_context(|| crate::process::cannot_run(&cargo))?;
-    ensure!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("error: ")
-    );
-    let manifest = String::from_utf8(output.stdout)?;
-    Ok(Path::new(manifest.trim_end()).with_file_name(""))
-}
-
 /// The bare name if that finds this very program, so that the file can be committed.
 fn portable_tool_name() -> Result<String> {
-    let (tool, search_path) = (tool_path()?, env::var_os("PATH").unwrap_or_default());
-    let found = env::split_paths(&search_path).find_map(|folder| folder.join("cargo-ad").canonicalize().ok());
+    let (tool, found) = (tool_path()?, program_on_path("cargo-ad").and_then(|path| path.canonicalize().ok()));
     Ok(if found.is_some_and(|found| found == Path::new(&tool)) { "cargo-ad".into() } else { tool })
 }
 

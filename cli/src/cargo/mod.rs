@@ -3,15 +3,15 @@
 mod init;
 
 use crate::cache::tool_hash;
-use crate::llvm::library;
 use crate::process::replace_with;
 use crate::settings::{DUMP, EXPLAIN, Settings, TOOL};
 use crate::wrapper::{INNER_RUSTDOC, INNER_WRAPPER};
+use crate::{doctor, toolchain};
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 use std::env;
 use std::ffi::OsString;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 /// Each of cargo's settings that names this program, with the variables that would override it and the one that
 /// carries their value to the wrapper instead.
@@ -23,7 +23,7 @@ const ROLES: [(&str, [&str; 2], &str); 2] = [
 /// Cargo's commands, with the derivatives that the program asks for filled in.
 #[derive(Parser)]
 #[command(name = "cargo-ad", bin_name = "cargo ad", version, no_binary_name = true)]
-#[command(after_help = "All but `init` take cargo's own flags: see `cargo ad build --help`.")]
+#[command(after_help = "All but `init` and `doctor` take cargo's own flags: see `cargo ad build --help`.")]
 struct Cli {
     #[command(subcommand)]
     action: Action,
@@ -34,12 +34,19 @@ enum Action {
     /// Compile the current package
     #[command(visible_alias = "b")]
     Build,
+    /// Check the current package, which makes no derivatives
+    #[command(visible_alias = "c")]
+    Check,
+    /// Compile a package, and pass options to rustc
+    Rustc,
     /// Run a binary or example
     #[command(visible_alias = "r")]
     Run,
     /// Run the tests and doctests
     #[command(visible_alias = "t")]
     Test,
+    /// Run cargo-nextest, as in `cargo ad nextest run`
+    Nextest,
     /// Run the benchmarks
     Bench,
     /// Install a binary
@@ -48,34 +55,43 @@ enum Action {
     Explain,
     /// Write .cargo/config.toml so that plain cargo and editors' run buttons work
     Init,
+    /// Look at the toolchain, LLVM, linker, MPI and GPU, and say how to mend each
+    Doctor,
 }
 
 pub fn main(arguments: &[OsString]) -> Result<ExitCode> {
     // What follows the command is cargo's, and must reach it as typed, `--` included.
-    let is_init = arguments.first().is_some_and(|first| first == "init");
-    let (ours, cargos) = arguments.split_at(if is_init { arguments.len() } else { arguments.len().min(1) });
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    match Cli::parse_from(ours).action {
+    let is_ours = arguments.first().is_some_and(|first| ["init", "doctor", "help"].iter().any(|name| first == name));
+    let (ours, cargos) = arguments.split_at(if is_ours { arguments.len() } else { arguments.len().min(1) });
+    let (action, mut cargo) = (Cli::parse_from(ours).action, toolchain::cargo());
+    match action {
         Action::Init => return init::run(),
+        Action::Doctor => return Ok(doctor::run()),
         Action::Build => cargo.arg("build"),
+        Action::Check => cargo.arg("check"),
+        Action::Rustc => cargo.arg("rustc"),
         Action::Run => cargo.arg("run"),
         Action::Test => cargo.arg("test"),
+        Action::Nextest => cargo.arg("nextest"),
         Action::Bench => cargo.arg("bench"),
         Action::Install => cargo.arg("install"),
         Action::Explain => cargo.arg("build").env(EXPLAIN, "1"),
     };
-    library::check_active_rustc()?;
+    toolchain::check()?;
 
-    // Unlike a variable, `--config` does not reach the programs that cargo runs.
     let tool = tool_path()?;
     for (key, variables, inner) in ROLES {
-        cargo.arg("--config").arg(format!("build.{key}={}", toml_edit::Value::from(&tool)));
         for variable in variables {
             if let Some(program) = env::var(variable).ok().filter(|program| !is_this_tool(program)) {
                 cargo.env(inner, program);
             }
             cargo.env_remove(variable);
         }
+        // Unlike a variable, `--config` does not reach the programs that cargo runs. But nextest is one of those.
+        match action {
+            Action::Nextest => cargo.env(variables[0], &tool),
+            _ => cargo.arg("--config").arg(format!("build.{key}={}", toml_edit::Value::from(&tool))),
+        };
     }
     if let Some(folder) = Settings::from_env()?.dump {
         // rustc runs in another folder.

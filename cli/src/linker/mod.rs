@@ -7,16 +7,18 @@ mod ordinary;
 use crate::cache::{Cache, write_atomically};
 use crate::derivative::Deriver;
 use crate::llvm::library;
+use crate::messages::Format;
 use crate::process::{self, cannot_run, catch_panic};
 use crate::protocol::{LinkPlan, PLAN_FLAG, Report};
 use crate::settings::Settings;
 use crate::timings::Timings;
+use crate::toolchain;
 use anyhow::{Context, Result};
 use inputs::{Input, Member};
 use rayon::prelude::*;
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use zymase_pass::diagnostic::Severity;
 
@@ -44,15 +46,15 @@ impl Invocation {
         let (settings, timings, mut report) = (Settings::from_env()?, Timings::start(), Report::default());
         let linked = catch_panic(|| process::in_parallel(|| self.link(&settings, &timings, &mut report)));
         let code = linked.unwrap_or_else(|error| {
-            report.add(Severity::Error, format!("{error:#}"));
+            report.add(Severity::Error, &format!("{error:#}"));
             ExitCode::FAILURE
         });
         if settings.timings && report.has_requests {
-            report.add(Severity::Remark, format!("the link took {timings}"));
+            report.add(Severity::Remark, &format!("the link took {timings}"));
         }
         match &self.plan.report {
             Some(path) => write_atomically(path, &serde_json::to_vec(&report)?)?,
-            None => report.print(),
+            None => report.print(&Format::default()),
         }
         Ok(code)
     }
@@ -93,23 +95,24 @@ impl Invocation {
         }
 
         let mut arguments = command_line::substitute(&self.arguments, &inputs, replacements, derivatives);
-        arguments.extend(self.lld_arguments(std_folder, opt_level));
+        // The first folder wins, and `--ld-path` would win over any.
+        arguments.retain(|argument| !argument.as_encoded_bytes().starts_with(b"--ld-path="));
+        arguments.insert(0, joined("-B", &toolchain::lld_folder(std_folder)?));
+        arguments.extend(self.lld_arguments(opt_level));
         let code = timings.time("compile the ordinary code and link (lld)", || self.run_linker(&arguments))?;
         cache.prune()?;
         Ok(code)
     }
 
-    /// Only lld can link bitcode, and only the toolchain's own is sure to read this version.
-    fn lld_arguments(&self, std_folder: &Path, opt_level: u8) -> Vec<OsString> {
-        let joined = |flag: &str, path: PathBuf| OsString::from_iter([flag.as_ref(), path.as_os_str()]);
+    /// Only lld can link bitcode.
+    fn lld_arguments(&self, opt_level: u8) -> Vec<OsString> {
         vec![
-            joined("-B", std_folder.with_file_name("bin/gcc-ld")),
             "-fuse-ld=lld".into(),
             format!("-Wl,--lto-O{opt_level},--lto-CGO{opt_level}").into(),
             "-Wl,--thinlto-cache-policy=cache_size_bytes=2g".into(),
             // `-Wl,` would split the path at its commas.
             "-Xlinker".into(),
-            joined("--thinlto-cache-dir=", self.plan.cache.join("thinlto")),
+            joined("--thinlto-cache-dir=", &self.plan.cache.join("thinlto")),
         ]
     }
 
@@ -117,7 +120,11 @@ impl Invocation {
         let file = tempfile::NamedTempFile::new_in(&self.plan.cache)?;
         fs::write(&file, command_line::to_response_file(arguments))?;
         let mut linker = Command::new(&self.plan.linker);
-        linker.arg(OsString::from_iter(["@".as_ref(), file.path().as_os_str()]));
+        linker.arg(joined("@", file.path()));
         Ok(process::exit_code(linker.status().with_context(|| cannot_run(&linker))?))
     }
+}
+
+fn joined(flag: &str, path: &Path) -> OsString {
+    OsString::from_iter([flag.as_ref(), path.as_os_str()])
 }

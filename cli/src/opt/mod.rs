@@ -6,10 +6,12 @@ use crate::cache::write_atomically;
 use crate::derivative::Deriver;
 use crate::llvm::backend::Backend;
 use crate::llvm::{library, ptx};
+use crate::messages::Format;
 use crate::process::in_parallel;
 use crate::protocol::{Profile, Report};
 use crate::settings::Settings;
 use crate::timings::Timings;
+use crate::toolchain;
 use anyhow::{Context as _, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, ValueEnum};
@@ -102,7 +104,7 @@ pub fn main() -> Result<ExitCode> {
         "refusing to write binary output to a terminal\n  help: use -S for text, -o FILE, or -f to insist"
     );
     let (input, name) = read_input(&cli.input)?;
-    library::load(&library::active_sysroot()?).or_else(|error| library::check_active_rustc().and(Err(error)))?;
+    library::load(&toolchain::sysroot()?).or_else(|error| toolchain::check().and(Err(error)))?;
 
     let Some(output) = in_parallel(|| transform(&cli, &input, &name, emit))? else { return Ok(ExitCode::FAILURE) };
     if to_stdout {
@@ -156,7 +158,7 @@ fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<V
     if !report.has_errors() {
         resolve_requests(&module, &deriver, &mut report)?;
     }
-    report.print();
+    report.print(&Format::default());
     if report.has_errors() {
         return Ok(None);
     }

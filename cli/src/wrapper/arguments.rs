@@ -1,5 +1,6 @@
 //! Questions about a command line of rustc or rustdoc.
 
+use crate::messages::Format;
 use crate::protocol::Profile;
 use anyhow::{Context, Result};
 use std::ffi::OsString;
@@ -52,6 +53,21 @@ impl Arguments {
         };
         let debug_info = self.codegen_option("debuginfo").map_or(self.has("-g"), |it| !["0", "none"].contains(&it));
         Profile { opt_level, debug_info }
+    }
+
+    pub fn message_format(&self) -> Format {
+        let asks_for = |option| self.lists("--json").any(|it| it == option);
+        let format = self.values("--error-format").last();
+        Format {
+            json: format == Some("json"),
+            color: asks_for("diagnostic-rendered-ansi"),
+            short: asks_for("diagnostic-short") || format == Some("short"),
+            width: self.values("--diagnostic-width").last().and_then(|width| width.parse().ok()),
+        }
+    }
+
+    pub fn compiles(&self, crate_name: &str) -> bool {
+        self.values("--crate-name").any(|name| name == crate_name)
     }
 
     /// False for `cargo check`, for cargo's questions, and for the probes of build scripts.

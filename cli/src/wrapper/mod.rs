@@ -2,13 +2,12 @@
 
 mod arguments;
 mod dep_info;
-mod messages;
 
 use crate::process::{cannot_run, exit_code, replace_with};
 use crate::protocol::{LinkPlan, PLAN_FLAG, Report};
+use crate::version;
 use anyhow::{Context, Result};
 use arguments::Arguments;
-use messages::Format;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -31,6 +30,15 @@ pub fn rustc(compiler: &OsStr, original: &[OsString]) -> Result<ExitCode> {
     }
     if !arguments.generates_code() || !arguments.targets_this_machine() {
         return replace_with(&mut command);
+    }
+    if arguments.compiles("zymase")
+        && arguments.makes_rlib()
+        && let Ok(Err(error)) = env::var("CARGO_PKG_VERSION").as_deref().map(version::check_crate)
+    {
+        let mut report = Report::default();
+        report.add(Severity::Error, &error.to_string());
+        report.print(&arguments.message_format());
+        return Ok(ExitCode::FAILURE);
     }
     add_bitcode_flags(&mut command, &arguments);
     if let Some(rlib) = arguments.output_file("lib", "rlib").filter(|_| arguments.makes_rlib()) {
@@ -55,7 +63,7 @@ pub fn rustdoc(original: &[OsString]) -> Result<ExitCode> {
 fn print_version(command: &mut Command) -> Result<ExitCode> {
     let status = command.status().with_context(|| cannot_run(command))?;
     if status.success() {
-        writeln!(io::stdout(), "zymase: {}", env!("CARGO_PKG_VERSION"))?;
+        writeln!(io::stdout(), "zymase: {}", version::TOOL)?;
     }
     Ok(exit_code(status))
 }
@@ -68,7 +76,7 @@ fn add_bitcode_flags(command: &mut Command, arguments: &Arguments) {
         command.arg("-Cdebuginfo=line-tables-only");
     }
     // From level 2 rustc itself inlines the calls by which the pass knows rayon's forks. LLVM still gets the real level.
-    if arguments.profile().opt_level > 1 && arguments.values("--crate-name").any(|name| name == "rayon_core") {
+    if arguments.profile().opt_level > 1 && arguments.compiles("rayon_core") {
         command.arg("-Copt-level=1");
     }
 }
@@ -106,12 +114,9 @@ fn compile_and_link(command: &mut Command, arguments: &Arguments) -> Result<Exit
     if arguments.makes_static_library() {
         let text =
             "a static library is not linked, so it holds LLVM bitcode and no derivatives; build a cdylib instead";
-        report.add(Severity::Warning, text.into());
+        report.add(Severity::Warning, text);
     }
-    let format = Format::of(arguments);
-    for diagnostic in &report.diagnostics {
-        writeln!(io::stderr(), "{}", format.render(diagnostic))?;
-    }
+    report.print(&arguments.message_format());
     if let Some(path) = arguments.output_file("", "d").filter(|path| report.has_requests && path.exists()) {
         dep_info::add_tool_and_settings(&path)?;
     }

@@ -45,7 +45,9 @@ fn build_scripts_macros_and_all_kinds_of_test_work_in_every_profile() {
     project.write("src/lib.rs", library);
     project.write("src/main.rs", r#"fn main() { print!("{}", shapes::five()) }"#);
     assert_eq!(project.ad("test").succeed().stdout.matches("1 passed").count(), 2);
-    project.ad("bench").succeed();
+    for command in ["bench", "check", "rustc --lib -- --cfg=more", "help doctor"] {
+        project.ad(command).succeed();
+    }
     assert_eq!(project.ad("run --profile small").succeed().stdout, "5");
 }
 
@@ -56,7 +58,9 @@ fn plain_cargo_and_the_tool_do_not_undo_each_others_work() {
     project.cargo("build").succeed();
     assert!(project.ad("build").succeed().stderr.contains("Compiling"));
     assert!(!project.cargo("build").succeed().stderr.contains("Compiling"));
+    project.cargo("check").succeed();
     assert!(!project.ad("build").succeed().stderr.contains("Compiling"));
+    assert!(!project.cargo("check").succeed().stderr.contains("Checking"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use crate::project::{Finish, Project, TOOL};
 use std::fs;
 use std::time::SystemTime;
 
-const CUBE: &str = r#"fn main() { print!("{}", zymase::grad(|x: &f64| x * x * x, &2.0)) }"#;
+pub const CUBE: &str = r#"fn main() { print!("{}", zymase::grad(|x: &f64| x * x * x, &2.0)) }"#;
 
 #[test]
 fn requests_work_in_libraries_and_doctests_and_share_state() {
@@ -82,9 +82,22 @@ fn an_error_has_a_source_line_in_release_and_no_linker_noise() {
         fn main() { print!("{}", zymase::grad(|x: &f64| unknown(*x), &2.0)) }"#;
     project.write("src/main.rs", main);
     let run = project.ad("build --release").fail_with("src/main.rs:2:");
-    assert!(run.stderr.contains("unknown") && !run.stderr.contains("linking with"), "{}", run.stderr);
+    assert!(!run.stderr.contains("linking with"), "{}", run.stderr);
+    let lines: Vec<_> = run.stderr.lines().skip_while(|line| !line.starts_with("2 | ")).collect();
+    assert_eq!(lines[0].find("unknown(*x)"), lines[1].find("^^^^^^^^^^^ in "), "{}", run.stderr);
+
     let json = project.ad("build --release --message-format=json").finish().stdout;
-    assert!(json.contains(r#""file_name":"src/main.rs""#) && json.contains(r#""line_start":2"#), "{json}");
+    let mut records = json.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let message = &records.find(|record| record["reason"] == "compiler-message").unwrap()["message"];
+    let (span, children) = (&message["spans"][0], message["children"].as_array().unwrap());
+    let [start, end] = ["byte_start", "byte_end"].map(|key| span[key].as_u64().unwrap() as usize);
+    assert_eq!((span["file_name"].as_str(), &main[start..end]), (Some("src/main.rs"), "unknown(*x)"));
+    assert_eq!(children.iter().map(|child| &child["level"]).collect::<Vec<_>>(), ["note", "help"]);
+    assert_eq!(children[0]["spans"][0]["line_start"], 2);
+    assert!(run.stderr.contains(message["rendered"].as_str().unwrap()));
+
+    let short = project.ad("build --release --message-format=short").finish().stderr;
+    assert!(short.lines().any(|line| line.starts_with("src/main.rs:2:57: error: ")), "{short}");
 }
 
 #[test]
@@ -109,4 +122,16 @@ fn notes_appear_only_on_request() {
     let run = project.ad("build").env("ZYMASE_TIMINGS", "1").env("ZYMASE_DUMP", "dump").succeed();
     assert!(run.stderr.contains("differentiate"), "{}", run.stderr);
     assert_eq!(fs::read_dir(project.path("dump")).unwrap().count(), 3);
+}
+
+#[test]
+fn a_crate_of_another_version_is_refused() {
+    let project = Project::new("mismatched", "[dependencies]\nzymase.path = 'newer'\n");
+    project.write("src/main.rs", "fn main() {}");
+    project.write("newer/Cargo.toml", "package = { name = 'zymase', version = '9.1.0', edition = '2024' }");
+    project.write("newer/src/lib.rs", "");
+    let words = format!("uses zymase 9.1.0, and cargo-ad is version {}", env!("CARGO_PKG_VERSION"));
+    assert!(project.ad("build").fail_with(&words).stderr.contains("help: install zymase-cli 9.1.0"));
+    let examined = project.ad("doctor").finish();
+    assert!(examined.code == Some(1) && examined.stdout.contains(&words), "{}", examined.stdout);
 }

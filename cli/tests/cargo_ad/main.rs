@@ -3,6 +3,11 @@
 mod commands;
 mod derivatives;
 mod diagnostics;
+mod doctor;
+mod installs;
 mod kernels;
+mod manual;
 mod plans;
 mod project;
+mod shapes;
+mod toolchains;

@@ -1,12 +1,23 @@
 //! A scratch project outside the checkout, in a folder with an awkward name.
 
-use std::fs;
+use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::{env, fs};
 use tempfile::TempDir;
 
 pub const TOOL: &str = env!("CARGO_BIN_EXE_cargo-ad");
+
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// A search path that starts with `folder`.
+pub fn path_from(folder: &Path) -> OsString {
+    let rest = env::var_os("PATH").unwrap();
+    env::join_paths([folder.to_owned()].into_iter().chain(env::split_paths(&rest))).unwrap()
+}
 
 pub struct Project {
     folder: TempDir,
@@ -20,9 +31,13 @@ pub struct Run {
 }
 
 impl Project {
-    pub fn new(name: &str, manifest_tail: &str) -> Self {
+    pub fn empty() -> Self {
         let folder = tempfile::Builder::new().prefix("it's a \"test\", ").tempdir().unwrap();
-        let project = Self { target: folder.path().join("target"), folder };
+        Self { target: folder.path().join("target"), folder }
+    }
+
+    pub fn new(name: &str, manifest_tail: &str) -> Self {
+        let project = Self::empty();
         let package = format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n");
         project.write("Cargo.toml", &format!("{package}[workspace]\n{manifest_tail}"));
         project
@@ -34,15 +49,14 @@ impl Project {
     }
 
     pub fn with_features(name: &str, features: &[&str]) -> Self {
-        let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-        let runtime = toml_edit::Value::from(checkout.join("runtime").to_str().unwrap());
+        let runtime = toml_edit::Value::from(checkout().join("runtime").to_str().unwrap());
         let project = Self::new(
             name,
             &format!(
                 "[dependencies]\nzymase = {{ path = {runtime}, default-features = false, features = {features:?} }}\n"
             ),
         );
-        fs::copy(checkout.join("Cargo.lock"), project.path("Cargo.lock")).unwrap();
+        fs::copy(checkout().join("Cargo.lock"), project.path("Cargo.lock")).unwrap();
         Self { target: Path::new(env!("CARGO_TARGET_TMPDIR")).join("cargo-ad"), ..project }
     }
 
@@ -53,6 +67,12 @@ impl Project {
     pub fn write(&self, name: &str, text: &str) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), text).unwrap();
+    }
+
+    pub fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = fs::read_to_string(self.path(name)).unwrap();
+        assert!(text.contains(old), "`{old}` is missing from:\n{text}");
+        self.write(name, &text.replace(old, new));
     }
 
     pub fn script(&self, name: &str, body: &str) -> PathBuf {
@@ -66,6 +86,12 @@ impl Project {
         command.args(arguments.split_whitespace()).current_dir(self.folder.path());
         command.env("CARGO_TARGET_DIR", &self.target).env("CARGO_TERM_COLOR", "never");
         command.env_remove("RUSTFLAGS").env_remove("ZYMASE_FORCE_FALLBACK");
+        command
+    }
+
+    pub fn shell(&self, script: &str) -> Command {
+        let mut command = self.command("sh", "-ec");
+        command.arg(script);
         command
     }
 

@@ -47,7 +47,10 @@ impl Device {
     pub fn upload<T: Element>(self, elements: &[T]) -> Buffer<T> {
         let Some(number) = self.number() else { return Buffer::on_cpu(elements.to_vec()) };
         let is_varied = !elements.is_empty() && varies(elements);
-        assert!(T::CONTENT.is_flat() || !is_varied, "these integers hold the bits of floats that vary; upload the floats");
+        assert!(
+            T::CONTENT.is_flat() || !is_varied,
+            "these integers hold the bits of floats that vary; upload the floats"
+        );
         let made = buffers::upload(number, elements.as_ptr().cast(), elements.len(), Layout::of::<T>(), is_varied);
         Buffer::on_gpu(self, made.handle, elements.len()).derived_from(elements, Ticket::new(made.step))
     }

@@ -33,6 +33,11 @@ fn main() {
     let (mid, ctx, pairs) = black_box((table(11), table(13), pairs));
     let loss = |mid: &Array2<f32>| loss::SPELLING(mid, &ctx, &pairs);
     println!("{}", CALL);
+    if std::env::args().len() > 1 {
+        let start = std::time::Instant::now();
+        (0..20).for_each(|_| _ = black_box(CALL));
+        println!("{}", start.elapsed().as_secs_f64() / 20.0);
+    }
 }
 "#;
 
@@ -45,14 +50,19 @@ pub fn compare(jax: &Installation, target: &Path, edits: usize) -> Result<()> {
     let plain = Project::create(scratch.join("without-gradient"), cargo())?;
     let workload = Workload::small();
 
-    println!("\nFrom saving an edit of the loss to its first result, in release");
-    for name in for_each_spelling!(|name, _loss| name) {
-        let [ours, plain] = medians([ours.editor(name, with_gradient), plain.editor(name, "loss(&mid)")], edits)?;
-        let extra = ours.as_secs_f64() - plain.as_secs_f64();
-        println!(
-            "  {name:14}{ours:>10.2?}  {extra:+.2} s over plain cargo's {plain:.2?} (at most {MOST_EXTRA_SECONDS}: {})",
-            verdict(extra <= MOST_EXTRA_SECONDS)
-        );
+    for profile in ["dev", "release"] {
+        println!("\nFrom saving an edit of the loss to its first result, in {profile}");
+        for name in for_each_spelling!(|name, _loss| name) {
+            let editors = [ours.editor(profile, name, with_gradient), plain.editor(profile, name, "loss(&mid)")];
+            let [edit, plain_edit] = medians(editors, edits)?;
+            let extra = edit.as_secs_f64() - plain_edit.as_secs_f64();
+            let [gradient, loss] = medians([ours.caller(profile), plain.caller(profile)], edits)?;
+            println!(
+                "  {name:14}{edit:>10.2?}  {extra:+.2} s over plain cargo's {plain_edit:.2?} \
+                 (at most {MOST_EXTRA_SECONDS}: {}); a gradient takes {gradient:.1?}, and the loss {loss:.1?}",
+                verdict(extra <= MOST_EXTRA_SECONDS)
+            );
+        }
     }
     let [jax] = medians([Box::new(|| Ok(jax.start_word2vec(&workload)?.first_gradient))], edits)?;
     println!("  {:14}{jax:>10.2?}  from the start of its process", "JAX (jit)");
@@ -61,25 +71,33 @@ pub fn compare(jax: &Installation, target: &Path, edits: usize) -> Result<()> {
 
 impl Project {
     /// Each turn edits the loss, then builds and runs. The first also builds the dependencies, and is not counted.
-    fn editor(&self, spelling: &'static str, call: &'static str) -> Contender<'_> {
+    fn editor(&self, profile: &'static str, spelling: &'static str, call: &'static str) -> Contender<'_> {
         let mut last_output = String::new();
         Box::new(move || {
             if last_output.is_empty() {
                 fs::write(self.folder.join("src/main.rs"), MAIN.replace("SPELLING", spelling).replace("CALL", call))?;
             }
-            let (output, time) = self.edit_and_run()?;
+            let (output, time) = self.edit_and_run(profile)?;
             ensure!(output != last_output, "an edit of {spelling} did not change its result");
             last_output = output;
             Ok(time)
         })
     }
 
-    fn edit_and_run(&self) -> Result<(String, Duration)> {
+    /// Each turn runs the program as it stands, which times its own calls.
+    fn caller(&self, profile: &'static str) -> Contender<'_> {
+        Box::new(move || {
+            let output = run(self.runner(profile).args(["--", "timed"]))?;
+            Ok(Duration::from_secs_f64(output.lines().last().unwrap_or_default().parse()?))
+        })
+    }
+
+    fn edit_and_run(&self, profile: &str) -> Result<(String, Duration)> {
         // A factor from the clock, so that no cache has seen this loss in an earlier run.
         let factor = 1.0 + f64::from(std::time::UNIX_EPOCH.elapsed()?.subsec_micros()) / 1e6;
         let edited = LOSS.replace(EDITED, &format!("(-score * T::from({factor:?}).unwrap()).exp()"));
         fs::write(self.folder.join("src/loss.rs"), edited)?;
         let start = Instant::now();
-        Ok((run(&mut self.runner())?, start.elapsed()))
+        Ok((run(&mut self.runner(profile))?, start.elapsed()))
     }
 }

@@ -37,10 +37,10 @@ impl Project {
         Ok(Self { folder, program })
     }
 
-    /// Builds the crate in release, and runs it.
-    pub fn runner(&self) -> Command {
+    /// Builds the crate and runs it.
+    pub fn runner(&self, profile: &str) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(["run", "--quiet", "--release", "--target-dir", "target"]).current_dir(&self.folder);
+        command.args(["run", "--quiet", "--profile", profile, "--target-dir", "target"]).current_dir(&self.folder);
         command
     }
 }

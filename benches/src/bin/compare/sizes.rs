@@ -23,7 +23,7 @@ pub fn measure(target: &Path) -> Result<()> {
             r#"fn main() { let c = std::hint::black_box(2.0); print!("{}", zymase::grad(|&x| loss(x, c), &1.0)); }"#;
         fs::write(project.folder.join("src/main.rs"), format!("{loss}\n{main}"))?;
         let start = Instant::now();
-        let output = project.runner().env("ZYMASE_TIMINGS", "1").output()?;
+        let output = project.runner("release").env("ZYMASE_TIMINGS", "1").output()?;
         let (whole, messages) = (start.elapsed(), String::from_utf8_lossy(&output.stderr));
         ensure!(output.stdout == (1 + 2 * count).to_string().as_bytes(), "the gradient is wrong:\n{messages}");
         let link =
