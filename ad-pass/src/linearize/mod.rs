@@ -294,7 +294,8 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
                 self.out.function.insts[inst].args[0] = self.b().with_constant(IntOp::Add, inner, 1);
             }
             Op::Marker(Marker::Varies) => {
-                if self.analysis.flow.bytes_vary(self.analysis.flow.instances.site(self.instance, inst)) {
+                let flow = &self.analysis.flow;
+                if flow.bytes_vary(flow.instances.site(self.instance, inst)) {
                     self.out.function.insts[inst].args[2] = self.b().size(1);
                 }
             }
