@@ -5,7 +5,6 @@
 
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
-use crate::rules::Math;
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 /// Reassociation, no signed zeros, reciprocals and contraction.

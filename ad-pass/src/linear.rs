@@ -3,11 +3,11 @@
 //! Beside each block of a function stands a list of operations on tangents. They may use the function's values as
 //! coefficients and addresses, but the function never uses a tangent.
 
-use crate::analysis::{fact::Object, instances::Instance};
-use crate::ir::{Block, FuncId, Function, Inst, Op, Type, Value, Values, entities};
+use crate::analysis::fact::Object;
+use crate::analysis::instances::Instance;
+use crate::ir::{Block, FuncId, Function, Inst, Op, Slope, Type, Value, Values, entities};
 use crate::linearize::Fork;
 use crate::parallel::Sharing;
-use crate::rules::slopes::Slope;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 

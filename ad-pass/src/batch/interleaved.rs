@@ -6,7 +6,6 @@
 
 use super::Widener;
 use crate::ir::*;
-use crate::rules::Math;
 
 /// The size of a pointer if shadow bytes are only ever moved as whole pointers, and otherwise one.
 pub fn granule(generated: &Generated) -> i64 {

@@ -1,11 +1,10 @@
 //! Links in what a GPU has in place of the support library, the allocator and libm.
 
 use super::PREFIX;
-use crate::ir::Effect;
+use crate::ir::{Effect, Math, Spelling};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Shape, Ty, Value, parse};
 use crate::prepare::shields::math_of_intrinsic;
 use crate::rules::known::{Rule, readable, rule_for};
-use crate::rules::{Math, Spelling};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use llvm_sys::LLVMOpcode::LLVMFRem;

@@ -3,11 +3,10 @@
 use super::kernel::Locator;
 use super::{PREFIX, library};
 use crate::diagnostic::Diagnostic;
-use crate::ir::Effect;
+use crate::ir::{Effect, Math, Spelling};
 use crate::llvm::{ModuleExt, Shape, Value};
 use crate::prepare::shields::Shield;
 use crate::rules::known::{Rule, readable, rule_for};
-use crate::rules::{Math, Spelling};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 

@@ -1,7 +1,6 @@
 //! Sparsity patterns: a tangent's bits name the set of inputs that its value depends on, whatever the slopes are.
 
 use crate::ir::*;
-use crate::rules::slopes::Slope;
 use cranelift_entity::SecondaryMap;
 
 /// As in `support/sets.rs`.

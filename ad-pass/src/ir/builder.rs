@@ -1,7 +1,6 @@
 //! Appends instructions to a block.
 
 use super::*;
-use crate::rules::Math;
 
 pub struct Builder<'f> {
     pub function: &'f mut Function,

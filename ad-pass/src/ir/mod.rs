@@ -11,16 +11,20 @@ pub mod extent;
 mod function;
 pub mod induction;
 pub mod layout;
+mod math;
 pub mod normalize;
 mod op;
 mod print;
 mod program;
+mod slope;
 pub mod verify;
 
 pub use builder::Builder;
 pub use function::*;
+pub use math::{Math, Spelling};
 pub use op::*;
 pub use program::*;
+pub use slope::Slope;
 
 macro_rules! entities {
     ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(

@@ -1,7 +1,6 @@
 //! The operations of the form.
 
-use super::{FuncId, Origin, Ruled, Table, Type};
-use crate::rules::Math;
+use super::{FuncId, Math, Origin, Ruled, Table, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {

@@ -9,7 +9,6 @@ use crate::lower::symbolic;
 use crate::prepare::forks::twin_for;
 use crate::prepare::shields::{EXACT, Shield, math_of_intrinsic};
 use crate::program::declarations::is_declaring;
-use crate::rules::Math;
 use crate::rules::known::{Rule, rule_for};
 use smallvec::smallvec;
 

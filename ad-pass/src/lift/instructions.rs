@@ -5,7 +5,6 @@ use super::{leaves, value_operands};
 use crate::ir::*;
 use crate::llvm::{self, Shape};
 use crate::lower::scalars::{COMPARISONS, FLOAT_OPCODES, INT_OPCODES};
-use crate::rules::Math;
 use llvm_sys::LLVMOpcode::{self, *};
 use smallvec::smallvec;
 

@@ -6,7 +6,6 @@ use crate::ir::normalize::normalize;
 use crate::ir::parallel::{BODY, COUNT, ENV, OPERANDS};
 use crate::ir::*;
 use crate::llvm;
-use crate::rules::Math;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     /// A function with the call's operands, which adds up the results of the rounds.

@@ -5,7 +5,6 @@ use crate::analysis::Form;
 use crate::analysis::instances::Node;
 use crate::ir::*;
 use crate::linear::{Linear, Tangent};
-use crate::rules::slopes::Slope;
 use smallvec::{SmallVec, smallvec};
 
 pub type Tangents = SmallVec<[Tangent; 1]>;

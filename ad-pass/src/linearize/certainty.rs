@@ -4,7 +4,6 @@ use crate::analysis::Analysis;
 use crate::analysis::instances::{Instances, Site};
 use crate::analysis::memory::Kind;
 use crate::ir::*;
-use crate::rules::Math;
 use rustc_hash::FxHashSet;
 
 /// Whether this is `from_bits` of a float's bits changed by a constant, between the argument and the result.

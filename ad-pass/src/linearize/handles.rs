@@ -6,7 +6,6 @@ use super::{Linearizer, Shared, Sweeps, refusals};
 use crate::analysis::instances::Site;
 use crate::ir::*;
 use crate::linear::{Linear, Linearized, Tangent};
-use crate::rules::slopes::Slope;
 use smallvec::smallvec;
 
 /// In what `Routine::ReadHandle` returns.

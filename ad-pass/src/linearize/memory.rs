@@ -5,11 +5,9 @@ use super::carriers::{Shadow, shadow_type};
 use crate::analysis::Form;
 use crate::analysis::accesses::{Content, Write};
 use crate::analysis::instances::{Instances, Site};
-
 use crate::ir::*;
 use crate::linear::Linear;
 use crate::mode::Direction;
-use crate::rules::slopes::Slope;
 use smallvec::smallvec;
 
 /// The size of the context's blocks for pointers without a shadow.

@@ -6,7 +6,6 @@ use crate::ir::*;
 use crate::linear::{Linear, Tangent};
 use crate::mode::Direction;
 use crate::report::Problem;
-use crate::rules::slopes::Slope;
 use smallvec::{SmallVec, smallvec};
 
 impl Shared<'_, '_> {

@@ -8,7 +8,7 @@ use crate::ir::*;
 use crate::linear::Linear;
 use crate::report::Problem;
 use crate::rules::rounding::is_rounding;
-use crate::rules::slopes::{Slope, slope};
+use crate::rules::slopes::slope;
 use smallvec::{SmallVec, smallvec};
 
 /// How many `and`s and `or`s deep a condition is searched.

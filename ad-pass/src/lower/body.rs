@@ -1,14 +1,13 @@
 //! One function's blocks and instructions.
 
-use super::scalars::{self, llvm_type};
+use super::scalars::llvm_type;
 use super::tape::Tape;
-use super::{Lowerer, Region, as_passed, mark_zone, products, symbolic};
+use super::{Lowerer, Region, as_passed, mark_zone, products, scalars, symbolic};
 use crate::ir::*;
 use crate::lift::{IN_BOUNDS, NO_UNSIGNED_WRAP, value_operands};
 use crate::llvm::{self, BasicBlock, Shape, Ty};
 use crate::prepare::HIDDEN_MEMORY;
 use crate::prepare::shields::Shield;
-use crate::rules::Spelling;
 use crate::rules::known::rule_for;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;

@@ -4,9 +4,9 @@
 
 use super::shields::{Shield, float_bits, math_of_intrinsic};
 use crate::diagnostic::Frame;
+use crate::ir::Math;
 use crate::llvm::{Emitter, ModuleExt, Shape, Value};
 use crate::lower::scalars;
-use crate::rules::Math;
 use crate::rules::known::float_method;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;

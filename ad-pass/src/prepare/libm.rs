@@ -3,10 +3,9 @@
 //! The library still computes the value. Beside it goes a formula with the same derivatives, of every order.
 
 use super::formulas::{Complex, Real};
-use crate::ir::{Effect, FloatComparison};
+use crate::ir::{Effect, FloatComparison, Math};
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Ty, Value};
 use crate::program::declarations;
-use crate::rules::Math;
 use crate::rules::c_library::{complex_arithmetic, effect_of, stems};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMCall, LLVMSub, LLVMTrunc};

@@ -3,10 +3,9 @@
 //! After `x == 1.0` it substitutes the constant for `x`; it merges `max(x, y)` with `max(y, x)`; it turns `powf(0.5)`
 //! into `fabs(sqrt)`; and it loads a float as an integer if only its bits are used.
 
-use crate::ir::{IntOp, Type, Wrap};
+use crate::ir::{IntOp, Math, Spelling, Type, Wrap};
 use crate::llvm::{Emitter, ModuleExt, Shape, Value};
 use crate::lower::scalars;
-use crate::rules::{Math, Spelling};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::*;

@@ -1,7 +1,7 @@
 //! The functions that the pass knows by name.
 
-use super::{Math, c_library, forks};
-use crate::ir::{Barrier, Effect, Marker, Type};
+use super::{c_library, forks};
+use crate::ir::{Barrier, Effect, Marker, Math, Type};
 use crate::program::declarations::is_declaring;
 
 #[derive(Clone, Copy, PartialEq)]

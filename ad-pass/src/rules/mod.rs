@@ -6,8 +6,5 @@
 pub mod c_library;
 pub mod forks;
 pub mod known;
-mod math;
 pub mod rounding;
 pub mod slopes;
-
-pub use math::{Math, Spelling};

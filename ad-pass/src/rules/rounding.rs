@@ -2,7 +2,6 @@
 //!
 //! Step by step its slope is one, but the function that it computes has none.
 
-use super::Math;
 use crate::ir::*;
 
 /// For `(x + m) - m`, whether `m` makes it a rounding. `None` for any other instruction.

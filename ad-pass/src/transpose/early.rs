@@ -4,7 +4,6 @@ use super::Transposer;
 use crate::Planning;
 use crate::ir::*;
 use crate::linear::{Linear, Tangent};
-use crate::rules::slopes::Slope;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A function, or one round of a loop, whose reverse runs as soon as it ends.

@@ -3,10 +3,10 @@
 //! Added term by term, a long sum would be lost in the rounding of whatever the caller's gradient holds already.
 
 use super::stencils::in_first_round;
+use crate::ir::Slope;
 use crate::ir::cfg::Cfg;
 use crate::ir::extent::is_fixed;
 use crate::linear::{Linear, Linearized};
-use crate::rules::slopes::Slope;
 use smallvec::smallvec;
 
 pub fn hoist(code: &mut Linearized, cfg: &Cfg) {

@@ -10,7 +10,6 @@ use crate::ir::cfg::Loop;
 use crate::ir::induction::countdown;
 use crate::ir::*;
 use crate::linear::{Linear, Tangent};
-use crate::rules::Math;
 use std::collections::BTreeSet;
 
 /// A loop that makes room on the tape in `block`, for that many `rounds`.

@@ -9,7 +9,6 @@ use crate::ir::extent::{distance, stride};
 use crate::ir::induction::induction;
 use crate::ir::*;
 use crate::linear::{Linear, Linearized, Tangent};
-use crate::rules::slopes::Slope;
 use smallvec::smallvec;
 
 /// In rounds, from the first cell that a stencil reads to the last.

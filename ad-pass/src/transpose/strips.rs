@@ -20,8 +20,6 @@ use crate::analysis::regions::{Footprint, Obstacle};
 use crate::ir::cfg::{Loop, LoopShape};
 use crate::ir::*;
 use crate::linear::Tangent;
-use crate::rules::Math;
-use crate::rules::slopes::Slope;
 use rustc_hash::FxHashMap;
 
 /// The length of the first strip of a loop whose rounds are small.

@@ -2,9 +2,9 @@
 
 use super::Transposer;
 use crate::analysis::regions::Obstacle;
+use crate::ir::Slope;
 use crate::ir::cfg::Loop;
 use crate::linear::{Linear, Tangent};
-use crate::rules::slopes::Slope;
 use std::collections::BTreeMap;
 
 const NOT_A_SUM: Obstacle = "a value other than a sum passes from one round to the next";
