@@ -6,24 +6,32 @@ pub mod affine;
 mod builder;
 pub mod cfg;
 mod copy;
+mod effect;
 mod extended;
 pub mod extent;
 mod function;
+mod generated;
 pub mod induction;
 pub mod layout;
 mod math;
 pub mod normalize;
 mod op;
+mod operands;
 mod print;
 mod program;
+mod routine;
 mod slope;
 pub mod verify;
 
 pub use builder::Builder;
+pub use effect::*;
 pub use function::*;
+pub use generated::*;
 pub use math::{Math, Spelling};
 pub use op::*;
+pub use operands::*;
 pub use program::*;
+pub use routine::Routine;
 pub use slope::Slope;
 
 macro_rules! entities {

@@ -24,7 +24,7 @@ impl Function {
         format!("{}({})", edge.to, self.list(&edge.args))
     }
 
-    pub fn show_inst(&self, inst: Inst) -> String {
+    fn show_inst(&self, inst: Inst) -> String {
         let data = &self.insts[inst];
         let assigned = if data.results.is_empty() { String::new() } else { self.definitions(&data.results) + " = " };
         let unwind = data.unwind.as_ref().map(|edge| format!(" unwind {}", self.show_edge(edge))).unwrap_or_default();

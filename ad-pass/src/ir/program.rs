@@ -1,7 +1,7 @@
 //! All the functions that one request can reach, and the globals that they name.
 
 use super::layout::{Hint, SourceType};
-use super::{Channel, FuncId, Function, Global, Op, Origin, Ruled, Table, Text, Type};
+use super::{FuncId, Function, Global, Op, Origin, Ruled, Type};
 use crate::diagnostic::Frame;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
@@ -46,43 +46,6 @@ pub enum Kernel {
     Opaque,
 }
 
-/// The positions of a product's operands. Each matrix is followed by its two strides.
-pub mod product {
-    pub const ALPHA: usize = 3;
-    pub const A: usize = 4;
-    pub const B: usize = 7;
-    pub const BETA: usize = 10;
-    pub const C: usize = 11;
-    /// What the library needs besides.
-    pub const REST: usize = 14;
-}
-
-/// The positions of the operands of `__zymase_apply_rule`.
-pub mod apply_rule {
-    pub const INPUTS: usize = 0;
-    pub const OUTPUTS: usize = 2;
-    pub const FRAME: usize = 4;
-    pub const DEPTH: usize = 5;
-    pub const MAY_BE_UNDEFINED: usize = 6;
-    /// Its size, and then its alignment.
-    pub const STATE: usize = 7;
-    pub const FUNCTIONS: usize = 9;
-}
-
-/// The positions of the operands of `__zymase_parallel`.
-pub mod parallel {
-    use super::Type::{self, Int, Ptr};
-
-    pub const OPERANDS: [Type; 7] = [Type::I64, Ptr, Ptr, Ptr, Ptr, Type::I64, Int(32)];
-    pub const COUNT: usize = 0;
-    pub const BODY: usize = 1;
-    pub const ENV: usize = 2;
-    pub const RUNNER: usize = 3;
-    pub const OUTPUT: usize = 4;
-    pub const SIZE: usize = 5;
-    pub const PROMISE: usize = 6;
-}
-
 pub struct GlobalData {
     pub origin: Origin,
     pub kind: GlobalKind,
@@ -105,47 +68,6 @@ pub enum GlobalKind {
     Mutable,
     /// Mutable, and declared to hold only constants.
     Inactive,
-}
-
-/// What the pass writes: functions that call each other with `CallGenerated`, and their messages.
-#[derive(Clone, Default)]
-pub struct Generated {
-    pub functions: PrimaryMap<FuncId, Function>,
-    pub texts: PrimaryMap<Text, String>,
-    pub counters: Counters,
-    known_texts: FxHashMap<String, Text>,
-}
-
-/// The numbers of the next channel and table. No two derivatives of a module share one.
-#[derive(Clone, Copy, Default)]
-pub struct Counters {
-    channels: u32,
-    tables: u32,
-}
-
-impl Generated {
-    pub fn new(counters: Counters) -> Self {
-        Generated { counters, ..Generated::default() }
-    }
-
-    pub fn table(&mut self) -> Table {
-        self.counters.tables += 1;
-        Table::from_u32(self.counters.tables - 1)
-    }
-
-    pub fn text(&mut self, text: String) -> Text {
-        *self.known_texts.entry(text).or_insert_with_key(|text| self.texts.push(text.clone()))
-    }
-
-    pub fn channel(&mut self, tape: u32) -> Channel {
-        self.counters.channels += 1;
-        Channel { tape, id: self.counters.channels - 1 }
-    }
-
-    /// A number for a function that is still to be written.
-    pub fn reserve(&mut self) -> FuncId {
-        self.functions.push(Function::new(String::new(), None))
-    }
 }
 
 /// Answers questions about origins for the layers that cannot see the input.

@@ -1,0 +1,84 @@
+//! The functions of `support/` that generated code calls.
+
+macro_rules! routines {
+    ($($name:ident $symbol:literal,)*) => {
+        /// The functions of the support library, which documents them. Each also takes the context.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Routine { $($name,)* }
+
+        impl Routine {
+            pub const ALL: &[Routine] = &[$(Routine::$name,)*];
+
+            pub fn symbol(self) -> &'static str {
+                match self { $(Routine::$name => $symbol,)* }
+            }
+        }
+    };
+}
+
+routines! {
+    Fail "zymase_fail",
+    FailIf "zymase_fail_if",
+    FailUnlessZero "zymase_fail_unless_zero",
+    NoteArgument "zymase_note_argument",
+    WarnIfArgument "zymase_warn_if_argument",
+    NoteFormatted "zymase_note_formatted",
+    WasFormatted "zymase_was_formatted",
+    Allocate "zymase_shadow_allocate",
+    SizeOf "zymase_shadow_size",
+    Scratch "zymase_scratch",
+    Zeros "zymase_zeros",
+    AllocateTransient "zymase_transient_allocate",
+    Release "zymase_transient_release",
+    AllocateLasting "zymase_lasting_allocate",
+    AllocateLastingWithHeader "zymase_lasting_allocate_with_header",
+    ReleaseLasting "zymase_lasting_release",
+    SizeOfLasting "zymase_lasting_size",
+    FreeLater "zymase_free_later",
+    Defer "zymase_defer",
+    Undefer "zymase_undefer",
+    Sink "zymase_sink",
+    Peek "zymase_peek",
+    NewHandle "zymase_new_handle",
+    ReadHandle "zymase_read_handle",
+    NoteUnknown "zymase_note_unknown",
+    FailIfUnknown "zymase_fail_if_unknown",
+    AttachTape "zymase_attach_tape",
+    InUse "zymase_in_use",
+    Mark "zymase_arena_mark",
+    Rewind "zymase_arena_rewind",
+    NoteRange "zymase_note_range",
+    IsStripFull "zymase_is_strip_full",
+    SetAside "zymase_set_aside",
+    Collect "zymase_collect",
+    CollectIfDue "zymase_collect_if_due",
+    ApplyTotals "zymase_apply_totals",
+    Trim "zymase_trim",
+    SavedBytes "zymase_saved_bytes",
+    NoteBlock "zymase_block_note",
+    LeaveBlock "zymase_block_leave",
+    LeaveLocal "zymase_block_leave_local",
+    UntapedShadow "zymase_untaped_shadow",
+    ReplayedShadow "zymase_replayed_shadow",
+    ExtendLog "zymase_log_extend",
+    ReadLog "zymase_log_read",
+    BeginCheckpoint "zymase_checkpoint_begin",
+    EndCheckpoint "zymase_checkpoint_end",
+    BeginReplay "zymase_replay_begin",
+    EndReplay "zymase_replay_end",
+    DropCheckpoint "zymase_checkpoint_drop",
+    Begin "zymase_begin",
+    Slot "zymase_slot",
+    Key "zymase_key",
+    AttachSets "zymase_attach_sets",
+    Join "zymase_join",
+    BeginLoop "zymase_loop_begin",
+    LoopForward "zymase_loop_forward",
+    LoopTangent "zymase_loop_tangent",
+    LoopAtOnce "zymase_loop_at_once",
+    LoopReverse "zymase_loop_reverse",
+    AddShared "zymase_add_shared",
+    SharedSpan "zymase_shared_span",
+    SameSpan "zymase_same_span",
+    MoveToShared "zymase_move_to_shared",
+}
