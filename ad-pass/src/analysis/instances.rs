@@ -250,12 +250,7 @@ impl<'p> Instances<'p> {
         let mut moves = Vec::new();
         for instance in self.all.keys() {
             let (function, cfg) = (self.function(instance), self.cfg(instance));
-            for edge in cfg
-                .order
-                .iter()
-                .flat_map(|&block| &function.blocks[block].exit.edges)
-                .filter(|edge| !cfg.is_doomed(edge.to))
-            {
+            for edge in cfg.order.iter().flat_map(|&block| cfg.live_edges(function, block)) {
                 let pairs = edge.args.iter().zip(&function.blocks[edge.to].params);
                 moves.extend(pairs.map(|(&arg, &param)| (self.node(instance, arg), self.node(instance, param))));
             }

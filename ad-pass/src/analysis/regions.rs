@@ -90,7 +90,7 @@ impl<'a, 'p> Regions<'a, 'p> {
         let instances = &self.analysis.flow.instances;
         let (function, cfg) = (instances.function(instance), instances.cfg(instance));
         let of = cfg.loop_with_header(header).expect("linearization keeps the loops");
-        let own = cfg.loops[of].blocks.iter().flat_map(|&block| &function.blocks[block].insts).copied();
+        let own = cfg.insts_in(function, of);
         let leaving =
             [header, cfg.shape(function, of).exit].into_iter().flat_map(|block| &function.blocks[block].params);
         self.footprint(&self.region(instance, own.collect(), leaving.copied().collect(), Some(of)))
@@ -100,13 +100,8 @@ impl<'a, 'p> Regions<'a, 'p> {
     pub fn changes_in(&self, instance: Instance, header: Block) -> Changes {
         let instances = &self.analysis.flow.instances;
         let (function, cfg) = (instances.function(instance), instances.cfg(instance));
-        let blocks = cfg.loop_with_header(header).into_iter().flat_map(|of| &cfg.loops[of].blocks);
-        let region = self.region(
-            instance,
-            blocks.flat_map(|&block| &function.blocks[block].insts).copied().collect(),
-            Vec::new(),
-            None,
-        );
+        let own = cfg.loop_with_header(header).into_iter().flat_map(|of| cfg.insts_in(function, of));
+        let region = self.region(instance, own.collect(), Vec::new(), None);
         self.analysis.stability.changes(&self.analysis.flow, &region.sites)
     }
 
@@ -206,7 +201,7 @@ impl<'a, 'p> Regions<'a, 'p> {
         let (function, cfg) = (instances.function(region.instance), instances.cfg(region.instance));
         let start = instances.site(region.instance, first).tick;
         self.histories[object].uses.iter().filter(|used| used.1 >= start).all(|&(_, _, instance, inst)| {
-            region.place_of(instance, inst).is_some_and(|place| scratch::dominates(function, cfg, first, place))
+            region.place_of(instance, inst).is_some_and(|place| cfg.precedes(function, first, place))
         })
     }
 

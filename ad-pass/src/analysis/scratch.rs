@@ -14,17 +14,6 @@ use crate::ir::induction::inputs;
 use crate::ir::*;
 use rustc_hash::FxHashSet;
 
-/// Whether every path to `second` passes `first` on the way.
-pub fn dominates(function: &Function, cfg: &Cfg, first: Inst, second: Inst) -> bool {
-    let (above, below) = (function.insts[first].block, function.insts[second].block);
-    let mut in_order = function.blocks[above].insts.iter().filter(|&&inst| inst == first || inst == second);
-    if above == below {
-        first != second && in_order.next() == Some(&first)
-    } else {
-        cfg.dominators.dominates(above, below)
-    }
-}
-
 /// `uses` are the reads and writes of one object among the loop's instructions, and `sites` all that the loop runs.
 pub(super) fn is_written_first(
     analysis: &Analysis<'_>,
@@ -53,7 +42,7 @@ pub(super) fn is_written_first(
     let after_reads = episodes.blocks_after(reads.iter().map(|&read| block_of(read)).collect());
     let comes_first = |write: Inst| {
         let mut neighbours = reads.iter().filter(|&&read| block_of(read) == block_of(write));
-        !after_reads.contains(&block_of(write)) && neighbours.all(|&read| dominates(function, cfg, write, read))
+        !after_reads.contains(&block_of(write)) && neighbours.all(|&read| cfg.precedes(function, write, read))
     };
     let (first, others): (Vec<Inst>, Vec<Inst>) =
         those(Use::Write).partition(|&write| comes_first(write) && episodes.writes_alike(write));
@@ -127,7 +116,7 @@ impl Episodes<'_, '_> {
 
     fn leaves_alike(&self, block: Block, assumed: &mut FxHashSet<Value>) -> bool {
         let exit = &self.function.blocks[block].exit;
-        let has_choice = exit.edges.iter().filter(|edge| !self.cfg.is_doomed(edge.to)).count() > 1;
+        let has_choice = self.cfg.live_edges(self.function, block).count() > 1;
         self.runs_alike(block, assumed) && (!has_choice || self.is_alike(exit.args[0], assumed))
     }
 

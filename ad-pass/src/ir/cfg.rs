@@ -3,7 +3,7 @@
 //! The other blocks are *doomed*: they panic. They keep running in the forward sweep, but have no reverse and take no
 //! part in any analysis, so a bounds check is not a way out of a loop.
 
-use super::{Block, ExitKind, Function, Value, entities};
+use super::{Block, Edge, ExitKind, Function, Inst, Value, entities};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 entities! { Loop "loop"; }
@@ -129,6 +129,16 @@ impl Cfg {
         self.loops_around(block).any(|around| around == outer)
     }
 
+    /// The edges of a block that lead to no doomed one.
+    pub fn live_edges<'a>(&'a self, function: &'a Function, block: Block) -> impl Iterator<Item = &'a Edge> {
+        function.blocks[block].exit.edges.iter().filter(|edge| !self.is_doomed(edge.to))
+    }
+
+    /// With those of inner loops.
+    pub fn insts_in<'a>(&'a self, function: &'a Function, of: Loop) -> impl Iterator<Item = Inst> + 'a {
+        self.loops[of].blocks.iter().flat_map(|&block| &function.blocks[block].insts).copied()
+    }
+
     pub fn is_invariant(&self, function: &Function, value: Value, within: Loop) -> bool {
         function.def_block(value).is_none_or(|block| !self.contains(within, block))
     }
@@ -171,6 +181,17 @@ impl Cfg {
             }
         }
         true
+    }
+
+    /// Whether every path to `second` passes `first` on the way.
+    pub fn precedes(&self, function: &Function, first: Inst, second: Inst) -> bool {
+        let (above, below) = (function.insts[first].block, function.insts[second].block);
+        let mut in_order = function.blocks[above].insts.iter().filter(|&&inst| inst == first || inst == second);
+        if above == below {
+            first != second && in_order.next() == Some(&first)
+        } else {
+            self.dominators.dominates(above, below)
+        }
     }
 
     /// Whether every call that returns passes through `block`.

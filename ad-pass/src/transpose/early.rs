@@ -56,7 +56,7 @@ impl Transposer<'_, '_, '_> {
         let frame = self.frame.as_ref().filter(|frame| frame.depth == self.levels.len() - 1)?;
         let seeds = frame.seeds.as_ref().filter(|_| self.whole.settings.planning != Planning::Plain)?;
         let only_way_on = |&block: &Block| {
-            let mut live = self.function.blocks[block].exit.edges.iter().filter(|edge| !self.cfg.is_doomed(edge.to));
+            let mut live = self.cfg.live_edges(self.function, block);
             live.next()
                 .filter(|edge| live.next().is_none() && self.cfg.depth(edge.to) == frame.depth)
                 .map(|edge| edge.to)

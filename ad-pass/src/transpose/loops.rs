@@ -65,9 +65,9 @@ impl Transposer<'_, '_, '_> {
     }
 
     fn footprint(&self, instance: Instance, of: Loop) -> Result<Footprint, Obstacle> {
-        let mut insts = self.cfg.loops[of].blocks.iter().flat_map(|&block| &self.function.blocks[block].insts);
+        let mut insts = self.cfg.insts_in(self.function, of);
         // A float gets its handle where it is defined, even if only later code wants one.
-        if insts.any(|&inst| matches!(self.function.insts[inst].op, Op::Table { routine: Routine::Slot, .. })) {
+        if insts.any(|inst| matches!(self.function.insts[inst].op, Op::Table { routine: Routine::Slot, .. })) {
             return Err("it uses the slow path");
         }
         self.whole.regions.of_round(instance, self.cfg.loops[of].header)
@@ -76,11 +76,11 @@ impl Transposer<'_, '_, '_> {
     /// A single cheap block is best repeated, since its reverse vectorises only apart from a strict sum.
     fn is_costly_to_repeat(&self, of: Loop) -> bool {
         let blocks = &self.cfg.loops[of].blocks;
-        let mut insts = blocks.iter().flat_map(|&block| &self.function.blocks[block].insts);
+        let mut insts = self.cfg.insts_in(self.function, of);
         let has_choice = |&block: &Block| self.stops.is_stop(block) && self.stops.before[block].len() > 1;
         self.has_inner_work(of)
             || (blocks.iter().any(has_choice)
-                && insts.any(|&inst| matches!(self.function.insts[inst].op, Op::Math(Math::Div, _))))
+                && insts.any(|inst| matches!(self.function.insts[inst].op, Op::Math(Math::Div, _))))
     }
 
     /// Reverses the rounds that are left when the reverse sweep gets here: all, unless they went in `strips`.

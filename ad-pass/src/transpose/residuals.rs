@@ -108,8 +108,7 @@ impl Transposer<'_, '_, '_> {
             let (exit, around) = (&self.function.blocks[block].exit, self.cfg.innermost[block]?);
             let is_latch = self.cfg.shape(self.function, around).latch == block;
             let is_counted = is_latch && (around == of || countdown(self.function, self.cfg, around).is_some());
-            (exit.edges.iter().filter(|edge| !self.cfg.is_doomed(edge.to)).count() > 1 && !is_counted)
-                .then(|| exit.args[0])
+            (self.cfg.live_edges(self.function, block).count() > 1 && !is_counted).then(|| exit.args[0])
         };
         let mut needed =
             self.ops_in(of).flat_map(Linear::coefficients).chain(self.cfg.loops[of].blocks.iter().filter_map(choice));
