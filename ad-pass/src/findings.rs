@@ -32,9 +32,8 @@ pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>, nests: bool) -> Vec<
     }
     let mut places = FxHashSet::default();
     let causes = analysis.classes.demotions().map(|demotion| (demotion.place, demotion));
-    let mut slow: Vec<_> = causes
-        .chain(instances.sites().filter_map(|site| Some(((site.instance, site.inst), slow_access(analysis, site)?))))
-        .collect();
+    let mut slow: Vec<_> =
+        causes.chain(instances.sites().filter_map(|site| Some((site.place(), slow_access(analysis, site)?)))).collect();
     slow.sort_by_key(|&(place, demotion)| (place != demotion.place, place));
     for (place, demotion) in slow {
         let cause = format!("slow path: memory is tracked float by float, because {}", demotion.reason);

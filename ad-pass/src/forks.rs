@@ -24,8 +24,7 @@ pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origi
     let is_reached = |site: &Site<'_>| match site.data.op {
         Op::Foreign(Effect::Unknown(Barrier::Thread { .. })) => flow.leaks(*site),
         Op::Call(callee) if !is_serial && instances.program.functions[callee].name.contains("bridge_") => {
-            let entered = instances.all[site.instance].callees.get(&site.inst);
-            let is_outermost = entered.is_some_and(|&it| instances.all[it].caller == Some((site.instance, site.inst)));
+            let is_outermost = instances.callee(*site).is_some_and(|it| instances.all[it].caller == Some(site.place()));
             is_outermost && flow.is_given_varying(*site, site.tick)
         }
         _ => false,
@@ -62,8 +61,7 @@ pub fn twins_around<'a>(
     instances: &'a Instances<'_>,
     instance: Instance,
 ) -> impl Iterator<Item = (Fork, Instance)> + 'a {
-    let callers = std::iter::successors(Some(instance), |&below| instances.all[below].caller.map(|(above, _)| above));
-    callers.filter_map(|above| Some((Fork::of_twin(&instances.function(above).name)?, above)))
+    instances.ancestors(instance).filter_map(|above| Some((Fork::of_twin(&instances.function(above).name)?, above)))
 }
 
 /// Whether a parallel loop runs at most once. An iterator's stands in a recursion, but runs once for each call of that.

@@ -10,7 +10,7 @@ use crate::analysis::instances::{Instance, Node, Site};
 use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::analysis::regions::{Obstacle, Use, check_plain, made_at, uses_at};
 use crate::analysis::{Analysis, Form};
-use crate::checkpoint::{Checkpoints, below};
+use crate::checkpoint::Checkpoints;
 use crate::forks::loop_runs_once;
 use crate::ir::parallel::{OUTPUT, PROMISE};
 use crate::ir::*;
@@ -153,7 +153,7 @@ const LOCKS: Obstacle = "rounds may pass active values to each other under a loc
 impl<'a, 'p> Region<'a, 'p> {
     fn new(analysis: &'a Analysis<'p>, instance: Instance) -> Self {
         let instances = &analysis.flow.instances;
-        let under = below(instances, instances.all[instance].callees.values().next().copied());
+        let under = instances.below(instances.all[instance].callees.values().next().copied());
         let sites = under.iter().flat_map(|&inner| instances.sites_of(inner)).collect();
         Region { analysis, instance, under, sites }
     }

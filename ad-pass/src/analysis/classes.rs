@@ -139,7 +139,7 @@ impl Builder<'_, '_> {
     }
 
     fn demote(&mut self, node: Node, site: Site<'_>, reason: &'static str) {
-        self.demoted.push((node, Demotion { reason, place: (site.instance, site.inst) }));
+        self.demoted.push((node, Demotion { reason, place: site.place() }));
     }
 
     fn visit(&mut self, site: Site<'_>) {
@@ -265,7 +265,7 @@ impl Builder<'_, '_> {
     /// A write through a detached pointer changes the original behind our back, which only handles notice.
     fn visit_detach(&mut self, site: Site<'_>) {
         let flow = self.flow;
-        let Some(&twin) = flow.instances.all[site.instance].objects.get(&site.inst) else { return };
+        let Some(twin) = flow.instances.object(site) else { return };
         let writes_twin = |other: Site<'_>| {
             flow.write_at(other).is_some_and(|write| flow.facts[write.to].objects().any(|object| object == twin))
         };

@@ -8,7 +8,7 @@ use crate::ir::layout::Hint;
 use crate::ir::*;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use petgraph::graphmap::DiGraphMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 entities! { Instance "instance"; }
@@ -58,6 +58,10 @@ pub struct Site<'a> {
 }
 
 impl Site<'_> {
+    pub fn place(&self) -> (Instance, Inst) {
+        (self.instance, self.inst)
+    }
+
     pub fn node(&self, value: Value) -> Node {
         self.first_node + value.as_u32() as usize
     }
@@ -141,15 +145,16 @@ impl<'p> Instances<'p> {
         if let Some(&known) = self.all[caller].callees.get(&call) {
             return known;
         }
-        let ancestors =
-            || std::iter::successors(Some(caller), |&instance| self.all[instance].caller.map(|(above, _)| above));
-        let cycle_start = ancestors().filter(|&above| self.is_recursive[self.all[above].function]).last();
+
+        let cycle_start = self.ancestors(caller).filter(|&above| self.is_recursive[self.all[above].function]).last();
         let is_inactive = self.program.functions[function].is_inactive || self.all[caller].is_inactive;
         let latest = self.latest.get(&(function, is_inactive)).copied();
         let in_same_cycle = latest.filter(|&known| {
-            self.is_recursive[function] && cycle_start.is_some_and(|start| self.descends(known, start))
+            self.is_recursive[function]
+                && cycle_start.is_some_and(|start| self.ancestors(known).any(|above| above == start))
         });
-        let reused = ancestors()
+        let reused = self
+            .ancestors(caller)
             .find(|&above| (self.all[above].function, self.all[above].is_inactive) == (function, is_inactive))
             .or(in_same_cycle);
         let over_budget = latest.filter(|_| reused.is_none() && self.node_types.len() > MOST_NODES);
@@ -157,11 +162,6 @@ impl<'p> Instances<'p> {
         let callee = reused.or(over_budget).unwrap_or_else(|| self.create(function, Some((caller, call))));
         self.all[caller].callees.insert(call, callee);
         callee
-    }
-
-    fn descends(&self, instance: Instance, from: Instance) -> bool {
-        std::iter::successors(Some(instance), |&below| self.all[below].caller.map(|(above, _)| above))
-            .any(|above| above == from)
     }
 
     /// The first of a channel's slots, which have these types.
@@ -198,6 +198,36 @@ impl<'p> Instances<'p> {
         let values =
             self.cfg(instance).last().into_iter().flat_map(move |last| &self.function(instance).blocks[last].exit.args);
         values.map(move |&value| self.node(instance, value))
+    }
+
+    pub fn callee(&self, call: Site<'_>) -> Option<Instance> {
+        self.all[call.instance].callees.get(&call.inst).copied()
+    }
+
+    /// The object that an instruction makes.
+    pub fn object(&self, site: Site<'_>) -> Option<Object> {
+        self.all[site.instance].objects.get(&site.inst).copied()
+    }
+
+    /// The instance, and then those that it was made for.
+    pub fn ancestors(&self, instance: Instance) -> impl Iterator<Item = Instance> + '_ {
+        std::iter::successors(Some(instance), |&below| self.all[below].caller.map(|(above, _)| above))
+    }
+
+    /// `first`, and all that it may call.
+    pub fn below(&self, first: Option<Instance>) -> FxHashSet<Instance> {
+        let (mut pending, mut found) = (Vec::from_iter(first), FxHashSet::default());
+        while let Some(instance) = pending.pop() {
+            if found.insert(instance) {
+                pending.extend(self.all[instance].callees.values());
+            }
+        }
+        found
+    }
+
+    /// The instances that a call may run.
+    pub fn under(&self, call: Site<'_>) -> FxHashSet<Instance> {
+        self.below(self.callee(call))
     }
 
     /// Whether the instance runs at most once in a call of the root.
@@ -262,7 +292,7 @@ impl<'p> Instances<'p> {
                 Op::Push { channel, .. } => moves.extend(site.args().zip(self.channel(channel)..)),
                 Op::Pop(channel) => moves.extend((self.channel(channel)..).zip(site.results())),
                 Op::Call(_) => {
-                    if let Some(&callee) = self.all[site.instance].callees.get(&site.inst) {
+                    if let Some(callee) = self.callee(site) {
                         moves.extend(
                             site.args().zip(self.params(callee)).chain(self.returned(callee).zip(site.results())),
                         );

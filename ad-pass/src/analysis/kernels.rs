@@ -17,8 +17,8 @@ impl Analysis<'_> {
     pub fn touch_array(&self, site: Site<'_>, operand: usize, float: Type) -> Touch {
         let anywhere = self.flow.facts[site.arg(operand)].moved(Offsets::multiples_of(float.bytes()));
         // The model writes after its call has begun.
-        let callee = self.flow.instances.all[site.instance].callees.get(&site.inst);
-        let ticks = callee.into_iter().flat_map(|&callee| self.flow.instances.sites_of(callee)).map(|it| it.tick);
+        let callee = self.flow.instances.callee(site);
+        let ticks = callee.into_iter().flat_map(|callee| self.flow.instances.sites_of(callee)).map(|it| it.tick);
         self.activity.touch_at(&self.flow, &anywhere, float.bytes(), ticks.max().unwrap_or(site.tick))
     }
 

@@ -240,7 +240,7 @@ pub fn check_plain(analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstac
 }
 
 pub fn made_at(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Object> {
-    let object = *analysis.flow.instances.all[site.instance].objects.get(&site.inst)?;
+    let object = analysis.flow.instances.object(site)?;
     matches!(analysis.flow.memory.kind(object), Kind::Stack { .. } | Kind::Heap).then_some(object)
 }
 
@@ -261,7 +261,7 @@ pub fn uses_at(analysis: &Analysis<'_>, site: Site<'_>) -> Vec<(Object, Use)> {
     }
     if let Some(write) = flow.write_at(site) {
         let target = analysis.touch(site, write.to, write.size);
-        note(target.floats || analysis.untyped.overwriting.contains(&(site.instance, site.inst)), write.to, Use::Write);
+        note(target.floats || analysis.untyped.overwriting.contains(&site.place()), write.to, Use::Write);
         if let Content::Copied(from) = write.content {
             let source = analysis.touch(site, from, write.size);
             note(target.floats && source.floats, from, Use::Read);

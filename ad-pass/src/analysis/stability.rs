@@ -59,10 +59,10 @@ impl Stability {
                     witnesses.extend(reached.into_iter().map(|object| (object, site.tick)));
                 }
                 Op::Marker(Marker::Detach) => {
-                    let twin = flow.instances.all[site.instance].objects.get(&site.inst);
+                    let twin = flow.instances.object(site);
                     aliases.extend(
                         twin.into_iter()
-                            .flat_map(|&twin| flow.detached_from(site).into_iter().map(move |object| (object, twin))),
+                            .flat_map(|twin| flow.detached_from(site).into_iter().map(move |object| (object, twin))),
                     );
                 }
                 _ => {}

@@ -171,7 +171,7 @@ impl Flow<'_> {
     }
 
     fn note_copy(&mut self, site: Site<'_>, to: Node, (from, offset): (Node, i64), size: i64) {
-        let (by, targets) = ((site.instance, site.inst), self.facts[to].targets.clone());
+        let (by, targets) = (site.place(), self.facts[to].targets.clone());
         for (from, at) in self.traced_targets(from) {
             for target in targets.iter().filter(|target| self.memory.has_layout(target.object)).collect::<Vec<_>>() {
                 let copy = Copied { to: target.at, from, at: at.plus(Offsets::exactly(offset)), size, by };

@@ -54,9 +54,9 @@ impl Untyped {
         let suspects = finder.suspects(moves);
         for site in flow.instances.sites().filter(|site| !flow.instances.all[site.instance].is_inactive) {
             if finder.loses_floats(site, &suspects) {
-                found.refused.insert((site.instance, site.inst));
+                found.refused.insert(site.place());
             } else if finder.overwrites(site) {
-                found.overwriting.insert((site.instance, site.inst));
+                found.overwriting.insert(site.place());
             }
         }
         found

@@ -1,7 +1,7 @@
 //! A replay cannot look into a kernel, so it can neither log what that reads nor leave out what it writes.
 
 use super::tracking::pointers_used;
-use super::{Checkpoints, Refusal, under};
+use super::{Checkpoints, Refusal};
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::Site;
@@ -12,13 +12,13 @@ use rustc_hash::FxHashSet;
 impl Checkpoints {
     /// Whether a product must run as loops that a replay can see.
     pub fn needs_model(&self, site: Site<'_>) -> bool {
-        self.modelled.contains(&(site.instance, site.inst))
+        self.modelled.contains(&site.place())
     }
 
     pub(super) fn check_kernels(&mut self, analysis: &Analysis<'_>, sites: &[Site<'_>]) -> Result<(), Refusal> {
         let instances = &analysis.flow.instances;
         for (call, kernel) in sites.iter().filter_map(|&site| Some((site, instances.kernel(site)?))) {
-            let (place, callees) = ((call.instance, call.inst), under(instances, call));
+            let (place, callees) = (call.place(), instances.under(call));
             let inner: Vec<Site<'_>> = callees.into_iter().flat_map(|callee| instances.sites_of(callee)).collect();
             let is_external = inner.iter().map(|&site| pointers_used(analysis, site)).any(|[read, written]| {
                 read.is_some_and(|it| self.is_logged(analysis, it))

@@ -13,7 +13,7 @@ mod variants;
 
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
-use crate::analysis::instances::{Instance, Instances, Site};
+use crate::analysis::instances::{Instance, Site};
 use crate::analysis::memory::{Kind, Tick};
 use crate::analysis::regions::{Obstacle, check_plain, made_at};
 use crate::diagnostic::{Diagnostic, Severity};
@@ -60,7 +60,7 @@ impl Checkpoints {
             .sites()
             .filter(|site| site.function.checkpoints.contains(&site.inst))
             .filter(|&call| {
-                under(instances, call).into_iter().flat_map(|instance| instances.sites_of(instance)).any(has_derivative)
+                instances.under(call).into_iter().flat_map(|instance| instances.sites_of(instance)).any(has_derivative)
             })
             .collect();
         let Some(first) = calls.first().filter(|_| !mode.is_forward()) else { return Checkpoints::default() };
@@ -70,7 +70,7 @@ impl Checkpoints {
             Checkpoints::default()
         };
         if !is_final || mode.direction != Direction::Reverse {
-            return ignore(Severity::Remark, ("it is batched or nested", (first.instance, first.inst)), "");
+            return ignore(Severity::Remark, ("it is batched or nested", first.place()), "");
         }
         Checkpoints::of(analysis, reporter.source, &calls).unwrap_or_else(|refusal| {
             ignore(Severity::Warning, refusal, "the derivative is still right; keep the state in local arrays and plain structs of the loss, and see `cargo ad explain`")
@@ -87,7 +87,7 @@ impl Checkpoints {
             return Err("it allocates or frees memory that a checkpoint keeps track of");
         }
         let [read, written] = tracking::pointers_used(analysis, site);
-        let has_effect = self.effects.contains(&(site.instance, site.inst))
+        let has_effect = self.effects.contains(&site.place())
             || read.is_some_and(|pointer| self.is_logged(analysis, pointer))
             || written.is_some_and(|pointer| self.is_external(analysis, pointer));
         if is_replayed && has_effect { Err("a checkpoint must log what it gets from outside the loss") } else { Ok(()) }
@@ -95,7 +95,7 @@ impl Checkpoints {
 
     fn of(analysis: &Analysis<'_>, source: &dyn Source, calls: &[Site<'_>]) -> Result<Self, Refusal> {
         let instances = &analysis.flow.instances;
-        let replayed: FxHashSet<Instance> = calls.iter().flat_map(|&call| under(instances, call)).collect();
+        let replayed: FxHashSet<Instance> = calls.iter().flat_map(|&call| instances.under(call)).collect();
         let sites: Vec<Site<'_>> = instances.sites().filter(|site| replayed.contains(&site.instance)).collect();
         let mut effects = FxHashSet::default();
         // An anchor only fixes the order of the reverse sweep, which a checkpoint keeps.
@@ -103,7 +103,7 @@ impl Checkpoints {
             site.function.checkpoints.contains(&site.inst) || site.data.op == Op::Marker(Marker::Anchor)
         };
         for &site in sites.iter().filter(|site| !is_harmless(site)) {
-            let place = (site.instance, site.inst);
+            let place = site.place();
             check_plain(analysis, site).map_err(|obstacle| (obstacle, place))?;
             match site.data.op {
                 Op::Foreign(Effect::Allocate { on_stack: true, .. }) => {
@@ -118,7 +118,7 @@ impl Checkpoints {
             }
         }
         let mut plan = Checkpoints {
-            calls: calls.iter().map(|call| (call.instance, call.inst)).collect(),
+            calls: calls.iter().map(|call| call.place()).collect(),
             start: calls.iter().map(|call| call.tick).min().unwrap_or(0),
             rewritten: replayed.clone(),
             replayed,
@@ -135,20 +135,4 @@ impl Checkpoints {
         plan.rewritten.extend(more.map(|site| site.instance).collect::<Vec<_>>());
         Ok(plan)
     }
-}
-
-/// The instances that a call may run.
-fn under(instances: &Instances<'_>, call: Site<'_>) -> FxHashSet<Instance> {
-    below(instances, instances.all[call.instance].callees.get(&call.inst).copied())
-}
-
-/// `first`, and all that it may call.
-pub fn below(instances: &Instances<'_>, first: Option<Instance>) -> FxHashSet<Instance> {
-    let (mut pending, mut found) = (Vec::from_iter(first), FxHashSet::default());
-    while let Some(instance) = pending.pop() {
-        if found.insert(instance) {
-            pending.extend(instances.all[instance].callees.values());
-        }
-    }
-    found
 }

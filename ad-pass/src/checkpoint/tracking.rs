@@ -1,6 +1,6 @@
 //! Divides the memory that checkpoints use into tracked and external.
 
-use super::{Checkpoints, Refusal, below};
+use super::{Checkpoints, Refusal};
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Node, Site};
@@ -84,10 +84,9 @@ impl Checkpoints {
         }
         let escapes = |object: Object| self.external.contains(&object) && analysis.activity.is_shadowed(object);
         match sites.iter().find(|&&site| made_at(analysis, site).is_some_and(escapes)) {
-            Some(site) => Err((
-                "active memory that is made under one is also seen from outside the loss",
-                (site.instance, site.inst),
-            )),
+            Some(site) => {
+                Err(("active memory that is made under one is also seen from outside the loss", site.place()))
+            }
             None => Ok(()),
         }
     }
@@ -116,11 +115,11 @@ impl Checkpoints {
 
         for site in instances.sites() {
             let Some(object) = made_at(analysis, site).filter(|object| used.contains(object)) else { continue };
-            let place = (site.instance, site.inst);
+            let place = site.place();
             match site.data.op {
                 // The frames of a replay are its own, unless a checkpoint begins in them.
                 Op::Stack { .. } => {
-                    let callees = below(instances, Some(site.instance));
+                    let callees = instances.below(Some(site.instance));
                     if !calls.iter().any(|call| callees.contains(&call.instance)) {
                         continue;
                     }

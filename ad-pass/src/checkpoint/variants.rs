@@ -275,8 +275,7 @@ impl<'p> Rewriter<'_, 'p> {
     }
 
     fn call(&mut self, site: Site<'p>) {
-        let (inst, is_checkpoint) =
-            (site.inst, self.run.is_taped && self.plan.calls.contains(&(site.instance, site.inst)));
+        let (inst, is_checkpoint) = (site.inst, self.run.is_taped && self.plan.calls.contains(&site.place()));
         let Op::CallGenerated(callee) = self.code.function.insts[inst].op else { return self.keep(inst) };
         let sweeps =
             self.variants[&(callee, if is_checkpoint { Run { is_taped: false, ..self.run } } else { self.run })];

@@ -46,7 +46,7 @@ pub(crate) fn findings(analysis: &Analysis<'_>, reporter: &Reporter<'_>, may_rac
     let mut found = Vec::from_iter(meeting.map(|site| {
         let cause = "threads meet at a barrier or a shuffle inside a derivative".to_owned();
         let help = "differentiate what one thread computes, and combine the threads' results outside";
-        reporter.at(instances, (site.instance, site.inst), Severity::Error, Problem { cause, help })
+        reporter.at(instances, site.place(), Severity::Error, Problem { cause, help })
     }));
     if may_race && analysis.flow.memory.objects.values().any(|object| object.kind == Kind::Caller) {
         let cause = "a batched or inner derivative adds to its shadows without atomics".to_owned();

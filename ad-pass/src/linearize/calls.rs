@@ -13,7 +13,7 @@ impl Linearizer<'_, '_, '_> {
         if instances.kernel(site).is_some_and(|kernel| self.call_kernel(site, kernel)) {
             return;
         }
-        let callee = instances.all[site.instance].callees.get(&site.inst).copied();
+        let callee = instances.callee(site);
         let Some((callee, sweeps)) = callee.and_then(|callee| Some((callee, self.shared.sweeps[callee]?))) else {
             return self.keep(site.inst);
         };

@@ -150,7 +150,7 @@ impl Linearizer<'_, '_, '_> {
         if self.shared.mirrors_integer(site) {
             return self.store_shadow_bytes(site, site.data.args[1], false);
         }
-        if self.analysis.untyped.overwriting.contains(&(site.instance, site.inst)) && !touch.pointers {
+        if self.analysis.untyped.overwriting.contains(&site.place()) && !touch.pointers {
             self.clear_untyped(site, write);
         }
         if !touch.floats && !touch.pointers {

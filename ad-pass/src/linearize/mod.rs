@@ -151,7 +151,7 @@ impl Shared<'_, '_> {
                     self.formats_varying(site)
                         || !self.captured_reads(site).is_empty()
                         || self.mirrors_integer(site)
-                        || analysis.untyped.overwriting.contains(&(site.instance, site.inst))
+                        || analysis.untyped.overwriting.contains(&site.place())
                 }
             };
             is_ours
@@ -324,16 +324,16 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
     fn refuse(&mut self, site: Site<'_>, problem: Problem) {
         let instances = &self.analysis.flow.instances;
         if instances.call_chain(site.instance, site.inst).all(|(cfg, data)| cfg.always_runs(data.block)) {
-            let error = self.shared.reporter.at(instances, (site.instance, site.inst), Severity::Error, problem);
+            let error = self.shared.reporter.at(instances, site.place(), Severity::Error, problem);
             return self.shared.diagnostics.push(error);
         }
         // Enzyme refuses these outright, so its users expect to hear of them before they run the program.
-        let is_untyped = self.analysis.untyped.refused.contains(&(site.instance, site.inst));
+        let is_untyped = self.analysis.untyped.refused.contains(&site.place());
         if self.shared.reporter.speaks_c
             && (is_untyped || site.data.op == Op::Foreign(Effect::Unknown(Barrier::NoBody)))
         {
             let problem = Problem { cause: format!("the program stops if it gets here: {}", problem.cause), ..problem };
-            let warning = self.shared.reporter.at(instances, (site.instance, site.inst), Severity::Warning, problem);
+            let warning = self.shared.reporter.at(instances, site.place(), Severity::Warning, problem);
             self.shared.diagnostics.push(warning);
         }
         let text = self.message(site.inst, problem);

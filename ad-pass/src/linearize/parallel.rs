@@ -3,7 +3,6 @@
 use super::{Linearizer, Sweeps};
 use crate::analysis::Form;
 use crate::analysis::instances::Instance;
-use crate::checkpoint::below;
 use crate::diagnostic::Severity;
 use crate::ir::parallel::*;
 use crate::ir::*;
@@ -68,7 +67,7 @@ impl Linearizer<'_, '_, '_> {
     /// With a seed of one, the slopes that such an adjoint makes up for have vanished in `f32`.
     fn error_for_huge_adjoint(&mut self, body: Instance) -> Option<Value> {
         let (analysis, instances) = (self.analysis, &self.analysis.flow.instances);
-        let mut sites = below(instances, Some(body)).into_iter().flat_map(|instance| instances.sites_of(instance));
+        let mut sites = instances.below(Some(body)).into_iter().flat_map(|instance| instances.sites_of(instance));
         sites.find(|site| site.results().any(|it| matches!(analysis.form(it), Form::Tangents(Type::F32, _))))?;
         let problem = Problem {
             cause: "the slope of the loss in this parallel sum is over 1e33, so the slopes of its terms are too small for `f32`".to_owned(),

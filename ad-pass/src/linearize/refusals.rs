@@ -98,7 +98,7 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
         Op::Foreign(Effect::Ruled(_)) if flow.applies_rule(site) => {
             rule_without_direct_shadows(analysis, site, &what())
         }
-        _ => analysis.untyped.refused.contains(&(site.instance, site.inst)).then(untyped_bytes),
+        _ => analysis.untyped.refused.contains(&site.place()).then(untyped_bytes),
     }
 }
 

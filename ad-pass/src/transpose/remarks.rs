@@ -79,10 +79,10 @@ pub fn describe(
             .for_each(|inst| add((plan.instance, inst), plan.words(replayed.contains(&plan.instance))));
     }
     for site in instances.sites().filter(|site| matches!(site.data.op, Op::Foreign(Effect::Allocate { size, .. }) if site.function.as_bits(site.data.args[usize::from(size)]).is_none())) {
-        let object = instances.all[site.instance].objects.get(&site.inst).copied();
+        let object = instances.object(site);
         let is_in_loop = instances.call_chain(site.instance, site.inst).any(|(cfg, data)| cfg.depth(data.block) > 0);
         if !is_in_loop && object.is_some_and(|object| !analysis.float_places(object).is_empty()) {
-            add((site.instance, site.inst), Problem { cause: "array: its adjoints are kept until the reverse sweep ends".to_owned(), help: BLOCKS });
+            add(site.place(), Problem { cause: "array: its adjoints are kept until the reverse sweep ends".to_owned(), help: BLOCKS });
         }
     }
     remarks
