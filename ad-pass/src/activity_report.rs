@@ -19,8 +19,7 @@ enum Role {
 }
 
 fn role(analysis: &Analysis<'_>, site: Site<'_>) -> Role {
-    let writes_floats =
-        analysis.flow.write_at(site).is_some_and(|write| analysis.touch(site, write.to, write.size).floats);
+    let writes_floats = analysis.float_write(site).is_some();
     let takes_result =
         matches!(site.data.op, Op::Marker(marker) if marker.takes_result() && analysis.activity.is_active(site.arg(0)));
     if writes_floats || takes_result || site.results().any(|result| analysis.activity.is_active(result)) {

@@ -23,8 +23,7 @@ pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>, nests: bool) -> Vec<
         found.push(reporter.with_frames(Vec::new(), Severity::Warning, Problem { cause, help }));
     }
     let shared = flow.memory.objects.keys().filter(|&object| flow.memory.objects[object].is_lasting);
-    if let Some(demotion) = shared.filter_map(|it| analysis.classes.demotion(analysis.activity.object_node(it))).next()
-    {
+    if let Some(demotion) = shared.filter_map(|it| analysis.demotion_of(it)).next() {
         let cause = format!("the types in a duplicated argument cannot be decided: {}", demotion.reason);
         let help = "read and write each of its fields with one type, copy it to a local first, \
                     or mark the argument `enzyme_const`";
@@ -54,8 +53,7 @@ pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>, nests: bool) -> Vec<
 fn slow_access(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Demotion> {
     let flow = &analysis.flow;
     let read = flow.read_at(site).filter(|_| analysis.activity.is_active(site.result())).map(|_| site.arg(0));
-    let written =
-        || flow.write_at(site).filter(|write| analysis.touch(site, write.to, write.size).floats).map(|write| write.to);
+    let written = || analysis.float_write(site).map(|write| write.to);
     analysis.demotion_behind(read.or_else(written)?)
 }
 

@@ -20,7 +20,7 @@ pub const AS_TWIN: &str = "zymase.as-twin";
 pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origins<'ctx>, is_inner: bool) -> bool {
     let (flow, instances) = (&analysis.flow, &analysis.flow.instances);
     // An iterator needs its twin only for threads, which it would not get in these cases.
-    let is_serial = is_inner || instances.program.functions.values().any(|it| !it.checkpoints.is_empty());
+    let is_serial = is_inner || instances.program.has_checkpoints();
     let is_reached = |site: &Site<'_>| match site.data.op {
         Op::Foreign(Effect::Unknown(Barrier::Thread { .. })) => flow.leaks(*site),
         Op::Call(callee) if !is_serial && instances.program.functions[callee].name.contains("bridge_") => {

@@ -64,7 +64,7 @@ struct RoundMemory {
 
 impl RoundMemory {
     fn sharing(&self, analysis: &Analysis<'_>, pointer: Node) -> Sharing {
-        let objects = || shadowed(analysis, pointer);
+        let objects = || analysis.shadowed(pointer);
         if objects().all(|object| self.private.contains(&object)) {
             return Sharing::Nobody;
         }
@@ -73,10 +73,6 @@ impl RoundMemory {
             doubts: doubt(&self.output, Sharing::MAY_BE_OUTPUT) | doubt(&self.made, Sharing::MAY_BE_MADE),
         }
     }
-}
-
-fn shadowed<'a>(analysis: &'a Analysis<'_>, pointer: Node) -> impl Iterator<Item = Object> + 'a {
-    analysis.flow.facts[pointer].objects().filter(|&object| analysis.activity.is_shadowed(object))
 }
 
 impl Loops {
@@ -246,12 +242,12 @@ impl<'a, 'p> Region<'a, 'p> {
                 all.written.extend((kind == Use::Write).then_some(object));
             }
             if let Some(write) = flow.write_at(site).filter(|it| analysis.touch(site, it.to, it.size).pointers) {
-                all.written.extend(shadowed(analysis, write.to).filter(|&object| !flow.memory.is_frozen(object)));
+                all.written.extend(analysis.shadowed(write.to).filter(|&object| !flow.memory.is_frozen(object)));
             }
             let moved = || site.data.results.first().or(site.data.args.get(1)).map(|&value| site.function.ty(value));
             match site.data.op {
                 op if op.frees() => {
-                    all.freed.extend(shadowed(analysis, site.arg(0)));
+                    all.freed.extend(analysis.shadowed(site.arg(0)));
                     if analysis.touch(site, site.arg(0), ANY_SIZE).keyed {
                         return Err(SLOW);
                     }
@@ -259,7 +255,7 @@ impl<'a, 'p> Region<'a, 'p> {
                 // A volatile float is no lock.
                 Op::Load(access) | Op::Store(access) if !access.ordered || moved().is_some_and(Type::is_float) => {}
                 Op::Load(_) | Op::Store(_) | Op::Foreign(Effect::Exchange) => {
-                    all.locked.extend(shadowed(analysis, site.arg(0)));
+                    all.locked.extend(analysis.shadowed(site.arg(0)));
                     all.may_lock = true;
                 }
                 Op::Foreign(Effect::Wait | Effect::Inert { .. } | Effect::Unknown(_)) => {
@@ -285,7 +281,7 @@ impl<'a, 'p> Region<'a, 'p> {
         let (analysis, instances) = (self.analysis, &self.analysis.flow.instances);
         let (caller, call) = instances.all[self.instance].caller.expect("a loop is not the root");
         let site = instances.site(caller, call);
-        let output: Objects = shadowed(analysis, site.arg(OUTPUT)).collect();
+        let output: Objects = analysis.shadowed(site.arg(OUTPUT)).collect();
         let has_pointers = |&object: &Object| {
             analysis.flow.memory.objects[object].cells.iter().any(|cell| analysis.activity.has_shadow(&cell.holds))
         };

@@ -34,7 +34,7 @@ struct Pattern {
 /// Returns whether it changed the module, which must then be lifted again.
 pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origins<'ctx>) -> bool {
     let memory = &analysis.flow.memory;
-    let is_demoted = |object| analysis.classes.demotion(analysis.activity.object_node(object)).is_some();
+    let is_demoted = |object| analysis.demotion_of(object).is_some();
     if !memory.objects.keys().any(|object| memory.objects[object].is_lasting && is_demoted(object)) {
         return false;
     }

@@ -13,7 +13,7 @@ use inkwell::module::Module;
 pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origins<'ctx>) -> bool {
     let instances = &analysis.flow.instances;
     // The copies would be no plainer, or would come from an allocator that checkpoints cannot follow.
-    if analysis.flow.memory.is_coarse() || instances.program.functions.values().any(|it| !it.checkpoints.is_empty()) {
+    if analysis.flow.memory.is_coarse() || instances.program.has_checkpoints() {
         return false;
     }
     let mut changed = false;

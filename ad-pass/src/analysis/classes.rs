@@ -28,7 +28,7 @@ pub struct Classes {
     has_floats: Vec<bool>,
 }
 
-struct Builder<'a, 'p> {
+struct Classifier<'a, 'p> {
     flow: &'a Flow<'p>,
     activity: &'a Activity,
     sets: UnionFind<Node>,
@@ -54,7 +54,7 @@ impl Classes {
             .filter(|&it| force && matches!(flow.instances.kernel(it), Some(Kernel::Rule { .. })));
         let ports = rules.flat_map(|site| [apply_rule::INPUTS, apply_rule::OUTPUTS].map(|port| site.arg(port)));
         let ports = ports.flat_map(|port| flow.facts[port].objects()).collect();
-        let mut builder = Builder {
+        let mut classifier = Classifier {
             flow,
             activity,
             sets: UnionFind::new(count),
@@ -66,17 +66,17 @@ impl Classes {
             ports,
         };
         for &(from, to) in moves {
-            if builder.carries(from) && builder.carries(to) {
-                builder.sets.union(from, to);
+            if classifier.carries(from) && classifier.carries(to) {
+                classifier.sets.union(from, to);
             }
         }
-        flow.instances.sites().for_each(|site| builder.visit(site));
-        let representative = builder.sets.into_labeling();
+        flow.instances.sites().for_each(|site| classifier.visit(site));
+        let representative = classifier.sets.into_labeling();
         let mut classes = Classes { demotions: FxHashMap::default(), has_floats: vec![false; count], representative };
-        for (node, demotion) in builder.demoted {
+        for (node, demotion) in classifier.demoted {
             classes.demotions.entry(classes.representative[node]).or_insert(demotion);
         }
-        builder.with_floats.into_iter().for_each(|node| classes.has_floats[classes.representative[node]] = true);
+        classifier.with_floats.into_iter().for_each(|node| classes.has_floats[classes.representative[node]] = true);
         classes
     }
 
@@ -92,11 +92,6 @@ impl Classes {
     pub fn holds_adjoints(&self, node: Node) -> bool {
         self.has_floats[self.representative[node]] && self.demotion(node).is_none()
     }
-}
-
-/// Whether a value's derivative travels as bytes. A float's does only if it may be a pointer in disguise.
-pub fn carries_bytes(flow: &Flow<'_>, activity: &Activity, node: Node) -> bool {
-    activity.is_active(node) && (!flow.instances.node_types[node].is_float() || activity.has_shadow(&flow.facts[node]))
 }
 
 /// The floats that a copy to direct memory overwrites, by where they lie in it.
@@ -133,9 +128,12 @@ pub fn may_overlap(flow: &Flow<'_>, site: Site<'_>, to: Node, from: Node) -> boo
             .any(|a| flow.facts[from].objects().any(|b| a == b || (is_caller(a) && is_caller(b))))
 }
 
-impl Builder<'_, '_> {
+impl Classifier<'_, '_> {
+    /// Whether a value's derivative travels as bytes. A float's does only if it may be a pointer in disguise.
     fn carries(&self, node: Node) -> bool {
-        carries_bytes(self.flow, self.activity, node)
+        let (flow, activity) = (self.flow, self.activity);
+        activity.is_active(node)
+            && (!flow.instances.node_types[node].is_float() || activity.has_shadow(&flow.facts[node]))
     }
 
     fn demote(&mut self, node: Node, site: Site<'_>, reason: &'static str) {

@@ -330,12 +330,7 @@ impl<'p> Flow<'p> {
             }
             Op::Foreign(effect) => self.foreign(site, effect),
             Op::Marker(marker) => self.marker(site, marker),
-            Op::Support(
-                Routine::Allocate
-                | Routine::AllocateTransient
-                | Routine::AllocateLasting
-                | Routine::AllocateLastingWithHeader,
-            ) => self.create_at(site, Kind::Heap),
+            Op::Support(routine) if routine.allocates() => self.create_at(site, Kind::Heap),
             Op::Table { routine: routine @ (Routine::Slot | Routine::Key), table, unit } => {
                 let (kind, at) = match routine {
                     Routine::Slot => (Kind::Heap, Offsets::multiples_of(unit.into())),

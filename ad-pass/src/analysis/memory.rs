@@ -18,6 +18,11 @@ pub const MALLOC_ALIGNMENT: i64 = 16;
 /// An object with more cells than this merges them by kind.
 const MOST_CELLS: usize = 192;
 
+/// The offset of the last byte of an access.
+pub fn last_byte(size: i64) -> i64 {
+    if size == ANY_SIZE { size } else { size - 1 }
+}
+
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Kind {
     /// Memory that existed before the call, or that code we cannot see made. It points to itself.
@@ -172,8 +177,7 @@ impl Memory {
         places.flat_map(move |(object, at)| {
             self.objects[object].cells.iter().filter(move |cell| cell.born <= now).filter_map(move |cell| {
                 self.work.set(self.work.get() + 1 + cell.holds.targets.len());
-                let last = if size == ANY_SIZE { size } else { size - 1 };
-                Some(Overlap { object, cell, from: cell.at.minus(at).within(1 - cell.size, last)? })
+                Some(Overlap { object, cell, from: cell.at.minus(at).within(1 - cell.size, last_byte(size))? })
             })
         })
     }
@@ -198,13 +202,7 @@ impl Memory {
             changed |= self.put(pointer, within, width, &Fact::varying(value.lanes), now);
         }
         if !value.targets.is_empty() {
-            changed |= self.put(
-                pointer,
-                Offsets::ZERO,
-                size,
-                &Fact { lanes: Lanes::NONE, targets: value.targets.clone() },
-                now,
-            );
+            changed |= self.put(pointer, Offsets::ZERO, size, &value.stopped(), now);
         }
         changed
     }
@@ -215,7 +213,7 @@ impl Memory {
             if overlap.lanes(size) == Lanes::MIXED || overlap.from.min().is_none_or(|min| min < 0) {
                 // A cut cell is known only by the bytes that it may cover.
                 let bytes = overlap.from.plus(Offsets::between(0, overlap.cell.size - 1));
-                (bytes.within(0, if size == ANY_SIZE { size } else { size - 1 }).unwrap_or(Offsets::ZERO), 1, holds)
+                (bytes.within(0, last_byte(size)).unwrap_or(Offsets::ZERO), 1, holds)
             } else {
                 (overlap.from, overlap.cell.size, holds)
             }

@@ -22,6 +22,7 @@ mod typing;
 mod untyped;
 
 use crate::ir::{Access, FuncId, Program, Type};
+use accesses::Write;
 use activity::{Activity, Touch};
 use classes::{Classes, Demotion};
 use cranelift_entity::SecondaryMap;
@@ -93,22 +94,33 @@ impl<'p> Analysis<'p> {
         self.activity.touch(&self.flow, site, pointer, size)
     }
 
+    /// What an instruction writes, if that may cover active floats.
+    pub fn float_write(&self, site: Site<'_>) -> Option<Write> {
+        self.flow.write_at(site).filter(|write| self.touch(site, write.to, write.size).floats)
+    }
+
+    /// The objects with a shadow that a pointer may point to.
+    pub fn shadowed(&self, pointer: Node) -> impl Iterator<Item = Object> + '_ {
+        self.flow.facts[pointer].objects().filter(|&object| self.activity.is_shadowed(object))
+    }
+
+    /// Why an object uses handles, if it does.
+    pub fn demotion_of(&self, object: Object) -> Option<Demotion> {
+        self.classes.demotion(self.activity.object_node(object))
+    }
+
     /// Whether the active floats that an access through this pointer touches are tracked by handles.
     pub fn uses_handles(&self, pointer: Node) -> bool {
         self.demotion_behind(pointer).is_some()
     }
 
     pub fn demotion_behind(&self, pointer: Node) -> Option<Demotion> {
-        let mut shadowed = self.flow.facts[pointer].objects().filter(|&object| self.activity.is_shadowed(object));
-        shadowed.find_map(|object| self.classes.demotion(self.activity.object_node(object)))
+        self.shadowed(pointer).find_map(|object| self.demotion_of(object))
     }
 
     /// Pointers of different zones have shadows that never overlap.
     pub fn zone(&self, pointer: Node) -> Option<u8> {
-        let mut zones = self.flow.facts[pointer]
-            .objects()
-            .filter(|&object| self.activity.is_shadowed(object))
-            .map(|object| self.zones[object]);
+        let mut zones = self.shadowed(pointer).map(|object| self.zones[object]);
         zones.next().filter(|&first| zones.all(|other| other == first))
     }
 

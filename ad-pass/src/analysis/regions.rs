@@ -5,7 +5,7 @@
 
 use super::accesses::Content;
 use super::fact::Object;
-use super::instances::{Instance, Site};
+use super::instances::{Instance, Node, Site};
 use super::memory::{Kind, Tick};
 use super::stability::Changes;
 use super::{Analysis, Form, scratch};
@@ -222,8 +222,7 @@ impl<'a, 'p> Regions<'a, 'p> {
 pub fn check_plain(analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstacle> {
     let is_handle = |node| analysis.activity.is_active(node) && analysis.form(node) == Form::Shadow;
     let has_handles = |(object, kind)| {
-        analysis.flow.memory.is_keyed(object)
-            || (kind != Use::ReadPointers && analysis.classes.demotion(analysis.activity.object_node(object)).is_some())
+        analysis.flow.memory.is_keyed(object) || (kind != Use::ReadPointers && analysis.demotion_of(object).is_some())
     };
     match site.data.op {
         _ if site.function.checkpoints.contains(&site.inst) => Err("it holds a checkpoint"),
@@ -247,8 +246,8 @@ pub fn made_at(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Object> {
 /// What an instruction does to shadowed objects.
 pub fn uses_at(analysis: &Analysis<'_>, site: Site<'_>) -> Vec<(Object, Use)> {
     let (flow, mut uses) = (&analysis.flow, Vec::new());
-    let mut note = |is_so: bool, pointer: usize, kind: Use| {
-        let shadowed = flow.facts[pointer].objects().filter(|&object| is_so && analysis.activity.is_shadowed(object));
+    let mut note = |is_so: bool, pointer: Node, kind: Use| {
+        let shadowed = analysis.shadowed(pointer).filter(|_| is_so);
         uses.extend(
             shadowed
                 .filter(|&object| kind != Use::Write || !flow.memory.is_frozen(object))

@@ -6,7 +6,7 @@
 use super::fact::{Fact, Lanes, Object};
 use super::flow::Flow;
 use super::instances::{Instance, Node, Site};
-use super::memory::{ANY_SIZE, Kind};
+use super::memory::{ANY_SIZE, Kind, last_byte};
 use super::offsets::Offsets;
 use crate::ir::layout::{Field, Hint, Holds, SourceType};
 use crate::ir::*;
@@ -49,10 +49,6 @@ impl Copied {
     }
 }
 
-pub fn last_byte(size: i64) -> i64 {
-    if size == ANY_SIZE { size } else { size - 1 }
-}
-
 /// Whether an access may be taken to go beyond the first item of this type, into others like it.
 pub fn spans_items(ty: &SourceType, at: Offsets, size: i64) -> bool {
     ty.repeats && (size == ANY_SIZE || at.stride() != 0 || (size % ty.size == 0 && at.divisor() % ty.size == 0))
@@ -88,7 +84,8 @@ pub fn loaded_bytes(function: &Function, value: Value) -> Option<(Inst, i64)> {
 }
 
 impl Flow<'_> {
-    fn is_traced(&self, object: Object) -> bool {
+    /// Whether it is typed by use, or holds a copy of what is.
+    pub(super) fn is_traced(&self, object: Object) -> bool {
         self.memory.is_typed_by_use(object) || !self.typing.copies[object].is_empty()
     }
 

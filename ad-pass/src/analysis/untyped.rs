@@ -7,9 +7,9 @@ use super::accesses::Content;
 use super::fact::Object;
 use super::flow::Flow;
 use super::instances::{Instance, Node, Site};
-use super::memory::{ANY_SIZE, Kind};
+use super::memory::{ANY_SIZE, Kind, last_byte};
 use super::offsets::Offsets;
-use super::typing::{Copied, last_byte, loaded_bytes, places_of, spans_items};
+use super::typing::{Copied, loaded_bytes, places_of, spans_items};
 use crate::ir::layout::{Hint, Holds, SourceType};
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
@@ -107,8 +107,7 @@ impl Finder<'_, '_> {
         let mut bytes =
             Offsets::multiples_of(step).within(0, last_byte(size)).map(Offsets::samples).unwrap_or_default();
         bytes.retain(|&byte| !own.is_some_and(|ty| knows_byte(ty, byte, ty.repeats)));
-        let is_traced = |object| flow.memory.is_typed_by_use(object) || !flow.typing.copies[object].is_empty();
-        flow.facts[pointer].targets.iter().filter(|it| is_traced(it.object) && counts(it.object)).any(|target| {
+        flow.facts[pointer].targets.iter().filter(|it| flow.is_traced(it.object) && counts(it.object)).any(|target| {
             let is_untyped = |byte| self.is_untyped(target.object, byte, (target.at, size), &mut Vec::new());
             target.at.samples().into_iter().any(|start| bytes.iter().any(|byte| is_untyped(start + byte)))
         })

@@ -53,8 +53,7 @@ impl Checkpoints {
     ) -> Self {
         let instances = &analysis.flow.instances;
         let has_derivative = |site: Site<'_>| {
-            site.results().any(|result| analysis.activity.is_active(result))
-                || analysis.flow.write_at(site).is_some_and(|write| analysis.touch(site, write.to, write.size).floats)
+            site.results().any(|result| analysis.activity.is_active(result)) || analysis.float_write(site).is_some()
         };
         let calls: Vec<Site<'_>> = instances
             .sites()

@@ -148,7 +148,7 @@ impl Checkpoints {
 /// A replay needs the shadow pointers as they were, beside adjoints as they are.
 fn shadow_pointers(analysis: &Analysis<'_>, object: Object) -> Option<(u64, i64)> {
     let (cells, activity) = (&analysis.flow.memory.objects[object].cells, &analysis.activity);
-    if analysis.classes.demotion(activity.object_node(object)).is_some() {
+    if analysis.demotion_of(object).is_some() {
         return None;
     }
     let words = |at: Offsets, size: i64, period: i64| {

@@ -24,8 +24,7 @@ pub const PREFIX: &str = "__zymase_device_";
 
 /// Any thread may add to a shadow that the caller has supplied.
 pub(crate) fn sharing(analysis: &Analysis<'_>, pointer: Node, is_kernel: bool) -> Sharing {
-    let objects = analysis.flow.facts[pointer].objects().filter(|&object| analysis.activity.is_shadowed(object));
-    let kinds: Vec<Kind> = objects.map(|object| analysis.flow.memory.kind(object)).collect();
+    let kinds: Vec<Kind> = analysis.shadowed(pointer).map(|object| analysis.flow.memory.kind(object)).collect();
     let is_bound = |kind: &Kind| matches!(kind, Kind::Bound(_));
     match () {
         _ if !kinds.iter().any(|kind| is_bound(kind) || *kind == Kind::Caller) => Sharing::Nobody,

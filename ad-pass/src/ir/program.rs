@@ -17,6 +17,10 @@ pub struct Program {
 }
 
 impl Program {
+    pub fn has_checkpoints(&self) -> bool {
+        self.functions.values().any(|function| !function.checkpoints.is_empty())
+    }
+
     /// How many levels of derivative the program holds already, which is also the number of the first free tape.
     pub fn nesting(&self) -> u32 {
         let ops = self.functions.values().flat_map(|function| function.insts.values().map(|data| data.op));

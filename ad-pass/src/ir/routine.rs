@@ -82,3 +82,11 @@ routines! {
     SameSpan "zymase_same_span",
     MoveToShared "zymase_move_to_shared",
 }
+
+impl Routine {
+    /// Whether it returns a new block, given a size and an alignment.
+    pub fn allocates(self) -> bool {
+        use Routine::*;
+        matches!(self, Allocate | AllocateTransient | AllocateLasting | AllocateLastingWithHeader)
+    }
+}

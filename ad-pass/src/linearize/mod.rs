@@ -264,14 +264,8 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         self.keep_lent_memory(site);
         self.keep(site.inst);
         match site.data.op {
-            Op::Stack { .. }
-            | Op::Support(
-                Routine::Allocate
-                | Routine::AllocateTransient
-                | Routine::AllocateLasting
-                | Routine::AllocateLastingWithHeader,
-            )
-            | Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. }) => self.allocate(site),
+            Op::Support(routine) if routine.allocates() => self.allocate(site),
+            Op::Stack { .. } | Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. }) => self.allocate(site),
             Op::Marker(marker) => self.marker(site, marker),
             Op::Support(Routine::FailUnlessZero) => self.forbid(site),
             _ => self.compute(site),

@@ -132,7 +132,7 @@ pub fn rule_writes_constant(what: &str) -> Problem {
 fn rule_without_direct_shadows(analysis: &Analysis<'_>, site: Site<'_>, what: &str) -> Option<Problem> {
     let reached = analysis.flow.reach_of_args(site, site.tick).into_iter();
     let shadowed = reached.filter(|&object| analysis.activity.is_shadowed(object));
-    let demotion = shadowed.filter_map(|it| analysis.classes.demotion(analysis.activity.object_node(it))).next()?;
+    let demotion = shadowed.filter_map(|it| analysis.demotion_of(it)).next()?;
     Some(Problem {
         cause: format!("the rule of {what} cannot be given a shadow, because {}", demotion.reason),
         help: "copy the floats one by one to a local array, and pass that",
