@@ -18,6 +18,7 @@ pub mod regions;
 mod scratch;
 pub mod stability;
 mod summaries;
+mod transfer;
 mod typing;
 mod untyped;
 
