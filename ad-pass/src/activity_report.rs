@@ -5,7 +5,7 @@ use crate::analysis::{Analysis, Form};
 use crate::diagnostic::Frame;
 use crate::ir::Op;
 use crate::lift::Origins;
-use crate::rules::known::readable;
+use crate::names::readable;
 use std::collections::BTreeMap;
 
 /// In order of strength: an instruction is the strongest of what its parts and its calling contexts are.

@@ -19,6 +19,7 @@ mod linearize;
 pub mod llvm;
 mod lower;
 mod mode;
+mod names;
 mod parallel;
 mod pipeline;
 mod prepare;
@@ -95,9 +96,4 @@ pub fn differentiate(module: &Module<'_>, options: &Options) -> Outcome {
     pipeline::run(module, options)
         .and_then(|outcome| program::unwinding::remove_needless_clean_ups(module).map(|()| outcome))
         .unwrap_or_else(|error| Diagnostic::error(error.to_string(), "", options.requested_at.clone()).into())
-}
-
-/// Whether the pass knows this function by name, so that its body is of no use to it.
-pub fn is_known_by_name(symbol: &str) -> bool {
-    rules::known::rule_for(symbol).is_some()
 }

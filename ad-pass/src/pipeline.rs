@@ -2,24 +2,28 @@
 
 use crate::analysis::Analysis;
 use crate::checkpoint::Checkpoints;
-use crate::device::{Kernel, storage::Storage};
+use crate::device::storage::Storage;
+use crate::device::{self, Kernel};
 use crate::forward::forward_all;
-use crate::ir::{Counters, Generated, Marker, Op, verify::verify};
+use crate::ir::verify::verify;
+use crate::ir::{Counters, Generated, Marker, Op};
 use crate::lift::lift;
 use crate::linearize::linearize;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
-use crate::lower::{Lowerer, link_support, merge::merge_alike, tape::TAPES};
+use crate::lower::merge::merge_alike;
+use crate::lower::tape::TAPES;
+use crate::lower::{Lowerer, link_support};
 use crate::mode::{Direction, Mode};
+use crate::names::readable;
 use crate::parallel::Loops;
 use crate::prepare::Preparer;
 use crate::program::declarations::inactive_copies;
 use crate::program::pointees::{CANDIDATE, PointerCall};
 use crate::report::Reporter;
-use crate::rules::known::readable;
 use crate::transpose::{self, transpose_all};
 use crate::{
-    Options, Outcome, REQUEST_PREFIX, Target, activity_report, batch, device, enzyme, fast_math, findings, forks,
-    retype, staging,
+    Options, Outcome, REQUEST_PREFIX, Target, activity_report, batch, enzyme, fast_math, findings, forks, retype,
+    staging,
 };
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;

@@ -4,11 +4,11 @@ use super::{PREFIX, host_pointers, library, panics, portability};
 use crate::diagnostic::{Diagnostic, Frame, Severity};
 use crate::lift::Origins;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
+use crate::names::readable;
 use crate::pipeline::runtime_folder;
 use crate::prepare::{Preparer, answer_with};
 use crate::program::{entries, markers, request_calls};
 use crate::report::{Problem, Reporter};
-use crate::rules::known::readable;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 

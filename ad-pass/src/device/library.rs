@@ -3,8 +3,9 @@
 use super::PREFIX;
 use crate::ir::{Effect, Math, Spelling};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Shape, Ty, Value, parse};
+use crate::names::readable;
 use crate::prepare::shields::math_of_intrinsic;
-use crate::rules::known::{Rule, readable, rule_for};
+use crate::rules::known::{Rule, rule_for};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use llvm_sys::LLVMOpcode::LLVMFRem;

@@ -7,6 +7,7 @@ mod panics;
 mod portability;
 pub(crate) mod storage;
 
+pub use crate::rules::known::DEVICE_PREFIX as PREFIX;
 pub use kernel::Kernel;
 pub use library::{MATH_PREFIX, link_math};
 pub use portability::converts_wide_integer;
@@ -18,9 +19,6 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::{Op, Source};
 use crate::parallel::Sharing;
 use crate::report::{Problem, Reporter};
-
-/// Names the calls by which a kernel's own code uses the GPU.
-pub const PREFIX: &str = "__zymase_device_";
 
 /// Any thread may add to a shadow that the caller has supplied.
 pub(crate) fn sharing(analysis: &Analysis<'_>, pointer: Node, is_kernel: bool) -> Sharing {

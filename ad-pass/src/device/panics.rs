@@ -3,7 +3,7 @@
 use super::kernel::Locator;
 use super::library::STOP;
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
-use crate::rules::known::readable;
+use crate::names::readable;
 use inkwell::module::Module;
 
 /// By a part of the name of the function that std calls.

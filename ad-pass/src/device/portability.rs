@@ -5,8 +5,9 @@ use super::{PREFIX, library};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Effect, Math, Spelling};
 use crate::llvm::{ModuleExt, Shape, Value};
+use crate::names::readable;
 use crate::prepare::shields::Shield;
-use crate::rules::known::{Rule, readable, rule_for};
+use crate::rules::known::{Rule, rule_for};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 

@@ -3,10 +3,10 @@
 use super::{ANY_ENTRY_POINT, Refusal, is_named, operands, refuse, rules};
 use crate::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
-use crate::program::declarations::{INACTIVE, LIKE, PREFIX, RULE};
+use crate::program::declarations::PREFIX;
 use crate::program::module_tag;
 use crate::rules::c_library::stems;
-use crate::rules::known::{Rule, rule_for};
+use crate::rules::known::{INACTIVE, LIKE, RULE, Rule, rule_for};
 use inkwell::module::Module;
 
 /// One of the contract's functions, and its arguments.

@@ -8,8 +8,7 @@ use crate::llvm::{self, ModuleExt, Shape};
 use crate::lower::symbolic;
 use crate::prepare::forks::twin_for;
 use crate::prepare::shields::{EXACT, Shield, math_of_intrinsic};
-use crate::program::declarations::is_declaring;
-use crate::rules::known::{Rule, rule_for};
+use crate::rules::known::{DECLARATIONS, Rule, rule_for};
 use smallvec::smallvec;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
@@ -30,7 +29,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             Op::Call(self.dispatcher(call))
         } else if !callee.is_function() {
             unknown(Barrier::NoBody)
-        } else if is_declaring(&name) {
+        } else if DECLARATIONS.contains(&name.as_str()) {
             return Values::new();
         } else if name.starts_with("llvm.") {
             return self.lift_intrinsic(call, &name);

@@ -4,7 +4,8 @@ use super::{Lifter, has_readable_body};
 use crate::ir::{Barrier, Effect, Op, RuleData};
 use crate::llvm::Value;
 use crate::mode::Direction;
-use crate::program::declarations::{INACTIVE, RULE, inactive_copies, of_kind};
+use crate::program::declarations::{inactive_copies, of_kind};
+use crate::rules::known::{INACTIVE, RULE};
 
 impl<'ctx> Lifter<'_, 'ctx> {
     pub(super) fn read_declarations(&mut self, root: Value<'ctx>) {

@@ -14,6 +14,7 @@ pub use instructions::{IN_BOUNDS, NO_UNSIGNED_WRAP};
 use crate::diagnostic::Frame;
 use crate::ir::*;
 use crate::llvm::{self, Layout, ModuleExt, Shape, Ty};
+use crate::names::readable;
 use crate::program::pointees::is_pointed_to;
 use crate::rules::known;
 use cranelift_entity::PrimaryMap;
@@ -35,12 +36,12 @@ impl Source for Origins<'_> {
     }
 
     fn first_operand(&self, origin: Origin) -> String {
-        self.0[origin].arguments().first().map(|operand| known::readable(&operand.name())).unwrap_or_default()
+        self.0[origin].arguments().first().map(|operand| readable(&operand.name())).unwrap_or_default()
     }
 
     fn describe(&self, origin: Origin) -> String {
         match self.0[origin].callee() {
-            Some(callee) => format!("`{}`", known::readable(&callee.name())),
+            Some(callee) => format!("`{}`", readable(&callee.name())),
             None => "an operation on an integer vector, or on a float of 16 or 128 bits,".to_owned(),
         }
     }

@@ -2,6 +2,7 @@
 
 use super::{Value, copy_text};
 use crate::diagnostic::Frame;
+use crate::names::demangle_cxx;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
@@ -23,7 +24,7 @@ const LINKAGE_NAME: usize = 3;
 impl Value<'_> {
     /// A symbol's name as frames give it.
     pub fn source_name(self) -> String {
-        readable(&self.name())
+        frame_name(&self.name())
     }
 
     /// Where this instruction is in the source, then the calls that it was inlined through. Never empty.
@@ -102,37 +103,17 @@ impl Location {
 
     fn frame(self) -> Frame {
         let ((function, file), (line, column)) = (self.function_and_file(), self.line_and_column());
-        Frame { function: readable(&function), file, line, column }
+        Frame { function: frame_name(&function), file, line, column }
     }
 }
 
-fn readable(symbol: &str) -> String {
+fn frame_name(symbol: &str) -> String {
     if let Ok(path) = rustc_demangle::try_demangle(symbol) {
         return format!("{path:#}");
     }
     let symbol = symbol.split(".zy.").next().unwrap_or(symbol);
     // A bare name carries its generic arguments, which can run to many lines.
     demangle_cxx(symbol).unwrap_or_else(|| symbol.split('<').next().unwrap_or(symbol).to_owned())
-}
-
-/// Without parameters or template arguments.
-pub fn demangle_cxx(symbol: &str) -> Option<String> {
-    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
-    Some(without_template_arguments(&parsed.demangle_with_options(&options).ok()?))
-}
-
-fn without_template_arguments(name: &str) -> String {
-    let (path, operator) =
-        name.split_at(name.rfind("operator").filter(|&at| !name[at..].contains("::")).unwrap_or(name.len()));
-    let mut depth = 0;
-    let is_outside = |&c: &char| {
-        depth += i32::from(c == '<') - i32::from(c == '>');
-        depth <= 0 && c != '>'
-    };
-    let symbol_end =
-        operator.char_indices().skip("operator<<".len()).find(|it| it.1 == '<').map_or(operator.len(), |it| it.0);
-    path.chars().filter(is_outside).chain(operator[..symbol_end].chars()).collect()
 }
 
 /// # Safety

@@ -11,7 +11,7 @@ mod passes;
 mod types;
 mod value;
 
-pub use debug_info::{PositionHasher, demangle_cxx};
+pub use debug_info::PositionHasher;
 pub use emitter::{BasicBlock, Emitter};
 pub use metadata::DebugType;
 pub use module::{LlvmError, ModuleExt, catch_errors, open_lazily, parse};

@@ -2,7 +2,8 @@
 
 use super::formulas::Real;
 use crate::llvm::{Emitter, Value};
-use crate::program::declarations::{INACTIVE, LIKE, of_kind};
+use crate::program::declarations::of_kind;
+use crate::rules::known::{INACTIVE, LIKE};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMCall, LLVMGetElementPtr, LLVMRet};
 

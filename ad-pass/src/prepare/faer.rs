@@ -1,7 +1,7 @@
 //! faer's SIMD loops read their ends through assembly, so a derivative takes its scalar ones. Products keep theirs.
 
 use crate::llvm::{ModuleExt, Value};
-use crate::rules::known::readable;
+use crate::names::readable;
 use inkwell::module::{Linkage, Module};
 use inkwell::values::BasicValueEnum;
 

@@ -19,10 +19,11 @@ mod x86;
 use crate::ir::parallel::{BODY, COUNT, ENV, OPERANDS, RUNNER};
 use crate::ir::{Marker, Type};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Ty, Value, parse};
+use crate::names::OWN_PREFIX;
 use crate::program::declarations;
 use crate::rules::forks::{LOCK, POLL, RETHROWN, SHARED_BARRIER};
 use crate::rules::known::{
-    APPLY_RULE, KERNEL_PREFIX, MODEL_PREFIX, OWN_PREFIX, PARALLEL, Rule, may_be_namesake, rule_for,
+    APPLY_RULE, INACTIVE, KERNEL_PREFIX, MODEL_PREFIX, PARALLEL, RULE, Rule, may_be_namesake, rule_for,
 };
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{self, *};
@@ -97,8 +98,8 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             }
             function.calls().into_iter().for_each(|call| call.remove_attribute("noinline"));
         }
-        let rules = declarations::of_kind(module, declarations::RULE).concat();
-        let inactive = declarations::of_kind(module, declarations::INACTIVE).concat();
+        let rules = declarations::of_kind(module, RULE).concat();
+        let inactive = declarations::of_kind(module, INACTIVE).concat();
         let scopes = module.functions().into_iter().filter(|it| it.text_attribute(forks::MAY_UNWIND).is_some());
         rules.into_iter().chain(inactive).chain(scopes).for_each(|function| preparer.hide(function));
         roots.iter().for_each(|root| root.set_attribute(None, "noinline", 0));

@@ -6,8 +6,9 @@
 use super::forks::reach;
 use crate::ir::{Barrier, Effect};
 use crate::llvm::{BasicBlock, Emitter, ModuleExt, Value};
-use crate::rules::forks::{POLL, plain_path};
-use crate::rules::known::{Rule, readable, rule_for};
+use crate::names::{plain_path, readable};
+use crate::rules::forks::POLL;
+use crate::rules::known::{Rule, rule_for};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 use petgraph::algo::kosaraju_scc;

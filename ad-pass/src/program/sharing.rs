@@ -2,8 +2,8 @@
 
 use super::pointees::Pointee;
 use super::symbols;
-use crate::is_known_by_name;
 use crate::llvm::{ModuleExt, Value};
+use crate::rules::known::rule_for;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage;
 use rustc_hash::FxHashSet;
@@ -17,7 +17,7 @@ pub fn has_identity(symbol: Value<'_>) -> bool {
 pub fn is_opaque(symbol: Value<'_>) -> bool {
     symbol.has_function_attribute("noreturn")
         || symbol.has_function_attribute("allockind")
-        || (!symbol.is_variable() && is_known_by_name(&symbol.name()))
+        || (!symbol.is_variable() && rule_for(&symbol.name()).is_some())
 }
 
 /// Tells apart the local symbols of different modules. It does not change when the module's code does.

@@ -3,9 +3,9 @@
 use super::pointees::PointerCall;
 use super::{Unit, sharing, symbols};
 use crate::llvm::{LlvmError, ModuleExt, Ty, Value, open_lazily};
+use crate::names::readable;
 use crate::rules::forks::RAYON_RUNNER;
 use crate::rules::known::is_math;
-use crate::rules::known::readable;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use std::collections::BTreeMap;

@@ -1,7 +1,8 @@
 //! The functions by which rayon and std fork and join, by name.
 
-use super::known::{FORK, INERT, Rule, SPAWN, readable};
+use super::known::{FORK, INERT, Rule, SPAWN};
 use crate::ir::Effect;
+use crate::names::{plain_path, without_generics};
 
 /// What a fork does with the code that it is given.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -93,25 +94,6 @@ impl Fork {
     }
 }
 
-/// A symbol's path with no generic arguments, the same in both of rustc's manglings.
-pub fn plain_path(symbol: &str) -> String {
-    without_generics(&readable(symbol))
-}
-
-fn without_generics(path: &str) -> String {
-    let (mut plain, mut depth) = (String::new(), 0);
-    for c in path.trim_start_matches('<').replace("->", "").replace("::<", "<").chars() {
-        match c {
-            '<' => depth += 1,
-            '>' => depth = 0.max(depth - 1),
-            _ if depth == 0 => plain.push(c),
-            _ => {}
-        }
-    }
-    let parts = plain.split("::").map(|part| if part.starts_with("{closure#") { "{{closure}}" } else { part });
-    parts.collect::<Vec<_>>().join("::")
-}
-
 pub fn fork_at(path: &str) -> Option<Fork> {
     Some(match path {
         "rayon_core::registry::in_worker"
@@ -200,20 +182,4 @@ pub(super) fn rule_for_path(path: &str) -> Option<Option<Rule>> {
         None => return is_glue(&path).then_some(None),
     };
     Some(Some(Rule::Effect(effect)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::without_generics;
-
-    #[test]
-    fn both_manglings_give_one_path() {
-        for (legacy, v0) in [
-            ("a::Job<F,R>::new", "<a::Job<fn() -> f64, b::C<u8>>>::new"),
-            ("a::join::{{closure}}", "a::join::<b::main::{closure#1}>::{closure#0}"),
-            ("<a::Job<F> as a::Run>::run", "<a::Job<u8> as a::Run>::run"),
-        ] {
-            assert_eq!(without_generics(legacy), without_generics(v0));
-        }
-    }
 }

@@ -2,7 +2,7 @@
 
 use super::{c_library, forks};
 use crate::ir::{Barrier, Effect, Marker, Math, Type};
-use crate::program::declarations::is_declaring;
+use crate::names::without_copy_suffix;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rule {
@@ -33,14 +33,19 @@ pub enum Library {
     Faer,
 }
 
-/// For a while, it hides the name of a function that only shares it with one of the library.
-pub const OWN_PREFIX: &str = "zymase.own.";
-
 pub const MODEL_PREFIX: &str = "zymase_model_";
 pub const KERNEL_PREFIX: &str = "zymase_kernel_";
 pub const APPLY_RULE: &str = "__zymase_apply_rule";
 pub const PARALLEL: &str = "__zymase_parallel";
 pub const OPAQUE_PREFIX: &str = "__zymase_opaque_";
+
+/// Names the calls by which a kernel's own code uses the GPU.
+pub const DEVICE_PREFIX: &str = "__zymase_device_";
+
+pub const RULE: &str = "__zymase_rule";
+pub const INACTIVE: &str = "__zymase_inactive";
+pub const LIKE: &str = "__zymase_like";
+pub const DECLARATIONS: [&str; 3] = [RULE, INACTIVE, LIKE];
 
 const CBLAS: &[&str] = &[
     "cblas_sgemm",
@@ -195,24 +200,6 @@ pub fn may_be_namesake(symbol: &str) -> bool {
         })
 }
 
-/// The name that a person would know the symbol by.
-pub fn readable(symbol: &str) -> String {
-    let symbol = without_copy_suffix(symbol).trim_start_matches(OWN_PREFIX);
-    match rustc_demangle::try_demangle(symbol) {
-        Ok(path) => format!("{path:#}"),
-        Err(_) => crate::llvm::demangle_cxx(symbol).unwrap_or_else(|| symbol.to_owned()),
-    }
-}
-
-/// Sharing a symbol between modules, or linking two of one name, adds a suffix.
-fn without_copy_suffix(symbol: &str) -> &str {
-    let symbol = symbol.split_once(".zy.").map_or(symbol, |(name, _)| name);
-    match symbol.rsplit_once('.') {
-        Some((name, number)) if number.bytes().all(|byte| byte.is_ascii_digit()) => without_copy_suffix(name),
-        _ => symbol,
-    }
-}
-
 fn rule_for_path(path: &str) -> Option<Rule> {
     if let Some(rule) = forks::rule_for_path(path) {
         return rule;
@@ -267,8 +254,8 @@ fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
         "zymase_kernel_product_f32" => return Some(Rule::Model("zymase_model_product_f32")),
         "zymase_kernel_product_f64" => return Some(Rule::Model("zymase_model_product_f64")),
         _ if symbol.starts_with(OPAQUE_PREFIX) => return Some(Rule::Model("zymase_model_opaque")),
-        _ if symbol.starts_with(crate::device::PREFIX) => return Some(Rule::Effect(Effect::Harmless)),
-        _ if is_declaring(symbol) => return Some(Rule::Declaration),
+        _ if symbol.starts_with(DEVICE_PREFIX) => return Some(Rule::Effect(Effect::Harmless)),
+        _ if DECLARATIONS.contains(&symbol) => return Some(Rule::Declaration),
         _ => {}
     }
     if let Some(name) = CBLAS.iter().find(|&&name| name == symbol) {

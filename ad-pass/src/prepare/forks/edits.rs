@@ -1,8 +1,9 @@
 //! The changes that twins are made with. They touch only a request's own copies of generic code.
 
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Shape, Ty, Value};
+use crate::names::plain_path;
 use crate::prepare::HIDDEN_MEMORY;
-use crate::rules::forks::{RETHROWN, plain_path};
+use crate::rules::forks::RETHROWN;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{LLVMInternalLinkage, LLVMWeakAnyLinkage};
 use llvm_sys::LLVMOpcode::LLVMIntToPtr;

@@ -13,7 +13,8 @@ mod rounds;
 mod scoped;
 
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
-use crate::rules::forks::{Fork, RAYON_RUNNER, fork_at, has_twin, plain_path};
+use crate::names::plain_path;
+use crate::rules::forks::{Fork, RAYON_RUNNER, fork_at, has_twin};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{LLVMExternalLinkage, LLVMInternalLinkage};
 

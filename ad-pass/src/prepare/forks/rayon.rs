@@ -6,8 +6,8 @@ use super::edits::{Panic, begin, call, callee, calls_in, change_catches, dissolv
 use super::iterators::is_bridges_closure;
 use super::{rounds, runner_for};
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
-use crate::rules::forks::{BOOKKEEPING, Fork, fork_at, is_glue, plain_path};
-use crate::rules::known::readable;
+use crate::names::{plain_path, readable};
+use crate::rules::forks::{BOOKKEEPING, Fork, fork_at, is_glue};
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
 use rustc_hash::FxHashSet;

@@ -2,7 +2,8 @@
 
 use super::edits::{Panic, call, callee, calls_in, change_catches, dissolve, divert, skip};
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Ty, Value};
-use crate::rules::forks::{Fork, IDLE_THREAD, is_glue, plain_path};
+use crate::names::plain_path;
+use crate::rules::forks::{Fork, IDLE_THREAD, is_glue};
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
