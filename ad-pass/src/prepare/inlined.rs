@@ -7,7 +7,7 @@ use crate::diagnostic::Frame;
 use crate::ir::Math;
 use crate::llvm::{Emitter, ModuleExt, Shape, Value};
 use crate::lower::scalars;
-use crate::rules::known::float_method;
+use crate::rules::rust_library::float_method;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 
