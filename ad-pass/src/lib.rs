@@ -27,6 +27,7 @@ pub mod program;
 mod report;
 mod retype;
 mod rules;
+mod spelling;
 mod staging;
 mod transpose;
 mod tuning;

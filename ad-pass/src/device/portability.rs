@@ -6,8 +6,8 @@ use crate::diagnostic::Diagnostic;
 use crate::ir::{Effect, Math, Spelling};
 use crate::llvm::{ModuleExt, Shape, Value};
 use crate::names::readable;
-use crate::prepare::shields::Shield;
 use crate::rules::known::{Rule, rule_for};
+use crate::spelling::shields::Shield;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 

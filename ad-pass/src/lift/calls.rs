@@ -5,10 +5,10 @@ use super::has_readable_body;
 use crate::forks::AS_TWIN;
 use crate::ir::*;
 use crate::llvm::{self, ModuleExt, Shape};
-use crate::lower::symbolic;
 use crate::prepare::forks::twin_for;
-use crate::prepare::shields::{EXACT, Shield, math_of_intrinsic};
 use crate::rules::known::{DECLARATIONS, Rule, rule_for};
+use crate::spelling::shields::{EXACT, Shield};
+use crate::spelling::{math_of_intrinsic, symbolic};
 use smallvec::smallvec;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {

@@ -1,16 +1,13 @@
 //! Every instruction but calls and terminators.
 
 use super::blocks::FunctionLifter;
-use super::{leaves, value_operands};
+use super::leaves;
 use crate::ir::*;
 use crate::llvm::{self, Shape};
-use crate::lower::scalars::{COMPARISONS, FLOAT_OPCODES, INT_OPCODES};
+use crate::spelling::scalars::{COMPARISONS, FLOAT_OPCODES, INT_OPCODES};
+use crate::spelling::{IN_BOUNDS, NO_UNSIGNED_WRAP, value_operands};
 use llvm_sys::LLVMOpcode::{self, *};
 use smallvec::smallvec;
-
-/// The bits of a `getelementptr`'s flags.
-pub const IN_BOUNDS: u32 = 1;
-pub const NO_UNSIGNED_WRAP: u32 = 4;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     pub fn lift_instruction(&mut self, instruction: llvm::Value<'ctx>) {

@@ -9,8 +9,6 @@ mod instructions;
 mod kernels;
 mod parallel;
 
-pub use instructions::{IN_BOUNDS, NO_UNSIGNED_WRAP};
-
 use crate::diagnostic::Frame;
 use crate::ir::*;
 use crate::llvm::{self, Layout, ModuleExt, Shape, Ty};
@@ -19,7 +17,6 @@ use crate::program::pointees::is_pointed_to;
 use crate::rules::known;
 use cranelift_entity::PrimaryMap;
 use inkwell::module::Module;
-use llvm_sys::LLVMOpcode;
 use rustc_hash::FxHashMap;
 
 /// The LLVM values that a lifted program refers to. They last until the module is optimised again.
@@ -161,15 +158,4 @@ pub fn leaves<'ctx>(layout: Layout<'ctx>, ty: Ty<'ctx>) -> Vec<(Type, i64)> {
         }
     };
     vec![(scalar, 0)]
-}
-
-/// The operands of a kept instruction that are values of ours, with their positions. An indirect callee comes last.
-pub fn value_operands(instruction: llvm::Value<'_>) -> Vec<(usize, llvm::Value<'_>)> {
-    let mut operands: Vec<_> = instruction.operands().enumerate().collect();
-    if instruction.callee().is_some_and(|callee| callee.is_symbol() || callee.assembly().is_some()) {
-        operands.pop();
-    }
-    let is_pad = instruction.opcode() == Some(LLVMOpcode::LLVMLandingPad);
-    operands.retain(|(_, operand)| !is_pad && !matches!(operand.ty().shape(), Shape::Nothing));
-    operands
 }

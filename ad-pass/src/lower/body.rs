@@ -1,14 +1,13 @@
 //! One function's blocks and instructions.
 
-use super::scalars::llvm_type;
 use super::tape::Tape;
-use super::{Lowerer, Region, as_passed, mark_zone, products, scalars, symbolic};
+use super::{Lowerer, Region, as_passed, mark_zone, products};
 use crate::ir::*;
-use crate::lift::{IN_BOUNDS, NO_UNSIGNED_WRAP, value_operands};
 use crate::llvm::{self, BasicBlock, Shape, Ty};
-use crate::prepare::HIDDEN_MEMORY;
-use crate::prepare::shields::Shield;
 use crate::rules::known::rule_for;
+use crate::spelling::scalars::llvm_type;
+use crate::spelling::shields::Shield;
+use crate::spelling::{HIDDEN_MEMORY, IN_BOUNDS, NO_UNSIGNED_WRAP, scalars, symbolic, value_operands};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 

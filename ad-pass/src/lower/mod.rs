@@ -3,8 +3,6 @@
 mod body;
 pub mod merge;
 mod products;
-pub mod scalars;
-pub mod symbolic;
 pub mod tape;
 
 use crate::device::storage::Storage;
@@ -14,12 +12,13 @@ use crate::lift::Lifted;
 use crate::llvm::{self, Emitter, Layout, LlvmError, ModuleExt, Ty};
 use crate::prepare::HUGE;
 use crate::program::declarations::INACTIVE_PREFIX;
+use crate::spelling::scalars::llvm_type;
+use crate::spelling::{scalars, symbolic};
 use cranelift_entity::SecondaryMap;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use llvm_sys::LLVMOpcode::LLVMAddrSpaceCast;
 use rustc_hash::FxHashSet;
-use scalars::llvm_type;
 
 const SUPPORT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
 

@@ -4,7 +4,8 @@ use super::Region;
 use crate::device::storage::{GRANULE, LocalTape, slot_size};
 use crate::ir::Type;
 use crate::llvm::{Emitter, Value};
-use crate::lower::scalars::llvm_type;
+use crate::spelling::IN_BOUNDS;
+use crate::spelling::scalars::llvm_type;
 use llvm_sys::{LLVMIntPredicate, LLVMOpcode};
 
 /// As in `support/context.rs` and `support/tape.rs`.
@@ -28,7 +29,7 @@ pub fn start_at<'ctx>(e: &Emitter<'ctx>, context: Value<'ctx>, number: u32, base
 }
 
 pub fn offset<'ctx>(e: &Emitter<'ctx>, pointer: Value<'ctx>, bytes: i64) -> Value<'ctx> {
-    e.address(e.int_type(8), pointer, e.int(64, bytes as u64 as u128), crate::lift::IN_BOUNDS)
+    e.address(e.int_type(8), pointer, e.int(64, bytes as u64 as u128), IN_BOUNDS)
 }
 
 impl<'ctx> Tape<'ctx> {

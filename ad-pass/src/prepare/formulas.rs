@@ -1,9 +1,9 @@
 //! Writes formulas, real and complex, in whichever float type they are needed.
 
-use super::shields::{Shield, float_bits};
 use crate::ir::{FloatComparison, Math, Spelling};
 use crate::llvm::{Emitter, Value};
-use crate::lower::scalars;
+use crate::spelling::shields::Shield;
+use crate::spelling::{float_bits, scalars};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 #[derive(Clone, Copy)]

@@ -2,12 +2,12 @@
 //!
 //! Debug information still says which instructions were theirs, so the last one can be given the method's derivative.
 
-use super::shields::{Shield, float_bits, math_of_intrinsic};
 use crate::diagnostic::Frame;
 use crate::ir::Math;
 use crate::llvm::{Emitter, ModuleExt, Shape, Value};
-use crate::lower::scalars;
 use crate::rules::rust_library::float_method;
+use crate::spelling::shields::Shield;
+use crate::spelling::{float_bits, math_of_intrinsic, scalars};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 

@@ -11,7 +11,7 @@ mod libm;
 mod pipelines;
 mod polls;
 mod products;
-pub mod shields;
+mod shields;
 mod substitutes;
 mod vectors;
 mod x86;
@@ -25,15 +25,11 @@ use crate::rules::forks::{LOCK, POLL, RETHROWN, SHARED_BARRIER};
 use crate::rules::known::{
     APPLY_RULE, INACTIVE, KERNEL_PREFIX, MODEL_PREFIX, PARALLEL, RULE, Rule, may_be_namesake, rule_for,
 };
+use crate::spelling::{ARGUMENT_MEMORY, HIDDEN_MEMORY, READS_ARGUMENTS, mark_pure};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{self, *};
 
 const MODELS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/models.bc"));
-
-/// Values of LLVM's `memory` attribute.
-const READS_ARGUMENTS: u64 = 1;
-const ARGUMENT_MEMORY: u64 = 3;
-pub const HIDDEN_MEMORY: u64 = 3 << 2;
 
 /// Several times LLVM's own: the pass is more precise within a function, and calls cost it tape.
 const INLINE_THRESHOLD: i32 = 500;
@@ -147,7 +143,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
                 return answer_with(self.module, function, is_true);
             }
             Rule::Math(_) => {
-                shields::mark_pure(function);
+                mark_pure(function);
                 function.set_attribute(None, "nobuiltin", 0);
             }
             Rule::Marker(Marker::Detach | Marker::Export) => function.set_attribute(None, "memory", ARGUMENT_MEMORY),

@@ -3,72 +3,13 @@
 //! After `x == 1.0` it substitutes the constant for `x`; it merges `max(x, y)` with `max(y, x)`; it turns `powf(0.5)`
 //! into `fabs(sqrt)`; and it loads a float as an integer if only its bits are used.
 
-use crate::ir::{IntOp, Math, Spelling, Type, Wrap};
+use crate::ir::{IntOp, Type};
 use crate::llvm::{Emitter, ModuleExt, Shape, Value};
-use crate::lower::scalars;
+use crate::spelling::shields::{EXACT, Shield};
+use crate::spelling::{float_bits, mark_pure, math_of_intrinsic, scalars};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::*;
-
-pub const EXACT: Wrap = Wrap { exact: true, no_signed: false, no_unsigned: false };
-
-/// The name of a shield says what is behind it.
-#[derive(Clone, Copy)]
-pub enum Shield<'a> {
-    Intrinsic(&'a str),
-    Compare(u8),
-    Bits,
-    /// The distance between two pointers, in items. LLVM would count in bytes, and lose where the items start.
-    Distance,
-    /// One of our own operations.
-    Math(Math),
-}
-
-impl<'a> Shield<'a> {
-    pub fn name(self, float_bits: u32) -> String {
-        match self {
-            Shield::Intrinsic(name) => format!("zymase.intrinsic.{name}"),
-            Shield::Compare(predicate) => format!("zymase.compare.{predicate}.f{float_bits}"),
-            Shield::Bits => format!("zymase.bits.f{float_bits}"),
-            Shield::Distance => "zymase.distance.i64".to_owned(),
-            Shield::Math(math) => format!("zymase.math.{}.f{float_bits}", math.name()),
-        }
-    }
-
-    pub fn named(name: &'a str) -> Option<Self> {
-        let (kind, rest) = name.strip_prefix("zymase.")?.split_once('.')?;
-        let detail = rest.split('.').next()?;
-        match kind {
-            "intrinsic" => Some(Shield::Intrinsic(rest)),
-            "compare" => detail.parse().ok().map(Shield::Compare),
-            "bits" => Some(Shield::Bits),
-            "distance" => Some(Shield::Distance),
-            "math" => Math::named(detail).map(Shield::Math),
-            _ => None,
-        }
-    }
-}
-
-/// The operation of `llvm.sin.f64` and the like, on one float.
-pub fn math_of_intrinsic(name: &str) -> Option<Math> {
-    let mut parts = name.strip_prefix("llvm.")?.split('.');
-    let math = Math::named(parts.next()?).filter(|math| math.spelling() == Spelling::Intrinsic)?;
-    (matches!(parts.next()?, "f32" | "f64" | "f80") && parts.all(|exponent| exponent == "i32")).then_some(math)
-}
-
-pub fn mark_pure(function: Value<'_>) {
-    for attribute in ["memory", "nounwind", "willreturn", "nosync", "nofree", "speculatable"] {
-        function.set_attribute(None, attribute, 0);
-    }
-}
-
-pub fn float_bits(value: Value<'_>) -> u32 {
-    match value.ty().shape() {
-        Shape::Float => 32,
-        Shape::LongDouble => 80,
-        _ => 64,
-    }
-}
 
 fn is_distance(division: Value<'_>) -> bool {
     let bytes = division.operand(0);

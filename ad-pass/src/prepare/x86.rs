@@ -1,9 +1,10 @@
 //! The float intrinsics of SSE and AVX that LLVM has no portable form for, written out lane by lane.
 
-use super::shields::{Shield, float_bits};
 use crate::ir::{FloatComparison, Math};
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Value};
-use crate::lower::scalars::math;
+use crate::spelling::float_bits;
+use crate::spelling::scalars::math;
+use crate::spelling::shields::Shield;
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntSLT;
 use llvm_sys::LLVMOpcode::{LLVMBitCast, LLVMCall, LLVMSIToFP};

@@ -2,8 +2,8 @@
 
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Shape, Ty, Value};
 use crate::names::plain_path;
-use crate::prepare::HIDDEN_MEMORY;
 use crate::rules::forks::RETHROWN;
+use crate::spelling::HIDDEN_MEMORY;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{LLVMInternalLinkage, LLVMWeakAnyLinkage};
 use llvm_sys::LLVMOpcode::LLVMIntToPtr;

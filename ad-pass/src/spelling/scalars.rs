@@ -1,8 +1,8 @@
 //! Operations on scalars as LLVM writes them.
 
+use super::{float_bits, mark_pure};
 use crate::ir::{Cast, Comparison, FastMath, FloatComparison, IntOp, Math, Spelling, Type, Wrap};
 use crate::llvm::{Emitter, Shape, Ty, Value};
-use crate::prepare::shields::{float_bits, mark_pure};
 use llvm_sys::LLVMIntPredicate::{self, *};
 use llvm_sys::LLVMOpcode::{self, *};
 

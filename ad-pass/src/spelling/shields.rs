@@ -1,0 +1,42 @@
+//! The calls that stand for operations while LLVM [must not see them](crate::prepare::shields).
+
+use crate::ir::{Math, Wrap};
+
+pub const EXACT: Wrap = Wrap { exact: true, no_signed: false, no_unsigned: false };
+
+/// The name of a shield says what is behind it.
+#[derive(Clone, Copy)]
+pub enum Shield<'a> {
+    Intrinsic(&'a str),
+    Compare(u8),
+    Bits,
+    /// The distance between two pointers, in items. LLVM would count in bytes, and lose where the items start.
+    Distance,
+    /// One of our own operations.
+    Math(Math),
+}
+
+impl<'a> Shield<'a> {
+    pub fn name(self, float_bits: u32) -> String {
+        match self {
+            Shield::Intrinsic(name) => format!("zymase.intrinsic.{name}"),
+            Shield::Compare(predicate) => format!("zymase.compare.{predicate}.f{float_bits}"),
+            Shield::Bits => format!("zymase.bits.f{float_bits}"),
+            Shield::Distance => "zymase.distance.i64".to_owned(),
+            Shield::Math(math) => format!("zymase.math.{}.f{float_bits}", math.name()),
+        }
+    }
+
+    pub fn named(name: &'a str) -> Option<Self> {
+        let (kind, rest) = name.strip_prefix("zymase.")?.split_once('.')?;
+        let detail = rest.split('.').next()?;
+        match kind {
+            "intrinsic" => Some(Shield::Intrinsic(rest)),
+            "compare" => detail.parse().ok().map(Shield::Compare),
+            "bits" => Some(Shield::Bits),
+            "distance" => Some(Shield::Distance),
+            "math" => Math::named(detail).map(Shield::Math),
+            _ => None,
+        }
+    }
+}
