@@ -15,16 +15,14 @@ use crate::lower::tape::TAPES;
 use crate::lower::{Lowerer, link_support};
 use crate::mode::{Direction, Mode};
 use crate::names::readable;
-use crate::parallel::Loops;
+use crate::parallel::{Loops, twins};
 use crate::prepare::Preparer;
 use crate::program::declarations::inactive_copies;
 use crate::program::pointees::{CANDIDATE, PointerCall};
 use crate::report::Reporter;
+use crate::revise::{atomics, forks, retype, staging};
 use crate::transpose::{self, transpose_all};
-use crate::{
-    Options, Outcome, REQUEST_PREFIX, Target, activity_report, batch, enzyme, fast_math, findings, forks, retype,
-    staging,
-};
+use crate::{Options, Outcome, REQUEST_PREFIX, Target, activity_report, batch, enzyme, fast_math, findings};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -189,7 +187,9 @@ impl<'ctx> Pipeline<'_, 'ctx> {
     fn resolve(&mut self, request: &Request<'ctx>, is_inner: bool) -> Result<(), LlvmError> {
         let lifted = lift(self.module, request.body, &self.stand_ins);
         let analysis = Analysis::new(&lifted.program, lifted.root, self.options.force_fallback);
-        if forks::run(self.module, &analysis, &lifted.origins, is_inner) {
+        if forks::run(self.module, &analysis, &lifted.origins, is_inner)
+            || atomics::run(self.module, &analysis, &lifted.origins)
+        {
             return self.resolve(request, is_inner);
         }
         for call in findings::active_calls_outside(&analysis)
@@ -215,7 +215,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         };
         let mode = Mode::of(&analysis.flow.instances).map_err(LlvmError)?;
         self.outcome.diagnostics.extend(findings::of(&analysis, &reporter, !request.inner.is_empty()));
-        self.outcome.diagnostics.extend(forks::remarks(&analysis, &reporter));
+        self.outcome.diagnostics.extend(twins::remarks(&analysis, &reporter));
 
         if self.options.print_activity {
             self.outcome.activity += &activity_report::write(&analysis, &lifted.origins, &self.options.requested_at);

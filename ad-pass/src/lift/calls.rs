@@ -2,10 +2,9 @@
 
 use super::blocks::FunctionLifter;
 use super::has_readable_body;
-use crate::forks::AS_TWIN;
 use crate::ir::*;
 use crate::llvm::{self, ModuleExt, Shape};
-use crate::prepare::forks::twin_for;
+use crate::prepare::forks::{AS_TWIN, twin_for};
 use crate::rules::known::{DECLARATIONS, Rule, rule_for};
 use crate::spelling::shields::{EXACT, Shield};
 use crate::spelling::{math_of_intrinsic, symbolic};

@@ -2,8 +2,8 @@
 
 use crate::analysis::Analysis;
 use crate::analysis::instances::{Instance, Site};
-use crate::forks::twins_around;
 use crate::ir::*;
+use crate::parallel::twins::twins_around;
 use crate::report::Problem;
 use crate::rules::forks::{Fork, SHARED_BARRIER};
 

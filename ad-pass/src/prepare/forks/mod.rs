@@ -1,7 +1,7 @@
 //! Gives each fork a *twin*: a function of the same type that runs the forked code with no scheduler.
 //!
 //! The fork itself becomes a declaration of the program's own function, so it keeps its threads unless
-//! [`crate::forks`] finds that an active value reaches it.
+//! [`crate::revise::forks`] finds that an active value reaches it.
 
 mod edits;
 mod frames;
@@ -23,6 +23,9 @@ pub use phases::reach;
 
 /// The attribute by which a fork names its twin.
 const TWIN: &str = "zymase.twin";
+
+/// The attribute of a call that is read as a call of the twin. Where nothing in it varies, it still stays as it is.
+pub const AS_TWIN: &str = "zymase.as-twin";
 
 /// The attribute of a call by which a twin runs its own original.
 const LEAF: &str = "zymase.leaf";

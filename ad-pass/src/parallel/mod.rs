@@ -4,6 +4,8 @@
 //! which adds them when the loop has been reversed. That is right unless the same round has written the float, since
 //! the reverse of a write takes the adjoint. So a round must be able to tell the memory that it writes from the rest.
 
+pub mod twins;
+
 use crate::Planning;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instance, Node, Site};
@@ -11,11 +13,11 @@ use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::analysis::regions::{Obstacle, Use, check_plain, made_at, uses_at};
 use crate::analysis::{Analysis, Form};
 use crate::checkpoint::Checkpoints;
-use crate::forks::loop_runs_once;
 use crate::ir::parallel::{OUTPUT, PROMISE};
 use crate::ir::*;
 use crate::mode::{Direction, Mode};
 use rustc_hash::{FxHashMap, FxHashSet};
+use twins::loop_runs_once;
 
 type Objects = FxHashSet<Object>;
 

@@ -32,7 +32,6 @@ struct Pattern {
     typed: BTreeMap<i64, Type>,
 }
 
-/// Returns whether it changed the module, which must then be lifted again.
 pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origins<'ctx>) -> bool {
     let memory = &analysis.flow.memory;
     let is_demoted = |object| analysis.demotion_of(object).is_some();

@@ -9,7 +9,6 @@ use crate::llvm::ModuleExt;
 use crate::rules::known::KERNEL_PREFIX;
 use inkwell::module::Module;
 
-/// Returns whether it changed the module, which must then be lifted again.
 pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origins<'ctx>) -> bool {
     let instances = &analysis.flow.instances;
     // The copies would be no plainer, or would come from an allocator that checkpoints cannot follow.

@@ -1,0 +1,28 @@
+//! Chooses the forks that run as their [twins](crate::prepare::forks): those that an active value would reach.
+
+use crate::analysis::Analysis;
+use crate::analysis::instances::Site;
+use crate::ir::{Barrier, Effect, Op};
+use crate::lift::Origins;
+use crate::llvm::Value;
+use crate::prepare::forks::{AS_TWIN, twin_for};
+use inkwell::module::Module;
+
+pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origins<'ctx>, is_inner: bool) -> bool {
+    let (flow, instances) = (&analysis.flow, &analysis.flow.instances);
+    // An iterator needs its twin only for threads, which it would not get in these cases.
+    let is_serial = is_inner || instances.program.has_checkpoints();
+    let is_reached = |site: &Site<'_>| match site.data.op {
+        Op::Foreign(Effect::Unknown(Barrier::Thread { .. })) => flow.leaks(*site),
+        Op::Call(callee) if !is_serial && instances.program.functions[callee].name.contains("bridge_") => {
+            let is_outermost = instances.callee(*site).is_some_and(|it| instances.all[it].caller == Some(site.place()));
+            is_outermost && flow.is_given_varying(*site, site.tick)
+        }
+        _ => false,
+    };
+    let calls = instances.sites().filter(is_reached).filter_map(|site| Some(origins.0[site.data.origin?]));
+    let is_new = |&call: &Value<'ctx>| call.call_text_attribute(AS_TWIN).is_none() && twin_for(module, call).is_some();
+    let chosen: Vec<_> = calls.filter(is_new).collect();
+    chosen.iter().for_each(|call| call.set_text_attribute(AS_TWIN, "yes"));
+    !chosen.is_empty()
+}
