@@ -5,9 +5,8 @@
 
 use crate::analysis::fact::Object;
 use crate::analysis::instances::Instance;
-use crate::ir::{Block, FuncId, Function, Inst, Op, Slope, Type, Value, Values, entities};
-use crate::linearize::Fork;
-use crate::parallel::Sharing;
+use crate::ir::{Block, FuncId, Function, Generated, Inst, Op, Slope, Type, Value, Values, entities};
+use crate::linearize::ThreadedLoop;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
@@ -128,6 +127,36 @@ impl Linear {
     }
 }
 
+/// Who else may add to a shadow.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Sharing {
+    #[default]
+    Nobody,
+    /// Other rounds, unless the support library finds one of the doubts to hold.
+    Rounds { doubts: i64 },
+}
+
+impl Sharing {
+    /// As in `support/lanes.rs`.
+    pub const MAY_BE_OUTPUT: i64 = 1;
+    pub const MAY_BE_MADE: i64 = 2;
+
+    pub const UNKNOWN: Sharing = Sharing::Rounds { doubts: Sharing::MAY_BE_OUTPUT | Sharing::MAY_BE_MADE };
+}
+
+/// The two functions that stand for an instance.
+#[derive(Clone, Copy)]
+pub struct Sweeps {
+    pub forward: FuncId,
+    pub reverse: FuncId,
+}
+
+impl Sweeps {
+    pub fn reserve(generated: &mut Generated) -> Self {
+        Sweeps { forward: generated.reserve(), reverse: generated.reserve() }
+    }
+}
+
 /// A block of direct shadow memory, as the function that makes it sees it.
 #[derive(Clone, Copy)]
 pub struct ShadowBlock {
@@ -152,7 +181,7 @@ pub struct Linearized {
     /// Of the addresses that the reverse sweep adds to.
     pub sharing: SecondaryMap<Value, Sharing>,
     /// Set for a parallel loop that keeps its threads.
-    pub fork: Option<Fork>,
+    pub threaded: Option<ThreadedLoop>,
     /// Forward functions, and the numbers by which it calls their variants that reverse at once.
     pub at_once: Vec<(FuncId, FuncId)>,
     /// The conditions of choices that compare no active float, and so should be the same at other points.
@@ -178,7 +207,7 @@ impl Linearized {
             saves: SecondaryMap::new(),
             zones: SecondaryMap::new(),
             sharing: SecondaryMap::new(),
-            fork: None,
+            threaded: None,
             at_once: Vec::new(),
             masks: SecondaryMap::new(),
             function,

@@ -10,7 +10,7 @@ use crate::pending::Pending;
 use crate::spans::Recent;
 use core::ptr::null_mut;
 
-/// The reasons to doubt that a shadow is shared, as in `parallel.rs` of the pass.
+/// The reasons to doubt that a shadow is shared, as in `src/linear.rs`.
 const MAY_BE_OUTPUT: usize = 1;
 const MAY_BE_MADE: usize = 2;
 

@@ -7,8 +7,7 @@ use crate::analysis::instances::{Instances, Site};
 use crate::analysis::regions::made_at;
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
-use crate::linear::{Linear, Linearized};
-use crate::linearize::Sweeps;
+use crate::linear::{Linear, Linearized, Sweeps};
 use rustc_hash::FxHashMap;
 
 /// How a function runs.
@@ -45,18 +44,15 @@ impl Checkpoints {
                 .into_iter()
                 .filter(|_| code.instance.is_some_and(|it| self.replayed.contains(&it)))
             {
-                variants.insert(
-                    (sweeps.forward, run),
-                    Sweeps { forward: generated.reserve(), reverse: generated.reserve() },
-                );
+                variants.insert((sweeps.forward, run), Sweeps::reserve(generated));
             }
         }
         for (original, code) in std::mem::take(all) {
             for run in [FIRST, RECORD, RERUN, REPLAY] {
                 let Some(&sweeps) = variants.get(&(original.forward, run)) else { continue };
                 let (mut code, variants) = (code.clone(), &variants);
-                if let Some(fork) = code.fork.filter(|_| run != FIRST) {
-                    fork.aim(&mut code, generated, variants[&(fork.sweeps.forward, run)], run.is_taped);
+                if let Some(threaded) = code.threaded.filter(|_| run != FIRST) {
+                    threaded.aim(&mut code, generated, variants[&(threaded.sweeps.forward, run)], run.is_taped);
                 }
                 let block = code.function.entry;
                 Rewriter {

@@ -17,7 +17,7 @@ use crate::analysis::instances::Node;
 use crate::analysis::memory::Kind;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::{Op, Source};
-use crate::parallel::Sharing;
+use crate::linear::Sharing;
 use crate::report::{Problem, Reporter};
 
 /// Any thread may add to a shadow that the caller has supplied.

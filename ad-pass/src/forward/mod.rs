@@ -4,8 +4,7 @@ mod pattern;
 
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
-use crate::linear::{Linear, Linearized, Tangent, TangentData};
-use crate::linearize::Sweeps;
+use crate::linear::{Linear, Linearized, Sweeps, Tangent, TangentData};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 /// Writes the forward function of each. With a table for `sets`, tangents are sets of inputs instead of numbers.

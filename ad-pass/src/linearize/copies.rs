@@ -10,8 +10,7 @@ use crate::analysis::instances::Site;
 use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::analysis::offsets::Offsets;
 use crate::ir::*;
-use crate::linear::Linear;
-use crate::parallel::Sharing;
+use crate::linear::{Linear, Sharing};
 
 /// A copy of more floats than this is reversed by a loop.
 const MOST_UNROLLED: i64 = 12;

@@ -2,10 +2,10 @@
 //!
 //! A handle's slot is read and written like any direct shadow, so these have derivatives of their own.
 
-use super::{Linearizer, Shared, Sweeps, refusals};
+use super::{Linearizer, Shared, refusals};
 use crate::analysis::instances::Site;
 use crate::ir::*;
-use crate::linear::{Linear, Linearized, Tangent};
+use crate::linear::{Linear, Linearized, Sweeps, Tangent};
 use smallvec::smallvec;
 
 /// In what `Routine::ReadHandle` returns.
@@ -102,7 +102,7 @@ impl Shared<'_, '_> {
         if let Some(&(_, known, _)) = self.binders.iter().find(|binder| binder.0 == float) {
             return known;
         }
-        let sweeps = self.new_sweeps();
+        let sweeps = Sweeps::reserve(self.generated);
         self.binders.push((float, sweeps, binder(float, self.table)));
         sweeps
     }

@@ -27,22 +27,15 @@ use crate::checkpoint::Checkpoints;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
-use crate::linear::{Linear, Linearized, Tangent};
+use crate::linear::{Linear, Linearized, Sweeps, Tangent};
 use crate::mode::Mode;
 use crate::parallel::Loops;
 use crate::report::{Problem, Reporter};
 use carriers::Shadow;
 use cranelift_entity::SecondaryMap;
-pub use parallel::Fork;
+pub use parallel::ThreadedLoop;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-
-/// The two functions that stand for an instance.
-#[derive(Clone, Copy)]
-pub struct Sweeps {
-    pub forward: FuncId,
-    pub reverse: FuncId,
-}
 
 /// What the linearizations of all instances share.
 pub struct Shared<'a, 'p> {
@@ -108,7 +101,7 @@ pub fn linearize(
     };
     let rewritten = shared.instances_to_rewrite(&checkpoints.rewritten);
     for &instance in &rewritten {
-        shared.sweeps[instance] = Some(shared.new_sweeps());
+        shared.sweeps[instance] = Some(Sweeps::reserve(shared.generated));
     }
     let linearize_one = |instance| Some((shared.sweeps[instance]?, Linearizer::new(&mut shared, instance).run()));
     let mut all: Vec<_> = rewritten.into_iter().filter_map(linearize_one).collect();
@@ -117,10 +110,6 @@ pub fn linearize(
 }
 
 impl Shared<'_, '_> {
-    fn new_sweeps(&mut self) -> Sweeps {
-        Sweeps { forward: self.generated.reserve(), reverse: self.generated.reserve() }
-    }
-
     fn instances_to_rewrite(&self, also: &FxHashSet<Instance>) -> Vec<Instance> {
         let instances = &self.analysis.flow.instances;
         let mut rewrite: Vec<bool> =

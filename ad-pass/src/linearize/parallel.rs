@@ -1,13 +1,13 @@
 //! A parallel loop's derivative: calls of `support/loops.rs`, which runs the sweeps of the body on threads.
 
-use super::{Linearizer, Sweeps};
+use super::Linearizer;
 use crate::analysis::Form;
 use crate::analysis::instances::Instance;
 use crate::diagnostic::Severity;
 use crate::ir::parallel::*;
 use crate::ir::*;
-use crate::linear::{Linear, Linearized};
-use crate::parallel::{Plan, Sharing};
+use crate::linear::{Linear, Linearized, Sharing, Sweeps};
+use crate::parallel::Plan;
 use crate::report::Problem;
 use cranelift_entity::SecondaryMap;
 
@@ -20,7 +20,7 @@ struct Body {
 
 /// The parts of a loop's derivative that depend on which variant of its body it runs.
 #[derive(Clone, Copy)]
-pub struct Fork {
+pub struct ThreadedLoop {
     plan: Plan,
     body: Body,
     /// Those that linearization wrote.
@@ -43,7 +43,7 @@ impl Linearizer<'_, '_, '_> {
             Ok(Plan::Taped) => "both sweeps run on threads, and each block keeps its tape".to_owned(),
             Err(obstacle) => format!("runs on one thread, because {obstacle}"),
         });
-        plan.map(|plan| self.fork(plan)).is_ok()
+        plan.map(|plan| self.write_loop(plan)).is_ok()
     }
 
     /// Records who else may add to `address`, which is in the shadow of `pointer`.
@@ -76,7 +76,7 @@ impl Linearizer<'_, '_, '_> {
         Some(self.message(*instances.all[self.instance].callees.keys().next()?, problem))
     }
 
-    fn fork(&mut self, plan: Plan) {
+    fn write_loop(&mut self, plan: Plan) {
         let (analysis, instances) = (self.analysis, &self.analysis.flow.instances);
         let callee = *instances.all[self.instance].callees.values().next().expect("a loop has a body");
         let sweeps = self.shared.sweeps[callee].expect("only its body gives a loop work");
@@ -107,12 +107,12 @@ impl Linearizer<'_, '_, '_> {
             inputs: Vec::new(),
         });
         self.out.results.extend(has_tangent(self.instance).then_some(out));
-        let fork = *self.out.fork.insert(Fork { plan, body, sweeps, tasks, run });
-        fork.aim(&mut self.out, self.shared.generated, sweeps, true);
+        let threaded = *self.out.threaded.insert(ThreadedLoop { plan, body, sweeps, tasks, run });
+        threaded.aim(&mut self.out, self.shared.generated, sweeps, true);
     }
 }
 
-impl Fork {
+impl ThreadedLoop {
     /// Has the loop run these functions as its body. Unless it `is_taped`, it will not be reversed.
     pub fn aim(self, code: &mut Linearized, generated: &mut Generated, body: Sweeps, is_taped: bool) {
         let plan = if is_taped { self.plan } else { Plan::Taped };

@@ -15,28 +15,12 @@ use crate::analysis::{Analysis, Form};
 use crate::checkpoint::Checkpoints;
 use crate::ir::parallel::{OUTPUT, PROMISE};
 use crate::ir::*;
+use crate::linear::Sharing;
 use crate::mode::{Direction, Mode};
 use rustc_hash::{FxHashMap, FxHashSet};
 use twins::loop_runs_once;
 
 type Objects = FxHashSet<Object>;
-
-/// Who else may add to a shadow.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Sharing {
-    #[default]
-    Nobody,
-    /// Other rounds, unless the support library finds one of the doubts to hold.
-    Rounds { doubts: i64 },
-}
-
-impl Sharing {
-    /// As in `support/lanes.rs`.
-    const MAY_BE_OUTPUT: i64 = 1;
-    const MAY_BE_MADE: i64 = 2;
-
-    pub const UNKNOWN: Sharing = Sharing::Rounds { doubts: Sharing::MAY_BE_OUTPUT | Sharing::MAY_BE_MADE };
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Plan {

@@ -1,7 +1,7 @@
 //! Transposes all the functions of a derivative, and the variants of them that their callers ask for.
 
-use super::remarks::{self, LoopPlan};
-use super::{Sweep, transpose};
+use super::remarks::LoopPlan;
+use super::{Sweep, remarks, transpose};
 use crate::Planning;
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
@@ -9,8 +9,7 @@ use crate::analysis::instances::Instance;
 use crate::analysis::regions::Regions;
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
-use crate::linear::{Linear, Linearized, ShadowBlock};
-use crate::linearize::Sweeps;
+use crate::linear::{Linear, Linearized, ShadowBlock, Sweeps};
 use crate::report::Reporter;
 use rustc_hash::{FxHashMap, FxHashSet};
 

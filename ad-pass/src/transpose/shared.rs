@@ -7,7 +7,7 @@ use crate::ir::affine::Walk;
 use crate::ir::cfg::Loop;
 use crate::ir::induction::countdown;
 use crate::ir::*;
-use crate::parallel::Sharing;
+use crate::linear::Sharing;
 
 impl Transposer<'_, '_, '_> {
     /// Where the reverse of a load in `block` adds its adjoint, or `None` if that is done.
