@@ -13,23 +13,10 @@ pub use library::{MATH_PREFIX, link_math};
 pub use portability::converts_wide_integer;
 
 use crate::analysis::Analysis;
-use crate::analysis::instances::Node;
 use crate::analysis::memory::Kind;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::{Op, Source};
-use crate::linear::Sharing;
 use crate::report::{Problem, Reporter};
-
-/// Any thread may add to a shadow that the caller has supplied.
-pub(crate) fn sharing(analysis: &Analysis<'_>, pointer: Node, is_kernel: bool) -> Sharing {
-    let kinds: Vec<Kind> = analysis.shadowed(pointer).map(|object| analysis.flow.memory.kind(object)).collect();
-    let is_bound = |kind: &Kind| matches!(kind, Kind::Bound(_));
-    match () {
-        _ if !kinds.iter().any(|kind| is_bound(kind) || *kind == Kind::Caller) => Sharing::Nobody,
-        _ if is_kernel && kinds.iter().all(is_bound) => Sharing::Rounds { doubts: 0 },
-        _ => Sharing::UNKNOWN,
-    }
-}
 
 /// Each thread's derivative is its own, so values must not pass between threads.
 pub(crate) fn findings(analysis: &Analysis<'_>, reporter: &Reporter<'_>, may_race: bool) -> Vec<Diagnostic> {
