@@ -1,6 +1,5 @@
 //! The differentiator: an LLVM module in, the same module with its derivatives out.
 
-mod activity_report;
 mod analysis;
 mod batch;
 mod checkpoint;
@@ -8,7 +7,6 @@ pub mod device;
 pub mod diagnostic;
 pub mod enzyme;
 mod fast_math;
-mod findings;
 mod forward;
 mod ir;
 mod layouts;

@@ -19,10 +19,11 @@ use crate::parallel::{Loops, twins};
 use crate::prepare::Preparer;
 use crate::program::declarations::inactive_copies;
 use crate::program::pointees::{CANDIDATE, PointerCall};
-use crate::report::Reporter;
+use crate::program::runtime_folder;
+use crate::report::{Reporter, activity, findings};
 use crate::revise::{atomics, forks, retype, staging};
 use crate::transpose::{self, transpose_all};
-use crate::{Options, Outcome, REQUEST_PREFIX, Target, activity_report, batch, enzyme, fast_math, findings};
+use crate::{Options, Outcome, REQUEST_PREFIX, Target, batch, enzyme, fast_math};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -176,13 +177,6 @@ fn take_requests<'ctx>(module: &Module<'ctx>) -> Result<Vec<Request<'ctx>>, Llvm
     Ok(requests)
 }
 
-/// A body that the `zymase` crate wrote lies among that crate's sources.
-pub fn runtime_folder(body: Value<'_>) -> Option<String> {
-    let mut frames = body.instructions().filter_map(|instruction| instruction.frames().pop());
-    let file = frames.find(|frame| frame.line > 0).filter(|_| readable(&body.name()).starts_with("zymase::"))?.file;
-    Some(file[..=file.rfind('/')?].trim_end_matches("gpu/").to_owned())
-}
-
 impl<'ctx> Pipeline<'_, 'ctx> {
     fn resolve(&mut self, request: &Request<'ctx>, is_inner: bool) -> Result<(), LlvmError> {
         let lifted = lift(self.module, request.body, &self.stand_ins);
@@ -192,8 +186,8 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         {
             return self.resolve(request, is_inner);
         }
-        for call in findings::active_calls_outside(&analysis)
-            .map(|origin| PointerCall::of(self.module, lifted.origins.0[origin]))
+        for call in
+            analysis.flow.varying_calls_outside().map(|origin| PointerCall::of(self.module, lifted.origins.0[origin]))
         {
             if !self.options.searched.contains(&call) && !self.outcome.wanted.contains(&call) {
                 self.outcome.wanted.push(call);
@@ -218,7 +212,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         self.outcome.diagnostics.extend(twins::remarks(&analysis, &reporter));
 
         if self.options.print_activity {
-            self.outcome.activity += &activity_report::write(&analysis, &lifted.origins, &self.options.requested_at);
+            self.outcome.activity += &activity::write(&analysis, &lifted.origins, &self.options.requested_at);
         }
 
         let mut generated = Generated::new(self.counters);

@@ -124,7 +124,14 @@ impl Flow<'_> {
         self.facts[pointer].objects().map(|object| self.memory.kind(object))
     }
 
-    pub fn calls_outside_with_varying(&self, dispatch: Site<'_>) -> bool {
+    /// The calls that pass varying values through a function pointer from outside the loss.
+    pub fn varying_calls_outside(&self) -> impl Iterator<Item = Origin> + '_ {
+        let calls =
+            self.instances.sites().filter(|site| site.data.op == Op::Foreign(Effect::Unknown(Barrier::Pointer)));
+        calls.filter(|&site| self.calls_outside_with_varying(site)).filter_map(|site| site.data.origin)
+    }
+
+    fn calls_outside_with_varying(&self, dispatch: Site<'_>) -> bool {
         // A dispatcher's last instruction is its call to unknown code.
         let last = dispatch.function.insts.keys().next_back().expect("it makes a call");
         let unknown = Site { tick: dispatch.tick, ..self.instances.site(dispatch.instance, last) };

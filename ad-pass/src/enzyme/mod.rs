@@ -21,13 +21,11 @@ mod results;
 mod rules;
 mod signature;
 mod split;
-mod wording;
 mod wrappers;
 mod writer;
 
 pub use named::{add_forward, add_reverse};
 pub use signature::Activity;
-pub(crate) use wording::reword;
 
 use crate::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{Emitter, Layout, ModuleExt, Ty, Value};

@@ -1,10 +1,10 @@
 //! From a request, which sits inside the `zymase` crate's generic functions, out to the user's own call.
 
-use std::collections::VecDeque;
-
 use super::sources::Sources;
 use crate::diagnostic::Frame;
 use crate::llvm::{LlvmError, Value};
+use crate::names::readable;
+use std::collections::VecDeque;
 
 /// More calls than the `zymase` crate ever has above one request; ends the climb on recursion.
 const MAX_CALLS: usize = 48;
@@ -32,4 +32,11 @@ pub fn chain_to<'ctx>(
 fn is_ours(frame: &Frame) -> bool {
     let name = frame.function.trim_start_matches('<');
     name.starts_with("zymase::") || name.starts_with("core::ops::function::") || name.contains(" as zymase::")
+}
+
+/// A body that the `zymase` crate wrote lies among that crate's sources.
+pub fn runtime_folder(body: Value<'_>) -> Option<String> {
+    let mut frames = body.instructions().filter_map(|instruction| instruction.frames().pop());
+    let file = frames.find(|frame| frame.line > 0).filter(|_| readable(&body.name()).starts_with("zymase::"))?.file;
+    Some(file[..=file.rfind('/')?].trim_end_matches("gpu/").to_owned())
 }

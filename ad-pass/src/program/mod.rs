@@ -15,6 +15,7 @@ mod sources;
 mod symbols;
 pub(crate) mod unwinding;
 
+pub(crate) use callers::runtime_folder;
 pub use derivatives::{Derivative, Derived, attach, derive_all};
 pub(crate) use requests::calls_in as request_calls;
 pub use requests::{RequestKind, copy_target_attributes, entries, has_requests};

@@ -1,12 +1,12 @@
 //! What the analysis has to tell the user about a request as a whole.
 
+use super::{Problem, Reporter};
 use crate::analysis::Analysis;
 use crate::analysis::classes::Demotion;
 use crate::analysis::instances::Site;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::ir::{Barrier, Effect, Marker, Op, Origin};
+use crate::ir::{Marker, Op};
 use crate::linearize::refusals::refusal;
-use crate::report::{Problem, Reporter};
 use rustc_hash::FxHashSet;
 
 const SPEED_UP: &str =
@@ -55,13 +55,6 @@ fn slow_access(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Demotion> {
     let read = flow.read_at(site).filter(|_| analysis.activity.is_active(site.result())).map(|_| site.arg(0));
     let written = || analysis.float_write(site).map(|write| write.to);
     analysis.demotion_behind(read.or_else(written)?)
-}
-
-/// The calls that pass active values through a function pointer from outside the loss.
-pub fn active_calls_outside<'a>(analysis: &'a Analysis<'_>) -> impl Iterator<Item = Origin> + 'a {
-    let flow = &analysis.flow;
-    let calls = flow.instances.sites().filter(|site| site.data.op == Op::Foreign(Effect::Unknown(Barrier::Pointer)));
-    calls.filter(|&site| flow.calls_outside_with_varying(site)).filter_map(|site| site.data.origin)
 }
 
 /// A loss that stops its gradient means to ignore its argument, and one that is refused may not ignore it at all.

@@ -1,8 +1,11 @@
 //! Puts a problem together with its place in the user's source.
 
+pub mod activity;
+pub mod findings;
+mod wording;
+
 use crate::analysis::instances::{Instance, Instances};
 use crate::diagnostic::{Diagnostic, Frame, Severity};
-use crate::enzyme;
 use crate::ir::{Inst, Source};
 use rustc_hash::FxHashSet;
 
@@ -60,7 +63,7 @@ impl Reporter<'_> {
         if frames.len() > LONGEST_CHAIN {
             frames.drain(LONGEST_CHAIN - 2..frames.len() - 2);
         }
-        let problem = if self.speaks_c { enzyme::reword(problem) } else { problem };
+        let problem = if self.speaks_c { wording::for_c(problem) } else { problem };
         Diagnostic { severity, cause: problem.cause, help: problem.help.to_owned(), chain: frames }
     }
 }

@@ -1,6 +1,6 @@
 //! The pass's messages, for people who have neither closures nor `stop_gradient`.
 
-use crate::report::Problem;
+use super::Problem;
 
 /// A part of the cause, and the way out in C.
 const HELP: &[(&str, &str)] = &[
@@ -14,7 +14,7 @@ const HELP: &[(&str, &str)] = &[
     ("does not depend on its argument", "constants, comparisons and rounding have no slope"),
 ];
 
-pub fn reword(problem: Problem) -> Problem {
+pub fn for_c(problem: Problem) -> Problem {
     let cause = problem.cause.replace("a panic", "an exception").replace("the loss", "the function");
     let cause = cause.replace(" or `dyn` object", " or virtual call");
     let help = match HELP.iter().find(|row| cause.contains(row.0)) {
