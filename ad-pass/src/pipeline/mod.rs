@@ -1,0 +1,105 @@
+//! Prepares a module, has the [`passes`] resolve its requests from the innermost out, and links what they need.
+
+mod passes;
+mod requests;
+
+use crate::device::{self, Kernel};
+use crate::ir::Counters;
+use crate::llvm::{LlvmError, ModuleExt, Value};
+use crate::lower::link_support;
+use crate::lower::tape::TAPES;
+use crate::prepare::Preparer;
+use crate::program::declarations::inactive_copies;
+use crate::program::pointees::CANDIDATE;
+use crate::{Options, Outcome, Target};
+use inkwell::module::Module;
+use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
+use passes::Pipeline;
+use requests::{KEEPER, Request, take_requests};
+use rustc_hash::FxHashMap;
+
+/// Of unoptimised code. Real losses have tens of thousands.
+const MOST_INSTRUCTIONS: usize = 3_000_000;
+
+pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError> {
+    let triple = module.get_triple().as_str().to_string_lossy().into_owned();
+    check_limits(module, &triple)?;
+    let on_device = options.target != Target::Own || triple.starts_with("nvptx64");
+    let kernel = (options.target == Target::Kernel).then(|| Kernel::open(module)).transpose()?;
+    let mut requests = take_requests(module)?;
+    let bodies = requests.iter().map(|request| request.body);
+    let roots: Vec<_> = bodies.chain(module.symbol(KEEPER)).chain(kernel.as_ref().map(|it| it.entry)).collect();
+    let mut preparer = Preparer::new(module, &roots, on_device)?;
+    if let Some(kernel) = &kernel {
+        let diagnostics = kernel.check(module, &preparer, &options.requested_at)?;
+        if !diagnostics.is_empty() {
+            return Ok(Outcome { diagnostics, ..Outcome::default() });
+        }
+    }
+    let mut pipeline = Pipeline {
+        module,
+        options,
+        outcome: Outcome::default(),
+        stand_ins: FxHashMap::default(),
+        counters: Counters::default(),
+        on_device,
+    };
+    let mut depth = 0;
+    while !requests.is_empty() {
+        let is_ready = |request: &Request<'_>| request.inner.iter().all(|inner| !inner.is_declaration());
+        let ready: Vec<Request<'_>>;
+        (ready, requests) = requests.into_iter().partition(is_ready);
+        depth += 1;
+        if ready.is_empty() || depth > TAPES {
+            return Err(LlvmError(format!(
+                "derivatives are nested more than {TAPES} deep, or a loss takes its own derivative"
+            )));
+        }
+        preparer.simplify()?;
+        for request in ready {
+            pipeline.resolve(&request, !requests.is_empty())?;
+            if !pipeline.outcome.has_derivative() {
+                return Ok(pipeline.outcome);
+            }
+            pipeline.stand_ins.get(&request.derivative).into_iter().for_each(|&stand_in| preparer.pin(stand_in));
+            preparer.pin(request.derivative);
+            inactive_copies(module).into_iter().for_each(|function| preparer.hide(function));
+        }
+    }
+    module.symbol(CANDIDATE).into_iter().flat_map(Value::calls).for_each(Value::erase);
+    preparer.finish();
+    kernel.iter().for_each(|kernel| kernel.entry.set_linkage(LLVMExternalLinkage));
+    module.transform(c"globaldce")?;
+    link_support(module)?;
+    if on_device {
+        // A call costs a GPU its registers and what it knows of pointers.
+        let called_once =
+            |it: &Value<'_>| it.is_local() && it.calls().len() == 1 && !it.has_function_attribute("optnone");
+        module.functions().into_iter().filter(called_once).for_each(|function| function.remove_attribute("noinline"));
+    }
+    match &kernel {
+        Some(kernel) => kernel.finish(module)?,
+        None if on_device => device::library::link(module, None)?,
+        None => {}
+    }
+    module.transform(c"globaldce")?;
+    module.strip_debug_info();
+    Ok(pipeline.outcome)
+}
+
+fn check_limits(module: &Module<'_>, triple: &str) -> Result<(), LlvmError> {
+    if !(triple.is_empty()
+        || triple.starts_with("nvptx64")
+        || (triple.starts_with("x86_64") && !triple.contains("windows") && !triple.ends_with("x32")))
+    {
+        return Err(LlvmError(format!("the target {triple} is not supported; Zymase makes code for x86-64 Linux")));
+    }
+    let size = module.functions().into_iter().flat_map(Value::instructions).count();
+    if size > MOST_INSTRUCTIONS {
+        let cause = format!("the loss reaches {size} instructions, and the limit is {MOST_INSTRUCTIONS}");
+        return Err(LlvmError(
+            cause + "; write repeated code as a loop, or differentiate the loss in parts with `vjp`",
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,180 @@
+//! The passes in order, for one request.
+
+use super::requests::Request;
+use crate::analysis::Analysis;
+use crate::checkpoint::Checkpoints;
+use crate::device::storage::Storage;
+use crate::forward::forward_all;
+use crate::ir::verify::verify;
+use crate::ir::{Counters, Generated, Marker, Op};
+use crate::lift::{Lifted, lift};
+use crate::linear::Sweeps;
+use crate::linearize::linearize;
+use crate::llvm::{Emitter, LlvmError, Value};
+use crate::lower::Lowerer;
+use crate::lower::merge::merge_alike;
+use crate::mode::{Direction, Mode};
+use crate::names::readable;
+use crate::parallel::{Loops, twins};
+use crate::program::pointees::PointerCall;
+use crate::program::runtime_folder;
+use crate::report::{Reporter, activity, findings};
+use crate::revise::{atomics, forks, retype, staging};
+use crate::transpose::{self, transpose_all};
+use crate::{Options, Outcome, Target, batch, device, enzyme, fast_math};
+use inkwell::module::Module;
+use rustc_hash::FxHashMap;
+
+pub struct Pipeline<'a, 'ctx> {
+    pub module: &'a Module<'ctx>,
+    pub options: &'a Options,
+    pub outcome: Outcome,
+    /// For each resolved inner derivative, its form that can be differentiated again.
+    pub stand_ins: FxHashMap<Value<'ctx>, Value<'ctx>>,
+    pub counters: Counters,
+    pub on_device: bool,
+}
+
+/// A derivative in one direction, before it is lowered.
+struct Finished {
+    generated: Generated,
+    root: Sweeps,
+    mode: Mode,
+}
+
+impl<'ctx> Pipeline<'_, 'ctx> {
+    pub fn resolve(&mut self, request: &Request<'ctx>, is_inner: bool) -> Result<(), LlvmError> {
+        let lifted = lift(self.module, request.body, &self.stand_ins);
+        let analysis = Analysis::new(&lifted.program, lifted.root, self.options.force_fallback);
+        if forks::run(self.module, &analysis, &lifted.origins, is_inner)
+            || atomics::run(self.module, &analysis, &lifted.origins)
+        {
+            return self.resolve(request, is_inner);
+        }
+        for call in
+            analysis.flow.varying_calls_outside().map(|origin| PointerCall::of(self.module, lifted.origins.0[origin]))
+        {
+            if !self.options.searched.contains(&call) && !self.outcome.wanted.contains(&call) {
+                self.outcome.wanted.push(call);
+            }
+        }
+        if !self.outcome.wanted.is_empty() {
+            return Ok(());
+        }
+        if retype::run(self.module, &analysis, &lifted.origins)
+            || (!self.options.force_fallback && staging::run(self.module, &analysis, &lifted.origins))
+        {
+            return self.resolve(request, is_inner);
+        }
+        let reporter = Reporter {
+            source: &lifted.origins,
+            requested_at: &self.options.requested_at,
+            runtime: runtime_folder(request.body),
+            speaks_c: enzyme::is_generated(request.body),
+        };
+        let mode = Mode::of(&analysis.flow.instances).map_err(LlvmError)?;
+        self.outcome.diagnostics.extend(findings::of(&analysis, &reporter, !request.inner.is_empty()));
+        self.outcome.diagnostics.extend(twins::remarks(&analysis, &reporter));
+
+        if self.options.print_activity {
+            self.outcome.activity += &activity::write(&analysis, &lifted.origins, &self.options.requested_at);
+        }
+
+        let finished = self.derive(request, is_inner, &analysis, &reporter, mode);
+        self.lower(&finished, &lifted, &reporter, request.derivative, false)?;
+        // To an enclosing derivative, a split one is code that it cannot see.
+        if is_inner && mode.direction != Direction::Split {
+            let stand_in =
+                Emitter::new(self.module).add_function("symbolic_derivative", request.derivative.function_type());
+            self.lower(&finished, &lifted, &reporter, stand_in, true)?;
+            self.stand_ins.insert(request.derivative, stand_in);
+        }
+        Ok(())
+    }
+
+    fn derive(
+        &mut self,
+        request: &Request<'ctx>,
+        is_inner: bool,
+        analysis: &Analysis<'_>,
+        reporter: &Reporter<'_>,
+        mode: Mode,
+    ) -> Finished {
+        let mut generated = Generated::new(self.counters);
+        let (table, is_split) = (generated.table(), mode.direction == Direction::Split);
+        let is_final = !is_inner && mode.width == 1;
+        let checkpoints = Checkpoints::plan(analysis, reporter, mode, is_final, &mut self.outcome.diagnostics);
+        let mut loops = Loops::plan(analysis, &checkpoints, mode, is_final, self.options.tuning.planning);
+        if self.on_device {
+            // Only the runtime's own request is sure to have no shadow on the stack.
+            let is_kernel = readable(&request.body.name()).starts_with("zymase::gpu::");
+            loops.device = (is_final && !mode.is_forward()).then_some(is_kernel);
+            self.outcome.diagnostics.extend(device::findings(analysis, reporter, !is_final && !mode.is_forward()));
+        }
+        let mut linearized = linearize(
+            analysis,
+            reporter,
+            mode,
+            table,
+            (&checkpoints, &loops),
+            &mut generated,
+            &mut self.outcome.diagnostics,
+        );
+        checkpoints.install(analysis, &mut linearized, &mut generated);
+        let root = linearized[0].0;
+        if mode.is_forward() {
+            forward_all(
+                linearized,
+                (mode.direction == Direction::Pattern).then_some(table),
+                is_final && !self.options.tuning.fast_math,
+                &mut generated,
+            );
+        } else {
+            let settings = transpose::Settings {
+                tape: analysis.flow.instances.program.nesting(),
+                split: is_split,
+                planning: self.options.tuning.planning,
+                on_device: self.on_device,
+                is_final,
+                stays_scalar: !self.options.tuning.fast_math
+                    && analysis.flow.instances.sites().any(|site| site.data.op == Op::Marker(Marker::Export)),
+                replayed: &checkpoints.replayed,
+            };
+            self.outcome.diagnostics.extend(transpose_all(linearized, analysis, reporter, settings, &mut generated));
+        }
+        self.counters = generated.counters;
+        if self.options.tuning.fast_math && !is_inner {
+            generated.functions.values_mut().for_each(fast_math::relax);
+        }
+        Finished { generated, root, mode }
+    }
+
+    /// Defines `entry`. If `symbolic`, it gets the form that can be differentiated again.
+    fn lower(
+        &mut self,
+        finished: &Finished,
+        lifted: &Lifted<'ctx>,
+        reporter: &Reporter<'_>,
+        entry: Value<'ctx>,
+        symbolic: bool,
+    ) -> Result<(), LlvmError> {
+        let Finished { ref generated, root, mode } = *finished;
+        let widened = (mode.width > 1).then(|| batch::widen(generated, mode, !symbolic));
+        let code = widened.as_ref().unwrap_or(generated);
+        code.functions.values().try_for_each(verify).map_err(|fault| LlvmError(format!("a bug in Zymase: {fault}")))?;
+        let merged = if symbolic { None } else { merge_alike(code) };
+        let code = merged.as_ref().unwrap_or(code);
+        let (mut lowerer, storage) = (
+            Lowerer::new(self.module, lifted, code, symbolic),
+            (self.on_device && !symbolic).then(|| Storage::plan(code, root.forward)),
+        );
+        if let Some(storage) = &storage {
+            let is_kernel = self.options.target == Target::Kernel;
+            let finding = device::storage_finding(storage.as_ref(), is_kernel, &self.outcome.diagnostics, reporter);
+            self.outcome.diagnostics.push(finding);
+            lowerer = lowerer.on_device(storage.as_ref());
+        }
+        lowerer.define(entry, root.forward, (mode.direction == Direction::Split).then_some(root.reverse));
+        Ok(())
+    }
+}
