@@ -35,8 +35,9 @@ impl Shared<'_, '_> {
             let touch = analysis.touch(site, site.arg(0), size);
             !touch.floats && !touch.pointers
         };
-        matches!(site.data.op, Op::Store(_))
-            && matches!(site.function.ty(site.data.args[1]), ty @ Type::Int(_) if analysis.flow.facts[site.arg(0)].objects().any(gets_block) && is_plain(ty.bytes()))
+        let Op::Store(_) = site.data.op else { return false };
+        let ty = site.function.ty(site.data.args[1]);
+        matches!(ty, Type::Int(_)) && analysis.flow.facts[site.arg(0)].objects().any(gets_block) && is_plain(ty.bytes())
     }
 }
 

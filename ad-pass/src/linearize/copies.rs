@@ -2,6 +2,7 @@
 
 use super::carriers::Shadow;
 use super::memory::LARGEST_STAND_IN;
+use super::movers::{adjoint_mover, pointer_mover};
 use super::{Linearizer, refusals};
 use crate::analysis::accesses::{Content, Write};
 use crate::analysis::activity::Touch;
@@ -225,63 +226,4 @@ impl Linearizer<'_, '_, '_> {
             .or_insert_with(|| generated.functions.push(adjoint_mover(float, may_overlap)));
         self.emit(Linear::Range { op: Op::CallGenerated(mover), args: args.into() });
     }
-}
-
-/// The transpose of a strided copy `(to, from, count, stride)`: each adjoint moves from `to` and is added at `from`.
-fn adjoint_mover(float: Type, may_overlap: bool) -> Function {
-    let mut function = Function::new(format!("move_adjoints_{float:?}"), None);
-    let (entry, body, done) = (function.entry, function.new_block(), function.new_block());
-    let [to, from, count, stride] =
-        [Type::Ptr, Type::Ptr, Type::I64, Type::I64].map(|ty| function.add_param(entry, ty));
-    let (round, first_round, zero) =
-        (function.add_param(body, Type::I64), function.zero(Type::I64), function.zero(float));
-    let has_any = function.at(entry).is_nonzero(count);
-    function.blocks[entry].exit = Exit::branch(has_any, Edge { to: body, args: vec![first_round] }, Edge::to(done));
-
-    let mut b = function.at(body);
-    let next = b.with_constant(IntOp::Add, round, 1);
-    let mut index = round;
-    if may_overlap {
-        // An adjoint must leave its place before another arrives there.
-        let (ascends, from_the_end) = (b.compare(Comparison::ULe, from, to), b.arithmetic(IntOp::Sub, count, next));
-        index = b.select(ascends, round, from_the_end);
-    }
-    let offset = b.arithmetic(IntOp::Mul, index, stride);
-    let [to, from] = [to, from].map(|start| b.offset(start, offset, 1));
-    let adjoint = b.load_shadow(to, float, 1);
-    b.store_shadow(to, zero, 1);
-    let before = b.load_shadow(from, float, 1);
-    let after = b.add_adjoints(before, adjoint);
-    b.store_shadow(from, after, 1);
-    let repeat = b.compare(Comparison::Ne, next, count);
-    function.blocks[body].exit = Exit::branch(repeat, Edge { to: body, args: vec![next] }, Edge::to(done));
-    function.blocks[done].exit = Exit::ret(&[]);
-    function
-}
-
-/// A strided copy of shadow pointers, `(to, from, first, count, stride)`. Where `from` is null they become null.
-fn pointer_mover() -> Function {
-    let mut function = Function::new("move_shadow_pointers".to_owned(), None);
-    let (entry, body, done) = (function.entry, function.new_block(), function.new_block());
-    let [to, from, first, count, stride] =
-        [Type::Ptr, Type::Ptr, Type::I64, Type::I64, Type::I64].map(|ty| function.add_param(entry, ty));
-    let (round, first_round) = (function.add_param(body, Type::I64), function.zero(Type::I64));
-    let has_any = function.at(entry).is_nonzero(count);
-    function.blocks[entry].exit = Exit::branch(has_any, Edge { to: body, args: vec![first_round] }, Edge::to(done));
-
-    let mut b = function.at(body);
-    let (next, has_source) = (b.with_constant(IntOp::Add, round, 1), b.is_nonzero(from));
-    let (ascends, from_the_end) = (b.compare(Comparison::ULe, to, from), b.arithmetic(IntOp::Sub, count, next));
-    let index = b.select(ascends, round, from_the_end);
-    let offset = b.arithmetic(IntOp::Mul, index, stride);
-    let offset = b.arithmetic(IntOp::Add, offset, first);
-    let [to, from] = [to, from].map(|start| b.offset(start, offset, 1));
-    let readable = b.select(has_source, from, to);
-    let pointer = b.load_shadow(readable, Type::Ptr, 1);
-    let pointer = b.value_or_zero(has_source, pointer);
-    b.store_shadow(to, pointer, 1);
-    let repeat = b.compare(Comparison::Ne, next, count);
-    function.blocks[body].exit = Exit::branch(repeat, Edge { to: body, args: vec![next] }, Edge::to(done));
-    function.blocks[done].exit = Exit::ret(&[]);
-    function
 }

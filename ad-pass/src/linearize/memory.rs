@@ -37,7 +37,7 @@ impl Linearizer<'_, '_, '_> {
     }
 
     /// What stands in for a missing shadow that tangents are read from, or that adjoints are added to.
-    pub(super) fn stand_in_for_reading(&self) -> Routine {
+    fn stand_in_for_reading(&self) -> Routine {
         if self.shared.mode.is_forward() { Routine::Zeros } else { Routine::Scratch }
     }
 

@@ -13,16 +13,18 @@ mod handles;
 mod kernels;
 mod markers;
 mod memory;
+mod movers;
 mod parallel;
 mod products;
 pub mod refusals;
 mod rules;
 mod scalars;
+mod selection;
 mod tasks;
 
-use crate::analysis::instances::{Instance, Instances, Site};
-use crate::analysis::memory::{ANY_SIZE, Kind};
-use crate::analysis::{Analysis, Form};
+use crate::analysis::Analysis;
+use crate::analysis::instances::{Instance, Site};
+use crate::analysis::memory::Kind;
 use crate::checkpoint::Checkpoints;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::cfg::Cfg;
@@ -34,11 +36,11 @@ use crate::report::{Problem, Reporter};
 use carriers::Shadow;
 use cranelift_entity::SecondaryMap;
 pub use parallel::ThreadedLoop;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// What the linearizations of all instances share.
-pub struct Shared<'a, 'p> {
+struct Shared<'a, 'p> {
     analysis: &'a Analysis<'p>,
     reporter: &'a Reporter<'a>,
     checkpoints: &'a Checkpoints,
@@ -107,61 +109,6 @@ pub fn linearize(
     let mut all: Vec<_> = rewritten.into_iter().filter_map(linearize_one).collect();
     all.extend(shared.binders.into_iter().map(|(_, sweeps, code)| (sweeps, code)));
     all
-}
-
-impl Shared<'_, '_> {
-    fn instances_to_rewrite(&self, also: &FxHashSet<Instance>) -> Vec<Instance> {
-        let instances = &self.analysis.flow.instances;
-        let mut rewrite: Vec<bool> =
-            instances.all.keys().map(|instance| also.contains(&instance) || self.has_work(instance)).collect();
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for (instance, data) in instances.all.iter().rev() {
-                let calls_one = data.callees.values().any(|callee| rewrite[callee.as_u32() as usize]);
-                changed |= calls_one && !std::mem::replace(&mut rewrite[instance.as_u32() as usize], true);
-            }
-        }
-        instances.all.keys().filter(|instance| rewrite[instance.as_u32() as usize]).collect()
-    }
-
-    fn has_work(&self, instance: Instance) -> bool {
-        let (analysis, flow) = (self.analysis, &self.analysis.flow);
-        let site_has_work = |site: Site<'_>| {
-            let is_ours = match site.data.op {
-                Op::Marker(marker) => !matches!(marker, Marker::Detach | Marker::Constant),
-                op if op.needs_context() => true,
-                Op::Foreign(Effect::Free { .. }) => {
-                    self.releases_shadow(site)
-                        || self.defers_free(site)
-                        || analysis.touch(site, site.arg(0), ANY_SIZE).keyed
-                }
-                Op::Foreign(Effect::Ruled(_)) => flow.applies_rule(site),
-                _ => {
-                    self.formats_varying(site)
-                        || !self.captured_reads(site).is_empty()
-                        || self.mirrors_integer(site)
-                        || analysis.untyped.overwriting.contains(&site.place())
-                }
-            };
-            is_ours
-                || site.results().any(|result| analysis.activity.is_active(result))
-                || flow
-                    .write_at(site)
-                    .map(|write| analysis.touch(site, write.to, write.size))
-                    .is_some_and(|touch| touch.floats || touch.pointers)
-                || refusals::refusal(analysis, self.reporter.source, site).is_some()
-        };
-        instance == Instances::ROOT
-            || flow.instances.function(instance).insts.values().any(|data| data.op == Op::Catch)
-            || flow.instances.returned(instance).any(|node| analysis.form(node) != Form::Constant)
-            || flow.instances.sites_of(instance).any(site_has_work)
-    }
-
-    fn formats_varying(&self, site: Site<'_>) -> bool {
-        self.parses_floats
-            && matches!(site.data.op, Op::Foreign(Effect::Format { .. }))
-            && self.analysis.flow.is_given_varying(site, site.tick)
-    }
 }
 
 /// Rewrites a copy of one instance's function. Values and instructions keep their numbers.
