@@ -5,18 +5,11 @@
 use super::early::Frame;
 use super::sums::Carried;
 use super::{Level, State, Transposer};
-use crate::Planning;
 use crate::analysis::regions::Footprint;
 use crate::ir::cfg::{Loop, LoopShape};
-use crate::ir::induction::start_of_walk;
 use crate::ir::*;
 use crate::linear::{Linear, Tangent};
-use std::collections::{BTreeMap, BTreeSet};
-
-/// The processor notices a longer walk by itself.
-const PREFETCHED_LINES: i64 = 4;
-/// How many rounds' `f32` adjoints are added up before they may move to `f64` totals.
-const ROUNDS_IN_BLOCK: i128 = 1024;
+use std::collections::BTreeMap;
 
 /// The reverse of one round, which is put after `latch` once nothing else looks at the forward code.
 pub struct Round {
@@ -129,58 +122,5 @@ impl Transposer<'_, '_, '_> {
             let amount = this.b().cast(Cast::ResizeFloat, amount, ty);
             this.b().add_adjoints(total, amount)
         }))
-    }
-
-    /// Keeps long sums in `f32` shadows accurate. Returns the totals as the exit block sees them.
-    fn add_in_blocks(&mut self, of: Loop, footprint: &Footprint) -> Option<Value> {
-        let analysis = self.whole.regions.analysis;
-        let is_narrow = |&object: &_| analysis.float_places(object).iter().any(|place| place.1 == Type::F32);
-        let narrow: Vec<_> = footprint.sources.iter().copied().filter(is_narrow).collect();
-        if narrow.is_empty() || self.is_leaf(of) || !self.can_keep_totals(of, &narrow) {
-            return None;
-        }
-        let mask = if self.whole.settings.planning == Planning::Eager { 0 } else { ROUNDS_IN_BLOCK - 1 };
-        let (list, mut rounds) = (self.whole.new_list(&narrow), None);
-        self.carry(of, Type::I64, |this, done| *rounds.insert(this.b().with_constant(IntOp::Add, done, 1)));
-        Some(self.carry(of, Type::Ptr, |this, totals| {
-            let ([collect, done], rounds) =
-                ([(); 2].map(|()| this.function.new_block()), rounds.expect("it was counted"));
-            let mut b = this.b();
-            let (within_block, list) = (b.with_constant(IntOp::And, rounds, mask), b.size(list));
-            let (goes_on, is_eager, block) = (b.is_nonzero(within_block), b.size((mask == 0).into()), b.block);
-            this.function.blocks[block].exit =
-                Exit::branch(goes_on, Edge { to: done, args: vec![totals] }, Edge::to(collect));
-            let totals =
-                this.function.at(collect).support(Routine::CollectIfDue, &[list, totals, rounds, is_eager], Type::Ptr);
-            this.function.blocks[collect].exit = Exit::jump(done, vec![totals]);
-            this.state().block = done;
-            this.function.add_param(done, Type::Ptr)
-        }))
-    }
-
-    /// A gathered row's adjoints miss the cache as its values do. Asking for them early makes that one wait, not two.
-    fn prefetch_gathered_rows(&mut self, of: Loop) {
-        for (inner, _) in self.cfg.loops.iter().filter(|(_, data)| data.parent == Some(of)) {
-            let addresses = self
-                .ops_in(inner)
-                .filter_map(|op| if let Linear::Load { address, .. } = op { Some(*address) } else { None });
-            let starts = addresses.filter_map(|address| start_of_walk(self.function, self.cfg, address, inner));
-            for row in starts.filter(|&start| self.is_gathered(start, of, 6)).collect::<BTreeSet<Value>>() {
-                let mut b = self.function.at(self.cfg.preds[self.cfg.loops[inner].header][0]);
-                for line in 0..PREFETCHED_LINES {
-                    let address = b.offset_by(row, 64 * line);
-                    b.effect(Op::Prefetch, &[address]);
-                }
-            }
-        }
-    }
-
-    /// Whether the value comes from something that each round loads anew.
-    fn is_gathered(&self, value: Value, of: Loop, depth: u32) -> bool {
-        let inst = self.function.def_inst(value).filter(|inst| depth > 0 && self.cfg.contains(of, inst.block));
-        inst.is_some_and(|inst| match inst.op {
-            Op::Load(_) => !self.cfg.is_invariant(self.function, inst.args[0], of),
-            _ => inst.args.iter().any(|&arg| self.is_gathered(arg, of, depth - 1)),
-        })
     }
 }

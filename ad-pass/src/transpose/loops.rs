@@ -230,7 +230,7 @@ impl Transposer<'_, '_, '_> {
         })
     }
 
-    pub(super) fn has_inner_work(&self, of: Loop) -> bool {
+    fn has_inner_work(&self, of: Loop) -> bool {
         self.cfg.loops.iter().any(|(inner, data)| data.parent == Some(of) && self.stops.loop_has_work[inner])
     }
 

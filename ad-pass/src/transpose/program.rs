@@ -136,7 +136,10 @@ fn callees(function: &Function) -> impl Iterator<Item = FuncId> + '_ {
 /// Removes the calls to reverse functions that would do nothing.
 fn drop_empty_reverses(all: &mut [(Sweeps, Linearized)]) {
     let mut empty: FxHashSet<FuncId> = all.iter().map(|(sweeps, _)| sweeps.reverse).collect();
-    let is_idle = |op: &Linear, empty: &FxHashSet<FuncId>| matches!(op, Linear::Through { transpose: Op::CallGenerated(callee), .. } if empty.contains(callee));
+    let is_idle = |op: &Linear, empty: &FxHashSet<FuncId>| match op {
+        Linear::Through { transpose: Op::CallGenerated(callee), .. } => empty.contains(callee),
+        _ => false,
+    };
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for (sweeps, code) in all.iter().rev() {

@@ -1,7 +1,7 @@
 //! Tells the user what became of each loop.
 
 use crate::analysis::Analysis;
-use crate::analysis::instances::Instance;
+use crate::analysis::instances::{Instance, Site};
 use crate::analysis::regions::Obstacle;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::*;
@@ -31,7 +31,7 @@ const CHECKPOINT: &str = "if the loop is long, wrap groups of rounds in `zymase:
 const BLOCKS: &str = "if the arrays are large, write the loss as a sum over blocks of rows: such a sum needs the \
                       memory of one block";
 
-/// The instruction that best stands for a loop in the source: its last with a line that the user wrote.
+/// The instruction that best stands for a loop in the source: its test, or else its first with a line.
 pub fn place_of_loop(
     analysis: &Analysis<'_>,
     reporter: &Reporter<'_>,
@@ -78,11 +78,20 @@ pub fn describe(
             .into_iter()
             .for_each(|inst| add((plan.instance, inst), plan.words(replayed.contains(&plan.instance))));
     }
-    for site in instances.sites().filter(|site| matches!(site.data.op, Op::Foreign(Effect::Allocate { size, .. }) if site.function.as_bits(site.data.args[usize::from(size)]).is_none())) {
+    let makes_array = |site: &Site<'_>| match site.data.op {
+        Op::Foreign(Effect::Allocate { size, .. }) => {
+            site.function.as_bits(site.data.args[usize::from(size)]).is_none()
+        }
+        _ => false,
+    };
+    for site in instances.sites().filter(makes_array) {
         let object = instances.object(site);
         let is_in_loop = instances.call_chain(site.instance, site.inst).any(|(cfg, data)| cfg.depth(data.block) > 0);
         if !is_in_loop && object.is_some_and(|object| !analysis.float_places(object).is_empty()) {
-            add(site.place(), Problem { cause: "array: its adjoints are kept until the reverse sweep ends".to_owned(), help: BLOCKS });
+            add(
+                site.place(),
+                Problem { cause: "array: its adjoints are kept until the reverse sweep ends".to_owned(), help: BLOCKS },
+            );
         }
     }
     remarks

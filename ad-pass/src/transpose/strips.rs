@@ -13,9 +13,6 @@ use super::Transposer;
 use super::loops::Reversed;
 use super::sums::Carried;
 use crate::Planning;
-use crate::analysis::fact::Object;
-use crate::analysis::instances::Instance;
-use crate::analysis::memory::Kind;
 use crate::analysis::regions::{Footprint, Obstacle};
 use crate::ir::cfg::{Loop, LoopShape};
 use crate::ir::*;
@@ -56,33 +53,6 @@ pub struct Strips {
 }
 
 impl Transposer<'_, '_, '_> {
-    /// Whether the support library can be given all the shadows of these objects, for a loop that runs at most once.
-    pub(super) fn can_keep_totals(&self, of: Loop, objects: &[Object]) -> bool {
-        self.why_no_totals(of, objects).is_ok()
-    }
-
-    fn why_no_totals(&self, of: Loop, objects: &[Object]) -> Result<(), Obstacle> {
-        let flow = &self.whole.regions.analysis.flow;
-        if !self.whole.settings.is_final || self.whole.settings.on_device {
-            return Err("the adjoint of its sum is known only afterwards, in a batch, an inner derivative or a kernel");
-        }
-        if self.cfg.loops[of].depth > 1 || !self.instance.is_some_and(|instance| flow.instances.runs_once(instance)) {
-            return Err("the adjoint of its sum is known only afterwards, and the loop itself is repeated");
-        }
-        let replayed = self.whole.settings.replayed;
-        let makes_one =
-            |instance: &Instance| flow.instances.all[*instance].objects.values().any(|made| objects.contains(made));
-        if replayed.iter().any(|instance| Some(*instance) == self.instance || makes_one(instance)) {
-            return Err(
-                "the adjoint of its sum is known only afterwards, and it or what it reads is under a checkpoint",
-            );
-        }
-        if objects.iter().any(|&object| matches!(flow.memory.kind(object), Kind::Caller)) {
-            return Err("the adjoint of its sum is known only afterwards, and the length of a shadow is not known");
-        }
-        Ok(())
-    }
-
     pub(super) fn reverse_in_strips(
         &mut self,
         of: Loop,
@@ -92,7 +62,7 @@ impl Transposer<'_, '_, '_> {
         let sums: Vec<Tangent> =
             carried.sums.iter().filter(|(tangent, sum)| tangent == sum).map(|(&sum, _)| sum).collect();
         let [sum] = sums[..] else { return Err("it makes several sums, whose adjoints are known only afterwards") };
-        self.why_no_totals(of, &footprint.sources)?;
+        self.check_totals(of, &footprint.sources)?;
 
         let shape = self.cfg.shape(self.function, of);
         let exit_index = self.function.blocks[shape.exit].params.len();
