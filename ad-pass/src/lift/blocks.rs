@@ -1,12 +1,11 @@
 //! One function's control flow.
 
+use super::catches::{blocks_that_rethrow, pads_that_catch};
 use super::{Lifter, leaves};
 use crate::ir::cfg::reverse_postorder;
 use crate::ir::normalize::normalize;
 use crate::ir::*;
-use crate::llvm::{self, BasicBlock, ModuleExt, Ty};
-use crate::names::readable;
-use crate::rules::forks::{Fork, RETHROWN};
+use crate::llvm::{self, BasicBlock, Ty};
 use cranelift_entity::SecondaryMap;
 use llvm_sys::LLVMOpcode::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -48,38 +47,6 @@ pub(super) fn lift_function<'ctx>(lifter: &mut Lifter<'_, 'ctx>, source: llvm::V
     }
     normalize(&mut this.function);
     this.function
-}
-
-fn blocks_that_rethrow(function: llvm::Value<'_>) -> Vec<BasicBlock<'_>> {
-    let is_marker = |call: &llvm::Value<'_>| call.callee().is_some_and(|callee| callee.name() == RETHROWN);
-    let twin = Fork::of_twin(&function.name()).map(|_| function);
-    twin.into_iter().flat_map(llvm::Value::instructions).filter(is_marker).map(llvm::Value::block).collect()
-}
-
-/// The landing pads from which the function can go on to return.
-fn pads_that_catch<'ctx>(function: llvm::Value<'ctx>, rethrows: &[BasicBlock<'ctx>]) -> FxHashSet<BasicBlock<'ctx>> {
-    let mut preds: FxHashMap<BasicBlock<'ctx>, Vec<BasicBlock<'ctx>>> = FxHashMap::default();
-    let (mut pending, mut pads) = (Vec::new(), FxHashSet::default());
-    for instruction in function.instructions() {
-        let block = instruction.block();
-        match instruction.opcode() {
-            Some(LLVMRet) => pending.push(block),
-            Some(LLVMLandingPad) => _ = pads.insert(block),
-            Some(LLVMBr | LLVMSwitch | LLVMInvoke) => {
-                instruction.successors().into_iter().for_each(|to| preds.entry(to).or_default().push(block))
-            }
-            _ => {}
-        }
-    }
-    let mut catches = FxHashSet::default();
-    while let Some(block) = pending.pop() {
-        if rethrows.contains(&block) {
-            continue;
-        }
-        catches.extend(pads.take(&block));
-        pending.extend(preds.remove(&block).into_iter().flatten());
-    }
-    catches
 }
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
@@ -159,21 +126,6 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             }
             self.values.insert(param, scalars);
         }
-    }
-
-    /// The panic is first handed back to std, or the thread would count as panicking for good.
-    fn lift_catch(&mut self, pad: llvm::Value<'ctx>) {
-        let ends_panic =
-            |function: &llvm::Value<'ctx>| readable(&function.name()).ends_with("panicking::catch_unwind::cleanup");
-        if let Some(call) =
-            self.lifter.module.functions().into_iter().filter(ends_panic).flat_map(llvm::Value::calls).next()
-        {
-            let (exception, payload) = (self.scalar(pad), self.types(call.ty()));
-            let cleanup = self.b().inst(Op::Foreign(Effect::Harmless), &[exception], &payload);
-            self.function.insts[cleanup].origin = Some(self.lifter.origin(call));
-        }
-        let catch = self.b().effect(Op::Catch, &[]);
-        self.function.insts[catch].origin = Some(self.lifter.origin(pad));
     }
 
     fn declare_block(&mut self, source: BasicBlock<'ctx>) -> Block {

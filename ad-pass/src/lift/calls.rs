@@ -1,4 +1,4 @@
-//! Calls: to intrinsics, to what we know by name, to code, and through pointers.
+//! Calls of what we know by name, of code, and of assembly.
 
 use super::blocks::FunctionLifter;
 use super::has_readable_body;
@@ -8,7 +8,6 @@ use crate::prepare::forks::{AS_TWIN, twin_for};
 use crate::rules::known::{DECLARATIONS, Rule, rule_for};
 use crate::spelling::shields::{EXACT, Shield};
 use crate::spelling::{math_of_intrinsic, symbolic};
-use smallvec::smallvec;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     pub fn lift_call(&mut self, call: llvm::Value<'ctx>) -> Values {
@@ -86,7 +85,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             .then(|| Op::Call(self.lifter.function(body)))
     }
 
-    fn fits(&self, call: llvm::Value<'ctx>, math: Math) -> bool {
+    pub(super) fn fits(&self, call: llvm::Value<'ctx>, math: Math) -> bool {
         let mut args = call.arguments();
         let has_arity = args.len() == math.arity();
         let has_exponent = !math.takes_exponent()
@@ -103,118 +102,6 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             Effect::Parse { .. } => Effect::Parse { result_size },
             other => other,
         }
-    }
-
-    fn lift_intrinsic(&mut self, call: llvm::Value<'ctx>, name: &str) -> Values {
-        let parts: Vec<&str> = name.split('.').skip(1).collect();
-        let is_scalar = call.arguments().first().is_none_or(|arg| matches!(arg.ty().shape(), Shape::Int(_)));
-        let int = |op| Op::Int(op, Wrap::default());
-        let op = match parts[..] {
-            ["lifetime", "start", ..] => Op::Fresh,
-            ["lifetime" | "invariant" | "dbg", ..] => return Values::new(),
-            ["assume"] if call.has_bundles() => return Values::new(),
-            [kind @ ("memcpy" | "memmove" | "memset"), ..] => return self.lift_range(call, kind),
-            ["expect", ..] => return self.scalars(call.operand(0)),
-            [kind, "with", "overflow", _] if is_scalar => return self.lift_checked(call, kind),
-            ["umin", _] if is_scalar => int(IntOp::UMin),
-            ["umax", _] if is_scalar => int(IntOp::UMax),
-            ["smin", _] if is_scalar => int(IntOp::SMin),
-            ["smax", _] if is_scalar => int(IntOp::SMax),
-            [kind @ ("fshl" | "fshr"), _] if is_scalar && call.operand(2).as_int().is_some() => {
-                return self.lift_funnel(call, kind == "fshl");
-            }
-            ["bswap", _] if is_scalar => Op::SwapBytes,
-            ["assume" | "stacksave" | "stackrestore" | "prefetch" | "trap" | "sideeffect", ..]
-            | ["experimental", "noalias", ..] => Op::Foreign(Effect::Harmless),
-            ["fptosi" | "fptoui" | "lround" | "llround" | "lrint" | "llrint" | "is" | "scmp" | "ucmp", ..] => {
-                Op::Foreign(Effect::Discrete)
-            }
-            ["x86", _, kind, ..]
-                if ["movmsk", "cmp", "round", "cvtt", "cvtps2dq", "cvtpd2dq", "comi", "ucomi", "ptest", "vtest"]
-                    .iter()
-                    .any(|it| kind.starts_with(it)) =>
-            {
-                Op::Foreign(Effect::Discrete)
-            }
-            ["x86", "sse2", "pause"] => Op::Foreign(Effect::Wait),
-            _ => match math_of_intrinsic(name) {
-                Some(math) => Op::Math(math, FastMath(call.fast_math())),
-                None if call.callee().and_then(|callee| callee.number_attribute(None, "memory")) == Some(0) => {
-                    Op::Foreign(Effect::Arithmetic)
-                }
-                None => Op::Foreign(Effect::Unknown(Barrier::NoBody)),
-            },
-        };
-        self.keep(call, op)
-    }
-
-    fn lift_range(&mut self, call: llvm::Value<'ctx>, kind: &str) -> Values {
-        let pointers = if kind == "memset" { 1..=1 } else { 1..=2 };
-        let align =
-            pointers.map(|position| call.number_attribute(Some(position), "align").unwrap_or(1)).min().unwrap_or(1);
-        let access = Access::primal(align as u32);
-        let op = if kind == "memset" { Op::Fill(access) } else { Op::Copy { access, disjoint: kind == "memcpy" } };
-        let args = self.operands(call);
-        self.emit(call, op, &args[..3], &[])
-    }
-
-    /// The value is ordinary arithmetic, so that counters and addresses look the same in a dev build.
-    fn lift_checked(&mut self, call: llvm::Value<'ctx>, kind: &str) -> Values {
-        let op = match &kind[1..] {
-            "add" => IntOp::Add,
-            "sub" => IntOp::Sub,
-            _ => IntOp::Mul,
-        };
-        let (args, both) = (self.operands(call), self.keep(call, Op::Foreign(Effect::Discrete)));
-        smallvec![self.emit(call, Op::Int(op, Wrap::default()), &args, &[self.function.ty(args[0])])[0], both[1]]
-    }
-
-    /// Swapping two packed floats is a rotation.
-    fn lift_funnel(&mut self, call: llvm::Value<'ctx>, to_left: bool) -> Values {
-        let args = self.operands(call);
-        let bits = i128::from(self.function.ty(args[0]).bits());
-        let shift = self.function.as_bits(args[2]).unwrap_or(0) as i128 % bits;
-        if shift == 0 {
-            return smallvec![args[usize::from(!to_left)]];
-        }
-        let (left, mut b) = (if to_left { shift } else { bits - shift }, self.b());
-        let (high, low) =
-            (b.with_constant(IntOp::Shl, args[0], left), b.with_constant(IntOp::LShr, args[1], bits - left));
-        smallvec![b.arithmetic(IntOp::Or, high, low)]
-    }
-
-    /// A function that compares the pointer with each function it may be, and calls that one directly.
-    fn dispatcher(&mut self, call: llvm::Value<'ctx>) -> FuncId {
-        let mut function = Function::new("dispatch".to_owned(), self.function.origin);
-        let (mut block, last, origin) = (function.entry, function.new_block(), Some(self.lifter.origin(call)));
-        let args: Values =
-            self.operands(call).into_iter().map(|arg| function.add_param(block, self.function.ty(arg))).collect();
-        let results = self.types(call.ty());
-        let returned: Values = results.iter().map(|&ty| function.add_param(last, ty)).collect();
-        function.blocks[last].exit = Exit::ret(&returned);
-        let call_in = |function: &mut Function, block: Block, op: Op| {
-            let without_pointer = matches!(op, Op::Math(..));
-            let inst = function.at(block).inst(op, &args[..args.len() - usize::from(without_pointer)], &results);
-            function.insts[inst].origin = origin;
-            function.blocks[block].exit = Exit::jump(last, function.insts[inst].results.to_vec());
-        };
-        for candidate in self.lifter.candidates(call.function_type()) {
-            let op = match (self.lifter.declared_call(candidate), rule_for(&candidate.name())) {
-                (Some(declared), _) => declared,
-                (None, Some(Rule::Math(math))) if self.fits(call, math) => Op::Math(math, FastMath::STRICT),
-                (None, Some(_)) => continue,
-                (None, None) => Op::Call(self.lifter.function(candidate)),
-            };
-            let address = function.constant(Type::Ptr, Constant::Address(self.lifter.global(candidate), 0));
-            let is_this = function.at(block).compare(Comparison::Eq, args[args.len() - 1], address);
-            let (direct, next) = (function.new_block(), function.new_block());
-            function.blocks[block].exit = Exit::branch(is_this, Edge::to(direct), Edge::to(next));
-            call_in(&mut function, direct, op);
-            block = next;
-        }
-        call_in(&mut function, block, Op::Foreign(Effect::Unknown(Barrier::Pointer)));
-        (function.results, function.dispatches) = (results, true);
-        self.lifter.program.functions.push(function)
     }
 }
 

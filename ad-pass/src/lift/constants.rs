@@ -91,7 +91,8 @@ impl<'ctx> Lifter<'_, 'ctx> {
             let mut pointers = Vec::new();
             self.find_pointers(contents, 0, &mut pointers);
             // Constants that lead only to plain data need not be told apart.
-            if pointers.iter().all(|&(_, target, _)| matches!(&self.program.globals[target].kind, GlobalKind::Constant(inner) if inner.is_empty())) {
+            let is_data = |kind: &GlobalKind| matches!(kind, GlobalKind::Constant(inner) if inner.is_empty());
+            if pointers.iter().all(|&(_, target, _)| is_data(&self.program.globals[target].kind)) {
                 pointers.clear();
             }
             self.program.globals[global].kind = GlobalKind::Constant(pointers);

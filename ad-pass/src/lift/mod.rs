@@ -2,10 +2,13 @@
 
 mod blocks;
 mod calls;
+mod catches;
 mod constants;
 mod declared;
+mod dispatch;
 mod hints;
 mod instructions;
+mod intrinsics;
 mod kernels;
 mod parallel;
 
@@ -138,7 +141,7 @@ fn has_readable_body(function: llvm::Value<'_>) -> bool {
 }
 
 /// The scalars that make up a value of an LLVM type, with their offsets in memory.
-pub fn leaves<'ctx>(layout: Layout<'ctx>, ty: Ty<'ctx>) -> Vec<(Type, i64)> {
+fn leaves<'ctx>(layout: Layout<'ctx>, ty: Ty<'ctx>) -> Vec<(Type, i64)> {
     let scalar = match ty.shape() {
         Shape::Nothing => return Vec::new(),
         Shape::Int(bits) => Type::Int(bits),
