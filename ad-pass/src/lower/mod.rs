@@ -1,65 +1,28 @@
 //! From the pass's own form back to LLVM IR.
 
+mod aliasing;
 mod body;
+mod instructions;
 pub mod merge;
 mod products;
+pub mod support;
 pub mod tape;
 
 use crate::device::storage::Storage;
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use crate::lift::Lifted;
-use crate::llvm::{self, Emitter, Layout, LlvmError, ModuleExt, Ty};
+use crate::llvm::{self, Emitter, Layout, Ty};
 use crate::prepare::HUGE;
 use crate::program::declarations::INACTIVE_PREFIX;
+use crate::spelling::scalars;
 use crate::spelling::scalars::llvm_type;
-use crate::spelling::{scalars, symbolic};
 use cranelift_entity::SecondaryMap;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use llvm_sys::LLVMOpcode::LLVMAddrSpaceCast;
-use rustc_hash::FxHashSet;
-
-const SUPPORT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
 
 const LARGEST_INLINED: usize = 300;
-
-/// Kinds of memory that never overlap, which LLVM is told through alias scopes.
-#[derive(Clone, Copy, PartialEq)]
-enum Region {
-    Primal,
-    Shadow,
-    Tape,
-    Context,
-}
-
-impl Region {
-    fn mark<'ctx>(self, e: &Emitter<'ctx>, access: llvm::Value<'ctx>) -> llvm::Value<'ctx> {
-        const SCOPES: [&str; 3] = ["shadow", "tape", "context"];
-        let position = self as usize;
-        if let Some(own) = position.checked_sub(1) {
-            e.add_scopes(access, "alias.scope", "zymase", &SCOPES[own..position]);
-        }
-        if position < SCOPES.len() {
-            e.add_scopes(access, "noalias", "zymase", &SCOPES[position..]);
-        }
-        access
-    }
-}
-
-fn mark_zone<'ctx>(e: &Emitter<'ctx>, access: llvm::Value<'ctx>, zone: Option<u8>) -> llvm::Value<'ctx> {
-    const NAMES: [&str; Access::ZONES as usize] = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l"];
-    if let Some(own) = zone.map(|zone| NAMES[usize::from(zone)]) {
-        e.add_scopes(access, "alias.scope", "zymase.zones", &[own]);
-        e.add_scopes(
-            access,
-            "noalias",
-            "zymase.zones",
-            &NAMES.into_iter().filter(|&name| name != own).collect::<Vec<_>>(),
-        );
-    }
-    access
-}
 
 pub struct Lowerer<'a, 'ctx> {
     e: Emitter<'ctx>,
@@ -221,33 +184,4 @@ fn is_mostly_straight(function: &Function) -> bool {
 /// Functions with different target features would look for a vector in different registers.
 fn as_passed(ty: Type) -> Type {
     if let Type::Lanes { .. } = ty { ty.as_int() } else { ty }
-}
-
-/// Links in the support library, of which only the pool of contexts stays visible.
-pub fn link_support(module: &Module<'_>) -> Result<(), LlvmError> {
-    let e = Emitter::new(module);
-    // Only a path that is sure to panic can still call the symbolic form.
-    for function in module.functions().into_iter().filter(|function| symbolic::op_named(&function.name()).is_some()) {
-        function.remove_attribute("willreturn");
-        function.set_linkage(LLVMInternalLinkage);
-        e.move_to(e.add_block(function));
-        e.call_named("llvm.trap", &[], e.result_type(&[]), None);
-        e.unreachable();
-    }
-    // The linker then reads only the functions that are used.
-    let library = llvm::open_lazily(module.get_context(), SUPPORT)?;
-    library.adopt_target(module);
-    let mut names = FxHashSet::default();
-    for symbol in library.symbols().into_iter().filter(|symbol| !symbol.is_declaration() && !symbol.is_local()) {
-        symbol.set_linkage(LLVMLinkOnceODRLinkage);
-        names.insert(symbol.name());
-    }
-    module.absorb(library)?;
-    for symbol in module.symbols().into_iter().filter(|symbol| names.contains(&symbol.name())) {
-        if symbol.is_variable() {
-            symbol.export_to_program();
-        }
-        symbol.set_linkage(if symbol.is_variable() { LLVMLinkOnceODRLinkage } else { LLVMInternalLinkage });
-    }
-    Ok(())
 }

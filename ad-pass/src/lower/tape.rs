@@ -1,6 +1,6 @@
 //! Pushes and pops. A function keeps the top of each tape in a local, and tells the context only around calls.
 
-use super::Region;
+use super::aliasing::Region;
 use crate::device::storage::{GRANULE, LocalTape, slot_size};
 use crate::ir::Type;
 use crate::llvm::{Emitter, Value};

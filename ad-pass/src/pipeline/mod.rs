@@ -6,7 +6,7 @@ mod requests;
 use crate::device::{self, Kernel};
 use crate::ir::Counters;
 use crate::llvm::{LlvmError, ModuleExt, Value};
-use crate::lower::link_support;
+use crate::lower::support;
 use crate::lower::tape::TAPES;
 use crate::prepare::Preparer;
 use crate::program::declarations::inactive_copies;
@@ -70,7 +70,7 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
     preparer.finish();
     kernel.iter().for_each(|kernel| kernel.entry.set_linkage(LLVMExternalLinkage));
     module.transform(c"globaldce")?;
-    link_support(module)?;
+    support::link(module)?;
     if on_device {
         // A call costs a GPU its registers and what it knows of pointers.
         let called_once =
