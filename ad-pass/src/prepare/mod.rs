@@ -8,6 +8,7 @@ mod formulas;
 mod inlined;
 mod integers;
 mod libm;
+mod libraries;
 mod pipelines;
 mod polls;
 mod products;
@@ -16,20 +17,17 @@ mod substitutes;
 mod vectors;
 mod x86;
 
+use crate::ir::Marker;
 use crate::ir::parallel::{BODY, COUNT, ENV, OPERANDS, RUNNER};
-use crate::ir::{Marker, Type};
-use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Ty, Value, parse};
+use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Ty, Value};
 use crate::names::OWN_PREFIX;
 use crate::program::declarations;
 use crate::rules::forks::{LOCK, POLL, RETHROWN, SHARED_BARRIER};
-use crate::rules::known::{
-    APPLY_RULE, INACTIVE, KERNEL_PREFIX, MODEL_PREFIX, PARALLEL, RULE, Rule, may_be_namesake, rule_for,
-};
+use crate::rules::known::{APPLY_RULE, INACTIVE, PARALLEL, RULE, Rule, may_be_namesake, rule_for};
 use crate::spelling::{ARGUMENT_MEMORY, HIDDEN_MEMORY, READS_ARGUMENTS, mark_pure};
 use inkwell::module::Module;
+use libraries::link_models;
 use llvm_sys::LLVMLinkage::{self, *};
-
-const MODELS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/models.bc"));
 
 /// Several times LLVM's own: the pass is more precise within a function, and calls cost it tape.
 const INLINE_THRESHOLD: i32 = 500;
@@ -245,33 +243,4 @@ pub fn answer_with<'ctx>(module: &Module<'ctx>, predicate: Value<'ctx>, is_true:
     emitter.move_to(emitter.add_block(answer));
     emitter.ret(Some(emitter.int(1, is_true.into())));
     predicate.replace_uses(answer);
-}
-
-/// Adds what the module needs of `support/models/`. Returns the names of those that the pass itself may call.
-fn link_models(module: &Module<'_>) -> Result<Vec<String>, LlvmError> {
-    let rules: Vec<Rule> = module.functions().into_iter().filter_map(|function| rule_for(&function.name())).collect();
-    if !rules.iter().any(|rule| matches!(rule, Rule::Model(_) | Rule::Product(_))) {
-        return Ok(Vec::new());
-    }
-    link_library(module, MODELS)?;
-    let models =
-        rules.iter().filter_map(|rule| if let Rule::Model(name) = rule { Some(name.to_string()) } else { None });
-    let mut kept: Vec<String> = models.collect();
-    for bits in products::redirect(module).into_iter().map(Type::bits) {
-        kept.push(format!("{MODEL_PREFIX}product_f{bits}"));
-        kept.extend(["product", "staged", "pack"].map(|kernel| format!("{KERNEL_PREFIX}{kernel}_f{bits}")));
-    }
-    let is_ours =
-        |name: &str| [MODEL_PREFIX, KERNEL_PREFIX, products::FRONT_PREFIX].iter().any(|it| name.starts_with(it));
-    let unused = module.functions().into_iter().filter(|it| is_ours(&it.name()) && !kept.contains(&it.name()));
-    unused.for_each(|function| function.set_linkage(LLVMInternalLinkage));
-    module.transform(c"globaldce")?;
-    Ok(kept)
-}
-
-/// Links in one of the pass's own libraries, as if it had been written for the module's target.
-pub fn link_library(module: &Module<'_>, bitcode: &[u8]) -> Result<(), LlvmError> {
-    let library = parse(module.get_context(), bitcode, "zymase")?;
-    library.adopt_target(module);
-    module.absorb(library)
 }

@@ -1,6 +1,6 @@
 //! Puts the code of `support/substitutes/` in the place of library calls.
 
-use super::link_library;
+use super::libraries::link_library;
 use crate::llvm::{LlvmError, ModuleExt, Value, open_lazily};
 use inkwell::context::Context;
 use inkwell::module::Module;

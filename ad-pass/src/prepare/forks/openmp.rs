@@ -6,7 +6,7 @@
 use super::edits::{begin, call, callee, calls_in, inline};
 use super::{pair, phases};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
-use crate::prepare::link_library;
+use crate::prepare::libraries::link_library;
 use crate::rules::forks::{Fork, OPENMP_FORK, OPENMP_PREFIX};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{LLVMAvailableExternallyLinkage, LLVMExternalLinkage, LLVMInternalLinkage};
