@@ -109,7 +109,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
             // Only the runtime's own request is sure to have no shadow on the stack.
             let is_kernel = readable(&request.body.name()).starts_with("zymase::gpu::");
             loops.device = (is_final && !mode.is_forward()).then_some(is_kernel);
-            self.outcome.diagnostics.extend(device::findings(analysis, reporter, !is_final && !mode.is_forward()));
+            self.outcome.diagnostics.extend(device::findings::of(analysis, reporter, !is_final && !mode.is_forward()));
         }
         let mut linearized = linearize(
             analysis,
@@ -170,7 +170,8 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         );
         if let Some(storage) = &storage {
             let is_kernel = self.options.target == Target::Kernel;
-            let finding = device::storage_finding(storage.as_ref(), is_kernel, &self.outcome.diagnostics, reporter);
+            let finding =
+                device::findings::of_storage(storage.as_ref(), is_kernel, &self.outcome.diagnostics, reporter);
             self.outcome.diagnostics.push(finding);
             lowerer = lowerer.on_device(storage.as_ref());
         }

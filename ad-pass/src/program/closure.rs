@@ -3,7 +3,7 @@
 use super::pointees::is_pointed_to;
 use super::sharing::{has_identity, is_opaque};
 use super::sources::Sources;
-use crate::device::library::is_native;
+use crate::device::math::is_native;
 use crate::llvm::{LlvmError, ModuleExt, Value};
 use crate::rules::forks::{RAYON_RUNNER, has_twin};
 use crate::rules::known::{Rule, may_be_namesake, rule_for};
