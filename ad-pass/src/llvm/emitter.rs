@@ -1,5 +1,6 @@
 //! Writing IR with untyped handles. The module's verifier checks the types afterwards.
 
+use super::attributes::copy_call_attributes;
 use super::{Ty, Value};
 use inkwell::module::Module;
 use llvm_sys::core::*;
@@ -7,9 +8,7 @@ use llvm_sys::debuginfo::{
     LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc, LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode,
 };
 use llvm_sys::prelude::*;
-use llvm_sys::{
-    LLVMAttributeFunctionIndex, LLVMIntPredicate, LLVMLinkage, LLVMOpcode, LLVMRealPredicate, LLVMUnnamedAddr,
-};
+use llvm_sys::{LLVMIntPredicate, LLVMLinkage, LLVMOpcode, LLVMRealPredicate, LLVMUnnamedAddr};
 use std::ffi::c_char;
 use std::iter::successors;
 use std::marker::PhantomData;
@@ -358,17 +357,4 @@ impl<'ctx> Emitter<'ctx> {
 unsafe fn aligned(instruction: LLVMValueRef, align: u32) -> LLVMValueRef {
     unsafe { LLVMSetAlignment(instruction, align) };
     instruction
-}
-
-/// # Safety
-/// Both are calls with `count` arguments.
-unsafe fn copy_call_attributes(from: LLVMValueRef, to: LLVMValueRef, count: u32) {
-    unsafe {
-        LLVMSetInstructionCallConv(to, LLVMGetInstructionCallConv(from));
-        for index in (0..=count).chain([LLVMAttributeFunctionIndex]) {
-            let mut attributes = vec![ptr::null_mut(); LLVMGetCallSiteAttributeCount(from, index) as usize];
-            LLVMGetCallSiteAttributes(from, index, attributes.as_mut_ptr());
-            attributes.into_iter().for_each(|attribute| LLVMAddCallSiteAttribute(to, index, attribute));
-        }
-    }
 }

@@ -1,11 +1,9 @@
-//! The details of instructions, constants and attributes. LLVM checks nothing here: each method says what it is for.
+//! The details of instructions and constants. LLVM checks nothing here: each method says what it is for.
 
 use super::{BasicBlock, Ty, Value, copy_text};
-use inkwell::attributes::Attribute;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
-use llvm_sys::{LLVMAtomicOrdering, LLVMAttributeFunctionIndex, LLVMIntPredicate, LLVMOpcode};
-use std::ptr;
+use llvm_sys::{LLVMAtomicOrdering, LLVMIntPredicate, LLVMOpcode};
 
 fn wrap<'ctx>(raw: LLVMValueRef) -> Option<Value<'ctx>> {
     unsafe { Value::new(raw) }
@@ -82,6 +80,36 @@ impl<'ctx> Value<'ctx> {
         has_bundles -> bool = |raw| LLVMGetNumOperandBundles(raw) != 0;
     }
 
+    pub fn is_parameter(self) -> bool {
+        unsafe { !LLVMIsAArgument(self.raw()).is_null() }
+    }
+
+    /// The function that has this parameter, and its position.
+    pub fn as_parameter(self) -> Option<(Self, usize)> {
+        let function = self.is_parameter().then(|| unsafe { Self::new(LLVMGetParamParent(self.raw())) })??;
+        Some((function, function.params().iter().position(|&param| param == self)?))
+    }
+
+    /// A cast from `ptr` to `ptr`.
+    pub fn is_idle_cast(self) -> bool {
+        self.opcode() == Some(LLVMOpcode::LLVMBitCast) && self.ty().is_pointer()
+    }
+
+    /// An instruction as the IR spells it, on one line and without its metadata.
+    pub fn text(self) -> String {
+        let text = unsafe { super::module::take_message(LLVMPrintValueToString(self.raw())) }.0;
+        text.split(", !").next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// The C string that this constant variable holds.
+    pub fn c_string(self) -> Option<String> {
+        let (contents, mut length) = (Some(self).filter(|it| it.is_constant_variable())?.initializer()?.raw(), 0);
+        unsafe {
+            let is_text = !LLVMIsAConstantDataArray(contents).is_null() && LLVMIsConstantString(contents) != 0;
+            is_text.then(|| copy_text(LLVMGetAsString(contents, &mut length), length).trim_end_matches('\0').to_owned())
+        }
+    }
+
     pub fn operand(self, index: usize) -> Self {
         self.operands().nth(index).expect("the operand exists")
     }
@@ -98,7 +126,7 @@ impl<'ctx> Value<'ctx> {
             if LLVMIsAConstantInt(self.raw()).is_null() && LLVMIsAConstantFP(self.raw()).is_null() {
                 return None;
             }
-            let context = LLVMGetTypeContext(LLVMTypeOf(self.raw()));
+            let context = self.context();
             let bits = match self.ty().shape() {
                 Shape::Int(bits @ ..=128) => bits,
                 Shape::Float => 32,
@@ -131,65 +159,5 @@ impl<'ctx> Value<'ctx> {
                 (0..LLVMCountIncoming(raw)).find(|&index| LLVMGetIncomingBlock(raw, index) == block.0)?,
             ))
         }
-    }
-
-    /// Of an instruction.
-    pub fn has_metadata(self, kind: &str) -> bool {
-        unsafe {
-            let context = LLVMGetTypeContext(LLVMTypeOf(self.raw()));
-            !LLVMGetMetadata(self.raw(), LLVMGetMDKindIDInContext(context, kind.as_ptr().cast(), kind.len() as u32))
-                .is_null()
-        }
-    }
-
-    /// Position 0 is the result, parameters follow, and `None` is the function. `self` is a function or a call.
-    fn attribute(self, position: Option<usize>, name: &str) -> Option<LLVMAttributeRef> {
-        let (index, kind) = (
-            position.map_or(LLVMAttributeFunctionIndex, |position| position as u32),
-            Attribute::get_named_enum_kind_id(name),
-        );
-        let find = if self.is_function() { LLVMGetEnumAttributeAtIndex } else { LLVMGetCallSiteEnumAttribute };
-        Some(unsafe { find(self.raw(), index, kind) }).filter(|found| !found.is_null())
-    }
-
-    pub fn number_attribute(self, position: Option<usize>, name: &str) -> Option<u64> {
-        self.attribute(position, name).map(|found| unsafe { LLVMGetEnumAttributeValue(found) })
-    }
-
-    pub fn type_attribute(self, position: usize, name: &str) -> Option<Ty<'ctx>> {
-        self.attribute(Some(position), name).map(|found| Ty::new(unsafe { LLVMGetTypeAttributeValue(found) }))
-    }
-
-    /// Of a function or a call.
-    pub fn set_attribute(self, position: Option<usize>, name: &str, number: u64) {
-        let index = position.map_or(LLVMAttributeFunctionIndex, |position| position as u32);
-        let add = if self.is_function() { LLVMAddAttributeAtIndex } else { LLVMAddCallSiteAttribute };
-        unsafe {
-            let context = LLVMGetTypeContext(LLVMTypeOf(self.raw()));
-            add(self.raw(), index, LLVMCreateEnumAttribute(context, Attribute::get_named_enum_kind_id(name), number));
-        }
-    }
-
-    /// Of a function or a call.
-    pub fn remove_attribute(self, name: &str) {
-        let remove = if self.is_function() { LLVMRemoveEnumAttributeAtIndex } else { LLVMRemoveCallSiteEnumAttribute };
-        unsafe { remove(self.raw(), LLVMAttributeFunctionIndex, Attribute::get_named_enum_kind_id(name)) }
-    }
-
-    /// Gives this function the other's target features, unwind tables and personality.
-    pub fn inherit_from(self, other: Self) {
-        unsafe {
-            let index = LLVMAttributeFunctionIndex;
-            let mut attributes = vec![ptr::null_mut(); LLVMGetAttributeCountAtIndex(other.raw(), index) as usize];
-            LLVMGetAttributesAtIndex(other.raw(), index, attributes.as_mut_ptr());
-            let kept = attributes.into_iter().filter(|&attribute| LLVMIsStringAttribute(attribute) != 0);
-            kept.chain(other.attribute(None, "uwtable"))
-                .for_each(|attribute| LLVMAddAttributeAtIndex(self.raw(), index, attribute));
-        }
-        other.personality().into_iter().for_each(|personality| self.set_personality(personality));
-    }
-
-    pub fn set_personality(self, personality: Self) {
-        unsafe { LLVMSetPersonalityFn(self.raw(), personality.raw()) }
     }
 }

@@ -13,10 +13,6 @@ const BASE_TYPE: usize = 5;
 const MEMBERS: usize = 6;
 
 impl<'ctx> Value<'ctx> {
-    fn context(self) -> LLVMContextRef {
-        unsafe { LLVMGetTypeContext(LLVMTypeOf(self.raw())) }
-    }
-
     fn metadata_kind(self, kind: &str) -> u32 {
         unsafe { LLVMGetMDKindIDInContext(self.context(), kind.as_ptr().cast(), kind.len() as u32) }
     }
@@ -24,6 +20,11 @@ impl<'ctx> Value<'ctx> {
     /// Of an instruction.
     pub fn metadata(self, kind: &str) -> Option<Self> {
         unsafe { Self::new(LLVMGetMetadata(self.instruction(), self.metadata_kind(kind))) }
+    }
+
+    /// Of an instruction.
+    pub fn has_metadata(self, kind: &str) -> bool {
+        self.metadata(kind).is_some()
     }
 
     /// Of an instruction.
@@ -45,16 +46,6 @@ impl<'ctx> Value<'ctx> {
 
     pub fn member_of_node(self, index: usize) -> Option<Self> {
         *self.members_of_node().get(index)?
-    }
-
-    /// Of a call.
-    pub fn call_text_attribute(self, key: &str) -> Option<String> {
-        let (index, mut length) = (llvm_sys::LLVMAttributeFunctionIndex, 0);
-        unsafe {
-            let found =
-                LLVMGetCallSiteStringAttribute(self.instruction(), index, key.as_ptr().cast(), key.len() as u32);
-            (!found.is_null()).then(|| copy_text(LLVMGetStringAttributeValue(found, &mut length), length as usize))
-        }
     }
 
     /// The types of a function's parameters, as the source counts them.

@@ -1,9 +1,10 @@
 //! The safe layer over the parts of LLVM's C API that inkwell lacks or that panic on rustc's output.
 
 mod atomics;
+mod attributes;
 mod debug_info;
 mod emitter;
-mod front_ends;
+
 mod inspect;
 mod metadata;
 mod module;

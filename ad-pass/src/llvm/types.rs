@@ -1,5 +1,6 @@
 //! Types and their sizes.
 
+use super::Value;
 use inkwell::module::Module;
 use llvm_sys::LLVMTypeKind::*;
 use llvm_sys::core::*;
@@ -67,6 +68,57 @@ impl<'ctx> Ty<'ctx> {
         matches!(self.shape(), Shape::Float | Shape::Double | Shape::LongDouble)
     }
 
+    /// Of any format.
+    pub fn is_floating(self) -> bool {
+        matches!(
+            unsafe { LLVMGetTypeKind(self.0) },
+            LLVMHalfTypeKind
+                | LLVMBFloatTypeKind
+                | LLVMFloatTypeKind
+                | LLVMDoubleTypeKind
+                | LLVMX86_FP80TypeKind
+                | LLVMFP128TypeKind
+                | LLVMPPC_FP128TypeKind
+        )
+    }
+
+    pub fn is_pointer(self) -> bool {
+        matches!(self.shape(), Shape::Pointer)
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self.shape(), Shape::Int(_))
+    }
+
+    pub fn is_void(self) -> bool {
+        matches!(self.shape(), Shape::Nothing)
+    }
+
+    /// A struct with no name, which is how clang describes the registers that a value is passed in.
+    pub fn is_literal_struct(self) -> bool {
+        matches!(self.shape(), Shape::Struct(_)) && unsafe { LLVMIsLiteralStruct(self.0) != 0 }
+    }
+
+    pub fn is_sized(self) -> bool {
+        unsafe { LLVMTypeIsSized(self.0) != 0 }
+    }
+
+    /// Of a function type.
+    pub fn result(self) -> Self {
+        Ty::new(unsafe { LLVMGetReturnType(self.0) })
+    }
+
+    /// `fields` is not empty.
+    pub fn structure(fields: &[Self]) -> Self {
+        let mut raw: Vec<_> = fields.iter().map(|field| field.0).collect();
+        Ty::new(unsafe { LLVMStructTypeInContext(LLVMGetTypeContext(raw[0]), raw.as_mut_ptr(), raw.len() as u32, 0) })
+    }
+
+    /// Of a float type.
+    pub fn number(self, number: f64) -> Value<'ctx> {
+        unsafe { Value::new(LLVMConstReal(self.0, number)) }.expect("it is a float type")
+    }
+
     /// A vector of as many elements as this one, of another type.
     pub fn with_element(self, element: Self) -> Self {
         assert!(matches!(self.shape(), Shape::Vector(_)), "expected a vector");
@@ -130,5 +182,24 @@ impl<'ctx> Layout<'ctx> {
             }
             _ => None,
         }
+    }
+
+    /// Each number and pointer in a value of this type, with its offset.
+    pub fn scalars(self, ty: Ty<'ctx>) -> Vec<(Ty<'ctx>, i64)> {
+        let count = match ty.shape() {
+            Shape::Nothing => 0,
+            Shape::Struct(fields) => fields.len() as i64,
+            Shape::Array(_, count) => count as i64,
+            Shape::Vector(element) if self.bits(element) >= 8 => (self.bits(ty) / self.bits(element)).into(),
+            _ => return vec![(ty, 0)],
+        };
+        let members = (0..count).filter_map(|index| self.member(ty, index));
+        members
+            .flat_map(|(member, start)| self.scalars(member).into_iter().map(move |it| (it.0, start + it.1)))
+            .collect()
+    }
+
+    pub fn floats(self, ty: Ty<'ctx>) -> Vec<(Ty<'ctx>, i64)> {
+        self.scalars(ty).into_iter().filter(|scalar| scalar.0.is_floating()).collect()
     }
 }

@@ -1,14 +1,14 @@
 //! One handle for symbols, constants and instructions.
 
+use super::attributes::copy_signature_attributes;
 use super::copy_text;
-use inkwell::attributes::Attribute;
 use inkwell::builder::Builder;
 use inkwell::values::{AsValueRef, BasicValueEnum, FunctionValue, GlobalValue};
 use llvm_sys::comdat::LLVMSetComdat;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
 use llvm_sys::prelude::*;
-use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, LLVMUnnamedAddr, LLVMValueKind, LLVMVisibility};
+use llvm_sys::{LLVMLinkage, LLVMUnnamedAddr, LLVMValueKind, LLVMVisibility};
 use rustc_hash::FxHashSet;
 use std::iter::successors;
 use std::marker::PhantomData;
@@ -40,6 +40,10 @@ impl<'ctx> Value<'ctx> {
 
     pub(super) fn raw(self) -> LLVMValueRef {
         self.0
+    }
+
+    pub(super) fn context(self) -> LLVMContextRef {
+        unsafe { LLVMGetTypeContext(LLVMTypeOf(self.raw())) }
     }
 
     fn kind(self) -> LLVMValueKind {
@@ -186,12 +190,6 @@ impl<'ctx> Value<'ctx> {
         unsafe { LLVMGetUnnamedAddress(self.symbol()) != LLVMUnnamedAddr::LLVMGlobalUnnamedAddr }
     }
 
-    pub fn has_function_attribute(self, name: &str) -> bool {
-        let kind = Attribute::get_named_enum_kind_id(name);
-        self.is_function()
-            && unsafe { !LLVMGetEnumAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, kind).is_null() }
-    }
-
     /// Reads the body of a function in a lazily opened module.
     pub fn materialize(self) {
         if self.is_function() && !self.is_declaration() && unsafe { LLVMGetFirstBasicBlock(self.0).is_null() } {
@@ -262,19 +260,6 @@ impl<'ctx> Value<'ctx> {
         declaration.rename(&name);
         self.replace_uses(declaration);
         self.set_linkage(LLVMLinkage::LLVMInternalLinkage);
-    }
-}
-
-/// # Safety
-/// Both are functions of one type.
-unsafe fn copy_signature_attributes(from: LLVMValueRef, to: LLVMValueRef) {
-    unsafe {
-        LLVMSetFunctionCallConv(to, LLVMGetFunctionCallConv(from));
-        for index in (0..=LLVMCountParams(from)).chain([LLVMAttributeFunctionIndex]) {
-            let mut attributes = vec![ptr::null_mut(); LLVMGetAttributeCountAtIndex(from, index) as usize];
-            LLVMGetAttributesAtIndex(from, index, attributes.as_mut_ptr());
-            attributes.into_iter().for_each(|attribute| LLVMAddAttributeAtIndex(to, index, attribute));
-        }
     }
 }
 
