@@ -34,7 +34,7 @@ impl<'ctx> Writer<'ctx> {
     }
 
     pub fn at(&self, base: Value<'ctx>, offset: i64) -> Value<'ctx> {
-        if offset == 0 { base } else { self.e.address(self.e.int_type(8), base, self.size(offset), 0) }
+        if offset == 0 { base } else { self.e.offset(base, offset) }
     }
 
     /// Memory in a record is aligned for scalars, but not for vectors or for the caller's wishes.

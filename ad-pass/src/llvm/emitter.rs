@@ -1,40 +1,19 @@
 //! Writing IR with untyped handles. The module's verifier checks the types afterwards.
 
 use super::attributes::copy_call_attributes;
-use super::{Ty, Value};
+use super::{BasicBlock, Ty, Value};
 use inkwell::module::Module;
 use llvm_sys::core::*;
-use llvm_sys::debuginfo::{
-    LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc, LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode,
-};
+use llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMIntPredicate, LLVMLinkage, LLVMOpcode, LLVMRealPredicate, LLVMUnnamedAddr};
 use std::ffi::c_char;
-use std::iter::successors;
 use std::marker::PhantomData;
 use std::ptr;
 
 const UNNAMED: *const c_char = c"".as_ptr();
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct BasicBlock<'ctx>(pub(super) LLVMBasicBlockRef, PhantomData<&'ctx ()>);
-
-impl<'ctx> BasicBlock<'ctx> {
-    pub(super) fn new(raw: LLVMBasicBlockRef) -> Self {
-        BasicBlock(raw, PhantomData)
-    }
-
-    pub fn instructions(self) -> impl Iterator<Item = Value<'ctx>> {
-        let first = unsafe { Value::new(LLVMGetFirstInstruction(self.0)) };
-        successors(first, |instruction| unsafe { Value::new(LLVMGetNextInstruction(instruction.raw())) })
-    }
-
-    pub fn terminator(self) -> Value<'ctx> {
-        made(unsafe { LLVMGetBasicBlockTerminator(self.0) })
-    }
-}
-
-fn made<'ctx>(raw: LLVMValueRef) -> Value<'ctx> {
+pub(super) fn made<'ctx>(raw: LLVMValueRef) -> Value<'ctx> {
     unsafe { Value::new(raw) }.expect("LLVM returned a value")
 }
 
@@ -44,7 +23,7 @@ fn raws(values: &[Value<'_>]) -> Vec<LLVMValueRef> {
 
 pub struct Emitter<'ctx> {
     builder: LLVMBuilderRef,
-    context: LLVMContextRef,
+    pub(super) context: LLVMContextRef,
     module: LLVMModuleRef,
     lifetime: PhantomData<&'ctx ()>,
 }
@@ -256,6 +235,11 @@ impl<'ctx> Emitter<'ctx> {
         self.call(ty, self.declare(name, ty), args, unwind)
     }
 
+    /// An address some bytes on, with no promise that it stays in bounds.
+    pub(crate) fn offset(&self, base: Value<'ctx>, bytes: i64) -> Value<'ctx> {
+        self.address(self.int_type(8), base, self.int(64, bytes as u64 as u128), 0)
+    }
+
     /// Repeats an instruction on other operands, given by position.
     pub fn repeat(
         &self,
@@ -301,55 +285,6 @@ impl<'ctx> Emitter<'ctx> {
     pub fn set_fast_math(&self, value: Value<'ctx>, flags: u32) {
         if flags != 0 && !value.is_constant() {
             unsafe { LLVMSetFastMathFlags(value.raw(), flags) }
-        }
-    }
-
-    /// Tells LLVM that a branch nearly always takes its first edge, so that it stays a branch.
-    pub fn mark_likely(&self, branch: Value<'ctx>) {
-        const NAME: &str = "branch_weights";
-        unsafe {
-            let [often, seldom] = [1 << 20, 1].map(|weight| LLVMValueAsMetadata(self.int(32, weight).raw()));
-            let mut members = [LLVMMDStringInContext2(self.context, NAME.as_ptr().cast(), NAME.len()), often, seldom];
-            let weights = LLVMMDNodeInContext2(self.context, members.as_mut_ptr(), members.len());
-            let kind = LLVMGetMDKindIDInContext(self.context, c"prof".as_ptr(), 4);
-            LLVMSetMetadata(branch.raw(), kind, LLVMMetadataAsValue(self.context, weights));
-        }
-    }
-
-    /// Sets a property of the loop that this branch repeats to one.
-    pub fn set_loop_property(&self, latch: Value<'ctx>, name: &str) {
-        unsafe {
-            let node = |members: &mut [LLVMMetadataRef]| {
-                LLVMMDNodeInContext2(self.context, members.as_mut_ptr(), members.len())
-            };
-            let name = LLVMMDStringInContext2(self.context, name.as_ptr().cast(), name.len());
-            // A loop's list starts with itself.
-            let itself = LLVMTemporaryMDNode(self.context, ptr::null_mut(), 0);
-            let list = node(&mut [itself, node(&mut [name, LLVMValueAsMetadata(self.int(32, 1).raw())])]);
-            LLVMMetadataReplaceAllUsesWith(itself, list);
-            let kind = LLVMGetMDKindIDInContext(self.context, c"llvm.loop".as_ptr(), 9);
-            LLVMSetMetadata(latch.raw(), kind, LLVMMetadataAsValue(self.context, list));
-        }
-    }
-
-    /// Adds named alias scopes to an instruction's `alias.scope` or `noalias` list.
-    pub fn add_scopes(&self, instruction: Value<'ctx>, list: &str, domain: &str, scopes: &[&str]) {
-        unsafe {
-            let string = |text: &str| LLVMMDStringInContext2(self.context, text.as_ptr().cast(), text.len());
-            let node = |members: &mut [LLVMMetadataRef]| {
-                LLVMMDNodeInContext2(self.context, members.as_mut_ptr(), members.len())
-            };
-            let kind = LLVMGetMDKindIDInContext(self.context, list.as_ptr().cast(), list.len() as u32);
-            let old = LLVMGetMetadata(instruction.raw(), kind);
-            let mut members =
-                vec![ptr::null_mut(); if old.is_null() { 0 } else { LLVMGetMDNodeNumOperands(old) as usize }];
-            if !old.is_null() {
-                LLVMGetMDNodeOperands(old, members.as_mut_ptr());
-            }
-            let mut members: Vec<LLVMMetadataRef> =
-                members.into_iter().map(|member| LLVMValueAsMetadata(member)).collect();
-            members.extend(scopes.iter().map(|scope| node(&mut [string(scope), node(&mut [string(domain)])])));
-            LLVMSetMetadata(instruction.raw(), kind, LLVMMetadataAsValue(self.context, node(&mut members)));
         }
     }
 }

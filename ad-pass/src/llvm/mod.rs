@@ -2,8 +2,10 @@
 
 mod atomics;
 mod attributes;
+mod block;
 mod debug_info;
 mod emitter;
+mod hints;
 
 mod inspect;
 mod metadata;
@@ -12,8 +14,9 @@ mod passes;
 mod types;
 mod value;
 
+pub use block::BasicBlock;
 pub use debug_info::PositionHasher;
-pub use emitter::{BasicBlock, Emitter};
+pub use emitter::Emitter;
 pub use metadata::DebugType;
 pub use module::{LlvmError, ModuleExt, catch_errors, open_lazily, parse};
 pub use passes::Passes;

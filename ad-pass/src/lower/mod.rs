@@ -153,7 +153,7 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
                 } else {
                     e.cast(LLVMAddrSpaceCast, global, e.pointer_type())
                 };
-                e.address(e.int_type(8), start, e.int(64, offset as u64 as u128), 0)
+                e.offset(start, offset)
             }
             Constant::Text(text) => *self.texts[text].get_or_insert_with(|| e.text(&self.generated.texts[text])),
             Constant::Other(origin) => origins[origin],

@@ -28,7 +28,7 @@ pub fn start_at<'ctx>(e: &Emitter<'ctx>, context: Value<'ctx>, number: u32, base
     }
 }
 
-pub fn offset<'ctx>(e: &Emitter<'ctx>, pointer: Value<'ctx>, bytes: i64) -> Value<'ctx> {
+fn offset<'ctx>(e: &Emitter<'ctx>, pointer: Value<'ctx>, bytes: i64) -> Value<'ctx> {
     e.address(e.int_type(8), pointer, e.int(64, bytes as u64 as u128), IN_BOUNDS)
 }
 

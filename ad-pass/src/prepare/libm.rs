@@ -143,7 +143,7 @@ impl<'e, 'ctx> Site<'e, 'ctx> {
     fn parts(&self, value: Value<'ctx>, in_memory: Option<Ty<'ctx>>) -> Vec<Real<'e, 'ctx>> {
         let e = self.e;
         let part = |(index, (ty, offset)): (usize, (Ty<'ctx>, i64))| match value.ty().shape() {
-            Shape::Pointer => e.load(ty, e.address(e.int_type(8), value, e.int(64, offset as u128), 0), 1),
+            Shape::Pointer => e.load(ty, e.offset(value, offset), 1),
             Shape::Vector(_) => e.extract_lane(value, index as u32),
             Shape::Struct(_) => e.extract(value, index),
             _ => value,

@@ -3,7 +3,6 @@
 //! Such a loop reads a lock or an atomic, and has a way round that changes nothing that could end it, or ends only
 //! when it finds a flag set.
 
-use super::forks::reach;
 use crate::ir::{Barrier, Effect};
 use crate::llvm::{BasicBlock, Emitter, ModuleExt, Value};
 use crate::names::{plain_path, readable};
@@ -152,7 +151,7 @@ fn cycles_until_flag<'ctx>(blocks: &[BasicBlock<'ctx>], live: &Blocks<'ctx>) -> 
 
 /// The blocks that can reach a return without unwinding, each loop's header before its other blocks.
 fn returning(function: Value<'_>) -> Vec<BasicBlock<'_>> {
-    let (mut blocks, mut preds) = (reach(function.entry_block(), |_| false), FxHashMap::<_, Vec<_>>::default());
+    let (mut blocks, mut preds) = (function.entry_block().reach(|_| false), FxHashMap::<_, Vec<_>>::default());
     for &block in &blocks {
         let normal = if block.terminator().opcode() == Some(LLVMInvoke) { 1 } else { usize::MAX };
         block

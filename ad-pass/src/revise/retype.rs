@@ -128,15 +128,11 @@ impl Pattern {
     }
 }
 
-fn at<'ctx>(e: &Emitter<'ctx>, start: Value<'ctx>, offset: i64) -> Value<'ctx> {
-    e.address(e.int_type(8), start, e.int(64, offset as u128), 0)
-}
-
 fn retype_load<'ctx>(e: &Emitter<'ctx>, load: Value<'ctx>, pattern: &Pattern) {
     e.move_before(load);
     let mut whole = e.zero(load.ty());
     for (offset, ty) in pattern.pieces() {
-        let (piece, bits) = (e.load(llvm_type(e, ty), at(e, load.operand(0), offset), 1), e.int_type(ty.bits()));
+        let (piece, bits) = (e.load(llvm_type(e, ty), e.offset(load.operand(0), offset), 1), e.int_type(ty.bits()));
         let piece = match ty.is_float() {
             true => e.call_named(&Shield::Bits.name(ty.bits()), &[piece], bits, None),
             false => scalars::reinterpret(e, piece, bits),
@@ -152,7 +148,7 @@ fn retype_store<'ctx>(e: &Emitter<'ctx>, store: Value<'ctx>, pattern: &Pattern) 
     for (offset, ty) in pattern.pieces() {
         let bits =
             scalars::extract(e, (store.operand(0), Type::Int(8 * pattern.period as u32)), offset as u32, ty.as_int());
-        e.store(at(e, store.operand(1), offset), scalars::reinterpret(e, bits, llvm_type(e, ty)), 1);
+        e.store(e.offset(store.operand(1), offset), scalars::reinterpret(e, bits, llvm_type(e, ty)), 1);
     }
 }
 
@@ -182,9 +178,9 @@ fn copier<'ctx>(e: &Emitter<'ctx>, copy: Value<'ctx>, pattern: &Pattern) -> Valu
     let next = e.binary(LLVMAdd, round, one);
     let index = e.select(ascends, round, e.binary(LLVMSub, count, next));
     let [to, from] = [to, from].map(|start| e.address(e.bytes_type(pattern.period as u64), start, index, 0));
-    let load = |(offset, ty)| (offset, e.load(llvm_type(e, ty), at(e, from, offset), 1));
+    let load = |(offset, ty)| (offset, e.load(llvm_type(e, ty), e.offset(from, offset), 1));
     let loaded: Vec<_> = pattern.pieces().into_iter().map(load).collect();
-    loaded.into_iter().for_each(|(offset, value)| _ = e.store(at(e, to, offset), value, 1));
+    loaded.into_iter().for_each(|(offset, value)| _ = e.store(e.offset(to, offset), value, 1));
     e.add_incoming(round, zero, check);
     e.add_incoming(round, next, body);
     e.branch(e.compare_ints(LLVMIntEQ, next, count), done, body);

@@ -4,7 +4,7 @@
 //! taken has a block of its own, so that an index into one is not taken to reach another.
 
 use super::edits::calls_in;
-use super::phases::{Cut, OPERANDS, reach};
+use super::phases::{Cut, OPERANDS};
 use crate::llvm::{BasicBlock, Emitter, Layout, Value};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMAlloca, LLVMLoad, LLVMMul, LLVMStore};
@@ -158,9 +158,7 @@ fn is_live<'ctx>(scalar: Value<'ctx>, start: BasicBlock<'ctx>) -> bool {
             .then(|| block.instructions().find(|it| users.contains(it)))??
             .opcode()
     };
-    reach(start, |block| first_use(block) == Some(LLVMStore))
-        .into_iter()
-        .any(|block| first_use(block) == Some(LLVMLoad))
+    start.reach(|block| first_use(block) == Some(LLVMStore)).into_iter().any(|block| first_use(block) == Some(LLVMLoad))
 }
 
 /// Whether a local may be alive at a cut. Without marks of its lifetime it always may.
@@ -168,9 +166,9 @@ fn may_cross<'ctx>(local: Value<'ctx>, cut: &Cut<'ctx>) -> bool {
     let marks = |end| local.users().filter(|&user| is_lifetime(user, end)).map(Value::block).collect::<Vec<_>>();
     let (starts, ends) = (marks("start"), marks("end"));
     let is_over = |block| ends.contains(&block) && !starts.contains(&block);
-    starts.is_empty() || starts.iter().any(|&start| reach(start, is_over).contains(&cut.before))
+    starts.is_empty() || starts.iter().any(|&start| start.reach(is_over).contains(&cut.before))
 }
 
 fn is_restored_over<'ctx>(restore: Value<'ctx>, cut: &Cut<'ctx>) -> bool {
-    reach(cut.after, |_| false).contains(&restore.block())
+    cut.after.reach(|_| false).contains(&restore.block())
 }

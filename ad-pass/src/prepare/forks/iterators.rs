@@ -6,7 +6,6 @@
 //! through the bridge itself. Every split and every reduction still happens once, and in rayon's own tree.
 
 use super::edits::{begin, call, callee, calls_in, dissolve, inline};
-use super::phases::reach;
 use super::rayon::{SECOND_ONLY, hands_on};
 use super::{LEAF, pair, rounds, runner_for, twin_for};
 use crate::llvm::{Emitter, Layout, LlvmError, ModuleExt, Passes, Shape, Ty, Value};
@@ -222,7 +221,7 @@ impl<'m, 'ctx> Bridge<'m, 'ctx> {
         answer(markers.collect(), e.int(1, (half == Some(1)).into()));
         Passes::default().run(self.module, Some(pass), c"sccp,unreachableblockelim")?;
 
-        let code = reach(pass.entry_block(), |_| false).into_iter().flat_map(|block| block.instructions());
+        let code = pass.entry_block().reach(|_| false).into_iter().flat_map(|block| block.instructions());
         let halves: Vec<_> = code.filter(|it| it.callee() == Some(self.function)).collect();
         let is_known = halves.len() == if half == Some(1) { 1 } else { 2 };
         for (index, &site) in halves.iter().enumerate().filter(|_| is_known) {

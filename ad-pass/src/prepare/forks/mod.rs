@@ -19,7 +19,6 @@ use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{LLVMExternalLinkage, LLVMInternalLinkage};
 
 pub use edits::MAY_UNWIND;
-pub use phases::reach;
 
 /// The attribute by which a fork names its twin.
 const TWIN: &str = "zymase.twin";

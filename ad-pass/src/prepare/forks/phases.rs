@@ -13,7 +13,6 @@ use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntNE;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::*;
-use rustc_hash::FxHashSet;
 
 const ENDS: &str = "zymase_phase_ends";
 /// The attribute of a driver that runs a phase in turns because of its locks or atomics.
@@ -43,18 +42,6 @@ struct Phase {
     next: Vec<usize>,
     is_parallel: bool,
     synchronises: bool,
-}
-
-/// The blocks from `start` on, as far as those that `stops`.
-pub fn reach<'ctx>(start: BasicBlock<'ctx>, stops: impl Fn(BasicBlock<'ctx>) -> bool) -> Vec<BasicBlock<'ctx>> {
-    let (mut found, mut seen, mut done) = (vec![start], FxHashSet::from_iter([start]), 0);
-    while let Some(&block) = found.get(done) {
-        if !stops(block) {
-            found.extend(block.terminator().successors().into_iter().filter(|&to| seen.insert(to)));
-        }
-        done += 1;
-    }
-    found
 }
 
 /// A function of the team's size and the region's operands that runs the whole team, unless it cannot take turns.
@@ -115,14 +102,14 @@ fn cuts_of<'ctx>(thread: Value<'ctx>) -> Vec<Cut<'ctx>> {
 fn describe<'ctx>(start: BasicBlock<'ctx>, cuts: &[Cut<'ctx>]) -> Vec<Phase> {
     let cut_at = |block| cuts.iter().position(|cut| cut.before == block);
     let phase = |(start, takes_turns): (BasicBlock<'ctx>, bool)| {
-        let blocks = reach(start, |block| cut_at(block).is_some());
+        let blocks = start.reach(|block| cut_at(block).is_some());
         let next = |block: &BasicBlock<'ctx>| match block.terminator().opcode() {
             Some(LLVMRet) => Some(cuts.len() + 1),
             _ => cut_at(*block).map(|cut| cut + 1),
         };
         let code = || blocks.iter().flat_map(|block| block.instructions());
         let is_in_loop = |&block: &BasicBlock<'ctx>| {
-            let from = |to| reach(to, |block| cut_at(block).is_some()).contains(&block);
+            let from = |to: BasicBlock<'ctx>| to.reach(|block| cut_at(block).is_some()).contains(&block);
             cut_at(block).is_none() && block.terminator().successors().into_iter().any(from)
         };
         let calls_code = code().filter_map(Value::callee).any(|it| !it.is_function() || !it.is_declaration());
@@ -140,10 +127,10 @@ fn holds_lock_over<'ctx>(thread: Value<'ctx>, cuts: &[Cut<'ctx>]) -> bool {
         block.instructions().filter_map(Value::callee).any(|it| names.iter().any(|name| it.name().starts_with(name)))
     };
     let unlocks = |block| calls(block, &["omp_unset_", "pthread_mutex_unlock"]);
-    let blocks = reach(thread.entry_block(), |_| false).into_iter();
+    let blocks = thread.entry_block().reach(|_| false).into_iter();
     let mut held = blocks
         .filter(|&block| calls(block, &["omp_set_lock", "omp_set_nest_lock", "pthread_mutex_lock"]))
-        .flat_map(|it| reach(it, unlocks));
+        .flat_map(|it| it.reach(unlocks));
     held.any(|block| !unlocks(block) && cuts.iter().any(|cut| cut.before == block))
 }
 

@@ -11,8 +11,8 @@ use llvm_sys::LLVMOpcode::{LLVMAlloca, LLVMGetElementPtr, LLVMIntToPtr, LLVMStor
 
 /// std's `ThreadInit` is a handle and a boxed closure.
 const INIT_SIZE: u128 = 24;
-const INIT_CLOSURE: u128 = 8;
-const INIT_VTABLE: u128 = 16;
+const INIT_CLOSURE: i64 = 8;
+const INIT_VTABLE: i64 = 16;
 
 pub fn scope<'ctx>(module: &Module<'ctx>, body: Value<'ctx>) -> Option<(Fork, Value<'ctx>)> {
     change_catches(&Emitter::new(module), body, Panic::IsHeld);
@@ -52,7 +52,7 @@ pub fn spawn<'ctx>(module: &Module<'ctx>, body: Value<'ctx>) -> Option<(Fork, Va
     e.count_down(scope);
 
     let params = divert(e, start);
-    let field = |ty, base, offset| e.load(ty, e.address(e.int_type(8), base, e.int(64, offset), 0), 8);
+    let field = |ty, base, offset| e.load(ty, e.offset(base, offset), 8);
     let [handle, closure, table] = [0, INIT_CLOSURE, INIT_VTABLE].map(|offset| field(pointer, params[1], offset));
     call(e, free, &[params[1], e.int(64, INIT_SIZE), e.int(64, 8)]);
     call(e, run, &[closure]);
@@ -70,7 +70,7 @@ fn closure_vtable<'ctx>(layout: Layout<'ctx>, body: Value<'ctx>) -> Option<Value
             (address, offset) = (address.operand(0), offset + address.operand(1).as_int().unwrap_or(1 << 20));
         }
         let is_init = address.opcode() == Some(LLVMAlloca) && layout.size(address.allocated_type()) == INIT_SIZE as i64;
-        is_init && offset == INIT_VTABLE as i64
+        is_init && offset == INIT_VTABLE
     };
     let stores = body.instructions().filter(|it| it.opcode() == Some(LLVMStore) && it.operand(0).is_variable());
     stores.filter(is_in_init).find_map(|store| store.operand(0).initializer())
@@ -106,7 +106,7 @@ fn idle_thread<'ctx>(
     let vtable = e.table(&[e.zero(pointer), e.zero(pointer), one, nothing]);
     let init = call(e, allocate, &[e.int(64, INIT_SIZE), e.int(64, 8)])?;
     for (offset, value) in [(0, idle.params()[1]), (INIT_CLOSURE, one), (INIT_VTABLE, vtable)] {
-        e.store(e.address(e.int_type(8), init, e.int(64, offset), 0), value, 8);
+        e.store(e.offset(init, offset), value, 8);
     }
     let result = call(e, start, &[idle.params()[0], init])?;
     let (started, failed) = (e.add_block(idle), e.add_block(idle));
