@@ -1,6 +1,5 @@
 //! The differentiator: an LLVM module in, the same module with its derivatives out.
 
-mod activity_report;
 mod analysis;
 mod batch;
 mod checkpoint;
@@ -8,8 +7,6 @@ pub mod device;
 pub mod diagnostic;
 pub mod enzyme;
 mod fast_math;
-mod findings;
-mod forks;
 mod forward;
 mod ir;
 mod layouts;
@@ -19,14 +16,15 @@ mod linearize;
 pub mod llvm;
 mod lower;
 mod mode;
+mod names;
 mod parallel;
 mod pipeline;
 mod prepare;
 pub mod program;
 mod report;
-mod retype;
+mod revise;
 mod rules;
-mod staging;
+mod spelling;
 mod transpose;
 mod tuning;
 
@@ -95,9 +93,4 @@ pub fn differentiate(module: &Module<'_>, options: &Options) -> Outcome {
     pipeline::run(module, options)
         .and_then(|outcome| program::unwinding::remove_needless_clean_ups(module).map(|()| outcome))
         .unwrap_or_else(|error| Diagnostic::error(error.to_string(), "", options.requested_at.clone()).into())
-}
-
-/// Whether the pass knows this function by name, so that its body is of no use to it.
-pub fn is_known_by_name(symbol: &str) -> bool {
-    rules::known::rule_for(symbol).is_some()
 }

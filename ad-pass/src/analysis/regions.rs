@@ -5,7 +5,7 @@
 
 use super::accesses::Content;
 use super::fact::Object;
-use super::instances::{Instance, Site};
+use super::instances::{Instance, Node, Site};
 use super::memory::{Kind, Tick};
 use super::stability::Changes;
 use super::{Analysis, Form, scratch};
@@ -90,7 +90,7 @@ impl<'a, 'p> Regions<'a, 'p> {
         let instances = &self.analysis.flow.instances;
         let (function, cfg) = (instances.function(instance), instances.cfg(instance));
         let of = cfg.loop_with_header(header).expect("linearization keeps the loops");
-        let own = cfg.loops[of].blocks.iter().flat_map(|&block| &function.blocks[block].insts).copied();
+        let own = cfg.insts_in(function, of);
         let leaving =
             [header, cfg.shape(function, of).exit].into_iter().flat_map(|block| &function.blocks[block].params);
         self.footprint(&self.region(instance, own.collect(), leaving.copied().collect(), Some(of)))
@@ -100,13 +100,8 @@ impl<'a, 'p> Regions<'a, 'p> {
     pub fn changes_in(&self, instance: Instance, header: Block) -> Changes {
         let instances = &self.analysis.flow.instances;
         let (function, cfg) = (instances.function(instance), instances.cfg(instance));
-        let blocks = cfg.loop_with_header(header).into_iter().flat_map(|of| &cfg.loops[of].blocks);
-        let region = self.region(
-            instance,
-            blocks.flat_map(|&block| &function.blocks[block].insts).copied().collect(),
-            Vec::new(),
-            None,
-        );
+        let own = cfg.loop_with_header(header).into_iter().flat_map(|of| cfg.insts_in(function, of));
+        let region = self.region(instance, own.collect(), Vec::new(), None);
         self.analysis.stability.changes(&self.analysis.flow, &region.sites)
     }
 
@@ -206,7 +201,7 @@ impl<'a, 'p> Regions<'a, 'p> {
         let (function, cfg) = (instances.function(region.instance), instances.cfg(region.instance));
         let start = instances.site(region.instance, first).tick;
         self.histories[object].uses.iter().filter(|used| used.1 >= start).all(|&(_, _, instance, inst)| {
-            region.place_of(instance, inst).is_some_and(|place| scratch::dominates(function, cfg, first, place))
+            region.place_of(instance, inst).is_some_and(|place| cfg.precedes(function, first, place))
         })
     }
 
@@ -227,8 +222,7 @@ impl<'a, 'p> Regions<'a, 'p> {
 pub fn check_plain(analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstacle> {
     let is_handle = |node| analysis.activity.is_active(node) && analysis.form(node) == Form::Shadow;
     let has_handles = |(object, kind)| {
-        analysis.flow.memory.is_keyed(object)
-            || (kind != Use::ReadPointers && analysis.classes.demotion(analysis.activity.object_node(object)).is_some())
+        analysis.flow.memory.is_keyed(object) || (kind != Use::ReadPointers && analysis.demotion_of(object).is_some())
     };
     match site.data.op {
         _ if site.function.checkpoints.contains(&site.inst) => Err("it holds a checkpoint"),
@@ -245,15 +239,15 @@ pub fn check_plain(analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstac
 }
 
 pub fn made_at(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Object> {
-    let object = *analysis.flow.instances.all[site.instance].objects.get(&site.inst)?;
+    let object = analysis.flow.instances.object(site)?;
     matches!(analysis.flow.memory.kind(object), Kind::Stack { .. } | Kind::Heap).then_some(object)
 }
 
 /// What an instruction does to shadowed objects.
 pub fn uses_at(analysis: &Analysis<'_>, site: Site<'_>) -> Vec<(Object, Use)> {
     let (flow, mut uses) = (&analysis.flow, Vec::new());
-    let mut note = |is_so: bool, pointer: usize, kind: Use| {
-        let shadowed = flow.facts[pointer].objects().filter(|&object| is_so && analysis.activity.is_shadowed(object));
+    let mut note = |is_so: bool, pointer: Node, kind: Use| {
+        let shadowed = analysis.shadowed(pointer).filter(|_| is_so);
         uses.extend(
             shadowed
                 .filter(|&object| kind != Use::Write || !flow.memory.is_frozen(object))
@@ -266,7 +260,7 @@ pub fn uses_at(analysis: &Analysis<'_>, site: Site<'_>) -> Vec<(Object, Use)> {
     }
     if let Some(write) = flow.write_at(site) {
         let target = analysis.touch(site, write.to, write.size);
-        note(target.floats || analysis.untyped.overwriting.contains(&(site.instance, site.inst)), write.to, Use::Write);
+        note(target.floats || analysis.untyped.overwriting.contains(&site.place()), write.to, Use::Write);
         if let Content::Copied(from) = write.content {
             let source = analysis.touch(site, from, write.size);
             note(target.floats && source.floats, from, Use::Read);

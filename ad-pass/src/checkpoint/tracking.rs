@@ -1,6 +1,6 @@
 //! Divides the memory that checkpoints use into tracked and external.
 
-use super::{Checkpoints, Refusal, below};
+use super::{Checkpoints, Refusal};
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Node, Site};
@@ -84,10 +84,9 @@ impl Checkpoints {
         }
         let escapes = |object: Object| self.external.contains(&object) && analysis.activity.is_shadowed(object);
         match sites.iter().find(|&&site| made_at(analysis, site).is_some_and(escapes)) {
-            Some(site) => Err((
-                "active memory that is made under one is also seen from outside the loss",
-                (site.instance, site.inst),
-            )),
+            Some(site) => {
+                Err(("active memory that is made under one is also seen from outside the loss", site.place()))
+            }
             None => Ok(()),
         }
     }
@@ -116,11 +115,11 @@ impl Checkpoints {
 
         for site in instances.sites() {
             let Some(object) = made_at(analysis, site).filter(|object| used.contains(object)) else { continue };
-            let place = (site.instance, site.inst);
+            let place = site.place();
             match site.data.op {
                 // The frames of a replay are its own, unless a checkpoint begins in them.
                 Op::Stack { .. } => {
-                    let callees = below(instances, Some(site.instance));
+                    let callees = instances.below(Some(site.instance));
                     if !calls.iter().any(|call| callees.contains(&call.instance)) {
                         continue;
                     }
@@ -149,7 +148,7 @@ impl Checkpoints {
 /// A replay needs the shadow pointers as they were, beside adjoints as they are.
 fn shadow_pointers(analysis: &Analysis<'_>, object: Object) -> Option<(u64, i64)> {
     let (cells, activity) = (&analysis.flow.memory.objects[object].cells, &analysis.activity);
-    if analysis.classes.demotion(activity.object_node(object)).is_some() {
+    if analysis.demotion_of(object).is_some() {
         return None;
     }
     let words = |at: Offsets, size: i64, period: i64| {

@@ -2,23 +2,24 @@
 
 mod blocks;
 mod calls;
+mod catches;
 mod constants;
 mod declared;
+mod dispatch;
 mod hints;
 mod instructions;
+mod intrinsics;
 mod kernels;
 mod parallel;
-
-pub use instructions::{IN_BOUNDS, NO_UNSIGNED_WRAP};
 
 use crate::diagnostic::Frame;
 use crate::ir::*;
 use crate::llvm::{self, Layout, ModuleExt, Shape, Ty};
+use crate::names::readable;
 use crate::program::pointees::is_pointed_to;
 use crate::rules::known;
 use cranelift_entity::PrimaryMap;
 use inkwell::module::Module;
-use llvm_sys::LLVMOpcode;
 use rustc_hash::FxHashMap;
 
 /// The LLVM values that a lifted program refers to. They last until the module is optimised again.
@@ -35,12 +36,12 @@ impl Source for Origins<'_> {
     }
 
     fn first_operand(&self, origin: Origin) -> String {
-        self.0[origin].arguments().first().map(|operand| known::readable(&operand.name())).unwrap_or_default()
+        self.0[origin].arguments().first().map(|operand| readable(&operand.name())).unwrap_or_default()
     }
 
     fn describe(&self, origin: Origin) -> String {
         match self.0[origin].callee() {
-            Some(callee) => format!("`{}`", known::readable(&callee.name())),
+            Some(callee) => format!("`{}`", readable(&callee.name())),
             None => "an operation on an integer vector, or on a float of 16 or 128 bits,".to_owned(),
         }
     }
@@ -140,7 +141,7 @@ fn has_readable_body(function: llvm::Value<'_>) -> bool {
 }
 
 /// The scalars that make up a value of an LLVM type, with their offsets in memory.
-pub fn leaves<'ctx>(layout: Layout<'ctx>, ty: Ty<'ctx>) -> Vec<(Type, i64)> {
+fn leaves<'ctx>(layout: Layout<'ctx>, ty: Ty<'ctx>) -> Vec<(Type, i64)> {
     let scalar = match ty.shape() {
         Shape::Nothing => return Vec::new(),
         Shape::Int(bits) => Type::Int(bits),
@@ -160,15 +161,4 @@ pub fn leaves<'ctx>(layout: Layout<'ctx>, ty: Ty<'ctx>) -> Vec<(Type, i64)> {
         }
     };
     vec![(scalar, 0)]
-}
-
-/// The operands of a kept instruction that are values of ours, with their positions. An indirect callee comes last.
-pub fn value_operands(instruction: llvm::Value<'_>) -> Vec<(usize, llvm::Value<'_>)> {
-    let mut operands: Vec<_> = instruction.operands().enumerate().collect();
-    if instruction.callee().is_some_and(|callee| callee.is_symbol() || callee.assembly().is_some()) {
-        operands.pop();
-    }
-    let is_pad = instruction.opcode() == Some(LLVMOpcode::LLVMLandingPad);
-    operands.retain(|(_, operand)| !is_pad && !matches!(operand.ty().shape(), Shape::Nothing));
-    operands
 }

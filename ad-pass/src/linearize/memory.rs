@@ -5,11 +5,9 @@ use super::carriers::{Shadow, shadow_type};
 use crate::analysis::Form;
 use crate::analysis::accesses::{Content, Write};
 use crate::analysis::instances::{Instances, Site};
-
 use crate::ir::*;
 use crate::linear::Linear;
 use crate::mode::Direction;
-use crate::rules::slopes::Slope;
 use smallvec::smallvec;
 
 /// The size of the context's blocks for pointers without a shadow.
@@ -39,7 +37,7 @@ impl Linearizer<'_, '_, '_> {
     }
 
     /// What stands in for a missing shadow that tangents are read from, or that adjoints are added to.
-    pub(super) fn stand_in_for_reading(&self) -> Routine {
+    fn stand_in_for_reading(&self) -> Routine {
         if self.shared.mode.is_forward() { Routine::Zeros } else { Routine::Scratch }
     }
 
@@ -152,7 +150,7 @@ impl Linearizer<'_, '_, '_> {
         if self.shared.mirrors_integer(site) {
             return self.store_shadow_bytes(site, site.data.args[1], false);
         }
-        if self.analysis.untyped.overwriting.contains(&(site.instance, site.inst)) && !touch.pointers {
+        if self.analysis.untyped.overwriting.contains(&site.place()) && !touch.pointers {
             self.clear_untyped(site, write);
         }
         if !touch.floats && !touch.pointers {

@@ -13,39 +13,34 @@ mod handles;
 mod kernels;
 mod markers;
 mod memory;
+mod movers;
 mod parallel;
 mod products;
 pub mod refusals;
 mod rules;
 mod scalars;
+mod selection;
 mod tasks;
 
-use crate::analysis::instances::{Instance, Instances, Site};
-use crate::analysis::memory::{ANY_SIZE, Kind};
-use crate::analysis::{Analysis, Form};
+use crate::analysis::Analysis;
+use crate::analysis::instances::{Instance, Site};
+use crate::analysis::memory::Kind;
 use crate::checkpoint::Checkpoints;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
-use crate::linear::{Linear, Linearized, Tangent};
+use crate::linear::{Linear, Linearized, Sweeps, Tangent};
 use crate::mode::Mode;
 use crate::parallel::Loops;
 use crate::report::{Problem, Reporter};
 use carriers::Shadow;
 use cranelift_entity::SecondaryMap;
-pub use parallel::Fork;
-use rustc_hash::{FxHashMap, FxHashSet};
+pub use parallel::ThreadedLoop;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// The two functions that stand for an instance.
-#[derive(Clone, Copy)]
-pub struct Sweeps {
-    pub forward: FuncId,
-    pub reverse: FuncId,
-}
-
 /// What the linearizations of all instances share.
-pub struct Shared<'a, 'p> {
+struct Shared<'a, 'p> {
     analysis: &'a Analysis<'p>,
     reporter: &'a Reporter<'a>,
     checkpoints: &'a Checkpoints,
@@ -108,71 +103,12 @@ pub fn linearize(
     };
     let rewritten = shared.instances_to_rewrite(&checkpoints.rewritten);
     for &instance in &rewritten {
-        shared.sweeps[instance] = Some(shared.new_sweeps());
+        shared.sweeps[instance] = Some(Sweeps::reserve(shared.generated));
     }
     let linearize_one = |instance| Some((shared.sweeps[instance]?, Linearizer::new(&mut shared, instance).run()));
     let mut all: Vec<_> = rewritten.into_iter().filter_map(linearize_one).collect();
     all.extend(shared.binders.into_iter().map(|(_, sweeps, code)| (sweeps, code)));
     all
-}
-
-impl Shared<'_, '_> {
-    fn new_sweeps(&mut self) -> Sweeps {
-        Sweeps { forward: self.generated.reserve(), reverse: self.generated.reserve() }
-    }
-
-    fn instances_to_rewrite(&self, also: &FxHashSet<Instance>) -> Vec<Instance> {
-        let instances = &self.analysis.flow.instances;
-        let mut rewrite: Vec<bool> =
-            instances.all.keys().map(|instance| also.contains(&instance) || self.has_work(instance)).collect();
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for (instance, data) in instances.all.iter().rev() {
-                let calls_one = data.callees.values().any(|callee| rewrite[callee.as_u32() as usize]);
-                changed |= calls_one && !std::mem::replace(&mut rewrite[instance.as_u32() as usize], true);
-            }
-        }
-        instances.all.keys().filter(|instance| rewrite[instance.as_u32() as usize]).collect()
-    }
-
-    fn has_work(&self, instance: Instance) -> bool {
-        let (analysis, flow) = (self.analysis, &self.analysis.flow);
-        let site_has_work = |site: Site<'_>| {
-            let is_ours = match site.data.op {
-                Op::Marker(marker) => !matches!(marker, Marker::Detach | Marker::Constant),
-                op if op.needs_context() => true,
-                Op::Foreign(Effect::Free { .. }) => {
-                    self.releases_shadow(site)
-                        || self.defers_free(site)
-                        || analysis.touch(site, site.arg(0), ANY_SIZE).keyed
-                }
-                Op::Foreign(Effect::Ruled(_)) => flow.applies_rule(site),
-                _ => {
-                    self.formats_varying(site)
-                        || !self.captured_reads(site).is_empty()
-                        || self.mirrors_integer(site)
-                        || analysis.untyped.overwriting.contains(&(site.instance, site.inst))
-                }
-            };
-            is_ours
-                || site.results().any(|result| analysis.activity.is_active(result))
-                || flow
-                    .write_at(site)
-                    .map(|write| analysis.touch(site, write.to, write.size))
-                    .is_some_and(|touch| touch.floats || touch.pointers)
-                || refusals::refusal(analysis, self.reporter.source, site).is_some()
-        };
-        instance == Instances::ROOT
-            || flow.instances.function(instance).insts.values().any(|data| data.op == Op::Catch)
-            || flow.instances.returned(instance).any(|node| analysis.form(node) != Form::Constant)
-            || flow.instances.sites_of(instance).any(site_has_work)
-    }
-
-    fn formats_varying(&self, site: Site<'_>) -> bool {
-        self.parses_floats
-            && matches!(site.data.op, Op::Foreign(Effect::Format { .. }))
-            && self.analysis.flow.is_given_varying(site, site.tick)
-    }
 }
 
 /// Rewrites a copy of one instance's function. Values and instructions keep their numbers.
@@ -264,14 +200,8 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         self.keep_lent_memory(site);
         self.keep(site.inst);
         match site.data.op {
-            Op::Stack { .. }
-            | Op::Support(
-                Routine::Allocate
-                | Routine::AllocateTransient
-                | Routine::AllocateLasting
-                | Routine::AllocateLastingWithHeader,
-            )
-            | Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. }) => self.allocate(site),
+            Op::Support(routine) if routine.allocates() => self.allocate(site),
+            Op::Stack { .. } | Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. }) => self.allocate(site),
             Op::Marker(marker) => self.marker(site, marker),
             Op::Support(Routine::FailUnlessZero) => self.forbid(site),
             _ => self.compute(site),
@@ -294,7 +224,8 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
                 self.out.function.insts[inst].args[0] = self.b().with_constant(IntOp::Add, inner, 1);
             }
             Op::Marker(Marker::Varies) => {
-                if self.analysis.flow.bytes_vary(self.analysis.flow.instances.site(self.instance, inst)) {
+                let flow = &self.analysis.flow;
+                if flow.bytes_vary(flow.instances.site(self.instance, inst)) {
                     self.out.function.insts[inst].args[2] = self.b().size(1);
                 }
             }
@@ -323,16 +254,16 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
     fn refuse(&mut self, site: Site<'_>, problem: Problem) {
         let instances = &self.analysis.flow.instances;
         if instances.call_chain(site.instance, site.inst).all(|(cfg, data)| cfg.always_runs(data.block)) {
-            let error = self.shared.reporter.at(instances, (site.instance, site.inst), Severity::Error, problem);
+            let error = self.shared.reporter.at(instances, site.place(), Severity::Error, problem);
             return self.shared.diagnostics.push(error);
         }
         // Enzyme refuses these outright, so its users expect to hear of them before they run the program.
-        let is_untyped = self.analysis.untyped.refused.contains(&(site.instance, site.inst));
+        let is_untyped = self.analysis.untyped.refused.contains(&site.place());
         if self.shared.reporter.speaks_c
             && (is_untyped || site.data.op == Op::Foreign(Effect::Unknown(Barrier::NoBody)))
         {
             let problem = Problem { cause: format!("the program stops if it gets here: {}", problem.cause), ..problem };
-            let warning = self.shared.reporter.at(instances, (site.instance, site.inst), Severity::Warning, problem);
+            let warning = self.shared.reporter.at(instances, site.place(), Severity::Warning, problem);
             self.shared.diagnostics.push(warning);
         }
         let text = self.message(site.inst, problem);

@@ -1,14 +1,13 @@
 //! A parallel loop's derivative: calls of `support/loops.rs`, which runs the sweeps of the body on threads.
 
-use super::{Linearizer, Sweeps};
+use super::Linearizer;
 use crate::analysis::Form;
 use crate::analysis::instances::Instance;
-use crate::checkpoint::below;
 use crate::diagnostic::Severity;
 use crate::ir::parallel::*;
 use crate::ir::*;
-use crate::linear::{Linear, Linearized};
-use crate::parallel::{Plan, Sharing};
+use crate::linear::{Linear, Linearized, Sharing, Sweeps};
+use crate::parallel::Plan;
 use crate::report::Problem;
 use cranelift_entity::SecondaryMap;
 
@@ -21,7 +20,7 @@ struct Body {
 
 /// The parts of a loop's derivative that depend on which variant of its body it runs.
 #[derive(Clone, Copy)]
-pub struct Fork {
+pub struct ThreadedLoop {
     plan: Plan,
     body: Body,
     /// Those that linearization wrote.
@@ -44,7 +43,7 @@ impl Linearizer<'_, '_, '_> {
             Ok(Plan::Taped) => "both sweeps run on threads, and each block keeps its tape".to_owned(),
             Err(obstacle) => format!("runs on one thread, because {obstacle}"),
         });
-        plan.map(|plan| self.fork(plan)).is_ok()
+        plan.map(|plan| self.write_loop(plan)).is_ok()
     }
 
     /// Records who else may add to `address`, which is in the shadow of `pointer`.
@@ -68,7 +67,7 @@ impl Linearizer<'_, '_, '_> {
     /// With a seed of one, the slopes that such an adjoint makes up for have vanished in `f32`.
     fn error_for_huge_adjoint(&mut self, body: Instance) -> Option<Value> {
         let (analysis, instances) = (self.analysis, &self.analysis.flow.instances);
-        let mut sites = below(instances, Some(body)).into_iter().flat_map(|instance| instances.sites_of(instance));
+        let mut sites = instances.below(Some(body)).into_iter().flat_map(|instance| instances.sites_of(instance));
         sites.find(|site| site.results().any(|it| matches!(analysis.form(it), Form::Tangents(Type::F32, _))))?;
         let problem = Problem {
             cause: "the slope of the loss in this parallel sum is over 1e33, so the slopes of its terms are too small for `f32`".to_owned(),
@@ -77,7 +76,7 @@ impl Linearizer<'_, '_, '_> {
         Some(self.message(*instances.all[self.instance].callees.keys().next()?, problem))
     }
 
-    fn fork(&mut self, plan: Plan) {
+    fn write_loop(&mut self, plan: Plan) {
         let (analysis, instances) = (self.analysis, &self.analysis.flow.instances);
         let callee = *instances.all[self.instance].callees.values().next().expect("a loop has a body");
         let sweeps = self.shared.sweeps[callee].expect("only its body gives a loop work");
@@ -108,12 +107,12 @@ impl Linearizer<'_, '_, '_> {
             inputs: Vec::new(),
         });
         self.out.results.extend(has_tangent(self.instance).then_some(out));
-        let fork = *self.out.fork.insert(Fork { plan, body, sweeps, tasks, run });
-        fork.aim(&mut self.out, self.shared.generated, sweeps, true);
+        let threaded = *self.out.threaded.insert(ThreadedLoop { plan, body, sweeps, tasks, run });
+        threaded.aim(&mut self.out, self.shared.generated, sweeps, true);
     }
 }
 
-impl Fork {
+impl ThreadedLoop {
     /// Has the loop run these functions as its body. Unless it `is_taped`, it will not be reversed.
     pub fn aim(self, code: &mut Linearized, generated: &mut Generated, body: Sweeps, is_taped: bool) {
         let plan = if is_taped { self.plan } else { Plan::Taped };

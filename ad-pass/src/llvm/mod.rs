@@ -1,9 +1,12 @@
 //! The safe layer over the parts of LLVM's C API that inkwell lacks or that panic on rustc's output.
 
 mod atomics;
+mod attributes;
+mod block;
 mod debug_info;
 mod emitter;
-mod front_ends;
+mod hints;
+
 mod inspect;
 mod metadata;
 mod module;
@@ -11,8 +14,9 @@ mod passes;
 mod types;
 mod value;
 
-pub use debug_info::{PositionHasher, demangle_cxx};
-pub use emitter::{BasicBlock, Emitter};
+pub use block::BasicBlock;
+pub use debug_info::PositionHasher;
+pub use emitter::Emitter;
 pub use metadata::DebugType;
 pub use module::{LlvmError, ModuleExt, catch_errors, open_lazily, parse};
 pub use passes::Passes;

@@ -3,10 +3,9 @@
 //! The library still computes the value. Beside it goes a formula with the same derivatives, of every order.
 
 use super::formulas::{Complex, Real};
-use crate::ir::{Effect, FloatComparison};
+use crate::ir::{Effect, FloatComparison, Math};
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Ty, Value};
 use crate::program::declarations;
-use crate::rules::Math;
 use crate::rules::c_library::{complex_arithmetic, effect_of, stems};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMCall, LLVMSub, LLVMTrunc};
@@ -144,7 +143,7 @@ impl<'e, 'ctx> Site<'e, 'ctx> {
     fn parts(&self, value: Value<'ctx>, in_memory: Option<Ty<'ctx>>) -> Vec<Real<'e, 'ctx>> {
         let e = self.e;
         let part = |(index, (ty, offset)): (usize, (Ty<'ctx>, i64))| match value.ty().shape() {
-            Shape::Pointer => e.load(ty, e.address(e.int_type(8), value, e.int(64, offset as u128), 0), 1),
+            Shape::Pointer => e.load(ty, e.offset(value, offset), 1),
             Shape::Vector(_) => e.extract_lane(value, index as u32),
             Shape::Struct(_) => e.extract(value, index),
             _ => value,

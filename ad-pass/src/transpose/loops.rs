@@ -10,7 +10,6 @@ use crate::ir::cfg::Loop;
 use crate::ir::induction::countdown;
 use crate::ir::*;
 use crate::linear::{Linear, Tangent};
-use crate::rules::Math;
 use std::collections::BTreeSet;
 
 /// A loop that makes room on the tape in `block`, for that many `rounds`.
@@ -66,9 +65,9 @@ impl Transposer<'_, '_, '_> {
     }
 
     fn footprint(&self, instance: Instance, of: Loop) -> Result<Footprint, Obstacle> {
-        let mut insts = self.cfg.loops[of].blocks.iter().flat_map(|&block| &self.function.blocks[block].insts);
+        let mut insts = self.cfg.insts_in(self.function, of);
         // A float gets its handle where it is defined, even if only later code wants one.
-        if insts.any(|&inst| matches!(self.function.insts[inst].op, Op::Table { routine: Routine::Slot, .. })) {
+        if insts.any(|inst| matches!(self.function.insts[inst].op, Op::Table { routine: Routine::Slot, .. })) {
             return Err("it uses the slow path");
         }
         self.whole.regions.of_round(instance, self.cfg.loops[of].header)
@@ -77,11 +76,11 @@ impl Transposer<'_, '_, '_> {
     /// A single cheap block is best repeated, since its reverse vectorises only apart from a strict sum.
     fn is_costly_to_repeat(&self, of: Loop) -> bool {
         let blocks = &self.cfg.loops[of].blocks;
-        let mut insts = blocks.iter().flat_map(|&block| &self.function.blocks[block].insts);
+        let mut insts = self.cfg.insts_in(self.function, of);
         let has_choice = |&block: &Block| self.stops.is_stop(block) && self.stops.before[block].len() > 1;
         self.has_inner_work(of)
             || (blocks.iter().any(has_choice)
-                && insts.any(|&inst| matches!(self.function.insts[inst].op, Op::Math(Math::Div, _))))
+                && insts.any(|inst| matches!(self.function.insts[inst].op, Op::Math(Math::Div, _))))
     }
 
     /// Reverses the rounds that are left when the reverse sweep gets here: all, unless they went in `strips`.
@@ -231,7 +230,7 @@ impl Transposer<'_, '_, '_> {
         })
     }
 
-    pub(super) fn has_inner_work(&self, of: Loop) -> bool {
+    fn has_inner_work(&self, of: Loop) -> bool {
         self.cfg.loops.iter().any(|(inner, data)| data.parent == Some(of) && self.stops.loop_has_work[inner])
     }
 

@@ -1,7 +1,7 @@
 //! Transposes all the functions of a derivative, and the variants of them that their callers ask for.
 
-use super::remarks::{self, LoopPlan};
-use super::{Sweep, transpose};
+use super::remarks::LoopPlan;
+use super::{Sweep, remarks, transpose};
 use crate::Planning;
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
@@ -9,8 +9,7 @@ use crate::analysis::instances::Instance;
 use crate::analysis::regions::Regions;
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
-use crate::linear::{Linear, Linearized, ShadowBlock};
-use crate::linearize::Sweeps;
+use crate::linear::{Linear, Linearized, ShadowBlock, Sweeps};
 use crate::report::Reporter;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -137,7 +136,10 @@ fn callees(function: &Function) -> impl Iterator<Item = FuncId> + '_ {
 /// Removes the calls to reverse functions that would do nothing.
 fn drop_empty_reverses(all: &mut [(Sweeps, Linearized)]) {
     let mut empty: FxHashSet<FuncId> = all.iter().map(|(sweeps, _)| sweeps.reverse).collect();
-    let is_idle = |op: &Linear, empty: &FxHashSet<FuncId>| matches!(op, Linear::Through { transpose: Op::CallGenerated(callee), .. } if empty.contains(callee));
+    let is_idle = |op: &Linear, empty: &FxHashSet<FuncId>| match op {
+        Linear::Through { transpose: Op::CallGenerated(callee), .. } => empty.contains(callee),
+        _ => false,
+    };
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for (sweeps, code) in all.iter().rev() {

@@ -1,12 +1,12 @@
 //! What the analysis has to tell the user about a request as a whole.
 
+use super::{Problem, Reporter};
 use crate::analysis::Analysis;
 use crate::analysis::classes::Demotion;
 use crate::analysis::instances::Site;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::ir::{Barrier, Effect, Marker, Op, Origin};
+use crate::ir::{Marker, Op};
 use crate::linearize::refusals::refusal;
-use crate::report::{Problem, Reporter};
 use rustc_hash::FxHashSet;
 
 const SPEED_UP: &str =
@@ -23,8 +23,7 @@ pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>, nests: bool) -> Vec<
         found.push(reporter.with_frames(Vec::new(), Severity::Warning, Problem { cause, help }));
     }
     let shared = flow.memory.objects.keys().filter(|&object| flow.memory.objects[object].is_lasting);
-    if let Some(demotion) = shared.filter_map(|it| analysis.classes.demotion(analysis.activity.object_node(it))).next()
-    {
+    if let Some(demotion) = shared.filter_map(|it| analysis.demotion_of(it)).next() {
         let cause = format!("the types in a duplicated argument cannot be decided: {}", demotion.reason);
         let help = "read and write each of its fields with one type, copy it to a local first, \
                     or mark the argument `enzyme_const`";
@@ -32,9 +31,8 @@ pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>, nests: bool) -> Vec<
     }
     let mut places = FxHashSet::default();
     let causes = analysis.classes.demotions().map(|demotion| (demotion.place, demotion));
-    let mut slow: Vec<_> = causes
-        .chain(instances.sites().filter_map(|site| Some(((site.instance, site.inst), slow_access(analysis, site)?))))
-        .collect();
+    let mut slow: Vec<_> =
+        causes.chain(instances.sites().filter_map(|site| Some((site.place(), slow_access(analysis, site)?)))).collect();
     slow.sort_by_key(|&(place, demotion)| (place != demotion.place, place));
     for (place, demotion) in slow {
         let cause = format!("slow path: memory is tracked float by float, because {}", demotion.reason);
@@ -55,16 +53,8 @@ pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>, nests: bool) -> Vec<
 fn slow_access(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Demotion> {
     let flow = &analysis.flow;
     let read = flow.read_at(site).filter(|_| analysis.activity.is_active(site.result())).map(|_| site.arg(0));
-    let written =
-        || flow.write_at(site).filter(|write| analysis.touch(site, write.to, write.size).floats).map(|write| write.to);
+    let written = || analysis.float_write(site).map(|write| write.to);
     analysis.demotion_behind(read.or_else(written)?)
-}
-
-/// The calls that pass active values through a function pointer from outside the loss.
-pub fn active_calls_outside<'a>(analysis: &'a Analysis<'_>) -> impl Iterator<Item = Origin> + 'a {
-    let flow = &analysis.flow;
-    let calls = flow.instances.sites().filter(|site| site.data.op == Op::Foreign(Effect::Unknown(Barrier::Pointer)));
-    calls.filter(|&site| flow.calls_outside_with_varying(site)).filter_map(|site| site.data.origin)
 }
 
 /// A loss that stops its gradient means to ignore its argument, and one that is refused may not ignore it at all.

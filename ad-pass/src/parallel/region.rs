@@ -1,135 +1,24 @@
-//! Decides which parallel loops keep their threads in the derivative, and which shadows their rounds share.
-//!
-//! What rounds read together, their reverses would add to together. Those adjoints go to the support library instead,
-//! which adds them when the loop has been reversed. That is right unless the same round has written the float, since
-//! the reverse of a write takes the adjoint. So a round must be able to tell the memory that it writes from the rest.
+//! Whether the derivatives of one loop's rounds are free of races.
 
+use super::twins::loop_runs_once;
+use super::{Objects, Plan, RoundMemory};
 use crate::Planning;
 use crate::analysis::fact::Object;
-use crate::analysis::instances::{Instance, Node, Site};
+use crate::analysis::instances::{Instance, Site};
 use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::analysis::regions::{Obstacle, Use, check_plain, made_at, uses_at};
 use crate::analysis::{Analysis, Form};
-use crate::checkpoint::{Checkpoints, below};
-use crate::forks::loop_runs_once;
 use crate::ir::parallel::{OUTPUT, PROMISE};
 use crate::ir::*;
-use crate::mode::{Direction, Mode};
-use rustc_hash::{FxHashMap, FxHashSet};
-
-type Objects = FxHashSet<Object>;
-
-/// Who else may add to a shadow.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Sharing {
-    #[default]
-    Nobody,
-    /// Other rounds, unless the support library finds one of the doubts to hold.
-    Rounds { doubts: i64 },
-}
-
-impl Sharing {
-    /// As in `support/lanes.rs`.
-    const MAY_BE_OUTPUT: i64 = 1;
-    const MAY_BE_MADE: i64 = 2;
-
-    pub const UNKNOWN: Sharing = Sharing::Rounds { doubts: Sharing::MAY_BE_OUTPUT | Sharing::MAY_BE_MADE };
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Plan {
-    Forward,
-    /// Each round is reversed as it ends, since only its result has a derivative.
-    AtOnce,
-    Taped,
-}
-
-#[derive(Default)]
-pub struct Loops {
-    plans: FxHashMap<Instance, Result<Plan, Obstacle>>,
-    memories: Vec<RoundMemory>,
-    /// In reverse mode, the innermost loop that runs an instance on threads.
-    around: FxHashMap<Instance, usize>,
-    /// Where the whole derivative runs on each thread of a GPU, whether the request is a kernel's own.
-    pub device: Option<bool>,
-}
-
-/// The shadowed objects that a round may have to itself.
-struct RoundMemory {
-    made: Objects,
-    /// Those of which it can meet no block but its own.
-    private: Objects,
-    output: Objects,
-}
-
-impl RoundMemory {
-    fn sharing(&self, analysis: &Analysis<'_>, pointer: Node) -> Sharing {
-        let objects = || shadowed(analysis, pointer);
-        if objects().all(|object| self.private.contains(&object)) {
-            return Sharing::Nobody;
-        }
-        let doubt = |set: &Objects, flag| if objects().any(|object| set.contains(&object)) { flag } else { 0 };
-        Sharing::Rounds {
-            doubts: doubt(&self.output, Sharing::MAY_BE_OUTPUT) | doubt(&self.made, Sharing::MAY_BE_MADE),
-        }
-    }
-}
-
-fn shadowed<'a>(analysis: &'a Analysis<'_>, pointer: Node) -> impl Iterator<Item = Object> + 'a {
-    analysis.flow.facts[pointer].objects().filter(|&object| analysis.activity.is_shadowed(object))
-}
-
-impl Loops {
-    pub fn plan(
-        analysis: &Analysis<'_>,
-        checkpoints: &Checkpoints,
-        mode: Mode,
-        is_final: bool,
-        planning: Planning,
-    ) -> Self {
-        let (instances, mut loops) = (&analysis.flow.instances, Loops::default());
-        // A loop comes before those inside it.
-        for instance in instances.all.keys().filter(|&instance| instances.function(instance).is_parallel) {
-            let region = Region::new(analysis, instance);
-            let found = match mode.direction {
-                _ if !is_final => Err("the derivative is a batch, or is inside another"),
-                Direction::Pattern | Direction::Split => Err("the derivative is a sparsity pattern, or is split"),
-                _ => (region.sites.iter().try_for_each(|&site| checkpoints.check_movable(analysis, site)))
-                    .and_then(|()| region.plan(mode.is_forward(), planning)),
-            };
-            loops.plans.insert(instance, found.as_ref().map(|found| found.0).map_err(|obstacle| *obstacle));
-            if let Ok((Plan::AtOnce | Plan::Taped, memory)) = found {
-                loops.around.extend(region.under.iter().map(|&inner| (inner, loops.memories.len())));
-                loops.memories.push(memory);
-            }
-        }
-        loops
-    }
-
-    /// `None` unless the instance is a parallel loop.
-    pub fn plan_of(&self, instance: Instance) -> Option<Result<Plan, Obstacle>> {
-        self.plans.get(&instance).copied()
-    }
-
-    /// Whether its reverse runs beside those of other rounds.
-    pub fn is_in_round(&self, instance: Instance) -> bool {
-        self.device.is_some() || self.around.contains_key(&instance)
-    }
-
-    pub fn sharing(&self, analysis: &Analysis<'_>, instance: Instance, pointer: Node) -> Sharing {
-        if let Some(is_kernel) = self.device {
-            return crate::device::sharing(analysis, pointer, is_kernel);
-        }
-        self.around.get(&instance).map_or(Sharing::Nobody, |&index| self.memories[index].sharing(analysis, pointer))
-    }
-}
+use crate::linear::Sharing;
+use rustc_hash::FxHashSet;
 
 /// A loop's body, with all that it calls.
-struct Region<'a, 'p> {
+pub(super) struct Region<'a, 'p> {
     analysis: &'a Analysis<'p>,
     instance: Instance,
-    under: FxHashSet<Instance>,
-    sites: Vec<Site<'p>>,
+    pub under: FxHashSet<Instance>,
+    pub sites: Vec<Site<'p>>,
 }
 
 /// What a round may do to shadowed objects.
@@ -151,14 +40,14 @@ const SLOW: Obstacle = "it uses the slow path";
 const LOCKS: Obstacle = "rounds may pass active values to each other under a lock";
 
 impl<'a, 'p> Region<'a, 'p> {
-    fn new(analysis: &'a Analysis<'p>, instance: Instance) -> Self {
+    pub fn new(analysis: &'a Analysis<'p>, instance: Instance) -> Self {
         let instances = &analysis.flow.instances;
-        let under = below(instances, instances.all[instance].callees.values().next().copied());
+        let under = instances.below(instances.all[instance].callees.values().next().copied());
         let sites = under.iter().flat_map(|&inner| instances.sites_of(inner)).collect();
         Region { analysis, instance, under, sites }
     }
 
-    fn plan(&self, is_forward: bool, planning: Planning) -> Result<(Plan, RoundMemory), Obstacle> {
+    pub fn plan(&self, is_forward: bool, planning: Planning) -> Result<(Plan, RoundMemory), Obstacle> {
         let (analysis, flow) = (self.analysis, &self.analysis.flow);
         self.check_code()?;
         let accesses = self.accesses()?;
@@ -246,12 +135,12 @@ impl<'a, 'p> Region<'a, 'p> {
                 all.written.extend((kind == Use::Write).then_some(object));
             }
             if let Some(write) = flow.write_at(site).filter(|it| analysis.touch(site, it.to, it.size).pointers) {
-                all.written.extend(shadowed(analysis, write.to).filter(|&object| !flow.memory.is_frozen(object)));
+                all.written.extend(analysis.shadowed(write.to).filter(|&object| !flow.memory.is_frozen(object)));
             }
             let moved = || site.data.results.first().or(site.data.args.get(1)).map(|&value| site.function.ty(value));
             match site.data.op {
                 op if op.frees() => {
-                    all.freed.extend(shadowed(analysis, site.arg(0)));
+                    all.freed.extend(analysis.shadowed(site.arg(0)));
                     if analysis.touch(site, site.arg(0), ANY_SIZE).keyed {
                         return Err(SLOW);
                     }
@@ -259,7 +148,7 @@ impl<'a, 'p> Region<'a, 'p> {
                 // A volatile float is no lock.
                 Op::Load(access) | Op::Store(access) if !access.ordered || moved().is_some_and(Type::is_float) => {}
                 Op::Load(_) | Op::Store(_) | Op::Foreign(Effect::Exchange) => {
-                    all.locked.extend(shadowed(analysis, site.arg(0)));
+                    all.locked.extend(analysis.shadowed(site.arg(0)));
                     all.may_lock = true;
                 }
                 Op::Foreign(Effect::Wait | Effect::Inert { .. } | Effect::Unknown(_)) => {
@@ -285,7 +174,7 @@ impl<'a, 'p> Region<'a, 'p> {
         let (analysis, instances) = (self.analysis, &self.analysis.flow.instances);
         let (caller, call) = instances.all[self.instance].caller.expect("a loop is not the root");
         let site = instances.site(caller, call);
-        let output: Objects = shadowed(analysis, site.arg(OUTPUT)).collect();
+        let output: Objects = analysis.shadowed(site.arg(OUTPUT)).collect();
         let has_pointers = |&object: &Object| {
             analysis.flow.memory.objects[object].cells.iter().any(|cell| analysis.activity.has_shadow(&cell.holds))
         };
