@@ -6,6 +6,7 @@ pub mod affine;
 mod builder;
 pub mod cfg;
 mod copy;
+mod dominators;
 mod effect;
 mod extended;
 pub mod extent;

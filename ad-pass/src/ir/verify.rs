@@ -1,6 +1,6 @@
 //! Checks that a function is well formed: definitions dominate uses, and edges and returns have the right types.
 
-use super::cfg::Dominators;
+use super::dominators::Dominators;
 use super::*;
 use cranelift_entity::SecondaryMap;
 
