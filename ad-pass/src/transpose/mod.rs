@@ -5,6 +5,7 @@
 
 mod adjoints;
 mod at_once;
+mod counted;
 mod early;
 mod invariants;
 mod loops;
@@ -127,7 +128,7 @@ struct Transposer<'a, 'w, 'p> {
     frame: Option<Frame>,
     levels: Vec<Level>,
     records: Vec<Record>,
-    reserved: Vec<loops::Reservation>,
+    reserved: Vec<counted::Reservation>,
     rounds: Vec<at_once::Round>,
     strips: Vec<strips::Strips>,
     in_strips: Option<Loop>,

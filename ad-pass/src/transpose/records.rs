@@ -1,6 +1,6 @@
 //! What the forward sweep pushes, and the room that it makes for that on the tape.
 
-use super::loops::Reservation;
+use super::counted::Reservation;
 use super::{Transposer, remarks};
 use crate::analysis::instances::Instances;
 use crate::diagnostic::Severity;

@@ -10,7 +10,7 @@
 //! ```
 
 use super::Transposer;
-use super::loops::Reversed;
+use super::counted::Reversed;
 use super::sums::Carried;
 use crate::Planning;
 use crate::analysis::regions::{Footprint, Obstacle};

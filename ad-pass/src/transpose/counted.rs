@@ -1,0 +1,177 @@
+//! Reverses a loop as a counted loop, once the reverse sweep gets to it.
+
+use super::strips::Begun;
+use super::{Level, State, Transposer};
+use crate::Planning;
+use crate::ir::cfg::Loop;
+use crate::ir::induction::countdown;
+use crate::ir::*;
+use crate::linear::{Linear, Tangent};
+use std::collections::BTreeSet;
+
+/// A loop that makes room on the tape in `block`, for that many `rounds`.
+pub struct Reservation {
+    pub of: Loop,
+    pub block: Block,
+    pub rounds: Value,
+}
+
+/// The blocks that reverse a loop's rounds.
+pub struct Reversed {
+    /// It takes the number of rounds, and the adjoints of `carried`.
+    pub header: Block,
+    pub after: Block,
+    pub carried: Vec<Tangent>,
+    /// The adjoints of `carried` at the end.
+    pub totals: Vec<Value>,
+}
+
+impl Transposer<'_, '_, '_> {
+    /// Reverses the rounds that are left when the reverse sweep gets here: all, unless they went in `strips`.
+    pub(super) fn reverse_rounds(&mut self, of: Loop, strips: Option<&Begun>) -> Reversed {
+        let counted = countdown(self.function, self.cfg, of);
+        let shape = self.cfg.shape(self.function, of);
+        let forward_rounds = match &counted {
+            Some(counted) => counted.emit(&mut self.function.at(shape.preheader)),
+            None => {
+                self.carry(of, Type::I64, |this, done| this.function.at(shape.latch).with_constant(IntOp::Add, done, 1))
+            }
+        };
+        let rounds = self.fetch(forward_rounds);
+        let first = strips.map(|strips| self.fetch(strips.done)).unwrap_or_else(|| self.function.zero(Type::I64));
+
+        let carried = self.carried_through(of);
+        let (header, first_record) = (self.function.new_block(), self.records.len());
+        let mut entering = vec![rounds];
+        let widened = self.long_sums(of, &carried);
+        for &tangent in &carried {
+            let (adjoint, ty) = (self.take_or_zero(tangent), self.tangents[tangent].ty);
+            entering.push(self.b().cast(
+                Cast::ResizeFloat,
+                adjoint,
+                if widened.contains(&tangent) { Type::F64 } else { ty },
+            ));
+        }
+        let params: Vec<Value> =
+            entering.iter().map(|&value| self.function.add_param(header, self.function.ty(value))).collect();
+        let before = self.state().block;
+        self.function.blocks[before].exit = Exit::jump(header, entering.clone());
+
+        let one = self.function.int(Type::I64, 1);
+        let no_wrap = Wrap { no_unsigned: true, no_signed: true, exact: false };
+        let [left, round] = [(); 2]
+            .map(|()| self.function.at(header).value(Op::Int(IntOp::Sub, no_wrap), &[params[0], one], Type::I64));
+        let adjoints =
+            carried.iter().copied().zip(params[1..].iter().copied()).filter(|it| !widened.contains(&it.0)).collect();
+        self.levels.push(Level { round: Some(round), state: State { block: header, adjoints, ..State::default() } });
+        self.reverse_level(Some(of));
+
+        let total = |(&tangent, &before): (&Tangent, &Value)| {
+            if !widened.contains(&tangent) {
+                return self.take_or_zero(tangent);
+            }
+            self.take(tangent).map_or(before, |amount| {
+                let amount = self.b().cast(Cast::ResizeFloat, amount, Type::F64);
+                self.b().add_adjoints(before, amount)
+            })
+        };
+        let totals: Vec<Value> = carried.iter().zip(&params[1..]).map(total).collect();
+        let (repeat, after) = (self.b().compare(Comparison::Ne, left, first), self.function.new_block());
+        let again = Edge { to: header, args: [left].into_iter().chain(totals.iter().copied()).collect() };
+        let last = self.state().block;
+        self.function.blocks[last].exit = Exit::branch(repeat, again, Edge::to(after));
+        let pairs = carried.iter().zip(params[1..].iter().zip(&totals));
+        let changed: Vec<_> =
+            pairs.filter(|(_, (before, after))| before != after).map(|(&tangent, _)| tangent).collect();
+        self.function.blocks[last].hint = self.hint_for(of, &changed);
+        self.levels.pop();
+        self.state().block = after;
+        self.state().adjoints.extend(carried.iter().copied().zip(totals.iter().copied()));
+
+        let (saves, reversed) = (self.bytes_saved(first_record, None) > 0, Reversed { header, after, carried, totals });
+        if saves && self.saves_alone(of, first_record) && counted.is_some() {
+            let (block, rounds) =
+                strips.map_or((shape.preheader, forward_rounds), |strips| (strips.start, strips.length));
+            self.reserved.push(Reservation { of, block, rounds });
+        } else if !saves && strips.is_none() && self.whole.settings.planning != Planning::Plain {
+            if let (true, Def::Result(subtraction)) =
+                (self.only_accumulates(of, &changed), self.function.values[round].def)
+            {
+                // Memory is read faster upwards.
+                self.function.insts[subtraction].args = [rounds, params[0]][..].into();
+            }
+            self.skip_if_zero(of, before, &entering[1..], &reversed);
+        }
+        for tangent in widened {
+            let total = self.take_or_zero(tangent);
+            self.add(tangent, total);
+        }
+        reversed
+    }
+
+    /// LLVM would unroll a short inner loop, and then vectorise across the rows that it walks along. And only a sum
+    /// gains from several vectors a round.
+    fn hint_for(&self, of: Loop, changed: &[Tangent]) -> Option<LoopHint> {
+        if self.has_inner_work(of) {
+            Some(LoopHint::NoVectors)
+        } else {
+            changed.is_empty().then_some(LoopHint::OneVector)
+        }
+    }
+
+    /// Whether the loop's own records are all that a round puts on the tape.
+    fn saves_alone(&self, of: Loop, first_record: usize) -> bool {
+        self.bytes_saved(first_record, Some(of)) == self.bytes_saved(first_record, None)
+            && !self.has_calls(of)
+            && !self.snapshots.iter().any(|&block| self.cfg.contains(of, block))
+    }
+
+    /// The tangents that the loop's moves assign.
+    fn assigned_in(&self, of: Loop) -> BTreeSet<Tangent> {
+        self.ops_in(of).flat_map(Linear::moves).map(|&(out, _)| out).collect()
+    }
+
+    /// The `f32` tangents that an outermost loop only uses. It may be too long to sum their adjoints in `f32`.
+    fn long_sums(&self, of: Loop, carried: &[Tangent]) -> BTreeSet<Tangent> {
+        let assigned = self.assigned_in(of);
+        let is_long = |it: &Tangent| {
+            self.cfg.loops[of].depth == 1 && self.tangents[*it].ty == Type::F32 && !assigned.contains(it)
+        };
+        carried.iter().copied().filter(is_long).collect()
+    }
+
+    /// Jumps over a reverse loop that would only add zeros, as for all but the winner of a minimum.
+    fn skip_if_zero(&mut self, of: Loop, before: Block, entering: &[Value], reversed: &Reversed) {
+        let only_adds =
+            self.ops_in(of).all(|op| matches!(op, Linear::Sum { .. } | Linear::Moves(_) | Linear::Load { .. }));
+        let assigned = self.assigned_in(of);
+        let sources = reversed.carried.iter().zip(entering).filter(|(tangent, _)| assigned.contains(tangent));
+        let sources: Vec<Value> =
+            sources.map(|(_, &adjoint)| adjoint).filter(|&adjoint| self.function.as_bits(adjoint) != Some(0)).collect();
+        let may_skip = only_adds && self.whole.settings.is_final && !self.whole.settings.on_device;
+        let (&[adjoint], true) = (&sources[..], may_skip) else { return };
+
+        let zero = self.function.zero(self.function.ty(adjoint));
+        let is_zero =
+            self.function.at(before).value(Op::CompareFloats(FloatComparison::EQUAL), &[adjoint, zero], Type::BOOL);
+        let (join, into_loop) = (self.function.new_block(), self.function.blocks[before].exit.edges.remove(0));
+        self.function.blocks[before].exit =
+            Exit::branch(is_zero, Edge { to: join, args: entering.to_vec() }, into_loop);
+        self.function.blocks[reversed.after].exit = Exit::jump(join, reversed.totals.clone());
+        self.state().block = join;
+        for (&tangent, &total) in reversed.carried.iter().zip(&reversed.totals) {
+            let adjoint = self.function.add_param(join, self.function.ty(total));
+            self.state().adjoints.insert(tangent, adjoint);
+        }
+    }
+
+    /// Whether the rounds can be reversed in any order, given the carried adjoints that a round changes.
+    fn only_accumulates(&self, of: Loop, changed: &[Tangent]) -> bool {
+        self.ops_in(of).all(|op| match op {
+            Linear::Sum { .. } | Linear::Load { .. } | Linear::Seed { .. } => true,
+            Linear::Moves(moves) => moves.iter().all(|(out, _)| !changed.contains(out)),
+            Linear::Output { .. } | Linear::Unknown { .. } | Linear::Forbid { .. } => true,
+            Linear::Store { .. } | Linear::Range { .. } | Linear::Through { .. } => false,
+        })
+    }
+}
