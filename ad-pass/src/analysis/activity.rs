@@ -87,21 +87,7 @@ impl Activity {
                     count += 1;
                 }
             }
-            match site.data.op {
-                Op::Marker(marker) if marker.takes_result() || marker == Marker::Anchor => {
-                    pending.extend(Some(site.arg(0)).filter(varies))
-                }
-                Op::Foreign(Effect::Ruled(_)) if flow.applies_rule(site) && site.has_pointer_args() => {
-                    pending.extend(site.args().filter(varies));
-                    let reached = flow
-                        .reach_of_args(site, site.tick)
-                        .into_iter()
-                        .filter(|&it| matches!(flow.memory.kind(it), Kind::Bound(_)));
-                    pending.extend(reached.map(|object| self.object_node(object)));
-                }
-                Op::Support(Routine::FailUnlessZero) => pending.extend(Some(site.arg(2)).filter(varies)),
-                _ => {}
-            }
+            self.add_roots(flow, site, &mut pending);
             for operand in computed_from(site).filter(varies) {
                 needs.extend(site.results().map(|result| (result, operand)));
             }
@@ -113,6 +99,26 @@ impl Activity {
                 let first = needs.partition_point(|&(user, _)| user < node);
                 pending.extend(needs[first..].iter().take_while(|&&(user, _)| user == node).map(|&(_, needed)| needed));
             }
+        }
+    }
+
+    /// Adds what an instruction makes active whatever becomes of its results.
+    fn add_roots(&self, flow: &Flow<'_>, site: Site<'_>, pending: &mut Vec<Node>) {
+        let varies = |node: &Node| flow.facts[*node].lanes.vary();
+        match site.data.op {
+            Op::Marker(marker) if marker.takes_result() || marker == Marker::Anchor => {
+                pending.extend(Some(site.arg(0)).filter(varies))
+            }
+            Op::Foreign(Effect::Ruled(_)) if flow.applies_rule(site) && site.has_pointer_args() => {
+                pending.extend(site.args().filter(varies));
+                let reached = flow
+                    .reach_of_args(site, site.tick)
+                    .into_iter()
+                    .filter(|&it| matches!(flow.memory.kind(it), Kind::Bound(_)));
+                pending.extend(reached.map(|object| self.object_node(object)));
+            }
+            Op::Support(Routine::FailUnlessZero) => pending.extend(Some(site.arg(2)).filter(varies)),
+            _ => {}
         }
     }
 

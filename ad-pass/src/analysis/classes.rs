@@ -5,6 +5,7 @@
 
 use super::accesses::{Content, Write};
 use super::activity::{Activity, computed_from};
+use super::copies::{lanes_written, may_overlap};
 use super::fact::{Lanes, Object};
 use super::flow::Flow;
 use super::instances::{Instance, Node, Site};
@@ -92,40 +93,6 @@ impl Classes {
     pub fn holds_adjoints(&self, node: Node) -> bool {
         self.has_floats[self.representative[node]] && self.demotion(node).is_none()
     }
-}
-
-/// The floats that a copy to direct memory overwrites, by where they lie in it.
-pub fn lanes_written(flow: &Flow<'_>, activity: &Activity, site: Site<'_>, write: Write) -> Vec<(Offsets, Type)> {
-    let mut lanes: Vec<(Offsets, Type)> = Vec::new();
-    let mut has_pointers = false;
-    for overlap in flow.memory.overlaps(&flow.facts[write.to], write.size, site.tick) {
-        has_pointers |= activity.has_shadow(&overlap.cell.holds);
-        if let Some(float) =
-            overlap.cell.holds.lanes.float().filter(|_| activity.holds_floats(overlap.object, overlap.cell))
-            && !lanes.contains(&(overlap.from, float))
-        {
-            lanes.push((overlap.from, float));
-        }
-    }
-    // Treating the gaps between floats of one type as floats too is harmless, and makes one loop of it.
-    let joined = lanes.iter().copied().reduce(|(all, float), (more, _)| (all.join(more), float));
-    match joined {
-        Some((all, float))
-            if !has_pointers && lanes.iter().all(|lane| lane.1 == float) && all.stride() % float.stride() == 0 =>
-        {
-            vec![(all, float)]
-        }
-        _ => lanes,
-    }
-}
-
-/// Whether the two ends of a copy may share bytes.
-pub fn may_overlap(flow: &Flow<'_>, site: Site<'_>, to: Node, from: Node) -> bool {
-    let is_caller = |object: Object| matches!(flow.memory.kind(object), Kind::Caller);
-    matches!(site.data.op, Op::Copy { disjoint: false, .. })
-        && flow.facts[to]
-            .objects()
-            .any(|a| flow.facts[from].objects().any(|b| a == b || (is_caller(a) && is_caller(b))))
 }
 
 impl Classifier<'_, '_> {

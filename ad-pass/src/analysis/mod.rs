@@ -6,6 +6,7 @@
 pub mod accesses;
 pub mod activity;
 pub mod classes;
+pub mod copies;
 pub mod fact;
 pub mod flow;
 pub mod instances;

@@ -21,12 +21,20 @@ pub struct Changes {
     shared: bool,
 }
 
-impl Stability {
-    pub fn new(flow: &Flow<'_>) -> Self {
+/// When each object is last written and freed under its own name, and what other names it has.
+struct History {
+    written: SecondaryMap<Object, Tick>,
+    freed: SecondaryMap<Object, Tick>,
+    /// Objects that may be the same memory.
+    aliases: Vec<(Object, Object)>,
+    /// A witness stands for the real argument, which is outside memory. Freeing the witness does not free that.
+    witnesses: Vec<(Object, Tick)>,
+}
+
+impl History {
+    fn of(flow: &Flow<'_>) -> Self {
         let (mut written, mut freed) = (SecondaryMap::<Object, Tick>::new(), SecondaryMap::<Object, Tick>::new());
-        // Objects that may be the same memory.
         let mut aliases: Vec<(Object, Object)> = Vec::new();
-        // A witness stands for the real argument, which is outside memory. Freeing the witness does not free that.
         let mut witnesses: Vec<(Object, Tick)> = Vec::new();
         for (object, data) in &flow.memory.objects {
             match data.kind {
@@ -70,6 +78,13 @@ impl Stability {
         }
         aliases.retain(|&(object, _)| !flow.memory.is_frozen(object));
         witnesses.retain(|&(object, _)| !flow.memory.is_frozen(object));
+        History { written, freed, aliases, witnesses }
+    }
+}
+
+impl Stability {
+    pub fn new(flow: &Flow<'_>) -> Self {
+        let History { written, freed, aliases, witnesses } = History::of(flow);
         let mut last_change = SecondaryMap::<Object, Tick>::new();
         for object in flow.memory.objects.keys().filter(|&object| !flow.memory.is_frozen(object)) {
             last_change[object] = written[object].max(freed[object]);

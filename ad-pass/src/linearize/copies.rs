@@ -6,7 +6,7 @@ use super::movers::{adjoint_mover, pointer_mover};
 use super::{Linearizer, refusals};
 use crate::analysis::accesses::{Content, Write};
 use crate::analysis::activity::Touch;
-use crate::analysis::classes::{lanes_written, may_overlap};
+use crate::analysis::copies::{lanes_written, may_overlap};
 use crate::analysis::instances::Site;
 use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::analysis::offsets::Offsets;
