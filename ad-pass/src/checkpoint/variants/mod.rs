@@ -1,7 +1,8 @@
 //! Writes the four ways in which a function under a checkpoint may run, and has all code keep track of its blocks.
 
+mod log;
+
 use super::Checkpoints;
-use super::tracking::pointers_used;
 use crate::analysis::Analysis;
 use crate::analysis::instances::{Instances, Site};
 use crate::analysis::regions::made_at;
@@ -209,65 +210,6 @@ impl<'p> Rewriter<'_, 'p> {
         let mut args = vec![site.data.results[0], size, align, shadow.unwrap_or(b.function.zero(Type::Ptr))];
         args.extend([flags, tracked.shadow_pointers as i64, tracked.period].map(|number| b.size(number)));
         b.effect(Op::Support(Routine::NoteBlock), &args);
-    }
-
-    fn access(&mut self, inst: Inst, site: Site<'p>) {
-        let ([read, written], data) = (pointers_used(self.analysis, site), self.code.function.insts[inst].clone());
-        let is_logged = read.is_some_and(|pointer| self.plan.is_logged(self.analysis, pointer));
-        if written.is_some_and(|pointer| self.plan.is_external(self.analysis, pointer)) {
-            return self.effect(inst, site);
-        }
-        match data.op {
-            _ if !is_logged || self.run == FIRST => self.keep(inst),
-            Op::Load(_) => self.effect(inst, site),
-            Op::Copy { .. } | Op::Marker(Marker::Detach) => {
-                if self.run == RECORD {
-                    self.keep(inst);
-                }
-                self.log_bytes(data.args[0], data.args[2]);
-            }
-            _ => self.keep(inst),
-        }
-    }
-
-    /// Runs an instruction only the first time, and logs its results.
-    fn effect(&mut self, inst: Inst, site: Site<'p>) {
-        if !self.run.is_repeat {
-            self.keep(inst);
-        }
-        if self.run == FIRST {
-            return;
-        }
-        for result in self.code.function.insts[inst].results.clone() {
-            let (is_repeat, mut b) = (self.run.is_repeat, self.b());
-            let size = b.size(b.ty(result).bytes());
-            let entry = b.support(if is_repeat { Routine::ReadLog } else { Routine::ExtendLog }, &[size], Type::Ptr);
-            if is_repeat {
-                let load = b.effect(Op::Load(Access::primal(1)), &[entry]);
-                b.function.insts[load].results.push(result);
-                b.function.values[result].def = Def::Result(load);
-            } else {
-                b.effect(Op::Store(Access::primal(1)), &[entry, result]);
-            }
-        }
-        let in_memory = self
-            .analysis
-            .flow
-            .write_at(site)
-            .filter(|write| inst == site.inst && !self.plan.is_external(self.analysis, write.to));
-        if let Some(write) = in_memory.filter(|_| self.plan.effects.contains(&(site.instance, inst))) {
-            let size = self.b().size(write.size);
-            self.log_bytes(site.data.args[0], size);
-        }
-    }
-
-    /// Logs the bytes that were just written at `place`, or writes them there again.
-    fn log_bytes(&mut self, place: Value, size: Value) {
-        let (is_repeat, mut b) = (self.run.is_repeat, self.b());
-        let size = b.resize(size, Type::I64);
-        let entry = b.support(if is_repeat { Routine::ReadLog } else { Routine::ExtendLog }, &[size], Type::Ptr);
-        let args = if is_repeat { [place, entry, size] } else { [entry, place, size] };
-        b.effect(Op::Copy { access: Access { space: Space::Any, ..Access::primal(1) }, disjoint: true }, &args);
     }
 
     fn call(&mut self, site: Site<'p>) {
