@@ -1,6 +1,6 @@
 //! The function that takes the place of a call: it fills a record, makes the request and delivers the results.
 
-use super::arguments::{Call, Source};
+use super::call::{Call, Source};
 use super::record::{ALIGN, Record};
 use super::results::Destination;
 use super::signature::{Activity, Mode};

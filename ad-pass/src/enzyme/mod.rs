@@ -12,6 +12,7 @@
 
 mod arguments;
 mod body;
+mod call;
 mod caller;
 mod named;
 mod operands;

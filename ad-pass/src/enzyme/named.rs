@@ -1,6 +1,6 @@
 //! Derivatives that are asked for by a function's name, with no call.
 
-use super::arguments::{Argument, Call, Source};
+use super::call::{Argument, Call, Source};
 use super::results::Destination;
 use super::signature::{Activity, Signature};
 use super::{Entry, Refusal, caller, refuse};
