@@ -26,7 +26,7 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
     check_limits(module, &triple)?;
     let on_device = options.target != Target::Own || triple.starts_with("nvptx64");
     let kernel = (options.target == Target::Kernel).then(|| Kernel::open(module)).transpose()?;
-    let mut requests = take_requests(module)?;
+    let requests = take_requests(module)?;
     let bodies = requests.iter().map(|request| request.body);
     let roots: Vec<_> = bodies.chain(module.symbol(KEEPER)).chain(kernel.as_ref().map(|it| it.entry)).collect();
     let mut preparer = Preparer::new(module, &roots, on_device)?;
@@ -44,6 +44,22 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
         counters: Counters::default(),
         on_device,
     };
+    if !resolve_all(&mut pipeline, &mut preparer, requests)? {
+        return Ok(pipeline.outcome);
+    }
+    module.symbol(CANDIDATE).into_iter().flat_map(Value::calls).for_each(Value::erase);
+    preparer.finish();
+    link(module, kernel.as_ref(), on_device)?;
+    module.strip_debug_info();
+    Ok(pipeline.outcome)
+}
+
+/// Innermost first. Stops and returns false at a request that gets no derivative.
+fn resolve_all<'ctx>(
+    pipeline: &mut Pipeline<'_, 'ctx>,
+    preparer: &mut Preparer<'_, 'ctx>,
+    mut requests: Vec<Request<'ctx>>,
+) -> Result<bool, LlvmError> {
     let mut depth = 0;
     while !requests.is_empty() {
         let is_ready = |request: &Request<'_>| request.inner.iter().all(|inner| !inner.is_declaration());
@@ -59,15 +75,18 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
         for request in ready {
             pipeline.resolve(&request, !requests.is_empty())?;
             if !pipeline.outcome.has_derivative() {
-                return Ok(pipeline.outcome);
+                return Ok(false);
             }
             pipeline.stand_ins.get(&request.derivative).into_iter().for_each(|&stand_in| preparer.pin(stand_in));
             preparer.pin(request.derivative);
-            inactive_copies(module).into_iter().for_each(|function| preparer.hide(function));
+            inactive_copies(pipeline.module).into_iter().for_each(|function| preparer.hide(function));
         }
     }
-    module.symbol(CANDIDATE).into_iter().flat_map(Value::calls).for_each(Value::erase);
-    preparer.finish();
+    Ok(true)
+}
+
+/// Links what the derivatives call, and drops what nothing does.
+fn link<'ctx>(module: &Module<'ctx>, kernel: Option<&Kernel<'ctx>>, on_device: bool) -> Result<(), LlvmError> {
     kernel.iter().for_each(|kernel| kernel.entry.set_linkage(LLVMExternalLinkage));
     module.transform(c"globaldce")?;
     support::link(module)?;
@@ -77,14 +96,12 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
             |it: &Value<'_>| it.is_local() && it.calls().len() == 1 && !it.has_function_attribute("optnone");
         module.functions().into_iter().filter(called_once).for_each(|function| function.remove_attribute("noinline"));
     }
-    match &kernel {
+    match kernel {
         Some(kernel) => kernel.finish(module)?,
         None if on_device => device::library::link(module, None)?,
         None => {}
     }
-    module.transform(c"globaldce")?;
-    module.strip_debug_info();
-    Ok(pipeline.outcome)
+    module.transform(c"globaldce")
 }
 
 fn check_limits(module: &Module<'_>, triple: &str) -> Result<(), LlvmError> {
