@@ -3,6 +3,7 @@
 mod declared;
 mod eigen;
 mod faer;
+mod finish;
 pub mod forks;
 mod formulas;
 mod inlined;
@@ -18,12 +19,10 @@ mod vectors;
 mod x86;
 
 use crate::ir::Marker;
-use crate::ir::parallel::{BODY, COUNT, ENV, OPERANDS, RUNNER};
-use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Ty, Value};
+use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Value};
 use crate::names::OWN_PREFIX;
 use crate::program::declarations;
-use crate::rules::forks::{LOCK, POLL, RETHROWN, SHARED_BARRIER};
-use crate::rules::known::{APPLY_RULE, INACTIVE, PARALLEL, RULE, Rule, may_be_namesake, rule_for};
+use crate::rules::known::{INACTIVE, RULE, Rule, may_be_namesake, rule_for};
 use crate::spelling::{ARGUMENT_MEMORY, HIDDEN_MEMORY, READS_ARGUMENTS, mark_pure};
 use inkwell::module::Module;
 use libraries::link_models;
@@ -55,11 +54,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         let mut passes = Passes::for_target(module);
         passes.inline_threshold = Some(if on_device { DEVICE_INLINE_THRESHOLD } else { INLINE_THRESHOLD });
         let mut preparer = Preparer { module, passes, pinned: Vec::new(), namesakes: Vec::new() };
-        for function in module.functions().into_iter().filter(|it| !it.is_declaration() && may_be_namesake(&it.name()))
-        {
-            function.rename(&format!("{OWN_PREFIX}{}", function.name()));
-            preparer.namesakes.extend((!function.is_local()).then(|| function.name()));
-        }
+        preparer.rename_namesakes();
         roots.iter().for_each(|&root| preparer.pin(root));
         declarations::subjects(module)
             .into_iter()
@@ -77,12 +72,33 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         libm::expand(module);
         substitutes::substitute(module)?;
         let kept = link_models(module)?;
-        for function in module.functions() {
+        preparer.decide_inlining(&kept);
+        let rules = declarations::of_kind(module, RULE).concat();
+        let inactive = declarations::of_kind(module, INACTIVE).concat();
+        let scopes = module.functions().into_iter().filter(|it| it.text_attribute(forks::MAY_UNWIND).is_some());
+        rules.into_iter().chain(inactive).chain(scopes).for_each(|function| preparer.hide(function));
+        roots.iter().for_each(|root| root.set_attribute(None, "noinline", 0));
+        preparer.add_parallel_twins()?;
+        Ok(preparer)
+    }
+
+    fn rename_namesakes(&mut self) {
+        for function in
+            self.module.functions().into_iter().filter(|it| !it.is_declaration() && may_be_namesake(&it.name()))
+        {
+            function.rename(&format!("{OWN_PREFIX}{}", function.name()));
+            self.namesakes.extend((!function.is_local()).then(|| function.name()));
+        }
+    }
+
+    /// Lets LLVM inline all but the functions that have a rule, are pinned or are to be `kept`.
+    fn decide_inlining(&mut self, kept: &[String]) {
+        for function in self.module.functions() {
             let name = function.name();
             match rule_for(&name) {
-                Some(rule) => preparer.protect(function, rule),
-                None if kept.contains(&name) => preparer.pin(function),
-                None if function.is_declaration() || preparer.pinned.iter().any(|it| it.0 == function) => {}
+                Some(rule) => self.protect(function, rule),
+                None if kept.contains(&name) => self.pin(function),
+                None if function.is_declaration() || self.pinned.iter().any(|it| it.0 == function) => {}
                 None => ["noinline", "optnone", "optsize", "minsize"]
                     .into_iter()
                     .for_each(|attribute| function.remove_attribute(attribute)),
@@ -92,13 +108,6 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             }
             function.calls().into_iter().for_each(|call| call.remove_attribute("noinline"));
         }
-        let rules = declarations::of_kind(module, RULE).concat();
-        let inactive = declarations::of_kind(module, INACTIVE).concat();
-        let scopes = module.functions().into_iter().filter(|it| it.text_attribute(forks::MAY_UNWIND).is_some());
-        rules.into_iter().chain(inactive).chain(scopes).for_each(|function| preparer.hide(function));
-        roots.iter().for_each(|root| root.set_attribute(None, "noinline", 0));
-        preparer.add_parallel_twins()?;
-        Ok(preparer)
     }
 
     /// This inlines, so whatever has a rule must be safe from that first.
@@ -185,53 +194,6 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
 
     fn scalarize(&self) -> Result<(), LlvmError> {
         vectors::scalarize(self.module, &self.passes)
-    }
-
-    /// They do nothing when they run, and would keep the rules of the other mode alive.
-    fn drop_rule_markers(&self) {
-        let emitter = Emitter::new(self.module);
-        for marker in [APPLY_RULE, "__zymase_constant", LOCK, POLL, RETHROWN, SHARED_BARRIER]
-            .into_iter()
-            .filter_map(|name| self.module.symbol(name))
-        {
-            let nothing = emitter.add_function("nothing", marker.function_type());
-            nothing.set_linkage(LLVMInternalLinkage);
-            nothing.set_attribute(None, "alwaysinline", 0);
-            emitter.move_to(emitter.add_block(nothing));
-            emitter.ret(None);
-            marker.replace_uses(nothing);
-        }
-    }
-
-    /// For the loops in which nothing varies. A program in C has no definition of its own.
-    fn define_parallel_loop(&self) {
-        let Some(marker) = self.module.symbol(PARALLEL).filter(|it| it.params().len() == OPERANDS.len()) else {
-            return;
-        };
-        let e = Emitter::new(self.module);
-        let plain = e.add_function("parallel", marker.function_type());
-        plain.set_linkage(LLVMInternalLinkage);
-        e.move_to(e.add_block(plain));
-        let args = [COUNT, BODY, ENV].map(|operand| plain.params()[operand]);
-        let runner = Ty::function(e.float_type(64), &args.map(Value::ty));
-        e.ret(Some(e.call(runner, plain.params()[RUNNER], &args, None)));
-        marker.replace_uses(plain);
-    }
-
-    pub fn finish(self) {
-        shields::drop_all(self.module);
-        declarations::remove(self.module);
-        self.drop_rule_markers();
-        self.define_parallel_loop();
-        self.pinned.into_iter().for_each(|(function, linkage)| function.set_linkage(linkage));
-        for function in self.namesakes.iter().filter_map(|name| self.module.symbol(name)) {
-            let name = function.name().split_off(OWN_PREFIX.len());
-            if let Some(declaration) = self.module.symbol(&name) {
-                declaration.replace_uses(function);
-                declaration.erase();
-            }
-            function.rename(&name);
-        }
     }
 }
 

@@ -13,7 +13,7 @@ const WRITE_NO_FLOATS: &str = "clock_gettime gettimeofday getrandom time rand_r 
     pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock __cxa_guard_acquire __cxa_guard_release \
     __cxa_guard_abort lgamma_r lgammaf_r lgammal_r";
 
-// The stems of libm's names. `prepare/libm.rs` gives derivatives to those that are not discrete.
+// The stems of libm's names. `prepare/libm/` gives derivatives to those that are not discrete.
 const DISCRETE: &str = "lround llround lrint llrint ilogb llogb logb nan finite isinf isnan __finite __isinf __isnan \
     __fpclassify __signbit";
 const PURE: &str = "tgamma lgamma gamma j0 j1 jn y0 y1 yn nextafter nexttoward nextup nextdown scalbln scalb \

@@ -2,11 +2,14 @@
 //!
 //! The library still computes the value. Beside it goes a formula with the same derivatives, of every order.
 
+mod functions;
+
 use super::formulas::{Complex, Real};
 use crate::ir::{Effect, FloatComparison, Math};
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Ty, Value};
 use crate::program::declarations;
 use crate::rules::c_library::{complex_arithmetic, effect_of, stems};
+use functions::{complex_valued, fractional_part, log_gamma, of_two, real_valued};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMCall, LLVMSub, LLVMTrunc};
 
@@ -178,73 +181,4 @@ impl<'e, 'ctx> Site<'e, 'ctx> {
             _ => part.value,
         }))
     }
-}
-
-fn real_valued<'e, 'ctx>(stem: &str, z: Complex<'e, 'ctx>) -> Option<Real<'e, 'ctx>> {
-    Some(match stem {
-        "cabs" => z.abs(),
-        "carg" => z.arg(),
-        "creal" => z.0,
-        "cimag" => z.1,
-        _ => return None,
-    })
-}
-
-/// Each may be off by a constant.
-fn complex_valued<'e, 'ctx>(stem: &str, z: Complex<'e, 'ctx>) -> Option<Complex<'e, 'ctx>> {
-    Some(match stem {
-        "conj" => Complex(z.0, -z.1),
-        "cproj" => z,
-        "cexp" => z.exp(),
-        "clog" => z.log(),
-        "clog10" => z.log().scaled(z.0.number(1.0) / z.0.number(10.0).map(Math::Log)),
-        "csqrt" => z.sqrt(),
-        "csinh" => z.sinh(),
-        "ccosh" => z.cosh(),
-        "ctanh" => z.tanh(),
-        "csin" => z.rotated(Complex::sinh),
-        "ccos" => z.times_i().cosh(),
-        "ctan" => z.rotated(Complex::tanh),
-        "casin" => z.asin(),
-        "cacos" => z.asin().negated(),
-        "catan" => z.rotated(Complex::atanh),
-        "casinh" => z.rotated(Complex::asin),
-        "cacosh" => z.acosh(),
-        "catanh" => z.atanh(),
-        _ => return None,
-    })
-}
-
-fn of_two<'e, 'ctx>(stem: &str, z: Complex<'e, 'ctx>, w: Complex<'e, 'ctx>) -> Option<Complex<'e, 'ctx>> {
-    Some(match stem {
-        "mul" => z.times(w),
-        "div" => z.over(w),
-        "cpow" => z.log().times(w).exp(),
-        _ => return None,
-    })
-}
-
-fn fractional_part<'e, 'ctx>(x: Real<'e, 'ctx>) -> Real<'e, 'ctx> {
-    let whole = x.map(Math::Trunc);
-    let size = x.number(0.0).if_else(x.is(FloatComparison::EQUAL, whole), x - whole);
-    size.apply(Math::CopySign, &[x.value]).varying_as(x)
-}
-
-/// `log |Γ(x)|` up to a constant: Stirling's series far enough out for `long double`, brought back by recurrence and
-/// reflection.
-fn log_gamma<'e, 'ctx>(x: Real<'e, 'ctx>) -> Real<'e, 'ctx> {
-    const SHIFT: u8 = 14;
-    const SERIES: [(f64, f64); 7] =
-        [(1.0, 12.0), (-1.0, 360.0), (1.0, 1260.0), (-1.0, 1680.0), (1.0, 1188.0), (-691.0, 360360.0), (1.0, 156.0)];
-    let is_reflected = x.is(FloatComparison::LESS, x.number(0.5));
-    let near = (-x + 1.0).if_else(is_reflected, x);
-    let far = near + f64::from(SHIFT);
-    let inverse = x.number(1.0) / far;
-    let series =
-        SERIES.iter().rfold(x.number(0.0), |sum, &(above, below)| sum * inverse * inverse + x.number(above) / below);
-    let stirling = (far - 0.5) * far.map(Math::Log) - far + series * inverse;
-    let direct = (0..SHIFT).fold(stirling, |sum, step| sum - (near + f64::from(step)).map(Math::Log));
-    let pi = x.number(std::f64::consts::PI) + 1.2246467991473532e-16;
-    let sine = ((x - x.map(Math::Round)) * pi).map(Math::Sin);
-    (-sine.map(Math::Abs).map(Math::Log) - direct).if_else(is_reflected, direct)
 }
