@@ -26,13 +26,13 @@ use crate::analysis::Analysis;
 use crate::analysis::instances::{Instance, Site};
 use crate::analysis::memory::Kind;
 use crate::checkpoint::Checkpoints;
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::Diagnostic;
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use crate::linear::{Linear, Linearized, Sweeps, Tangent};
 use crate::mode::Mode;
 use crate::parallel::Loops;
-use crate::report::{Problem, Reporter};
+use crate::report::Reporter;
 use carriers::Shadow;
 use cranelift_entity::SecondaryMap;
 pub use parallel::ThreadedLoop;
@@ -248,35 +248,6 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             _ => {}
         }
         self.out.function.blocks[self.block].insts.push(inst);
-    }
-
-    /// Fails the build if the instruction is sure to run, and otherwise the call that gets there.
-    fn refuse(&mut self, site: Site<'_>, problem: Problem) {
-        let instances = &self.analysis.flow.instances;
-        if instances.call_chain(site.instance, site.inst).all(|(cfg, data)| cfg.always_runs(data.block)) {
-            let error = self.shared.reporter.at(instances, site.place(), Severity::Error, problem);
-            return self.shared.diagnostics.push(error);
-        }
-        // Enzyme refuses these outright, so its users expect to hear of them before they run the program.
-        let is_untyped = self.analysis.untyped.refused.contains(&site.place());
-        if self.shared.reporter.speaks_c
-            && (is_untyped || site.data.op == Op::Foreign(Effect::Unknown(Barrier::NoBody)))
-        {
-            let problem = Problem { cause: format!("the program stops if it gets here: {}", problem.cause), ..problem };
-            let warning = self.shared.reporter.at(instances, site.place(), Severity::Warning, problem);
-            self.shared.diagnostics.push(warning);
-        }
-        let text = self.message(site.inst, problem);
-        let always = self.b().size(1);
-        let failure = self.b().effect(Op::Support(Routine::FailIf), &[always, text]);
-        self.out.function.insts[failure].unwind = site.data.unwind.clone();
-    }
-
-    fn message(&mut self, inst: Inst, problem: Problem) -> Value {
-        let error =
-            self.shared.reporter.at(&self.analysis.flow.instances, (self.instance, inst), Severity::Error, problem);
-        let text = self.shared.generated.text(error.to_string());
-        self.out.function.constant(Type::Ptr, Constant::Text(text))
     }
 
     fn b(&mut self) -> Builder<'_> {

@@ -1,8 +1,10 @@
 //! The instructions that must not run, because the derivative would be wrong with no sign of it.
 
+use super::Linearizer;
 use crate::analysis::Analysis;
 use crate::analysis::instances::{Node, Site};
 use crate::analysis::memory::Tick;
+use crate::diagnostic::Severity;
 use crate::ir::*;
 use crate::report::Problem;
 
@@ -137,4 +139,35 @@ fn rule_without_direct_shadows(analysis: &Analysis<'_>, site: Site<'_>, what: &s
         cause: format!("the rule of {what} cannot be given a shadow, because {}", demotion.reason),
         help: "copy the floats one by one to a local array, and pass that",
     })
+}
+
+impl Linearizer<'_, '_, '_> {
+    /// Fails the build if the instruction is sure to run, and otherwise the call that gets there.
+    pub(super) fn refuse(&mut self, site: Site<'_>, problem: Problem) {
+        let instances = &self.analysis.flow.instances;
+        if instances.call_chain(site.instance, site.inst).all(|(cfg, data)| cfg.always_runs(data.block)) {
+            let error = self.shared.reporter.at(instances, site.place(), Severity::Error, problem);
+            return self.shared.diagnostics.push(error);
+        }
+        // Enzyme refuses these outright, so its users expect to hear of them before they run the program.
+        let is_untyped = self.analysis.untyped.refused.contains(&site.place());
+        if self.shared.reporter.speaks_c
+            && (is_untyped || site.data.op == Op::Foreign(Effect::Unknown(Barrier::NoBody)))
+        {
+            let problem = Problem { cause: format!("the program stops if it gets here: {}", problem.cause), ..problem };
+            let warning = self.shared.reporter.at(instances, site.place(), Severity::Warning, problem);
+            self.shared.diagnostics.push(warning);
+        }
+        let text = self.message(site.inst, problem);
+        let always = self.b().size(1);
+        let failure = self.b().effect(Op::Support(Routine::FailIf), &[always, text]);
+        self.out.function.insts[failure].unwind = site.data.unwind.clone();
+    }
+
+    pub(super) fn message(&mut self, inst: Inst, problem: Problem) -> Value {
+        let error =
+            self.shared.reporter.at(&self.analysis.flow.instances, (self.instance, inst), Severity::Error, problem);
+        let text = self.shared.generated.text(error.to_string());
+        self.out.function.constant(Type::Ptr, Constant::Text(text))
+    }
 }
