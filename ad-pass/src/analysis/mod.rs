@@ -22,6 +22,7 @@ mod summaries;
 mod transfer;
 mod typing;
 mod untyped;
+pub mod uses;
 
 use crate::ir::{Access, FuncId, Program, Type};
 use accesses::Write;

@@ -6,8 +6,8 @@
 
 use super::Analysis;
 use super::instances::{Instance, Site};
-use super::regions::Use;
 use super::stability::Changes;
+use super::uses::Use;
 use crate::ir::cfg::{Cfg, Loop};
 use crate::ir::extent::extent;
 use crate::ir::induction::inputs;

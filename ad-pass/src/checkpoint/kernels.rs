@@ -5,7 +5,7 @@ use super::{Checkpoints, Refusal};
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::Site;
-use crate::analysis::regions::made_at;
+use crate::analysis::uses::made_at;
 use crate::ir::*;
 use rustc_hash::FxHashSet;
 

@@ -6,7 +6,7 @@ use crate::analysis::fact::Object;
 use crate::analysis::instances::{Node, Site};
 use crate::analysis::memory::{Kind, Tick};
 use crate::analysis::offsets::{Offsets, gcd};
-use crate::analysis::regions::made_at;
+use crate::analysis::uses::made_at;
 use crate::ir::*;
 use rustc_hash::FxHashSet;
 

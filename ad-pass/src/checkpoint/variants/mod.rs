@@ -5,7 +5,7 @@ mod log;
 use super::Checkpoints;
 use crate::analysis::Analysis;
 use crate::analysis::instances::{Instances, Site};
-use crate::analysis::regions::made_at;
+use crate::analysis::uses::made_at;
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use crate::linear::{Linear, Linearized, Sweeps};
