@@ -26,10 +26,8 @@ pub struct Delivery<'ctx> {
 
 impl<'ctx> Destination<'ctx> {
     pub fn of_call(call: Value<'ctx>) -> Self {
-        let in_memory = call.arguments().first().and_then(|_| {
-            let on_callee = || call.callee().filter(|callee| !callee.params().is_empty())?.type_attribute(1, "sret");
-            call.type_attribute(1, "sret").or_else(on_callee)
-        });
+        let in_memory = (call.arguments().first())
+            .and_then(|_| call.type_attribute(1, "sret").or_else(|| call.callee()?.result_in_memory()));
         let returned = call.is_used().then(|| Self::Returned(call.ty()));
         in_memory.map(Self::Memory).or(returned).unwrap_or(Self::Nowhere)
     }

@@ -79,7 +79,7 @@ impl<'ctx> Primal<'ctx> {
 impl<'ctx> Half<'ctx> {
     fn new(function: Value<'ctx>) -> Self {
         let params: Vec<_> = function.params().into_iter().map(Value::ty).collect();
-        let in_memory = params.first().and_then(|_| function.type_attribute(1, "sret"));
+        let in_memory = function.result_in_memory();
         let (result, hidden) =
             (in_memory.unwrap_or(function.function_type().result()), usize::from(in_memory.is_some()));
         Half { function, params: params[hidden..].to_vec(), result, result_is_in_memory: hidden == 1 }

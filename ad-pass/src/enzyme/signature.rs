@@ -97,7 +97,7 @@ impl<'ctx> Signature<'ctx> {
                 given: [None; 2],
             }
         };
-        let in_memory = types.first().and_then(|_| function.type_attribute(1, "sret"));
+        let in_memory = function.result_in_memory();
         Ok(Signature {
             function,
             layout,

@@ -26,6 +26,11 @@ impl<'ctx> Value<'ctx> {
         self.attribute(Some(position), name).map(|found| Ty::new(unsafe { LLVMGetTypeAttributeValue(found) }))
     }
 
+    /// Of a function: the type of its result, if its first parameter is the place for that.
+    pub fn result_in_memory(self) -> Option<Ty<'ctx>> {
+        self.params().first().and_then(|_| self.type_attribute(1, "sret"))
+    }
+
     /// Of a function or a call.
     pub fn set_attribute(self, position: Option<usize>, name: &str, number: u64) {
         let index = position.map_or(LLVMAttributeFunctionIndex, |position| position as u32);

@@ -62,8 +62,7 @@ struct Bridge<'m, 'ctx> {
 
 impl<'m, 'ctx> Bridge<'m, 'ctx> {
     fn new(module: &'m Module<'ctx>, function: Value<'ctx>) -> Option<Self> {
-        let (params, in_memory) =
-            (function.params(), function.params().first().and_then(|_| function.type_attribute(1, "sret")));
+        let (params, in_memory) = (function.params(), function.result_in_memory());
         let (first, is_indexed) = (usize::from(in_memory.is_some()), plain_path(&function.name()).ends_with("helper"));
         let widths: &[u32] = if is_indexed { &[64, 1, 64, 64] } else { &[1, 64] };
         let has_width =
