@@ -1,6 +1,7 @@
 //! Turns each instance that has to do with the derivative into primal code plus [linear operations](crate::linear).
 //!
-//! Linearization keeps the control flow as it is. The mode decides only how shadow memory is kept and copied.
+//! Linearization keeps the control flow as it is. The mode decides how shadow memory is kept and copied, and which
+//! half of a rule runs.
 
 mod allocations;
 mod bits;

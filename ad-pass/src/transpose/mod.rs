@@ -1,7 +1,7 @@
 //! Reverse mode: runs the [linear operations](crate::linear) backwards.
 //!
-//! Transposition knows control flow and the tape, and asks the analysis what may be reversed early. It knows nothing
-//! of derivative rules or activity.
+//! Transposition knows control flow and the tape, and asks the analysis what may be reversed early or loaded again. It
+//! knows nothing of derivative rules or activity.
 
 mod adjoints;
 mod at_once;
