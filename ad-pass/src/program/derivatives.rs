@@ -75,7 +75,11 @@ pub fn attach(module: &Module<'_>, derivatives: &[Derivative]) -> Result<(), Llv
     let promotions = detach(module);
     for derivative in derivatives {
         derivative.link_into(module)?;
-        module.symbol(&derivative.entry).into_iter().for_each(|entry| entry.set_linkage(LLVMInternalLinkage));
+        if let Some(entry) = module.symbol(&derivative.entry) {
+            entry.set_linkage(LLVMInternalLinkage);
+            // The module may pass through again, with a new request whose entry has this name.
+            entry.rename("zymase.resolved");
+        }
     }
     promotions.iter().for_each(|promotion| promotion.undo(module));
     Ok(())
