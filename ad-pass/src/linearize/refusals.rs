@@ -9,6 +9,7 @@ use crate::ir::*;
 use crate::report::Problem;
 
 const DETACH: &str = "if the result should not depend on it, pass it through `stop_gradient` first";
+const RULE: &str = "give it a `#[zymase::rule]`, or use `stop_gradient` if the result should not depend on the value";
 const THREADS: &str =
     "use `zymase::par`, rayon or `thread::scope`, or call `grad` on each thread and add the gradients";
 
@@ -61,7 +62,7 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
                 DETACH,
             ),
             Barrier::NoBody | Barrier::Inactive => {
-                refuse(format!("an active value is passed to {}, whose code is not available", what()), DETACH)
+                refuse(format!("an active value is passed to {}, whose code is not available", what()), RULE)
             }
             Barrier::Assembly => refuse("an active value is passed to inline assembly".to_owned(), DETACH),
             Barrier::Text => refuse(
