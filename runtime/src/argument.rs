@@ -11,6 +11,14 @@ use crate::{Differentiable, Owned};
 
 /// What a loss may take a reference to: any sized [`Differentiable`] type, a slice, or an `ArrayRef`.
 ///
+/// ```
+/// fn slopes<X: zymase::Argument + ?Sized>(loss: impl Fn(&X) -> f64, x: &X) -> Vec<f64> {
+///     zymase::to_flat(&zymase::grad(loss, x))
+/// }
+///
+/// assert_eq!(slopes(|x: &[f64]| x[0] * x[1], &[2.0, 5.0]), [5.0, 2.0]);
+/// ```
+///
 /// # Safety
 /// The hidden items describe memory layout to generated code. This crate writes every implementation.
 #[diagnostic::on_unimplemented(
@@ -101,6 +109,12 @@ unsafe impl<T: Differentiable> Argument for T {
 
 /// What the gradient of an `X` can be added to: its [`Gradient`](Differentiable::Gradient) type, a slice in place of a
 /// `Vec`, or a mutable view or `ArrayRef` in place of an `Array`.
+///
+/// ```
+/// let mut all = [1.0; 3];
+/// zymase::grad_into(|x: &[f64]| x[0] * x[1], &[2.0, 5.0], &mut all[1..]);
+/// assert_eq!(all, [1.0, 6.0, 3.0]);
+/// ```
 ///
 /// # Safety
 /// The hidden item describes memory layout to generated code. This crate writes every implementation.

@@ -18,6 +18,11 @@ const RANDOM_DIRECTIONS: u64 = 4;
 const OTHER_STEP_SCALES: [f64; 3] = [1.0 / 16.0, 1.0 / 256.0, 8.0];
 
 /// Why [`check_grad`] failed.
+///
+/// ```
+/// let error = zymase::check_grad(|x: &f64| x.ln(), &0.0).unwrap_err();
+/// assert_eq!(error, zymase::CheckError::NotFinite { value: f64::NEG_INFINITY });
+/// ```
 #[derive(Clone, PartialEq)]
 #[non_exhaustive]
 pub enum CheckError {
@@ -74,6 +79,12 @@ impl Error for CheckError {}
 /// A small `x` is checked entry by entry, and a large one along a few random directions. It is meant for tests: when
 /// `x` is a view or holds references, each perturbed copy is leaked, because `f` is allowed to keep it.
 ///
+/// ```
+/// let loss = |x: &[f64; 2]| x[0].sin() + zymase::stop_gradient(x[1]);
+/// let error = zymase::check_grad(loss, &[1.0, 2.0]).unwrap_err();
+/// assert!(error.to_string().starts_with("the gradient at `x[1]` is 0"));
+/// ```
+///
 /// # Errors
 /// Names the worst entry, or says that `f` is not repeatable or not finite. A kink at `x` and a
 /// [`stop_gradient`](crate::stop_gradient) both show as mismatches.
@@ -83,6 +94,10 @@ pub fn check_grad<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R, x: 
 }
 
 /// [`check_grad`] for forward mode, which is how a forward rule is tested. It runs `f` once for each float of `x`.
+///
+/// ```
+/// assert_eq!(zymase::check_jvp(|x: &f64| x.sin(), &1.0), Ok(()));
+/// ```
 ///
 /// # Errors
 /// As for [`check_grad`].

@@ -16,6 +16,12 @@ use crate::walk::{Reader, Visitor, Walk};
 /// Implement it with [the derive](macro@crate::Differentiable), or through [`Wrapper`](crate::Wrapper) when the floats
 /// are in a type of another crate.
 ///
+/// ```
+/// let (scale, point) = (2.0_f64, [3.0_f64]);
+/// let gradient = zymase::grad(|(scale, point)| *scale * point[0], &(&scale, &point));
+/// assert_eq!(gradient, (3.0, [2.0]));
+/// ```
+///
 /// # Safety
 /// The hidden items describe memory layout to generated code, and change with the version. Only the derive may write
 /// them.
@@ -87,6 +93,15 @@ pub unsafe trait Differentiable {
 }
 
 /// A [`Differentiable`] type that is its own gradient type, as the elements of a container must be.
+///
+/// ```
+/// fn halve<X: zymase::Owned>(mut x: X) -> X {
+///     zymase::zip_mut([&mut x], [], |[float], []| *float /= 2.0);
+///     x
+/// }
+///
+/// assert_eq!(halve((3.0_f32, Some(5.0_f64))), (1.5, Some(2.5)));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an owned differentiable type",
     note = "add `#[derive(zymase::Differentiable)]` to the type, or use an owned value in place of a reference or view"

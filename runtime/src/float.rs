@@ -25,9 +25,22 @@ mod sealed {
 pub(crate) use sealed::Width;
 
 /// `f32` or `f64`: the bound for code that takes derivatives in either width.
+///
+/// ```
+/// fn slope_of_square<T: zymase::Float + std::ops::Mul<Output = T>>(x: T) -> T {
+///     zymase::grad(|&x: &T| x * x, &x)
+/// }
+///
+/// assert_eq!(slope_of_square(3.0_f32), 6.0);
+/// ```
 pub trait Float: Width + Owned + Loss<Value = Self> + Widest<f32, After = Self> + Widest<Self, After = Self> {}
 
 /// What a loss may return: `f32`, `f64`, or `(loss, aux)` where `aux` has any type and is not differentiated.
+///
+/// ```
+/// let ((value, is_large), slope) = zymase::value_and_grad(|&x: &f64| (x * x, x > 1.0), &3.0);
+/// assert_eq!((value, is_large, slope), (9.0, true, 6.0));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "a loss returns `f32`, `f64` or `(loss, aux)`, not `{Self}`",
     note = "use `try_value_and_grad` for a `Result`, and `vjp` for several results"
@@ -37,6 +50,12 @@ pub trait Loss {
     type Value: Float;
 
     /// The number that is differentiated.
+    ///
+    /// ```
+    /// use zymase::Loss;
+    ///
+    /// assert_eq!((2.5_f64, "converged").loss_value(), 2.5);
+    /// ```
     fn loss_value(&self) -> Self::Value;
 }
 

@@ -6,12 +6,22 @@ use crate::walk::{Reader, Visitor, Walk, same_shapes};
 use crate::{Differentiable, Float};
 
 /// A gradient for `x` with every float zero. Whatever rides along is cloned.
+///
+/// ```
+/// assert_eq!(zymase::zeros_like(&(vec![1.5, 2.5], "bias")), (vec![0.0, 0.0], "bias"));
+/// ```
 #[inline]
 pub fn zeros_like<X: Differentiable + ?Sized>(x: &X) -> X::Gradient {
     x.zeros_like()
 }
 
 /// Sets every float of `dx` to zero: the reset between calls of [`grad_into`](crate::grad_into).
+///
+/// ```
+/// let mut gradient = vec![1.5, 2.5];
+/// zymase::set_zero(&mut gradient);
+/// assert_eq!(gradient, [0.0, 0.0]);
+/// ```
 pub fn set_zero<X: Differentiable + ?Sized>(dx: &mut X) {
     struct Zero;
     impl Visitor<1, 0> for Zero {
@@ -29,6 +39,10 @@ pub fn set_zero<X: Differentiable + ?Sized>(dx: &mut X) {
 /// Every float of `x`, in field order and then logical (row-major) index order.
 ///
 /// A map gives its values in its iteration order, which its gradients share.
+///
+/// ```
+/// assert_eq!(zymase::to_flat(&([1.0, 2.0], "bias", 3.0_f32)), [1.0, 2.0, 3.0]);
+/// ```
 pub fn to_flat<X: Differentiable + ?Sized>(x: &X) -> Vec<f64> {
     struct Collect(Vec<f64>);
     impl Reader for Collect {
@@ -43,6 +57,12 @@ pub fn to_flat<X: Differentiable + ?Sized>(x: &X) -> Vec<f64> {
 }
 
 /// Sets every float of `x` from `flat`, in the order of [`to_flat`].
+///
+/// ```
+/// let mut model = ([0.0; 2], 0.0_f32);
+/// zymase::set_flat(&mut model, &[1.0, 2.0, 3.0]);
+/// assert_eq!(model, ([1.0, 2.0], 3.0));
+/// ```
 ///
 /// # Panics
 /// If `flat` has the wrong length, before anything is written.

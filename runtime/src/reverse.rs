@@ -20,6 +20,10 @@ const MISMATCH: &str = "the seed does not match the result";
 ///
 /// `f` runs exactly once, and whatever it captures is constant. For several arguments, pass `&(&a, &b)`.
 ///
+/// ```
+/// assert_eq!(zymase::grad(|x: &[f64; 2]| x[0] * x[1], &[2.0, 5.0]), [5.0, 2.0]);
+/// ```
+///
 /// # Panics
 /// If `x` holds a view whose elements overlap, such as a broadcast. A panic in `f` reaches the caller as usual.
 #[inline]
@@ -31,6 +35,10 @@ pub fn grad<X: Argument + ?Sized, R: Loss>(f: impl FnOnce(&X) -> R, x: &X) -> X:
 /// `f(x)` and its gradient, from one evaluation. See [`grad`].
 ///
 /// When `f` returns `(loss, aux)`, the result is `((loss, aux), gradient)`.
+///
+/// ```
+/// assert_eq!(zymase::value_and_grad(|&x: &f64| x * x, &3.0), (9.0, 6.0));
+/// ```
 #[inline]
 #[track_caller]
 pub fn value_and_grad<X: Argument + ?Sized, R: Loss>(f: impl FnOnce(&X) -> R, x: &X) -> (R, X::Gradient) {
@@ -40,6 +48,12 @@ pub fn value_and_grad<X: Argument + ?Sized, R: Loss>(f: impl FnOnce(&X) -> R, x:
 }
 
 /// [`value_and_grad`] for a loss that can fail.
+///
+/// ```
+/// let root = |&x: &f64| if x < 0.0 { Err("negative") } else { Ok(x.sqrt()) };
+/// assert_eq!(zymase::try_value_and_grad(root, &4.0), Ok((2.0, 0.25)));
+/// assert_eq!(zymase::try_value_and_grad(root, &-4.0), Err("negative"));
+/// ```
 ///
 /// # Errors
 /// Whatever `f` returns.
@@ -111,6 +125,11 @@ fn seeded<R: Loss>(watch: Watch, result: R) -> R {
 
 /// `y = f(x)`, and `dy` times the Jacobian of `f`, shaped like `x`.
 ///
+/// ```
+/// let powers = |&x: &f64| [x, x * x];
+/// assert_eq!(zymase::vjp(powers, &3.0, &[1.0, 10.0]), ([3.0, 9.0], 61.0));
+/// ```
+///
 /// # Panics
 /// If a shape or variant of `dy` differs from `y`'s, naming the field.
 #[inline]
@@ -131,6 +150,12 @@ where
 }
 
 /// [`vjp`] with `dy` computed from `y`. `seed` itself is not differentiated.
+///
+/// ```
+/// // The slope of half the squared distance from [1, 1].
+/// let (_, slope) = zymase::vjp_with(|&x: &f64| [x, x * x], &3.0, |y| [y[0] - 1.0, y[1] - 1.0]);
+/// assert_eq!(slope, 50.0);
+/// ```
 ///
 /// # Panics
 /// As for [`vjp`].
@@ -215,6 +240,10 @@ fn seed_flat<Y, T: Float>(y: &Y, dy: &Y) {
 }
 
 /// `value`, as a constant for every derivative that is being taken. All that it points to is constant through it too.
+///
+/// ```
+/// assert_eq!(zymase::value_and_grad(|&x: &f64| x * zymase::stop_gradient(x), &3.0), (9.0, 3.0));
+/// ```
 #[inline]
 pub fn stop_gradient<T>(value: T) -> T {
     let value = MaybeUninit::new(value);

@@ -11,9 +11,6 @@ use crate::primitives::__zymase_saved_bytes;
 /// `step` changes the state that it captures. Steps are computed again as seldom as the budget allows, and their
 /// effects happen once, as under [`checkpoint`]. The first step is measured and taken to be typical.
 ///
-/// # Panics
-/// If the budget holds too few copies of the state for that many steps.
-///
 /// ```
 /// let loss = |&rate: &f64| {
 ///     let mut cells = vec![1.0; 1000];
@@ -22,6 +19,9 @@ use crate::primitives::__zymase_saved_bytes;
 /// };
 /// assert_eq!(zymase::grad(loss, &1.0), 5e6);
 /// ```
+///
+/// # Panics
+/// If the budget holds too few copies of the state for that many steps.
 #[inline]
 #[track_caller]
 pub fn steps(count: usize, budget: usize, mut step: impl FnMut(usize)) {
@@ -40,9 +40,6 @@ pub fn steps(count: usize, budget: usize, mut step: impl FnMut(usize)) {
 
 /// [`steps`] for a loop whose length is not known: calls `step(0)`, `step(1)` and so on until one returns `false`.
 ///
-/// # Panics
-/// If the steps outlast what the budget can hold.
-///
 /// ```
 /// let loss = |&rate: &f64| {
 ///     let mut level = 1.0;
@@ -54,6 +51,9 @@ pub fn steps(count: usize, budget: usize, mut step: impl FnMut(usize)) {
 /// };
 /// assert_eq!(zymase::grad(loss, &2.0), 10.0 * 512.0);
 /// ```
+///
+/// # Panics
+/// If the steps outlast what the budget can hold.
 #[inline]
 #[track_caller]
 pub fn steps_while(budget: usize, step: impl FnMut(usize) -> bool) {

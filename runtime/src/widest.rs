@@ -9,6 +9,16 @@ use crate::{Float, Owned};
 /// What a function may return when its Jacobian is taken: any [`Owned`] type, except one that holds a `HashMap`,
 /// whose order would change from run to run.
 ///
+/// ```
+/// fn entry_size<Y: zymase::Output>() -> usize {
+///     size_of::<Y::Float>()
+/// }
+///
+/// assert_eq!((entry_size::<Vec<f32>>(), entry_size::<(f32, f64)>()), (4, 8));
+/// ```
+///
+/// A `HashMap` is a compile error:
+///
 /// ```compile_fail
 /// zymase::jacobian(|&x: &f64| std::collections::HashMap::from([(1, x)]), &1.0);
 /// ```

@@ -1,5 +1,7 @@
 //! The macros of `zymase`. Use them through that crate.
 
+// The examples need `zymase`, so they are files that the crate `zymase-tests` runs.
+
 mod autodiff;
 mod fields;
 mod item;
@@ -14,6 +16,8 @@ use syn::{DeriveInput, parse_macro_input, parse_quote};
 ///
 /// - `#[zymase(skip)]` on a field makes it constant. The field may have any type that is `Clone`.
 /// - `#[zymase(wrapper)]` on the type finds its floats through its `Wrapper` implementation, not through its fields.
+///
+#[cfg_attr(not(doctest), doc = include_str!("../docs/differentiable.md"))]
 #[proc_macro_derive(Differentiable, attributes(zymase))]
 pub fn derive_differentiable(input: TokenStream) -> TokenStream {
     expand(&parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
@@ -39,6 +43,8 @@ pub fn derive_for_foreign(definition: TokenStream) -> TokenStream {
 /// | `Dualv`, `DualvOnly` | a slice gets one tangent, `WIDTH` times as long | see `docs/autodiff.md` |
 ///
 /// A type that varies must be `Differentiable`. A tangent whose shape differs is a panic that names the field.
+///
+#[cfg_attr(not(doctest), doc = include_str!("../docs/autodiff_forward.md"))]
 #[proc_macro_attribute]
 pub fn autodiff_forward(arguments: TokenStream, function: TokenStream) -> TokenStream {
     autodiff::expand(autodiff::Mode::Forward, arguments.into(), function.into()).into()
@@ -59,6 +65,8 @@ pub fn autodiff_forward(arguments: TokenStream, function: TokenStream) -> TokenS
 ///
 /// The gradient is added to a shadow. The shadow of memory that the function overwrites is read as its seed, and
 /// zeroed. A type that varies must be `Differentiable`. A shadow whose shape differs is a panic that names the field.
+///
+#[cfg_attr(not(doctest), doc = include_str!("../docs/autodiff_reverse.md"))]
 #[proc_macro_attribute]
 pub fn autodiff_reverse(arguments: TokenStream, function: TokenStream) -> TokenStream {
     autodiff::expand(autodiff::Mode::Reverse, arguments.into(), function.into()).into()
@@ -76,6 +84,8 @@ pub fn autodiff_reverse(arguments: TokenStream, function: TokenStream) -> TokenS
 /// | `constant(n, ...)` | Parameters that have no tangent or adjoint. They are cloned for the rule. |
 ///
 /// One rule is enough for every mode; see `docs/rules.md`.
+///
+#[cfg_attr(not(doctest), doc = include_str!("../docs/rule.md"))]
 #[proc_macro_attribute]
 pub fn rule(arguments: TokenStream, function: TokenStream) -> TokenStream {
     rule::expand_rule(arguments.into(), function.into()).into()
@@ -84,6 +94,8 @@ pub fn rule(arguments: TokenStream, function: TokenStream) -> TokenStream {
 /// Declares that nothing varies in a function: its result is a constant, and so is every float that it writes.
 ///
 /// It goes on a function or method, or on an `extern` block that declares one function.
+///
+#[cfg_attr(not(doctest), doc = include_str!("../docs/inactive.md"))]
 #[proc_macro_attribute]
 pub fn inactive(arguments: TokenStream, function: TokenStream) -> TokenStream {
     rule::expand_inactive(arguments.into(), function.into()).into()

@@ -11,6 +11,20 @@ use crate::Owned;
 /// What a buffer holds: integers, or floats of one width, alone or in arrays and structs.
 ///
 /// A struct derives `Differentiable`, and [`bytemuck`](super::bytemuck)'s `Pod` to show that it has no pointers.
+///
+/// ```
+/// use zymase::gpu::{Device, bytemuck};
+///
+/// #[derive(Clone, Copy, zymase::Differentiable, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[bytemuck(crate = "bytemuck")]
+/// #[repr(C)]
+/// struct Point {
+///     x: f32,
+///     y: f32,
+/// }
+///
+/// assert_eq!(Device::cpu().upload(&[Point { x: 1.0, y: 2.0 }]).to_vec()[0].y, 2.0);
+/// ```
 #[diagnostic::on_unimplemented(note = "a buffer holds floats, integers, arrays of them, and structs that derive `Pod`")]
 pub trait Element: Owned + bytemuck::Pod + Send + Sync {}
 
@@ -40,6 +54,10 @@ pub struct Buffer<T: Element> {
 impl Device {
     /// A copy of `elements` on the device. Inside a loss, derivatives pass through it.
     ///
+    /// ```
+    /// assert_eq!(zymase::gpu::Device::cpu().upload(&[1.0, 2.0]).to_vec(), [1.0, 2.0]);
+    /// ```
+    ///
     /// # Panics
     /// If the device is out of memory.
     #[inline]
@@ -57,6 +75,11 @@ impl Device {
 
     /// [`upload`](Self::upload) for data that may not fit, outside a loss.
     ///
+    /// ```
+    /// let buffer = zymase::gpu::Device::cpu().try_upload(&[1.0, 2.0]);
+    /// assert_eq!(buffer.map(|buffer| buffer.len()), Ok(2));
+    /// ```
+    ///
     /// # Errors
     /// If the device is out of memory.
     #[inline]
@@ -67,6 +90,10 @@ impl Device {
     }
 
     /// A buffer of zeros.
+    ///
+    /// ```
+    /// assert_eq!(zymase::gpu::Device::cpu().zeros::<f64>(2).to_vec(), [0.0, 0.0]);
+    /// ```
     ///
     /// # Panics
     /// If the device is out of memory.
@@ -124,24 +151,41 @@ impl<T: Element> Buffer<T> {
     }
 
     /// The number of elements.
+    ///
+    /// ```
+    /// assert_eq!(zymase::gpu::Device::cpu().zeros::<[f64; 2]>(3).len(), 3);
+    /// ```
     #[inline]
     pub fn len(&self) -> usize {
         self.length
     }
 
     /// Whether it has no elements.
+    ///
+    /// ```
+    /// assert!(zymase::gpu::Device::cpu().zeros::<f64>(0).is_empty());
+    /// ```
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.length == 0
     }
 
     /// Where it is.
+    ///
+    /// ```
+    /// let device = zymase::gpu::Device::cpu();
+    /// assert_eq!(device.zeros::<f64>(3).device(), device);
+    /// ```
     #[inline]
     pub fn device(&self) -> Device {
         self.device
     }
 
     /// A copy on the host. Inside a loss, derivatives pass through it.
+    ///
+    /// ```
+    /// assert_eq!(zymase::gpu::Device::cpu().upload(&[4, 7]).to_vec(), [4, 7]);
+    /// ```
     ///
     /// # Panics
     /// If a kernel has panicked on the way to it.
@@ -158,6 +202,10 @@ impl<T: Element> Buffer<T> {
 
     /// One element, on the host.
     ///
+    /// ```
+    /// assert_eq!(zymase::gpu::Device::cpu().upload(&[1.0, 2.0, 3.0]).get(1), 2.0);
+    /// ```
+    ///
     /// # Panics
     /// If `index` is out of bounds.
     #[inline]
@@ -167,6 +215,10 @@ impl<T: Element> Buffer<T> {
     }
 
     /// A copy of some elements, on the same device.
+    ///
+    /// ```
+    /// assert_eq!(zymase::gpu::Device::cpu().upload(&[1.0, 2.0, 3.0]).slice(1..3).to_vec(), [2.0, 3.0]);
+    /// ```
     ///
     /// # Panics
     /// If the range is out of bounds.
@@ -178,6 +230,10 @@ impl<T: Element> Buffer<T> {
     }
 
     /// The sum of the elements, which are made of floats.
+    ///
+    /// ```
+    /// assert_eq!(zymase::gpu::Device::cpu().upload(&[1.0, 2.0, 3.0]).sum(), 6.0);
+    /// ```
     #[inline]
     #[track_caller]
     pub fn sum(&self) -> T {

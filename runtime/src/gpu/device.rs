@@ -23,6 +23,10 @@ pub struct Device {
 
 impl Device {
     /// rayon's threads, as for [`par`](crate::par).
+    ///
+    /// ```
+    /// assert_eq!(zymase::gpu::Device::cpu().to_string(), "cpu");
+    /// ```
     #[inline]
     pub const fn cpu() -> Self {
         Self { code: 0 }
@@ -33,6 +37,13 @@ impl Device {
     /// If the scheduler shows a rank fewer GPUs than that, it counts round them. With the feature `mpi`, all ranks
     /// must make their first call together, and a warning names those that share a card.
     ///
+    /// ```
+    /// use zymase::gpu::Device;
+    ///
+    /// let device = Device::gpu().unwrap_or(Device::cpu());
+    /// assert_eq!(device.upload(&[1.0, 2.0]).to_vec(), [1.0, 2.0]);
+    /// ```
+    ///
     /// # Errors
     /// If there is no driver or no GPU, or either is too old.
     pub fn gpu() -> Result<Self, Error> {
@@ -41,6 +52,10 @@ impl Device {
 
     /// The GPU that the driver counts as `number`, from 0.
     ///
+    /// ```
+    /// assert!(zymase::gpu::Device::numbered(1000).is_err());
+    /// ```
+    ///
     /// # Errors
     /// As for [`gpu`](Self::gpu).
     pub fn numbered(number: usize) -> Result<Self, Error> {
@@ -48,12 +63,20 @@ impl Device {
     }
 
     /// The GPU's number, or `None` for the CPU.
+    ///
+    /// ```
+    /// assert_eq!(zymase::gpu::Device::cpu().number(), None);
+    /// ```
     #[inline]
     pub fn number(self) -> Option<usize> {
         self.code.checked_sub(1)
     }
 
     /// Waits for all the work that has been given to the device.
+    ///
+    /// ```
+    /// assert_eq!(zymase::gpu::Device::cpu().synchronize(), Ok(()));
+    /// ```
     ///
     /// # Errors
     /// If a kernel has panicked, and no other call has reported that.

@@ -3,6 +3,12 @@
 use std::fmt;
 
 /// Why a GPU cannot be used, or why work on it failed. Functions that return no `Result` panic with this text.
+///
+/// ```
+/// use zymase::gpu::{Device, Error};
+///
+/// assert_eq!("tpu".parse::<Device>(), Err(Error::UnknownDevice("tpu".to_owned())));
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {

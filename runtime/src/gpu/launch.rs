@@ -13,6 +13,13 @@ use crate::witness::lanes;
 
 /// A closure that can be copied to a GPU: a `move` closure over numbers and arrays, with no reference or `Vec`.
 ///
+/// ```
+/// let table = [1.0, 2.0];
+/// assert_eq!(zymase::gpu::Device::cpu().sum(2, (), move |i, ()| table[i]), 3.0);
+/// ```
+///
+/// A borrow or a `Vec` is a compile error:
+///
 /// ```compile_fail
 /// let table = vec![1.0, 2.0];
 /// zymase::gpu::Device::cpu().sum(2, (), |i, ()| table[i]);

@@ -10,6 +10,16 @@ use super::{Buffer, Device, Element};
 use crate::{Differentiable, Float};
 
 /// `f32` or `f64`.
+///
+/// ```
+/// use zymase::gpu::{Device, Matrix, Real};
+///
+/// fn blank<T: Real>(size: usize) -> Matrix<T> {
+///     Matrix::new(size, size, Device::cpu().zeros(size * size))
+/// }
+///
+/// assert_eq!(blank::<f64>(2).entries().to_vec(), [0.0; 4]);
+/// ```
 pub trait Real: Float + Element + NdFloat {}
 
 impl<T: Float + Element + NdFloat> Real for T {}
@@ -34,6 +44,15 @@ pub struct Matrix<T: Real> {
 }
 
 impl<T: Real> Matrix<T> {
+    /// The matrix that has these entries, row by row.
+    ///
+    /// ```
+    /// use zymase::gpu::{Device, Matrix};
+    ///
+    /// let matrix = Matrix::new(2, 2, Device::cpu().upload(&[1.0, 2.0, 3.0, 4.0]));
+    /// assert_eq!(matrix.to_array()[(1, 0)], 3.0);
+    /// ```
+    ///
     /// # Panics
     /// Unless there are `rows * columns` entries.
     #[inline]
@@ -45,6 +64,13 @@ impl<T: Real> Matrix<T> {
     }
 
     /// A copy of an array of any layout.
+    ///
+    /// ```
+    /// use zymase::gpu::{Device, Matrix};
+    ///
+    /// let matrix = Matrix::upload(Device::cpu(), &zymase::ndarray::array![[1.0, 2.0], [3.0, 4.0]].t());
+    /// assert_eq!(matrix.entries().to_vec(), [1.0, 3.0, 2.0, 4.0]);
+    /// ```
     #[inline]
     #[track_caller]
     pub fn upload(device: Device, array: &ArrayRef2<T>) -> Self {
@@ -52,6 +78,13 @@ impl<T: Real> Matrix<T> {
     }
 
     /// A copy on the host.
+    ///
+    /// ```
+    /// use zymase::gpu::{Device, Matrix};
+    ///
+    /// let column = Matrix::new(2, 1, Device::cpu().upload(&[1.0, 2.0]));
+    /// assert_eq!(column.to_array(), zymase::ndarray::array![[1.0], [2.0]]);
+    /// ```
     #[inline]
     #[track_caller]
     pub fn to_array(&self) -> Array2<T> {
@@ -59,18 +92,37 @@ impl<T: Real> Matrix<T> {
     }
 
     /// Row by row.
+    ///
+    /// ```
+    /// use zymase::gpu::{Device, Matrix};
+    ///
+    /// assert_eq!(Matrix::new(1, 2, Device::cpu().upload(&[1.0, 2.0])).entries().sum(), 3.0);
+    /// ```
     #[inline]
     pub fn entries(&self) -> &Buffer<T> {
         &self.entries
     }
 
     /// The numbers of rows and columns.
+    ///
+    /// ```
+    /// use zymase::gpu::{Device, Matrix};
+    ///
+    /// assert_eq!(Matrix::<f64>::new(2, 3, Device::cpu().zeros(6)).dim(), (2, 3));
+    /// ```
     #[inline]
     pub fn dim(&self) -> (usize, usize) {
         (self.shape[0], self.shape[1])
     }
 
     /// A transposed copy. A product needs none: see [`t_dot`](Self::t_dot) and [`dot_t`](Self::dot_t).
+    ///
+    /// ```
+    /// use zymase::gpu::{Device, Matrix};
+    ///
+    /// let matrix = Matrix::new(2, 2, Device::cpu().upload(&[1.0, 2.0, 3.0, 4.0]));
+    /// assert_eq!(matrix.transposed().entries().to_vec(), [1.0, 3.0, 2.0, 4.0]);
+    /// ```
     #[inline]
     pub fn transposed(&self) -> Self {
         let ([rows, columns], old) = (self.shape, &self.entries);
@@ -78,6 +130,13 @@ impl<T: Real> Matrix<T> {
     }
 
     /// The product of `self` and `other`.
+    ///
+    /// ```
+    /// use zymase::gpu::{Device, Matrix};
+    ///
+    /// let shear = Matrix::new(2, 2, Device::cpu().upload(&[1.0, 2.0, 0.0, 1.0]));
+    /// assert_eq!(shear.dot(&shear).entries().to_vec(), [1.0, 4.0, 0.0, 1.0]);
+    /// ```
     ///
     /// # Panics
     /// If their shapes do not fit, or their devices differ.
@@ -88,6 +147,13 @@ impl<T: Real> Matrix<T> {
     }
 
     /// The product of `self`'s transpose and `other`.
+    ///
+    /// ```
+    /// use zymase::gpu::{Device, Matrix};
+    ///
+    /// let row = Matrix::new(1, 2, Device::cpu().upload(&[1.0, 2.0]));
+    /// assert_eq!(row.t_dot(&row).entries().to_vec(), [1.0, 2.0, 2.0, 4.0]);
+    /// ```
     #[inline]
     #[track_caller]
     pub fn t_dot(&self, other: &Self) -> Self {
@@ -95,6 +161,13 @@ impl<T: Real> Matrix<T> {
     }
 
     /// The product of `self` and `other`'s transpose.
+    ///
+    /// ```
+    /// use zymase::gpu::{Device, Matrix};
+    ///
+    /// let row = Matrix::new(1, 2, Device::cpu().upload(&[1.0, 2.0]));
+    /// assert_eq!(row.dot_t(&row).entries().to_vec(), [5.0]);
+    /// ```
     #[inline]
     #[track_caller]
     pub fn dot_t(&self, other: &Self) -> Self {
@@ -129,6 +202,13 @@ impl<T: Real> Matrix<T> {
 #[cfg(feature = "linalg")]
 impl<T: Real> Matrix<T> {
     /// The singular values, descending, as [`linalg::svdvals`](crate::linalg::svdvals) gives them.
+    ///
+    /// ```
+    /// use zymase::gpu::{Device, Matrix};
+    ///
+    /// let row = Matrix::<f64>::new(1, 2, Device::cpu().upload(&[3.0, 4.0]));
+    /// assert!((row.svdvals().get(0) - 5.0).abs() < 1e-14);
+    /// ```
     ///
     /// # Panics
     /// If an entry is not finite.

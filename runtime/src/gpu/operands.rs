@@ -36,6 +36,12 @@ impl Port {
 ///
 /// Derivatives pass through operands. What a term captures is constant.
 ///
+/// ```
+/// let device = zymase::gpu::Device::cpu();
+/// let x = device.upload(&[1.0, 2.0]);
+/// assert_eq!(device.map(2, (&x, 10.0_f64), |i, (x, scale)| scale * x[i]).to_vec(), [10.0, 20.0]);
+/// ```
+///
 /// # Safety
 /// The hidden items describe a kernel's parameters. This crate writes every implementation.
 #[diagnostic::on_unimplemented(

@@ -96,6 +96,11 @@ where
 }
 
 /// Why [`fixed_point`] failed.
+///
+/// ```
+/// let error = zymase::implicit::fixed_point(|x: &f64, step: &f64| x + step, &0.5, 0.0, 1e-9, 10).unwrap_err();
+/// assert_eq!((error.steps, error.change), (10, 0.5));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct NoConvergence {

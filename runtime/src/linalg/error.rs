@@ -3,6 +3,12 @@
 use std::fmt;
 
 /// Why a function of [`linalg`](super) has no result.
+///
+/// ```
+/// use zymase::linalg::{Error, logdet};
+///
+/// assert_eq!(logdet(&zymase::ndarray::array![[1.0, 2.0], [2.0, 4.0]]), Err(Error::Singular));
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {

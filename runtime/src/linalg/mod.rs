@@ -41,6 +41,11 @@ pub fn svdvals<T: Float>(a: &ArrayRef2<T>) -> Array1<T> {
 
 /// The spectral norm of `a`: its largest singular value, or zero if it is empty.
 ///
+/// ```
+/// let norm: f64 = zymase::linalg::opnorm(&zymase::ndarray::array![[3.0, 4.0]]);
+/// assert!((norm - 5.0).abs() < 1e-14);
+/// ```
+///
 /// # Panics
 /// If an entry is not finite.
 #[track_caller]
@@ -49,6 +54,14 @@ pub fn opnorm<T: Float>(a: &ArrayRef2<T>) -> T {
 }
 
 /// The thin singular value decomposition `(u, values, vt)`, so that `a` is `u * diag(values) * vt`.
+///
+/// ```
+/// use zymase::{linalg::svd, ndarray::array};
+///
+/// let (u, values, vt) = svd::<f64>(&array![[3.0, 4.0]]);
+/// assert_eq!((u.dim(), vt.dim()), ((1, 1), (1, 2)));
+/// assert!((values[0] - 5.0).abs() < 1e-14 && (u[(0, 0)] * vt[(0, 1)] - 0.8).abs() < 1e-14);
+/// ```
 ///
 /// # Panics
 /// If an entry is not finite. In a derivative, if a result depends on the vectors of tied values.
@@ -63,6 +76,14 @@ pub fn svd<T: Float>(a: &ArrayRef2<T>) -> (Array2<T>, Array1<T>, Array2<T>) {
 
 /// The eigenvalues of the symmetric part of `a`, from the smallest up, and a matrix with their vectors as columns.
 ///
+/// ```
+/// use zymase::{linalg::eigh, ndarray::array};
+///
+/// let (values, vectors) = eigh::<f64>(&array![[2.0, 1.0], [1.0, 2.0]]);
+/// assert!((values[0] - 1.0).abs() < 1e-14 && (values[1] - 3.0).abs() < 1e-14);
+/// assert!(vectors.column(1).iter().all(|entry| (entry - 0.5_f64.sqrt()).abs() < 1e-14));
+/// ```
+///
 /// # Panics
 /// If `a` is not square or an entry is not finite. In a derivative, if a result depends on the vectors of tied values.
 #[track_caller]
@@ -73,6 +94,12 @@ pub fn eigh<T: Float>(a: &ArrayRef2<T>) -> (Array1<T>, Array2<T>) {
 }
 
 /// The lower triangular `l` for which `l * lᵀ` is the symmetric part of `a`.
+///
+/// ```
+/// use zymase::{linalg::cholesky, ndarray::array};
+///
+/// assert_eq!(cholesky(&array![[4.0, 2.0], [2.0, 5.0]]), Ok(array![[2.0, 0.0], [1.0, 2.0]]));
+/// ```
 ///
 /// # Errors
 /// If `a` is not square, not finite, or not positive definite.
@@ -103,6 +130,13 @@ pub fn solve<T: Float, D: Dimension>(a: &ArrayRef2<T>, b: &ArrayRef<T, D>) -> Re
 }
 
 /// The logarithm of the absolute value of `a`'s determinant.
+///
+/// ```
+/// use zymase::{linalg::logdet, ndarray::array};
+///
+/// let value = logdet(&array![[2.0, 0.0], [1.0, -4.0]]).unwrap();
+/// assert!((value - 8.0_f64.ln()).abs() < 1e-14);
+/// ```
 ///
 /// # Errors
 /// If `a` is not square, not finite, or singular.

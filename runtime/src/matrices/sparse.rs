@@ -70,12 +70,22 @@ pub struct JacobianPattern(Coloured);
 
 impl JacobianPattern {
     /// The pattern of `f` at `x`, from one run.
+    ///
+    /// ```
+    /// let pattern = zymase::JacobianPattern::new(|x: &[f64; 3]| [x[0] * x[1], x[2]], &[0.0; 3]);
+    /// assert_eq!((pattern.shape(), pattern.nnz()), ((2, 3), 3));
+    /// ```
     #[track_caller]
     pub fn new<X: Argument + ?Sized, Y: Output>(mut f: impl FnMut(&X) -> Y, x: &X) -> Self {
         Self::colour(Numbered::new(x).structure(&mut f))
     }
 
     /// The Jacobian of `f` at `x`, with this pattern's entries.
+    ///
+    /// ```
+    /// let diagonal = zymase::JacobianPattern::from_matrix(&zymase::sprs::CsMat::<f64>::eye(2));
+    /// assert_eq!(diagonal.jacobian(|x: &[f64; 2]| [x[0] * x[0], x[1]], &[3.0, 4.0]).data(), [6.0, 1.0]);
+    /// ```
     ///
     /// # Panics
     /// If the number of floats in `x` or in the result differs from the pattern's.
@@ -119,6 +129,11 @@ pub struct HessianPattern(Coloured);
 
 impl HessianPattern {
     /// The pattern of the Hessian of `f` at `x`, from one run.
+    ///
+    /// ```
+    /// let pattern = zymase::HessianPattern::new(|x: &[f64; 3]| x[0] * x[1] + x[2], &[0.0; 3]);
+    /// assert_eq!((pattern.shape(), pattern.nnz()), ((3, 3), 2));
+    /// ```
     #[track_caller]
     pub fn new<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R, x: &X) -> Self {
         let x = Numbered::new(x);
@@ -126,6 +141,11 @@ impl HessianPattern {
     }
 
     /// The Hessian of `f` at `x`, with this pattern's entries.
+    ///
+    /// ```
+    /// let diagonal = zymase::HessianPattern::from_matrix(&zymase::sprs::CsMat::<f64>::eye(1));
+    /// assert_eq!(diagonal.hessian(|&x: &f64| x * x * x, &2.0).data(), [12.0]);
+    /// ```
     ///
     /// # Panics
     /// If the number of floats in `x` differs from the pattern's.
@@ -162,6 +182,13 @@ macro_rules! pattern {
         impl $Pattern {
             /// The pattern of the entries that `matrix` stores, whatever their values are. A Hessian's may be one
             /// triangle.
+            ///
+            /// ```
+            #[doc = concat!("use zymase::{", stringify!($Pattern), " as Pattern, sprs::CsMat};")]
+            ///
+            /// let entries = CsMat::new((2, 2), vec![0, 1, 2], vec![1, 0], vec![0.0, 7.0]);
+            /// assert_eq!(Pattern::from_matrix(&entries).nnz(), 2);
+            /// ```
             #[track_caller]
             pub fn from_matrix<T>(matrix: &CsMat<T>) -> Self {
                 let mut structure = Structure::new(matrix.inner_dims());
@@ -173,6 +200,14 @@ macro_rules! pattern {
 
             /// The pattern with the entries of both.
             ///
+            /// ```
+            #[doc = concat!("use zymase::{", stringify!($Pattern), " as Pattern, sprs::CsMat};")]
+            ///
+            /// let diagonal = Pattern::from_matrix(&CsMat::<f64>::eye(2));
+            /// let corners = Pattern::from_matrix(&CsMat::new((2, 2), vec![0, 1, 2], vec![1, 0], vec![1.0; 2]));
+            /// assert_eq!(diagonal.union(&corners).nnz(), 4);
+            /// ```
+            ///
             /// # Panics
             /// If their shapes differ.
             #[must_use]
@@ -182,21 +217,45 @@ macro_rules! pattern {
             }
 
             /// The number of directions that give every entry: one for each colour. Four share a run of the function.
+            ///
+            /// ```
+            #[doc = concat!("use zymase::{", stringify!($Pattern), " as Pattern, sprs::CsMat};")]
+            ///
+            /// assert_eq!(Pattern::from_matrix(&CsMat::<f64>::eye(100)).sweeps(), 1);
+            /// ```
             pub fn sweeps(&self) -> usize {
                 self.0.schedule.forward.count() + self.0.schedule.reverse.count()
             }
 
             /// The numbers of rows and columns.
+            ///
+            /// ```
+            #[doc = concat!("use zymase::{", stringify!($Pattern), " as Pattern, sprs::CsMat};")]
+            ///
+            /// assert_eq!(Pattern::from_matrix(&CsMat::<f64>::eye(3)).shape(), (3, 3));
+            /// ```
             pub fn shape(&self) -> (usize, usize) {
                 self.0.structure.shape()
             }
 
             /// The number of entries.
+            ///
+            /// ```
+            #[doc = concat!("use zymase::{", stringify!($Pattern), " as Pattern, sprs::CsMat};")]
+            ///
+            /// assert_eq!(Pattern::from_matrix(&CsMat::<f64>::eye(3)).nnz(), 3);
+            /// ```
             pub fn nnz(&self) -> usize {
                 self.0.structure.indices.len()
             }
 
             /// A matrix in compressed rows with `value` at every entry, as for a symbolic factorisation.
+            ///
+            /// ```
+            #[doc = concat!("use zymase::{", stringify!($Pattern), " as Pattern, sprs::CsMat};")]
+            ///
+            /// assert_eq!(Pattern::from_matrix(&CsMat::<f64>::eye(2)).to_matrix(true).data(), [true, true]);
+            /// ```
             pub fn to_matrix<T: Clone>(&self, value: T) -> CsMat<T> {
                 self.0.matrix(vec![value; self.nnz()])
             }

@@ -32,6 +32,11 @@ use crate::float::Width;
 use crate::{Argument, Float, Loss, Owned, par, zip_mut};
 
 /// All the ranks of the job.
+///
+/// ```
+/// let world: zymase::mpi::World = zymase::mpi::world();
+/// assert_eq!(world.all_reduce(&1.0), world.size() as f64);
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct World {
     rank: usize,
@@ -43,6 +48,11 @@ pub struct World {
 ///
 /// The first call starts MPI, unless the program has done so. Every rank must make it, on the thread that will call
 /// the collectives.
+///
+/// ```
+/// let world = zymase::mpi::world();
+/// assert_eq!((world.rank(), world.size()), (0, 1)); // with no launcher
+/// ```
 #[inline]
 pub fn world() -> World {
     World { rank: transport::rank(), size: transport::size(), local_rank: transport::local_rank() }
@@ -50,27 +60,50 @@ pub fn world() -> World {
 
 impl World {
     /// This rank's number, from zero.
+    ///
+    /// ```
+    /// assert_eq!(zymase::mpi::world().rank(), 0); // with no launcher
+    /// ```
     pub fn rank(self) -> usize {
         self.rank
     }
 
     /// The number of ranks.
+    ///
+    /// ```
+    /// assert_eq!(zymase::mpi::world().size(), 1); // with no launcher
+    /// ```
     pub fn size(self) -> usize {
         self.size
     }
 
     /// This rank's number among those on its node.
+    ///
+    /// ```
+    /// let world = zymase::mpi::world();
+    /// assert_eq!(world.local_rank(), world.rank()); // on a single node
+    /// ```
     pub fn local_rank(self) -> usize {
         self.local_rank
     }
 
     /// This rank's part of `0..count`. The parts are in order, and their lengths differ by at most one.
+    ///
+    /// ```
+    /// assert_eq!(zymase::mpi::world().share(10), 0..10); // three ranks get 0..4, 4..7 and 7..10
+    /// ```
     pub fn share(self, count: usize) -> Range<usize> {
         let start = |rank: usize| rank * (count / self.size) + rank.min(count % self.size);
         start(self.rank)..start(self.rank + 1)
     }
 
     /// The sum over all ranks of their terms for `0..count`, each computed on threads. Counts may differ, or be zero.
+    ///
+    /// ```
+    /// let world = zymase::mpi::world();
+    /// let own = world.share(5);
+    /// assert_eq!(world.sum(own.len(), |i| (own.start + i) as f64), 10.0);
+    /// ```
     #[inline]
     #[track_caller]
     pub fn sum<T: Float + Owned + Send>(self, count: usize, term: impl Fn(usize) -> T + Sync) -> T {
@@ -78,6 +111,12 @@ impl World {
     }
 
     /// [`sum`](Self::sum) for terms of any type. A rank with no terms takes their shape from `shape`.
+    ///
+    /// ```
+    /// let world = zymase::mpi::world();
+    /// let own = world.share(5);
+    /// assert_eq!(world.sum_like(&[0.0; 2], own.len(), |i| [1.0, (own.start + i) as f64]), [5.0, 10.0]);
+    /// ```
     #[inline]
     #[track_caller]
     pub fn sum_like<T: Owned + Send + 'static>(self, shape: &T, count: usize, term: impl Fn(usize) -> T + Sync) -> T {
@@ -85,6 +124,11 @@ impl World {
     }
 
     /// The sum of `x` over all ranks.
+    ///
+    /// ```
+    /// let world = zymase::mpi::world();
+    /// assert_eq!(world.all_reduce(&(world.share(10).len() as f64)), 10.0);
+    /// ```
     #[inline]
     #[track_caller]
     pub fn all_reduce<X: Argument<Gradient: 'static> + ?Sized>(self, x: &X) -> X::Gradient {
@@ -92,6 +136,12 @@ impl World {
     }
 
     /// The `x` of rank `root`. On the other ranks, `x` gives only the shape.
+    ///
+    /// ```
+    /// let world = zymase::mpi::world();
+    /// let rate = if world.rank() == 0 { 0.5 } else { 0.0 };
+    /// assert_eq!(world.broadcast(0, &rate), 0.5);
+    /// ```
     ///
     /// # Panics
     /// If there is no such rank.
@@ -103,6 +153,14 @@ impl World {
     }
 
     /// Replaces the gradient of a parameter that all ranks hold by its sum over them.
+    ///
+    /// ```
+    /// let world = zymase::mpi::world();
+    /// let count = world.share(10).len() as f64;
+    /// let mut slope = zymase::grad(|&x: &f64| world.all_reduce(&(count * x)), &1.0);
+    /// world.sum_gradient(&mut slope);
+    /// assert_eq!(slope, 10.0);
+    /// ```
     #[inline]
     #[track_caller]
     pub fn sum_gradient<X: Owned + 'static>(self, gradient: &mut X) {
@@ -114,6 +172,10 @@ impl World {
     ///
     /// It is [`value_and_grad`](crate::value_and_grad) and then [`sum_gradient`](Self::sum_gradient), except that it
     /// takes the mean even if `f` uses no collective.
+    ///
+    /// ```
+    /// assert_eq!(zymase::mpi::world().value_and_grad(|&x: &f64| x * x, &3.0), (9.0, 6.0));
+    /// ```
     #[inline]
     #[track_caller]
     pub fn value_and_grad<X, R>(self, f: impl FnOnce(&X) -> R, x: &X) -> (R, X::Gradient)

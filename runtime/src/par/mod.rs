@@ -27,12 +27,24 @@ use crate::Owned;
 use blocks::{Blocks, Shared, Writes};
 
 /// A stream of random numbers. Draw from it with [`rand::RngExt`], or with any distribution of `rand_distr`.
+///
+/// ```
+/// use zymase::par::{self, rand::RngExt};
+///
+/// let mut rng: par::Rng = par::stream(7, 0);
+/// let heads = (0..1000).filter(|_| rng.random_bool(0.5)).count();
+/// assert!((450..550).contains(&heads));
+/// ```
 pub type Rng = rand::rngs::Xoshiro256PlusPlus;
 
 /// The sum of `term(i)` for `i` in `0..n`.
 ///
 /// A term is a float or any owned differentiable value, whose floats are added one by one. What rides along, such as
 /// an integer, is not added: it comes from the first term. Terms that are one `f32` are added in `f64`.
+///
+/// ```
+/// assert_eq!(zymase::par::sum(5, |i| [1.0, i as f64]), [5.0, 10.0]);
+/// ```
 ///
 /// # Panics
 /// If two terms differ in shape, naming the field. If `n` is zero and the type does not fix the shape: see [`sum_onto`].
@@ -75,6 +87,13 @@ pub fn sum_seeded<T: Owned + Send>(n: usize, seed: u64, term: impl Fn(usize, &mu
 }
 
 /// The random numbers for one index. They depend on nothing but the two arguments.
+///
+/// ```
+/// use zymase::par::{rand::RngExt, stream};
+///
+/// let draw = |index| stream(7, index).random::<f64>();
+/// assert!(draw(0) == draw(0) && draw(0) != draw(1));
+/// ```
 #[inline]
 pub fn stream(seed: u64, index: usize) -> Rng {
     // Scrambled first, or seed 1 would give index 0 the numbers that seed 0 gives index 1.
@@ -82,6 +101,10 @@ pub fn stream(seed: u64, index: usize) -> Rng {
 }
 
 /// The vector of `item(i)` for `i` in `0..n`.
+///
+/// ```
+/// assert_eq!(zymase::par::map(4, |i| i * i), [0, 1, 4, 9]);
+/// ```
 #[inline]
 pub fn map<T: Send>(n: usize, item: impl Fn(usize) -> T + Sync) -> Vec<T> {
     collect::collect(Blocks::of(n), &item)

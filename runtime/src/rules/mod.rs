@@ -63,6 +63,11 @@ where
 }
 
 /// [`with_forward_rule`] and [`with_reverse_rule`] together, so that each mode calls its own rule once.
+///
+/// ```
+/// let rounded = |x: &f64| zymase::with_rules(|x| x.round(), x, |_, _, &dx| dx, |_, _, &dy| dy);
+/// assert_eq!(zymase::value_and_grad(rounded, &1.7), (2.0, 1.0));
+/// ```
 #[inline]
 pub fn with_rules<X, Y, F, R>(f: impl FnOnce(&X) -> Y, x: &X, forward: F, reverse: R) -> Y
 where
