@@ -78,3 +78,69 @@ macro_rules! assert_agrees_with_duals {
         }
     };
 }
+
+/// Runs the Rust blocks of the manual, and the examples of the macros. No page may be left out:
+///
+/// ```
+/// use std::fs::{read_dir, read_to_string};
+///
+/// let this_file = read_to_string("src/lib.rs").unwrap();
+/// for (folder, fence) in [("", "```rust"), ("docs/", "```rust"), ("runtime/macros/docs/", "```")] {
+///     for entry in read_dir(format!("../{folder}")).unwrap() {
+///         let page = format!("{folder}{}", entry.unwrap().file_name().display());
+///         if page.ends_with(".md") && read_to_string(format!("../{page}")).unwrap().contains(fence) {
+///             assert!(this_file.contains(&format!("\"../../{page}\"")), "add {page} to `manual` in tests/src/lib.rs");
+///         }
+///     }
+/// }
+/// ```
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    mod readme {}
+
+    #[doc = include_str!("../../docs/autodiff.md")]
+    mod autodiff {}
+
+    #[cfg(feature = "cuda")]
+    #[doc = include_str!("../../docs/gpu.md")]
+    mod gpu {}
+
+    #[doc = include_str!("../../docs/guide.md")]
+    mod guide {}
+
+    #[doc = include_str!("../../docs/jacobians.md")]
+    mod jacobians {}
+
+    #[cfg(feature = "linalg")]
+    #[doc = include_str!("../../docs/linalg.md")]
+    mod linalg {}
+
+    #[doc = include_str!("../../docs/memory.md")]
+    mod memory {}
+
+    #[cfg(feature = "mpi")]
+    #[doc = include_str!("../../docs/mpi.md")]
+    mod mpi {}
+
+    #[doc = include_str!("../../docs/rules.md")]
+    mod rules {}
+
+    #[doc = include_str!("../../docs/threads.md")]
+    mod threads {}
+
+    #[doc = include_str!("../../runtime/macros/docs/autodiff_forward.md")]
+    mod autodiff_forward {}
+
+    #[doc = include_str!("../../runtime/macros/docs/autodiff_reverse.md")]
+    mod autodiff_reverse {}
+
+    #[doc = include_str!("../../runtime/macros/docs/differentiable.md")]
+    mod differentiable {}
+
+    #[doc = include_str!("../../runtime/macros/docs/inactive.md")]
+    mod inactive {}
+
+    #[doc = include_str!("../../runtime/macros/docs/rule.md")]
+    mod rule {}
+}
