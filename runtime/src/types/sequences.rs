@@ -177,6 +177,39 @@ unsafe impl<T: Owned> Accumulator<Vec<T>> for [T] {
     }
 }
 
+/// The items in which a `Vec` and an array do as their slice does.
+macro_rules! same_as_slice {
+    () => {
+        fn from_owned(owned: Self) -> Self {
+            owned
+        }
+
+        #[inline]
+        fn for_each_float<R: Reader>(&self, reader: &mut R) {
+            self.as_slice().for_each_float(reader);
+        }
+
+        #[inline]
+        fn zip<V: Visitor<M, N>, const M: usize, const N: usize>(
+            targets: [&mut Self; M],
+            sources: [&Self; N],
+            visitor: &mut V,
+        ) -> Walk {
+            <[T]>::zip(targets.map(Self::as_mut_slice), sources.map(Self::as_slice), visitor)
+        }
+
+        #[inline]
+        fn pair(&self, gradient: &mut Self, plan: &mut Plan) -> Walk {
+            pair_elements(self, gradient, plan)
+        }
+
+        #[inline]
+        fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+            self.as_slice().pair_direction(direction, plan)
+        }
+    };
+}
+
 // SAFETY: the witness is a `Vec` around the witness of the slice.
 unsafe impl<T: Owned> Differentiable for Vec<T> {
     type Gradient = Self;
@@ -188,33 +221,7 @@ unsafe impl<T: Owned> Differentiable for Vec<T> {
         self.as_slice().zeros_like()
     }
 
-    fn from_owned(owned: Self) -> Self {
-        owned
-    }
-
-    #[inline]
-    fn for_each_float<R: Reader>(&self, reader: &mut R) {
-        self.as_slice().for_each_float(reader);
-    }
-
-    #[inline]
-    fn zip<V: Visitor<M, N>, const M: usize, const N: usize>(
-        targets: [&mut Self; M],
-        sources: [&Self; N],
-        visitor: &mut V,
-    ) -> Walk {
-        <[T]>::zip(targets.map(Vec::as_mut_slice), sources.map(Vec::as_slice), visitor)
-    }
-
-    #[inline]
-    fn pair(&self, gradient: &mut Self, plan: &mut Plan) -> Walk {
-        pair_elements(self, gradient, plan)
-    }
-
-    #[inline]
-    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
-        self.as_slice().pair_direction(direction, plan)
-    }
+    same_as_slice!();
 
     #[inline]
     unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
@@ -245,33 +252,7 @@ unsafe impl<T: Owned, const LENGTH: usize> Differentiable for [T; LENGTH] {
         }
     }
 
-    fn from_owned(owned: Self) -> Self {
-        owned
-    }
-
-    #[inline]
-    fn for_each_float<R: Reader>(&self, reader: &mut R) {
-        self.as_slice().for_each_float(reader);
-    }
-
-    #[inline]
-    fn zip<V: Visitor<M, N>, const M: usize, const N: usize>(
-        targets: [&mut Self; M],
-        sources: [&Self; N],
-        visitor: &mut V,
-    ) -> Walk {
-        <[T]>::zip(targets.map(Self::as_mut_slice), sources.map(Self::as_slice), visitor)
-    }
-
-    #[inline]
-    fn pair(&self, gradient: &mut Self, plan: &mut Plan) -> Walk {
-        pair_elements(self, gradient, plan)
-    }
-
-    #[inline]
-    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
-        self.as_slice().pair_direction(direction, plan)
-    }
+    same_as_slice!();
 
     #[inline]
     unsafe fn witness(&self, shadows: &mut Shadows) -> MaybeUninit<Self> {
