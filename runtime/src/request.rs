@@ -17,7 +17,7 @@ unsafe extern "C-unwind" {
 }
 
 /// The most directions that share one run.
-pub const MOST_DIRECTIONS: usize = 64;
+const MOST_DIRECTIONS: usize = 64;
 
 /// The operands of `__zymase_mode`.
 pub trait Mode {
@@ -27,6 +27,8 @@ pub trait Mode {
     const WIDTH: usize;
     /// Whether each direction has a shadow of its own, in place of one interleaved shadow.
     const APART: bool = false;
+    /// Whether the shadows hold adjoints.
+    const IS_REVERSE: bool = Self::KIND == 0;
 }
 
 /// Reverse mode in `N` directions.
@@ -81,7 +83,7 @@ pub unsafe fn differentiate<M: Mode, F: FnOnce() -> R, R>(evaluate: F) -> R {
 
 /// The code that is differentiated. It only reads `env`: a write to outside memory would make the pass tape constants.
 unsafe extern "C-unwind" fn body<M: Mode, F: FnOnce() -> R, R>(env: *const u8) {
-    if const { M::KIND != 0 || M::WIDTH != 1 } {
+    if const { !M::IS_REVERSE || M::WIDTH != 1 } {
         __zymase_mode(M::KIND, const { M::WIDTH as i32 }, const { M::APART as i32 });
     }
     let env = env.cast::<Env<F, R>>();

@@ -13,8 +13,8 @@ use std::array;
 use std::mem::MaybeUninit;
 
 pub use self::duplicated::{Duplicated, Plain};
-pub use self::mutable::{MutableAdjoints, MutableTangents, Place};
-pub use self::shared::{SharedAdjoints, SharedTangents};
+pub use self::mutable::{Mutable, Place};
+pub use self::shared::Shared;
 pub use self::vectors::{blocks, blocks_mut, concatenate};
 use crate::outputs::Recorder;
 pub use crate::request::{Forward, Reverse};

@@ -4,11 +4,13 @@
 //! part, and the shadow never has to follow.
 
 use std::borrow::BorrowMut;
+use std::marker::PhantomData;
 use std::ptr;
 
 use super::shadows::{Paired, mismatch};
 use super::{Forward, Parameter, Reverse};
 use crate::outputs::{mark, mark_tangents, split, weights};
+use crate::request::Mode;
 use crate::walk::{Visitor, Walk};
 use crate::{Accumulator, Argument, Float, Owned, set_zero};
 
@@ -71,71 +73,44 @@ impl<X: Place + ?Sized> Lent<X> {
     }
 }
 
-/// A `Dual` mutable reference. Its shadows hold the tangents of the old value, and then those of the new one.
-pub struct MutableTangents<'a, X: ?Sized, const N: usize> {
-    x: &'a mut X,
-    dx: [&'a mut X; N],
-    shadows: Paired<N>,
-}
-
-impl<'a, X: Place + ?Sized, const N: usize> MutableTangents<'a, X, N> {
-    /// Panics unless each shadow has the shape of `x`, which errors call `name`.
-    #[inline]
-    #[track_caller]
-    pub fn new(name: &'static str, x: &'a mut X, dx: [&'a mut X; N]) -> Self {
-        Self { shadows: Paired::tangents(name, x, dx.each_ref().map(|dx| &**dx)), x, dx }
-    }
-}
-
-// SAFETY: the shadows stay borrowed, and are written only after the request.
-unsafe impl<X: Place + ?Sized, const N: usize> Parameter<Forward<N>> for MutableTangents<'_, X, N> {
-    type Value = ();
-    type Lent = Lent<X>;
-    type Exit = (Vec<[f64; N]>, X::Gradient);
-
-    #[inline]
-    unsafe fn enter<R>(&self, call: impl FnOnce((), Lent<X>) -> R) -> R {
-        unsafe { self.shadows.enter(&*self.x, |x| call((), Lent::copy_of(x))) }
-    }
-
-    #[inline]
-    unsafe fn leave(&self, Lent(copy): Lent<X>) -> Self::Exit {
-        (unsafe { mark_tangents(&copy) }, copy)
-    }
-
-    #[inline]
-    unsafe fn finish(self, (tangents, copy): Self::Exit) {
-        for (dx, mut tangent) in self.dx.into_iter().zip(split(&copy, &tangents)) {
-            // What rides along in a shadow is left alone, unless the function changed the shape.
-            if X::zip([&mut *dx], [tangent.borrow_mut()], &mut Assign).is_err() {
-                dx.replace(tangent);
-            }
-        }
-        self.x.replace(copy);
-    }
-}
-
-/// A `Duplicated` mutable reference. Its shadows hold the adjoints of the new value, and then those of the old one.
-pub struct MutableAdjoints<'a, X: ?Sized, const N: usize> {
+/// A mutable reference that varies in mode `M`.
+pub struct Mutable<'a, M, X: ?Sized, const N: usize> {
     name: &'static str,
     x: &'a mut X,
     dx: [&'a mut X; N],
     shadows: Paired<N>,
+    mode: PhantomData<M>,
 }
 
-impl<'a, X: Place + ?Sized, const N: usize> MutableAdjoints<'a, X, N> {
-    /// Panics unless each shadow has the shape of `x`, which errors call `name`.
+impl<'a, X: Place + ?Sized, const N: usize> Mutable<'a, Forward<N>, X, N> {
+    /// `Dual`: the shadows hold the tangents of the old value, and then those of the new one.
+    ///
+    /// Panics unless each has the shape of `x`, which errors call `name`.
     #[inline]
     #[track_caller]
-    pub fn new(name: &'static str, x: &'a mut X, mut dx: [&'a mut X; N]) -> Self {
-        Self { shadows: Paired::adjoints(name, x, dx.each_mut().map(|dx| &mut **dx), true), name, x, dx }
+    pub fn tangents(name: &'static str, x: &'a mut X, dx: [&'a mut X; N]) -> Self {
+        let shadows = Paired::tangents(name, x, dx.each_ref().map(|dx| &**dx));
+        Self { name, x, dx, shadows, mode: PhantomData }
     }
 }
 
-// SAFETY: the request reads and adds to buffers that are its own.
-unsafe impl<X: Place + ?Sized, const N: usize> Parameter<Reverse<N>> for MutableAdjoints<'_, X, N> {
+impl<'a, X: Place + ?Sized, const N: usize> Mutable<'a, Reverse<N>, X, N> {
+    /// `Duplicated`: the shadows hold the adjoints of the new value, and then those of the old one.
+    ///
+    /// Panics unless each has the shape of `x`, which errors call `name`.
+    #[inline]
+    #[track_caller]
+    pub fn adjoints(name: &'static str, x: &'a mut X, mut dx: [&'a mut X; N]) -> Self {
+        let shadows = Paired::adjoints(name, x, dx.each_mut().map(|dx| &mut **dx), true);
+        Self { name, x, dx, shadows, mode: PhantomData }
+    }
+}
+
+// SAFETY: the shadows were paired for `M`, stay borrowed, and are written only after the request.
+unsafe impl<M: Mode, X: Place + ?Sized, const N: usize> Parameter<M> for Mutable<'_, M, X, N> {
     type Value = ();
     type Lent = Lent<X>;
+    /// The new value's tangents or adjoints, and that value.
     type Exit = (Vec<[f64; N]>, X::Gradient);
 
     #[inline]
@@ -145,16 +120,29 @@ unsafe impl<X: Place + ?Sized, const N: usize> Parameter<Reverse<N>> for Mutable
 
     #[inline]
     unsafe fn leave(&self, Lent(copy): Lent<X>) -> Self::Exit {
-        let seeds = self.dx.each_ref().map(|dx| &**dx);
-        let mut weights = weights(&copy, seeds).unwrap_or_else(|(_, stop)| mismatch(self.name, stop));
-        unsafe { mark(&copy, weights.as_mut_ptr(), weights.len()) };
-        (weights, copy)
+        if const { M::IS_REVERSE } {
+            let seeds = self.dx.each_ref().map(|dx| &**dx);
+            let mut weights = weights(&copy, seeds).unwrap_or_else(|(_, stop)| mismatch(self.name, stop));
+            unsafe { mark(&copy, weights.as_mut_ptr(), weights.len()) };
+            (weights, copy)
+        } else {
+            (unsafe { mark_tangents(&copy) }, copy)
+        }
     }
 
     #[inline]
-    unsafe fn finish(mut self, (_, copy): Self::Exit) {
-        self.dx.iter_mut().for_each(|dx| set_zero(&mut **dx));
-        unsafe { self.shadows.add_to(self.name, self.x, self.dx.map(ptr::from_mut)) };
+    unsafe fn finish(mut self, (tangents, copy): Self::Exit) {
+        if const { M::IS_REVERSE } {
+            self.dx.iter_mut().for_each(|dx| set_zero(&mut **dx));
+            unsafe { self.shadows.add_to(self.name, self.x, self.dx.map(ptr::from_mut)) };
+        } else {
+            for (dx, mut tangent) in self.dx.into_iter().zip(split(&copy, &tangents)) {
+                // What rides along in a shadow is left alone, unless the function changed the shape.
+                if X::zip([&mut *dx], [tangent.borrow_mut()], &mut Assign).is_err() {
+                    dx.replace(tangent);
+                }
+            }
+        }
         self.x.replace(copy);
     }
 }

@@ -93,14 +93,9 @@ fn pairing(
             unsafe { #module::Duplicated::<#handle, _, #width>::reference(#label, #data(#x), #shadows.map(#shadow)) }
         };
     }
-    let kind = match (is_mutable, derivative.mode) {
-        (false, Mode::Forward) => "SharedTangents",
-        (false, Mode::Reverse) => "SharedAdjoints",
-        (true, Mode::Forward) => "MutableTangents",
-        (true, Mode::Reverse) => "MutableAdjoints",
-    };
-    let kind = Ident::new(kind, span);
-    quote_spanned!(span=> #module::#kind::new(#label, #x, #shadows))
+    let kind = Ident::new(if is_mutable { "Mutable" } else { "Shared" }, span);
+    let constructor = Ident::new(if derivative.mode == Mode::Forward { "tangents" } else { "adjoints" }, span);
+    quote_spanned!(span=> #module::#kind::#constructor(#label, #x, #shadows))
 }
 
 /// Runs the request, and puts the result together.
