@@ -4,7 +4,6 @@ use std::array;
 
 use crate::float::Width;
 use crate::plan::{Entry, Plan};
-
 use crate::walk::Stop;
 use crate::{Differentiable, Float, plan};
 

@@ -51,6 +51,7 @@ mod attributes;
 mod batch;
 mod check;
 mod checkpoint;
+mod constants;
 mod content;
 mod differentiable;
 mod float;
@@ -95,14 +96,15 @@ pub use zymase_macros::{Differentiable, autodiff_forward, autodiff_reverse, inac
 pub use argument::{Accumulator, Argument};
 pub use check::{CheckError, check_grad, check_jvp};
 pub use checkpoint::{checkpoint, release_memory};
+pub use constants::{inactive, stop_gradient};
 pub use differentiable::{Differentiable, Owned};
 pub use float::{Float, Loss};
 pub use forward::{hvp, jvp, jvp_batch, jvp_into};
 #[cfg(feature = "ndarray")]
 pub use matrices::{HessianPattern, JacobianPattern, hessian, jacobian, sparse_hessian, sparse_jacobian};
 pub use parameters::{set_flat, set_zero, to_flat, zeros_like, zip_mut};
-pub use reverse::{grad, grad_into, stop_gradient, try_value_and_grad, value_and_grad, vjp, vjp_batch, vjp_with};
-pub use rules::{inactive, with_forward_rule, with_reverse_rule, with_rules};
+pub use reverse::{grad, grad_into, try_value_and_grad, value_and_grad, vjp, vjp_batch, vjp_with};
+pub use rules::{with_forward_rule, with_reverse_rule, with_rules};
 pub use steps::{steps, steps_while};
 pub use widest::Output;
 pub use wrapper::Wrapper;

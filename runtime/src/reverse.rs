@@ -1,6 +1,5 @@
 //! Reverse mode: gradients and vector-Jacobian products.
 
-use std::mem::MaybeUninit;
 use std::{array, slice};
 
 use crate::argument::{accumulate, plan_gradient};
@@ -8,7 +7,6 @@ use crate::batch::Batch;
 use crate::float::Width;
 use crate::outputs::{mark, weights};
 use crate::plan::Entry;
-use crate::primitives::__zymase_detach;
 use crate::request::{Reverse, vary};
 use crate::walk::Reader;
 use crate::watch::Watch;
@@ -139,14 +137,7 @@ where
     X: Argument + ?Sized,
     Y: Differentiable<Gradient = Y>,
 {
-    let mut gradient = x.zeros_like();
-    let evaluate = |x: &X| {
-        let y = f(x);
-        seed_all(&y, dy);
-        y
-    };
-    let y = accumulate(evaluate, x, &mut gradient);
-    (y, gradient)
+    pull_back(f, x, |y| seed_all(y, dy))
 }
 
 /// [`vjp`] with `dy` computed from `y`. `seed` itself is not differentiated.
@@ -166,10 +157,17 @@ where
     X: Argument + ?Sized,
     Y: Differentiable<Gradient = Y>,
 {
+    pull_back(f, x, |y| seed_all(y, &seed(y)))
+}
+
+/// `f(x)`, and the adjoint of `x` once `seed` has given the result its own.
+#[inline]
+#[track_caller]
+fn pull_back<X: Argument + ?Sized, Y>(f: impl FnOnce(&X) -> Y, x: &X, seed: impl FnOnce(&Y)) -> (Y, X::Gradient) {
     let mut gradient = x.zeros_like();
     let evaluate = |x: &X| {
         let y = f(x);
-        seed_all(&y, &seed(&y));
+        seed(&y);
         y
     };
     let y = accumulate(evaluate, x, &mut gradient);
@@ -236,21 +234,5 @@ fn seed_flat<Y, T: Float>(y: &Y, dy: &Y) {
     for lane in 0..size_of::<Y>() / size_of::<T>() {
         // SAFETY: a flat `Y` is nothing but `T`s.
         unsafe { (*y.add(lane)).seed((*dy.add(lane)).widen()) }
-    }
-}
-
-/// `value`, as a constant for every derivative that is being taken. All that it points to is constant through it too.
-///
-/// ```
-/// assert_eq!(zymase::value_and_grad(|&x: &f64| x * zymase::stop_gradient(x), &3.0), (9.0, 3.0));
-/// ```
-#[inline]
-pub fn stop_gradient<T>(value: T) -> T {
-    let value = MaybeUninit::new(value);
-    let mut constant = MaybeUninit::<T>::uninit();
-    // SAFETY: this moves the value from one local to the other.
-    unsafe {
-        __zymase_detach(constant.as_mut_ptr().cast(), value.as_ptr().cast(), size_of::<T>());
-        constant.assume_init()
     }
 }

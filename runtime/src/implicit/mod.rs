@@ -15,8 +15,8 @@ use std::panic::Location;
 
 use self::rule::Equation;
 use crate::Owned;
+use crate::constants::run_inactive;
 use crate::rules::flat::{constant_copy, gather, gather_like};
-use crate::rules::run_inactive;
 
 const MISMATCH: &str = "an equation's result does not match its unknown";
 

@@ -1,11 +1,10 @@
-//! Derivatives that the user writes, and code that has none.
+//! Derivatives that the user writes.
 
 pub mod call;
-pub mod closures;
+mod closures;
 pub mod flat;
 
 use self::call::Call;
-use crate::primitives::__zymase_inactive;
 use crate::{Differentiable, Owned, stop_gradient};
 
 /// Returns `f(x)`, whose derivative is `reverse(x, y, dy)` and not that of `f`'s code.
@@ -82,29 +81,4 @@ where
         |rules, x, y, dx| rules.0(x, y, dx),
         |rules, x, y, dy| rules.1(x, y, dy),
     )
-}
-
-/// Returns `f()`, in which nothing varies: its result is a constant, and so is every float that it writes.
-///
-/// `f` may give active values to threads, files or foreign code. This is [`#[inactive]`](macro@crate::inactive) for a
-/// closure.
-///
-/// ```
-/// let loss = |&x: &f64| x * zymase::inactive(|| std::thread::scope(|scope| scope.spawn(|| x * x).join().unwrap()));
-/// assert_eq!(zymase::grad(loss, &3.0), 9.0);
-/// ```
-#[inline]
-pub fn inactive<F: FnOnce() -> R, R>(f: F) -> R {
-    stop_gradient(run_inactive(f))
-}
-
-/// The result may still lead to active memory.
-#[inline]
-pub(crate) fn run_inactive<F: FnOnce() -> R, R>(f: F) -> R {
-    #[inline(never)]
-    fn run<F: FnOnce() -> R, R>(f: F) -> R {
-        f()
-    }
-    __zymase_inactive(run::<F, R> as *const ());
-    run(f)
 }
