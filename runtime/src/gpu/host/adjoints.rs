@@ -10,8 +10,9 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::{ptr, thread};
 
 use super::buffers::Node;
-use super::card::{Card, Queue};
+use super::card::Card;
 use super::memory::Memory;
+use super::queue::Queue;
 use super::{Made, raise};
 use crate::gpu::Error;
 

@@ -8,8 +8,9 @@ use cudarc::cublas::sys::{self, cublasOperation_t::*, cublasStatus_t};
 
 use super::adjoints::Step;
 use super::buffers::Node;
-use super::card::{Queue, Raw};
+use super::card::Raw;
 use super::memory::Memory;
+use super::queue::Queue;
 use super::{Layout, Made, device_pointer, raise};
 use crate::gpu::Error;
 

@@ -1,21 +1,17 @@
 //! The driver, and one context for each GPU that the program uses.
 
-use std::collections::HashMap;
-use std::ops::{Deref, Range};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use cudarc::driver::{DriverError, result};
 
-use super::load::Loaded;
+use super::queue::State;
 use crate::gpu::Error;
 
 const OLDEST_DRIVER: i32 = 11040;
 /// A card's `Status` of `support/device/lib.rs`, and after it the numbers that a launch leaves for the host.
 pub const STATUS_BYTES: usize = 1024;
 pub const REPORT_BYTES: usize = 1 << 19;
-/// The status ends with the length of its text, and whether it is set.
-const FLAG_BYTES: usize = 8;
 
 pub struct Card {
     pub label: String,
@@ -24,7 +20,7 @@ pub struct Card {
     pub has_pool: bool,
     pub status: u64,
     context: Raw<sys::CUctx_st>,
-    state: Mutex<State>,
+    pub state: Mutex<State>,
 }
 
 /// A handle of NVIDIA's, which any thread may use.
@@ -33,27 +29,6 @@ pub struct Raw<T>(pub *mut T);
 // SAFETY: each is used only while its card is locked.
 unsafe impl<T> Send for Raw<T> {}
 unsafe impl<T> Sync for Raw<T> {}
-
-#[derive(Default)]
-pub struct State {
-    /// By the address of their PTX.
-    pub kernels: HashMap<usize, Loaded>,
-    pub has_heap: bool,
-    #[cfg(feature = "ndarray")]
-    pub blas: Option<Raw<cudarc::cublas::sys::cublasContext>>,
-    #[cfg(feature = "linalg")]
-    pub solver: Option<Raw<cudarc::cusolver::sys::cusolverDnContext>>,
-    /// The launches since the status was last read. They count from 1.
-    unchecked: Range<u64>,
-    /// The launches whose results cannot be trusted, and why.
-    failures: Vec<(Range<u64>, Error)>,
-}
-
-/// A card that is locked, and current on this thread. All its work goes to the default stream, in order.
-pub struct Queue {
-    pub card: &'static Card,
-    pub state: MutexGuard<'static, State>,
-}
 
 pub fn failure(doing: &str, error: DriverError) -> Error {
     let reason = error.error_string().map_or("no reason given".into(), |text| text.to_string_lossy());
@@ -141,7 +116,7 @@ impl Card {
                 has_pool,
                 status,
                 context: Raw(context),
-                state: Mutex::new(State { unchecked: 1..1, ..State::default() }),
+                state: Mutex::new(State::new()),
             })
         }
     }
@@ -149,11 +124,6 @@ impl Card {
     pub fn make_current(&self) -> Result<(), Error> {
         // SAFETY: the context is never released.
         unsafe { result::ctx::set_current(self.context.0) }.map_err(|error| self.failure("select its context", error))
-    }
-
-    pub fn queue(&'static self) -> Result<Queue, Error> {
-        self.make_current()?;
-        Ok(Queue { card: self, state: self.state.lock().unwrap_or_else(PoisonError::into_inner) })
     }
 
     pub fn failure(&self, doing: &str, error: DriverError) -> Error {
@@ -169,63 +139,5 @@ impl Card {
 
     pub fn report(&self) -> u64 {
         self.status + STATUS_BYTES as u64
-    }
-}
-
-impl Deref for Queue {
-    type Target = Card;
-
-    fn deref(&self) -> &Card {
-        self.card
-    }
-}
-
-impl Queue {
-    /// The number of a launch that is about to be made.
-    pub fn begin_launch(&mut self) -> u64 {
-        self.state.unchecked.end += 1;
-        self.state.unchecked.end - 1
-    }
-
-    /// What a launch has written is of no use if that or an earlier one failed, even once the error has been reported.
-    pub fn require_sound(&self, launch: u64) -> Result<(), Error> {
-        let failure = self.state.failures.iter().find(|(launches, _)| launches.contains(&launch));
-        failure
-            .map_or(Ok(()), |(_, error)| Err(Error::Kernel(format!("a buffer has no contents, since earlier {error}"))))
-    }
-
-    pub fn is_checked(&self) -> bool {
-        self.state.unchecked.is_empty()
-    }
-
-    /// Waits for the card.
-    pub fn copy_to_host(&self, to: &mut [u8], from: u64) -> Result<(), Error> {
-        // SAFETY: the driver checks the range on the card.
-        unsafe { result::memcpy_dtoh_sync(to, from) }.map_err(|error| self.failure("finish its work", error))
-    }
-
-    /// One copy fetches the numbers, and whether any kernel has failed.
-    pub fn read_report(&mut self, bytes: usize) -> Result<Vec<u8>, Error> {
-        let mut flag = vec![0; FLAG_BYTES + bytes];
-        self.copy_to_host(&mut flag, self.report() - FLAG_BYTES as u64)?;
-        let report = flag.split_off(FLAG_BYTES);
-        let [length, has_failed]: [u32; 2] = bytemuck::pod_read_unaligned(&flag);
-        let end = self.state.unchecked.end;
-        let launches = std::mem::replace(&mut self.state.unchecked, end..end);
-        if has_failed == 0 {
-            return Ok(report);
-        }
-        let mut text = vec![0; length as usize];
-        self.copy_to_host(&mut text, self.status)?;
-        self.clear(self.status, STATUS_BYTES)?;
-        let error = Error::Kernel(String::from_utf8_lossy(&text).into_owned());
-        self.state.failures.push((launches, error.clone()));
-        Err(error)
-    }
-
-    pub fn clear(&self, address: u64, bytes: usize) -> Result<(), Error> {
-        // SAFETY: the callers own the range.
-        unsafe { result::memset_d8_async(address, 0, bytes, result::stream::null()) }
-            .map_err(|error| self.failure("clear memory", error))
     }
 }

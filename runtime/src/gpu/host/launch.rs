@@ -8,10 +8,11 @@ use cudarc::driver::result;
 
 use super::adjoints::{Pull, Step};
 use super::buffers::Node;
-use super::card::{self, Queue, REPORT_BYTES, Raw};
+use super::card::{self, REPORT_BYTES, Raw};
 use super::load::{Loaded, load};
 use super::memory::Memory;
 use super::ptx::Kernels;
+use super::queue::Queue;
 use super::{Made, device_pointer, raise};
 use crate::gpu::kernels::{Arguments, MOST_LANES, NOT_STAGED, Slot};
 use crate::gpu::operands::{MOST_OPERANDS, Port};

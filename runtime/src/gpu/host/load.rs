@@ -5,7 +5,8 @@ use std::{env, ptr};
 
 use cudarc::driver::{result, sys};
 
-use super::card::{Queue, Raw};
+use super::card::Raw;
+use super::queue::Queue;
 use crate::gpu::Error;
 
 pub struct Loaded {

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use cudarc::driver::result::{self, stream::null};
 use cudarc::driver::sys::CUresult;
 
-use super::card::{Card, Queue};
+use super::card::Card;
+use super::queue::Queue;
 use crate::gpu::Error;
 
 /// An empty slice needs an address too.

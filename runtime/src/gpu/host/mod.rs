@@ -12,6 +12,7 @@ mod load;
 mod memory;
 pub mod placement;
 pub mod ptx;
+mod queue;
 #[cfg(feature = "linalg")]
 pub mod svd;
 

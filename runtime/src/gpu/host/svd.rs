@@ -7,8 +7,9 @@ use cudarc::cusolver::sys::{self, cusolverStatus_t};
 
 use super::blas::{as_int, report_if_missing};
 use super::buffers::Node;
-use super::card::{Queue, Raw};
+use super::card::Raw;
 use super::memory::Memory;
+use super::queue::Queue;
 use super::{Layout, device_pointer, raise};
 use crate::gpu::Error;
 
