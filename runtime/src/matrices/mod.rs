@@ -3,6 +3,7 @@
 mod colouring;
 mod dense;
 mod evaluation;
+mod patterns;
 mod schedule;
 mod sets;
 mod sparse;
@@ -11,4 +12,5 @@ mod structure;
 mod sweeps;
 
 pub use dense::{hessian, jacobian};
-pub use sparse::{HessianPattern, JacobianPattern, sparse_hessian, sparse_jacobian};
+pub use patterns::{HessianPattern, JacobianPattern};
+pub use sparse::{sparse_hessian, sparse_jacobian};
