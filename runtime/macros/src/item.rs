@@ -1,8 +1,10 @@
 //! Reads the annotated type into the form that the expansion needs.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Attribute, Data, DeriveInput, Fields, Generics, Ident, Member, Type, parse_quote};
+
+use crate::tokens::mentions;
 
 /// A variant of an enum, or a whole struct.
 pub struct Variant<'a> {
@@ -92,12 +94,4 @@ pub fn bounded_generics(input: &DeriveInput, variants: &[Variant]) -> Generics {
         }
     }
     generics
-}
-
-pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => ident == *name,
-        TokenTree::Group(group) => mentions(group.stream(), name),
-        _ => false,
-    })
 }

@@ -6,6 +6,7 @@ mod autodiff;
 mod fields;
 mod item;
 mod rule;
+mod tokens;
 mod widest;
 mod wrapper;
 

@@ -4,7 +4,8 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::{DeriveInput, Type, parse_quote};
 
-use crate::item::{self, mentions};
+use crate::item;
+use crate::tokens::mentions;
 
 /// The types of the fields that may hold floats.
 pub fn varying_types(input: &DeriveInput) -> syn::Result<Vec<Type>> {

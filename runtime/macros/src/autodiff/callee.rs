@@ -8,7 +8,7 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{FnArg, GenericParam, ReturnType};
 
 use super::Function;
-use crate::item::mentions;
+use crate::tokens::mentions;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Callee {

@@ -16,6 +16,7 @@ use syn::{Attribute, Signature, Visibility};
 
 pub use self::arguments::Mode;
 use self::derivative::Derivative;
+use crate::tokens::or_error;
 
 /// A free function, a method, or a trait's declaration of one.
 pub struct Function {
@@ -35,10 +36,8 @@ impl Parse for Function {
     }
 }
 
-/// The function is kept after an error, so that the error is the only one.
 pub fn expand(mode: Mode, arguments: TokenStream, item: TokenStream) -> TokenStream {
-    try_expand(mode, arguments, &item)
-        .unwrap_or_else(|error| error.into_compile_error().into_iter().chain(item).collect())
+    or_error(try_expand(mode, arguments, &item), item)
 }
 
 fn try_expand(mode: Mode, arguments: TokenStream, item: &TokenStream) -> syn::Result<TokenStream> {

@@ -11,6 +11,7 @@ use syn::spanned::Spanned;
 use syn::{Error, FnArg, Ident, Index, ItemFn, Pat, ReturnType, Type, parse_quote};
 
 use self::arguments::Arguments;
+use crate::tokens::{mentions, or_error};
 
 struct Parameter {
     name: Ident,
@@ -18,12 +19,6 @@ struct Parameter {
     /// Its place among the constants, or else among those that vary.
     index: Index,
     is_constant: bool,
-}
-
-/// The item is kept after an error, so that the error is the only one.
-fn or_error(expanded: syn::Result<ItemFn>, item: TokenStream) -> TokenStream {
-    expanded
-        .map_or_else(|error| error.into_compile_error().into_iter().chain(item).collect(), ToTokens::into_token_stream)
 }
 
 pub fn expand_inactive(arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -45,7 +40,8 @@ pub fn expand_rule(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// A closure keeps the meaning of `return` and `?`.
 fn as_closure(function: &ItemFn) -> TokenStream {
     let (output, block) = (&function.sig.output, &function.block);
-    let is_nameable = matches!(output, ReturnType::Type(_, ty) if !crate::item::mentions(ty.to_token_stream(), &format_ident!("impl")));
+    let is_nameable =
+        matches!(output, ReturnType::Type(_, ty) if !mentions(ty.to_token_stream(), &format_ident!("impl")));
     let output = is_nameable.then_some(output);
     quote!(move || #output #block)
 }
