@@ -16,7 +16,7 @@ use crate::{Differentiable, Owned};
 ///     zymase::to_flat(&zymase::grad(loss, x))
 /// }
 ///
-/// assert_eq!(slopes(|x: &[f64]| x[0] * x[1], &[2.0, 5.0]), [5.0, 2.0]);
+/// assert_eq!(slopes(|x: &[f64]| x[0] * x[1], &[2.0, 5.0][..]), [5.0, 2.0]);
 /// ```
 ///
 /// # Safety
@@ -112,7 +112,7 @@ unsafe impl<T: Differentiable> Argument for T {
 ///
 /// ```
 /// let mut all = [1.0; 3];
-/// zymase::grad_into(|x: &[f64]| x[0] * x[1], &[2.0, 5.0], &mut all[1..]);
+/// zymase::grad_into(|x: &[f64]| x[0] * x[1], &[2.0, 5.0][..], &mut all[1..]);
 /// assert_eq!(all, [1.0, 6.0, 3.0]);
 /// ```
 ///
