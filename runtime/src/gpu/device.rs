@@ -82,7 +82,8 @@ impl Device {
     /// If a kernel has panicked, and no other call has reported that.
     #[inline]
     pub fn synchronize(self) -> Result<(), Error> {
-        self.number().map_or(Ok(()), |number| host::card::synchronize(number))
+        let Some(number) = self.number() else { return Ok(()) };
+        host::card::synchronize(number)
     }
 }
 
