@@ -7,7 +7,7 @@ use super::shadows::Paired;
 use super::{Forward, Parameter, Reverse};
 use crate::{Accumulator, Argument};
 
-/// A shared reference that varies. `D` is the caller's [`Tangents`] or [`Adjoints`].
+/// A shared reference that varies. `D` is the caller's `Tangents` or `Adjoints`.
 pub struct Shared<'a, X: ?Sized, D, const N: usize> {
     x: &'a X,
     shadows: Paired<N>,
