@@ -1,6 +1,5 @@
 //! Reverse mode: gradients and vector-Jacobian products.
 
-use std::mem::MaybeUninit;
 use std::{array, slice};
 
 use crate::argument::{accumulate, plan_gradient};
@@ -8,7 +7,6 @@ use crate::batch::Batch;
 use crate::float::Width;
 use crate::outputs::{mark, weights};
 use crate::plan::Entry;
-use crate::primitives::__zymase_detach;
 use crate::request::{Reverse, vary};
 use crate::walk::Reader;
 use crate::watch::Watch;
@@ -19,6 +17,10 @@ const MISMATCH: &str = "the seed does not match the result";
 /// The gradient of `f` at `x`, shaped like `x` and owned.
 ///
 /// `f` runs exactly once, and whatever it captures is constant. For several arguments, pass `&(&a, &b)`.
+///
+/// ```
+/// assert_eq!(zymase::grad(|x: &[f64; 2]| x[0] * x[1], &[2.0, 5.0]), [5.0, 2.0]);
+/// ```
 ///
 /// # Panics
 /// If `x` holds a view whose elements overlap, such as a broadcast. A panic in `f` reaches the caller as usual.
@@ -31,6 +33,10 @@ pub fn grad<X: Argument + ?Sized, R: Loss>(f: impl FnOnce(&X) -> R, x: &X) -> X:
 /// `f(x)` and its gradient, from one evaluation. See [`grad`].
 ///
 /// When `f` returns `(loss, aux)`, the result is `((loss, aux), gradient)`.
+///
+/// ```
+/// assert_eq!(zymase::value_and_grad(|&x: &f64| x * x, &3.0), (9.0, 6.0));
+/// ```
 #[inline]
 #[track_caller]
 pub fn value_and_grad<X: Argument + ?Sized, R: Loss>(f: impl FnOnce(&X) -> R, x: &X) -> (R, X::Gradient) {
@@ -40,6 +46,12 @@ pub fn value_and_grad<X: Argument + ?Sized, R: Loss>(f: impl FnOnce(&X) -> R, x:
 }
 
 /// [`value_and_grad`] for a loss that can fail.
+///
+/// ```
+/// let root = |&x: &f64| if x < 0.0 { Err("negative") } else { Ok(x.sqrt()) };
+/// assert_eq!(zymase::try_value_and_grad(root, &4.0), Ok((2.0, 0.25)));
+/// assert_eq!(zymase::try_value_and_grad(root, &-4.0), Err("negative"));
+/// ```
 ///
 /// # Errors
 /// Whatever `f` returns.
@@ -111,6 +123,11 @@ fn seeded<R: Loss>(watch: Watch, result: R) -> R {
 
 /// `y = f(x)`, and `dy` times the Jacobian of `f`, shaped like `x`.
 ///
+/// ```
+/// let powers = |&x: &f64| [x, x * x];
+/// assert_eq!(zymase::vjp(powers, &3.0, &[1.0, 10.0]), ([3.0, 9.0], 61.0));
+/// ```
+///
 /// # Panics
 /// If a shape or variant of `dy` differs from `y`'s, naming the field.
 #[inline]
@@ -120,17 +137,16 @@ where
     X: Argument + ?Sized,
     Y: Differentiable<Gradient = Y>,
 {
-    let mut gradient = x.zeros_like();
-    let evaluate = |x: &X| {
-        let y = f(x);
-        seed_all(&y, dy);
-        y
-    };
-    let y = accumulate(evaluate, x, &mut gradient);
-    (y, gradient)
+    pull_back(f, x, |y| seed_all(y, dy))
 }
 
 /// [`vjp`] with `dy` computed from `y`. `seed` itself is not differentiated.
+///
+/// ```
+/// // The slope of half the squared distance from [1, 1].
+/// let (_, slope) = zymase::vjp_with(|&x: &f64| [x, x * x], &3.0, |y| [y[0] - 1.0, y[1] - 1.0]);
+/// assert_eq!(slope, 50.0);
+/// ```
 ///
 /// # Panics
 /// As for [`vjp`].
@@ -141,10 +157,17 @@ where
     X: Argument + ?Sized,
     Y: Differentiable<Gradient = Y>,
 {
+    pull_back(f, x, |y| seed_all(y, &seed(y)))
+}
+
+/// `f(x)`, and the adjoint of `x` once `seed` has given the result its own.
+#[inline]
+#[track_caller]
+fn pull_back<X: Argument + ?Sized, Y>(f: impl FnOnce(&X) -> Y, x: &X, seed: impl FnOnce(&Y)) -> (Y, X::Gradient) {
     let mut gradient = x.zeros_like();
     let evaluate = |x: &X| {
         let y = f(x);
-        seed_all(&y, &seed(&y));
+        seed(&y);
         y
     };
     let y = accumulate(evaluate, x, &mut gradient);
@@ -211,17 +234,5 @@ fn seed_flat<Y, T: Float>(y: &Y, dy: &Y) {
     for lane in 0..size_of::<Y>() / size_of::<T>() {
         // SAFETY: a flat `Y` is nothing but `T`s.
         unsafe { (*y.add(lane)).seed((*dy.add(lane)).widen()) }
-    }
-}
-
-/// `value`, as a constant for every derivative that is being taken. All that it points to is constant through it too.
-#[inline]
-pub fn stop_gradient<T>(value: T) -> T {
-    let value = MaybeUninit::new(value);
-    let mut constant = MaybeUninit::<T>::uninit();
-    // SAFETY: this moves the value from one local to the other.
-    unsafe {
-        __zymase_detach(constant.as_mut_ptr().cast(), value.as_ptr().cast(), size_of::<T>());
-        constant.assume_init()
     }
 }
