@@ -21,7 +21,8 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         visible: std::env::var("CUDA_VISIBLE_DEVICES").map_or(Ok((0..cards).collect()), |list| visible(&list, cards)),
         memory: number("ZYMASE_STAND_IN_MEMORY", 4 << 30),
         version: number("ZYMASE_STAND_IN_VERSION", 12040),
-        dump: std::env::var_os("ZYMASE_STAND_IN_DUMP").map(PathBuf::from),
+        // The unit tests load PTX that is invalid on purpose.
+        dump: std::env::var_os("ZYMASE_STAND_IN_DUMP").filter(|_| !cfg!(test)).map(PathBuf::from),
     }
 });
 
