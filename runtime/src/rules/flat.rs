@@ -3,12 +3,19 @@
 //! The accesses are volatile so that LLVM keeps them float by float. A copy of bytes would put the array on the slow
 //! path along with the value.
 
-use std::slice;
+use std::{ptr, slice};
 
 use crate::parameters::{count_floats, visit_one};
 use crate::primitives::__zymase_constant;
 use crate::walk::{Reader, Visitor, Walk};
 use crate::{Differentiable, Float, Owned, stop_gradient};
+
+/// What is loaded from untyped memory might be a pointer, for all the pass knows. A product cannot be.
+#[inline]
+fn only_a_float(value: f64) -> f64 {
+    // SAFETY: it is a reference.
+    value * unsafe { ptr::read_volatile(&1.0) }
+}
 
 /// The floats of `value`, in the order of `to_flat`.
 #[inline]
@@ -19,7 +26,7 @@ pub fn gather<X: Differentiable + ?Sized>(value: &X) -> Vec<f64> {
         fn read<T: Float>(&mut self, value: T) {
             if let Some(place) = self.0.next() {
                 // SAFETY: it is a reference.
-                unsafe { (&raw mut *place).write_volatile(value.widen()) }
+                unsafe { (&raw mut *place).write_volatile(only_a_float(value.widen())) }
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Buffers, sums and maps together with the host's code, in one derivative.
 
+use std::collections::HashMap;
+
 use zymase::gpu::{Buffer, Device};
 use zymase::{Differentiable, check_grad, grad, grad_into, set_zero, stop_gradient, value_and_grad, vjp, zip_mut};
 use zymase_tests::{WIDE, assert_close};
@@ -83,6 +85,20 @@ fn loops_of_launches_in_checkpoints_and_parallel_sums() {
         });
         steps.sum::<f64>().ln() + zymase::par::sum(200, |i| if i % 90 == 0 { x.get(i % 4) } else { 0.0 }).exp()
     });
+}
+
+#[test]
+fn buffers_pass_through_captured_state_and_maps() {
+    let _turn = turn();
+    let (x, mut last) = (gpu().upload(&[1.0, 2.0]), gpu().zeros(2));
+    let captured = |x: &Buffer<f64>| {
+        last = squares(x);
+        last.sum()
+    };
+    assert_close(&grad(captured, &x), &[2.0, 4.0]);
+    let mapped = |x: &Buffer<f64>| squares(&HashMap::from([("x", x.clone()), ("squares", squares(x))])["squares"]).sum();
+    assert_close(&grad(mapped, &x), &[4.0, 32.0]);
+    assert_close(&grad(|x| last.sum() * x.sum(), &x), &[5.0, 5.0]);
 }
 
 #[test]

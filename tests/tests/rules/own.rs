@@ -30,6 +30,16 @@ fn an_inlinable_identity_keeps_its_rule() {
     assert_eq!(grad(|x: &[f64]| x.iter().map(|&x| identity(x) * x).sum::<f64>(), &[1.0, 2.0][..]), [8.0, 16.0]);
 }
 
+#[test]
+fn an_operand_may_come_from_memory_that_also_holds_pointers() {
+    let mut workspace = (0.0, Vec::new());
+    let loss = |&x: &f64| {
+        workspace = (x * x, vec![x]);
+        identity(std::hint::black_box(&workspace).0) + workspace.1[0]
+    };
+    assert_eq!(zymase::grad(loss, &3.0), 43.0);
+}
+
 #[rule(reverse = bessel_slope, constant(order))]
 unsafe extern "C" {
     /// The pass knows nothing of this name.
