@@ -45,7 +45,7 @@ impl Device {
     /// ```
     ///
     /// # Panics
-    /// If a term panics, an operand is on another device, or the closure has captured a float that varies.
+    /// If a term panics or an operand is on another device. On a GPU, also if the closure captures a varying float.
     #[inline]
     #[track_caller]
     pub fn sum<O, R, F>(self, n: usize, operands: O, term: F) -> R

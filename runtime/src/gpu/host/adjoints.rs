@@ -81,8 +81,9 @@ impl Adjoint {
     fn check_uses(&self, token_adjoint: f64) {
         assert!(
             self.uses.load(Relaxed) as f64 == token_adjoint,
-            "a buffer on a GPU is used both as a varying value and as a constant, in code where the two cannot be told \
-             apart\n  help: give the constant a buffer of its own, with `stop_gradient(&buffer).clone()`"
+            "a buffer on a GPU is used both as a varying value and as a constant, or is in the argument twice, and its \
+             uses cannot be told apart\n  help: give a constant its own buffer with `stop_gradient(&buffer).clone()`, \
+             and pass a clone for the second place in the argument"
         );
     }
 }
