@@ -19,7 +19,8 @@ fn newcomer() -> Project {
     home.target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("installed");
     let built = toml_edit::Value::from(Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap().to_str().unwrap());
     let tool = fs::read_to_string(checkout().join(".cargo/config.toml")).unwrap();
-    let unoptimized = "[profile.tool.package]\nzymase-pass.opt-level = 0\nzymase-cli.opt-level = 0\n";
+    let unoptimized =
+        ["pass", "cli"].map(|name| format!("[profile.tool.package.zymase-{name}]\nopt-level = 0\n")).concat();
     home.write("quickly.toml", &format!("{tool}{unoptimized}[build]\nbuild-dir = {built}\n"));
     let copy = r#"mkdir repository
         (cd "$CHECKOUT" && git ls-files -z --cached --others --exclude-standard | tar -c --null -T - --ignore-failed-read) | tar -x -C repository

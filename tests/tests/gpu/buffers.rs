@@ -96,7 +96,8 @@ fn buffers_pass_through_captured_state_and_maps() {
         last.sum()
     };
     assert_close(&grad(captured, &x), &[2.0, 4.0]);
-    let mapped = |x: &Buffer<f64>| squares(&HashMap::from([("x", x.clone()), ("squares", squares(x))])["squares"]).sum();
+    let mapped =
+        |x: &Buffer<f64>| squares(&HashMap::from([("x", x.clone()), ("squares", squares(x))])["squares"]).sum();
     assert_close(&grad(mapped, &x), &[4.0, 32.0]);
     assert_close(&grad(|x| last.sum() * x.sum(), &x), &[5.0, 5.0]);
 }
