@@ -71,7 +71,9 @@ def main() -> None:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = dict(zip(jobs, pool.map(lambda job: assemble(ptxas, *job), jobs), strict=True))
 
-    print_row([cell for architecture in ARCHITECTURES for cell in (architecture, "", "")], "(stack and spills in bytes)")
+    print_row(
+        [cell for architecture in ARCHITECTURES for cell in (architecture, "", "")], "(stack and spills in bytes)"
+    )
     print_row([*COLUMNS] * len(ARCHITECTURES), "kernel")
     for kernel in kernels:
         print_row([cell for each in ARCHITECTURES for cell in figures(results[kernel, each])], name_of(kernel))
