@@ -2,9 +2,10 @@
 
 use crate::REQUEST_PREFIX;
 use crate::llvm::{Layout, ModuleExt, Value};
+use crate::names::plain_path;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMGetElementPtr, LLVMLoad};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 /// Its calls keep the functions that a request's pointers may lead to in the request's module.
@@ -25,6 +26,8 @@ pub struct Pointee {
     signature: String,
     /// Its offsets in the constants that hold it.
     slots: Vec<i64>,
+    /// Only `Once` ever holds a pointer to it. Bindings that load each symbol lazily have thousands of these.
+    is_initializer: bool,
 }
 
 impl PointerCall {
@@ -42,23 +45,36 @@ impl PointerCall {
     }
 
     pub fn may_reach(&self, pointee: &Pointee) -> bool {
-        self.signature == pointee.signature && self.slot.is_none_or(|slot| pointee.slots.contains(&slot))
+        !pointee.is_initializer
+            && self.signature == pointee.signature
+            && self.slot.is_none_or(|slot| pointee.slots.contains(&slot))
     }
 }
 
 /// Whether the program can get a pointer to this function. Naming it in a request does not count.
 pub fn is_pointed_to(function: Value<'_>) -> bool {
-    let escapes = |user: Value<'_>| match user.callee() {
+    function.is_function() && function.users().any(|user| hands_on(user, function))
+}
+
+fn hands_on<'ctx>(user: Value<'ctx>, function: Value<'ctx>) -> bool {
+    match user.callee() {
         Some(callee) => user.arguments().contains(&function) && !callee.name().starts_with(REQUEST_PREFIX),
         None => !user.is_function(),
-    };
-    function.is_function() && function.users().any(escapes)
+    }
+}
+
+/// Whether it is the closure that `Once` wraps an initialiser in.
+fn is_once_closure(function: Value<'_>) -> bool {
+    let is_it = |path: String| path.starts_with("std::sync::once::Once::call_once") && path.ends_with("{{closure}}");
+    function.is_function() && function.name().contains("4Once") && is_it(plain_path(&function.name()))
 }
 
 /// The module's bodies must all have been read.
 pub fn pointees(module: &Module<'_>) -> Vec<Pointee> {
     let mut slots: FxHashMap<Value<'_>, Vec<i64>> = FxHashMap::default();
+    let mut once_tables = FxHashSet::default();
     for table in module.variables().into_iter().filter_map(Value::initializer) {
+        once_tables.extend(table.operands().any(is_once_closure).then_some(table));
         for (index, member) in table.operands().enumerate().filter(|(_, member)| member.is_function()) {
             slots
                 .entry(member)
@@ -71,6 +87,7 @@ pub fn pointees(module: &Module<'_>) -> Vec<Pointee> {
         name: function.name(),
         signature: function.function_type().to_string(),
         slots: slots.get(&function).cloned().unwrap_or_default(),
+        is_initializer: function.users().all(|user| once_tables.contains(&user) || !hands_on(user, function)),
     };
     found.map(describe).collect()
 }
