@@ -2,7 +2,7 @@
 
 use super::fact::{Fact, Lanes, Object};
 use super::flow::Flow;
-use super::instances::Site;
+use super::instances::{Node, Site};
 use super::memory::{ANY_SIZE, Kind, Tick};
 use super::offsets::Offsets;
 use crate::ir::*;
@@ -115,6 +115,8 @@ impl Flow<'_> {
             _ if known.is_some_and(|leak| !leak.through_operands) => false,
             Op::Foreign(Effect::Unknown(Barrier::Text)) if self.formats_varying() => true,
             Op::Foreign(Effect::Unknown(Barrier::Thread { lasting: true })) => self.is_given_varying(site, Tick::MAX),
+            // A spawn inside the loss answers for its own thread.
+            Op::Foreign(Effect::Unknown(Barrier::Join)) => self.is_varying_outside(site.arg(0), Tick::MAX),
             _ => self.is_given_varying(site, site.tick),
         }
     }
@@ -135,7 +137,17 @@ impl Flow<'_> {
         // A dispatcher's last instruction is its call to unknown code.
         let last = dispatch.function.insts.keys().next_back().expect("it makes a call");
         let unknown = Site { tick: dispatch.tick, ..self.instances.site(dispatch.instance, last) };
-        self.pointer_targets(dispatch).any(|kind| matches!(kind, Kind::Outside | Kind::Caller)) && self.leaks(unknown)
+        self.pointer_targets(dispatch).any(|kind| matches!(kind, Kind::Outside | Kind::Caller))
+            // A vtable from outside goes with an object from outside. With any other it is really an integer in the
+            // same place of an enum, as the length is in a `Result<Vec<f64>, Box<dyn Error>>`.
+            && (!dispatch.function.drops || self.is_varying_outside(dispatch.arg(0), dispatch.tick))
+            && self.leaks(unknown)
+    }
+
+    /// Whether a pointer may lead to a varying value by way of memory from outside the loss.
+    fn is_varying_outside(&self, pointer: Node, now: Tick) -> bool {
+        let outside = self.facts[pointer].objects().filter(|&it| matches!(self.memory.kind(it), Kind::Outside | Kind::Caller));
+        self.memory.reach(outside, now).into_iter().any(|object| self.memory.varies(object, now))
     }
 
     /// Whether a dispatcher's pointer may be this function, or for `None`, one that we cannot read.

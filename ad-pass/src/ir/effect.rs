@@ -64,6 +64,8 @@ pub enum Barrier {
     Pointer,
     /// The user has declared that it has no bearing on derivatives.
     Inactive,
+    /// Waits for the end of a thread, which sees only what it was given when it was spawned.
+    Join,
 }
 
 /// The calls of `docs/requests.md`.

@@ -17,6 +17,8 @@ pub struct Function {
     pub origin: Option<Origin>,
     /// Calls whichever of its candidates its last parameter points to.
     pub dispatches: bool,
+    /// It dispatches to the drop glue in a vtable of rustc's.
+    pub drops: bool,
     /// It is the serial meaning of a parallel loop, and has that call's [operands](super::parallel).
     pub is_parallel: bool,
     /// Nothing varies in it, or in what it calls.
@@ -144,6 +146,7 @@ impl Function {
             results: Vec::new(),
             origin,
             dispatches: false,
+            drops: false,
             is_parallel: false,
             is_inactive: false,
             checkpoints: Vec::new(),

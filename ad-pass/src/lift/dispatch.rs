@@ -3,6 +3,7 @@
 use super::blocks::FunctionLifter;
 use crate::ir::*;
 use crate::llvm;
+use crate::program::pointees::drops_through_vtable;
 use crate::rules::known::{Rule, rule_for};
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
@@ -37,6 +38,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         }
         call_in(&mut function, block, Op::Foreign(Effect::Unknown(Barrier::Pointer)));
         (function.results, function.dispatches) = (results, true);
+        function.drops = drops_through_vtable(call);
         self.lifter.program.functions.push(function)
     }
 }

@@ -72,7 +72,7 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
             Barrier::ReturnsTwice => {
                 refuse("a derivative cannot follow `longjmp`".to_owned(), "call `setjmp` outside the derivative")
             }
-            Barrier::Thread { .. } => to_thread(),
+            Barrier::Thread { .. } | Barrier::Join => to_thread(),
             Barrier::Pointer => refuse(
                 "an active value is passed through a function pointer or `dyn` object whose code was not found"
                     .to_owned(),

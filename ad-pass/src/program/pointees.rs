@@ -32,10 +32,7 @@ pub struct Pointee {
 
 impl PointerCall {
     pub fn of(module: &Module<'_>, call: Value<'_>) -> Self {
-        // rustc marks its loads from vtables as invariant.
-        let load =
-            call.callee().filter(|callee| callee.opcode() == Some(LLVMLoad) && callee.has_metadata("invariant.load"));
-        let slot = load.map(|load| load.operand(0)).and_then(|address| match address.opcode() {
+        let slot = vtable_entry(call).and_then(|address| match address.opcode() {
             Some(LLVMGetElementPtr) if address.operands().count() == 2 => {
                 Some(address.operand(1).as_int()? * Layout::of(module).size(address.indexed_type()))
             }
@@ -49,6 +46,17 @@ impl PointerCall {
             && self.signature == pointee.signature
             && self.slot.is_none_or(|slot| pointee.slots.contains(&slot))
     }
+}
+
+/// The address that a call's target was read from. rustc marks its loads from vtables as invariant.
+fn vtable_entry(call: Value<'_>) -> Option<Value<'_>> {
+    let load = call.callee().filter(|it| it.opcode() == Some(LLVMLoad) && it.has_metadata("invariant.load"))?;
+    Some(load.operand(0))
+}
+
+/// The drop glue is a vtable's first entry.
+pub fn drops_through_vtable(call: Value<'_>) -> bool {
+    call.arguments().len() == 1 && vtable_entry(call).is_some_and(|entry| entry.opcode() != Some(LLVMGetElementPtr))
 }
 
 /// Whether the program can get a pointer to this function. Naming it in a request does not count.

@@ -1,7 +1,7 @@
 //! The functions by which rayon and std fork and join, by name.
 
 use super::known::{FORK, INERT, Rule, SPAWN};
-use crate::ir::Effect;
+use crate::ir::{Barrier, Effect};
 use crate::names::{plain_path, without_generics};
 
 /// What a fork does with the code that it is given.
@@ -177,6 +177,7 @@ pub(super) fn rule_for_path(path: &str) -> Option<Option<Rule>> {
     let effect = match fork_at(&path) {
         Some(Fork::Task | Fork::Thread) => SPAWN,
         Some(_) => FORK,
+        None if path == "std::sys::thread::unix::Thread::join" => Effect::Unknown(Barrier::Join),
         None if WHICH_WORKER.contains(&path.as_str()) => Effect::Harmless,
         None if BOOKKEEPING.contains(&path.as_str()) => INERT,
         None => return is_glue(&path).then_some(None),
