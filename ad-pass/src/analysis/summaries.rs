@@ -146,7 +146,8 @@ impl Flow<'_> {
 
     /// Whether a pointer may lead to a varying value by way of memory from outside the loss.
     fn is_varying_outside(&self, pointer: Node, now: Tick) -> bool {
-        let outside = self.facts[pointer].objects().filter(|&it| matches!(self.memory.kind(it), Kind::Outside | Kind::Caller));
+        let outside =
+            self.facts[pointer].objects().filter(|&it| matches!(self.memory.kind(it), Kind::Outside | Kind::Caller));
         self.memory.reach(outside, now).into_iter().any(|object| self.memory.varies(object, now))
     }
 

@@ -3,6 +3,7 @@
 use super::{Lifter, has_readable_body, leaves};
 use crate::ir::*;
 use crate::llvm::{self, Shape};
+use crate::rules::forks::is_spawn_setting;
 use llvm_sys::LLVMOpcode::*;
 
 impl<'ctx> Lifter<'_, 'ctx> {
@@ -85,7 +86,9 @@ impl<'ctx> Lifter<'_, 'ctx> {
         if symbol.is_function() {
             self.program.globals[global].kind =
                 GlobalKind::Code(has_readable_body(symbol).then(|| self.function(symbol)));
-        } else if self.inactive.contains(&symbol) && !symbol.is_constant_variable() {
+        } else if (self.inactive.contains(&symbol) || is_spawn_setting(&symbol.name()))
+            && !symbol.is_constant_variable()
+        {
             self.program.globals[global].kind = GlobalKind::Inactive;
         } else if let Some(contents) = symbol.initializer().filter(|_| symbol.is_constant_variable()) {
             let mut pointers = Vec::new();

@@ -4,7 +4,7 @@ use crate::REQUEST_PREFIX;
 use crate::llvm::{Layout, ModuleExt, Value};
 use crate::names::plain_path;
 use inkwell::module::Module;
-use llvm_sys::LLVMOpcode::{LLVMGetElementPtr, LLVMLoad};
+use llvm_sys::LLVMOpcode::{LLVMGetElementPtr, LLVMLoad, LLVMPHI, LLVMSelect};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +38,7 @@ impl PointerCall {
             }
             _ => None,
         });
+        let slot = slot.or(drops_through_vtable(call).then_some(0));
         PointerCall { signature: call.function_type().to_string(), slot }
     }
 
@@ -56,7 +57,12 @@ fn vtable_entry(call: Value<'_>) -> Option<Value<'_>> {
 
 /// The drop glue is a vtable's first entry.
 pub fn drops_through_vtable(call: Value<'_>) -> bool {
-    call.arguments().len() == 1 && vtable_entry(call).is_some_and(|entry| entry.opcode() != Some(LLVMGetElementPtr))
+    let is_offset = |address: Value<'_>| address.opcode() == Some(LLVMGetElementPtr);
+    let is_first = |entry: Value<'_>| match entry.opcode() {
+        Some(LLVMPHI | LLVMSelect) => !entry.operands().any(is_offset),
+        _ => !is_offset(entry),
+    };
+    call.arguments().len() == 1 && vtable_entry(call).is_some_and(is_first)
 }
 
 /// Whether the program can get a pointer to this function. Naming it in a request does not count.

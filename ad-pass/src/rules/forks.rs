@@ -112,6 +112,11 @@ pub fn has_twin(symbol: &str) -> bool {
     (symbol.contains("rayon_core") || symbol.contains("thread")) && fork_at(&plain_path(symbol)).is_some()
 }
 
+/// Whether it is the static in which std keeps the stack size, which it parses from the environment at the first spawn.
+pub fn is_spawn_setting(symbol: &str) -> bool {
+    symbol.contains("spawn_unchecked") && plain_path(symbol).starts_with("std::thread::")
+}
+
 /// The two recursions in which all of rayon's iterators end.
 pub fn is_bridge(path: &str) -> bool {
     let name = path.strip_prefix("rayon::iter::plumbing::");

@@ -37,6 +37,23 @@ fn requests_work_in_libraries_and_doctests_and_share_state() {
     assert_eq!(project.ad("run --release").succeed().stdout, "4 2 (2, 2)");
 }
 
+/// std reads its settings at a process's first spawn, which a test harness would have made already.
+#[test]
+fn the_first_thread_may_start_in_a_loss_with_a_captured_workspace() {
+    let project = Project::with_zymase("spawning");
+    let source = r#"fn main() {
+        let mut workspace = vec![0.0; 2];
+        let loss = |x: &[f64]| {
+            workspace.copy_from_slice(x);
+            let squares = || workspace.iter().map(|x| x * x).collect::<Vec<_>>();
+            std::thread::scope(|scope| scope.spawn(squares).join().unwrap()).iter().sum::<f64>()
+        };
+        print!("{:?}", zymase::grad(loss, &[1.0, 2.0][..]));
+    }"#;
+    project.write("src/main.rs", source);
+    assert_eq!(project.ad("run").env("RUST_MIN_STACK", "4000000").succeed().stdout, "[2.0, 4.0]");
+}
+
 #[test]
 fn plain_cargo_names_the_tool_and_works_after_init() {
     let project = Project::with_zymase("initialised");

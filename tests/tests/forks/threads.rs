@@ -43,6 +43,14 @@ fn second_derivatives_through_a_vector_that_a_thread_returns() {
     assert_eq!(hvp(loss, &2.0, &1.0), 12.0);
 }
 
+/// Its length has the place of an error's vtable in the thread's result.
+#[test]
+fn a_thread_returns_a_vector_as_long_as_the_argument() {
+    let squares = |x: &[f64]| x.iter().map(|x| x * x).collect::<Vec<_>>();
+    let loss = |x: &[f64]| thread::scope(|scope| scope.spawn(|| squares(x)).join().unwrap()).iter().sum::<f64>();
+    assert_eq!(grad(loss, &[1.0, 2.0][..]), [2.0, 4.0]);
+}
+
 /// The constant thread cannot end before the active one has run.
 #[test]
 fn a_constant_thread_runs_beside_an_active_one() {
