@@ -1,6 +1,4 @@
-//! Rules: the user's own, those of matrix products, and those of solutions.
+//! The user's own rules, and inactive code.
 
-mod implicit;
 mod inactive;
 mod own;
-mod products;

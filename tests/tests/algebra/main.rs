@@ -1,0 +1,4 @@
+//! The built-in rules of matrix products and of solutions.
+
+mod implicit;
+mod products;
