@@ -66,6 +66,14 @@ impl Flow<'_> {
         pointer
     }
 
+    /// What an atomic write stores, if that came from memory with no types and so may well be a plain counter.
+    /// Only its shadow can tell, when the program runs.
+    pub fn doubtful_atomic_operand(&self, site: Site<'_>) -> Option<Node> {
+        let is_atomic = matches!(site.data.op, Op::Store(Access { ordered: true, .. }) | Op::Foreign(Effect::Exchange));
+        let is_untyped = |&value: &Node| self.facts[value].objects().any(|object| object == self.outside);
+        is_atomic.then(|| site.args().last().filter(is_untyped))?
+    }
+
     /// The size of what the instruction loads from operand 0 into its first result.
     pub fn read_at(&self, site: Site<'_>) -> Option<i64> {
         matches!(site.data.op, Op::Load(_) | Op::Foreign(Effect::Exchange))

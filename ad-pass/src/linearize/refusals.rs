@@ -146,6 +146,13 @@ impl Linearizer<'_, '_, '_> {
     /// Fails the build if the instruction is sure to run, and otherwise the call that gets there.
     pub(super) fn refuse(&mut self, site: Site<'_>, problem: Problem) {
         let instances = &self.analysis.flow.instances;
+        let operand = self.analysis.flow.doubtful_atomic_operand(site).and(site.data.args.last().copied());
+        if let Some(operand) = operand.filter(|&operand| self.shadows[operand].is_some()) {
+            let shadow = self.shadow_for(operand, true);
+            let is_active = self.b().is_nonzero(shadow);
+            let condition = self.b().cast(Cast::ZeroExtend, is_active, Type::I64);
+            return self.fail_if(site, condition, problem);
+        }
         if instances.call_chain(site.instance, site.inst).all(|(cfg, data)| cfg.always_runs(data.block)) {
             let error = self.shared.reporter.at(instances, site.place(), Severity::Error, problem);
             return self.shared.diagnostics.push(error);
@@ -159,9 +166,13 @@ impl Linearizer<'_, '_, '_> {
             let warning = self.shared.reporter.at(instances, site.place(), Severity::Warning, problem);
             self.shared.diagnostics.push(warning);
         }
-        let text = self.message(site.inst, problem);
         let always = self.b().size(1);
-        let failure = self.b().effect(Op::Support(Routine::FailIf), &[always, text]);
+        self.fail_if(site, always, problem);
+    }
+
+    fn fail_if(&mut self, site: Site<'_>, condition: Value, problem: Problem) {
+        let text = self.message(site.inst, problem);
+        let failure = self.b().effect(Op::Support(Routine::FailIf), &[condition, text]);
         self.out.function.insts[failure].unwind = site.data.unwind.clone();
     }
 

@@ -2,11 +2,12 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::hint::black_box;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
-use zymase_tests::assert_close;
 use zymase_tests::modes::{Mode, grad};
+use zymase_tests::{assert_close, assert_panics};
 
 #[inline(never)]
 fn write_squares(x: &[f64], squares: &mut Vec<f64>) {
@@ -106,4 +107,46 @@ fn a_thread_local_pool_that_the_loss_is_first_to_touch() {
         };
         assert_close(&grad(loss, &[2.0, 3.0]), &[36.0, 24.0]);
     }
+}
+
+#[test]
+fn atomics_take_counts_from_a_workspace_and_refuse_its_floats() {
+    for mode in Mode::BOTH {
+        let (mut shared, largest) = (Arc::new(Vec::new()), AtomicU64::new(0));
+        let mut run = |publishes: bool| {
+            let loss = |x: &[f64]| {
+                shared = Arc::new(x.to_vec());
+                let copy = Arc::downgrade(black_box(&shared)).upgrade().unwrap();
+                largest.fetch_max(if publishes { copy[0].to_bits() } else { copy.len() as u64 }, Relaxed);
+                product(&copy)
+            };
+            mode.grad(loss, &[2.0, 3.0][..])
+        };
+        assert_panics("reaches another thread", || run(true));
+        assert_close(&run(false), &[3.0, 2.0]);
+        assert_eq!(largest.load(Relaxed), 2);
+    }
+}
+
+#[test]
+fn a_captured_object_may_compute_when_it_is_dropped() {
+    struct AddsSquare<'a>(&'a Cell<f64>, Cell<f64>);
+    impl Drop for AddsSquare<'_> {
+        fn drop(&mut self) {
+            self.0.set(self.0.get() + self.1.get().powi(2));
+        }
+    }
+    impl AsRef<Cell<f64>> for AddsSquare<'_> {
+        fn as_ref(&self) -> &Cell<f64> {
+            &self.1
+        }
+    }
+    let total = Cell::new(1.0);
+    let object: Box<dyn AsRef<Cell<f64>>> = black_box(Box::new(AddsSquare(&total, Cell::new(0.0))));
+    let loss = |&x: &f64| {
+        (*object).as_ref().set(x);
+        drop(object);
+        total.get()
+    };
+    assert_eq!(zymase::value_and_grad(loss, &3.0), (10.0, 6.0));
 }
