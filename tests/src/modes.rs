@@ -13,8 +13,8 @@ use crate::bits;
 /// The tolerance, in units of the narrowest float's rounding error.
 const ROUNDINGS: f64 = 256.0;
 
-/// Building every case twice is slow, so CI's release run leaves forward mode to `tests/modes/` and the random programs.
-pub const REVERSE_ONLY: bool = option_env!("ZYMASE_TEST_REVERSE_ONLY").is_some();
+/// Building every case twice is slow, so CI's dev run leaves forward mode to `tests/modes/` and the random programs.
+const REVERSE_ONLY: bool = option_env!("ZYMASE_TEST_REVERSE_ONLY").is_some();
 
 /// A value shaped like `x` whose floats are all different, of both signs, and exact in `f32`.
 pub fn direction<X: Differentiable + ?Sized>(x: &X) -> X::Gradient {

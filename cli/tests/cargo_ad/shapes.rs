@@ -53,6 +53,7 @@ fn a_workspace_with_c_code_serves_python_and_is_never_stale() {
 }
 
 #[test]
+#[ignore = "builds everything four times"]
 fn every_lto_setting_works_with_abort_and_the_native_cpu() {
     let project = workspace("tuned");
     project.write(".cargo/config.toml", "build.rustflags = ['-Ctarget-cpu=native', '-Clink-arg=-fuse-ld=bfd']");

@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 use zymase::par::rayon::{ThreadPool, ThreadPoolBuilder};
 use zymase::{Differentiable, jvp, par, value_and_grad};
 use zymase_tests::dual::{Dual, Real};
-use zymase_tests::modes::{REVERSE_ONLY, direction};
+use zymase_tests::modes::direction;
 use zymase_tests::{assert_close, bits};
 
 thread_local!(static IS_WORKER: Cell<bool> = const { Cell::new(false) });
@@ -52,12 +52,10 @@ fn check(loss: impl Fn(&[f64]) -> f64 + Sync, x: &[f64], expected: &[f64]) {
     let reverse = repeatable(|| value_and_grad(&loss, x));
     assert_eq!(reverse[..1], repeatable(|| loss(x)));
     assert_close(&reverse[1..], expected);
-    if const { !REVERSE_ONLY } {
-        let along = direction(x);
-        let forward = repeatable(|| jvp(&loss, x, &along[..]));
-        assert_eq!(forward[0], reverse[0]);
-        assert_close(&forward[1], &[expected.iter().zip(along).map(|(slope, step)| slope * step).sum()]);
-    }
+    let along = direction(x);
+    let forward = repeatable(|| jvp(&loss, x, &along[..]));
+    assert_eq!(forward[0], reverse[0]);
+    assert_close(&forward[1], &[expected.iter().zip(along).map(|(slope, step)| slope * step).sum()]);
 }
 
 /// `f64` on threads, or dual numbers in plain loops.

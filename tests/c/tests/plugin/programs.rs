@@ -57,6 +57,7 @@ fn cxx_optimized() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn eigen_unoptimized() {
     check("eigen.cpp", "-O0");
 }

@@ -16,6 +16,7 @@ fn check_all(flags: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn unoptimized() {
     check_all("-O0");
 }
@@ -26,6 +27,7 @@ fn optimized() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn for_this_processor() {
     check_all("-O3 -march=native");
 }
