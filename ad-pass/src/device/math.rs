@@ -3,6 +3,7 @@
 use super::library::absorb;
 use crate::ir::{Math, Spelling};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Shape, Ty, Value, parse};
+use crate::prepare::x86;
 use crate::rules::known::{Rule, rule_for};
 use crate::spelling::math_of_intrinsic;
 use inkwell::module::Module;
@@ -53,6 +54,8 @@ pub fn link_math(module: &Module<'_>, library: &[u8]) -> Result<(), LlvmError> {
     module.transform(c"function(scalarizer)")?;
     redirect_math(module);
     let library = parse(module.get_context(), library, "libm")?;
+    // Any crate in the program may turn on libm's feature `arch`.
+    x86::expand_assembly(&library);
     redirect_math(&library);
     let e = Emitter::new(&library);
     for function in library.functions() {

@@ -14,9 +14,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         let callee = call.callee().expect("it is a call");
         let name = callee.name();
         let unknown = |barrier| Op::Foreign(Effect::Unknown(barrier));
-        let op = if callee.assembly().is_some_and(|text| is_square_root(&text)) && self.fits(call, Math::Sqrt) {
-            Op::Math(Math::Sqrt, FastMath::STRICT)
-        } else if let Some(text) = callee.assembly() {
+        let op = if let Some(text) = callee.assembly() {
             // `black_box` and compiler fences are empty.
             if text.is_empty() && self.types(call.ty()).is_empty() {
                 Op::Foreign(Effect::Harmless)
@@ -103,10 +101,4 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             other => other,
         }
     }
-}
-
-/// The `libm` crate's `sqrt` is one instruction of inline assembly, which rustc puts in its callers.
-fn is_square_root(assembly: &str) -> bool {
-    let words: Vec<&str> = assembly.split([' ', ',']).filter(|word| !word.is_empty()).collect();
-    matches!(words[..], ["sqrtsd" | "sqrtss", to, from] if to == from)
 }

@@ -16,7 +16,7 @@ mod products;
 mod shields;
 mod substitutes;
 mod vectors;
-mod x86;
+pub(crate) mod x86;
 
 use crate::ir::Marker;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Value};

@@ -40,12 +40,30 @@ fn extreme<'ctx>(e: &Emitter<'ctx>, kind: &str, x: Value<'ctx>, y: Value<'ctx>) 
     e.select(e.compare_floats(comparison.0, x, y), x, y)
 }
 
-/// Eigen writes a few single instructions as inline assembly, to fix the order of their operands.
+fn is_square_root(call: Value<'_>, assembly: &str) -> bool {
+    let words: Vec<&str> = assembly.split([' ', ',']).filter(|word| !word.is_empty()).collect();
+    let mnemonic = match call.ty().shape() {
+        Shape::Double => "sqrtsd",
+        Shape::Float => "sqrtss",
+        _ => return false,
+    };
+    matches!(words[..], [word, to, from] if word == mnemonic && to == from)
+        && matches!(call.arguments()[..], [x] if x.ty() == call.ty())
+}
+
+/// Eigen writes a few single instructions as inline assembly, to fix the order of their operands. So does the `libm`
+/// crate for `sqrt`, which rustc puts in its callers.
 pub fn expand_assembly(module: &Module<'_>) {
     let (e, layout) = (Emitter::new(module), Layout::of(module));
     let calls = module.functions().into_iter().flat_map(Value::instructions).filter(|it| it.opcode() == Some(LLVMCall));
     for (call, text) in calls.filter_map(|call| Some((call, call.callee()?.assembly()?))).collect::<Vec<_>>() {
         let (args, lanes) = (call.arguments(), layout.floats(call.ty()).len() as u32);
+        if is_square_root(call, &text) {
+            e.move_before(call);
+            call.replace_uses(math(&e, Math::Sqrt, &args));
+            call.erase();
+            continue;
+        }
         let Some((mnemonic, operands)) = text.split_once(' ') else { continue };
         let kind = mnemonic.strip_suffix("ps").or(mnemonic.strip_suffix("pd")).unwrap_or_default();
         let is_known = matches!(

@@ -1,5 +1,7 @@
 //! What a term may hold.
 
+use std::arch::asm;
+
 use zymase::gpu::bytemuck::{Pod, Zeroable};
 use zymase::par::rand::RngExt;
 use zymase::{Differentiable, grad, rule, stop_gradient};
@@ -26,6 +28,24 @@ fn every_function_of_floats_in_both_widths() {
     let narrow: Vec<f32> = wide.iter().map(|&x| x as f32).collect();
     compare(&wide, WIDE, |on, x| on.sum(69, x, |i, x| every_function!(x[i], 2.0 + x[i + 1])));
     compare(&narrow, 10.0 * NARROW, |on, x| on.sum(69, x, |i, x| every_function!(x[i], 2.0 + x[i + 1])));
+}
+
+/// What a release build leaves of the `libm` crate's `sqrt`.
+#[test]
+fn square_roots_in_assembly() {
+    fn roots(mut wide: f64) -> f64 {
+        let mut narrow = wide as f32;
+        // SAFETY: each changes only its own register.
+        unsafe {
+            asm!("sqrtsd {x}, {x}", x = inout(xmm_reg) wide, options(nostack, nomem, pure));
+            asm!("sqrtss {x}, {x}", x = inout(xmm_reg) narrow, options(nostack, nomem, pure));
+        }
+        wide + f64::from(narrow)
+    }
+    let _turn = turn();
+    let x = vec![4.0, 16.0, 0.25];
+    compare(&x, WIDE, |on, x| on.sum(3, x, |i, x| roots(x[i])));
+    assert_eq!(grad(|x: &Vec<f64>| x.iter().map(|&x| roots(x)).sum::<f64>(), &x), [0.5, 0.25, 2.0]);
 }
 
 #[derive(Clone, Copy, Differentiable, Pod, Zeroable)]
