@@ -32,6 +32,11 @@ impl<'ctx> Value<'ctx> {
         unsafe { LLVMSetMetadata(self.instruction(), self.metadata_kind(kind), node.as_value_ref()) }
     }
 
+    /// Of an instruction.
+    pub fn remove_metadata(self, kind: &str) {
+        unsafe { LLVMSetMetadata(self.instruction(), self.metadata_kind(kind), ptr::null_mut()) }
+    }
+
     /// Of a metadata node. Anything else has none.
     pub fn members_of_node(self) -> Vec<Option<Self>> {
         unsafe {

@@ -1,5 +1,6 @@
 //! Simplifies the input as far as it can be without losing a derivative.
 
+mod assumptions;
 mod declared;
 mod eigen;
 mod faer;
@@ -182,6 +183,9 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         self.scalarize()?;
         shields::raise(self.module);
         let is_huge = self.module.functions().into_iter().any(|function| function.instructions().nth(HUGE).is_some());
+        if is_huge {
+            assumptions::forget(self.module);
+        }
         self.passes.run(
             self.module,
             None,
