@@ -2,7 +2,7 @@
 
 use crate::cache::{Cache, write_atomically};
 use crate::llvm::backend::Backend;
-use crate::llvm::{ptx, tuning};
+use crate::llvm::{huge, ptx, tuning};
 use crate::process::catch_panic;
 use crate::protocol::{Profile, Report};
 use crate::settings::Settings;
@@ -35,37 +35,52 @@ pub struct Deriver<'a> {
 }
 
 impl Deriver<'_> {
-    /// One object file for each request.
+    /// The object files of all requests.
     pub fn objects(&self, units: &[Unit<'_>], cache: &Cache, report: &mut Report) -> Result<Vec<PathBuf>> {
         let math = OnceLock::new();
-        self.for_each_request(units, report, &|module, request| {
+        let objects = self.for_each_request(units, report, &|module, request| {
             let fingerprint = self.timings.time("hash each request", || program::fingerprint(module));
             let math = (request.kind != RequestKind::Derivative)
                 .then(|| math.get_or_init(|| program::math_library(units)).as_ref().map_err(|error| anyhow!("{error}")))
                 .transpose()?;
             let inputs = (fingerprint, self.options(request), self.profile, request.kind, math);
-            let (object, messages) = (cache.entry(&inputs, "o"), cache.entry(&inputs, "json"));
+            let object = |index: usize| cache.entry((&inputs, index), "o");
+            let paths = |count: usize| (0..count).map(|index| object(index).path().to_owned()).collect::<Vec<_>>();
+            let messages = cache.entry(&inputs, "json");
             if self.settings.dump.is_none() && messages.exists() {
-                let outcome: Outcome = serde_json::from_slice(&fs::read(messages.path())?)?;
-                if !outcome.has_derivative() {
-                    return Ok((outcome, None));
-                } else if object.exists() {
-                    return Ok((outcome, Some(object.path().to_owned())));
+                let (outcome, count): (Outcome, usize) = serde_json::from_slice(&fs::read(messages.path())?)?;
+                if (0..count).all(|index| object(index).exists()) {
+                    return Ok((outcome, (count > 0).then(|| paths(count))));
                 }
             }
             let (outcome, code) = match math {
-                Some(math) => self.kernel(module, request, math)?,
+                Some(math) => {
+                    let (outcome, code) = self.kernel(module, request, math)?;
+                    (outcome, Vec::from_iter(code))
+                }
                 None => {
                     let (outcome, backend) = self.derive(module, request)?;
-                    let generate =
-                        |it: Backend| self.timings.time("generate the derivatives' code", || it.object(module));
-                    (outcome, backend.map(generate).transpose()?)
+                    let generate = |backend: Backend| {
+                        self.timings.time("generate the derivatives' code", || self.generate(module, request, &backend))
+                    };
+                    (outcome, backend.map(generate).transpose()?.unwrap_or_default())
                 }
             };
-            code.iter().try_for_each(|code| object.write(code))?;
-            messages.write(&serde_json::to_vec(&outcome)?)?;
-            Ok((outcome, code.map(|_| object.path().to_owned())))
-        })
+            code.iter().enumerate().try_for_each(|(index, code)| object(index).write(code))?;
+            messages.write(&serde_json::to_vec(&(&outcome, code.len()))?)?;
+            Ok((outcome, (!code.is_empty()).then(|| paths(code.len()))))
+        })?;
+        Ok(objects.concat())
+    }
+
+    /// One object file, and a second for any huge functions.
+    fn generate(&self, module: &Module<'_>, request: &Request, backend: &Backend) -> Result<Vec<Vec<u8>>> {
+        let apart = if self.profile.opt_level > 0 { huge::split_off(module, &request.entry)? } else { None };
+        let mut objects = vec![backend.object(module)?];
+        if let Some(apart) = apart {
+            objects.push(Backend::new(&apart, 0)?.object(&apart)?);
+        }
+        Ok(objects)
     }
 
     /// One module for each request.

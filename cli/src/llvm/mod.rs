@@ -1,6 +1,7 @@
 //! The LLVM that rustc ships: finding it, loading it, and optimising with it.
 
 pub mod backend;
+pub mod huge;
 pub mod library;
 mod locate;
 pub mod ptx;

@@ -152,3 +152,36 @@ fn a_crate_of_another_version_is_refused() {
     let examined = project.ad("doctor").finish();
     assert!(examined.code == Some(1) && examined.stdout.contains(&words), "{}", examined.stdout);
 }
+
+#[test]
+fn a_huge_function_is_compiled_apart_and_still_shares_state_and_unwinds() {
+    const STATEMENTS: usize = 2400;
+    let statements: String = (1..=STATEMENTS).map(|i| format!("v[{i}] = v[{}] + v[0] * c;\n", i - 1)).collect();
+    let program = format!(
+        r#"
+        thread_local!(static CALLS: std::cell::Cell<u32> = const {{ std::cell::Cell::new(0) }});
+        fn loss(x: f64, c: f64, length: usize) -> f64 {{
+            CALLS.set(CALLS.get() + 1);
+            let mut v = vec![x; length];
+            {statements}
+            v[{STATEMENTS}] + v[..3].iter().map(|it| it * it).sum::<f64>()
+        }}
+        fn main() {{
+            let slope = |length| zymase::grad(|&x| loss(x, std::hint::black_box(2.0), length), &1.0);
+            assert!(std::panic::catch_unwind(|| slope(100)).is_err());
+            print!("{{}} {{}}", slope({STATEMENTS} + 1), CALLS.get());
+        }}"#
+    );
+    let project = Project::with_zymase("huge");
+    project.write("src/main.rs", &program);
+    // v[i] is (1 + 2i) x.
+    let expected = format!("{} 2", 1 + 2 * STATEMENTS + 2 * (1 + 9 + 25));
+    assert_eq!(project.ad("run --release").succeed().stdout, expected);
+    let symbols = project.command("nm", "--defined-only").arg(project.target.join("release/huge")).succeed().stdout;
+    let is_apart = |line: &str| line.contains("huge4loss") && line.contains(".zymase.derivative.");
+    assert!(symbols.lines().any(is_apart), "the loss is too small to be compiled apart");
+
+    // Both object files come from the cache.
+    project.write("src/main.rs", &format!("{program}\n// An edit."));
+    assert_eq!(project.ad("run --release").succeed().stdout, expected);
+}
