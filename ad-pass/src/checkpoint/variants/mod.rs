@@ -161,6 +161,15 @@ impl<'p> Rewriter<'_, 'p> {
         } else {
             self.access(inst, site);
         }
+        // A checkpoint takes every word of such a slot for a pointer, also those that were never written.
+        let is_scanned = made.and_then(|object| plan.tracked.get(&object)).is_some_and(|it| it.has_pointers);
+        if let Op::Stack { size, .. } = site.data.op
+            && is_scanned
+            && self.run.is_taped
+        {
+            let args = [site.data.results[0], self.code.function.zero(Type::I8), self.b().size(size)];
+            self.b().effect(Op::Fill(Access::primal(1)), &args);
+        }
     }
 
     /// What linearization added for an instruction: the same accesses on shadow pointers, and shadow blocks.
