@@ -99,6 +99,8 @@ fn gradient<T: Real + From<f32>>(options: &Options, world: World) -> Result<Vec<
             Spelling::Threads => value_and_grad(|network| on_ranks(network, samples, world), &network),
             Spelling::Array => value_and_grad(|network| whole_array(network, samples), &network),
         })),
+        #[cfg(not(feature = "cuda"))]
+        Some(device) => match device {},
         #[cfg(feature = "cuda")]
         Some(device) => {
             use zymase_examples::mlp::on_device::{Network, Samples, on_ranks};

@@ -53,6 +53,8 @@ fn main() {
 
     match options.device {
         None => train(layer, &batch, rate, &options),
+        #[cfg(not(feature = "cuda"))]
+        Some(device) => match device {},
         #[cfg(feature = "cuda")]
         Some(device) => train_on(device, &layer, &batch, rate, &options),
     }

@@ -5,10 +5,12 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ndarray::Array1;
 use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt};
+use unicode_normalization::UnicodeNormalization;
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::loss::Pairs;
 
@@ -51,24 +53,25 @@ impl Corpus {
         Self::from_text(&text.join(" "))
     }
 
-    /// Reads a UTF-8 text file.
+    /// Reads a text file in UTF-8, or in UTF-16 with a byte-order mark.
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display();
         let bytes = fs::read(path).with_context(|| format!("cannot read {name}"))?;
-        let text = str::from_utf8(&bytes).map_err(|error| {
-            let line = 1 + bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
-            anyhow!("{name} is not UTF-8 text (see line {line}); save it as UTF-8 and try again")
-        })?;
-        let corpus = Self::from_text(text);
+        let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let is_not_text = |c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER);
+        if let Some(line) = text.lines().position(|line| line.contains(is_not_text)) {
+            bail!("{name} is not {} text (see line {}); save it as UTF-8 and try again", encoding.name(), line + 1);
+        }
+        let corpus = Self::from_text(&text);
         ensure!(!corpus.words.is_empty(), "{name} is empty: it has no words to learn from");
         ensure!(corpus.words.len() > 1, "{name} has only one distinct word, and training needs at least two");
         Ok(corpus)
     }
 
-    /// A word is a run of letters and digits, so a byte-order mark and either kind of line ending only separate words.
+    /// Words are as Unicode defines them. The normal form makes `é` the same whether it is one character or two.
     fn from_text(text: &str) -> Self {
-        let text = text.to_lowercase();
-        let text = || text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let text: String = text.to_lowercase().nfc().collect();
+        let text = || text.unicode_words();
 
         let mut counts = HashMap::<&str, usize>::new();
         text().for_each(|word| *counts.entry(word).or_default() += 1);
@@ -134,13 +137,31 @@ mod tests {
     }
 
     #[test]
+    fn utf_16_with_a_byte_order_mark_reads_as_utf_8_does() {
+        let text = "\u{FEFF}Grüße, 𝒳 und\r\nmehr grüße";
+        for encode in [u16::to_le_bytes, u16::to_be_bytes] {
+            let corpus = read(&text.encode_utf16().flat_map(encode).collect::<Vec<_>>()).unwrap();
+            assert_eq!(corpus.words, ["grüße", "mehr", "und", "𝒳"]);
+            assert_eq!(corpus, read(text.as_bytes()).unwrap());
+        }
+    }
+
+    #[test]
+    fn a_combining_mark_belongs_to_its_word() {
+        assert_eq!(read("नमस्ते दुनिया। नमस्ते".as_bytes()).unwrap().words, ["नमस्ते", "दुनिया"]);
+        let corpus = read("re\u{301}sume\u{301} RÉSUMÉ resume".as_bytes()).unwrap();
+        assert_eq!((corpus.words, corpus.tokens), (vec!["résumé".into(), "resume".into()], vec![0, 0, 1]));
+    }
+
+    #[test]
     fn an_unusable_file_gets_a_message_that_says_why() {
-        let cases: [(&[u8], &str); 5] = [
+        let cases: [(&[u8], &str); 6] = [
             (b"", "is empty"),
             (b"\xEF\xBB\xBF \r\n", "is empty"),
             (b"echo echo", "only one distinct word"),
             (b"one\ncaf\xE9", "is not UTF-8 text (see line 2)"),
-            (b"\xFF\xFEo\0n\0e\0", "is not UTF-8 text (see line 1)"),
+            (b"o\0n\0e\0", "is not UTF-8 text (see line 1)"),
+            (b"\xFF\xFEo\0\n\0e", "is not UTF-16LE text (see line 2)"),
         ];
         for (bytes, expected) in cases {
             let message = read(bytes).unwrap_err().to_string();

@@ -27,7 +27,7 @@ const WORDS_SHOWN: usize = 8;
 /// Trains word embeddings, and prints some nearest neighbours.
 #[derive(Parser)]
 struct Options {
-    /// Learn from this UTF-8 text file, not from generated sentences
+    /// Learn from this text file (UTF-8, or UTF-16 with a byte-order mark), not from generated sentences
     #[arg(long, value_name = "FILE")]
     text: Option<PathBuf>,
     /// How the loss is written; all give the same gradient
@@ -81,6 +81,8 @@ fn run(options: &Options) -> Result<()> {
     let model = Model { mid: table(), ctx: table() };
     let model = match options.device {
         None => train(&corpus, model, options, &mut rng)?,
+        #[cfg(not(feature = "cuda"))]
+        Some(device) => match device {},
         #[cfg(feature = "cuda")]
         Some(device) => on_device::train(device, &corpus, &model, options.steps.get(), &mut rng)?,
     };
