@@ -7,11 +7,15 @@
 mod locate;
 
 use object::{Object, ObjectSymbol, ReadCache};
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
+
+/// The pass calls each only in the releases that have it, and the LLVM of the rustc that builds us may be another.
+const NOT_IN_EVERY_RELEASE: [&str; 3] = ["LLVMGetSwitchCaseValue", "LLVMParseIRInContext", "LLVMParseIRInContext2"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
@@ -24,12 +28,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     let data = ReadCache::new(fs::File::open(library)?);
     let file = object::File::parse(&data)?;
     let functions = file.dynamic_symbols().filter(|it| it.is_definition() && it.kind() == object::SymbolKind::Text);
-    let names: Vec<&str> = functions.filter_map(|it| it.name().ok()).filter(|name| name.starts_with("LLVM")).collect();
+    let names = functions.filter_map(|it| it.name().ok()).filter(|name| name.starts_with("LLVM"));
+    let names = Vec::from_iter(names.chain(NOT_IN_EVERY_RELEASE).collect::<BTreeSet<_>>());
 
     let mut assembly = String::from(".pushsection .text.zymase_llvm_stubs,\"ax\",@progbits\n");
     for (index, name) in names.iter().enumerate() {
         writeln!(assembly, ".globl {name}\n.hidden {name}\n.type {name},@function")?;
-        writeln!(assembly, "{name}: jmp qword ptr [rip + {{slots}} + {}]", 8 * index)?;
+        // No call passes anything in r11, so it can say which function is missing.
+        writeln!(assembly, "{name}: mov r11d, {index}\njmp qword ptr [rip + {{slots}} + {}]", 8 * index)?;
     }
     assembly.push_str(".popsection\n");
 

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod batch;
+pub mod canaries;
 mod checkpoint;
 pub mod device;
 pub mod diagnostic;
@@ -25,11 +26,13 @@ mod report;
 mod revise;
 mod rules;
 mod spelling;
+mod support;
 mod transpose;
 mod tuning;
 
 use diagnostic::{Diagnostic, Frame, Severity};
 use inkwell::module::Module;
+pub use names::is_drop_glue;
 use program::pointees::PointerCall;
 use serde::{Deserialize, Serialize};
 pub use tuning::{Planning, Tuning};

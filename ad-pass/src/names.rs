@@ -46,6 +46,11 @@ pub fn plain_path(symbol: &str) -> String {
     without_generics(&readable(symbol))
 }
 
+/// Whether the compiler wrote this function to drop a value. Rust 1.97 renamed them.
+pub fn is_drop_glue(symbol: &str) -> bool {
+    matches!(plain_path(symbol).as_str(), "core::ptr::drop_in_place" | "core::ptr::drop_glue")
+}
+
 pub fn without_generics(path: &str) -> String {
     let (mut plain, mut depth) = (String::new(), 0);
     for c in path.trim_start_matches('<').replace("->", "").replace("::<", "<").chars() {

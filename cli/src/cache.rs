@@ -1,4 +1,6 @@
 //! A folder of files named by a hash of all that went into them. Several links may use it at once.
+//!
+//! Nothing in it is trusted: an entry that is missing, cut short or changed is made again.
 
 use anyhow::{Context, Result};
 use std::fs::{self, File};
@@ -64,6 +66,7 @@ impl Cache {
     }
 }
 
+/// A file, and beside it a checksum. They are two because lld reads some entries itself.
 pub struct Entry(PathBuf);
 
 impl Entry {
@@ -71,28 +74,44 @@ impl Entry {
         &self.0
     }
 
-    /// Also marks the entry as recently used.
-    pub fn exists(&self) -> bool {
-        File::open(&self.0).map(|file| file.set_modified(SystemTime::now())).is_ok()
+    fn checksum_path(&self) -> PathBuf {
+        self.0.with_added_extension("sum")
+    }
+
+    /// `None` if the entry is missing or damaged. Also marks it as recently used.
+    pub fn read(&self) -> Option<Vec<u8>> {
+        let read = |path: &Path| {
+            File::open(path).ok()?.set_modified(SystemTime::now()).ok();
+            fs::read(path).ok()
+        };
+        let (checksum, bytes) = (read(&self.checksum_path())?, read(&self.0)?);
+        (checksum == xxh3_128(&bytes).to_le_bytes()).then_some(bytes)
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
-        write_atomically(&self.0, bytes)
+        write_atomically(&self.0, bytes)?;
+        write_atomically(&self.checksum_path(), &xxh3_128(bytes).to_le_bytes())
     }
 
-    /// Makes the file if it is missing. Another link that needs it meanwhile waits instead of repeating the work.
-    pub fn ensure(self, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<PathBuf> {
-        if !self.exists() {
-            let lock_path = self.0.with_extension("lock");
-            let lock = File::create(&lock_path).with_context(|| format!("cannot write {}", lock_path.display()))?;
-            // Where locks are not supported, the work is only done twice.
-            lock.lock().ok();
-            let made = if self.exists() { Ok(()) } else { make().and_then(|bytes| self.write(&bytes)) };
-            fs::remove_file(lock_path).ok();
-            made?;
+    /// Makes the entry if it cannot be read. Another link that needs it meanwhile waits instead of repeating the work.
+    pub fn read_or_make(&self, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+        if let Some(bytes) = self.read() {
+            return Ok(bytes);
         }
-        Ok(self.0)
+        let lock_path = self.0.with_extension("lock");
+        let lock = open_lock(&lock_path)?;
+        // Where locks are not supported, the work is only done twice.
+        lock.lock().ok();
+        let made = self.read().map_or_else(|| make().and_then(|bytes| self.write(&bytes).map(|()| bytes)), Ok);
+        fs::remove_file(lock_path).ok();
+        made
     }
+}
+
+/// A file that is only ever locked. The system releases the lock however the process ends.
+pub fn open_lock(path: &Path) -> Result<File> {
+    let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
+    file.with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// A reader sees the old file or the whole new one, even if this process is killed.

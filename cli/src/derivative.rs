@@ -11,9 +11,9 @@ use anyhow::{Context as _, Result, anyhow};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use rayon::prelude::*;
-use std::fs;
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::{fs, io};
 use zymase_pass::diagnostic::{Diagnostic, Severity};
 use zymase_pass::llvm::ModuleExt;
 use zymase_pass::program::{self, Derivative, Request, RequestKind, Unit};
@@ -47,9 +47,9 @@ impl Deriver<'_> {
             let object = |index: usize| cache.entry((&inputs, index), "o");
             let paths = |count: usize| (0..count).map(|index| object(index).path().to_owned()).collect::<Vec<_>>();
             let messages = cache.entry(&inputs, "json");
-            if self.settings.dump.is_none() && messages.exists() {
-                let (outcome, count): (Outcome, usize) = serde_json::from_slice(&fs::read(messages.path())?)?;
-                if (0..count).all(|index| object(index).exists()) {
+            if let Some(json) = messages.read().filter(|_| self.settings.dump.is_none()) {
+                let (outcome, count): (Outcome, usize) = serde_json::from_slice(&json)?;
+                if (0..count).all(|index| object(index).read().is_some()) {
                     return Ok((outcome, (count > 0).then(|| paths(count))));
                 }
             }
@@ -119,8 +119,13 @@ impl Deriver<'_> {
             let entries: Vec<_> = group.iter().map(|request| request.entry.as_str()).collect();
             let module = self.timings.time("isolate each request", || program::extract(&context, bitcode, &entries))?;
             let [request] = group else { return self.split(&module.bitcode(), group, make) };
-            let outcome = catch_panic(|| make(&module, request));
-            Ok(vec![outcome.unwrap_or_else(|error| (request.failure(format!("{error:#}")).into(), None))])
+            match catch_panic(|| make(&module, request)) {
+                // A full disk is no fault of the request's, nor a bug to report.
+                Err(error) if !error.is::<io::Error>() => {
+                    Ok(vec![(request.failure(format!("{error:#}")).into(), None)])
+                }
+                outcome => Ok(vec![outcome?]),
+            }
         });
         Ok(groups.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }

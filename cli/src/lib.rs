@@ -10,6 +10,7 @@ mod messages;
 pub mod opt;
 mod process;
 mod protocol;
+mod self_test;
 mod settings;
 mod timings;
 mod toolchain;

@@ -1,7 +1,8 @@
 //! What the rustc wrapper and the linker, which are different processes, tell each other.
 
+use crate::cache::write_atomically;
 use crate::messages::Format;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -26,8 +27,7 @@ impl Profile {
 
     /// Profiles differ by package, and an rlib does not record its own.
     pub fn write_beside(self, rlib: &Path) -> Result<()> {
-        let path = Self::path_beside(rlib);
-        fs::write(&path, serde_json::to_vec(&self)?).with_context(|| format!("cannot write {}", path.display()))
+        write_atomically(&Self::path_beside(rlib), &serde_json::to_vec(&self)?)
     }
 
     pub fn read_beside(rlib: &Path) -> Option<Self> {
@@ -50,6 +50,14 @@ pub struct LinkPlan {
 pub struct Report {
     pub has_requests: bool,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl From<anyhow::Error> for Report {
+    fn from(error: anyhow::Error) -> Self {
+        let mut report = Self::default();
+        report.add(Severity::Error, &format!("{error:#}"));
+        report
+    }
 }
 
 impl Report {

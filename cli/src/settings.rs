@@ -7,6 +7,8 @@ use zymase_pass::Tuning;
 pub const FORCE_FALLBACK: &str = "ZYMASE_FORCE_FALLBACK";
 pub const DUMP: &str = "ZYMASE_DUMP";
 pub const TIMINGS: &str = "ZYMASE_TIMINGS";
+/// The library that `ad-opt` loads in place of rustc's.
+pub const LLVM: &str = "ZYMASE_LLVM";
 /// Set by `cargo ad explain`.
 pub const EXPLAIN: &str = "ZYMASE_EXPLAIN";
 /// Set by `cargo ad` to a hash of the tool. Nothing reads it but cargo, which notices when it changes.

@@ -1,25 +1,25 @@
-//! The active Rust toolchain: whether its LLVM can be read, and where its parts are.
+//! The active Rust toolchain: which release it is, and where its parts are.
 
 use crate::process::output_of;
 use anyhow::{Context, Result, ensure};
 use std::env;
+use std::ffi::{OsStr, OsString};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// LLVM's C API and its bitcode change between major versions.
-const SUPPORTED_LLVM: &str = "22";
-pub const SUPPORTED_RUST: &str = "Rust 1.95 to 1.97";
+/// An older one cannot read the pass's support libraries.
+pub const OLDEST_LLVM: u32 = 21;
+/// The releases of LLVM that the test suites have run on.
+pub const TESTED_LLVM: RangeInclusive<u32> = OLDEST_LLVM..=23;
+/// Likewise of Rust, each with its LLVM. Any other toolchain must first pass the self-test.
+const TESTED_RUST: [(&str, &str); 2] = [("1.94.0", "21.1.8"), ("1.95.0", "22.1.2")];
+
+pub const ADVICE: &str = "Zymase needs Rust 1.94 or later, and is tested with Rust 1.95: \
+    `rustup override set 1.95.0` selects that for this folder";
 
 pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
-}
-
-pub fn ask_rustc(question: &str) -> Result<String> {
-    output_of(Command::new(env::var_os("RUSTC").unwrap_or("rustc".into())).arg(question))
-}
-
-pub fn sysroot() -> Result<PathBuf> {
-    ask_rustc("--print=sysroot").map(PathBuf::from)
 }
 
 /// The manifest of the workspace around the current folder.
@@ -27,41 +27,75 @@ pub fn workspace_manifest() -> Result<PathBuf> {
     output_of(cargo().args(["locate-project", "--workspace", "--message-format=plain"])).map(PathBuf::from)
 }
 
-/// Fails before a build starts if its link would.
-pub fn check() -> Result<()> {
-    let description = ask_rustc("-vV")?;
-    let version = description.lines().find_map(|line| line.strip_prefix("LLVM version: "));
-    check_llvm(version.with_context(|| format!("the active rustc does not use LLVM\n  help: {SUPPORTED_RUST} work"))?)
+pub struct Rustc {
+    pub program: OsString,
+    /// What `rustc -vV` prints.
+    pub description: String,
 }
 
-pub fn check_llvm(version: &str) -> Result<()> {
+impl Rustc {
+    pub fn active() -> Result<Self> {
+        Self::new(&env::var_os("RUSTC").unwrap_or("rustc".into()))
+    }
+
+    /// Fails before a build starts if its link would.
+    pub fn new(program: &OsStr) -> Result<Self> {
+        let rustc = Self { program: program.to_owned(), description: output_of(Command::new(program).arg("-vV"))? };
+        let llvm = rustc.field("LLVM version");
+        let llvm = llvm.with_context(|| format!("the active rustc does not use LLVM\n  help: {ADVICE}"))?;
+        check_llvm("the active Rust toolchain", llvm)?;
+        Ok(rustc)
+    }
+
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.description.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    }
+
+    /// Such as `rustc 1.95.0 (59807616e 2026-04-14)`.
+    pub fn name(&self) -> &str {
+        self.description.lines().next().unwrap_or_default()
+    }
+
+    pub fn folder(&self, kind: &str) -> Result<PathBuf> {
+        output_of(Command::new(&self.program).arg(format!("--print={kind}"))).map(PathBuf::from)
+    }
+
+    /// `cargo` is what `cargo --version` prints.
+    pub fn is_tested_with(&self, cargo: &str) -> bool {
+        TESTED_RUST.iter().any(|&(release, llvm)| {
+            [self.field("release"), cargo.split(' ').nth(1), self.field("LLVM version")]
+                == [release, release, llvm].map(Some)
+        })
+    }
+}
+
+pub fn check_llvm(owner: &str, version: &str) -> Result<()> {
+    let major = version.split('.').next().and_then(|major| major.parse::<u32>().ok());
     ensure!(
-        version.split('.').next() == Some(SUPPORTED_LLVM),
-        "the active Rust toolchain uses LLVM {version}, and this version of Zymase reads only LLVM {SUPPORTED_LLVM}\n  \
-         help: {SUPPORTED_RUST} work; `rustup override set 1.95` selects one for this folder"
+        major >= Some(OLDEST_LLVM),
+        "{owner} has LLVM {version}, and Zymase needs LLVM {OLDEST_LLVM} or later\n  help: {ADVICE}"
     );
     Ok(())
 }
 
-/// A folder whose `ld.lld` reads this toolchain's bitcode. Some distributions build Rust without its own.
-pub fn lld_folder(std_folder: &Path) -> Result<PathBuf> {
+/// A folder whose `ld.lld` reads the bitcode of this release of LLVM. Some distributions build Rust without its own.
+pub fn lld_folder(std_folder: &Path, llvm: u32) -> Result<PathBuf> {
     let own = std_folder.with_file_name("bin/gcc-ld");
     if own.join("ld.lld").is_file() {
         return Ok(own);
     }
     let is_supported = |folder: &PathBuf| {
         let version = output_of(Command::new(folder.join("ld.lld")).arg("--version"));
-        version.is_ok_and(|version| version.contains(&format!("LLD {SUPPORTED_LLVM}.")))
+        version.is_ok_and(|version| version.contains(&format!("LLD {llvm}.")))
     };
     let beside_rustc = std_folder.ancestors().nth(4).map(|sysroot| sysroot.join("bin"));
     let search_path = env::var_os("PATH").unwrap_or_default();
-    let packaged = [format!("/usr/lib/llvm-{SUPPORTED_LLVM}/bin"), format!("/usr/lib64/llvm{SUPPORTED_LLVM}/bin")];
+    let packaged = [format!("/usr/lib/llvm-{llvm}/bin"), format!("/usr/lib64/llvm{llvm}/bin")];
     let mut folders = beside_rustc.into_iter().chain(env::split_paths(&search_path)).chain(packaged.map(PathBuf::from));
     folders.find(is_supported).with_context(|| {
         format!(
-            "this Rust toolchain has no lld, and no `ld.lld` of version {SUPPORTED_LLVM} is on PATH\n  \
-             help: install one (`apt install lld-{SUPPORTED_LLVM}`, `conda install lld={SUPPORTED_LLVM}`), \
-             or use rustup's Rust"
+            "this Rust toolchain has no lld, and no `ld.lld` of version {llvm} is on PATH\n  \
+             help: install one (`apt install lld-{llvm}`, `conda install lld={llvm}`), or use rustup's Rust"
         )
     })
 }

@@ -5,11 +5,11 @@ use crate::ir::Effect;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Value, parse};
 use crate::names::readable;
 use crate::rules::known::{Rule, rule_for};
+use crate::support;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use rustc_hash::FxHashSet;
 
-const SUPPORT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/device.bc"));
 const WARPS: &str = include_str!("../../support/device/warps.ll");
 
 pub const STOP: &str = "zymase_device_stop";
@@ -76,7 +76,7 @@ pub(super) fn absorb<'ctx>(module: &Module<'ctx>, library: Module<'ctx>) -> Resu
 /// `kernel` has the function that the runtime's kernel calls, and the size of its frame.
 pub fn link<'ctx>(module: &Module<'ctx>, kernel: Option<(Value<'ctx>, i64)>) -> Result<(), LlvmError> {
     let context = module.get_context();
-    let library = parse(context, SUPPORT, "zymase")?;
+    let library = parse(context, support::DEVICE, "zymase")?;
     let find = |name: &str| library.symbol(name).expect("the library has it");
     let stop = find(if kernel.is_some() { "zymase_device_report" } else { "zymase_device_trap" });
     find(STOP).replace_uses(stop);

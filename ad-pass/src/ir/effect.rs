@@ -53,6 +53,8 @@ pub enum Effect {
 pub enum Barrier {
     NoBody,
     Assembly,
+    /// An instruction of a later LLVM.
+    Opcode,
     /// Reads numbers from text into memory.
     Text,
     /// `setjmp`, to which control may come back from anywhere.

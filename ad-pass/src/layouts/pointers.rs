@@ -14,6 +14,7 @@ pub fn addressed_type(address: Value<'_>) -> Option<Ty<'_>> {
     let start = (address.opcode() == Some(LLVMGetElementPtr)).then(|| address.indexed_type())?;
     if start.is_literal_struct()
         || matches!(start.shape(), Shape::Int(8))
+        || stride(address).is_some()
         || (start.members().is_some() && is_union(start))
     {
         return None;
@@ -23,6 +24,14 @@ pub fn addressed_type(address: Value<'_>) -> Option<Ty<'_>> {
         Shape::Array(item, _) | Shape::Vector(item) => Some(item).filter(|item| !matches!(item.shape(), Shape::Int(8))),
         _ => None,
     })
+}
+
+/// From LLVM 23, optimised code steps through an array as `[N x i8]`, which leaves only the size of an item.
+fn stride(address: Value<'_>) -> Option<i64> {
+    match (address.opcode() == Some(LLVMGetElementPtr)).then(|| address.indexed_type().shape())? {
+        Shape::Array(item, size) if matches!(item.shape(), Shape::Int(8)) => Some(size as i64),
+        _ => None,
+    }
 }
 
 /// What the parameter with this number points to, when it is given these `arguments`.
@@ -95,6 +104,10 @@ fn by_origin<'ctx>(layout: Layout<'ctx>, pointer: Value<'ctx>) -> Option<Types> 
 }
 
 fn by_use<'ctx>(layout: Layout<'ctx>, pointer: Value<'ctx>, user: Value<'ctx>) -> Option<Types> {
+    if let Some(size) = stride(user) {
+        let accesses = user.users().filter(|next| next.opcode() != Some(LLVMGetElementPtr));
+        return accesses.filter_map(|access| by_use(layout, user, access)).find(|types| types[0].size == size);
+    }
     let ty = match user.opcode()? {
         LLVMGetElementPtr if !user.indexed_type().is_literal_struct() => user.indexed_type(),
         LLVMLoad if user.ty().is_float() => user.ty(),

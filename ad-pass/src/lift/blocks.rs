@@ -175,7 +175,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
                 Exit { kind: ExitKind::Switch(cases), args: operand(self), edges }
             }
             Some(LLVMUnreachable) => Exit::default(),
-            _ => panic!("computed jumps are not supported"),
+            _ => unreachable!("the function was found readable"),
         };
     }
 }

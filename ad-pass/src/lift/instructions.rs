@@ -3,7 +3,7 @@
 use super::blocks::FunctionLifter;
 use super::leaves;
 use crate::ir::*;
-use crate::llvm::{self, Shape};
+use crate::llvm::{self, Shape, UNKNOWN_OPCODE};
 use crate::spelling::scalars::{COMPARISONS, FLOAT_OPCODES, INT_OPCODES};
 use crate::spelling::{IN_BOUNDS, NO_UNSIGNED_WRAP, value_operands};
 use llvm_sys::LLVMOpcode::{self, *};
@@ -13,9 +13,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     pub fn lift_instruction(&mut self, instruction: llvm::Value<'ctx>) {
         let opcode = instruction.opcode().expect("it is an instruction");
         let results = match opcode {
-            LLVMRet | LLVMBr | LLVMSwitch | LLVMResume | LLVMUnreachable | LLVMIndirectBr | LLVMCallBr => {
-                return self.lift_exit(instruction);
-            }
+            LLVMRet | LLVMBr | LLVMSwitch | LLVMResume | LLVMUnreachable => return self.lift_exit(instruction),
+            UNKNOWN_OPCODE => self.keep(instruction, Op::Foreign(Effect::Unknown(Barrier::Opcode))),
             LLVMCall | LLVMInvoke => self.lift_call(instruction),
             LLVMLoad | LLVMStore => self.lift_access(instruction, opcode == LLVMLoad),
             LLVMExtractValue | LLVMInsertValue => self.lift_member(instruction, opcode == LLVMExtractValue),

@@ -11,10 +11,11 @@ mod instructions;
 mod intrinsics;
 mod kernels;
 mod parallel;
+mod unreadable;
 
-use crate::diagnostic::Frame;
+use crate::diagnostic::{Diagnostic, Frame};
 use crate::ir::*;
-use crate::llvm::{self, Layout, ModuleExt, Shape, Ty};
+use crate::llvm::{self, Layout, ModuleExt, Shape, Ty, UNKNOWN_OPCODE};
 use crate::names::readable;
 use crate::program::pointees::is_pointed_to;
 use crate::rules::known;
@@ -42,6 +43,9 @@ impl Source for Origins<'_> {
     fn describe(&self, origin: Origin) -> String {
         match self.0[origin].callee() {
             Some(callee) => format!("`{}`", readable(&callee.name())),
+            None if self.0[origin].opcode() == Some(UNKNOWN_OPCODE) => {
+                format!("the instruction `{}`", self.0[origin].text())
+            }
             None => "an operation on an integer vector, or on a float of 16 or 128 bits,".to_owned(),
         }
     }
@@ -58,7 +62,7 @@ pub fn lift<'ctx>(
     module: &Module<'ctx>,
     root: llvm::Value<'ctx>,
     stand_ins: &FxHashMap<llvm::Value<'ctx>, llvm::Value<'ctx>>,
-) -> Lifted<'ctx> {
+) -> Result<Lifted<'ctx>, Diagnostic> {
     let (program, origins, functions, globals, pending, address_taken) = Default::default();
     let mut lifter = Lifter {
         module,
@@ -77,11 +81,12 @@ pub fn lift<'ctx>(
     lifter.read_declarations(root);
     let root = lifter.function(root);
     while let Some((id, function)) = lifter.pending.pop() {
+        unreadable::check(function)?;
         let is_inactive = lifter.program.functions[id].is_inactive;
         lifter.program.functions[id] = blocks::lift_function(&mut lifter, function);
         lifter.program.functions[id].is_inactive |= is_inactive;
     }
-    Lifted { program: lifter.program, origins: lifter.origins, root }
+    Ok(Lifted { program: lifter.program, origins: lifter.origins, root })
 }
 
 struct Lifter<'m, 'ctx> {
@@ -150,6 +155,7 @@ fn leaves<'ctx>(layout: Layout<'ctx>, ty: Ty<'ctx>) -> Vec<(Type, i64)> {
         Shape::LongDouble => Type::F80,
         Shape::Pointer => Type::Ptr,
         Shape::Vector(_) | Shape::Other => Type::Int(layout.bits(ty)),
+        Shape::Unknown => unreachable!("the function was found readable"),
         Shape::Struct(_) | Shape::Array(..) => {
             let members = (0..ty.members().map_or(0, |members| members.len()))
                 .filter_map(|index| layout.member(ty, index as i64));

@@ -10,6 +10,7 @@ use crate::report::Problem;
 
 const DETACH: &str = "if the result should not depend on it, pass it through `stop_gradient` first";
 const RULE: &str = "give it a `#[zymase::rule]`, or use `stop_gradient` if the result should not depend on the value";
+const UPDATE: &str = "update Zymase, or use an older compiler";
 const THREADS: &str =
     "use `zymase::par`, rayon or `thread::scope`, or call `grad` on each thread and add the gradients";
 
@@ -65,6 +66,10 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
                 refuse(format!("an active value is passed to {}, whose code is not available", what()), RULE)
             }
             Barrier::Assembly => refuse("an active value is passed to inline assembly".to_owned(), DETACH),
+            Barrier::Opcode => refuse(
+                format!("an active value reaches {}, which this version of Zymase does not know", what()),
+                UPDATE,
+            ),
             Barrier::Text => refuse(
                 format!("{} may read back the text of an active value, or overwrite one", what()),
                 "read the text before the derivative is taken",

@@ -1,25 +1,28 @@
 //! Atomic updates.
 
-use super::{Emitter, Value};
-use llvm_sys::LLVMAtomicRMWBinOp::*;
+use super::{Emitter, Value, release};
+use llvm_sys::LLVMAtomicRMWBinOp::{self, *};
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
 use llvm_sys::LLVMOpcode::{LLVMAtomicCmpXchg, LLVMFAdd, LLVMFSub};
-use llvm_sys::core::LLVMGetAtomicRMWBinOp;
 
 impl<'ctx> Value<'ctx> {
+    fn updates_by(self, operation: LLVMAtomicRMWBinOp) -> bool {
+        unsafe { release::has_atomic_operation(self.instruction(), operation) }
+    }
+
     /// Whether an `atomicrmw` adds or subtracts.
     pub fn is_counting(self) -> bool {
-        matches!(unsafe { LLVMGetAtomicRMWBinOp(self.instruction()) }, LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub)
+        self.updates_by(LLVMAtomicRMWBinOpAdd) || self.updates_by(LLVMAtomicRMWBinOpSub)
     }
 
     /// Makes a load, a store and a call of `mark` of an exchange or of an update of a float. Returns false for other atomics.
     pub fn make_plain(self, e: &Emitter<'ctx>, mark: &str) -> bool {
         let (address, given) = (self.operand(0), self.operands().last().expect("it has operands"));
         let compares = self.opcode() == Some(LLVMAtomicCmpXchg);
-        let arithmetic = match (!compares).then(|| unsafe { LLVMGetAtomicRMWBinOp(self.instruction()) }) {
-            None | Some(LLVMAtomicRMWBinOpXchg) => None,
-            Some(LLVMAtomicRMWBinOpFAdd) => Some(LLVMFAdd),
-            Some(LLVMAtomicRMWBinOpFSub) => Some(LLVMFSub),
+        let arithmetic = match () {
+            _ if compares || self.updates_by(LLVMAtomicRMWBinOpXchg) => None,
+            _ if self.updates_by(LLVMAtomicRMWBinOpFAdd) => Some(LLVMFAdd),
+            _ if self.updates_by(LLVMAtomicRMWBinOpFSub) => Some(LLVMFSub),
             _ => return false,
         };
         e.move_before(self);

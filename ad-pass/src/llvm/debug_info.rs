@@ -1,6 +1,6 @@
 //! Source positions of instructions.
 
-use super::{Value, copy_text};
+use super::{Value, copy_text, release};
 use crate::diagnostic::Frame;
 use crate::names::demangle_cxx;
 use llvm_sys::core::*;
@@ -122,7 +122,7 @@ unsafe fn function_of_scope(scope: LLVMValueRef) -> String {
     unsafe {
         let mut operands = vec![ptr::null_mut(); LLVMGetMDNodeNumOperands(scope) as usize];
         LLVMGetMDNodeOperands(scope, operands.as_mut_ptr());
-        if !matches!(LLVMGetMetadataKind(LLVMValueAsMetadata(scope)), LLVMMetadataKind::LLVMDISubprogramMetadataKind) {
+        if !release::has_metadata_kind(LLVMValueAsMetadata(scope), LLVMMetadataKind::LLVMDISubprogramMetadataKind) {
             return function_of_scope(operands[PARENT_SCOPE]);
         }
         let name = [operands[LINKAGE_NAME], operands[NAME]].into_iter().find(|name| !name.is_null());

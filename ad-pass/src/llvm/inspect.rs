@@ -1,6 +1,6 @@
 //! The details of instructions and constants. LLVM checks nothing here: each method says what it is for.
 
-use super::{BasicBlock, Ty, Value, copy_text};
+use super::{BasicBlock, Ty, Value, copy_text, release};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAtomicOrdering, LLVMIntPredicate, LLVMOpcode};
@@ -28,9 +28,9 @@ impl<'ctx> Value<'ctx> {
         is_zero -> bool = |raw| LLVMIsNull(raw) != 0;
         /// Of an instruction or a constant expression.
         opcode -> Option<LLVMOpcode> = |raw| if !LLVMIsAInstruction(raw).is_null() {
-            Some(LLVMGetInstructionOpcode(raw))
+            Some(release::instruction_opcode(raw))
         } else {
-            (!LLVMIsAConstantExpr(raw).is_null()).then(|| LLVMGetConstOpcode(raw))
+            (!LLVMIsAConstantExpr(raw).is_null()).then(|| release::expression_opcode(raw))
         };
         /// Of a constant of at most 64 bits.
         as_int -> Option<i64> = |raw| {
@@ -52,10 +52,11 @@ impl<'ctx> Value<'ctx> {
         entry_block -> BasicBlock<'ctx> = |raw| BasicBlock::new(LLVMGetEntryBasicBlock(raw));
         /// Of an instruction.
         block -> BasicBlock<'ctx> = |raw| BasicBlock::new(LLVMGetInstructionParent(raw));
+        is_terminator -> bool = |raw| !LLVMIsATerminatorInst(raw).is_null();
         /// Of a terminator.
         successors -> Vec<BasicBlock<'ctx>> = |raw| (0..LLVMGetNumSuccessors(raw)).map(|index| BasicBlock::new(LLVMGetSuccessor(raw, index))).collect();
         /// Of a switch, in the order of the successors after the default.
-        cases -> Vec<Self> = |raw| (1..LLVMGetNumSuccessors(raw)).filter_map(|index| wrap(LLVMGetSwitchCaseValue(raw, index))).collect();
+        cases -> Vec<Self> = |raw| (1..LLVMGetNumSuccessors(raw)).filter_map(|index| wrap(release::switch_case(raw, index))).collect();
         /// Of a load, store or alloca.
         alignment -> u32 = |raw| LLVMGetAlignment(raw);
         /// Of a load or store.

@@ -1,6 +1,6 @@
 //! Metadata nodes, and the types in debug information.
 
-use super::{Value, copy_text};
+use super::{Value, copy_text, release};
 use inkwell::values::{AsValueRef, MetadataValue};
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
@@ -37,6 +37,12 @@ impl<'ctx> Value<'ctx> {
         unsafe { LLVMSetMetadata(self.instruction(), self.metadata_kind(kind), ptr::null_mut()) }
     }
 
+    /// Of a function or a variable.
+    pub fn remove_symbol_metadata(self, kind: &str) {
+        assert!(self.is_function() || self.is_variable(), "expected a function or a variable");
+        unsafe { LLVMGlobalEraseMetadata(self.raw(), self.metadata_kind(kind)) }
+    }
+
     /// Of a metadata node. Anything else has none.
     pub fn members_of_node(self) -> Vec<Option<Self>> {
         unsafe {
@@ -70,9 +76,9 @@ pub struct DebugType<'ctx>(Value<'ctx>);
 impl DebugType<'_> {
     fn new(node: Value<'_>) -> Option<DebugType<'_>> {
         use LLVMMetadataKind::*;
-        let kind = unsafe { LLVMGetMetadataKind(LLVMValueAsMetadata(node.raw())) };
-        matches!(kind, LLVMDIBasicTypeMetadataKind | LLVMDIDerivedTypeMetadataKind | LLVMDICompositeTypeMetadataKind)
-            .then_some(DebugType(node))
+        let kinds = [LLVMDIBasicTypeMetadataKind, LLVMDIDerivedTypeMetadataKind, LLVMDICompositeTypeMetadataKind];
+        let has_kind = |kind| unsafe { release::has_metadata_kind(LLVMValueAsMetadata(node.raw()), kind) };
+        kinds.into_iter().any(has_kind).then_some(DebugType(node))
     }
 
     fn raw(self) -> LLVMMetadataRef {

@@ -6,11 +6,11 @@ mod block;
 mod debug_info;
 mod emitter;
 mod hints;
-
 mod inspect;
 mod metadata;
 mod module;
 mod passes;
+mod release;
 mod types;
 mod value;
 
@@ -20,6 +20,7 @@ pub use emitter::Emitter;
 pub use metadata::DebugType;
 pub use module::{LlvmError, ModuleExt, catch_errors, open_lazily, parse};
 pub use passes::Passes;
+pub use release::{UNKNOWN_OPCODE, major_version};
 pub use types::{Layout, Shape, Ty};
 pub use value::Value;
 

@@ -1,13 +1,12 @@
 //! Reading, writing, listing and linking modules.
 
-use super::Value;
+use super::{Value, release};
 use inkwell::context::AsContextRef;
 use inkwell::module::Module;
 use inkwell::values::AsValueRef;
 use llvm_sys::LLVMDiagnosticSeverity;
 use llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2;
 use llvm_sys::core::*;
-use llvm_sys::ir_reader::LLVMParseIRInContext2;
 use llvm_sys::linker::LLVMLinkModules2;
 use llvm_sys::prelude::*;
 use std::ffi::{CStr, CString, c_char, c_void};
@@ -68,11 +67,10 @@ fn catch_errors_in<T>(context: LLVMContextRef, action: impl FnOnce() -> T) -> Re
 pub fn parse<'ctx>(context: impl AsContextRef<'ctx>, bytes: &[u8], name: &str) -> Result<Module<'ctx>, LlvmError> {
     let name = CString::new(name).unwrap_or_default();
     let (mut module, mut message) = (ptr::null_mut(), ptr::null_mut());
-    // SAFETY: the copy ends in the NUL that the text parser needs, and the parser only borrows it.
+    // SAFETY: the copy ends in the NUL that the text parser needs.
     catch_errors_in(context.as_ctx_ref(), || unsafe {
         let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.as_ptr().cast(), bytes.len(), name.as_ptr());
-        let failed = LLVMParseIRInContext2(context.as_ctx_ref(), buffer, &mut module, &mut message) != 0;
-        LLVMDisposeMemoryBuffer(buffer);
+        let failed = release::parse(context.as_ctx_ref(), buffer, &mut module, &mut message) != 0;
         if failed { Err(take_message(message)) } else { Ok(Module::new(module)) }
     })?
 }

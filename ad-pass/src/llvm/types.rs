@@ -1,8 +1,8 @@
 //! Types and their sizes.
 
-use super::Value;
+use super::{Value, release};
 use inkwell::module::Module;
-use llvm_sys::LLVMTypeKind::*;
+use llvm_sys::LLVMTypeKind::{self, *};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::target::*;
@@ -21,10 +21,12 @@ pub enum Shape<'ctx> {
     LongDouble,
     Pointer,
     Vector(Ty<'ctx>),
-    /// Another float format.
+    /// Bits that are moved but not computed with: another float format, or a byte type.
     Other,
     Struct(Vec<Ty<'ctx>>),
     Array(Ty<'ctx>, u64),
+    /// A type of another target, or of a later LLVM. It may have no size.
+    Unknown,
 }
 
 impl<'ctx> Ty<'ctx> {
@@ -32,10 +34,17 @@ impl<'ctx> Ty<'ctx> {
         Ty(raw, PhantomData)
     }
 
+    fn kind(self) -> Option<LLVMTypeKind> {
+        unsafe { release::type_kind(self.0) }
+    }
+
     pub fn shape(self) -> Shape<'ctx> {
         // SAFETY: each getter is applied to its own kind of type.
         unsafe {
-            match LLVMGetTypeKind(self.0) {
+            let Some(kind) = self.kind() else {
+                return if release::is_byte_type(self.0) { Shape::Other } else { Shape::Unknown };
+            };
+            match kind {
                 LLVMVoidTypeKind | LLVMLabelTypeKind | LLVMMetadataTypeKind | LLVMTokenTypeKind
                 | LLVMFunctionTypeKind => Shape::Nothing,
                 LLVMIntegerTypeKind => Shape::Int(LLVMGetIntTypeWidth(self.0)),
@@ -50,8 +59,19 @@ impl<'ctx> Ty<'ctx> {
                         .collect(),
                 ),
                 LLVMArrayTypeKind => Shape::Array(Ty::new(LLVMGetElementType(self.0)), LLVMGetArrayLength2(self.0)),
-                _ => Shape::Other,
+                LLVMHalfTypeKind | LLVMBFloatTypeKind | LLVMFP128TypeKind | LLVMPPC_FP128TypeKind => Shape::Other,
+                LLVMScalableVectorTypeKind | LLVMX86_AMXTypeKind | LLVMTargetExtTypeKind => Shape::Unknown,
             }
+        }
+    }
+
+    /// Whether we know this type and all its parts.
+    pub fn is_known(self) -> bool {
+        match self.shape() {
+            Shape::Unknown => false,
+            Shape::Vector(element) | Shape::Array(element, _) => element.is_known(),
+            Shape::Struct(fields) => fields.into_iter().all(Self::is_known),
+            _ => true,
         }
     }
 
@@ -70,16 +90,15 @@ impl<'ctx> Ty<'ctx> {
 
     /// Of any format.
     pub fn is_floating(self) -> bool {
-        matches!(
-            unsafe { LLVMGetTypeKind(self.0) },
-            LLVMHalfTypeKind
-                | LLVMBFloatTypeKind
-                | LLVMFloatTypeKind
-                | LLVMDoubleTypeKind
-                | LLVMX86_FP80TypeKind
-                | LLVMFP128TypeKind
-                | LLVMPPC_FP128TypeKind
-        )
+        self.is_float()
+            || matches!(
+                self.kind(),
+                Some(LLVMHalfTypeKind | LLVMBFloatTypeKind | LLVMFP128TypeKind | LLVMPPC_FP128TypeKind)
+            )
+    }
+
+    pub(super) fn is_function(self) -> bool {
+        self.kind() == Some(LLVMFunctionTypeKind)
     }
 
     pub fn is_pointer(self) -> bool {
@@ -137,7 +156,7 @@ impl<'ctx> Ty<'ctx> {
     /// A function type's result and parameters, unless it is variadic.
     pub fn signature(self) -> Option<(Self, Vec<Self>)> {
         unsafe {
-            if LLVMGetTypeKind(self.0) != LLVMFunctionTypeKind || LLVMIsFunctionVarArg(self.0) != 0 {
+            if !self.is_function() || LLVMIsFunctionVarArg(self.0) != 0 {
                 return None;
             }
             let mut params = vec![ptr::null_mut(); LLVMCountParamTypes(self.0) as usize];

@@ -2,11 +2,10 @@
 
 use crate::llvm::{self, Emitter, LlvmError, ModuleExt};
 use crate::spelling::symbolic;
+use crate::support;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use rustc_hash::FxHashSet;
-
-const SUPPORT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
 
 /// Of the library, only the pool of contexts stays visible.
 pub fn link(module: &Module<'_>) -> Result<(), LlvmError> {
@@ -20,7 +19,7 @@ pub fn link(module: &Module<'_>) -> Result<(), LlvmError> {
         e.unreachable();
     }
     // The linker then reads only the functions that are used.
-    let library = llvm::open_lazily(module.get_context(), SUPPORT)?;
+    let library = llvm::open_lazily(module.get_context(), support::HOST)?;
     library.adopt_target(module);
     let mut names = FxHashSet::default();
     for symbol in library.symbols().into_iter().filter(|symbol| !symbol.is_declaration() && !symbol.is_local()) {

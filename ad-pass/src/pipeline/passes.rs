@@ -44,7 +44,14 @@ struct Finished {
 
 impl<'ctx> Pipeline<'_, 'ctx> {
     pub fn resolve(&mut self, request: &Request<'ctx>, is_inner: bool) -> Result<(), LlvmError> {
-        let lifted = lift(self.module, request.body, &self.stand_ins);
+        let lifted = match lift(self.module, request.body, &self.stand_ins) {
+            Ok(lifted) => lifted,
+            Err(mut refusal) => {
+                refusal.chain.extend_from_slice(&self.options.requested_at);
+                self.outcome.diagnostics.push(refusal);
+                return Ok(());
+            }
+        };
         let analysis = Analysis::new(&lifted.program, lifted.root, self.options.force_fallback);
         if forks::run(self.module, &analysis, &lifted.origins, is_inner)
             || atomics::run(self.module, &analysis, &lifted.origins)

@@ -4,10 +4,9 @@ use super::products;
 use crate::ir::Type;
 use crate::llvm::{LlvmError, ModuleExt, parse};
 use crate::rules::known::{KERNEL_PREFIX, MODEL_PREFIX, Rule, rule_for};
+use crate::support;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
-
-const MODELS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/models.bc"));
 
 /// Adds what the module needs of `support/models/`. Returns the names of those that the pass itself may call.
 pub fn link_models(module: &Module<'_>) -> Result<Vec<String>, LlvmError> {
@@ -15,7 +14,7 @@ pub fn link_models(module: &Module<'_>) -> Result<Vec<String>, LlvmError> {
     if !rules.iter().any(|rule| matches!(rule, Rule::Model(_) | Rule::Product(_))) {
         return Ok(Vec::new());
     }
-    link_library(module, MODELS)?;
+    link_library(module, support::MODELS)?;
     let models =
         rules.iter().filter_map(|rule| if let Rule::Model(name) = rule { Some(name.to_string()) } else { None });
     let mut kept: Vec<String> = models.collect();

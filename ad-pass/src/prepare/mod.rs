@@ -11,7 +11,7 @@ mod inlined;
 mod integers;
 mod libm;
 mod libraries;
-mod pipelines;
+pub(crate) mod pipelines;
 mod polls;
 mod products;
 mod shields;

@@ -2,17 +2,17 @@
 
 use super::libraries::link_library;
 use crate::llvm::{LlvmError, ModuleExt, Value, open_lazily};
+use crate::support;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use std::sync::LazyLock;
 
-const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/substitutes.bc"));
 const PREFIX: &str = "zymase_substitute_";
 
 static REPLACED: LazyLock<Vec<String>> = LazyLock::new(|| {
     let context = Context::create();
-    let library = open_lazily(&context, LIBRARY).expect("it is bitcode");
+    let library = open_lazily(&context, support::SUBSTITUTES).expect("it is bitcode");
     library.functions().into_iter().filter_map(|it| Some(it.name().strip_prefix(PREFIX)?.to_owned())).collect()
 });
 
@@ -22,7 +22,7 @@ pub fn substitute(module: &Module<'_>) -> Result<(), LlvmError> {
     if calls.is_empty() {
         return Ok(());
     }
-    link_library(module, LIBRARY)?;
+    link_library(module, support::SUBSTITUTES)?;
     for call in calls {
         let substitute = call.callee().and_then(|callee| module.symbol(&format!("{PREFIX}{}", callee.name())));
         if let Some(substitute) = substitute.filter(|it| it.function_type() == call.function_type()) {

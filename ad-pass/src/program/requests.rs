@@ -57,8 +57,8 @@ pub struct Site<'ctx> {
 impl<'ctx> Site<'ctx> {
     pub fn new(module: &Module<'ctx>, call: Value<'ctx>) -> Option<Self> {
         let [body, env, fail] = call.arguments()[..] else { return None };
-        let is_pointer = |value: Value<'_>| value.as_basic().is_some_and(|value| value.is_pointer_value());
-        let returns_nothing = call.as_basic().is_none();
+        let is_pointer = |value: Value<'_>| value.ty().is_pointer();
+        let returns_nothing = call.ty().is_void();
         let has_three_parameters = call.callee()?.as_function()?.count_params() == 3;
         if !(body.is_function() && is_pointer(env) && is_pointer(fail) && returns_nothing && has_three_parameters) {
             return None;
@@ -100,7 +100,7 @@ impl<'ctx> Site<'ctx> {
         }
         let builder = context.create_builder();
         builder.position_at_end(context.append_basic_block(entry, "start"));
-        let arguments = [self.body.as_basic()?].into_iter().chain(entry.get_param_iter());
+        let arguments = [self.body.as_global().as_pointer_value().into()].into_iter().chain(entry.get_param_iter());
         let arguments: Vec<_> = arguments.map(Into::into).collect();
         builder.build_call(self.call.callee()?.as_function()?, &arguments, "").ok()?;
         let emitter = Emitter::new(module);

@@ -66,6 +66,8 @@ const PATHS: &[(&[&str], Rule)] = &[
             "<f64 as core::fmt::",
             "std::io::Write::write_fmt$",
             "std::io::default_write_fmt$",
+            "core::io::write::Write::write_fmt$",
+            "core::io::write::default_write_fmt$",
         ],
         Rule::Effect(FORMAT),
     ),
@@ -116,6 +118,9 @@ const PATHS: &[(&[&str], Rule)] = &[
 const FORMATTERS: &[&str] =
     &["core::fmt::Formatter", "<core::fmt::Formatter", "core::fmt::builders::", "<core::fmt::builders::"];
 
+/// `io::Write` moved from std to core after Rust 1.97.
+const WRITE_FMT: [&str; 2] = [" as std::io::Write>::write_fmt", " as core::io::write::Write>::write_fmt"];
+
 pub(super) fn rule_for_path(path: &str) -> Option<Rule> {
     if let Some(rule) = forks::rule_for_path(path) {
         return rule;
@@ -130,7 +135,7 @@ pub(super) fn rule_for_path(path: &str) -> Option<Rule> {
         return Some(Rule::IsZero);
     }
     let is_fmt_method = path.ends_with(">::fmt") && path.contains("core::fmt::");
-    if is_fmt_method || path.ends_with(" as std::io::Write>::write_fmt") || FORMATTERS.iter().any(matches) {
+    if is_fmt_method || WRITE_FMT.iter().any(|method| path.ends_with(method)) || FORMATTERS.iter().any(matches) {
         return Some(Rule::Effect(FORMAT));
     }
     match path.split("::").collect::<Vec<_>>()[..] {

@@ -7,10 +7,10 @@ use zymase_cli::{cargo, linker, run_main, wrapper};
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
-    run_main(|| match arguments.split_first() {
-        Some((first, rest)) if first == "ad" => cargo::main(rest),
-        _ if let Some(link) = linker::Invocation::recognize(&arguments)? => link.run(),
-        Some((first, rest)) if is_compiler(first) => wrapper::rustc(first, rest),
+    run_main(|| match (linker::Invocation::recognize(&arguments)?, arguments.split_first()) {
+        (Some(link), _) => link.run(),
+        (_, Some((first, rest))) if first == "ad" => cargo::main(rest),
+        (_, Some((first, rest))) if is_compiler(first) => wrapper::rustc(first, rest),
         _ if is_for_rustdoc(&arguments) => wrapper::rustdoc(&arguments),
         _ => cargo::main(&arguments),
     })

@@ -3,15 +3,17 @@
 mod init;
 
 use crate::cache::tool_hash;
+use crate::messages::Format;
 use crate::process::replace_with;
 use crate::settings::{DUMP, EXPLAIN, Settings, TOOL};
+use crate::toolchain::{self, Rustc};
 use crate::wrapper::{INNER_RUSTDOC, INNER_WRAPPER};
-use crate::{doctor, toolchain};
+use crate::{doctor, self_test};
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 use std::env;
 use std::ffi::OsString;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 /// Each of cargo's settings that names this program, with the variables that would override it and the one that
 /// carries their value to the wrapper instead.
@@ -55,7 +57,7 @@ enum Action {
     Explain,
     /// Write .cargo/config.toml so that plain cargo and editors' run buttons work
     Init,
-    /// Look at the toolchain, LLVM, linker, MPI and GPU, and say how to mend each
+    /// Test the toolchain, look at the linker, MPI and GPU, and say how to mend each
     Doctor,
 }
 
@@ -77,8 +79,33 @@ pub fn main(arguments: &[OsString]) -> Result<ExitCode> {
         Action::Install => cargo.arg("install"),
         Action::Explain => cargo.arg("build").env(EXPLAIN, "1"),
     };
-    toolchain::check()?;
+    let rustc = Rustc::active()?;
+    if !matches!(action, Action::Check) {
+        let announce = || eprintln!("note: Zymase has not met {} before, and tests it once", rustc.name());
+        let report = self_test::run_once(&rustc, announce);
+        report.print(&Format::default());
+        if report.has_errors() {
+            return Ok(ExitCode::FAILURE);
+        }
+    }
 
+    take_roles(&mut cargo, if matches!(action, Action::Nextest) { Setting::Variable } else { Setting::Flag })?;
+    if let Some(folder) = Settings::from_env()?.dump {
+        // rustc runs in another folder.
+        cargo.env(DUMP, std::path::absolute(folder)?);
+    }
+    replace_with(cargo.env(TOOL, format!("{:x}", tool_hash()?)).args(cargos))
+}
+
+/// Unlike a variable, `--config` does not reach the programs that cargo runs. But nextest is one of those.
+#[derive(Clone, Copy)]
+pub(crate) enum Setting {
+    Flag,
+    Variable,
+}
+
+/// Makes this program the rustc wrapper and the rustdoc of a cargo command.
+pub(crate) fn take_roles(cargo: &mut Command, setting: Setting) -> Result<()> {
     let tool = tool_path()?;
     for (key, variables, inner) in ROLES {
         for variable in variables {
@@ -87,17 +114,12 @@ pub fn main(arguments: &[OsString]) -> Result<ExitCode> {
             }
             cargo.env_remove(variable);
         }
-        // Unlike a variable, `--config` does not reach the programs that cargo runs. But nextest is one of those.
-        match action {
-            Action::Nextest => cargo.env(variables[0], &tool),
-            _ => cargo.arg("--config").arg(format!("build.{key}={}", toml_edit::Value::from(&tool))),
+        match setting {
+            Setting::Variable => cargo.env(variables[0], &tool),
+            Setting::Flag => cargo.arg("--config").arg(format!("build.{key}={}", toml_edit::Value::from(&tool))),
         };
     }
-    if let Some(folder) = Settings::from_env()?.dump {
-        // rustc runs in another folder.
-        cargo.env(DUMP, std::path::absolute(folder)?);
-    }
-    replace_with(cargo.env(TOOL, format!("{:x}", tool_hash()?)).args(cargos))
+    Ok(())
 }
 
 fn tool_path() -> Result<String> {

@@ -3,20 +3,25 @@
 mod gpu;
 mod mpi;
 
+use crate::cargo::{Setting, take_roles};
 use crate::llvm::library;
 use crate::process::{output_of, program_on_path};
-use crate::{toolchain, version};
+use crate::toolchain::{self, Rustc};
+use crate::{self_test, version};
 use anyhow::{Context, Result, anyhow, ensure};
+use std::io::Write;
 use std::process::{Command, ExitCode};
-use std::{env, fs};
+use std::{fs, io};
+use zymase_pass::llvm::major_version;
 
 /// What is looked at, the feature that needs it if only one does, and how.
 type Check = (&'static str, Option<&'static str>, fn() -> Result<String>);
 
-const CHECKS: [Check; 7] = [
+const CHECKS: [Check; 8] = [
     ("toolchain", None, rust),
     ("LLVM", None, llvm),
     ("linker", None, linker),
+    ("self-test", None, canaries),
     ("project", None, project),
     ("MPI", Some("mpi"), mpi::check),
     ("GPU", Some("cuda"), gpu::check_driver),
@@ -24,7 +29,9 @@ const CHECKS: [Check; 7] = [
 ];
 
 pub fn run() -> ExitCode {
-    println!("cargo-ad {}", version::TOOL);
+    // The exit code still counts if nothing reads the report.
+    let print = |line: String| _ = writeln!(io::stdout(), "{line}");
+    print(format!("cargo-ad {}", version::TOOL));
     let mut code = ExitCode::SUCCESS;
     for (subject, feature, check) in CHECKS {
         let (verdict, text) = match (check(), feature) {
@@ -36,34 +43,38 @@ pub fn run() -> ExitCode {
             }
         };
         let lines: Vec<_> = text.lines().map(str::trim).collect();
-        println!("{verdict:7}{subject:11}{}", lines.join(&format!("\n{:18}", "")));
+        print(format!("{verdict:7}{subject:11}{}", lines.join(&format!("\n{:18}", ""))));
     }
     code
 }
 
 fn rust() -> Result<String> {
-    let name = toolchain::ask_rustc("--version");
-    let name = name.map_err(|error| anyhow!("{error:#}\nhelp: install Rust with rustup, and put it on PATH"))?;
-    toolchain::check()?;
-    Ok(format!("{name} in {}", toolchain::sysroot()?.display()))
+    let rustc = Rustc::active().map_err(|error| match error.is::<io::Error>() {
+        true => anyhow!("{error:#}\nhelp: install Rust with rustup, and put it on PATH"),
+        false => error,
+    })?;
+    Ok(format!("{} in {}", rustc.name(), rustc.folder("sysroot")?.display()))
 }
 
 fn llvm() -> Result<String> {
-    let path = library::load(&toolchain::sysroot()?)?;
+    let path = library::load_for(&Rustc::active()?)?;
     Ok(format!("{} in {}", library::version(), path.display()))
 }
 
 /// Builds from the current folder, so that the user's own linker and flags take part.
 fn linker() -> Result<String> {
-    let lld = toolchain::lld_folder(toolchain::ask_rustc("--print=target-libdir")?.as_ref())?.join("ld.lld");
+    let rustc = Rustc::active()?;
+    library::load_for(&rustc)?;
+    let lld = toolchain::lld_folder(&rustc.folder("target-libdir")?, major_version())?.join("ld.lld");
     let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
     let manifest = folder.path().join("Cargo.toml");
     let package = "package = { name = 'trial', edition = '2024' }\nbin = [{ name = 'trial', path = 'main.rs' }]\n";
     fs::write(&manifest, format!("{package}[workspace]\n"))?;
     fs::write(folder.path().join("main.rs"), "fn main() { print!(\"linked\") }")?;
 
-    let mut build = Command::new(env::current_exe()?);
-    build.args(["ad", "run", "--quiet", "--offline", "--color=never", "--manifest-path"]).arg(manifest);
+    let mut build = toolchain::cargo();
+    take_roles(build.arg("run"), Setting::Flag)?;
+    build.args(["--quiet", "--offline", "--color=never", "--manifest-path"]).arg(manifest);
     let output = build.arg("--target-dir").arg(folder.path().join("target")).output()?;
     // rustc repeats the linker's command line, which fills several screens.
     let messages = String::from_utf8_lossy(&output.stderr);
@@ -75,6 +86,14 @@ fn linker() -> Result<String> {
     ensure!(output.stdout == b"linked", "a trial program does not build\n{}\nhelp: {help}", messages.join("\n"));
     let version = output_of(Command::new(&lld).arg("--version")).unwrap_or("lld".into());
     Ok(format!("{} in {} links a trial program", version.split(" (").next().unwrap_or_default(), lld.display()))
+}
+
+fn canaries() -> Result<String> {
+    let outcome = self_test::run(&Rustc::active()?)?;
+    let failures = outcome.failures.iter().map(|failure| format!("\n{failure}")).collect::<String>();
+    let text = format!("{} of {} canaries pass{failures}", outcome.count - outcome.failures.len(), outcome.count);
+    ensure!(outcome.is_usable(), "{text}\nhelp: {}", self_test::help());
+    Ok(text)
 }
 
 fn project() -> Result<String> {

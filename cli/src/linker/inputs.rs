@@ -129,7 +129,7 @@ pub fn std_modules(inputs: &[Input], cache: &Cache) -> Result<Vec<Vec<u8>>> {
     rlibs
         .map(|rlib| {
             let entry = cache.entry((rlib, rlib.metadata()?.modified()?), "bc");
-            Ok(fs::read(entry.ensure(|| strip(rlib).with_context(|| format!("cannot read {}", rlib.display())))?)?)
+            entry.read_or_make(|| strip(rlib).with_context(|| format!("cannot read {}", rlib.display())))
         })
         .collect()
 }
@@ -140,9 +140,10 @@ pub fn units<'a>(inputs: &'a [Input], std_modules: &'a [Vec<u8>], cache: &Cache)
     let built = members.map(|member| (&member.bytes, member.hash, false));
     let modules: Vec<_> = built.chain(std_modules.iter().map(|bitcode| (bitcode, xxh3_128(bitcode), true))).collect();
     let index = |(bitcode, hash, prebuilt): (&'a Vec<u8>, u128, bool)| {
-        let path =
-            cache.entry(hash, "symbols").ensure(|| Ok(serde_json::to_vec(&Symbols::read(bitcode, prebuilt)?)?))?;
-        Ok(Unit { bitcode, symbols: serde_json::from_slice(&fs::read(path)?)?, prebuilt })
+        let json = cache
+            .entry(hash, "symbols")
+            .read_or_make(|| Ok(serde_json::to_vec(&Symbols::read(bitcode, prebuilt)?)?))?;
+        Ok(Unit { bitcode, symbols: serde_json::from_slice(&json)?, prebuilt })
     };
     modules.into_par_iter().map(index).collect()
 }

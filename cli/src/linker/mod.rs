@@ -2,6 +2,7 @@
 
 mod command_line;
 mod inputs;
+mod lto_cache;
 mod ordinary;
 
 use crate::cache::{Cache, write_atomically};
@@ -15,12 +16,14 @@ use crate::timings::Timings;
 use crate::toolchain;
 use anyhow::{Context, Result};
 use inputs::{Input, Member};
+use lto_cache::LtoCache;
 use rayon::prelude::*;
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 use zymase_pass::diagnostic::Severity;
+use zymase_pass::llvm::major_version;
 
 pub struct Invocation {
     plan: LinkPlan,
@@ -63,7 +66,8 @@ impl Invocation {
         let std_folder =
             inputs::std_folder(&self.arguments).context("the standard library is not part of this link")?;
         let sysroot = std_folder.ancestors().nth(4).unwrap_or(std_folder);
-        let llvm = timings.time("load LLVM", || library::load(sysroot))?;
+        let llvm = library::of_toolchain(sysroot)?;
+        timings.time("load LLVM", || library::load(&llvm))?;
         let cache = Cache::open(&self.plan.cache, &llvm)?;
         let inputs =
             timings.time("read the inputs", || inputs::read(&self.arguments, std_folder, self.plan.profile))?;
@@ -97,32 +101,38 @@ impl Invocation {
         let mut arguments = command_line::substitute(&self.arguments, &inputs, replacements, derivatives);
         // The first folder wins, and `--ld-path` would win over any.
         arguments.retain(|argument| !argument.as_encoded_bytes().starts_with(b"--ld-path="));
-        arguments.insert(0, joined("-B", &toolchain::lld_folder(std_folder)?));
-        arguments.extend(self.lld_arguments(opt_level));
-        let code = timings.time("compile the ordinary code and link (lld)", || self.run_linker(&arguments))?;
+        arguments.insert(0, joined("-B", &toolchain::lld_folder(std_folder, major_version())?));
+        let lto_folder = self.plan.cache.join("thinlto");
+        arguments.extend(lld_arguments(opt_level, &lto_folder));
+        let lto_cache = timings.time("check lld's cache", || LtoCache::open(lto_folder))?;
+        let status = timings.time("compile the ordinary code and link (lld)", || self.run_linker(&arguments))?;
+        if status.success() {
+            timings.time("check lld's cache", || lto_cache.record())?;
+        }
         cache.prune()?;
-        Ok(code)
+        Ok(process::exit_code(status))
     }
 
-    /// Only lld can link bitcode.
-    fn lld_arguments(&self, opt_level: u8) -> Vec<OsString> {
-        vec![
-            "-fuse-ld=lld".into(),
-            format!("-Wl,--lto-O{opt_level},--lto-CGO{opt_level}").into(),
-            "-Wl,--thinlto-cache-policy=cache_size_bytes=2g".into(),
-            // `-Wl,` would split the path at its commas.
-            "-Xlinker".into(),
-            joined("--thinlto-cache-dir=", &self.plan.cache.join("thinlto")),
-        ]
-    }
-
-    fn run_linker(&self, arguments: &[OsString]) -> Result<ExitCode> {
+    fn run_linker(&self, arguments: &[OsString]) -> Result<ExitStatus> {
         let file = tempfile::NamedTempFile::new_in(&self.plan.cache)?;
-        fs::write(&file, command_line::to_response_file(arguments))?;
+        let written = fs::write(&file, command_line::to_response_file(arguments));
+        written.with_context(|| format!("cannot write {}", file.path().display()))?;
         let mut linker = Command::new(&self.plan.linker);
         linker.arg(joined("@", file.path()));
-        Ok(process::exit_code(linker.status().with_context(|| cannot_run(&linker))?))
+        linker.status().with_context(|| cannot_run(&linker))
     }
+}
+
+/// Only lld can link bitcode.
+fn lld_arguments(opt_level: u8, cache: &Path) -> Vec<OsString> {
+    vec![
+        "-fuse-ld=lld".into(),
+        format!("-Wl,--lto-O{opt_level},--lto-CGO{opt_level}").into(),
+        "-Wl,--thinlto-cache-policy=cache_size_bytes=2g".into(),
+        // `-Wl,` would split the path at its commas.
+        "-Xlinker".into(),
+        joined("--thinlto-cache-dir=", cache),
+    ]
 }
 
 fn joined(flag: &str, path: &Path) -> OsString {

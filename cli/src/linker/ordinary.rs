@@ -8,14 +8,15 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use std::path::PathBuf;
-use zymase_pass::llvm::parse;
+use zymase_pass::llvm::{ModuleExt, parse};
 use zymase_pass::program;
 
 /// The file that lld gets in the member's place. lld then optimises all modules at `link_opt_level`.
 pub fn prepare(member: &Member, link_opt_level: u8, cache: &Cache) -> Result<PathBuf> {
     let profile = member.profile;
     let must_resist_lld = profile.opt_level == 0 && link_opt_level > 0;
-    cache.entry((member.hash, profile, must_resist_lld), "o").ensure(|| {
+    let entry = cache.entry((member.hash, profile, must_resist_lld), "o");
+    entry.read_or_make(|| {
         if !member.is_bitcode() {
             return Ok(member.bytes.clone());
         }
@@ -25,13 +26,21 @@ pub fn prepare(member: &Member, link_opt_level: u8, cache: &Cache) -> Result<Pat
             module.strip_debug_info();
         }
         program::detach(&module);
+        forget_guids(&module);
         let backend = Backend::new(&module, profile.opt_level)?;
         backend.run(&module, &format!("thinlto-pre-link<O{}>", profile.opt_level))?;
         if must_resist_lld {
             forbid_optimization(&module);
         }
         backend.thin_bitcode(&module)
-    })
+    })?;
+    Ok(entry.path().to_owned())
+}
+
+/// From LLVM 23, a definition carries the number by which ThinLTO knows it, made from its name and linkage. We have
+/// changed some of those, and the pre-link pipeline numbers only the definitions that have no number.
+fn forget_guids(module: &Module<'_>) {
+    module.functions().into_iter().chain(module.variables()).for_each(|it| it.remove_symbol_metadata("guid"));
 }
 
 /// Keeps a dev crate debuggable and quick to link when its dependencies are optimised.

@@ -9,20 +9,21 @@ use crate::llvm::{library, ptx};
 use crate::messages::Format;
 use crate::process::in_parallel;
 use crate::protocol::{Profile, Report};
-use crate::settings::Settings;
+use crate::self_test;
+use crate::settings::{LLVM, Settings};
 use crate::timings::Timings;
-use crate::toolchain;
-use anyhow::{Context as _, Result, ensure};
+use crate::toolchain::{Rustc, TESTED_LLVM};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, ValueEnum};
 use inkwell::context::Context;
 use inkwell::module::Module;
-use std::fs;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::{env, fs};
 use zymase_pass::enzyme::{self, Activity};
-use zymase_pass::llvm::{ModuleExt, parse};
+use zymase_pass::llvm::{ModuleExt, major_version, parse};
 use zymase_pass::program::{self, Symbols, Unit};
 
 /// Resolves the derivative requests in an LLVM module.
@@ -96,7 +97,7 @@ pub fn main() -> Result<ExitCode> {
         Some(text) if text == "-passes" || text.starts_with("-passes=") => format!("-{text}").into(),
         _ => word,
     };
-    let cli = Cli::parse_from(std::env::args_os().map(respell));
+    let cli = Cli::parse_from(env::args_os().map(respell));
     let emit = if cli.text { Emit::Ir } else { cli.emit };
     let to_stdout = cli.output == Path::new("-");
     ensure!(
@@ -104,7 +105,7 @@ pub fn main() -> Result<ExitCode> {
         "refusing to write binary output to a terminal\n  help: use -S for text, -o FILE, or -f to insist"
     );
     let (input, name) = read_input(&cli.input)?;
-    library::load(&toolchain::sysroot()?).or_else(|error| toolchain::check().and(Err(error)))?;
+    load_llvm()?;
 
     let Some(output) = in_parallel(|| transform(&cli, &input, &name, emit))? else { return Ok(ExitCode::FAILURE) };
     if to_stdout {
@@ -116,6 +117,15 @@ pub fn main() -> Result<ExitCode> {
         write_atomically(&cli.output, &output)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn load_llvm() -> Result<()> {
+    match env::var_os(LLVM).filter(|file| !file.is_empty()) {
+        // A bare name is a file here, not one for the loader to search for.
+        Some(file) => library::load(&std::path::absolute(file)?).with_context(|| format!("cannot use {LLVM}"))?,
+        None => _ = library::load_for(&Rustc::active()?)?,
+    }
+    if TESTED_LLVM.contains(&major_version()) { Ok(()) } else { self_test::check_llvm() }
 }
 
 /// A pipeline that was written for `opt` names the pass, which has run by then.
@@ -139,7 +149,10 @@ fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<V
     settings.explain |= cli.explain;
     settings.print_activity = cli.print_activity;
     let (context, timings, mut report) = (Context::create(), Timings::start(), Report::default());
-    let module = parse(&context, &older::update_text(input), name).with_context(|| format!("{name} is not LLVM IR"))?;
+    let module = parse(&context, &older::update_text(input), name).map_err(|error| {
+        let help = format!("if a later LLVM than {} wrote it, set {LLVM} to that one's library", major_version());
+        anyhow!("{name} is not LLVM IR: {error}\n  help: {help}")
+    })?;
     module.check().with_context(|| format!("{name} is not valid LLVM IR"))?;
     Backend::default_to_host(&module)?;
     older::remove_idle_casts(&module);

@@ -100,10 +100,17 @@ impl Arguments {
 
     /// Such as `target/release`.
     pub fn profile_folder(&self) -> &Path {
-        let dependencies = self.values("-L").find_map(|path| path.strip_prefix("dependency="));
-        let parent = dependencies.and_then(|folder| Path::new(folder).parent());
-        parent.or(self.values("--out-dir").last().map(Path::new)).unwrap_or(Path::new("."))
+        let dependencies = self.values("-L").filter_map(|path| path.strip_prefix("dependency="));
+        let output = self.values("--out-dir").last();
+        let found = output.into_iter().chain(dependencies).find_map(|folder| profile_folder_of(Path::new(folder)));
+        found.or(output.map(Path::new)).unwrap_or(Path::new("."))
     }
+}
+
+/// Until cargo 1.100, crates share `PROFILE/deps`. From then on, each has its own `PROFILE/build/PACKAGE/HASH/out`.
+fn profile_folder_of(crates: &Path) -> Option<&Path> {
+    let build = crates.ancestors().nth(3).filter(|build| build.ends_with("build") && crates.ends_with("out"));
+    build.or(crates.ends_with("deps").then_some(crates))?.parent()
 }
 
 fn is_rlib(crate_type: &str) -> bool {
@@ -129,6 +136,20 @@ mod tests {
         assert!(parse("--emit=dep-info,metadata,link").generates_code());
         assert!(!parse("--emit=dep-info,metadata").generates_code());
         assert!(!parse("- --print=file-names --crate-type bin").generates_code());
+    }
+
+    #[test]
+    fn the_profile_folder_is_found_in_both_of_cargos_layouts() {
+        for line in [
+            "--out-dir /build/t/debug/deps -L dependency=/build/t/debug/deps",
+            "--out-dir /build/t/debug/build/a-1f -L dependency=/build/t/debug/deps",
+            "--out-dir /build/t/debug/examples -L dependency=/build/t/debug/deps -L dependency=/host/debug/deps",
+            "--out-dir /build/t/debug/build/a/1f/out",
+            "--out-dir /build/t/debug/build/deps/1f/out -L dependency=/host/debug/build/macros/2e/out",
+            "--test src/lib.rs -L dependency=/build/t/debug/build/a/1f/out -L dependency=/build/t/debug/build/b/2e/out",
+        ] {
+            assert_eq!(parse(line).profile_folder(), Path::new("/build/t/debug"), "{line}");
+        }
     }
 
     #[test]

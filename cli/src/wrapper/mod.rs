@@ -2,10 +2,12 @@
 
 mod arguments;
 mod dep_info;
+mod identity;
 
 use crate::process::{cannot_run, exit_code, replace_with};
 use crate::protocol::{LinkPlan, PLAN_FLAG, Report};
-use crate::version;
+use crate::toolchain::Rustc;
+use crate::{self_test, version};
 use anyhow::{Context, Result};
 use arguments::Arguments;
 use std::ffi::{OsStr, OsString};
@@ -26,19 +28,17 @@ pub fn rustc(compiler: &OsStr, original: &[OsString]) -> Result<ExitCode> {
 
     let arguments = Arguments::new(original)?;
     if arguments.has("-vV") {
-        return print_version(&mut command);
+        return identity::print(&mut command);
     }
     if !arguments.generates_code() || !arguments.targets_this_machine() {
         return replace_with(&mut command);
     }
-    if arguments.compiles("zymase")
-        && arguments.makes_rlib()
-        && let Ok(Err(error)) = env::var("CARGO_PKG_VERSION").as_deref().map(version::check_crate)
-    {
-        let mut report = Report::default();
-        report.add(Severity::Error, &error.to_string());
+    if arguments.compiles("zymase") && arguments.makes_rlib() {
+        let report = check_set_up(compiler);
         report.print(&arguments.message_format());
-        return Ok(ExitCode::FAILURE);
+        if report.has_errors() {
+            return Ok(ExitCode::FAILURE);
+        }
     }
     add_bitcode_flags(&mut command, &arguments);
     if let Some(rlib) = arguments.output_file("lib", "rlib").filter(|_| arguments.makes_rlib()) {
@@ -58,14 +58,10 @@ pub fn rustdoc(original: &[OsString]) -> Result<ExitCode> {
     replace_with(&mut command)
 }
 
-/// Cargo hashes this text into every file name. The extra line keeps bitcode apart from what plain cargo built in the
-/// same folder, so that neither is taken for the other or replaces it.
-fn print_version(command: &mut Command) -> Result<ExitCode> {
-    let status = command.status().with_context(|| cannot_run(command))?;
-    if status.success() {
-        writeln!(io::stdout(), "zymase: {}", version::TOOL)?;
-    }
-    Ok(exit_code(status))
+/// Cargo compiles the `zymase` crate again for each toolchain, so this is where plain cargo gets its self-test.
+fn check_set_up(compiler: &OsStr) -> Report {
+    let crate_fits = env::var("CARGO_PKG_VERSION").map_or(Ok(()), |it| version::check_crate(&it));
+    crate_fits.and_then(|()| Rustc::new(compiler)).map_or_else(Report::from, |rustc| self_test::run_once(&rustc, || ()))
 }
 
 /// These come last, so they win over the user's.

@@ -3,7 +3,6 @@
 use super::Value;
 use inkwell::builder::Builder;
 use inkwell::values::{AsValueRef, FunctionValue};
-use llvm_sys::LLVMValueKind;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
 use llvm_sys::prelude::*;
@@ -12,7 +11,7 @@ use std::ptr;
 
 impl<'ctx> Value<'ctx> {
     pub(in crate::llvm) fn instruction(self) -> LLVMValueRef {
-        assert!(self.kind() == LLVMValueKind::LLVMInstructionValueKind, "expected an instruction");
+        assert!(unsafe { !LLVMIsAInstruction(self.0).is_null() }, "expected an instruction");
         self.0
     }
 

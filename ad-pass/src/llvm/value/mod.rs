@@ -5,7 +5,6 @@ mod symbols;
 
 use super::copy_text;
 use inkwell::values::{AsValueRef, BasicValueEnum, FunctionValue};
-use llvm_sys::LLVMValueKind;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use rustc_hash::FxHashSet;
@@ -44,10 +43,6 @@ impl<'ctx> Value<'ctx> {
         unsafe { LLVMGetTypeContext(LLVMTypeOf(self.raw())) }
     }
 
-    fn kind(self) -> LLVMValueKind {
-        unsafe { LLVMGetValueKind(self.0) }
-    }
-
     pub fn name(self) -> String {
         let mut length = 0;
         unsafe { copy_text(LLVMGetValueName2(self.0, &mut length), length) }
@@ -58,15 +53,15 @@ impl<'ctx> Value<'ctx> {
     }
 
     pub fn is_function(self) -> bool {
-        self.kind() == LLVMValueKind::LLVMFunctionValueKind
+        unsafe { !LLVMIsAFunction(self.0).is_null() }
     }
 
     pub fn is_variable(self) -> bool {
-        self.kind() == LLVMValueKind::LLVMGlobalVariableValueKind
+        unsafe { !LLVMIsAGlobalVariable(self.0).is_null() }
     }
 
     pub fn is_alias(self) -> bool {
-        self.kind() == LLVMValueKind::LLVMGlobalAliasValueKind
+        unsafe { !LLVMIsAGlobalAlias(self.0).is_null() }
     }
 
     pub fn is_symbol(self) -> bool {
@@ -75,14 +70,6 @@ impl<'ctx> Value<'ctx> {
 
     pub fn as_function(self) -> Option<FunctionValue<'ctx>> {
         self.is_function().then(|| unsafe { FunctionValue::new(self.0) }).flatten()
-    }
-
-    /// The value as inkwell's builder takes it; `None` for metadata and for instructions with no result.
-    pub fn as_basic(self) -> Option<BasicValueEnum<'ctx>> {
-        use llvm_sys::LLVMTypeKind::*;
-        let kind = unsafe { LLVMGetTypeKind(LLVMTypeOf(self.0)) };
-        let is_basic = !matches!(kind, LLVMVoidTypeKind | LLVMMetadataTypeKind | LLVMLabelTypeKind | LLVMTokenTypeKind);
-        is_basic.then(|| unsafe { BasicValueEnum::new(self.0) })
     }
 
     pub fn operands(self) -> impl Iterator<Item = Self> {
@@ -125,10 +112,12 @@ impl<'ctx> Value<'ctx> {
 
     /// Removes an unused function, variable or instruction.
     pub fn erase(self) {
-        match self.kind() {
-            LLVMValueKind::LLVMFunctionValueKind => unsafe { LLVMDeleteFunction(self.0) },
-            LLVMValueKind::LLVMGlobalVariableValueKind => unsafe { LLVMDeleteGlobal(self.0) },
-            _ => unsafe { LLVMInstructionEraseFromParent(self.instruction()) },
+        if self.is_function() {
+            unsafe { LLVMDeleteFunction(self.0) }
+        } else if self.is_variable() {
+            unsafe { LLVMDeleteGlobal(self.0) }
+        } else {
+            unsafe { LLVMInstructionEraseFromParent(self.instruction()) }
         }
     }
 }

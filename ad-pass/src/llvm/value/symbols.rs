@@ -1,6 +1,7 @@
 //! Functions, variables and aliases. These methods panic on other values.
 
 use super::Value;
+use crate::llvm::Ty;
 use crate::llvm::attributes::copy_signature_attributes;
 use inkwell::values::GlobalValue;
 use llvm_sys::comdat::LLVMSetComdat;
@@ -112,7 +113,7 @@ impl<'ctx> Value<'ctx> {
         let declaration = unsafe {
             let (module, ty) = (LLVMGetGlobalParent(self.symbol()), LLVMGlobalGetValueType(self.0));
             let declaration;
-            if LLVMGetTypeKind(ty) == llvm_sys::LLVMTypeKind::LLVMFunctionTypeKind {
+            if Ty::new(ty).is_function() {
                 declaration = LLVMAddFunction(module, c"".as_ptr(), ty);
                 if let Some(function) = [self].into_iter().chain(self.operands()).find(|value| value.is_function()) {
                     copy_signature_attributes(function.0, declaration);

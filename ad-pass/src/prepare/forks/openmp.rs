@@ -8,11 +8,10 @@ use super::{pair, phases};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
 use crate::prepare::libraries::link_library;
 use crate::rules::forks::{Fork, OPENMP_FORK, OPENMP_PREFIX};
+use crate::support;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{LLVMAvailableExternallyLinkage, LLVMExternalLinkage, LLVMInternalLinkage};
 use rustc_hash::FxHashSet;
-
-const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/openmp.bc"));
 
 /// The operands of `__kmpc_fork_call` before the region's own: a place, their number, and the region's function.
 const FORK_OPERANDS: usize = 3;
@@ -35,7 +34,7 @@ pub fn add_twins<'ctx>(module: &Module<'ctx>) -> Result<Vec<Value<'ctx>>, LlvmEr
         return Ok(Vec::new());
     }
     let own: FxHashSet<_> = module.functions().into_iter().filter(|it| !it.is_declaration()).collect();
-    link_library(module, LIBRARY)?;
+    link_library(module, support::OPENMP)?;
     // Nothing in it unwinds, and a program in C does not have Rust's personality.
     module
         .functions()

@@ -6,7 +6,7 @@ use super::edits::{Panic, begin, call, callee, calls_in, change_catches, dissolv
 use super::iterators::is_bridges_closure;
 use super::{rounds, runner_for};
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
-use crate::names::{plain_path, readable};
+use crate::names::{is_drop_glue, plain_path, readable};
 use crate::rules::forks::{BOOKKEEPING, Fork, fork_at, is_glue};
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
@@ -72,7 +72,7 @@ pub fn twin<'ctx>(module: &Module<'ctx>, path: &str, body: Value<'ctx>) -> Optio
 fn is_needless_drop(caller: Value<'_>, callee: Value<'_>) -> bool {
     let name = readable(&callee.name());
     plain_path(&caller.name()).ends_with("Job::execute")
-        && name.contains("drop_in_place")
+        && is_drop_glue(&callee.name())
         && ["<rayon_core::unwind::AbortIfPanic", "<rayon_core::job::JobResult"].iter().any(|it| name.contains(it))
 }
 

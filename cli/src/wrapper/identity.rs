@@ -1,0 +1,32 @@
+//! Makes `rustc -vV` describe a compiler of our own.
+//!
+//! Cargo hashes that text into every file name. So our bitcode stays apart from what plain cargo built in the same
+//! folder, and neither is taken for the other or replaces it.
+
+use crate::process::output_of;
+use crate::version;
+use anyhow::Result;
+use std::io::{self, Write};
+use std::os::unix::process::parent_id;
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+
+pub fn print(rustc: &mut Command) -> Result<ExitCode> {
+    let description = output_of(rustc)?;
+    // Build scripts ask too, and some fail on a channel that they don't know.
+    let description = if is_asked_by_cargo() { with_own_channel(&description) } else { description };
+    writeln!(io::stdout(), "{description}\nzymase: {}", version::TOOL)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn is_asked_by_cargo() -> bool {
+    let parent = fs::canonicalize(format!("/proc/{}/exe", parent_id())).ok();
+    parent.is_some() && parent == env::var_os("CARGO").and_then(|cargo| fs::canonicalize(cargo).ok())
+}
+
+/// Of a nightly or a beta, cargo hashes only the channel and the host.
+fn with_own_channel(description: &str) -> String {
+    let rename =
+        |line: &str| if line.starts_with("release: ") { line.replacen('-', "-zymase-", 1) } else { line.to_owned() };
+    description.lines().map(rename).collect::<Vec<_>>().join("\n")
+}
