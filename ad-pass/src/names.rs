@@ -67,7 +67,16 @@ pub fn without_generics(path: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::without_generics;
+    use super::{is_drop_glue, without_generics};
+
+    #[test]
+    fn drop_glue_is_known_before_and_after_rust_1_97() {
+        assert!(is_drop_glue("_ZN4core3ptr42drop_in_place$LT$alloc..string..String$GT$17h1837e4722c0020a3E"));
+        assert!(is_drop_glue(
+            "_RINvNtCs8NwYtU1Mohg_4core3ptr9drop_glueINtNtCsbEht8wFNRx7_5alloc3vec3VechEECsiE10GnnXQvD_1d"
+        ));
+        assert!(!is_drop_glue("_ZN4mine9drop_glue17h0123456789abcdefE"));
+    }
 
     #[test]
     fn both_manglings_give_one_path() {

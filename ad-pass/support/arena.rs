@@ -31,7 +31,8 @@ impl Arena {
     }
 
     pub fn holds(&self, address: *const u8) -> bool {
-        let mut chunks = core::iter::successors(unsafe { self.chunk.as_ref() }, |chunk| unsafe { chunk.previous.as_ref() });
+        let mut chunks =
+            core::iter::successors(unsafe { self.chunk.as_ref() }, |chunk| unsafe { chunk.previous.as_ref() });
         chunks.any(|chunk| (core::ptr::from_ref(chunk).addr()..chunk.end.addr()).contains(&address.addr()))
     }
 
@@ -54,7 +55,8 @@ fn add_chunk(context: &mut Context, needed: usize) {
     let start = context.checked(libc::malloc(size));
     let chunk = start.cast::<Chunk>();
     unsafe { chunk.write(Chunk { previous: old.chunk, end: start.wrapping_add(size) }) };
-    context.arena = Arena { chunk, next: chunk.wrapping_add(1).cast(), end: start.wrapping_add(size), capacity, ..*old };
+    context.arena =
+        Arena { chunk, next: chunk.wrapping_add(1).cast(), end: start.wrapping_add(size), capacity, ..*old };
 }
 
 /// A zeroed block. `align` is a power of two.
@@ -97,7 +99,9 @@ pub extern "C-unwind" fn zymase_arena_rewind(context: &mut Context, mark: *mut u
         return arena.next = mark;
     }
     unsafe {
-        while let previous = (*arena.chunk).previous && !holds_mark(previous) {
+        while let previous = (*arena.chunk).previous
+            && !holds_mark(previous)
+        {
             (*arena.chunk).previous = (*previous).previous;
             libc::free(previous.cast());
         }

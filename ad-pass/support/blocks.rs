@@ -89,7 +89,9 @@ impl Blocks {
 
     /// Frees the shadows with these numbers, but for those that belong to a checkpoint around `depth` replays.
     pub fn free_shadows(&mut self, mut numbers: Range<usize>, depth: usize) {
-        while let Some((number, shadow)) = numbers.end.checked_sub(1).and_then(|last| self.shadows.floor(last)).filter(|it| it.0 >= numbers.start) {
+        while let Some((number, shadow)) =
+            numbers.end.checked_sub(1).and_then(|last| self.shadows.floor(last)).filter(|it| it.0 >= numbers.start)
+        {
             numbers.end = number;
             if shadow.depth < depth {
                 continue;
@@ -148,7 +150,14 @@ pub fn reset(context: &mut Context) {
 #[unsafe(no_mangle)]
 #[inline(never)]
 extern "C-unwind" fn zymase_block_note(
-    context: *mut Context, start: *mut u8, size: usize, align: usize, shadow: *mut u8, flags: usize, shadow_pointers: u64, period: usize,
+    context: *mut Context,
+    start: *mut u8,
+    size: usize,
+    align: usize,
+    shadow: *mut u8,
+    flags: usize,
+    shadow_pointers: u64,
+    period: usize,
 ) {
     unsafe {
         // A replay could not fail in the same way.
@@ -160,7 +169,21 @@ extern "C-unwind" fn zymase_block_note(
         let shadow_number = (!shadow.is_null() && shadow == newest).then_some(number);
         blocks.births += 1;
         let (birth, pins, pinned_by, copy) = (blocks.births, 0, 0, null_mut());
-        block.write(Block { start, size, align, shadow, flags, shadow_pointers, period, birth, shadow_number, pins, pinned_by, copy, is_freed: false });
+        block.write(Block {
+            start,
+            size,
+            align,
+            shadow,
+            flags,
+            shadow_pointers,
+            period,
+            birth,
+            shadow_number,
+            pins,
+            pinned_by,
+            copy,
+            is_freed: false,
+        });
         blocks.by_address.insert(context, start.addr(), block);
         blocks.by_birth.insert(context, birth, block);
     }
@@ -170,10 +193,14 @@ extern "C-unwind" fn zymase_block_note(
 #[unsafe(no_mangle)]
 #[inline(never)]
 extern "C-unwind" fn zymase_block_leave(context: &mut Context, start: *mut u8, moves: usize) -> *mut u8 {
-    let Some(block) = context.blocks.by_address.get(start.addr()).map(|block| unsafe { &mut *block }) else { return start };
+    let Some(block) = context.blocks.by_address.get(start.addr()).map(|block| unsafe { &mut *block }) else {
+        return start;
+    };
     if block.pins == 0 {
         let blocks = &mut context.blocks;
-        if let Some(number) = block.shadow_number.filter(|_| blocks.untaped_since.is_some_and(|since| block.birth >= since.get())) {
+        if let Some(number) =
+            block.shadow_number.filter(|_| blocks.untaped_since.is_some_and(|since| block.birth >= since.get()))
+        {
             blocks.free_retired();
             blocks.retired = core::num::NonZero::new(number + 1);
         }
@@ -183,7 +210,8 @@ extern "C-unwind" fn zymase_block_leave(context: &mut Context, start: *mut u8, m
     block.is_freed = true;
     unsafe {
         // The block itself will do for a copy if it dies unchanged.
-        if let Some(copy) = block.copy.as_mut().filter(|copy| block.pins == 1 && block.shadow_pointers == 0 && !copy.is_null())
+        if let Some(copy) =
+            block.copy.as_mut().filter(|copy| block.pins == 1 && block.shadow_pointers == 0 && !copy.is_null())
             && libc::memcmp(*copy, start, block.size) == 0
         {
             libc::free(core::mem::replace(copy, null_mut()));
@@ -228,7 +256,11 @@ extern "C-unwind" fn zymase_untaped_shadow(context: *mut Context, size: usize, a
             };
             let allocation = (*context).checked(if allocation.addr() == usize::MAX { null_mut() } else { allocation });
             let start = allocation.map_addr(|address| (address + align - 1) & !(align - 1));
-            (*context).blocks.shadows.insert(context, number, Shadow { start, allocation, length, depth: (*context).checkpoints.depth });
+            (*context).blocks.shadows.insert(
+                context,
+                number,
+                Shadow { start, allocation, length, depth: (*context).checkpoints.depth },
+            );
             (*context).blocks.newest_shadow = (start, number);
             start
         })

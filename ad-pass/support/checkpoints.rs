@@ -51,9 +51,14 @@ impl Checkpoint {
             unsafe {
                 let block = &*block;
                 core::ptr::swap_nonoverlapping(block.start, copy, block.size);
-                let is_pointer = |word: &usize| block.shadow_pointers >> word.checked_rem(block.period).unwrap_or(0) & 1 != 0;
+                let is_pointer =
+                    |word: &usize| block.shadow_pointers >> word.checked_rem(block.period).unwrap_or(0) & 1 != 0;
                 for word in (0..(copy_size(block) - block.size) / WORD).filter(is_pointer) {
-                    core::ptr::swap_nonoverlapping(block.shadow.add(word * WORD), copy.add(block.size + word * WORD), WORD);
+                    core::ptr::swap_nonoverlapping(
+                        block.shadow.add(word * WORD),
+                        copy.add(block.size + word * WORD),
+                        WORD,
+                    );
                 }
             }
         }
@@ -63,7 +68,11 @@ impl Checkpoint {
 /// Pins and copies the blocks that `env` leads to. Any word that looks like a pointer counts: one block too many is harmless.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_checkpoint_begin(context: &mut Context, env: *const u8, allocator: *const Allocator) -> *mut Checkpoint {
+extern "C-unwind" fn zymase_checkpoint_begin(
+    context: &mut Context,
+    env: *const u8,
+    allocator: *const Allocator,
+) -> *mut Checkpoint {
     let checkpoint = context.checked(libc::malloc(size_of::<Checkpoint>())).cast::<Checkpoint>();
     let previous = core::mem::replace(&mut context.checkpoints.latest, checkpoint);
     let (log, shadows) = (context.log.cursor..0, context.blocks.next_shadow..0);

@@ -1,8 +1,8 @@
 //! The state of one derivative call, and the per-thread pool that lets the next call reuse its memory.
 
 use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, split::Split};
-use crate::{lasting::Lasting, tables::Tables, tape::Tape, totals::Range, transient::Transients};
 use crate::{blocks::Blocks, checkpoints::Checkpoints, deferred::Deferred, lanes::Lane, log::Log};
+use crate::{lasting::Lasting, tables::Tables, tape::Tape, totals::Range, transient::Transients};
 use core::cell::Cell;
 use core::ffi::{CStr, c_char, c_int, c_uint};
 

@@ -50,6 +50,7 @@ impl Lane {
     }
 
     #[inline(always)]
+    #[expect(clippy::deref_addrof, reason = "the result must outlive the borrow of `self`")]
     pub fn recent<'a>(&mut self) -> &'a mut Recent {
         unsafe { &mut *(&raw mut self.recent) }
     }
@@ -58,7 +59,8 @@ impl Lane {
     #[inline(always)]
     pub fn owns(&self, address: *const u8, doubts: usize) -> bool {
         (doubts & MAY_BE_OUTPUT != 0 && address.addr().wrapping_sub(self.output.0) < self.output.1)
-            || (doubts & MAY_BE_MADE != 0 && (unsafe { (*self.maker).arena.holds(address) } || Loop::any_made(self.loops, address)))
+            || (doubts & MAY_BE_MADE != 0
+                && (unsafe { (*self.maker).arena.holds(address) } || Loop::any_made(self.loops, address)))
     }
 
     pub fn take_spare(&mut self) -> Option<*mut Context> {

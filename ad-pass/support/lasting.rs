@@ -61,7 +61,8 @@ fn new_entry(context: &Context, entry: Entry) -> *mut Entry {
 extern "C-unwind" fn zymase_lasting_allocate(context: &mut Context, size: usize, align: usize) -> *mut u8 {
     let block = context.checked(libc::memalign(align.max(16), size.max(1)));
     unsafe { block.write_bytes(0, libc::malloc_usable_size(block)) };
-    context.lasting.live = new_entry(context, Entry { next: context.lasting.live, block, free: None, arguments: [0; 2] });
+    context.lasting.live =
+        new_entry(context, Entry { next: context.lasting.live, block, free: None, arguments: [0; 2] });
     block
 }
 
@@ -107,7 +108,8 @@ extern "C-unwind" fn zymase_lasting_size(_: &Context, block: *mut u8) -> usize {
 #[unsafe(no_mangle)]
 #[inline(never)]
 extern "C-unwind" fn zymase_free_later(context: &mut Context, free: Free, block: *mut u8, a: usize, b: usize) {
-    context.lasting.dead = new_entry(context, Entry { next: context.lasting.dead, block, free: Some(free), arguments: [a, b] });
+    context.lasting.dead =
+        new_entry(context, Entry { next: context.lasting.dead, block, free: Some(free), arguments: [a, b] });
 }
 
 /// The shadow that a rule gets for a constant of unknown length.

@@ -18,7 +18,8 @@ pub fn afford(needed: usize, wanted: usize) -> Option<usize> {
 fn available() -> Option<usize> {
     let in_bytes = |name| number_after(c"/proc/meminfo", name).map(|kilobytes| kilobytes << 10);
     let machine = in_bytes(b"MemAvailable:")?.saturating_add(in_bytes(b"SwapFree:").unwrap_or(0));
-    let group = number_after(c"/sys/fs/cgroup/memory.max", b"").zip(number_after(c"/sys/fs/cgroup/memory.stat", b"anon "));
+    let group =
+        number_after(c"/sys/fs/cgroup/memory.max", b"").zip(number_after(c"/sys/fs/cgroup/memory.stat", b"anon "));
     Some(group.map_or(machine, |(limit, used)| machine.min(limit.saturating_sub(used))))
 }
 
@@ -32,5 +33,7 @@ fn number_after(path: &CStr, name: &[u8]) -> Option<usize> {
     };
     let rest = (0..length).find_map(|start| text.get(start..length)?.strip_prefix(name))?;
     let digits = rest.iter().skip_while(|&&byte| byte == b' ').take_while(|byte| byte.is_ascii_digit());
-    digits.fold(None, |number: Option<usize>, digit| Some(number.unwrap_or(0).saturating_mul(10).saturating_add(usize::from(digit - b'0'))))
+    digits.fold(None, |number: Option<usize>, digit| {
+        Some(number.unwrap_or(0).saturating_mul(10).saturating_add(usize::from(digit - b'0')))
+    })
 }

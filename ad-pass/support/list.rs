@@ -28,7 +28,9 @@ impl<T: Copy> List<T> {
     #[cold]
     fn grow(&mut self, context: *const Context, more: usize) {
         let capacity = self.count.saturating_add(more).saturating_add(self.count / 2 + 4);
-        self.items = unsafe { (*context).checked(libc::realloc(self.items.cast(), capacity.saturating_mul(size_of::<T>()))).cast() };
+        self.items = unsafe {
+            (*context).checked(libc::realloc(self.items.cast(), capacity.saturating_mul(size_of::<T>()))).cast()
+        };
         self.capacity = capacity;
     }
 

@@ -104,15 +104,40 @@ fn finish(context: *mut Context, of: *mut Loop) {
 #[unsafe(no_mangle)]
 #[inline(never)]
 extern "C-unwind" fn zymase_loop_begin(
-    context: *mut Context, count: usize, runner: Runner, env: *mut u8, shadow: *mut u8, output: *mut u8, size: usize,
-    task: Task, reverse: Option<Task>, tape: usize,
+    context: *mut Context,
+    count: usize,
+    runner: Runner,
+    env: *mut u8,
+    shadow: *mut u8,
+    output: *mut u8,
+    size: usize,
+    task: Task,
+    reverse: Option<Task>,
+    tape: usize,
 ) -> *mut Loop {
     unsafe {
         let bytes = count.saturating_mul(size_of::<Round>()).saturating_add(size_of::<Loop>());
         let of = (*context).checked(libc::calloc(1, bytes)).cast::<Loop>();
-        let (older, output) = (core::mem::replace(&mut (*context).lane.loops, of), (output.addr(), if output.is_null() { 0 } else { size }));
+        let (older, output) = (
+            core::mem::replace(&mut (*context).lane.loops, of),
+            (output.addr(), if output.is_null() { 0 } else { size }),
+        );
         let [forward_crew, reverse_crew] = core::mem::zeroed();
-        of.write(Loop { older, parent: context, count, runner, env, shadow, output, task, reverse, tape, seed: 1.0, forward_crew, reverse_crew });
+        of.write(Loop {
+            older,
+            parent: context,
+            count,
+            runner,
+            env,
+            shadow,
+            output,
+            task,
+            reverse,
+            tape,
+            seed: 1.0,
+            forward_crew,
+            reverse_crew,
+        });
         (*context).lane.drop_loops = Some(drop_all);
         of
     }
@@ -132,7 +157,8 @@ extern "C-unwind" fn forward_round(of: *mut Loop, index: usize) -> f64 {
         let before = zymase_in_use(&*lane);
         let value = ((*of).task)(lane, (*of).env, (*of).shadow, index, &raw mut own.tangent);
         (own.lane, own.top) = (lane, (*lane).tape((*of).tape).used());
-        (own.loops, own.saved_bytes) = (core::mem::replace(&mut (*lane).lane.loops, null_mut()), zymase_in_use(&*lane) - before);
+        (own.loops, own.saved_bytes) =
+            (core::mem::replace(&mut (*lane).lane.loops, null_mut()), zymase_in_use(&*lane) - before);
         Crew::rest(&raw mut (*of).forward_crew, lane);
         value
     }
@@ -146,7 +172,8 @@ extern "C-unwind" fn zymase_loop_forward(context: *mut Context, of: *mut Loop) -
     unsafe {
         (*of).forward_crew.lanes().for_each(|lane| (*context).take_over(&mut *lane));
         if (*of).reverse.is_some() {
-            (*context).arena.handed_out += rounds(of).map(|round| size_of::<Round>() + round.saved_bytes).sum::<usize>();
+            (*context).arena.handed_out +=
+                rounds(of).map(|round| size_of::<Round>() + round.saved_bytes).sum::<usize>();
         }
     }
     value
@@ -197,14 +224,16 @@ extern "C-unwind" fn zymase_loop_at_once(context: *mut Context, of: *mut Loop) -
     unsafe {
         (*of).forward_crew.lanes().for_each(|lane| (*context).take_over(&mut *lane));
         (*of).forward_crew.dismiss();
-        (*context).arena.handed_out += rounds(of).map(|round| size_of::<Round>() + round.pending.bytes()).sum::<usize>();
+        (*context).arena.handed_out +=
+            rounds(of).map(|round| size_of::<Round>() + round.pending.bytes()).sum::<usize>();
     }
     value
 }
 
 extern "C-unwind" fn reverse_round(of: *mut Loop, index: usize) -> f64 {
     unsafe {
-        let (lane, own, mut seed) = (Crew::wake(&raw mut (*of).reverse_crew, (*of).parent), round(of, index), (*of).seed);
+        let (lane, own, mut seed) =
+            (Crew::wake(&raw mut (*of).reverse_crew, (*of).parent), round(of, index), (*of).seed);
         (*lane).lane.begin_round(own.lane, (*of).output, &raw mut own.pending);
         (*lane).lane.loops = core::mem::replace(&mut own.loops, null_mut());
         (*lane).lane.drop_loops = Some(drop_all);

@@ -216,7 +216,14 @@ unsafe extern "C" fn zymase_omp_team_size(place: Place) -> usize {
 /// The runner of a parallel loop.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn zymase_omp_run(count: usize, round: Round, env: *mut c_void) -> f64 {
-    unsafe extern "C" fn work(_: *mut i32, _: *mut i32, count: usize, round: Round, env: *mut c_void, results: *mut f64) {
+    unsafe extern "C" fn work(
+        _: *mut i32,
+        _: *mut i32,
+        count: usize,
+        round: Round,
+        env: *mut c_void,
+        results: *mut f64,
+    ) {
         unsafe {
             let (mut index, step) = (omp_get_thread_num() as usize, omp_get_num_threads() as usize);
             while index < count {

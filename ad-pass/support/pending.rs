@@ -38,7 +38,9 @@ impl Pending {
     /// Adds it all, times `factor`, where `context` would add it.
     pub fn apply(&self, context: *mut Context, factor: f64) {
         if unsafe { (*context).lane.is_in_round() } {
-            self.for_each(|address, width, amount| zymase_add_shared(context, address, width, usize::MAX, factor * amount));
+            self.for_each(|address, width, amount| {
+                zymase_add_shared(context, address, width, usize::MAX, factor * amount)
+            });
         } else {
             self.for_each(|address, width, amount| add_in_place(address, width, factor * amount));
         }
@@ -62,7 +64,13 @@ fn add_in_place(address: *mut u8, width: usize, amount: f64) {
 
 /// Adds to one adjoint. `doubts` are as for `Lane::owns`.
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_add_shared(context: *mut Context, address: *mut u8, width: usize, doubts: usize, amount: f64) {
+extern "C-unwind" fn zymase_add_shared(
+    context: *mut Context,
+    address: *mut u8,
+    width: usize,
+    doubts: usize,
+    amount: f64,
+) {
     unsafe {
         if (*context).lane.owns(address, doubts) {
             add_in_place(address, width, amount);
@@ -76,7 +84,15 @@ extern "C-unwind" fn zymase_add_shared(context: *mut Context, address: *mut u8, 
 #[unsafe(no_mangle)]
 #[inline(never)]
 extern "C-unwind" fn zymase_shared_span(
-    context: *mut Context, start: *mut u8, count: usize, step: isize, lines: usize, line: isize, width: usize, doubts: usize, is_whole: usize,
+    context: *mut Context,
+    start: *mut u8,
+    count: usize,
+    step: isize,
+    lines: usize,
+    line: isize,
+    width: usize,
+    doubts: usize,
+    is_whole: usize,
 ) -> *mut u8 {
     unsafe {
         if count == 0 || lines == 0 || (*context).lane.owns(start, doubts) {
@@ -90,7 +106,16 @@ extern "C-unwind" fn zymase_shared_span(
 /// Likewise, for each round of a loop that asks for the same. `memo` starts as null.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn zymase_same_span(
-    context: *mut Context, memo: &mut *mut u8, start: *mut u8, count: usize, step: isize, lines: usize, line: isize, width: usize, doubts: usize, is_whole: usize,
+    context: *mut Context,
+    memo: &mut *mut u8,
+    start: *mut u8,
+    count: usize,
+    step: isize,
+    lines: usize,
+    line: isize,
+    width: usize,
+    doubts: usize,
+    is_whole: usize,
 ) -> *mut u8 {
     if memo.is_null() {
         *memo = zymase_shared_span(context, start, count, step, lines, line, width, doubts, is_whole);
@@ -101,7 +126,13 @@ extern "C-unwind" fn zymase_same_span(
 /// The transpose of a strided copy: each adjoint moves from `to` and is added at `from`.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn zymase_move_to_shared(
-    context: *mut Context, to: *mut u8, from: *mut u8, count: usize, stride: usize, width: usize, doubts: usize,
+    context: *mut Context,
+    to: *mut u8,
+    from: *mut u8,
+    count: usize,
+    stride: usize,
+    width: usize,
+    doubts: usize,
 ) {
     let move_one = |index: usize, target: *mut u8| {
         let amount = read_float(to.wrapping_add(index * stride), width);

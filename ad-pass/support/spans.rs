@@ -79,7 +79,10 @@ impl Spans {
             let Span { shape: own, known, is_irregular, .. } = unsafe { &mut *span };
             let distance = shape.start.addr().wrapping_sub(own.start.addr()) as isize;
             let is_near = distance.unsigned_abs() < (own.count + shape.count).saturating_mul(shape.step.unsigned_abs());
-            if !is_near || (own.step, own.width) != (shape.step, shape.width) || distance.checked_rem(shape.step) != Some(0) {
+            if !is_near
+                || (own.step, own.width) != (shape.step, shape.width)
+                || distance.checked_rem(shape.step) != Some(0)
+            {
                 continue;
             }
             let first = distance.checked_div(shape.step).unwrap_or(0);
@@ -187,7 +190,11 @@ fn for_each_float(span: *mut Span, mut visit: impl FnMut(*mut u8, usize, f64)) {
         for column in 0..count as isize {
             let amount = read_float(next, width);
             if amount != 0.0 {
-                visit(start.wrapping_offset(row.wrapping_mul(line).wrapping_add(column.wrapping_mul(step))), width, amount);
+                visit(
+                    start.wrapping_offset(row.wrapping_mul(line).wrapping_add(column.wrapping_mul(step))),
+                    width,
+                    amount,
+                );
             }
             next = next.wrapping_add(width);
         }
@@ -196,10 +203,18 @@ fn for_each_float(span: *mut Span, mut visit: impl FnMut(*mut u8, usize, f64)) {
 
 #[inline(always)]
 pub fn read_float(address: *const u8, width: usize) -> f64 {
-    unsafe { if width == 4 { address.cast::<f32>().read_unaligned().into() } else { address.cast::<f64>().read_unaligned() } }
+    unsafe {
+        if width == 4 { address.cast::<f32>().read_unaligned().into() } else { address.cast::<f64>().read_unaligned() }
+    }
 }
 
 #[inline(always)]
 pub fn write_float(address: *mut u8, width: usize, value: f64) {
-    unsafe { if width == 4 { address.cast::<f32>().write_unaligned(value as f32) } else { address.cast::<f64>().write_unaligned(value) } }
+    unsafe {
+        if width == 4 {
+            address.cast::<f32>().write_unaligned(value as f32)
+        } else {
+            address.cast::<f64>().write_unaligned(value)
+        }
+    }
 }

@@ -34,11 +34,18 @@ impl Tape {
 #[unsafe(no_mangle)]
 #[cold]
 #[inline(never)]
-extern "C-unwind" fn zymase_grow_tape(context: &mut Context, number: usize, top: *mut u8, needed: usize, if_full: *const c_char) {
+extern "C-unwind" fn zymase_grow_tape(
+    context: &mut Context,
+    number: usize,
+    top: *mut u8,
+    needed: usize,
+    if_full: *const c_char,
+) {
     let number = number % context.tapes.len();
     let base = context.tapes[number].base;
     let used = top.addr() - base.addr();
-    let capacity = limits::afford(needed, needed.saturating_add(used / 2).max(1 << 16)).map(|more| used.saturating_add(more));
+    let capacity =
+        limits::afford(needed, needed.saturating_add(used / 2).max(1 << 16)).map(|more| used.saturating_add(more));
     let grown = capacity.map(|capacity| (unsafe { libc::realloc(base, capacity) }, capacity));
     let Some((base, capacity)) = grown.filter(|grown| !grown.0.is_null()) else {
         if if_full.is_null() { context.out_of_memory() } else { zymase_fail(context, if_full) }

@@ -39,7 +39,8 @@ struct Totals {
 }
 
 fn ranges<'a>(first: *mut Range, list: usize) -> impl Iterator<Item = &'a Range> {
-    core::iter::successors(unsafe { first.as_ref() }, |range| unsafe { range.next.as_ref() }).filter(move |range| range.list == list)
+    core::iter::successors(unsafe { first.as_ref() }, |range| unsafe { range.next.as_ref() })
+        .filter(move |range| range.list == list)
 }
 
 fn floats_in(context: &Context, list: usize) -> usize {
@@ -80,10 +81,18 @@ fn create_if_null(context: &mut Context, list: usize, totals: *mut Totals) -> *m
 #[unsafe(no_mangle)]
 #[inline(never)]
 extern "C-unwind" fn zymase_note_range(
-    context: &mut Context, block: *mut u8, size: usize, list: usize, first: usize, last: usize, stride: usize, width: usize,
+    context: &mut Context,
+    block: *mut u8,
+    size: usize,
+    list: usize,
+    first: usize,
+    last: usize,
+    stride: usize,
+    width: usize,
 ) {
     let Some(span) = size.checked_sub(width).and_then(|end| end.min(last).checked_sub(first)) else { return };
-    let (count, range) = (span.checked_div(stride).unwrap_or(0) + 1, zymase_shadow_allocate(context, size_of::<Range>(), 8).cast());
+    let (count, range) =
+        (span.checked_div(stride).unwrap_or(0) + 1, zymase_shadow_allocate(context, size_of::<Range>(), 8).cast());
     let next = core::mem::replace(&mut context.ranges, range);
     unsafe { range.write(Range { next, list, first: block.add(first), count, stride, is_narrow: width == 4 }) };
 }
@@ -95,10 +104,17 @@ pub extern "C-unwind" fn zymase_in_use(context: &Context) -> usize {
 
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_is_strip_full(context: &Context, list: usize, bytes: usize, rounds: usize, is_eager: usize) -> usize {
+extern "C-unwind" fn zymase_is_strip_full(
+    context: &Context,
+    list: usize,
+    bytes: usize,
+    rounds: usize,
+    is_eager: usize,
+) -> usize {
     let is_large = || bytes >= STRIP_BYTES && bytes / STRIP_BYTES_PER_FLOAT >= floats_in(context, list);
     let is_narrow = || ranges(context.ranges, list).any(|range| range.is_narrow);
-    (is_eager != 0 || is_large() || (rounds >= NARROW_ROUNDS && is_narrow() && rounds >= floats_in(context, list))).into()
+    (is_eager != 0 || is_large() || (rounds >= NARROW_ROUNDS && is_narrow() && rounds >= floats_in(context, list)))
+        .into()
 }
 
 /// Empties the shadows for the reverse of a strip. `totals` is null the first time.
@@ -125,8 +141,15 @@ extern "C-unwind" fn zymase_collect(_: &Context, totals: *mut Totals, seed: f64)
 /// Collects after this many rounds if they have paid for it. `totals` is null until the first time.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_collect_if_due(context: &mut Context, list: usize, totals: *mut Totals, rounds: usize, is_eager: usize) -> *mut Totals {
-    let (count, last) = unsafe { totals.as_ref() }.map_or_else(|| (floats_in(context, list), 0), |it| (it.count, it.collected_at));
+extern "C-unwind" fn zymase_collect_if_due(
+    context: &mut Context,
+    list: usize,
+    totals: *mut Totals,
+    rounds: usize,
+    is_eager: usize,
+) -> *mut Totals {
+    let (count, last) =
+        unsafe { totals.as_ref() }.map_or_else(|| (floats_in(context, list), 0), |it| (it.count, it.collected_at));
     if is_eager == 0 && rounds - last < count / FLOATS_PER_ROUND {
         return totals;
     }

@@ -25,7 +25,8 @@ impl Transients {
 
     /// Leaves `other` empty.
     pub fn take_over(&mut self, other: &mut Transients) {
-        let mut headers = core::iter::successors(unsafe { other.first.as_mut() }, |header| unsafe { header.next.as_mut() });
+        let mut headers =
+            core::iter::successors(unsafe { other.first.as_mut() }, |header| unsafe { header.next.as_mut() });
         let Some(last) = headers.find(|header| header.next.is_null()) else { return };
         last.next = core::mem::replace(&mut self.first, core::mem::replace(&mut other.first, null_mut()));
         if let Some(next) = unsafe { last.next.as_mut() } {

@@ -14,76 +14,95 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(sys.argv[0]).parent
+LTO = ctypes.CDLL(str((HERE / "libLTO.so").resolve()))
+LTO.lto_module_create_in_local_context.restype = ctypes.c_void_p
+LTO.lto_module_get_symbol_name.restype = ctypes.c_char_p
+LTO.thinlto_create_codegen.restype = ctypes.c_void_p
+LTO.thinlto_module_get_object_file.restype = ctypes.c_char_p
+
 # From llvm-c/lto.h.
 POSITION_INDEPENDENT = 1
-DEFINITION = 0x700
-UNDEFINED = (0x400, 0x500)
+DEFINITION_MASK, UNDEFINED = 0x700, (0x400, 0x500)
+SCOPE_MASK, INTERNAL = 0x3800, 0x800
+
+
+class Module:
+    def __init__(self, path: str, is_lazy: bool) -> None:
+        self.path, self.is_lazy, self.bitcode = path.encode(), is_lazy, Path(path).read_bytes()
+        self.imports: set[bytes] = set()
+        self.exports: set[bytes] = set()
+        size = ctypes.c_size_t(len(self.bitcode))
+        module = ctypes.c_void_p(LTO.lto_module_create_in_local_context(self.bitcode, size, self.path))
+        for index in range(LTO.lto_module_get_num_symbols(module)):
+            kind = LTO.lto_module_get_symbol_attribute(module, index)
+            if kind & DEFINITION_MASK in UNDEFINED:
+                self.imports.add(LTO.lto_module_get_symbol_name(module, index))
+            elif kind & SCOPE_MASK != INTERNAL:
+                self.exports.add(LTO.lto_module_get_symbol_name(module, index))
+        LTO.lto_module_dispose(module)
 
 
 def expand(arguments: list[str]) -> list[str]:
     return [word for it in arguments for word in (shlex.split(Path(it[1:]).read_text()) if it[0] == "@" else [it])]
 
 
-def starts_with(path: str, magic: bytes) -> bool:
-    if not Path(path).is_file():
-        return False
-    with open(path, "rb") as file:
-        return file.read(len(magic)) == magic
-
-
 def option(arguments: list[str], pattern: str) -> list[str]:
     return [match[1] for it in arguments if (match := re.fullmatch(pattern, it))]
 
 
-def wanted_symbols(arguments: list[str]) -> set[str]:
-    """What machine code refers to and what a shared library exports. ThinLTO may drop or hide all else."""
-    native = [it for it in arguments if it.endswith((".o", ".rlib", ".a")) and not starts_with(it, b"BC")]
+def read_modules(arguments: list[str]) -> dict[str, Module]:
+    modules, is_lazy = {}, False
+    for it in arguments:
+        is_lazy = it == "--start-lib" or (is_lazy and it != "--end-lib")
+        if it.endswith(".o") and Path(it).read_bytes().startswith(b"BC"):
+            modules[it] = Module(it, is_lazy)
+    return modules
+
+
+def wanted_symbols(native: list[str]) -> set[bytes]:
+    """What machine code refers to, and what a shared library exports."""
     # With a target named, nm does not try to read the bitcode that std carries.
     nm = ["nm", "--target=elf64-x86-64", "--undefined-only", "--just-symbols"]
-    listing = subprocess.run([*nm, *native], capture_output=True, text=True)
-    scripts = [Path(it).read_text() for it in option(arguments, "--version-script=(.*)")]
-    return {*listing.stdout.splitlines(), *re.findall(r"([\w.$]+);", "".join(scripts))}
+    listing = subprocess.run([*nm, *option(native, r"(.*\.(?:o|a|rlib))")], capture_output=True).stdout
+    scripts = b"".join(Path(it).read_bytes() for it in option(native, "--version-script=(.*)"))
+    return {*listing.splitlines(), *re.findall(rb"([\w.$]+);", scripts)}
 
 
-def imports(lto: ctypes.CDLL, bitcode: bytes) -> list[bytes]:
-    lto.lto_module_create_in_local_context.restype = ctypes.c_void_p
-    lto.lto_module_get_symbol_name.restype = ctypes.c_char_p
-    module = ctypes.c_void_p(lto.lto_module_create_in_local_context(bitcode, ctypes.c_size_t(len(bitcode)), b""))
-    symbols = range(lto.lto_module_get_num_symbols(module))
-    undefined = [it for it in symbols if lto.lto_module_get_symbol_attribute(module, it) & DEFINITION in UNDEFINED]
-    names = [lto.lto_module_get_symbol_name(module, it) for it in undefined]
-    lto.lto_module_dispose(module)
-    return names
+def select(modules: list[Module], wanted: set[bytes]) -> list[Module]:
+    """A library's module takes part only if it is needed. Adds the imports of those that do to `wanted`."""
+    selected: list[Module] = []
+    while new := [it for it in modules if it not in selected and (not it.is_lazy or it.exports & wanted)]:
+        selected += new
+        wanted.update(*(it.imports for it in new))
+    return selected
 
 
-def compile_bitcode(modules: list[str], arguments: list[str], folder: str) -> list[str]:
-    """One object file for each module."""
-    lto = ctypes.CDLL(str((HERE / "libLTO.so").resolve()))
-    lto.thinlto_create_codegen.restype = ctypes.c_void_p
-    lto.thinlto_module_get_object_file.restype = ctypes.c_char_p
-    flags = [b"-O" + option(arguments, r"--lto-O(\d)")[-1].encode(), b"-function-sections", b"-data-sections"]
-    lto.thinlto_debug_options((ctypes.c_char_p * len(flags))(*flags), len(flags))
-    generator = ctypes.c_void_p(lto.thinlto_create_codegen())
-    lto.thinlto_codegen_set_pic_model(generator, POSITION_INDEPENDENT)
-    lto.thinlto_set_generated_objects_dir(generator, folder.encode())
-    # The generator borrows both.
-    inputs = [(name.encode(), Path(name).read_bytes()) for name in modules]
-    for name, bitcode in inputs:
-        lto.thinlto_codegen_add_module(generator, name, bitcode, len(bitcode))
-        for symbol in imports(lto, bitcode):
-            lto.thinlto_codegen_add_cross_referenced_symbol(generator, symbol, len(symbol))
-    for symbol in map(str.encode, wanted_symbols(arguments)):
-        lto.thinlto_codegen_add_must_preserve_symbol(generator, symbol, len(symbol))
-    lto.thinlto_codegen_process(generator)
-    return [lto.thinlto_module_get_object_file(generator, index).decode() for index in range(len(modules))]
+def compile_modules(modules: list[Module], wanted: set[bytes], level: str, folder: str) -> dict[str, str]:
+    """The object file of each module, by its path."""
+    flags = [f"-O{level}".encode(), b"-function-sections", b"-data-sections"]
+    LTO.thinlto_debug_options((ctypes.c_char_p * len(flags))(*flags), len(flags))
+    generator = ctypes.c_void_p(LTO.thinlto_create_codegen())
+    LTO.thinlto_codegen_set_pic_model(generator, POSITION_INDEPENDENT)
+    LTO.thinlto_set_generated_objects_dir(generator, folder.encode())
+    for module in modules:
+        LTO.thinlto_codegen_add_module(generator, module.path, module.bitcode, len(module.bitcode))
+    for symbol in wanted:
+        LTO.thinlto_codegen_add_must_preserve_symbol(generator, symbol, len(symbol))
+    LTO.thinlto_codegen_process(generator)
+    objects = [LTO.thinlto_module_get_object_file(generator, index) for index in range(len(modules))]
+    return {module.path.decode(): path.decode() for module, path in zip(modules, objects)}
 
 
 def main() -> int:
     arguments = expand(sys.argv[1:])
-    modules = list(dict.fromkeys(it for it in arguments if starts_with(it, b"BC\xc0\xde")))
+    modules = read_modules(arguments)
+    wanted = wanted_symbols([it for it in arguments if it not in modules])
     with tempfile.TemporaryDirectory() as folder:
-        objects = dict(zip(modules, compile_bitcode(modules, arguments, folder))) if modules else {}
-        return subprocess.run([HERE / "rust-lld", "-flavor", "gnu", *(objects.get(it, it) for it in arguments)]).returncode
+        objects = {}
+        if selected := select(list(modules.values()), wanted):
+            objects = compile_modules(selected, wanted, option(arguments, r"--lto-O(\d)")[-1], folder)
+        kept = [objects.get(it, it) for it in arguments if it in objects or it not in modules]
+        return subprocess.run([HERE / "rust-lld", "-flavor", "gnu", *kept]).returncode
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 //! Splits float vectors into scalars, for which alone there are rules.
 
+use crate::ir::Math;
 use crate::llvm::{Emitter, Layout, LlvmError, ModuleExt, Passes, Shape, Value};
+use crate::spelling::scalars;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMBitCast, LLVMInvoke, LLVMPHI};
 
@@ -10,10 +12,32 @@ fn is_float_vector(value: Value<'_>) -> bool {
 
 /// Only code that was vectorised before we saw it has these.
 pub fn expand_intrinsics(module: &Module<'_>) -> Result<(), LlvmError> {
+    expand_extrema(module);
     let is_one = |name: String| name.starts_with("llvm.masked.") || name.starts_with("llvm.vector.reduce.f");
     match module.functions().into_iter().map(Value::name).any(is_one) {
         true => module.transform(c"function(scalarize-masked-mem-intrin,expand-reductions)"),
         false => Ok(()),
+    }
+}
+
+/// LLVM expands these only where no lane is NaN.
+fn expand_extrema(module: &Module<'_>) {
+    let (e, layout) = (Emitter::new(module), Layout::of(module));
+    for function in module.functions() {
+        let math = match function.name().strip_prefix("llvm.vector.reduce.").and_then(|it| it.split('.').next()) {
+            Some("fmin") => Math::Min,
+            Some("fmax") => Math::Max,
+            Some("fminimum") => Math::Minimum,
+            Some("fmaximum") => Math::Maximum,
+            _ => continue,
+        };
+        for call in function.calls().into_iter().filter(|call| call.ty().is_float()) {
+            let vector = call.operand(0);
+            e.move_before(call);
+            let lanes = (0..layout.bits(vector.ty()) / layout.bits(call.ty())).map(|lane| e.extract_lane(vector, lane));
+            call.replace_uses(lanes.reduce(|a, b| scalars::math(&e, math, &[a, b])).expect("a vector has a lane"));
+            call.erase();
+        }
     }
 }
 

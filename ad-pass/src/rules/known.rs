@@ -153,6 +153,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn io_write_is_known_in_std_and_in_core() {
+        for symbol in [
+            "_ZN3std2io5Write9write_fmt17h0123456789abcdefE",
+            "_ZN4core2io5write5Write9write_fmt17h0123456789abcdefE",
+            "_RINvNtCs1_3std2io17default_write_fmthE",
+            "_RINvNtNtCs1_4core2io5write17default_write_fmthE",
+            "_RNvYQShNtNtCs1_3std2io5Write9write_fmt",
+            "_RNvYQShNtNtNtCs1_4core2io5write5Write9write_fmt",
+        ] {
+            assert!(rule_for(symbol) == Some(Rule::Effect(FORMAT)), "{symbol}");
+        }
+    }
+
+    #[test]
     fn names_are_matched_whole_and_through_suffixes() {
         assert!(rule_for("tanhf") == Some(Rule::Math(Math::Tanh)));
         assert!(rule_for("erf") == Some(Rule::Math(Math::Erf)));

@@ -87,7 +87,10 @@ extern "C" fn zymase_device_transient_release(context: &mut Context, block: *mut
 fn free_while(context: &mut Context, goes_on: impl Fn(*mut Header) -> bool, is_freed: impl Fn(*mut Header) -> bool) {
     let mut link = &raw mut context.blocks;
     unsafe {
-        while let found = *link && !found.is_null() && goes_on(found) {
+        while let found = *link
+            && !found.is_null()
+            && goes_on(found)
+        {
             if is_freed(found) {
                 *link = (*found).previous;
                 free((*found).allocation);
@@ -115,7 +118,13 @@ extern "C" fn zymase_device_release(context: &mut Context) {
 
 /// The old block stays until the end, since it may be a mark.
 #[unsafe(no_mangle)]
-extern "C" fn zymase_device_grow_tape(context: &mut Context, number: usize, top: *mut u8, needed: usize, _: *const c_char) {
+extern "C" fn zymase_device_grow_tape(
+    context: &mut Context,
+    number: usize,
+    top: *mut u8,
+    needed: usize,
+    _: *const c_char,
+) {
     let old = context.tapes[number % 8].base;
     let used = top.addr() - old.addr();
     let capacity = 2 * (used + needed);

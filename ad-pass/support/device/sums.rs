@@ -82,7 +82,13 @@ extern "C" fn zymase_device_add_shared(_: *const u8, address: *mut u8, width: us
 
 #[unsafe(no_mangle)]
 extern "C" fn zymase_device_move_to_shared(
-    _: *const u8, to: *mut u8, from: *mut u8, count: usize, stride: usize, width: usize, doubts: usize,
+    _: *const u8,
+    to: *mut u8,
+    from: *mut u8,
+    count: usize,
+    stride: usize,
+    width: usize,
+    doubts: usize,
 ) {
     for round in 0..count {
         // An adjoint must leave its place before another arrives there.

@@ -6,6 +6,7 @@
 //! | `zymase_front_` | What is called in place of a library's function, which it knows as `zymase_original_`. |
 //! | `zymase_kernel_` | What generated code calls. |
 #![no_std]
+#![expect(clippy::too_many_arguments, reason = "the signatures are those of BLAS and its kin")]
 
 mod cblas;
 mod complex;

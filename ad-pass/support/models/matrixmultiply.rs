@@ -6,8 +6,20 @@ macro_rules! gemm {
     ($T:ident in $width:ident: $front:ident $kernel:ident $original:ident) => {
         unsafe extern "Rust" {
             fn $original(
-                m: usize, k: usize, n: usize, alpha: $T, a: *const $T, ra: isize, ca: isize,
-                b: *const $T, rb: isize, cb: isize, beta: $T, c: *mut $T, rc: isize, cc: isize,
+                m: usize,
+                k: usize,
+                n: usize,
+                alpha: $T,
+                a: *const $T,
+                ra: isize,
+                ca: isize,
+                b: *const $T,
+                rb: isize,
+                cb: isize,
+                beta: $T,
+                c: *mut $T,
+                rc: isize,
+                cc: isize,
             );
         }
 

@@ -1,9 +1,8 @@
 //! The one form of `c = alpha * a * b + beta * c` that every library's product is turned into.
 
 /// Computes a product whose sizes are not zero, into distinct cells. The last operand is the library's own.
-pub type Kernel<T> = unsafe fn(
-    usize, usize, usize, T, *const T, isize, isize, *const T, isize, isize, T, *mut T, isize, isize, usize,
-);
+pub type Kernel<T> =
+    unsafe fn(usize, usize, usize, T, *const T, isize, isize, *const T, isize, isize, T, *mut T, isize, isize, usize);
 
 unsafe extern "C" {
     safe fn malloc(size: usize) -> *mut u8;

@@ -76,8 +76,13 @@ unsafe extern "C" fn zymase_substitute_qsort(items: *mut u8, count: usize, size:
             let (mut left, mut right) = (next, middle);
             while next < end {
                 unsafe {
-                    let is_left = right == end || (left < middle && compare(items.add(left * size), items.add(right * size)) <= 0);
-                    copy_nonoverlapping(items.add(if is_left { left } else { right } * size), merged.add(next * size), size);
+                    let is_left = right == end
+                        || (left < middle && compare(items.add(left * size), items.add(right * size)) <= 0);
+                    copy_nonoverlapping(
+                        items.add(if is_left { left } else { right } * size),
+                        merged.add(next * size),
+                        size,
+                    );
                     (left, right, next) = (left + is_left as usize, right + !is_left as usize, next + 1);
                 }
             }
@@ -90,7 +95,12 @@ unsafe extern "C" fn zymase_substitute_qsort(items: *mut u8, count: usize, size:
 
 /// Where the compiler knows how far apart the two classes are, the result is a known offset from the argument.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn zymase_substitute___dynamic_cast(object: *mut u8, from: *const u8, to: *const u8, distance: isize) -> *mut u8 {
+unsafe extern "C" fn zymase_substitute___dynamic_cast(
+    object: *mut u8,
+    from: *const u8,
+    to: *const u8,
+    distance: isize,
+) -> *mut u8 {
     let found = unsafe { __dynamic_cast(object, from, to, distance) };
     if distance < 0 {
         return found;

@@ -184,7 +184,12 @@ fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<V
         Emit::Ir => module.print_to_string().to_bytes().to_vec(),
         Emit::Bc => module.bitcode(),
         Emit::Ptx => ptx::emit(&module, cli.libdevice.as_deref())?,
-        Emit::Obj => Backend::new(&module, 3)?.object(&module)?,
+        Emit::Obj => {
+            let backend = Backend::new(&module, 3)?;
+            // No library has a copy of such a function, and a front end may have left its calls for the optimiser.
+            backend.run(&module, "always-inline")?;
+            backend.object(&module)?
+        }
     };
     if settings.timings {
         eprintln!("note: ad-opt took {timings}");

@@ -1,21 +1,34 @@
 //! Each program prints numbers whose right values are known in closed form.
 
-use crate::{ad_opt, succeeded, text};
+use crate::releases::{LLVM_21, LLVM_23};
+use crate::{ad_opt, ad_opt_on, succeeded, text};
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 const PRELUDE: &str = include_str!("programs/prelude.ll");
 
 #[track_caller]
 fn check(program: &str, flags: &[&str], expected: &[f64]) {
+    for llvm in [Path::new(""), &LLVM_21, &LLVM_23] {
+        check_on(llvm, program, flags, expected);
+    }
+}
+
+#[track_caller]
+pub fn check_on(llvm: &Path, program: &str, flags: &[&str], expected: &[f64]) {
     for mode in [&[][..], &["--force-fallback"]] {
         let folder = tempfile::tempdir().unwrap();
         let (object, executable) = (folder.path().join("program.o"), folder.path().join("program"));
-        fs::write(&object, succeeded(ad_opt(&[flags, mode, &["--emit=obj"]].concat(), [program, PRELUDE].concat())))
-            .unwrap();
+        let flags = [flags, mode, &["--emit=obj"]].concat();
+        fs::write(&object, succeeded(ad_opt_on(llvm, &flags, [program, PRELUDE].concat()))).unwrap();
         succeeded(Command::new("cc").arg(object).args(["-lm", "-o"]).arg(&executable).output().unwrap());
         let printed = text(Command::new(executable).output().unwrap());
-        assert_eq!(printed.lines().map(|line| line.parse().unwrap()).collect::<Vec<f64>>(), expected, "{mode:?}");
+        assert_eq!(
+            printed.lines().map(|line| line.parse().unwrap()).collect::<Vec<f64>>(),
+            expected,
+            "{llvm:?} {mode:?}"
+        );
     }
 }
 
@@ -42,6 +55,11 @@ fn results_fit_the_declared_type() {
 #[test]
 fn calls_nest() {
     check(include_str!("programs/nested.ll"), &[], &[12.0, 12.0]);
+}
+
+#[test]
+fn the_least_and_greatest_lane_pass_on_their_slopes() {
+    check(include_str!("programs/extrema.ll"), &[], &[1010.0, 0.0, 101.0, 0.0]);
 }
 
 #[test]
@@ -73,12 +91,14 @@ fn activity_is_printed_for_each_instruction() {
 #[test]
 fn ptx_imports_only_device_functions() {
     let flags = ["--function=iterate", "--emit=ptx"];
-    let ptx = text(ad_opt(&flags, include_str!("programs/device.ll")));
-    assert!(ptx.contains(".visible .func iterate_reverse("), "{ptx}");
-    let imports = ptx.lines().filter(|line| line.starts_with(".extern"));
-    let mut names: Vec<_> = imports.filter_map(|line| line.split_whitespace().last()).collect();
-    names.sort_unstable();
-    assert_eq!(names, ["__nv_cos", "__nv_sin", "free", "malloc", "vprintf"]);
+    for llvm in [Path::new(""), &LLVM_21, &LLVM_23] {
+        let ptx = text(ad_opt_on(llvm, &flags, include_str!("programs/device.ll")));
+        assert!(ptx.contains(".visible .func iterate_reverse("), "{ptx}");
+        let imports = ptx.lines().filter(|line| line.starts_with(".extern"));
+        let mut names: Vec<_> = imports.filter_map(|line| line.split_whitespace().last()).collect();
+        names.sort_unstable();
+        assert_eq!(names, ["__nv_cos", "__nv_sin", "free", "malloc", "vprintf"]);
+    }
 }
 
 #[test]

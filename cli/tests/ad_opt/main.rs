@@ -1,14 +1,24 @@
 //! `ad-opt` as a user runs it.
 
+#[path = "../common/conda.rs"]
+mod conda;
 mod derivatives;
 mod habits;
 mod refusals;
+mod releases;
 
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 fn ad_opt(arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
+    ad_opt_on(Path::new(""), arguments, input)
+}
+
+/// An empty `llvm` is rustc's.
+fn ad_opt_on(llvm: &Path, arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ad-opt"));
+    command.env("ZYMASE_LLVM", llvm);
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
     // It may have good reason not to read.

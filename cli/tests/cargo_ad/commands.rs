@@ -2,6 +2,7 @@
 
 use crate::project::{Finish, Project};
 use std::fs;
+use std::process::Command;
 
 #[test]
 fn run_passes_on_arguments_and_the_exit_code() {
@@ -52,15 +53,29 @@ fn build_scripts_macros_and_all_kinds_of_test_work_in_every_profile() {
 }
 
 #[test]
-fn plain_cargo_and_the_tool_do_not_undo_each_others_work() {
+fn plain_cargo_and_the_tool_do_not_undo_each_others_work_on_any_channel() {
     let project = Project::new("both", "");
-    project.write("src/main.rs", "fn main() {}");
-    project.cargo("build").succeed();
-    assert!(project.ad("build").succeed().stderr.contains("Compiling"));
-    assert!(!project.cargo("build").succeed().stderr.contains("Compiling"));
-    project.cargo("check").succeed();
-    assert!(!project.ad("build").succeed().stderr.contains("Compiling"));
-    assert!(!project.cargo("check").succeed().stderr.contains("Checking"));
+    project.write("src/main.rs", r#"fn main() { print!("{}", env!("RELEASE")) }"#);
+    // As the crate `rustc_version` asks.
+    let script = r#"use std::{env::var, process::Command};
+        fn main() {
+            let words = [var("RUSTC_WRAPPER").ok(), var("RUSTC").ok(), Some("-vV".into())];
+            let text = Command::new("env").args(words.into_iter().flatten()).output().unwrap().stdout;
+            let text = String::from_utf8(text).unwrap();
+            println!("cargo::rustc-env=RELEASE={}", text.split("release: ").nth(1).unwrap().lines().next().unwrap());
+        }"#;
+    project.write("build.rs", script);
+    for release in ["1.95.0", "1.101.0-nightly", "1.100.0-beta.3"] {
+        let rustc = project.rustc_of_release(release, "");
+        let run = |mut command: Command| command.env("RUSTC", &rustc).succeed();
+        run(project.cargo("build"));
+        let ours = run(project.ad("run"));
+        assert!(ours.stderr.contains("Compiling") && ours.stdout == release, "{}{}", ours.stdout, ours.stderr);
+        assert!(!run(project.cargo("build")).stderr.contains("Compiling"), "{release}");
+        run(project.cargo("check"));
+        assert!(!run(project.ad("build")).stderr.contains("Compiling"), "{release}");
+        assert!(!run(project.cargo("check")).stderr.contains("Checking"), "{release}");
+    }
 }
 
 #[test]
@@ -78,8 +93,8 @@ fn an_llvm_that_cannot_be_read_names_the_rust_versions_that_work() {
     let project = Project::new("old", "");
     let rustc = project.script("rustc", "echo 'LLVM version: 19.1.7'");
     let run = project.ad("build").env("RUSTC", &rustc).fail_with("LLVM 19.1.7");
-    assert!(run.stderr.contains("Rust 1.95"), "{}", run.stderr);
-    project.command(env!("CARGO_BIN_EXE_ad-opt"), "-S").env("RUSTC", rustc).fail_with("Rust 1.95");
+    assert!(run.stderr.contains("Rust 1.94 or later"), "{}", run.stderr);
+    project.command(env!("CARGO_BIN_EXE_ad-opt"), "-S").env("RUSTC", rustc).fail_with("Rust 1.94 or later");
 }
 
 #[test]

@@ -39,7 +39,15 @@ fn a_sound_machine_passes_and_optional_parts_do_not_fail_it() {
         ]);
         doctor
     };
-    let sound = ["ok toolchain rustc 1.", "ok LLVM 22.", "ok linker LLD 22.", "ok project", "ok MPI", "ok GPU"];
+    let sound = [
+        "ok toolchain rustc 1.",
+        "ok LLVM 2",
+        "ok linker LLD 2",
+        "ok self-test 30 of 30",
+        "ok project",
+        "ok MPI",
+        "ok GPU",
+    ];
     assert_reports(
         &mut doctor("12040", "2", "9"),
         0,

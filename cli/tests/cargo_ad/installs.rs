@@ -1,4 +1,4 @@
-//! Installing the tool and the crate, and taking the README's gradient with the checkout gone.
+//! Installing the tool and the crate from their packages, with the checkout gone. `scripts/readme` installs from git.
 
 use crate::manual::blocks;
 use crate::project::{Finish, Project, checkout, path_from};
@@ -38,18 +38,9 @@ fn shell(home: &Project, script: &str) -> Command {
 
 fn assert_takes_the_readmes_gradient(home: &Project) {
     home.write("fit/src/main.rs", &blocks("README.md", "rust")[0]);
-    let run = &blocks("README.md", "sh")[1];
+    let run = &blocks("README.md", "sh")[2];
     let (_, expected) = run.split_once("# prints ").unwrap();
     assert_eq!(shell(home, run).current_dir(home.path("fit")).succeed().stdout, expected);
-}
-
-#[test]
-fn from_a_git_url_as_the_readme_says() {
-    let home = newcomer();
-    let url = format!("file://{}", home.path("repository").display());
-    shell(&home, &blocks("README.md", "sh")[0]).env("ZYMASE", url).succeed();
-    fs::remove_dir_all(home.path("repository")).unwrap();
-    assert_takes_the_readmes_gradient(&home);
 }
 
 #[test]

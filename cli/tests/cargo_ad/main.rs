@@ -1,6 +1,9 @@
 //! `cargo ad` as a user runs it, on scratch projects.
 
+mod cache;
 mod commands;
+#[path = "../common/conda.rs"]
+mod conda;
 mod derivatives;
 mod diagnostics;
 mod doctor;
@@ -9,5 +12,6 @@ mod kernels;
 mod manual;
 mod plans;
 mod project;
+mod self_test;
 mod shapes;
 mod toolchains;

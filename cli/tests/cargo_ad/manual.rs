@@ -1,6 +1,6 @@
 //! Runs the commands, C code and settings that the README and `docs/` show. Their Rust code is in `tests/src/`.
 //!
-//! A word after a block's language names what it needs. Such a block runs in the checkout, and only on request.
+//! `scripts/readme` runs the README's commands. A word after a block's language names what it needs. Such a block runs in the checkout, and only on request.
 
 use crate::project::{Finish, Project, TOOL, checkout, path_from};
 use std::fs;
@@ -38,7 +38,7 @@ fn no_block_is_without_a_test() {
         "docs/enzyme.md: c",
         "docs/linalg.md: toml",
         "docs/requests.md: c, c, c",
-        "README.md: sh, sh",
+        "README.md: sh, sh, sh",
     ];
     assert_eq!(pages().filter_map(labels).collect::<Vec<_>>(), tested);
 }

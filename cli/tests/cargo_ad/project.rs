@@ -81,10 +81,21 @@ impl Project {
         self.path(name)
     }
 
+    /// The active rustc under another release's name. `before` is shell code that may change its arguments.
+    pub fn rustc_of_release(&self, release: &str, before: &str) -> PathBuf {
+        let version = format!("rustc -vV | sed -E 's/^(rustc|release:) [^ ]+/\\1 {release}/'");
+        self.script(
+            &format!("rustc-{release}"),
+            &format!("[ \"$*\" != -vV ] || {{ {version}; exit; }}\n{before}\nexec rustc \"$@\""),
+        )
+    }
+
     pub fn command(&self, program: impl AsRef<Path>, arguments: &str) -> Command {
         let mut command = Command::new(program.as_ref());
         command.args(arguments.split_whitespace()).current_dir(self.folder.path());
         command.env("CARGO_TARGET_DIR", &self.target).env("CARGO_TERM_COLOR", "never");
+        // The self-test remembers toolchains there.
+        command.env("XDG_CACHE_HOME", self.path("user-cache"));
         command.env_remove("RUSTFLAGS").env_remove("ZYMASE_FORCE_FALLBACK");
         command
     }

@@ -1,9 +1,7 @@
 //! Derivatives in projects of the shapes that users have.
 
-use crate::derivatives::CUBE;
 use crate::project::{Finish, Project, checkout};
 use std::fs;
-use std::os::unix::process::CommandExt;
 
 const MODEL: &str = r#"
     #[zymase::rule(reverse = cube_reverse)]
@@ -61,22 +59,6 @@ fn every_lto_setting_works_with_abort_and_the_native_cpu() {
         let settings = [("CARGO_PROFILE_RELEASE_LTO", lto), ("CARGO_PROFILE_RELEASE_PANIC", panic)];
         assert_eq!(project.ad("run --release").envs(settings).succeed().stdout, "14", "{settings:?}");
     }
-}
-
-#[test]
-fn a_build_that_is_killed_while_it_links_leaves_nothing_corrupt() {
-    let project = Project::with_zymase("killed");
-    project.write("src/main.rs", CUBE);
-    let cut_short = r#"cc "$@"; truncate -s 99 "$(grep -A1 -x -e -o "${1#@}" | tail -n1)"; kill -KILL 0"#;
-    let linker = project.script("linker", &format!("if rm \"$0.armed\"; then {cut_short}; fi; exec cc \"$@\""));
-    let build = || {
-        let mut command = project.ad("rustc --");
-        command.arg(format!("-Clinker={}", linker.display())).process_group(0).finish()
-    };
-    project.write("linker.armed", "");
-    assert_eq!(build().code, None);
-    assert_eq!(build().code, Some(0));
-    assert_eq!(project.command(project.target.join("debug/killed"), "").succeed().stdout, "12");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The plugin as its users run it, in clang, opt and lld. `scripts/install-packages` installs those.
 
+#[path = "../../../../cli/tests/common/conda.rs"]
+mod conda;
 mod errors;
 mod linking;
 mod openmp;

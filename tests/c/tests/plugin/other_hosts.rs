@@ -1,6 +1,6 @@
 //! `opt` with the plugin, and `ad-opt` on what clang writes.
 
-use crate::{Scratch, TOOLS, plugin, succeed};
+use crate::{Scratch, TOOLS, conda, package, plugin, succeed};
 use std::fs;
 
 const OLDER_CLANG: u32 = 14;
@@ -35,7 +35,28 @@ fn ad_opt_reads_an_older_clang() {
     through_ad_opt(OLDER_CLANG, "optimized.cpp", "-S -O2");
 }
 
+#[track_caller]
+fn on_llvm_23(source: &str, flags: &str) {
+    let (scratch, prefix) = (Scratch::new(), conda::install("llvm-23"));
+    let mut clang = scratch.command(prefix.join("bin/clang-23"), "--target=x86_64-linux-gnu -c -emit-llvm -o in");
+    succeed(clang.arg(package().join("programs").join(source)).args(flags.split(' ')));
+    let mut ad_opt = scratch.command(TOOLS.join("ad-opt"), "in --emit=obj -o out.o");
+    succeed(ad_opt.env("ZYMASE_LLVM", prefix.join("lib/libLLVM.so.23.1")));
+    succeed(&mut scratch.command("clang++-22", "out.o -lm"));
+    scratch.check();
+}
+
+#[test]
+fn ad_opt_reads_clang_23_on_llvm_23() {
+    on_llvm_23("convention.c", "-O0");
+    on_llvm_23("rules.c", "-O2 -g -Xclang -disable-llvm-passes");
+    on_llvm_23("memory.c", "-O2");
+    on_llvm_23("containers.cpp", "-O2 -Xclang -disable-llvm-passes");
+    on_llvm_23("optimized.cpp", "-O2");
+}
+
 #[test]
 fn ad_opt_reads_code_that_is_vectorized_already() {
+    through_ad_opt(22, "optimized.cpp", "-c -O2");
     through_ad_opt(22, "optimized.cpp", "-c -O3 -march=native -ffast-math");
 }
