@@ -25,9 +25,9 @@ impl Scratch {
         first: *mut A,
     ) -> *mut u8 {
         if const { A::CONTENT.is_f32() } {
-            self.narrow.push_mut(Temporary::new(x, run, strides, first)).shadows.as_mut_ptr().cast()
+            Temporary::new(x, run, strides, first).keep_in(&mut self.narrow)
         } else {
-            self.wide.push_mut(Temporary::new(x, run, strides, first)).shadows.as_mut_ptr().cast()
+            Temporary::new(x, run, strides, first).keep_in(&mut self.wide)
         }
     }
 
@@ -87,6 +87,13 @@ impl<T: Float> Temporary<T> {
         }
         let shadows = vec![T::narrow(0.0); run.length * lanes];
         Self { shadows, origin: run.origin * lanes, partner: first.cast(), axes }
+    }
+
+    /// Returns its shadows, which do not move with it.
+    fn keep_in(mut self, list: &mut Vec<Self>) -> *mut u8 {
+        let shadows = self.shadows.as_mut_ptr().cast();
+        list.push(self);
+        shadows
     }
 
     /// Calls `f` with the shadow and the partner's float at each logical index.
