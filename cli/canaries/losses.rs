@@ -91,7 +91,7 @@ pub fn printing() {
     let loss = |x: f64| {
         let mut log = Vec::new();
         writeln!(log, "{x:.3}").unwrap();
-        writeln!(std::io::stdout(), "{x:?}").unwrap();
+        writeln!(std::io::stdout().lock(), "{x:?}").unwrap();
         println!("{x:e} {}", black_box(format!("{x}")).len() + log.len());
         x * x
     };

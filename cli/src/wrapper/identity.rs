@@ -6,10 +6,10 @@
 use crate::process::output_of;
 use crate::version;
 use anyhow::Result;
+use std::fs;
 use std::io::{self, Write};
 use std::os::unix::process::parent_id;
 use std::process::{Command, ExitCode};
-use std::{env, fs};
 
 pub fn print(rustc: &mut Command) -> Result<ExitCode> {
     let description = output_of(rustc)?;
@@ -19,9 +19,10 @@ pub fn print(rustc: &mut Command) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Older cargos set no variable that would tell, and a distribution may add to the program's name.
 fn is_asked_by_cargo() -> bool {
-    let parent = fs::canonicalize(format!("/proc/{}/exe", parent_id())).ok();
-    parent.is_some() && parent == env::var_os("CARGO").and_then(|cargo| fs::canonicalize(cargo).ok())
+    let parent = fs::read_link(format!("/proc/{}/exe", parent_id())).unwrap_or_default();
+    parent.file_name().is_some_and(|name| name.to_string_lossy().contains("cargo"))
 }
 
 /// Of a nightly or a beta, cargo hashes only the channel and the host.

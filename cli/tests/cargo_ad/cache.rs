@@ -75,7 +75,7 @@ fn a_full_disk_is_an_error_for_that_build_alone(project: &Project, cache: &Path)
     let script = r#"mount -t tmpfs -o size=64k none "$CACHE"
         for size in 256k 2m 4m; do
             if "$TOOL" ad run 2>errors; then exit 1; fi
-            grep -q 'No space left on device' errors && ! grep -q bug errors || { cat errors; exit 1; }
+            grep -q 'No space left on device' errors && ! grep -qw bug errors || { cat errors; exit 1; }
             mount -o remount,size=$size none "$CACHE"
         done
         mount -o remount,size=1g none "$CACHE"

@@ -62,6 +62,7 @@ fn plain_cargo_and_the_tool_do_not_undo_each_others_work_on_any_channel() {
             let words = [var("RUSTC_WRAPPER").ok(), var("RUSTC").ok(), Some("-vV".into())];
             let text = Command::new("env").args(words.into_iter().flatten()).output().unwrap().stdout;
             let text = String::from_utf8(text).unwrap();
+            println!("cargo::rerun-if-changed=build.rs");
             println!("cargo::rustc-env=RELEASE={}", text.split("release: ").nth(1).unwrap().lines().next().unwrap());
         }"#;
     project.write("build.rs", script);
