@@ -56,9 +56,13 @@ impl<'a> Body<'a, '_> {
             [callee, ..] => (callee, &[][..]),
             [] => return Err(WRONG_OPERANDS.into()),
         };
-        let variable = |argument: &Argument| match argument {
-            Argument::Name(name, 0) if let Some(Name::Variable(index)) = self.look_up(name) => Ok(index),
-            _ => Err("a call's arguments must be `.param` variables".to_owned()),
+        let variable = |argument: &Argument| {
+            if let Argument::Name(name, 0) = argument
+                && let Some(Name::Variable(index)) = self.look_up(name)
+            {
+                return Ok(index);
+            }
+            Err("a call's arguments must be `.param` variables".to_owned())
         };
         let result = results.first().map(variable).transpose()?;
         let arguments = arguments.iter().map(variable).collect::<Parsed<_>>()?;
