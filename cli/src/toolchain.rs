@@ -1,7 +1,7 @@
 //! The active Rust toolchain: which release it is, and where its parts are.
 
 use crate::process::output_of;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::ops::RangeInclusive;
@@ -43,7 +43,7 @@ impl Rustc {
         let rustc = Self { program: program.to_owned(), description: output_of(Command::new(program).arg("-vV"))? };
         let llvm = rustc.field("LLVM version");
         let llvm = llvm.with_context(|| format!("the active rustc does not use LLVM\n  help: {ADVICE}"))?;
-        check_llvm("the active Rust toolchain", llvm)?;
+        check_llvm("the active Rust toolchain", llvm).map_err(|error| anyhow!("{error}\n  help: {ADVICE}"))?;
         Ok(rustc)
     }
 
@@ -71,10 +71,7 @@ impl Rustc {
 
 pub fn check_llvm(owner: &str, version: &str) -> Result<()> {
     let major = version.split('.').next().and_then(|major| major.parse::<u32>().ok());
-    ensure!(
-        major >= Some(OLDEST_LLVM),
-        "{owner} has LLVM {version}, and Zymase needs LLVM {OLDEST_LLVM} or later\n  help: {ADVICE}"
-    );
+    ensure!(major >= Some(OLDEST_LLVM), "{owner} has LLVM {version}, and Zymase needs LLVM {OLDEST_LLVM} or later");
     Ok(())
 }
 

@@ -20,7 +20,7 @@ pub use emitter::Emitter;
 pub use metadata::DebugType;
 pub use module::{LlvmError, ModuleExt, catch_errors, open_lazily, parse};
 pub use passes::Passes;
-pub use release::{UNKNOWN_OPCODE, major_version};
+pub use release::{UNKNOWN_OPCODE, allow_native_atomics, major_version};
 pub use types::{Layout, Shape, Ty};
 pub use value::Value;
 

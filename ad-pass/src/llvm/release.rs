@@ -6,8 +6,9 @@
 use llvm_sys::core::{LLVMDisposeMemoryBuffer, LLVMGetOperand, LLVMGetSwitchCaseValue};
 use llvm_sys::debuginfo::LLVMMetadataKind;
 use llvm_sys::prelude::*;
+use llvm_sys::support::LLVMParseCommandLineOptions;
 use llvm_sys::{LLVMAtomicRMWBinOp, LLVMOpcode, LLVMTypeKind, ir_reader};
-use std::ffi::{c_char, c_uint};
+use std::ffi::{c_char, c_int, c_uint};
 use std::mem::transmute;
 use std::sync::LazyLock;
 
@@ -36,6 +37,16 @@ mod numbers {
 pub fn major_version() -> u32 {
     static MAJOR: LazyLock<u32> = LazyLock::new(|| inkwell::support::get_llvm_version().0);
     *MAJOR
+}
+
+/// A GPU's atomic addition of an `f32` may flush a subnormal. So from LLVM 23 it becomes a compare-and-swap loop,
+/// in which all the threads that add to one adjoint retry in turn. No other thread may be using LLVM.
+pub fn allow_native_atomics() {
+    if major_version() >= 23 {
+        let arguments = [c"zymase".as_ptr(), c"-nvptx-allow-ftz-atomics".as_ptr()];
+        // SAFETY: it only reads the strings. It ignores an option that it does not have.
+        unsafe { LLVMParseCommandLineOptions(arguments.len() as c_int, arguments.as_ptr(), c"".as_ptr()) }
+    }
 }
 
 fn opcode(number: c_uint) -> LLVMOpcode {

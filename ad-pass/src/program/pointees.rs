@@ -26,8 +26,9 @@ pub struct Pointee {
     signature: String,
     /// Its offsets in the constants that hold it.
     slots: Vec<i64>,
-    /// Only `Once` ever holds a pointer to it. Bindings that load each symbol lazily have thousands of these.
-    is_initializer: bool,
+    /// No pointer to it ever leaves `Once` or the start of the program. Bindings that load each symbol lazily have
+    /// thousands of the first kind, and the second leads to `main`, and so to all code.
+    is_private_to_std: bool,
 }
 
 impl PointerCall {
@@ -43,7 +44,7 @@ impl PointerCall {
     }
 
     pub fn may_reach(&self, pointee: &Pointee) -> bool {
-        !pointee.is_initializer
+        !pointee.is_private_to_std
             && self.signature == pointee.signature
             && self.slot.is_none_or(|slot| pointee.slots.contains(&slot))
     }
@@ -77,18 +78,20 @@ fn hands_on<'ctx>(user: Value<'ctx>, function: Value<'ctx>) -> bool {
     }
 }
 
-/// Whether it is the closure that `Once` wraps an initialiser in.
-fn is_once_closure(function: Value<'_>) -> bool {
-    let is_it = |path: String| path.starts_with("std::sync::once::Once::call_once") && path.ends_with("{{closure}}");
-    function.is_function() && function.name().contains("4Once") && is_it(plain_path(&function.name()))
+/// Whether it is the closure that std wraps `main` in, or the initialiser of a `Once`.
+fn is_std_closure(function: Value<'_>) -> bool {
+    let owners = [("4Once", "std::sync::once::Once::call_once"), ("10lang_start", "std::rt::lang_start")];
+    let is_it = |path: String, owner| path.starts_with(owner) && path.ends_with("{{closure}}");
+    let is_in = |(mangled, owner)| function.name().contains(mangled) && is_it(plain_path(&function.name()), owner);
+    function.is_function() && owners.into_iter().any(is_in)
 }
 
 /// The module's bodies must all have been read.
 pub fn pointees(module: &Module<'_>) -> Vec<Pointee> {
     let mut slots: FxHashMap<Value<'_>, Vec<i64>> = FxHashMap::default();
-    let mut once_tables = FxHashSet::default();
+    let mut std_tables = FxHashSet::default();
     for table in module.variables().into_iter().filter_map(Value::initializer) {
-        once_tables.extend(table.operands().any(is_once_closure).then_some(table));
+        std_tables.extend(table.operands().any(is_std_closure).then_some(table));
         for (index, member) in table.operands().enumerate().filter(|(_, member)| member.is_function()) {
             slots
                 .entry(member)
@@ -101,7 +104,7 @@ pub fn pointees(module: &Module<'_>) -> Vec<Pointee> {
         name: function.name(),
         signature: function.function_type().to_string(),
         slots: slots.get(&function).cloned().unwrap_or_default(),
-        is_initializer: function.users().all(|user| once_tables.contains(&user) || !hands_on(user, function)),
+        is_private_to_std: function.users().all(|user| !hands_on(user, function) || std_tables.contains(&user)),
     };
     found.map(describe).collect()
 }

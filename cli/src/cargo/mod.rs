@@ -81,7 +81,7 @@ pub fn main(arguments: &[OsString]) -> Result<ExitCode> {
     };
     let rustc = Rustc::active()?;
     if !matches!(action, Action::Check) {
-        let announce = || eprintln!("note: Zymase has not met {} before, and tests it once", rustc.name());
+        let announce = |toolchain: &str| eprintln!("note: Zymase has not met {toolchain} before, and tests it once");
         let report = self_test::run_once(&rustc, announce);
         report.print(&Format::default());
         if report.has_errors() {

@@ -8,6 +8,7 @@ use libloading::Library;
 use std::path::{Path, PathBuf};
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
+use zymase_pass::llvm::allow_native_atomics;
 
 const NAMES: &[&str] = &include!(concat!(env!("OUT_DIR"), "/names.rs"));
 
@@ -53,6 +54,7 @@ pub fn load(path: &Path) -> Result<()> {
     check_llvm(&path.display().to_string(), &version())?;
     Target::initialize_x86(&InitializationConfig::default());
     Target::initialize_nvptx(&InitializationConfig::default());
+    allow_native_atomics();
     Ok(())
 }
 

@@ -120,11 +120,13 @@ pub fn main() -> Result<ExitCode> {
 }
 
 fn load_llvm() -> Result<()> {
-    match env::var_os(LLVM).filter(|file| !file.is_empty()) {
+    let loaded = match env::var_os(LLVM).filter(|file| !file.is_empty()) {
         // A bare name is a file here, not one for the loader to search for.
-        Some(file) => library::load(&std::path::absolute(file)?).with_context(|| format!("cannot use {LLVM}"))?,
-        None => _ = library::load_for(&Rustc::active()?)?,
-    }
+        Some(file) => library::load(&std::path::absolute(file)?).with_context(|| format!("cannot use {LLVM}")),
+        None => Rustc::active().and_then(|rustc| library::load_for(&rustc)).map(drop),
+    };
+    let help = format!("ad-opt loads the libLLVM.so that {LLVM} names, or rustc's if that is not set");
+    loaded.map_err(|error| anyhow!("{error:#}\n  help: {help}"))?;
     if TESTED_LLVM.contains(&major_version()) { Ok(()) } else { self_test::check_llvm() }
 }
 

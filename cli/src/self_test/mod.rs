@@ -53,14 +53,14 @@ pub fn help() -> String {
 }
 
 /// Runs the self-test, unless the toolchain is a tested one or has passed before.
-pub fn run_once(rustc: &Rustc, announce: impl FnOnce()) -> Report {
+pub fn run_once(rustc: &Rustc, announce: impl FnOnce(&str)) -> Report {
     let attempt = || {
         let mut report = Report::default();
         let cargo = output_of(toolchain::cargo().arg("--version"))?;
         if rustc.is_tested_with(&cargo) || record(rustc).is_ok_and(|record| record.read().is_some()) {
             return Ok(report);
         }
-        announce();
+        announce(&format!("{} with {cargo}", rustc.name()));
         let outcome = run(rustc)?;
         for failure in &outcome.failures {
             report.add(failure.severity, &format!("on {}, {failure}\n  help: {}", rustc.name(), help()));

@@ -61,7 +61,9 @@ pub fn rustdoc(original: &[OsString]) -> Result<ExitCode> {
 /// Cargo compiles the `zymase` crate again for each toolchain, so this is where plain cargo gets its self-test.
 fn check_set_up(compiler: &OsStr) -> Report {
     let crate_fits = env::var("CARGO_PKG_VERSION").map_or(Ok(()), |it| version::check_crate(&it));
-    crate_fits.and_then(|()| Rustc::new(compiler)).map_or_else(Report::from, |rustc| self_test::run_once(&rustc, || ()))
+    crate_fits
+        .and_then(|()| Rustc::new(compiler))
+        .map_or_else(Report::from, |rustc| self_test::run_once(&rustc, |_| ()))
 }
 
 /// These come last, so they win over the user's.

@@ -1,7 +1,7 @@
 //! `ZYMASE_LLVM`, and what one release of LLVM has that another lacks.
 
 use crate::derivatives::check_on;
-use crate::{ad_opt, ad_opt_on, assert_fails, conda, succeeded};
+use crate::{ad_opt, ad_opt_on, assert_fails, conda, succeeded, text};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -62,6 +62,15 @@ fn a_stride_and_an_access_give_an_arrays_type() {
 }
 
 #[test]
+fn a_gpu_adds_floats_with_its_own_atomic() {
+    let program = "define void @add(ptr %to, float %x) {\n atomicrmw fadd ptr %to, float %x monotonic\n ret void\n}";
+    for llvm in [Path::new(""), &LLVM_21, &LLVM_23] {
+        let ptx = text(ad_opt_on(llvm, &["--emit=ptx"], program));
+        assert!(ptx.lines().any(|line| line.contains("atom.") && line.contains(".add.f32")), "{ptx}");
+    }
+}
+
+#[test]
 fn an_unknown_opcode_is_an_error_only_where_it_is_active() {
     let folder = tempfile::tempdir().unwrap();
     let llvm = later_llvm(&folder, FREM);
@@ -97,6 +106,8 @@ fn a_library_that_will_not_do_gets_a_reason() {
         std::fs::write(&source, code).unwrap();
         assert_fails(ad_opt_on(&shared_library(&folder, &source, &[]), &[], ""), expected);
     }
+    let without_rust = Command::new(env!("CARGO_BIN_EXE_ad-opt")).env_clear().env("PATH", folder.path()).output();
+    assert_fails(without_rust.unwrap(), "the libLLVM.so that ZYMASE_LLVM names");
 }
 
 #[test]

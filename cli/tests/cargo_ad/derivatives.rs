@@ -54,6 +54,20 @@ fn the_first_thread_may_start_in_a_loss_with_a_captured_workspace() {
     assert_eq!(project.ad("run").env("RUST_MIN_STACK", "4000000").succeed().stdout, "[2.0, 4.0]");
 }
 
+/// The pointer has the type of the closure that starts the program.
+#[test]
+fn a_call_through_a_pointer_does_not_lead_to_main() {
+    let project = Project::with_zymase("pointing");
+    let source = r#"fn main() {
+        let sign: fn(&f64) -> i32 = std::hint::black_box(|x| if *x < 0.0 { -1 } else { 1 });
+        print!("{}", zymase::grad(|x| f64::from(sign(x)) * x * x, &-3.0))
+    }"#;
+    project.write("src/main.rs", source);
+    assert_eq!(project.ad("run").env("ZYMASE_DUMP", "dump").succeed().stdout, "6");
+    let modules = project.shell("cat dump/*.before.ll").succeed().stdout;
+    assert!(modules.contains("zymase.candidate") && !modules.contains("lang_start"));
+}
+
 #[test]
 fn plain_cargo_names_the_tool_and_works_after_init() {
     let project = Project::with_zymase("initialised");
