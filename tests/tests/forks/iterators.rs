@@ -124,11 +124,9 @@ fn a_histogram_from_a_vector_for_each_job() {
 /// A term counts only on a worker, which the test's own thread is not.
 #[test]
 fn iterators_and_joins_keep_their_threads() {
-    // The slow path has one thread.
-    if option_env!("ZYMASE_FORCE_FALLBACK") == Some("1") {
-        return;
-    }
-    let term = |item: &f64| if rayon::current_thread_index().is_some() { item * item } else { 0.0 };
+    // The slow path has only that thread.
+    let counts = || rayon::current_thread_index().is_some() || option_env!("ZYMASE_FORCE_FALLBACK") == Some("1");
+    let term = |item: &f64| if counts() { item * item } else { 0.0 };
     let loss = |x: &[f64]| {
         let (a, b) = rayon::join(|| term(&x[0]), || term(&x[1]));
         a + b + x[2..].par_iter().map(term).sum::<f64>()
