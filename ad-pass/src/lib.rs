@@ -33,7 +33,7 @@ mod tuning;
 use diagnostic::{Diagnostic, Frame, Severity};
 use inkwell::module::Module;
 pub use names::is_drop_glue;
-use program::pointees::PointerCall;
+use program::Want;
 use serde::{Deserialize, Serialize};
 pub use tuning::{Planning, Tuning};
 
@@ -66,15 +66,15 @@ pub struct Options {
     pub print_activity: bool,
     /// The call chain that leads to the request, innermost first; it ends every diagnostic's chain.
     pub requested_at: Vec<Frame>,
-    /// The calls through pointers whose possible targets are all in the module.
-    pub searched: Vec<PointerCall>,
+    /// What the module holds of the code that is imported on demand.
+    pub searched: Vec<Want>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Outcome {
     pub diagnostics: Vec<Diagnostic>,
-    /// If not empty, nothing was differentiated: the request must be isolated again with these calls' targets.
-    pub wanted: Vec<PointerCall>,
+    /// If not empty, nothing was differentiated: the request must be isolated again with this code.
+    pub wanted: Vec<Want>,
     /// Each instruction, and whether it is active.
     pub activity: String,
 }

@@ -82,7 +82,7 @@ impl Linear {
     /// The values of the function that its transpose needs.
     pub fn coefficients(&self) -> Values {
         match *self {
-            Linear::Sum { ref terms, .. } => terms.iter().filter_map(|term| term.1.operand()).collect(),
+            Linear::Sum { ref terms, .. } => terms.iter().flat_map(|term| term.1.operands()).collect(),
             Linear::Moves(_) | Linear::Through { .. } => Values::new(),
             Linear::Load { address: value, .. }
             | Linear::Store { address: value, .. }

@@ -16,6 +16,8 @@ pub const IS_WRITTEN: usize = 1;
 pub const HAS_POINTERS: usize = 2;
 /// It stands for a stack slot.
 const IS_LOCAL: usize = 4;
+/// Its pointers may lie at any byte.
+pub const IS_PACKED: usize = 8;
 /// From this size on, a shadow comes from the system, so that it costs nothing until an adjoint reaches it.
 const MAPPED: usize = 32 << 10;
 

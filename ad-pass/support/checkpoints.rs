@@ -1,7 +1,7 @@
 //! The state that a checkpoint keeps, and how a replay borrows the program's memory and gives it back.
 
 use crate::arena::{zymase_arena_mark, zymase_arena_rewind};
-use crate::blocks::{self, Allocator, Block, HAS_POINTERS, IS_WRITTEN};
+use crate::blocks::{self, Allocator, Block, HAS_POINTERS, IS_PACKED, IS_WRITTEN};
 use crate::context::Context;
 use crate::libc;
 use crate::list::List;
@@ -11,6 +11,8 @@ use core::ops::Range;
 use core::ptr::null_mut;
 
 const WORD: usize = size_of::<usize>();
+/// A program may keep a tag in the others.
+const ADDRESS_BITS: usize = (1 << 48) - 1;
 
 pub struct Checkpoints {
     /// They are reversed last first.
@@ -53,11 +55,11 @@ impl Checkpoint {
                 core::ptr::swap_nonoverlapping(block.start, copy, block.size);
                 let is_pointer =
                     |word: &usize| block.shadow_pointers >> word.checked_rem(block.period).unwrap_or(0) & 1 != 0;
-                for word in (0..(copy_size(block) - block.size) / WORD).filter(is_pointer) {
+                for word in (0..(copy_size(block) - block.size).div_ceil(WORD)).filter(is_pointer) {
                     core::ptr::swap_nonoverlapping(
                         block.shadow.add(word * WORD),
                         copy.add(block.size + word * WORD),
-                        WORD,
+                        WORD.min(block.size - word * WORD),
                     );
                 }
             }
@@ -94,8 +96,11 @@ extern "C-unwind" fn zymase_checkpoint_begin(
     };
     pin(pinned, env.addr());
     while let Some(block) = pinned.items().get(next).map(|pinned| unsafe { &*pinned.block }) {
-        let words = if block.flags & HAS_POINTERS != 0 { block.size / WORD } else { 0 };
-        (0..words).for_each(|word| pin(pinned, unsafe { block.start.cast::<usize>().add(word).read_unaligned() }));
+        let (mut at, step) = (0, if block.flags & IS_PACKED != 0 { 1 } else { WORD });
+        while block.flags & HAS_POINTERS != 0 && at + WORD <= block.size {
+            pin(pinned, unsafe { block.start.add(at).cast::<usize>().read_unaligned() } & ADDRESS_BITS);
+            at += step;
+        }
         next += 1;
     }
     for Pinned { block, copy } in pinned.items() {
@@ -123,6 +128,7 @@ extern "C-unwind" fn zymase_checkpoint_end(context: &mut Context, checkpoint: &m
 #[unsafe(no_mangle)]
 #[inline(never)]
 extern "C-unwind" fn zymase_replay_begin(context: &mut Context, checkpoint: &mut Checkpoint) {
+    context.raise_if_failed();
     checkpoint.swap();
     (context.log.cursor, context.blocks.next_shadow) = (checkpoint.log.start, checkpoint.shadows.start);
     (checkpoint.births, checkpoint.mark) = (context.blocks.births, zymase_arena_mark(context));

@@ -3,6 +3,7 @@
 use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, split::Split};
 use crate::{blocks::Blocks, checkpoints::Checkpoints, deferred::Deferred, lanes::Lane, log::Log};
 use crate::{lasting::Lasting, tables::Tables, tape::Tape, totals::Range, transient::Transients};
+use crate::round_trips::Trips;
 use core::cell::Cell;
 use core::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -31,11 +32,13 @@ pub struct Context {
     pub lane: Lane,
     sink: ErrorSink,
     next_idle: *mut Context,
-    /// If the loss catches an error of ours, that one is reported again.
+    /// It is reported when the call ends.
     first_error: Cell<*const c_char>,
     /// The error for a result whose tangent is NaN, once a tangent was made NaN for being unknown.
     unknown: *const c_char,
-    formatted: bool,
+    /// A panic from a place where the loss expects none might leave a container broken.
+    is_fragile: bool,
+    pub trips: Trips,
     /// The pool is to be emptied when this context comes back.
     trims: bool,
     scratch: Block,
@@ -101,6 +104,16 @@ pub extern "C-unwind" fn zymase_release(context: *mut Context) {
     }
 }
 
+/// Ends a call that has run to its end.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_finish(context: *mut Context) {
+    let (sink, error) = unsafe { ((*context).sink, (*context).first_error.get()) };
+    zymase_release(context);
+    if !error.is_null() {
+        report(sink, error);
+    }
+}
+
 const OUT_OF_MEMORY: &CStr = c"out of memory for the values that the derivative saves\n  help: `cargo ad explain` names the loops and arrays that keep it; write the loss as a sum over blocks, or use `zymase::checkpoint`";
 
 impl Context {
@@ -118,22 +131,42 @@ impl Context {
         self.transients.reset();
         self.ranges = core::ptr::null_mut();
         self.lasting.reset();
-        (self.unknown, self.formatted) = (core::ptr::null(), false);
+        (self.unknown, self.is_fragile, self.trips) = (core::ptr::null(), false, Trips::default());
         self.first_error.set(core::ptr::null());
     }
 
     /// Readies it to run rounds of a parallel loop for `parent`.
     pub fn inherit(&mut self, parent: &Context) {
         self.sink = parent.sink.filter(|_| !parent.checkpoints.is_replaying);
-        (self.watch, self.formatted, self.unknown) = (parent.watch, parent.formatted, parent.unknown);
+        (self.watch, self.trips, self.unknown) = (parent.watch, parent.trips, parent.unknown);
+        self.is_fragile = parent.is_fragile;
     }
 
     /// Takes what outlives the rounds that `lane` has run.
     pub fn take_over(&mut self, lane: &mut Context) {
         self.transients.take_over(&mut lane.transients);
-        self.formatted |= lane.formatted;
+        self.trips.sent |= lane.trips.sent;
+        self.record(lane.first_error.get());
         if self.unknown.is_null() {
             self.unknown = lane.unknown;
+        }
+    }
+
+    fn record(&self, text: *const c_char) {
+        if self.first_error.get().is_null() {
+            self.first_error.set(text);
+        }
+    }
+
+    /// The program's memory is on loan during a replay, so its clean-up code must not run.
+    fn can_panic(&self) -> bool {
+        self.sink.is_some() && !self.checkpoints.is_replaying
+    }
+
+    /// For the reverse sweep, which has nothing of the program's to clean up.
+    pub fn raise_if_failed(&self) {
+        if !self.first_error.get().is_null() {
+            zymase_raise(self, core::ptr::null());
         }
     }
 
@@ -168,27 +201,45 @@ pub fn print(label: &CStr, text: *const c_char) {
     }
 }
 
+/// Panics with the first error, from a place where the loss is ready for that. `text` may be null if there is one.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_raise(context: &Context, text: *const c_char) -> ! {
+    context.record(text);
+    report(context.sink.filter(|_| context.can_panic()), context.first_error.get())
+}
+
+/// Likewise from any other place, where the loss cannot run on. It aborts if a panic would not be safe.
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn zymase_fail(context: &Context, text: *const c_char) -> ! {
-    if context.first_error.get().is_null() {
-        context.first_error.set(text);
-    }
-    report(context.sink.filter(|_| !context.checkpoints.is_replaying), context.first_error.get())
+    context.record(text);
+    report(context.sink.filter(|_| context.can_panic() && !context.is_fragile), context.first_error.get())
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_fail_if(context: &Context, condition: u64, text: *const c_char) {
+extern "C-unwind" fn zymase_note_fragile(context: &mut Context) {
+    context.is_fragile = true;
+}
+
+/// Records an error, and lets the loss run on if a panic can report it later.
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn zymase_fail_if(context: &Context, condition: u64, text: *const c_char) {
+    #[cold]
+    #[inline(never)]
+    fn fail_later(context: &Context, text: *const c_char) {
+        context.record(text);
+        if !context.can_panic() {
+            report(None, context.first_error.get());
+        }
+    }
     if condition != 0 {
-        zymase_fail(context, text);
+        fail_later(context, text);
     }
 }
 
 /// The reverse of an operation that has no derivative: harmless unless the result depended on it.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn zymase_fail_unless_zero(context: &Context, when: u64, text: *const c_char, adjoint: f64) {
-    if when != 0 && adjoint != 0.0 {
-        zymase_fail(context, text);
-    }
+    zymase_fail_if(context, (when != 0 && adjoint != 0.0).into(), text);
 }
 
 /// The same operation in forward mode, which makes its tangent NaN.
@@ -201,20 +252,7 @@ extern "C-unwind" fn zymase_note_unknown(context: &mut Context, when: u64, text:
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn zymase_fail_if_unknown(context: &Context, tangent: f64) {
-    if tangent.is_nan() && !context.unknown.is_null() {
-        zymase_fail(context, context.unknown);
-    }
-}
-
-/// Records that a varying float was turned into text.
-#[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_note_formatted(context: &mut Context) {
-    context.formatted = true;
-}
-
-#[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_was_formatted(context: &Context) -> u64 {
-    context.formatted.into()
+    zymase_fail_if(context, (tangent.is_nan() && !context.unknown.is_null()).into(), context.unknown);
 }
 
 /// Where a write goes when its pointer turns out to have no shadow.

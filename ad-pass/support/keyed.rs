@@ -131,17 +131,31 @@ extern "C-unwind" fn zymase_keyed_copy(context: &mut Context, to: Place, from: P
     }
 }
 
-/// Marks bytes as constant. It has the operands of a fill.
+/// Marks bytes as constant, or with a `byte` that is not zero, as poison.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_keyed_clear(context: &mut Context, place: Place, _zero: u8, size: usize) {
+extern "C-unwind" fn zymase_keyed_fill(context: &mut Context, place: Place, byte: u8, size: usize) {
     let mut offset = 0;
     while offset < size {
         let length = (size - offset).min(place.run(offset, true));
         let bytes = place.find(context, offset);
         if !bytes.is_null() {
-            unsafe { bytes.write_bytes(0, length) };
+            unsafe { bytes.write_bytes(byte, length) };
+        } else if byte != 0 {
+            unsafe { place.create(context, offset).write_bytes(byte, length) };
         }
+        offset += length;
+    }
+}
+
+/// Visits, a piece at a time, two bytes of notes for each byte of memory. No derivative's keys lead there.
+pub fn for_each_note(context: &mut Context, start: *const u8, size: usize, mut visit: impl FnMut(usize, &mut [[u8; 2]])) {
+    let (place, mut offset) = (Place(core::ptr::without_provenance_mut(IS_KEY | IS_KEY / 2 | start.addr() * 2)), 0);
+    while offset < size {
+        let length = (size - offset).min(place.run(2 * offset, true) / 2);
+        let found = place.find(context, 2 * offset);
+        let notes = if found.is_null() { place.create(context, 2 * offset) } else { found };
+        visit(offset, unsafe { core::slice::from_raw_parts_mut(notes.cast(), length) });
         offset += length;
     }
 }

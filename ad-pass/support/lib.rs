@@ -22,6 +22,7 @@ mod loops;
 mod map;
 mod pages;
 mod pending;
+mod round_trips;
 mod sets;
 mod spans;
 mod split;

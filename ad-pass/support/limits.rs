@@ -23,7 +23,7 @@ fn available() -> Option<usize> {
     Some(group.map_or(machine, |(limit, used)| machine.min(limit.saturating_sub(used))))
 }
 
-fn number_after(path: &CStr, name: &[u8]) -> Option<usize> {
+pub fn number_after(path: &CStr, name: &[u8]) -> Option<usize> {
     let mut text = [0u8; 2048];
     let length = unsafe {
         let file = libc::open(path.as_ptr(), libc::O_CLOEXEC);
@@ -32,7 +32,7 @@ fn number_after(path: &CStr, name: &[u8]) -> Option<usize> {
         usize::try_from(length).ok()?
     };
     let rest = (0..length).find_map(|start| text.get(start..length)?.strip_prefix(name))?;
-    let digits = rest.iter().skip_while(|&&byte| byte == b' ').take_while(|byte| byte.is_ascii_digit());
+    let digits = rest.iter().skip_while(|&&byte| byte.is_ascii_whitespace()).take_while(|byte| byte.is_ascii_digit());
     digits.fold(None, |number: Option<usize>, digit| {
         Some(number.unwrap_or(0).saturating_mul(10).saturating_add(usize::from(digit - b'0')))
     })

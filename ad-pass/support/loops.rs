@@ -258,6 +258,7 @@ extern "C-unwind" fn zymase_loop_reverse(context: *mut Context, of: *mut Loop, i
         if (*of).reverse.is_some() {
             ((*of).seed, factor) = (adjoint, 1.0);
             sweep(context, of, reverse_round);
+            (*of).reverse_crew.lanes().for_each(|lane| (*context).take_over(&mut *lane));
         }
     }
     rounds(of).take(usize::from(factor != 0.0)).for_each(|first| first.pending.apply(context, factor));

@@ -72,6 +72,7 @@ pub mod par;
 mod parameters;
 mod plan;
 mod primitives;
+mod print;
 mod request;
 mod reverse;
 mod rules;

@@ -1,6 +1,6 @@
 //! Asks the pass for a derivative (`docs/requests.md`).
 
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::mem::{ManuallyDrop, MaybeUninit, needs_drop};
 use std::{ptr, slice};
 
 use crate::Argument;
@@ -62,7 +62,23 @@ pub unsafe fn vary<M: Mode, X: Argument + ?Sized, R>(evaluate: impl FnOnce(&X) -
 
 struct Env<F, R> {
     evaluate: ManuallyDrop<F>,
-    result: *mut R,
+    result: *mut Slot<R>,
+}
+
+/// Drops the result if the request panics after the loss has returned.
+struct Slot<R> {
+    value: MaybeUninit<R>,
+    is_set: bool,
+}
+
+impl<R> Drop for Slot<R> {
+    #[inline]
+    fn drop(&mut self) {
+        if const { needs_drop::<R>() } && self.is_set {
+            // SAFETY: it has been written, and not yet taken.
+            unsafe { self.value.assume_init_drop() }
+        }
+    }
 }
 
 /// Runs `evaluate`, which marks its own inputs and results, with its derivative.
@@ -72,12 +88,12 @@ struct Env<F, R> {
 #[inline(never)]
 pub unsafe fn differentiate<M: Mode, F: FnOnce() -> R, R>(evaluate: F) -> R {
     const { assert!(1 <= M::WIDTH && M::WIDTH <= MOST_DIRECTIONS, "a batch holds from 1 to 64 directions") };
-    let mut result = MaybeUninit::uninit();
-    let env = Env { evaluate: ManuallyDrop::new(evaluate), result: result.as_mut_ptr() };
+    let mut result = Slot { value: MaybeUninit::uninit(), is_set: false };
+    let env = Env { evaluate: ManuallyDrop::new(evaluate), result: &raw mut result };
     // SAFETY: the request runs `body` once on `env`, and `body` writes the result unless it unwinds.
     unsafe {
         request(body::<M, F, R>, (&raw const env).cast(), fail);
-        result.assume_init()
+        ManuallyDrop::new(result).value.assume_init_read()
     }
 }
 
@@ -91,7 +107,10 @@ unsafe extern "C-unwind" fn body<M: Mode, F: FnOnce() -> R, R>(env: *const u8) {
     unsafe {
         let evaluate = ptr::read((&raw const (*env).evaluate).cast::<F>());
         let result = MaybeUninit::new(evaluate());
-        __zymase_export((*env).result.cast(), (&raw const result).cast(), size_of::<R>());
+        __zymase_export((&raw mut (*(*env).result).value).cast(), (&raw const result).cast(), size_of::<R>());
+        if const { needs_drop::<R>() } {
+            __zymase_export((&raw mut (*(*env).result).is_set).cast(), &1, 1);
+        }
     }
 }
 

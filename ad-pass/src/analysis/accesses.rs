@@ -1,9 +1,9 @@
 //! The memory that an instruction writes, in one shape for the analyses that follow the flow.
 
-use super::fact::Fact;
+use super::fact::{Fact, Object};
 use super::flow::Flow;
 use super::instances::{Node, Site};
-use super::memory::ANY_SIZE;
+use super::memory::{ANY_SIZE, Kind};
 use super::offsets::Offsets;
 use crate::ir::*;
 
@@ -39,13 +39,45 @@ impl Flow<'_> {
             Op::Foreign(Effect::Reallocate { .. }) => {
                 return Some(Write { to: site.result(), size: ANY_SIZE, content: Content::Copied(site.arg(0)) });
             }
-            Op::Foreign(Effect::Parse { result_size: size @ 1.. }) => (size.into(), Content::Poison),
-            Op::Foreign(Effect::Inert { result_size: size @ 1.. } | Effect::Format { result_size: size @ 1.. }) => {
-                (size.into(), Content::Constant)
+            Op::Foreign(Effect::Opaque(Summary { result_size: size @ 1.., parses, .. })) => {
+                (size.into(), if parses { Content::Poison } else { Content::Constant })
             }
             _ => return None,
         };
         Some(Write { to: site.arg(0), size, content })
+    }
+
+    /// What a write may put there.
+    pub fn written(&self, site: Site<'_>, write: Write) -> Fact {
+        match write.content {
+            Content::Value(value) => self.facts[value].clone(),
+            Content::Copied(from) => self.memory.load(&self.facts[from], write.size, site.tick),
+            Content::Constant | Content::Poison => Fact::default(),
+        }
+    }
+
+    /// Whether an instruction in a loop moves pointers about within one block. A container that does so is broken for
+    /// a while, and only the destructors of its own code can mend it.
+    pub fn rearranges_pointers(&self, site: Site<'_>) -> bool {
+        let from = match site.data.op {
+            Op::Copy { .. } => site.arg(1),
+            Op::Store(_) => match site.function.def_inst(site.data.args[1]) {
+                Some(InstData { op: Op::Load(_), args, .. }) if !site.function.ty(site.data.args[1]).is_float() => {
+                    site.node(args[0])
+                }
+                _ => return false,
+            },
+            _ => return false,
+        };
+        let is_container = |&object: &Object| {
+            matches!(self.memory.kind(object), Kind::Heap | Kind::Outside)
+                && self.memory.objects[object].cells.iter().any(|cell| !cell.holds.targets.is_empty())
+        };
+        self.facts[site.arg(0)].objects().filter(is_container).any(|to| self.facts[from].objects().any(|it| it == to))
+            && self
+                .instances
+                .call_chain(site.instance, site.inst)
+                .any(|(cfg, data)| cfg.innermost[data.block].is_some())
     }
 
     /// Where operand 0 may point, given that an aligned float cannot lie across two others in an aligned block.
@@ -76,7 +108,7 @@ impl Flow<'_> {
 
     /// The size of what the instruction loads from operand 0 into its first result.
     pub fn read_at(&self, site: Site<'_>) -> Option<i64> {
-        matches!(site.data.op, Op::Load(_) | Op::Foreign(Effect::Exchange))
+        (matches!(site.data.op, Op::Load(_) | Op::Foreign(Effect::Exchange)) && !self.reads_digit(site))
             .then(|| self.instances.node_types[site.result()].bytes())
     }
 }

@@ -88,7 +88,7 @@ impl Activity {
                 }
             }
             self.add_roots(flow, site, &mut pending);
-            for operand in computed_from(site).filter(varies) {
+            for operand in computed_from(site).chain(flow.table_index(site)).filter(varies) {
                 needs.extend(site.results().map(|result| (result, operand)));
             }
         }

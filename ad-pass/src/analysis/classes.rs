@@ -147,7 +147,7 @@ impl Classifier<'_, '_> {
                     .for_each(|object| self.check_layout(site, object));
             }
             // It may overwrite active floats, which only handles notice.
-            Op::Foreign(Effect::Unknown(_)) if flow.instances.all[site.instance].is_inactive && !self.has_callers => {
+            op if op.barrier().is_some() && flow.is_ignored(site) && !self.has_callers => {
                 for object in flow.reach_of_args(site, site.tick).into_iter().filter(|&it| !flow.memory.is_frozen(it)) {
                     let is_active = |cell| activity.holds_floats(object, cell);
                     if flow.memory.objects[object].cells.iter().any(is_active) {

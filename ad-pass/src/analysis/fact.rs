@@ -50,6 +50,44 @@ impl Lanes {
     }
 }
 
+/// Where a value has been. A pointer hands the first two on to what is loaded through it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Marks(u8);
+
+impl Marks {
+    pub const NONE: Marks = Marks(0);
+    /// In the text of an active value.
+    pub const TEXT: Marks = Marks(1);
+    /// Under a lock from outside the loss.
+    pub const GUARDED: Marks = Marks(2);
+    /// The zero that makes a pointer guarded.
+    pub const GUARD: Marks = Marks(4);
+    /// The characters of a C++ string.
+    pub const STRING: Marks = Marks(8);
+    /// An integer that was made from an address, and no longer says which.
+    pub const DISTANCE: Marks = Marks(16);
+    /// Likewise, from the addresses of two objects.
+    pub const FAR: Marks = Marks(32);
+    /// An address that was made from such an integer.
+    pub const REBUILT: Marks = Marks(64);
+
+    pub fn has(self, any_of: Marks) -> bool {
+        self.0 & any_of.0 != 0
+    }
+
+    pub const fn or(self, other: Marks) -> Marks {
+        Marks(self.0 | other.0)
+    }
+
+    pub fn only(self, kept: Marks) -> Marks {
+        Marks(self.0 & kept.0)
+    }
+
+    pub fn without(self, dropped: Marks) -> Marks {
+        Marks(self.0 & !dropped.0)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
     pub object: Object,
@@ -61,6 +99,7 @@ pub struct Target {
 #[derive(Clone, Debug, Default)]
 pub struct Fact {
     pub lanes: Lanes,
+    pub marks: Marks,
     /// Sorted by object.
     pub targets: SmallVec<[Target; 1]>,
 }
@@ -75,20 +114,24 @@ pub fn grow(at: &mut Offsets, growth: &mut u8, more: Offsets) -> bool {
 
 impl Fact {
     pub fn varying(lanes: Lanes) -> Self {
-        Fact { lanes, targets: SmallVec::new() }
+        Fact { lanes, ..Fact::default() }
+    }
+
+    pub fn marked(marks: Marks) -> Self {
+        Fact { marks, ..Fact::default() }
     }
 
     pub fn pointing(object: Object, at: Offsets) -> Self {
-        Fact { lanes: Lanes::NONE, targets: SmallVec::from_buf([Target { object, at, growth: 0 }]) }
+        Fact { targets: SmallVec::from_buf([Target { object, at, growth: 0 }]), ..Fact::default() }
     }
 
     /// The same pointers, and no floats.
     pub fn stopped(&self) -> Fact {
-        Fact { lanes: Lanes::NONE, targets: self.targets.clone() }
+        Fact { lanes: Lanes::NONE, ..self.clone() }
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.lanes.vary() && self.targets.is_empty()
+        !self.lanes.vary() && self.targets.is_empty() && self.marks == Marks::NONE
     }
 
     pub fn objects(&self) -> impl Iterator<Item = Object> + '_ {
@@ -100,8 +143,10 @@ impl Fact {
         std::mem::replace(&mut self.lanes, joined) != joined
     }
 
+    /// Joins all but the lanes.
     pub fn join_targets(&mut self, other: &Fact) -> bool {
-        let mut changed = false;
+        let marks = self.marks.or(other.marks);
+        let mut changed = std::mem::replace(&mut self.marks, marks) != marks;
         for target in &other.targets {
             match self.targets.binary_search_by_key(&target.object, |known| known.object) {
                 Ok(index) => {
@@ -124,6 +169,6 @@ impl Fact {
     /// The same pointers, moved. Arithmetic leaves no float whole.
     pub fn moved(&self, by: Offsets) -> Fact {
         let targets = self.targets.iter().map(|target| Target { at: target.at.plus(by), ..*target }).collect();
-        Fact { lanes: self.lanes.seen_as(Type::Ptr), targets }
+        Fact { lanes: self.lanes.seen_as(Type::Ptr), marks: self.marks, targets }
     }
 }

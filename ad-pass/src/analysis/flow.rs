@@ -1,6 +1,6 @@
 //! The forward fixed point: what each value and each cell may point to, and which of them vary with the argument.
 
-use super::fact::{Fact, Lanes, Object};
+use super::fact::{Fact, Lanes, Marks, Object};
 use super::instances::{Instance, Instances, Node, Site};
 use super::memory::{ANY_SIZE, Kind, Memory, Tick};
 use super::numbers::Numbers;
@@ -8,19 +8,33 @@ use super::offsets::Offsets;
 use super::typing::Typing;
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Past this much work, about two seconds', telling objects apart is given up.
 const BASE_BUDGET: usize = 100_000_000;
 const BUDGET_PER_VALUE: usize = 200;
 
-/// For calls to unknown code, how any instance of them can get at a varying value.
-type Leaking = FxHashMap<(FuncId, Inst), Leak>;
+/// What the first solution, with statics kept apart, has settled.
+#[derive(Default)]
+pub(super) struct Settled {
+    /// For calls to unknown code, how any instance of them can get at a varying value.
+    pub leaks: FxHashMap<(FuncId, Inst), Leak>,
+    /// The differences of the addresses of two objects.
+    pub far: FxHashSet<(FuncId, Inst)>,
+}
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Leak {
     pub through_operands: bool,
     pub through_globals: bool,
+}
+
+/// What the root's parameters point to.
+#[derive(Clone, Copy, PartialEq)]
+enum Params {
+    Outside,
+    /// Each to an object of its own.
+    Apart,
 }
 
 pub struct Flow<'p> {
@@ -30,11 +44,18 @@ pub struct Flow<'p> {
     pub typing: Typing,
     pub outside: Object,
     /// What unknown code hands out. It is `outside`, unless statics are kept apart.
-    hidden: Object,
+    pub(super) hidden: Object,
     pub(super) read_only: Object,
     /// `None` while statics are kept apart.
-    pub(super) leaking: Option<Leaking>,
-    globals: FxHashMap<Global, Object>,
+    pub(super) settled: Option<Settled>,
+    /// The ways by which an active value may have left.
+    pub sent: Vec<Medium>,
+    /// Set once the fixed point is found: a lock may guard any outside memory, and an active value may be put there.
+    pub(super) guards_all: bool,
+    pub has_published: bool,
+    /// The objects whose addresses have gone into a [distance](Marks::DISTANCE).
+    pub(super) measured: Fact,
+    pub(super) globals: FxHashMap<Global, Object>,
     /// The slots and the keyed bytes of inner derivatives.
     pub(super) tables: FxHashMap<(Table, Routine), Object>,
     /// The round in which an instance was last visited.
@@ -50,37 +71,43 @@ impl<'p> Flow<'p> {
     /// static, as a random generator is, seem to see what the loss has stored in a captured log. So whether unknown
     /// code sees varying values is settled first, with each static taken to be apart.
     pub fn solve(program: &'p Program, root: FuncId) -> Self {
-        let apart = Flow::solve_with(program, root, None, false);
-        let mut leaking = Leaking::default();
-        for site in apart.instances.sites().filter(|site| matches!(site.data.op, Op::Foreign(Effect::Unknown(_)))) {
-            let leak = leaking.entry((apart.instances.all[site.instance].function, site.inst)).or_default();
-            leak.through_operands |= apart.leaks(site);
-            leak.through_globals |= apart.can_name_varying_global(site);
+        let (apart, mut settled) = (Flow::apart(program, root), Settled::default());
+        for site in apart.instances.sites() {
+            let place = (apart.instances.all[site.instance].function, site.inst);
+            if site.data.op.barrier().is_some() {
+                let leak = settled.leaks.entry(place).or_default();
+                leak.through_operands |= apart.leaks(site);
+                leak.through_globals |= apart.can_name_varying_global(site);
+            }
+            settled.far.extend(apart.spans_objects(site).then_some(place));
         }
-        let mut flow = Flow::solve_with(program, root, Some(leaking), apart.memory.is_coarse());
+        let mut flow = Flow::solve_with(program, root, Some(settled), apart.memory.is_coarse(), Params::Outside);
         flow.find_lasting();
+        flow.share_guarded();
         flow
     }
 
-    /// C code may take its input from a global. Only this file's own functions can name a `static` one.
-    pub(super) fn can_name_varying_global(&self, site: Site<'_>) -> bool {
-        let can_name = |global: Global| match (self.instances.program.globals[global].named_by, site.data.op) {
-            (NamedBy::AnyFile, Op::Foreign(Effect::Unknown(Barrier::NoBody | Barrier::Thread { .. }))) => true,
-            (named_by, op) => {
-                named_by != NamedBy::Nobody
-                    && matches!(op, Op::Foreign(Effect::Unknown(Barrier::Pointer | Barrier::Thread { .. })))
-            }
-        };
-        let named = self.globals.iter().filter(|&(&global, _)| can_name(global)).map(|(_, &object)| object);
-        self.memory.reach(named, site.tick).into_iter().any(|object| self.memory.varies(object, site.tick))
+    pub(super) fn apart(program: &'p Program, root: FuncId) -> Self {
+        Flow::solve_with(program, root, None, false, Params::Outside)
     }
 
-    fn solve_with(program: &'p Program, root: FuncId, leaking: Option<Leaking>, is_coarse: bool) -> Self {
-        let (mut flow, mut timeless) = (Flow::run(program, root, leaking, false, is_coarse), false);
+    /// For a function that runs by itself, with each of its parameters and each static apart.
+    pub(super) fn of_callback(program: &'p Program, function: FuncId) -> Self {
+        Flow::solve_with(program, function, None, false, Params::Apart)
+    }
+
+    fn solve_with(
+        program: &'p Program,
+        root: FuncId,
+        settled: Option<Settled>,
+        is_coarse: bool,
+        params: Params,
+    ) -> Self {
+        let (mut flow, mut timeless) = (Flow::run(program, root, settled, false, is_coarse, params), false);
         while flow.is_abandoned(timeless) {
             timeless |= flow.instances.shared;
             let is_coarse = flow.memory.is_coarse() || flow.is_over_budget();
-            flow = Flow::run(program, root, flow.leaking, timeless, is_coarse);
+            flow = Flow::run(program, root, flow.settled, timeless, is_coarse, params);
         }
         flow
     }
@@ -94,11 +121,18 @@ impl<'p> Flow<'p> {
     }
 
     /// If `timeless`, everything happens in one tick.
-    fn run(program: &'p Program, root: FuncId, leaking: Option<Leaking>, timeless: bool, is_coarse: bool) -> Self {
+    fn run(
+        program: &'p Program,
+        root: FuncId,
+        settled: Option<Settled>,
+        timeless: bool,
+        is_coarse: bool,
+        params: Params,
+    ) -> Self {
         let mut memory = Memory::default();
         memory.everything = is_coarse.then(|| memory.create(Kind::Stack { size: ANY_SIZE, in_root: false }));
         let (outside, read_only) = (memory.create(Kind::Outside), memory.create(Kind::ReadOnly));
-        let hidden = if leaking.is_some() { outside } else { memory.create(Kind::Outside) };
+        let hidden = if settled.is_some() { outside } else { memory.create(Kind::Outside) };
         let instances = Instances::new(program, root);
         let facts = vec![Fact::default(); instances.node_types.len()];
         let (globals, tables, visited) = Default::default();
@@ -110,7 +144,11 @@ impl<'p> Flow<'p> {
             outside,
             hidden,
             read_only,
-            leaking,
+            settled,
+            sent: Vec::new(),
+            guards_all: false,
+            has_published: false,
+            measured: Fact::default(),
             globals,
             tables,
             visited,
@@ -119,7 +157,8 @@ impl<'p> Flow<'p> {
             changed: true,
         };
         for param in flow.instances.params(Instances::ROOT).collect::<Vec<_>>() {
-            flow.learn(param, &Fact::pointing(outside, Offsets::ANY));
+            let object = if params == Params::Apart { flow.memory.create(Kind::Outside) } else { outside };
+            flow.learn(param, &Fact::pointing(object, Offsets::ANY));
         }
         while std::mem::take(&mut flow.changed) && !flow.is_abandoned(timeless) {
             (flow.memory.round, flow.clock) = (flow.memory.round + 1, 1);
@@ -184,7 +223,7 @@ impl<'p> Flow<'p> {
                 let object = *self.globals.entry(global).or_insert_with(|| self.memory.create(Kind::Inactive));
                 return Fact::pointing(object, Offsets::ANY);
             }
-            GlobalKind::Mutable if self.leaking.is_some() => return self.unknown(),
+            GlobalKind::Mutable if self.settled.is_some() => return self.unknown(),
             GlobalKind::Mutable => {
                 let object = *self.globals.entry(global).or_insert_with(|| self.memory.create(Kind::Outside));
                 return Fact::pointing(object, Offsets::ANY);
@@ -209,6 +248,9 @@ impl<'p> Flow<'p> {
     pub(super) fn learn(&mut self, node: Node, fact: &Fact) {
         let ty = self.instances.node_types[node];
         let lanes = if self.instances.is_inactive(node) { Lanes::NONE } else { fact.lanes.seen_as(ty) };
+        if ty == Type::Ptr && fact.marks.has(Marks::REBUILT) {
+            return self.learn_rebuilt(node, fact);
+        }
         let known = &mut self.facts[node];
         if ty.bits() >= 8 && known.join_lanes(lanes) | known.join_targets(fact) {
             self.changed_in.resize(self.facts.len(), 0);
@@ -219,6 +261,8 @@ impl<'p> Flow<'p> {
     /// Whether an access has nothing new to tell: neither its operands nor what it reads grew since the last round.
     fn is_settled(&self, site: Site<'_>) -> bool {
         let read = match site.data.op {
+            _ if self.measured.marks.has(Marks::REBUILT) => return false,
+            Op::Load(_) if site.function.ty(site.data.results[0]).bytes() <= 2 => return false,
             Op::Load(_) => Some(site.arg(0)),
             Op::Copy { .. } => Some(site.arg(1)),
             Op::Store(_) => None,

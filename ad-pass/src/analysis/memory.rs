@@ -1,6 +1,6 @@
 //! Abstract memory: objects, and the cells of each that may hold varying floats or pointers.
 
-use super::fact::{Fact, Lanes, Object, grow};
+use super::fact::{Fact, Lanes, Marks, Object, grow};
 use super::offsets::Offsets;
 use crate::ir::{Global, Type};
 use cranelift_entity::PrimaryMap;
@@ -68,6 +68,8 @@ pub struct ObjectData {
     pub is_aligned: bool,
     /// A C caller has it, or may be left with it, and so with its shadow. Set once the fixed point is found.
     pub is_lasting: bool,
+    /// For a witness, when the argument was given its shadow.
+    pub grafted: Option<Tick>,
     /// The round in which a cell last grew.
     pub changed_in: u32,
     merged: bool,
@@ -117,6 +119,7 @@ impl Memory {
             is_lent: false,
             is_aligned: false,
             is_lasting: false,
+            grafted: None,
             changed_in: 0,
             merged: false,
         });
@@ -184,7 +187,7 @@ impl Memory {
 
     /// What a load of `size` bytes may give, if floats must be aligned within it.
     pub fn load(&self, pointer: &Fact, size: i64, now: Tick) -> Fact {
-        let mut fact = Fact::default();
+        let mut fact = Fact::marked(pointer.marks.only(Marks::TEXT.or(Marks::GUARDED)));
         for overlap in self.overlaps(pointer, size, now) {
             let lanes = overlap.lanes(size);
             let is_aligned = overlap.from.divisor() % overlap.cell.size == 0;
@@ -201,7 +204,7 @@ impl Memory {
             let within = Offsets::multiples_of(width).within(0, size - width).unwrap_or(Offsets::ZERO);
             changed |= self.put(pointer, within, width, &Fact::varying(value.lanes), now);
         }
-        if !value.targets.is_empty() {
+        if !value.targets.is_empty() || value.marks != Marks::NONE {
             changed |= self.put(pointer, Offsets::ZERO, size, &value.stopped(), now);
         }
         changed
@@ -209,7 +212,7 @@ impl Memory {
 
     pub fn copy(&mut self, to: &Fact, from: &Fact, size: i64, now: Tick) -> bool {
         let moved = self.overlaps(from, size, now).map(|overlap| {
-            let holds = Fact { lanes: overlap.lanes(size), targets: overlap.cell.holds.targets.clone() };
+            let holds = Fact { lanes: overlap.lanes(size), ..overlap.cell.holds.clone() };
             if overlap.lanes(size) == Lanes::MIXED || overlap.from.min().is_none_or(|min| min < 0) {
                 // A cut cell is known only by the bytes that it may cover.
                 let bytes = overlap.from.plus(Offsets::between(0, overlap.cell.size - 1));
@@ -219,6 +222,8 @@ impl Memory {
             }
         });
         let mut cells: Vec<(Offsets, i64, Fact)> = Vec::new();
+        let marks = from.marks.only(Marks::TEXT.or(Marks::GUARDED));
+        cells.extend((marks != Marks::NONE).then(|| (Offsets::between(0, last_byte(size)), 1, Fact::marked(marks))));
         for (within, size, holds) in moved {
             match cells.iter_mut().find(|cell| (cell.0, cell.1, cell.2.lanes) == (within, size, holds.lanes)) {
                 Some(same_place) => _ = same_place.2.join(&holds),
@@ -257,8 +262,10 @@ impl Memory {
         let cells = &mut self.objects[object].cells;
         let lanes = holds.lanes.vary().then(|| Fact::varying(Lanes::MIXED));
         let pointers = holds.targets.iter().map(|target| Fact::pointing(target.object, target.at));
+        let marks =
+            Some(Fact::marked(holds.marks.without(Marks::GUARDED.or(Marks::STRING)))).filter(|it| !it.is_empty());
         let mut changed = false;
-        for holds in lanes.into_iter().chain(pointers) {
+        for holds in lanes.into_iter().chain(pointers).chain(marks) {
             match cells
                 .iter_mut()
                 .find(|cell| cell.holds.lanes == holds.lanes && cell.holds.objects().eq(holds.objects()))
@@ -309,6 +316,10 @@ impl Memory {
             next += 1;
         }
         found
+    }
+
+    pub fn holds_text(&self, object: Object, now: Tick) -> bool {
+        self.objects[object].cells.iter().any(|cell| cell.born <= now && cell.holds.marks.has(Marks::TEXT))
     }
 
     pub fn varies(&self, object: Object, now: Tick) -> bool {

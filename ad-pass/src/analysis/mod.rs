@@ -5,13 +5,18 @@
 
 pub mod accesses;
 pub mod activity;
+pub mod callbacks;
 pub mod classes;
 pub mod copies;
+mod dispatch;
+mod distances;
 pub mod fact;
 pub mod flow;
+mod guarded;
 pub mod instances;
 mod kernels;
 mod lasting;
+mod markers;
 pub mod memory;
 mod numbers;
 pub mod offsets;
@@ -19,6 +24,7 @@ pub mod regions;
 mod scratch;
 pub mod stability;
 mod summaries;
+mod text;
 mod transfer;
 mod typing;
 mod untyped;

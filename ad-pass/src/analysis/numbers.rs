@@ -1,4 +1,4 @@
-//! The numbers that an index or a size may be, from the code around it.
+//! The numbers that an index or a size may be, read as signed, from the code around it.
 
 use super::fact::Fact;
 use super::offsets::{Offsets, gcd};
@@ -46,13 +46,15 @@ impl Numbers<'_> {
         let Some(found) = induction(self.function, self.cfg, value) else { return Offsets::ANY };
         let step = self.at_depth(found.step, depth).times(found.scale);
         let mut steps = Offsets::multiples_of(step.divisor());
-        if step.min().is_some_and(|min| min >= 0) && (found.wrap.no_signed || found.wrap.no_unsigned) {
+        let ty = self.function.ty(value);
+        if step.min().is_some_and(|min| min >= 0) && never_wraps(ty, found.wrap) {
             steps = steps.within(0, i64::MAX).unwrap_or(steps);
         }
         let all = self.at_depth(found.start, depth).plus(steps);
         let counted = countdown(self.function, self.cfg, found.of).filter(|countdown| countdown.counter == value);
         let range = counted.and_then(|countdown| countdown.constant_range(self.function));
-        range.and_then(|(first, last)| all.within(first.min(last), first.max(last))).unwrap_or(all)
+        let all = range.and_then(|(first, last)| all.within(first.min(last), first.max(last))).unwrap_or(all);
+        if never_wraps(ty, found.wrap) { all } else { all.wrapped(ty.bits()) }
     }
 
     fn of_result(&self, inst: &InstData, depth: u32) -> Offsets {
@@ -61,24 +63,27 @@ impl Numbers<'_> {
         let ty = self.function.ty(inst.results[0]);
         let Op::Int(op, wrap) = inst.op else {
             return match inst.op {
+                Op::Marker(Marker::Guard) => Offsets::ZERO,
                 Op::Select => operand(1).join(operand(2)),
                 Op::Cast(Cast::SignExtend | Cast::Freeze) => operand(0),
                 Op::Cast(Cast::ZeroExtend) => {
-                    let narrow = operand(0);
-                    let max = (1i64 << self.function.ty(inst.args[0]).bits().min(62)) - 1;
+                    let (narrow, bits) = (operand(0), self.function.ty(inst.args[0]).bits());
                     if narrow.min().is_some_and(|min| min >= 0) {
-                        narrow
-                    } else {
-                        power_of_two_part(narrow).within(0, max).unwrap_or(narrow)
+                        return narrow;
                     }
+                    let unsigned = narrow.join(narrow.plus(Offsets::exactly(1 << bits.min(62))));
+                    unsigned.within(0, (1 << bits.min(62)) - 1).unwrap_or(Offsets::ANY)
                 }
                 _ => Offsets::ANY,
             };
         };
         let exact = match (op, constant) {
             (IntOp::Add, _) => operand(0).plus(operand(1)),
-            (IntOp::Or, _) if wrap.exact => operand(0).plus(operand(1)),
-            (IntOp::Sub, _) => self.pointer_difference(inst).unwrap_or_else(|| operand(0).minus(operand(1))),
+            (IntOp::Or, _) if wrap.exact => return operand(0).plus(operand(1)),
+            (IntOp::Sub, _) => match self.pointer_difference(inst) {
+                Some(distance) => return distance,
+                None => operand(0).minus(operand(1)),
+            },
             (IntOp::Mul, Some(factor)) => operand(0).times(factor),
             (IntOp::Mul, None) => {
                 Offsets::multiples_of(operand(0).divisor().checked_mul(operand(1).divisor()).unwrap_or(1))
@@ -102,8 +107,7 @@ impl Numbers<'_> {
             (IntOp::UMin | IntOp::UMax | IntOp::SMin | IntOp::SMax, _) => return operand(0).join(operand(1)),
             _ => Offsets::ANY,
         };
-        // An index of full width that wraps around points nowhere, but a narrow one may do so on purpose.
-        if ty.bits() >= 64 || wrap.no_signed { exact } else { power_of_two_part(exact) }
+        if never_wraps(ty, wrap) { exact } else { exact.wrapped(ty.bits()) }
     }
 
     fn pointer_difference(&self, inst: &InstData) -> Option<Offsets> {
@@ -133,9 +137,9 @@ impl Numbers<'_> {
     }
 }
 
-/// What is left to know of a number after it wraps around.
-fn power_of_two_part(numbers: Offsets) -> Offsets {
-    Offsets::multiples_of(1 << numbers.divisor().trailing_zeros().min(7))
+/// An unsigned number of full width is too large for an index long before it looks negative.
+fn never_wraps(ty: Type, wrap: Wrap) -> bool {
+    wrap.no_signed || (wrap.no_unsigned && ty.bits() >= 64)
 }
 
 /// Whether an integer is plainly a pointer's address.

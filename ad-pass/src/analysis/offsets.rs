@@ -75,6 +75,17 @@ impl Offsets {
         if self.stride == 0 { self } else { Offsets { min: -FAR, max: FAR, ..self } }
     }
 
+    /// What is known of the members once they have wrapped around as signed numbers of this width.
+    pub fn wrapped(self, bits: u32) -> Self {
+        let half = 1 << (bits.min(61) - 1);
+        if self.min > -half && self.max < half {
+            return self;
+        }
+        // Only a power of two divides the modulus.
+        let stride = 1 << self.stride.trailing_zeros().min(bits.min(32));
+        Offsets::new(self.anchor, stride, -FAR, FAR).expect("it has no bounds")
+    }
+
     pub fn join(self, other: Self) -> Self {
         let stride = gcd(gcd(self.stride, other.stride), self.anchor - other.anchor);
         Offsets::new(self.anchor, stride, self.min.min(other.min), self.max.max(other.max)).expect("it holds both")
@@ -147,6 +158,15 @@ mod tests {
                     assert!(has(a.join(b), x) && has(b.widen(a), x) && has(a.times(-3), -3 * x));
                     assert!(b.members(100).unwrap().all(|y| has(a.plus(b), x + y) && has(a.minus(b), x - y)));
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn wrapping_keeps_every_member() {
+        for set in small_sets().into_iter().flat_map(|set| [set.times(7), set.times(-12), set.times(256)]) {
+            for narrow in set.members(100).unwrap().map(|member| i64::from(member as i8)) {
+                assert!(set.wrapped(8).within(narrow, narrow).is_some(), "{set:?} {narrow}");
             }
         }
     }

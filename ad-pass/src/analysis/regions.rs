@@ -218,10 +218,12 @@ pub fn check_plain(analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstac
     match site.data.op {
         _ if site.function.checkpoints.contains(&site.inst) => Err("it holds a checkpoint"),
         Op::Marker(Marker::Detach | Marker::Constant | Marker::Levels | Marker::Export | Marker::SavedBytes) => Ok(()),
+        Op::Marker(Marker::Guard | Marker::Unbind) => Ok(()),
         Op::Marker(Marker::Varies) => Err("it may launch work on a GPU, whose adjoints cannot be scaled or replayed"),
         Op::Marker(Marker::Anchor) => Err("it holds a collective, which all ranks must reverse at the same time"),
         op if op.needs_context() || matches!(op, Op::Marker(_)) => Err("it holds a part of another derivative"),
         _ if analysis.flow.applies_rule(site) => Err("it calls a function that has a rule"),
+        _ if analysis.flow.rule_has_effects(site) => Err("it calls a function whose rule has side effects"),
         _ if site.results().any(is_handle) || uses_at(analysis, site).into_iter().any(has_handles) => {
             Err("it uses the slow path")
         }

@@ -49,18 +49,16 @@ impl History {
             if let Some(write) = flow.write_at(site) {
                 flow.facts[write.to].objects().for_each(|object| note(&mut written, object));
             }
+            let clobbers = flow.clobbers(site);
+            let last = if clobbers.in_reverse { Tick::MAX } else { site.tick };
+            for object in clobbers.objects.iter().copied().chain(clobbers.outside.then_some(flow.outside)) {
+                written[object] = written[object].max(last);
+            }
+            aliases.extend(clobbers.objects.iter().filter(|_| clobbers.keeps).map(|&object| (object, flow.outside)));
             match site.data.op {
                 op if op.frees() => flow.facts[site.arg(0)].objects().for_each(|object| note(&mut freed, object)),
                 Op::Foreign(Effect::Allocate { on_stack: true, .. }) => {
                     flow.facts[site.result()].objects().for_each(|object| freed[object] = Tick::MAX)
-                }
-                Op::Foreign(Effect::Inert { .. } | Effect::Format { .. }) => {
-                    flow.reach_of_args(site, site.tick).into_iter().for_each(|object| note(&mut written, object));
-                }
-                Op::Foreign(Effect::Unknown(_) | Effect::Ruled(_) | Effect::Wait) => {
-                    note(&mut written, flow.outside);
-                    aliases
-                        .extend(flow.reach_of_args(site, Tick::MAX).into_iter().map(|object| (object, flow.outside)));
                 }
                 Op::Marker(Marker::Graft) => {
                     let reached = flow.memory.reach(flow.facts[site.arg(1)].objects(), Tick::MAX);
@@ -112,14 +110,9 @@ impl Stability {
         let mut objects = FxHashSet::default();
         for &site in sites {
             objects.extend(flow.write_at(site).into_iter().flat_map(|write| flow.facts[write.to].objects()));
-            match site.data.op {
-                op if op.frees() => objects.extend(flow.facts[site.arg(0)].objects()),
-                Op::Foreign(Effect::Inert { .. } | Effect::Format { .. }) => {
-                    objects.extend(flow.reach_of_args(site, site.tick))
-                }
-                Op::Foreign(Effect::Unknown(_) | Effect::Ruled(_) | Effect::Wait) => objects.extend([flow.outside]),
-                _ => {}
-            }
+            objects.extend(site.args().take(site.data.op.frees().into()).flat_map(|it| flow.facts[it].objects()));
+            let clobbers = flow.clobbers(site);
+            objects.extend(clobbers.objects.into_iter().chain(clobbers.outside.then_some(flow.outside)));
         }
         Changes { shared: objects.iter().any(|&object| self.is_shared[object]), objects }
     }

@@ -1,6 +1,6 @@
 //! The forward flow through one instruction.
 
-use super::fact::{Fact, Lanes, Object};
+use super::fact::{Fact, Lanes, Marks, Object};
 use super::flow::Flow;
 use super::instances::{Instances, Node, Site};
 use super::memory::{Kind, MALLOC_ALIGNMENT};
@@ -12,8 +12,10 @@ use crate::ir::*;
 impl Flow<'_> {
     pub(super) fn step(&mut self, site: Site<'_>) {
         self.find_types(site);
+        self.guard_neighbours(site);
         let varies = |index: usize| self.facts[site.arg(index)].lanes.vary();
         match site.data.op {
+            _ if self.reads_digit(site) => self.learn(site.result(), &Fact::varying(Lanes::MIXED)),
             Op::Math(math, _) if (0..site.data.args.len()).any(|index| math.depends_on(index) && varies(index)) => {
                 self.learn(site.result(), &Fact::varying(Lanes::MIXED));
             }
@@ -28,11 +30,22 @@ impl Flow<'_> {
                 site.args().for_each(|arg| self.learn(site.result(), &self.facts[arg].moved(Offsets::ZERO)));
             }
             Op::Select => [1, 2].into_iter().for_each(|index| self.pass(site.arg(index), site.result())),
-            Op::Int(op, _) => self.integer_arithmetic(site, op),
+            Op::Int(op, _) => {
+                self.integer_arithmetic(site, op);
+                self.follow_distances(site);
+            }
             Op::Offset { scale, wrap } if !self.facts[site.arg(0)].is_empty() => {
                 let index = self.number(site, site.data.args[1]);
                 let index = index.within(0, i64::MAX).filter(|_| wrap.no_unsigned && wrap.no_signed).unwrap_or(index);
-                self.learn(site.result(), &self.facts[site.arg(0)].moved(index.times(scale)));
+                let (mut moved, marks) =
+                    (self.facts[site.arg(0)].moved(index.times(scale)), self.facts[site.arg(1)].marks);
+                if marks.has(Marks::GUARD) && self.is_outside(site.arg(0)) {
+                    moved.marks = moved.marks.or(Marks::GUARDED);
+                }
+                if marks.has(Marks::FAR) && scale == 1 {
+                    moved.marks = moved.marks.or(Marks::REBUILT);
+                }
+                self.learn(site.result(), &moved);
             }
             Op::Stack { size, .. } => {
                 self.create_at(site, Kind::Stack { size, in_root: site.instance == Instances::ROOT })
@@ -103,6 +116,7 @@ impl Flow<'_> {
                 _ => None,
             };
             let mut result = by.map_or_else(|| Fact::varying(fact.lanes.seen_as(Type::Ptr)), |by| fact.moved(by));
+            result.marks = fact.marks.only(Marks::TEXT.or(Marks::GUARD).or(Marks::GUARDED));
             // Rounding an address down keeps it among the items of an aligned block.
             if let Some(mask) =
                 site.function.as_signed(args[other]).filter(|&mask| op == IntOp::And && (-4096..0).contains(&mask))

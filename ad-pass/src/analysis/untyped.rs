@@ -177,7 +177,7 @@ impl Finder<'_, '_> {
             Op::Foreign(Effect::Reallocate { .. }) => {
                 self.hides_uses(site.result()) && self.has_untyped(site, site.arg(0), ANY_SIZE, |_| true)
             }
-            Op::Foreign(Effect::Unknown(barrier)) if barrier != Barrier::Inactive && !flow.never_runs(site) => {
+            op if op.barrier().is_some_and(|it| it != Barrier::Inactive) && !flow.never_runs(site) => {
                 let is_untyped = |copy: &Copied| {
                     let bytes =
                         copy.at.plus(Offsets::multiples_of(4).within(0, last_byte(copy.size)).unwrap_or(Offsets::ZERO));

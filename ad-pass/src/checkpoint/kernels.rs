@@ -44,6 +44,6 @@ fn only_copies(analysis: &Analysis<'_>, call: Site<'_>, inner: &[Site<'_>]) -> b
         inner.iter().filter_map(|&site| made_at(analysis, site)).chain(facts[call.arg(1)].objects()).collect();
     inner.iter().all(|&site| {
         let mut written = pointers_used(analysis, site)[1].into_iter().flat_map(|pointer| facts[pointer].objects());
-        !matches!(site.data.op, Op::Foreign(Effect::Unknown(_))) && written.all(|object| own.contains(&object))
+        site.data.op.barrier().is_none() && written.all(|object| own.contains(&object))
     })
 }

@@ -111,8 +111,8 @@ impl Checkpoints {
                 }
                 Op::Foreign(Effect::Arithmetic | Effect::Discrete | Effect::Exchange) => {}
                 Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. } | Effect::Free { .. }) => {}
-                Op::Foreign(Effect::Harmless) if site.data.origin.is_some_and(|origin| source.is_intrinsic(origin)) => {
-                }
+                Op::Foreign(Effect::Opaque(Summary { writes: Writes::Nothing, .. }))
+                    if site.data.origin.is_some_and(|origin| source.is_intrinsic(origin)) => {}
                 Op::Foreign(_) | Op::Marker(Marker::SavedBytes) => _ = effects.insert(place),
                 _ => {}
             }

@@ -18,6 +18,8 @@ pub struct Tracked {
     /// From the first checkpoint on.
     pub is_written: bool,
     pub has_pointers: bool,
+    /// Those may lie at any byte, as in a packed struct.
+    pub is_packed: bool,
     /// Which words of its shadow are pointers, as a pattern that repeats after `period` words.
     pub shadow_pointers: u64,
     pub period: i64,
@@ -54,11 +56,7 @@ impl Checkpoints {
             matches!(memory.kind(object), Kind::Stack { .. } | Kind::Heap) && !analysis.stability.is_shared[object]
         };
         let mut pending: Vec<Object> = memory.objects.keys().filter(|&object| !is_ours(object)).collect();
-        for &site in sites {
-            if let Op::Foreign(Effect::Inert { result_size } | Effect::Format { result_size }) = site.data.op {
-                pending.extend(site.args().skip((result_size > 0).into()).flat_map(|arg| flow.facts[arg].objects()));
-            }
-        }
+        pending.extend(sites.iter().flat_map(|&site| flow.clobbers(site).objects));
         // One instruction cannot treat some of its targets in one way and some in the other.
         while !pending.is_empty() {
             self.external.extend(
@@ -105,11 +103,9 @@ impl Checkpoints {
             .filter(|object| !self.external.contains(object))
             .collect();
         let writes = instances.sites().filter(|site| site.tick >= self.start).flat_map(|site| {
-            let is_inert = matches!(site.data.op, Op::Foreign(Effect::Inert { .. } | Effect::Format { .. }));
             let written =
                 pointers_used(analysis, site)[1].filter(|_| !matches!(site.data.op, Op::Foreign(Effect::Free { .. })));
-            let reached = if is_inert { flow.reach_of_args(site, site.tick) } else { Vec::new() };
-            written.into_iter().flat_map(|pointer| flow.facts[pointer].objects()).chain(reached)
+            written.into_iter().flat_map(|pointer| flow.facts[pointer].objects()).chain(flow.clobbers(site).objects)
         });
         let written: FxHashSet<Object> = writes.collect();
 
@@ -131,14 +127,13 @@ impl Checkpoints {
             }
             let (shadow_pointers, period) = shadow_pointers(analysis, object)
                 .ok_or(("it uses a large value that mixes floats with pointers", place))?;
-            let has_pointers = flow.memory.objects[object]
-                .cells
-                .iter()
-                .flat_map(|cell| cell.holds.objects())
-                .any(|it| used.contains(&it));
+            let cells = flow.memory.objects[object].cells.iter();
+            let mut pointers = cells.filter(|cell| cell.holds.objects().any(|it| used.contains(&it)));
+            let has_pointers = pointers.clone().next().is_some();
+            let is_packed = pointers.any(|cell| cell.at.divisor() % WORD != 0);
             self.tracked.insert(
                 object,
-                Tracked { is_written: written.contains(&object), has_pointers, shadow_pointers, period },
+                Tracked { is_written: written.contains(&object), has_pointers, is_packed, shadow_pointers, period },
             );
         }
         Ok(())

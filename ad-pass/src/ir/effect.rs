@@ -1,12 +1,10 @@
 //! What the form knows of the instructions and calls that it does not look into.
 
-use super::{Ruled, Type};
+use super::{Ruled, Summary, Type};
 
 /// What a foreign instruction does, as far as derivatives care. Numbers are operand positions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// Writes nothing that the program reads back, and its results do not depend smoothly on its operands.
-    Harmless,
     /// A pure function with no derivative rule.
     Arithmetic,
     /// A pure function whose slope is zero.
@@ -29,45 +27,9 @@ pub enum Effect {
     },
     /// An atomic exchange at operand 0 that may store the last operand.
     Exchange,
-    /// May write text or counters through its operands, but no floats. Its result, if in memory, has this size.
-    Inert {
-        result_size: u32,
-    },
-    /// Turns its operands into text, and is otherwise inert.
-    Format {
-        result_size: u32,
-    },
-    /// Reads a float from text into memory at operand 0, or into its results.
-    Parse {
-        result_size: u32,
-    },
     /// A call to a function with a rule. It may read and write whatever its operands lead to.
     Ruled(Ruled),
-    /// Waits for another thread.
-    Wait,
-    Unknown(Barrier),
-}
-
-/// Why the pass cannot see into a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Barrier {
-    NoBody,
-    Assembly,
-    /// An instruction of a later LLVM.
-    Opcode,
-    /// Reads numbers from text into memory.
-    Text,
-    /// `setjmp`, to which control may come back from anywhere.
-    ReturnsTwice,
-    /// Hands work to other threads. If `lasting`, they may go on after the call returns.
-    Thread {
-        lasting: bool,
-    },
-    Pointer,
-    /// The user has declared that it has no bearing on derivatives.
-    Inactive,
-    /// Waits for the end of a thread, which sees only what it was given when it was spawned.
-    Join,
+    Opaque(Summary),
 }
 
 /// The calls of `docs/requests.md`.
@@ -89,6 +51,12 @@ pub enum Marker {
     Attach,
     SavedBytes,
     Trim,
+    /// Zero, which is added to the address of a lock so that what it guards can be told from other memory.
+    Guard,
+    /// Its operand, as a pointer to outside memory where that points into the argument.
+    Unbind,
+    /// Whether the memory that its operand leads to may be in use after the request.
+    IsKept,
 }
 
 impl Marker {

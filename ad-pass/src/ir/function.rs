@@ -17,6 +17,8 @@ pub struct Function {
     pub origin: Option<Origin>,
     /// Calls whichever of its candidates its last parameter points to.
     pub dispatches: bool,
+    /// Of a dispatcher: its calls of functions that are known by name, and those functions.
+    pub known_callees: Vec<(Inst, Global)>,
     /// It dispatches to the drop glue in a vtable of rustc's.
     pub drops: bool,
     /// It is the serial meaning of a parallel loop, and has that call's [operands](super::parallel).
@@ -146,6 +148,7 @@ impl Function {
             results: Vec::new(),
             origin,
             dispatches: false,
+            known_callees: Vec::new(),
             drops: false,
             is_parallel: false,
             is_inactive: false,

@@ -133,6 +133,8 @@ impl Countdown {
     pub fn constant_range(&self, function: &Function) -> Option<(i64, i64)> {
         let (start, bound) = (function.as_signed(self.start)?, function.as_signed(self.bound)?);
         let last = bound.checked_sub(if self.after_step { self.step } else { 0 })?;
-        (start >= 0 && last >= 0 && (last - start).signum() == self.step.signum()).then_some((start, last))
+        // A counter that steps over its bound comes round again.
+        let lands = last.checked_sub(start)?.checked_rem(self.step) == Some(0);
+        (start >= 0 && last >= 0 && lands && (last - start).signum() == self.step.signum()).then_some((start, last))
     }
 }

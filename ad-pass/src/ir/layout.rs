@@ -44,4 +44,6 @@ pub enum Hint {
     Code,
     /// It allocates a block that is freed through a pointer just before it.
     HasHeader,
+    /// An atomic operation after which the thread sees what another has written.
+    Acquires,
 }

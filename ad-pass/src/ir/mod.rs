@@ -22,6 +22,7 @@ mod print;
 mod program;
 mod routine;
 mod slope;
+mod summary;
 pub mod verify;
 
 pub use builder::Builder;
@@ -34,6 +35,7 @@ pub use operands::*;
 pub use program::*;
 pub use routine::Routine;
 pub use slope::Slope;
+pub use summary::*;
 
 macro_rules! entities {
     ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(

@@ -58,7 +58,7 @@ pub enum Op {
     /// From here on, the stack slot at operand 0 holds nothing that was stored before.
     Fresh,
     Marker(Marker),
-    /// Stands for all that follows a panic that is caught.
+    /// A panic has been caught, so the derivative is refused.
     Catch,
     /// A call into the support library.
     Support(Routine),

@@ -1,7 +1,7 @@
 //! All the functions that one request can reach, and the globals that they name.
 
 use super::layout::{Hint, SourceType};
-use super::{FuncId, Function, Global, Op, Origin, Ruled, Type};
+use super::{FuncId, Function, Global, Medium, Op, Origin, Ruled, Type, Writes};
 use crate::diagnostic::Frame;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
@@ -14,6 +14,38 @@ pub struct Program {
     pub kernels: FxHashMap<Origin, Kernel>,
     pub types: Vec<SourceType>,
     pub hints: FxHashMap<Origin, Hint>,
+    /// What the functions of users' rules do to memory.
+    pub conducts: FxHashMap<Origin, Conduct>,
+    /// A refusal at run time ends the program or the kernel. Otherwise the loss runs to its end first.
+    pub stops_at_refusal: bool,
+    /// The calls of formatting code that has not been imported.
+    pub unread: Vec<Origin>,
+}
+
+/// What a function that runs unchanged does to the memory from before its call.
+#[derive(Clone, Default, PartialEq)]
+pub struct Conduct {
+    /// To all that each parameter leads to.
+    pub params: Vec<Handling>,
+    pub statics: Handling,
+    /// It calls code that may write any memory from outside the loss.
+    pub writes_outside: bool,
+    pub sends: Option<Medium>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Handling {
+    pub writes: Writes,
+    pub loads_floats: bool,
+    pub stores_floats: bool,
+    /// Code that we cannot see is given it.
+    pub escapes: bool,
+}
+
+impl Handling {
+    pub fn may_change(self) -> bool {
+        self.writes > Writes::Nothing || self.escapes
+    }
 }
 
 impl Program {
@@ -54,13 +86,29 @@ pub struct GlobalData {
     pub origin: Origin,
     pub kind: GlobalKind,
     pub named_by: NamedBy,
+    pub role: Role,
+}
+
+/// What a function is to the opaque calls that are given its address.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Nothing,
+    /// It formats the value at its first parameter.
+    Formatter,
+    /// A part of formatting whose code has not been imported.
+    Unread,
+    /// It takes text for the writer at its first parameter.
+    Writer,
 }
 
 /// Which code that we cannot see may use a mutable global by its name.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum NamedBy {
     Nobody,
+    /// Functions of the program, which only calls through pointers and other threads lead to.
     OwnFile,
+    /// Also functions that foreign code can call.
+    Callbacks,
     AnyFile,
 }
 

@@ -12,25 +12,33 @@ pub enum Slope {
     /// A factor that is itself a tangent or an adjoint, so that its zero wins too.
     Weight(Value),
     Over(Value),
+    /// A factor times itself. It is applied twice, since its square may be out of range where the result is not.
+    Square(Value),
+    /// The first over the second, likewise. A numerator of zero wins.
+    Ratio(Value, Value),
     /// One if the condition has this value, and otherwise zero.
     When(Value, bool),
 }
 
 impl Slope {
-    pub fn operand(self) -> Option<Value> {
-        match self {
-            Slope::One | Slope::MinusOne => None,
-            Slope::Times(value) | Slope::Weight(value) | Slope::Over(value) | Slope::When(value, _) => Some(value),
-        }
+    pub fn operands(self) -> Values {
+        let mut operands = Values::new();
+        self.try_map(|value| {
+            operands.push(value);
+            Some(value)
+        });
+        operands
     }
 
-    /// The same map on another copy of its operand.
-    pub fn try_map(self, copy: impl FnOnce(Value) -> Option<Value>) -> Option<Self> {
+    /// The same map on other copies of its operands.
+    pub fn try_map(self, mut copy: impl FnMut(Value) -> Option<Value>) -> Option<Self> {
         Some(match self {
             Slope::One | Slope::MinusOne => self,
             Slope::Times(factor) => Slope::Times(copy(factor)?),
             Slope::Weight(factor) => Slope::Weight(copy(factor)?),
             Slope::Over(divisor) => Slope::Over(copy(divisor)?),
+            Slope::Square(factor) => Slope::Square(copy(factor)?),
+            Slope::Ratio(numerator, divisor) => Slope::Ratio(copy(numerator)?, copy(divisor)?),
             Slope::When(condition, wanted) => Slope::When(copy(condition)?, wanted),
         })
     }
@@ -44,6 +52,11 @@ impl Slope {
                 let zero = b.function.zero(b.ty(amount));
                 return if wanted { b.select(condition, amount, zero) } else { b.select(condition, zero, amount) };
             }
+            Slope::Square(factor) => return apply_both(b, amount, [factor; 2]),
+            Slope::Ratio(numerator, divisor) => {
+                let factors = factors_of_ratio(b, numerator, divisor);
+                return apply_both(b, amount, factors);
+            }
             Slope::Times(factor) => (factor, Math::Scale, Math::Mul),
             Slope::Weight(factor) => (factor, Math::ScaleEither, Math::Mul),
             Slope::Over(divisor) => (divisor, Math::ScaleDown, Math::Div),
@@ -53,4 +66,25 @@ impl Slope {
         let math = if is_plain(operand) || is_plain(amount) { plain } else { guarded };
         b.value(Op::Math(math, FastMath::CONTRACT), &[amount, operand], b.ty(amount))
     }
+}
+
+fn apply_both(b: &mut Builder<'_>, amount: Value, [first, second]: [Value; 2]) -> Value {
+    let half_way = Slope::Times(first).apply(b, amount);
+    Slope::Weight(second).apply(b, half_way)
+}
+
+/// The quotient and one, or if that is out of range, the divisor's reciprocal and the numerator. Those are then both
+/// large or both small, so a product leaves the range half way only if it does in the end.
+fn factors_of_ratio(b: &mut Builder<'_>, numerator: Value, divisor: Value) -> [Value; 2] {
+    let ty = b.ty(divisor);
+    let one = b.function.float(ty, 1.0);
+    let range = b.function.float(ty, if ty == Type::F32 { 2f64.powi(125) } else { 2f64.powi(1021) });
+    let [above, below] = [numerator, divisor].map(|value| b.math(Math::Abs, &[value]));
+    let [is_tiny, is_huge] = [(above, below), (below, above)].map(|(small, large)| {
+        let reach = b.math(Math::Mul, &[small, range]);
+        b.value(Op::CompareFloats(FloatComparison::LESS), &[reach, large], Type::BOOL)
+    });
+    let is_extreme = b.arithmetic(IntOp::Or, is_tiny, is_huge);
+    let first = b.select(is_extreme, one, numerator);
+    [b.math(Math::Div, &[first, divisor]), b.select(is_extreme, numerator, one)]
 }

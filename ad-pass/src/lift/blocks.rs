@@ -1,6 +1,6 @@
 //! One function's control flow.
 
-use super::catches::{blocks_that_rethrow, pads_that_catch};
+use super::catches::{blocks_that_rethrow, is_raise, pads_that_catch, successors};
 use super::{Lifter, leaves};
 use crate::ir::cfg::reverse_postorder;
 use crate::ir::normalize::normalize;
@@ -63,7 +63,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         sources[entry] = Some(start);
         let order = reverse_postorder(entry, |block| {
             let source = sources[block].filter(|source| !catches.contains(source));
-            let successors = source.map_or_else(Vec::new, |source| source.terminator().successors());
+            let successors = source.map_or_else(Vec::new, successors);
             let lift_block = |successor| {
                 let block = self.declare_block(successor);
                 sources[block] = Some(successor).filter(|successor| !ends.contains(successor));
@@ -77,6 +77,9 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
                 self.lift_instruction(instruction);
                 if catches.contains(&source) {
                     self.lift_catch(instruction);
+                    break;
+                }
+                if is_raise(instruction) {
                     break;
                 }
             }

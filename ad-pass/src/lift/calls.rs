@@ -5,7 +5,9 @@ use super::has_readable_body;
 use crate::ir::*;
 use crate::llvm::{self, ModuleExt, Shape};
 use crate::prepare::forks::{AS_TWIN, twin_for};
-use crate::rules::known::{DECLARATIONS, Rule, rule_for};
+use crate::program::UNREAD;
+use crate::rules::known::{CAUGHT, DECLARATIONS, RAISE, Rule, rule_for};
+use crate::rules::rust_library::summary_without_code;
 use crate::spelling::shields::{EXACT, Shield};
 use crate::spelling::{math_of_intrinsic, symbolic};
 
@@ -13,25 +15,32 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     pub fn lift_call(&mut self, call: llvm::Value<'ctx>) -> Values {
         let callee = call.callee().expect("it is a call");
         let name = callee.name();
-        let unknown = |barrier| Op::Foreign(Effect::Unknown(barrier));
+        let unknown = |barrier| Op::opaque(Summary::behind(barrier));
         let op = if let Some(text) = callee.assembly() {
             // `black_box` and compiler fences are empty.
             if text.is_empty() && self.types(call.ty()).is_empty() {
-                Op::Foreign(Effect::Harmless)
+                Op::opaque(Summary::HARMLESS)
             } else {
                 unknown(Barrier::Assembly)
             }
         } else if !callee.is_symbol() {
             Op::Call(self.dispatcher(call))
         } else if !callee.is_function() {
-            unknown(Barrier::NoBody)
+            Op::opaque(Summary::WORST)
         } else if DECLARATIONS.contains(&name.as_str()) {
             return Values::new();
+        } else if name == CAUGHT {
+            Op::Catch
+        } else if name == RAISE {
+            let text = self.function.zero(Type::Ptr);
+            return self.emit(call, Op::Support(Routine::Raise), &[text], &[]);
         } else if name.starts_with("llvm.") {
             return self.lift_intrinsic(call, &name);
         } else {
-            self.named_call(call, callee, &name).unwrap_or(unknown(Barrier::NoBody))
+            self.named_call(call, callee, &name)
+                .unwrap_or(Op::opaque(summary_without_code(&name).unwrap_or(Summary::WORST)))
         };
+        let op = op.summary().map_or(op, |summary| Op::opaque(self.fitted(call, summary)));
         if matches!(op, Op::Foreign(Effect::Free { .. })) && !self.lifter.rules.is_empty() {
             // A rule may make it necessary to call the function later.
             let args = [self.operands(call), self.scalars(callee)].concat();
@@ -41,6 +50,10 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             return Values::new();
         }
         let results = self.keep(call, op);
+        if callee.is_function() && callee.text_attribute(UNREAD).is_some() {
+            let inst = self.function.blocks[self.block].insts.last().copied();
+            self.lifter.program.unread.extend(inst.and_then(|inst| self.function.insts[inst].origin));
+        }
         if matches!(op, Op::Call(_)) && rule_for(&name) == Some(Rule::Checkpoint) {
             self.function.checkpoints.extend(self.function.blocks[self.block].insts.last());
         }
@@ -68,7 +81,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             _ if call.call_text_attribute(AS_TWIN).is_some() => twin_for(self.lifter.module, call)?,
             Some(Rule::Math(rule)) => return self.fits(call, rule).then(|| math(rule)),
             Some(Rule::Marker(marker)) => return Some(Op::Marker(marker)),
-            Some(Rule::Effect(effect)) => return Some(Op::Foreign(self.with_result_size(call, effect))),
+            Some(Rule::Effect(effect)) => return Some(Op::Foreign(effect)),
             // Its first operand is the body's, and the others are left over, like a dispatcher's pointer.
             Some(Rule::Checkpoint) => {
                 let body =
@@ -89,16 +102,5 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         let has_exponent = !math.takes_exponent()
             || args.pop().is_some_and(|exponent| matches!(exponent.ty().shape(), Shape::Int(32)));
         has_arity && has_exponent && call.ty().is_float() && args.iter().all(|arg| arg.ty() == call.ty())
-    }
-
-    fn with_result_size(&self, call: llvm::Value<'ctx>, effect: Effect) -> Effect {
-        let in_memory = call.arguments().first().and_then(|_| call.type_attribute(1, "sret"));
-        let Some(result_size) = in_memory.map(|ty| self.lifter.layout.size(ty) as u32) else { return effect };
-        match effect {
-            Effect::Harmless | Effect::Inert { .. } => Effect::Inert { result_size },
-            Effect::Format { .. } => Effect::Format { result_size },
-            Effect::Parse { .. } => Effect::Parse { result_size },
-            other => other,
-        }
     }
 }

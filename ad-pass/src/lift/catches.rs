@@ -5,6 +5,7 @@ use crate::ir::*;
 use crate::llvm::{self, BasicBlock, ModuleExt};
 use crate::names::readable;
 use crate::rules::forks::{Fork, RETHROWN};
+use crate::rules::known::RAISE;
 use llvm_sys::LLVMOpcode::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,6 +13,19 @@ pub fn blocks_that_rethrow(function: llvm::Value<'_>) -> Vec<BasicBlock<'_>> {
     let is_marker = |call: &llvm::Value<'_>| call.callee().is_some_and(|callee| callee.name() == RETHROWN);
     let twin = Fork::of_twin(&function.name()).map(|_| function);
     twin.into_iter().flat_map(llvm::Value::instructions).filter(is_marker).map(llvm::Value::block).collect()
+}
+
+pub fn is_raise(instruction: llvm::Value<'_>) -> bool {
+    instruction.callee().is_some_and(|callee| callee.is_function() && callee.name() == RAISE)
+}
+
+/// In a derivative, the call that raises a refusal does not return.
+pub fn successors(block: BasicBlock<'_>) -> Vec<BasicBlock<'_>> {
+    match block.instructions().find(|&it| is_raise(it)) {
+        Some(raise) if raise.opcode() == Some(LLVMInvoke) => vec![raise.successors()[1]],
+        Some(_) => Vec::new(),
+        None => block.terminator().successors(),
+    }
 }
 
 /// The landing pads from which the function can go on to return.
@@ -24,10 +38,10 @@ pub fn pads_that_catch<'ctx>(
     for instruction in function.instructions() {
         let block = instruction.block();
         match instruction.opcode() {
-            Some(LLVMRet) => pending.push(block),
+            Some(LLVMRet) if !block.instructions().any(is_raise) => pending.push(block),
             Some(LLVMLandingPad) => _ = pads.insert(block),
             Some(LLVMBr | LLVMSwitch | LLVMInvoke) => {
-                instruction.successors().into_iter().for_each(|to| preds.entry(to).or_default().push(block))
+                successors(block).into_iter().for_each(|to| preds.entry(to).or_default().push(block))
             }
             _ => {}
         }
@@ -52,10 +66,12 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             self.lifter.module.functions().into_iter().filter(ends_panic).flat_map(llvm::Value::calls).next()
         {
             let (exception, payload) = (self.scalar(pad), self.types(call.ty()));
-            let cleanup = self.b().inst(Op::Foreign(Effect::Harmless), &[exception], &payload);
+            let cleanup = self.b().inst(Op::opaque(Summary::HARMLESS), &[exception], &payload);
             self.function.insts[cleanup].origin = Some(self.lifter.origin(call));
         }
         let catch = self.b().effect(Op::Catch, &[]);
         self.function.insts[catch].origin = Some(self.lifter.origin(pad));
+        let text = self.function.zero(Type::Ptr);
+        self.b().effect(Op::Support(Routine::Fail), &[text]);
     }
 }

@@ -3,7 +3,11 @@
 use super::{Lifter, has_readable_body, leaves};
 use crate::ir::*;
 use crate::llvm::{self, Shape};
+use crate::program::UNREAD;
+use crate::program::exposure::{is_exposed, is_from_rust};
+use crate::rules::c_library::TERMINALS;
 use crate::rules::forks::is_spawn_setting;
+use crate::rules::formatting::{is_formatter, is_writer};
 use llvm_sys::LLVMOpcode::*;
 
 impl<'ctx> Lifter<'_, 'ctx> {
@@ -80,8 +84,8 @@ impl<'ctx> Lifter<'_, 'ctx> {
             return known;
         }
         let origin = self.origin(symbol);
-        let global =
-            self.program.globals.push(GlobalData { origin, kind: GlobalKind::Mutable, named_by: named_by(symbol) });
+        let (kind, named_by, role) = (GlobalKind::Mutable, named_by(symbol), role(symbol));
+        let global = self.program.globals.push(GlobalData { origin, kind, named_by, role });
         self.globals.insert(symbol, global);
         if symbol.is_function() {
             self.program.globals[global].kind =
@@ -116,22 +120,25 @@ impl<'ctx> Lifter<'_, 'ctx> {
     }
 }
 
-/// Rust's statics are left out: unknown code is std's or foreign, and reaches them only through pointers.
 fn named_by(symbol: llvm::Value<'_>) -> NamedBy {
     let name = symbol.name();
-    let (plain, is_static) = name.split_once(".zy.").map_or((&name[..], symbol.is_local()), |(plain, _)| (plain, true));
-    match is_static {
-        _ if !symbol.is_variable() || symbol.is_constant_variable() || is_from_rust(plain) => NamedBy::Nobody,
-        true => NamedBy::OwnFile,
-        false => NamedBy::AnyFile,
+    match () {
+        _ if !symbol.is_variable() || symbol.is_constant_variable() || TERMINALS.contains(&name.as_str()) => {
+            NamedBy::Nobody
+        }
+        _ if !name.contains(".zy.") && !symbol.is_local() && !is_from_rust(&name) => NamedBy::AnyFile,
+        _ if is_exposed(symbol) => NamedBy::Callbacks,
+        _ => NamedBy::OwnFile,
     }
 }
 
-/// A C++ variable in a namespace is mangled as Rust's older scheme has it, apart from the hash.
-fn is_from_rust(symbol: &str) -> bool {
-    symbol.starts_with("_R")
-        || (symbol.starts_with("_ZN")
-            && symbol.ends_with('E')
-            && symbol.len() > 20
-            && symbol.as_bytes()[symbol.len() - 20..].starts_with(b"17h"))
+fn role(symbol: llvm::Value<'_>) -> Role {
+    let name = symbol.name();
+    match () {
+        _ if !symbol.is_function() => Role::Nothing,
+        _ if symbol.text_attribute(UNREAD).is_some() => Role::Unread,
+        _ if is_formatter(&name) => Role::Formatter,
+        _ if is_writer(&name) => Role::Writer,
+        _ => Role::Nothing,
+    }
 }

@@ -1,7 +1,7 @@
 //! The rules and the inactivity that the program declares.
 
 use super::{Lifter, has_readable_body};
-use crate::ir::{Barrier, Effect, Op, RuleData};
+use crate::ir::{Barrier, Effect, Op, RuleData, Summary};
 use crate::llvm::Value;
 use crate::mode::Direction;
 use crate::program::declarations::{inactive_copies, of_kind};
@@ -40,7 +40,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
         match self.rules.get(&function) {
             Some(&rule) => Some(Op::Foreign(Effect::Ruled(rule))),
             None => (self.inactive.contains(&function) && !has_readable_body(function))
-                .then_some(Op::Foreign(Effect::Unknown(Barrier::Inactive))),
+                .then_some(Op::opaque(Summary::behind(Barrier::Inactive))),
         }
     }
 }

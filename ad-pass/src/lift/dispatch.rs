@@ -21,22 +21,28 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             let inst = function.at(block).inst(op, &args[..args.len() - usize::from(without_pointer)], &results);
             function.insts[inst].origin = origin;
             function.blocks[block].exit = Exit::jump(last, function.insts[inst].results.to_vec());
+            inst
         };
         for candidate in self.lifter.candidates(call.function_type()) {
             let op = match (self.lifter.declared_call(candidate), rule_for(&candidate.name())) {
                 (Some(declared), _) => declared,
                 (None, Some(Rule::Math(math))) if self.fits(call, math) => Op::Math(math, FastMath::STRICT),
+                (None, Some(Rule::Effect(Effect::Opaque(summary)))) if summary.barrier().is_none() => {
+                    Op::opaque(self.fitted(call, summary))
+                }
                 (None, Some(_)) => continue,
                 (None, None) => Op::Call(self.lifter.function(candidate)),
             };
-            let address = function.constant(Type::Ptr, Constant::Address(self.lifter.global(candidate), 0));
+            let global = self.lifter.global(candidate);
+            let address = function.constant(Type::Ptr, Constant::Address(global, 0));
             let is_this = function.at(block).compare(Comparison::Eq, args[args.len() - 1], address);
             let (direct, next) = (function.new_block(), function.new_block());
             function.blocks[block].exit = Exit::branch(is_this, Edge::to(direct), Edge::to(next));
-            call_in(&mut function, direct, op);
+            let inst = call_in(&mut function, direct, op);
+            function.known_callees.extend(op.summary().filter(|it| it.barrier().is_none()).map(|_| (inst, global)));
             block = next;
         }
-        call_in(&mut function, block, Op::Foreign(Effect::Unknown(Barrier::Pointer)));
+        call_in(&mut function, block, Op::opaque(self.fitted(call, Summary::behind(Barrier::Pointer))));
         (function.results, function.dispatches) = (results, true);
         function.drops = drops_through_vtable(call);
         self.lifter.program.functions.push(function)

@@ -2,7 +2,7 @@
 
 use super::Lifter;
 use crate::ir::layout::Hint;
-use crate::ir::{Marker, Op, Origin};
+use crate::ir::{Effect, Marker, Op, Origin};
 use crate::layouts::{self, tbaa};
 use crate::llvm;
 use crate::rules::c_library::puts_header;
@@ -18,10 +18,18 @@ fn is_only_counted_with(value: llvm::Value<'_>) -> bool {
     })
 }
 
+/// A `Once` is left out. What it guards is a table of constants far more often than another thread's answer.
+fn acquires(instruction: llvm::Value<'_>) -> bool {
+    instruction.is_acquiring()
+        && instruction.is_used()
+        && !instruction.frames().iter().any(|frame| frame.file.contains("/once") || frame.file.contains("/lazy"))
+}
+
 impl<'ctx> Lifter<'_, 'ctx> {
     pub(super) fn note_hint(&mut self, origin: Origin, instruction: llvm::Value<'ctx>, op: Op) {
         let mut number = |types| layouts::append(&mut self.program.types, types);
         let hint = match op {
+            Op::Load(_) | Op::Foreign(Effect::Exchange) if acquires(instruction) => Some(Hint::Acquires),
             _ if !self.has_duplicates => None,
             Op::Marker(Marker::Duplicate) => {
                 let types = instruction.call_text_attribute(layouts::ATTRIBUTE);

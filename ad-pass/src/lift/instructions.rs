@@ -1,6 +1,7 @@
 //! Every instruction but calls and terminators.
 
 use super::blocks::FunctionLifter;
+use super::catches::is_raise;
 use super::leaves;
 use crate::ir::*;
 use crate::llvm::{self, Shape, UNKNOWN_OPCODE};
@@ -14,13 +15,13 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         let opcode = instruction.opcode().expect("it is an instruction");
         let results = match opcode {
             LLVMRet | LLVMBr | LLVMSwitch | LLVMResume | LLVMUnreachable => return self.lift_exit(instruction),
-            UNKNOWN_OPCODE => self.keep(instruction, Op::Foreign(Effect::Unknown(Barrier::Opcode))),
+            UNKNOWN_OPCODE => self.keep(instruction, Op::opaque(Summary::behind(Barrier::Opcode))),
             LLVMCall | LLVMInvoke => self.lift_call(instruction),
             LLVMLoad | LLVMStore => self.lift_access(instruction, opcode == LLVMLoad),
             LLVMExtractValue | LLVMInsertValue => self.lift_member(instruction, opcode == LLVMExtractValue),
             LLVMAtomicRMW | LLVMAtomicCmpXchg => self.keep(instruction, Op::Foreign(Effect::Exchange)),
-            LLVMLandingPad | LLVMFence => self.keep(instruction, Op::Foreign(Effect::Harmless)),
-            LLVMVAArg => self.keep(instruction, Op::Foreign(Effect::Unknown(Barrier::NoBody))),
+            LLVMLandingPad | LLVMFence => self.keep(instruction, Op::opaque(Summary::HARMLESS)),
+            LLVMVAArg => self.keep(instruction, Op::opaque(Summary::behind(Barrier::NoBody))),
             LLVMAlloca => self.lift_alloca(instruction),
             _ => self.lift_pure(instruction, opcode).unwrap_or_else(|| {
                 let is_discrete = matches!(opcode, LLVMICmp | LLVMFCmp | LLVMFPToSI | LLVMFPToUI);
@@ -28,7 +29,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             }),
         };
         self.values.insert(instruction, results);
-        if opcode == LLVMInvoke {
+        if opcode == LLVMInvoke && !is_raise(instruction) {
             self.lift_exit(instruction);
         }
     }
@@ -39,7 +40,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         let origin = self.lifter.origin(instruction);
         self.function.insts[inst].origin = Some(origin);
         self.lifter.note_hint(origin, instruction, op);
-        if instruction.opcode() == Some(LLVMInvoke) && !matches!(op, Op::Math(..) | Op::Marker(_)) {
+        if instruction.opcode() == Some(LLVMInvoke) && !matches!(op, Op::Math(..) | Op::Marker(_) | Op::Catch) {
             self.function.insts[inst].unwind = Some(Box::new(self.edge(instruction, instruction.successors()[1])));
         }
         self.function.insts[inst].results.clone()

@@ -27,7 +27,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             }
             ["bswap", _] if is_scalar => Op::SwapBytes,
             ["assume" | "stacksave" | "stackrestore" | "prefetch" | "trap" | "sideeffect", ..]
-            | ["experimental", "noalias", ..] => Op::Foreign(Effect::Harmless),
+            | ["experimental", "noalias", ..] => Op::opaque(Summary::HARMLESS),
             ["fptosi" | "fptoui" | "lround" | "llround" | "lrint" | "llrint" | "is" | "scmp" | "ucmp", ..] => {
                 Op::Foreign(Effect::Discrete)
             }
@@ -38,13 +38,13 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             {
                 Op::Foreign(Effect::Discrete)
             }
-            ["x86", "sse2", "pause"] => Op::Foreign(Effect::Wait),
+            ["x86", "sse2", "pause"] => Op::opaque(Summary::WAIT),
             _ => match math_of_intrinsic(name) {
                 Some(math) => Op::Math(math, FastMath(call.fast_math())),
                 None if call.callee().and_then(|callee| callee.number_attribute(None, "memory")) == Some(0) => {
                     Op::Foreign(Effect::Arithmetic)
                 }
-                None => Op::Foreign(Effect::Unknown(Barrier::NoBody)),
+                None => Op::opaque(Summary::behind(Barrier::NoBody)),
             },
         };
         self.keep(call, op)

@@ -11,6 +11,7 @@ mod instructions;
 mod intrinsics;
 mod kernels;
 mod parallel;
+mod summaries;
 mod unreadable;
 
 use crate::diagnostic::{Diagnostic, Frame};
@@ -18,7 +19,7 @@ use crate::ir::*;
 use crate::llvm::{self, Layout, ModuleExt, Shape, Ty, UNKNOWN_OPCODE};
 use crate::names::readable;
 use crate::program::pointees::is_pointed_to;
-use crate::rules::known;
+use crate::rules::{formatting, known};
 use cranelift_entity::PrimaryMap;
 use inkwell::module::Module;
 use rustc_hash::FxHashMap;
@@ -57,11 +58,19 @@ pub struct Lifted<'ctx> {
     pub root: FuncId,
 }
 
+/// Whether a function with a user's rule is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    WithRules,
+    AsWritten,
+}
+
 /// Lifts all that `root` can call. A call to a key of `stand_ins` is analysed as a call to its value.
 pub fn lift<'ctx>(
     module: &Module<'ctx>,
     root: llvm::Value<'ctx>,
     stand_ins: &FxHashMap<llvm::Value<'ctx>, llvm::Value<'ctx>>,
+    reading: Reading,
 ) -> Result<Lifted<'ctx>, Diagnostic> {
     let (program, origins, functions, globals, pending, address_taken) = Default::default();
     let mut lifter = Lifter {
@@ -78,7 +87,9 @@ pub fn lift<'ctx>(
         inactive: Vec::new(),
         has_duplicates: module.symbol("__zymase_duplicate").is_some(),
     };
-    lifter.read_declarations(root);
+    if reading == Reading::WithRules {
+        lifter.read_declarations(root);
+    }
     let root = lifter.function(root);
     while let Some((id, function)) = lifter.pending.pop() {
         unreadable::check(function)?;
@@ -127,9 +138,13 @@ impl<'ctx> Lifter<'_, 'ctx> {
 
     /// The functions that a pointer of this type may point to.
     fn candidates(&mut self, ty: Ty<'ctx>) -> Vec<llvm::Value<'ctx>> {
+        let is_driver = |it: &llvm::Value<'ctx>| !it.is_declaration() && readable(&it.name()) == "core::fmt::write";
+        let follows_formatters = self.address_taken.is_none() && self.module.functions().iter().any(is_driver);
         let is_candidate = |function: &llvm::Value<'ctx>| {
-            let is_understood =
-                has_readable_body(*function) || known::is_math(&function.name()) || self.rules.contains_key(function);
+            let is_understood = has_readable_body(*function)
+                || known::is_math(&function.name())
+                || self.rules.contains_key(function)
+                || (follows_formatters && formatting::is_formatter(&function.name()));
             is_understood && is_pointed_to(*function)
         };
         let all = self

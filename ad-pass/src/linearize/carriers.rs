@@ -80,7 +80,9 @@ impl Linearizer<'_, '_, '_> {
     }
 
     pub(super) fn set_shadow(&mut self, value: Value, shadow: Value) {
-        let flag = self.needs_flag(value).then(|| self.b().is_nonzero(shadow));
+        // Poison is negative, and no address is.
+        let zero = self.out.function.zero(self.ty(shadow));
+        let flag = self.needs_flag(value).then(|| self.b().compare(Comparison::SGt, shadow, zero));
         self.shadows[value] = Some(Shadow { value: shadow, flag });
     }
 

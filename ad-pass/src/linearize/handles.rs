@@ -46,7 +46,8 @@ impl Linearizer<'_, '_, '_> {
         let sign = b.select(is_negated, signs[0], signs[1]);
 
         let first = self.analysis.flow.instances.function(self.instance).insts.keys().next();
-        let text = self.message(user.or(first).expect("a handle comes from an instruction"), refusals::broken_bits());
+        let problem = if self.analysis.flow.has_published { refusals::answer() } else { refusals::broken_bits() };
+        let text = self.message(user.or(first).expect("a handle comes from an instruction"), problem);
         let (unknown, out) = (self.unknown_tangent(is_poisoned, text), self.new_tangent(Type::F64));
         self.emit(Linear::Load { out, address, align: 8 });
         let wide = self.sum(Type::F64, smallvec![(out, Slope::Times(sign)), (unknown, Slope::One)]);

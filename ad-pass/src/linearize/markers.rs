@@ -38,8 +38,11 @@ impl Linearizer<'_, '_, '_> {
 
     fn enter(&mut self, site: Site<'_>, marker: Marker) {
         let (args, result) = (&site.data.args[..], site.data.results[0]);
-        let shadow =
-            if marker == Marker::Graft { self.shadow_for(args[1], false) } else { self.callers_shadow(args[1]) };
+        let shadow = match marker {
+            Marker::Graft => self.shadow_for(args[1], false),
+            Marker::Unbind => self.shadow_for(args[0], false),
+            _ => self.callers_shadow(args[1]),
+        };
         match marker {
             Marker::Input => {
                 let out = self.define_tangents(result)[0];

@@ -102,8 +102,13 @@ impl Linearizer<'_, '_, '_> {
                 }
             }
         }
-        if let Some(write) = self.analysis.flow.write_at(site).filter(|_| self.is_active(result)) {
-            self.poison_exchanged(site, write);
+        match self.analysis.flow.write_at(site) {
+            Some(write) if self.is_active(result) => self.poison_exchanged(site, write),
+            Some(write) if self.analysis.touch(site, write.to, write.size).pointers => {
+                let nothing = self.out.function.zero(shadow_type(self.ty(result)));
+                self.store_shadow_bytes(site, nothing, self.analysis.touch(site, write.to, write.size).keyed);
+            }
+            _ => {}
         }
     }
 

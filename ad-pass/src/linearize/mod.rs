@@ -10,6 +10,7 @@ mod captures;
 mod carriers;
 mod certainty;
 mod copies;
+mod failing;
 mod handles;
 mod kernels;
 mod markers;
@@ -18,6 +19,7 @@ mod movers;
 mod parallel;
 mod products;
 pub mod refusals;
+mod round_trips;
 mod rules;
 mod scalars;
 mod selection;
@@ -57,7 +59,8 @@ struct Shared<'a, 'p> {
     binders: Vec<(Type, Sweeps, Linearized)>,
     /// A C caller's shadows are results that no marker checks.
     has_callers: bool,
-    parses_floats: bool,
+    /// Some instruction may bring back an active value that was sent off.
+    comes_back: bool,
     watches_captures: bool,
     /// What became of the channels of inner derivatives.
     channels: FxHashMap<Channel, [Channel; 2]>,
@@ -76,7 +79,12 @@ pub fn linearize(
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<(Sweeps, Linearized)> {
     let instances = &analysis.flow.instances;
-    let parses_floats = instances.sites().any(|site| matches!(site.data.op, Op::Foreign(Effect::Parse { .. })));
+    let brings_back = |site: Site<'_>| {
+        site.data.op.summary().is_some_and(|it| it.parses)
+            || analysis.flow.reads_digit(site)
+            || analysis.flow.receives(site).is_some()
+    };
+    let comes_back = !analysis.flow.sent.is_empty() && instances.sites().any(brings_back);
     let has_marker = |wanted: fn(Marker) -> bool| {
         instances.sites().any(|site| matches!(site.data.op, Op::Marker(marker) if wanted(marker)))
     };
@@ -98,7 +106,7 @@ pub fn linearize(
         binders,
         has_callers,
         tables,
-        parses_floats,
+        comes_back,
         watches_captures,
         channels,
     };
@@ -158,6 +166,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             return self.out;
         }
         self.begin_keys();
+        self.note_if_fragile();
         self.cfg.order.iter().skip(1).for_each(|&block| self.declare_block_params(block));
         for &block in &self.cfg.order {
             self.block = block;
@@ -182,9 +191,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             self.refuse(site, problem);
         }
         self.watch_captures(site);
-        if self.shared.formats_varying(site) {
-            self.b().effect(Op::Support(Routine::NoteFormatted), &[]);
-        }
+        self.check_return(site);
         match site.data.op {
             Op::Call(_) => return self.call(site),
             Op::Push { channel, .. } => return self.push(site, channel),
@@ -211,6 +218,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             self.write(site, write);
         }
         self.forget_freed(site);
+        self.note_departure(site);
     }
 
     /// Puts an instruction of the original back, with markers given their plain meaning.
@@ -219,7 +227,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         match data.op {
             Op::Fresh | Op::Marker(Marker::Mode | Marker::Output | Marker::Seed | Marker::Attach) => return,
             Op::Call(_) if data.origin.is_some_and(|it| matches!(kernels.get(&it), Some(Kernel::Saving))) => return,
-            Op::Marker(Marker::Detach | Marker::Constant | Marker::Anchor) => {}
+            Op::Marker(Marker::Detach | Marker::Constant | Marker::Anchor | Marker::Guard) => {}
             Op::Marker(Marker::Levels) => {
                 let inner = data.args[0];
                 self.out.function.insts[inst].args[0] = self.b().with_constant(IntOp::Add, inner, 1);
@@ -229,6 +237,12 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
                 if flow.bytes_vary(flow.instances.site(self.instance, inst)) {
                     self.out.function.insts[inst].args[2] = self.b().size(1);
                 }
+            }
+            Op::Marker(Marker::IsKept) => {
+                let flow = &self.analysis.flow;
+                let is_kept = flow.is_kept(flow.instances.site(self.instance, inst));
+                let answer = self.b().size(is_kept.into());
+                self.out.function.redefine(inst, Op::Cast(Cast::Reinterpret), &[answer]);
             }
             Op::Marker(Marker::Trim) => data.op = Op::Support(Routine::Trim),
             // Zero, unless checkpoints turn out to be in effect.
@@ -242,8 +256,8 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
                 data.args.truncate(1);
             }
             Op::Catch => {
-                let text = self.message(inst, refusals::caught_panic());
-                self.b().effect(Op::Support(Routine::Fail), &[text]);
+                let args = [self.b().size(1), self.message(inst, refusals::caught_panic())];
+                self.b().effect(Op::Support(Routine::FailIf), &args);
                 return;
             }
             _ => {}

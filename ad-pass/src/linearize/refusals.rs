@@ -1,10 +1,9 @@
 //! The instructions that must not run, because the derivative would be wrong with no sign of it.
 
-use super::Linearizer;
 use crate::analysis::Analysis;
+use crate::analysis::fact::Marks;
 use crate::analysis::instances::{Node, Site};
 use crate::analysis::memory::Tick;
-use crate::diagnostic::Severity;
 use crate::ir::*;
 use crate::report::Problem;
 
@@ -22,6 +21,23 @@ pub fn broken_bits() -> Problem {
     Problem {
         cause: "the result depends on a value made from the bits or the text of an active float".to_owned(),
         help: "use float arithmetic, or pass the float through `stop_gradient` first",
+    }
+}
+
+pub fn answer() -> Problem {
+    Problem {
+        cause:
+            "the result depends on a value that may be another thread's answer to an active value, or was made from \
+                the bits or the text of one"
+                .to_owned(),
+        help: "pass what other threads can see through `stop_gradient`, or read the constant before you store it",
+    }
+}
+
+pub fn comes_back(what: &str) -> Problem {
+    Problem {
+        cause: format!("{what} may read back an active value that has been written out"),
+        help: "pass the value through `stop_gradient` before you write it, or give the whole exchange a rule",
     }
 }
 
@@ -57,7 +73,10 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
         return Some(problem);
     }
     match site.data.op {
-        Op::Foreign(Effect::Unknown(barrier)) if flow.leaks(site) => match barrier {
+        Op::Foreign(Effect::Opaque(summary)) if !summary.waits && flow.leaks(site) => match summary
+            .barrier()
+            .unwrap_or(Barrier::NoBody)
+        {
             Barrier::NoBody if !flow.is_given_varying(site, site.tick) => refuse(
                 format!("an active value is in a global that may be read by {}, whose code is not available", what()),
                 DETACH,
@@ -78,13 +97,17 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
                 refuse("a derivative cannot follow `longjmp`".to_owned(), "call `setjmp` outside the derivative")
             }
             Barrier::Thread { .. } | Barrier::Join => to_thread(),
+            Barrier::Callback => refuse(
+                format!("{} is given an active value, and runs a formatter or a writer that changes something", what()),
+                "make the text first, with `format!` or `to_string`",
+            ),
             Barrier::Pointer => refuse(
                 "an active value is passed through a function pointer or `dyn` object whose code was not found"
                     .to_owned(),
                 "call the function directly, or make the parameter generic",
             ),
         },
-        Op::Foreign(Effect::Wait) => {
+        Op::Foreign(Effect::Opaque(Summary { waits: true, .. })) => {
             let shared = flow.memory.reach([flow.outside], site.tick);
             shared.into_iter().any(|object| flow.memory.varies(object, site.tick)).then(to_thread)?
         }
@@ -98,6 +121,23 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
         Op::Store(_) if varies(site.arg(1)) && flow.facts[site.arg(0)].targets.is_empty() => {
             refuse("an active value is stored through an address that was made from an integer".to_owned(), DETACH)
         }
+        Op::Store(_) if varies(site.arg(1)) && flow.facts[site.arg(0)].marks.has(Marks::STRING) => {
+            refuse("an active value is stored among the characters of a string".to_owned(), "keep it in a vector")
+        }
+        Op::Copy { .. } if flow.facts[site.arg(0)].marks.has(Marks::STRING) && writes_varying(analysis, site) => {
+            refuse("an active value is stored among the characters of a string".to_owned(), "keep it in a vector")
+        }
+        Op::Store(_) | Op::Copy { .. } if flow.is_in_argument(site, site.arg(0)) && writes_varying(analysis, site) => {
+            refuse(
+                "an active value is stored in the argument, in a cell that is also read together with its floats"
+                    .to_owned(),
+                "put the cell behind an `Rc`, or keep it outside the argument",
+            )
+        }
+        _ if flow.rebuilds_pointer_to_argument(site) => refuse(
+            "a pointer is made from the distance between two others, and may lead into the argument".to_owned(),
+            "keep the pointer itself, or an index",
+        ),
         Op::Marker(Marker::Constant) if varies(site.arg(0)) => refuse(
             "a function with a rule depends on an active value that the rule does not cover".to_owned(),
             "pass that value as one of the parameters that vary, or through `stop_gradient`",
@@ -108,6 +148,10 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
         }
         _ => analysis.untyped.refused.contains(&site.place()).then(untyped_bytes),
     }
+}
+
+fn writes_varying(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
+    analysis.flow.write_at(site).is_some_and(|write| analysis.flow.written(site, write).lanes.vary())
 }
 
 /// Whether the loss may spin on an atomic, which is how it would get another thread's answer without a wait.
@@ -145,46 +189,4 @@ fn rule_without_direct_shadows(analysis: &Analysis<'_>, site: Site<'_>, what: &s
         cause: format!("the rule of {what} cannot be given a shadow, because {}", demotion.reason),
         help: "copy the floats one by one to a local array, and pass that",
     })
-}
-
-impl Linearizer<'_, '_, '_> {
-    /// Fails the build if the instruction is sure to run, and otherwise the call that gets there.
-    pub(super) fn refuse(&mut self, site: Site<'_>, problem: Problem) {
-        let instances = &self.analysis.flow.instances;
-        let operand = self.analysis.flow.doubtful_atomic_operand(site).and(site.data.args.last().copied());
-        if let Some(operand) = operand.filter(|&operand| self.shadows[operand].is_some()) {
-            let shadow = self.shadow_for(operand, true);
-            let is_active = self.b().is_nonzero(shadow);
-            let condition = self.b().cast(Cast::ZeroExtend, is_active, Type::I64);
-            return self.fail_if(site, condition, problem);
-        }
-        if instances.call_chain(site.instance, site.inst).all(|(cfg, data)| cfg.always_runs(data.block)) {
-            let error = self.shared.reporter.at(instances, site.place(), Severity::Error, problem);
-            return self.shared.diagnostics.push(error);
-        }
-        // Enzyme refuses these outright, so its users expect to hear of them before they run the program.
-        let is_untyped = self.analysis.untyped.refused.contains(&site.place());
-        if self.shared.reporter.speaks_c
-            && (is_untyped || site.data.op == Op::Foreign(Effect::Unknown(Barrier::NoBody)))
-        {
-            let problem = Problem { cause: format!("the program stops if it gets here: {}", problem.cause), ..problem };
-            let warning = self.shared.reporter.at(instances, site.place(), Severity::Warning, problem);
-            self.shared.diagnostics.push(warning);
-        }
-        let always = self.b().size(1);
-        self.fail_if(site, always, problem);
-    }
-
-    fn fail_if(&mut self, site: Site<'_>, condition: Value, problem: Problem) {
-        let text = self.message(site.inst, problem);
-        let failure = self.b().effect(Op::Support(Routine::FailIf), &[condition, text]);
-        self.out.function.insts[failure].unwind = site.data.unwind.clone();
-    }
-
-    pub(super) fn message(&mut self, inst: Inst, problem: Problem) -> Value {
-        let error =
-            self.shared.reporter.at(&self.analysis.flow.instances, (self.instance, inst), Severity::Error, problem);
-        let text = self.shared.generated.text(error.to_string());
-        self.out.function.constant(Type::Ptr, Constant::Text(text))
-    }
 }

@@ -85,7 +85,7 @@ impl Linearizer<'_, '_, '_> {
         }
     }
 
-    fn callee(&self, site: Site<'_>) -> String {
+    pub(super) fn callee(&self, site: Site<'_>) -> String {
         site.data.origin.map(|origin| self.shared.reporter.source.describe(origin)).unwrap_or_default()
     }
 

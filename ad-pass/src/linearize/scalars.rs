@@ -3,6 +3,7 @@
 use super::carriers::{Shadow, shadow_type};
 use super::{Linearizer, refusals};
 use crate::analysis::Form;
+use crate::analysis::fact::Marks;
 use crate::analysis::instances::Site;
 use crate::ir::*;
 use crate::linear::Linear;
@@ -44,7 +45,9 @@ impl Linearizer<'_, '_, '_> {
                 let mut terms = SmallVec::new();
                 for (operand, &arg) in args.iter().enumerate().filter(|&(operand, _)| math.depends_on(operand)) {
                     if let Some(&tangent) = self.tangents_of(arg, user).first() {
-                        terms.push((tangent, slope(&mut self.b(), math, args, result, operand)));
+                        let (before, last) = slope(&mut self.b(), math, args, result, operand);
+                        let ty = self.ty(result);
+                        terms.push((before.map_or(tangent, |first| self.sum(ty, smallvec![(tangent, first)])), last));
                     }
                 }
                 if let Some(rounds) = is_rounding(&mut self.b(), site.data) {
@@ -99,12 +102,19 @@ impl Linearizer<'_, '_, '_> {
 
     /// Whether, this time, the inputs of an instruction with no derivative vary.
     pub(super) fn is_spoiled(&mut self, site: Site<'_>) -> Value {
-        if let Op::Foreign(Effect::Parse { .. }) = site.data.op {
-            let formatted = self.b().support(Routine::WasFormatted, &[], Type::I64);
-            return self.b().is_nonzero(formatted);
+        let (flow, mut any) = (&self.analysis.flow, self.out.function.zero(Type::BOOL));
+        let parses = site.data.op.summary().is_some_and(|summary| summary.parses);
+        if parses && flow.parses_bits(site) {
+            return self.b().int(Type::BOOL, 1);
         }
-        let mut any = self.out.function.zero(Type::BOOL);
-        for &arg in site.data.args.iter().filter(|&&arg| self.analysis.flow.facts[site.node(arg)].lanes.vary()) {
+        let index = flow.table_index(site);
+        if parses || (flow.reads_digit(site) && index.is_none_or(|it| flow.facts[it].marks.has(Marks::TEXT))) {
+            let was_sent = self.was_sent(Medium::Text);
+            any = self.b().is_nonzero(was_sent);
+        }
+        let index = index.map(|node| Value::from_u32((node - site.first_node) as u32));
+        let inputs = if index.is_some() || parses { index.as_slice() } else { &site.data.args[..] };
+        for &arg in inputs.iter().filter(|&&arg| flow.facts[site.node(arg)].lanes.vary()) {
             if self.ty(arg).is_float() || self.shadows[arg].is_none() {
                 return self.b().int(Type::BOOL, 1);
             }
@@ -119,6 +129,7 @@ impl Linearizer<'_, '_, '_> {
         let (args, is_active) = (&site.data.args[..], self.is_active(result));
         let ty = shadow_type(self.ty(result));
         let shadow = match site.data.op {
+            _ if self.analysis.flow.reads_digit(site) => self.poison_if_spoiled(site, ty),
             Op::Offset { scale, wrap } => {
                 let [base, flag] = self.shadow_and_flag(args[0]);
                 let flag = self.needs_flag(result).then_some(flag);

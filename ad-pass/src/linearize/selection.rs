@@ -26,7 +26,9 @@ impl Shared<'_, '_> {
         let (analysis, flow) = (self.analysis, &self.analysis.flow);
         let site_has_work = |site: Site<'_>| {
             let is_ours = match site.data.op {
-                Op::Marker(marker) => !matches!(marker, Marker::Detach | Marker::Constant),
+                Op::Marker(marker) => {
+                    !matches!(marker, Marker::Detach | Marker::Constant | Marker::Guard | Marker::Unbind)
+                }
                 op if op.needs_context() => true,
                 Op::Foreign(Effect::Free { .. }) => {
                     self.releases_shadow(site)
@@ -35,7 +37,7 @@ impl Shared<'_, '_> {
                 }
                 Op::Foreign(Effect::Ruled(_)) => flow.applies_rule(site),
                 _ => {
-                    self.formats_varying(site)
+                    self.has_round_trip(site)
                         || !self.captured_reads(site).is_empty()
                         || self.mirrors_integer(site)
                         || analysis.untyped.overwriting.contains(&site.place())
@@ -53,11 +55,5 @@ impl Shared<'_, '_> {
             || flow.instances.function(instance).insts.values().any(|data| data.op == Op::Catch)
             || flow.instances.returned(instance).any(|node| analysis.form(node) != Form::Constant)
             || flow.instances.sites_of(instance).any(site_has_work)
-    }
-
-    pub(super) fn formats_varying(&self, site: Site<'_>) -> bool {
-        self.parses_floats
-            && matches!(site.data.op, Op::Foreign(Effect::Format { .. }))
-            && self.analysis.flow.is_given_varying(site, site.tick)
     }
 }

@@ -25,13 +25,15 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
     let instances = &analysis.flow.instances;
     let tasks = || twins_around(instances, site.instance).filter(|(fork, _)| fork.is_concurrent());
     let origin = site.data.origin?;
-    if effect == Effect::Harmless && source.describe(origin).contains(SHARED_BARRIER) {
+    if site.data.op.summary().is_some_and(|it| it.writes == Writes::Nothing)
+        && source.describe(origin).contains(SHARED_BARRIER)
+    {
         return Some(Problem {
             cause: "the derivative meets an OpenMP barrier of a team that was forked outside it".to_owned(),
             help: "put the parallel region inside the function that is differentiated",
         });
     }
-    let (_, task) = tasks().next()?;
+    tasks().next()?;
     let name = source.describe(origin);
     let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     let is_shareable =
@@ -44,32 +46,45 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
             help: "make it a local variable of the thread",
         });
     }
-    let is_left_to_runtime = !matches!(effect, Effect::Inert { .. }) && has(&["`__kmpc_"]);
+    let is_left_to_runtime = !counts(effect) && has(&["`__kmpc_"]);
     if (is_left_to_runtime || has(TEAM_QUERIES)) && tasks().any(|(fork, _)| fork.is_openmp()) {
         return Some(Problem {
             cause: format!("this use of OpenMP ({name}) is not supported in a region with active values"),
             help: "use loops, sections, `single`, `critical`, `atomic` and barriers, in functions that are called directly",
         });
     }
-    let waits = match effect {
-        Effect::Wait => !has(&["::sleep", "::yield_now", ".pause", "::notify_"]),
-        Effect::Unknown(Barrier::Thread { .. }) => has(&["::send", "::recv", "::select", "::run_select"]),
-        // Locks other than std's end in a futex.
-        Effect::Unknown(Barrier::NoBody) => has(&["`syscall`", "`sem_wait`"]),
-        Effect::Inert { .. } => has(&["_contended"]) && is_also_locked_outside(analysis, source, site, task),
-        _ => false,
-    };
-    waits.then(|| Problem {
+    waits(analysis, source, site).then(|| Problem {
         cause: "parallel code with active values waits for another thread, which may not run until it ends".to_owned(),
         help: "end the scope or the loop where the threads meet, and start another",
     })
+}
+
+fn counts(effect: Effect) -> bool {
+    matches!(effect, Effect::Opaque(Summary { writes: Writes::Counters, .. }))
+}
+
+/// Whether a call in forked code may wait for a sibling.
+pub fn waits(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> bool {
+    let task = twins_around(&analysis.flow.instances, site.instance).find(|(fork, _)| fork.is_concurrent());
+    let (Some(summary), Some(origin), Some((_, task))) = (site.data.op.summary(), site.data.origin, task) else {
+        return false;
+    };
+    let name = source.describe(origin);
+    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    match summary.barrier() {
+        _ if summary.waits => !has(&["::sleep", "::yield_now", ".pause", "::notify_"]),
+        Some(Barrier::Thread { .. }) => has(&["::send", "::recv", "::select", "::run_select"]),
+        // Locks other than std's end in a futex.
+        Some(Barrier::NoBody) => has(&["`syscall`", "`sem_wait`"]),
+        _ => has(&["_contended"]) && is_also_locked_outside(analysis, source, site, task),
+    }
 }
 
 /// Whether the code that forked the task may be holding this lock.
 fn is_also_locked_outside(analysis: &Analysis<'_>, source: &dyn Source, lock: Site<'_>, task: Instance) -> bool {
     let (flow, instances) = (&analysis.flow, &analysis.flow.instances);
     let is_same_lock = |other: &Site<'_>| {
-        matches!(other.data.op, Op::Foreign(Effect::Inert { .. }))
+        matches!(other.data.op, Op::Foreign(effect) if counts(effect))
             && other.data.origin.is_some_and(|origin| source.describe(origin).contains("std::sys::sync::"))
             && flow.facts[other.arg(0)].objects().any(|it| flow.facts[lock.arg(0)].objects().any(|own| own == it))
     };

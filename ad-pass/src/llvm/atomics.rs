@@ -1,13 +1,25 @@
 //! Atomic updates.
 
 use super::{Emitter, Value, release};
+use llvm_sys::LLVMAtomicOrdering::*;
 use llvm_sys::LLVMAtomicRMWBinOp::{self, *};
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
 use llvm_sys::LLVMOpcode::{LLVMAtomicCmpXchg, LLVMFAdd, LLVMFSub};
+use llvm_sys::core::{LLVMGetCmpXchgSuccessOrdering, LLVMGetOrdering};
 
 impl<'ctx> Value<'ctx> {
     fn updates_by(self, operation: LLVMAtomicRMWBinOp) -> bool {
         unsafe { release::has_atomic_operation(self.instruction(), operation) }
+    }
+
+    /// Whether a load or an atomic update is ordered before the accesses that follow it.
+    pub fn is_acquiring(self) -> bool {
+        let read =
+            if self.opcode() == Some(LLVMAtomicCmpXchg) { LLVMGetCmpXchgSuccessOrdering } else { LLVMGetOrdering };
+        matches!(
+            unsafe { read(self.instruction()) },
+            LLVMAtomicOrderingAcquire | LLVMAtomicOrderingAcquireRelease | LLVMAtomicOrderingSequentiallyConsistent
+        )
     }
 
     /// Whether an `atomicrmw` adds or subtracts.

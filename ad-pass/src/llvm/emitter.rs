@@ -22,7 +22,7 @@ fn raws(values: &[Value<'_>]) -> Vec<LLVMValueRef> {
 }
 
 pub struct Emitter<'ctx> {
-    builder: LLVMBuilderRef,
+    pub(super) builder: LLVMBuilderRef,
     pub(super) context: LLVMContextRef,
     module: LLVMModuleRef,
     lifetime: PhantomData<&'ctx ()>,

@@ -3,6 +3,7 @@
 mod atomics;
 mod attributes;
 mod block;
+mod cloning;
 mod debug_info;
 mod emitter;
 mod hints;

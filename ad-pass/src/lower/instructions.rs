@@ -107,7 +107,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             Op::Support(routine) => (routine.symbol(), Vec::new()),
             Op::Table { routine, table, unit } => (routine.symbol(), vec![table.as_u32(), unit]),
             Op::Copy { .. } => ("zymase_keyed_copy", Vec::new()),
-            _ => ("zymase_keyed_clear", Vec::new()),
+            _ => ("zymase_keyed_fill", Vec::new()),
         };
         let adds = self.lowerer.on_device && matches!(op, Op::Support(Routine::AddShared | Routine::MoveToShared));
         let prefix = if adds || self.lowerer.storage.is_some() { "zymase_device_" } else { "zymase_" };

@@ -90,16 +90,15 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         derivative.set_attribute(None, "noinline", 0);
         let (context, cleanup) =
             (e.call_named("zymase_acquire", &params[1..], e.pointer_type(), None), e.add_block(entry));
-        let release = || e.call_named("zymase_release", &[context], e.result_type(&[]), None);
         e.call(derivative.function_type(), derivative, &[context, params[0]], Some(cleanup));
         match rest {
             Some(rest) => e.call_named("zymase_suspend", &[context, rest], e.result_type(&[]), None),
-            None => release(),
+            None => e.call_named("zymase_finish", &[context], e.result_type(&[]), None),
         };
         e.ret(None);
         e.move_to(cleanup);
         let exception = e.cleanup_pad();
-        release();
+        e.call_named("zymase_release", &[context], e.result_type(&[]), None);
         e.resume(exception);
     }
 

@@ -152,7 +152,7 @@ impl<'a, 'p> Region<'a, 'p> {
                     all.locked.extend(analysis.shadowed(site.arg(0)));
                     all.may_lock = true;
                 }
-                Op::Foreign(Effect::Wait | Effect::Inert { .. } | Effect::Unknown(_)) => {
+                Op::Foreign(Effect::Opaque(summary)) if summary.writes != Writes::Nothing => {
                     all.may_lock |= !flow.never_runs(site)
                 }
                 _ => {}

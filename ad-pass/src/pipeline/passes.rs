@@ -1,13 +1,14 @@
 //! The passes in order, for one request.
 
 use super::requests::Request;
-use crate::analysis::Analysis;
+use crate::analysis::instances::Site;
+use crate::analysis::{Analysis, callbacks};
 use crate::checkpoint::Checkpoints;
 use crate::device::storage::Storage;
 use crate::forward::forward_all;
 use crate::ir::verify::verify;
-use crate::ir::{Counters, Generated, Marker, Op};
-use crate::lift::{Lifted, lift};
+use crate::ir::{Barrier, Counters, Generated, Kernel, Marker, Op};
+use crate::lift::{Lifted, Reading, lift};
 use crate::linear::Sweeps;
 use crate::linearize::linearize;
 use crate::llvm::{Emitter, LlvmError, Value};
@@ -17,9 +18,10 @@ use crate::mode::{Direction, Mode};
 use crate::names::readable;
 use crate::parallel::{Loops, twins};
 use crate::program::pointees::PointerCall;
-use crate::program::runtime_folder;
+use crate::program::{Want, runtime_folder};
 use crate::report::{Reporter, activity, findings};
-use crate::revise::{atomics, forks, retype, staging};
+use crate::revise::{aliases, atomics, forks, retype, staging};
+use crate::rules::formatting::Depth;
 use crate::transpose::{self, transpose_all};
 use crate::{Options, Outcome, Target, batch, device, enzyme, fast_math};
 use inkwell::module::Module;
@@ -44,7 +46,7 @@ struct Finished {
 
 impl<'ctx> Pipeline<'_, 'ctx> {
     pub fn resolve(&mut self, request: &Request<'ctx>, is_inner: bool) -> Result<(), LlvmError> {
-        let lifted = match lift(self.module, request.body, &self.stand_ins) {
+        let mut lifted = match lift(self.module, request.body, &self.stand_ins, Reading::WithRules) {
             Ok(lifted) => lifted,
             Err(mut refusal) => {
                 refusal.chain.extend_from_slice(&self.options.requested_at);
@@ -52,23 +54,31 @@ impl<'ctx> Pipeline<'_, 'ctx> {
                 return Ok(());
             }
         };
+        lifted.program.stops_at_refusal = self.on_device || enzyme::is_generated(request.body);
+        if !(self.read_rules(&mut lifted) && callbacks::resolve(&mut lifted.program, lifted.root))
+            && self.want(Want::Formatting(Depth::Formatters))
+        {
+            return Ok(());
+        }
         let analysis = Analysis::new(&lifted.program, lifted.root, self.options.force_fallback);
         if forks::run(self.module, &analysis, &lifted.origins, is_inner)
             || atomics::run(self.module, &analysis, &lifted.origins)
         {
             return self.resolve(request, is_inner);
         }
-        for call in
-            analysis.flow.varying_calls_outside().map(|origin| PointerCall::of(self.module, lifted.origins.0[origin]))
-        {
-            if !self.options.searched.contains(&call) && !self.outcome.wanted.contains(&call) {
-                self.outcome.wanted.push(call);
-            }
+        for origin in analysis.flow.varying_calls_outside() {
+            self.want(Want::Targets(PointerCall::of(self.module, lifted.origins.0[origin])));
+        }
+        let calls_back =
+            |site: Site<'_>| site.data.op.barrier() == Some(Barrier::Callback) && analysis.flow.leaks(site);
+        if analysis.flow.instances.sites().any(calls_back) {
+            self.want(Want::Formatting(Depth::Drivers));
         }
         if !self.outcome.wanted.is_empty() {
             return Ok(());
         }
         if retype::run(self.module, &analysis, &lifted.origins)
+            || aliases::run(self.module, &analysis, &lifted.origins)
             || (!self.options.force_fallback && staging::run(self.module, &analysis, &lifted.origins))
         {
             return self.resolve(request, is_inner);
@@ -97,6 +107,39 @@ impl<'ctx> Pipeline<'_, 'ctx> {
             self.stand_ins.insert(request.derivative, stand_in);
         }
         Ok(())
+    }
+
+    /// Asks for more code, and returns true, unless the module has that already.
+    fn want(&mut self, want: Want) -> bool {
+        let is_new = !self.options.searched.contains(&want);
+        if is_new && !self.outcome.wanted.contains(&want) {
+            self.outcome.wanted.push(want);
+        }
+        is_new
+    }
+
+    /// Finds out what the code of each rule does. Returns false if a part of that has not been imported.
+    fn read_rules(&self, lifted: &mut Lifted<'ctx>) -> bool {
+        let of_c = lifted
+            .program
+            .rules
+            .values()
+            .flat_map(|rule| rule.forward.into_iter().chain(rule.reverse.into_iter().flatten()));
+        let of_rust = lifted.program.kernels.values().flat_map(|kernel| match *kernel {
+            Kernel::Rule { forward, reverse, .. } => vec![forward, reverse],
+            _ => Vec::new(),
+        });
+        let mut known = FxHashMap::default();
+        for origin in of_c.chain(of_rust).collect::<Vec<_>>() {
+            let function = lifted.origins.0[origin];
+            if !known.contains_key(&function) && function.is_function() && !function.is_declaration() {
+                let Ok(mut own) = lift(self.module, function, &self.stand_ins, Reading::AsWritten) else { continue };
+                let Some(conduct) = callbacks::conduct_of(&mut own.program, own.root) else { return false };
+                known.insert(function, conduct);
+            }
+            lifted.program.conducts.extend(known.get(&function).map(|conduct| (origin, conduct.clone())));
+        }
+        true
     }
 
     fn derive(

@@ -6,14 +6,14 @@ use crate::llvm::{Emitter, ModuleExt, Ty, Value};
 use crate::names::OWN_PREFIX;
 use crate::program::declarations;
 use crate::rules::forks::{LOCK, POLL, RETHROWN, SHARED_BARRIER};
-use crate::rules::known::{APPLY_RULE, PARALLEL};
+use crate::rules::known::{APPLY_RULE, CAUGHT, GUARD, PARALLEL, RAISE, UNBIND};
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 
 impl Preparer<'_, '_> {
     /// They do nothing when they run, and would keep the rules of the other mode alive.
     fn drop_rule_markers(&self) {
         let emitter = Emitter::new(self.module);
-        for marker in [APPLY_RULE, "__zymase_constant", LOCK, POLL, RETHROWN, SHARED_BARRIER]
+        for marker in [APPLY_RULE, "__zymase_constant", LOCK, POLL, RETHROWN, SHARED_BARRIER, CAUGHT, RAISE]
             .into_iter()
             .filter_map(|name| self.module.symbol(name))
         {
@@ -23,6 +23,16 @@ impl Preparer<'_, '_> {
             emitter.move_to(emitter.add_block(nothing));
             emitter.ret(None);
             marker.replace_uses(nothing);
+        }
+    }
+
+    fn define_pointer_markers(&self) {
+        let e = Emitter::new(self.module);
+        for marker in [GUARD, UNBIND].into_iter().filter_map(|name| self.module.symbol(name)) {
+            marker.set_linkage(LLVMInternalLinkage);
+            marker.set_attribute(None, "alwaysinline", 0);
+            e.move_to(e.add_block(marker));
+            e.ret(Some(marker.params().first().copied().unwrap_or(e.int(64, 0))));
         }
     }
 
@@ -45,6 +55,7 @@ impl Preparer<'_, '_> {
         shields::drop_all(self.module);
         declarations::remove(self.module);
         self.drop_rule_markers();
+        self.define_pointer_markers();
         self.define_parallel_loop();
         self.pinned.into_iter().for_each(|(function, linkage)| function.set_linkage(linkage));
         for function in self.namesakes.iter().filter_map(|name| self.module.symbol(name)) {

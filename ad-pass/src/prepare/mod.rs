@@ -1,6 +1,7 @@
 //! Simplifies the input as far as it can be without losing a derivative.
 
 mod assumptions;
+mod catches;
 mod declared;
 mod eigen;
 mod faer;
@@ -11,6 +12,7 @@ mod inlined;
 mod integers;
 mod libm;
 mod libraries;
+mod locks;
 pub(crate) mod pipelines;
 mod polls;
 mod products;
@@ -21,8 +23,9 @@ pub(crate) mod x86;
 
 use crate::ir::Marker;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Value};
-use crate::names::OWN_PREFIX;
+use crate::names::{OWN_PREFIX, readable};
 use crate::program::declarations;
+use crate::rules::formatting::{self, PRINTERS};
 use crate::rules::known::{INACTIVE, RULE, Rule, may_be_namesake, rule_for};
 use crate::spelling::{ARGUMENT_MEMORY, HIDDEN_MEMORY, READS_ARGUMENTS, mark_pure};
 use inkwell::module::Module;
@@ -56,12 +59,14 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         passes.inline_threshold = Some(if on_device { DEVICE_INLINE_THRESHOLD } else { INLINE_THRESHOLD });
         let mut preparer = Preparer { module, passes, pinned: Vec::new(), namesakes: Vec::new() };
         preparer.rename_namesakes();
+        preparer.redirect_printing();
         roots.iter().for_each(|&root| preparer.pin(root));
         declarations::subjects(module)
             .into_iter()
             .filter(|it| it.is_function())
             .for_each(Value::forget_returned_argument);
         forks::add_twins(module)?.into_iter().for_each(|twin| preparer.pin(twin));
+        locks::mark(module);
         integers::tag(module);
         declared::apply(module);
         inlined::restore_rules(module);
@@ -80,15 +85,25 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         rules.into_iter().chain(inactive).chain(scopes).for_each(|function| preparer.hide(function));
         roots.iter().for_each(|root| root.set_attribute(None, "noinline", 0));
         preparer.add_parallel_twins()?;
+        catches::doom_what_follows(module, &preparer.passes)?;
         Ok(preparer)
     }
 
     fn rename_namesakes(&mut self) {
-        for function in
-            self.module.functions().into_iter().filter(|it| !it.is_declaration() && may_be_namesake(&it.name()))
-        {
+        // Formatting is read if it has been imported.
+        let is_read = |name: &str| may_be_namesake(name) || formatting::can_be_read(name);
+        for function in self.module.functions().into_iter().filter(|it| !it.is_declaration() && is_read(&it.name())) {
             function.rename(&format!("{OWN_PREFIX}{}", function.name()));
             self.namesakes.extend((!function.is_local()).then(|| function.name()));
+        }
+    }
+
+    fn redirect_printing(&self) {
+        let stand_ins = PRINTERS.map(|(path, stand_in)| (path, self.module.symbol(stand_in)));
+        for (path, stand_in) in stand_ins.into_iter().filter_map(|(path, it)| Some((path, it?))) {
+            let printers = self.module.functions().into_iter().filter(|it| readable(&it.name()) == path);
+            let calls = printers.filter(|it| it.function_type() == stand_in.function_type()).flat_map(Value::calls);
+            calls.for_each(|call| call.set_callee(stand_in));
         }
     }
 

@@ -3,11 +3,11 @@
 //! Such a loop reads a lock or an atomic, and has a way round that changes nothing that could end it, or ends only
 //! when it finds a flag set.
 
-use crate::ir::{Barrier, Effect};
+use crate::ir::Barrier;
 use crate::llvm::{BasicBlock, Emitter, ModuleExt, Value};
 use crate::names::{plain_path, readable};
 use crate::rules::forks::POLL;
-use crate::rules::known::{Rule, rule_for};
+use crate::rules::known::rule_for;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 use petgraph::algo::kosaraju_scc;
@@ -81,7 +81,9 @@ fn role_of_callee(callee: Value<'_>) -> Role {
     if is_any(&["sleep", "yield", POLL]) {
         return Role::Pauses;
     }
-    if is_any(&["try_recv"]) && matches!(rule_for(&name), Some(Rule::Effect(Effect::Unknown(Barrier::Thread { .. })))) {
+    if is_any(&["try_recv"])
+        && matches!(rule_for(&name).and_then(|it| it.summary()?.barrier()), Some(Barrier::Thread { .. }))
+    {
         return Role::Looks;
     }
     let is_part_of_lock = is_any(&["futex", "panic_count"]) && readable(&name).contains("std::");

@@ -3,9 +3,11 @@
 use super::pointees::is_pointed_to;
 use super::sharing::{has_identity, is_opaque};
 use super::sources::Sources;
+use super::{UNREAD, exposure};
 use crate::device::math::is_native;
 use crate::llvm::{LlvmError, ModuleExt, Value};
 use crate::rules::forks::{RAYON_RUNNER, has_twin};
+use crate::rules::formatting::{self, Depth};
 use crate::rules::known::{Rule, may_be_namesake, rule_for};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
@@ -18,11 +20,19 @@ pub struct Root<'ctx> {
 }
 
 /// A module that exports the entries alone. Only `with_math` has it the code of functions that have a slope rule.
-pub fn import<'ctx>(sources: Sources<'ctx>, roots: &[Root<'ctx>], with_math: bool) -> Result<Module<'ctx>, LlvmError> {
+pub fn import<'ctx>(
+    sources: Sources<'ctx>,
+    roots: &[Root<'ctx>],
+    with_math: bool,
+    formatting: Depth,
+) -> Result<Module<'ctx>, LlvmError> {
     let entries: FxHashSet<String> = roots.iter().map(|root| root.entry.name()).collect();
     let mut walk = Walk {
         sources,
         with_math,
+        formatting,
+        unread: FxHashSet::default(),
+        exposed: FxHashSet::default(),
         bodies: roots.iter().map(|root| root.body.name()).collect(),
         visited: FxHashSet::default(),
         settled_names: FxHashSet::default(),
@@ -42,7 +52,11 @@ pub fn import<'ctx>(sources: Sources<'ctx>, roots: &[Root<'ctx>], with_math: boo
         let forks = walk.exported.iter().filter(|symbol| symbol.is_function() && has_twin(&symbol.name()));
         forks.for_each(|fork| fork.set_text_attribute(RAYON_RUNNER, &runner));
     }
+    let (unread, exposed) = (std::mem::take(&mut walk.unread), std::mem::take(&mut walk.exposed));
     let module = walk.link()?;
+    exposed.iter().filter_map(|name| module.symbol(name)).for_each(exposure::expose);
+    let unread = unread.iter().filter_map(|name| module.symbol(name));
+    unread.filter(|it| it.is_function() && it.is_declaration()).for_each(|it| it.set_text_attribute(UNREAD, "yes"));
     for symbol in module.symbols().into_iter().filter(|symbol| !symbol.is_declaration()) {
         if let Some(aliasee) = symbol.operands().next().filter(|_| symbol.is_alias()) {
             symbol.replace_uses(aliasee);
@@ -66,7 +80,12 @@ pub fn import<'ctx>(sources: Sources<'ctx>, roots: &[Root<'ctx>], with_math: boo
 struct Walk<'ctx> {
     sources: Sources<'ctx>,
     with_math: bool,
-    /// Imported whatever their attributes say: a loss may always panic.
+    formatting: Depth,
+    /// The parts of formatting that are left out, though the program compiles them.
+    unread: FxHashSet<String>,
+    /// The statics that foreign code may get at.
+    exposed: FxHashSet<String>,
+    /// Imported whatever their attributes and rules say: a loss may always panic.
     bodies: FxHashSet<String>,
     visited: FxHashSet<Value<'ctx>>,
     /// Program-wide names that are already imported, or known to stay declarations.
@@ -84,8 +103,20 @@ impl<'ctx> Walk<'ctx> {
             return Ok(None);
         }
         let name = symbol.name();
+        if symbol.is_variable() && !symbol.is_constant_variable() && self.sources.is_exposed(unit, symbol)? {
+            self.exposed.insert(name.clone());
+        }
         if symbol.is_local() && !self.is_repeated_instance(unit, symbol, &name) {
             return Ok(Some((unit, symbol)));
+        }
+
+        let is_own_formatting = formatting::can_be_read(&name)
+            && ((!symbol.is_declaration() && !self.sources.units[unit].prebuilt)
+                || self.sources.is_compiled_here(&name));
+        if is_own_formatting && self.formatting == Depth::Nothing {
+            self.unread.insert(name.clone());
+        } else if is_own_formatting || (self.formatting == Depth::Drivers && formatting::drives(&name)) {
+            self.bodies.insert(name.clone());
         }
 
         let mut definition = None;

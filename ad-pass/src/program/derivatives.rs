@@ -35,7 +35,7 @@ pub fn derive_all<T, E: From<LlvmError>>(
     let mut derived =
         Derived { has_requests: false, products: Vec::new(), diagnostics: Vec::new(), activity: String::new() };
     let mut unfinished = None::<Wanted>;
-    // The targets of function pointers are imported on demand, and may call through pointers in turn.
+    // What is imported on demand may ask for more in turn.
     while unfinished.as_ref().is_none_or(|wanted| !wanted.is_empty()) {
         let isolated = isolate(unfinished.as_ref())?;
         derived.has_requests |= !isolated.requests.is_empty();

@@ -7,6 +7,7 @@ mod callers;
 mod closure;
 pub(crate) mod declarations;
 mod derivatives;
+pub(crate) mod exposure;
 pub(crate) mod markers;
 pub mod pointees;
 mod requests;
@@ -24,14 +25,27 @@ pub use symbols::Symbols;
 
 use crate::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{self, LlvmError, ModuleExt, PositionHasher, Value};
+use crate::rules::formatting::Depth;
 use crate::{Options, Target};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage;
 use pointees::PointerCall;
+use serde::{Deserialize, Serialize};
 use sources::Sources;
 use std::collections::HashMap;
 use std::hash::Hash;
+
+/// The attribute of a part of formatting that could have been imported.
+pub(crate) const UNREAD: &str = "zymase.unread";
+
+/// Code that is imported only if the analysis asks for it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Want {
+    /// All that a call through a pointer may reach.
+    Targets(PointerCall),
+    Formatting(Depth),
+}
 
 /// One module of the program.
 pub struct Unit<'a> {
@@ -47,8 +61,8 @@ pub struct Request {
     pub kind: RequestKind,
     /// The calls that lead to the request, innermost first.
     pub requested_at: Vec<Frame>,
-    /// The calls through pointers whose possible targets are in the module.
-    pub searched: Vec<PointerCall>,
+    /// What it has asked for, and got.
+    pub searched: Vec<Want>,
 }
 
 impl Request {
@@ -80,8 +94,8 @@ impl Request {
     }
 }
 
-/// For some entries, the calls through pointers whose possible targets they need.
-pub type Wanted = HashMap<String, Vec<PointerCall>>;
+/// For some entries, the code that they need.
+pub type Wanted = HashMap<String, Vec<Want>>;
 
 pub struct Isolated {
     /// A module that exports every request's entry and nothing else.
@@ -107,16 +121,20 @@ pub fn isolate(units: &[Unit<'_>], only: Option<&Wanted>) -> Result<Isolated, Ll
     }
 
     // Entries hold requests too, so none is added until the search is over.
-    let mut requests = Vec::new();
+    let depth_of = |want: &Want| if let Want::Formatting(depth) = *want { depth } else { Depth::Nothing };
+    let depth = only.into_iter().flat_map(Wanted::values).flatten().map(depth_of).max().unwrap_or_default();
+    let (mut requests, printers) = (Vec::new(), if depth == Depth::Drivers { sources.printers()? } else { Vec::new() });
     for (owner, site, requested_at) in found {
         let Some(searched) = only.map_or(Some(Vec::new()), |wanted| wanted.get(&site.entry).cloned()) else { continue };
-        let candidates = [sources.candidates(&searched)?, sources.declarations()?].concat();
+        let calls: Vec<_> =
+            searched.iter().filter_map(|it| if let Want::Targets(call) = it { Some(call) } else { None }).collect();
+        let candidates = [sources.candidates(&calls)?, sources.declarations()?, printers.clone()].concat();
         if let Some(entry) = site.define_entry(sources.open(owner)?, &candidates) {
             roots.push(closure::Root { unit: owner, entry, body: site.body });
             requests.push(Request { kind: site.kind(), entry: site.entry, requested_at, searched });
         }
     }
-    let module = closure::import(sources, &roots, false)?;
+    let module = closure::import(sources, &roots, false, depth)?;
     Ok(Isolated { bitcode: module.bitcode(), requests, refused })
 }
 
@@ -129,7 +147,7 @@ pub fn math_library(units: &[Unit<'_>]) -> Result<Vec<u8>, LlvmError> {
             roots.extend(sources.open(unit)?.symbol(name).map(|entry| closure::Root { unit, entry, body: entry }));
         }
     }
-    let module = closure::import(sources, &roots, true)?;
+    let module = closure::import(sources, &roots, true, Depth::Nothing)?;
     module.strip_debug_info();
     Ok(module.bitcode())
 }

@@ -3,6 +3,7 @@
 use crate::REQUEST_PREFIX;
 use crate::llvm::{Layout, ModuleExt, Value};
 use crate::names::plain_path;
+use crate::rules::known::rule_for;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMGetElementPtr, LLVMLoad, LLVMPHI, LLVMSelect};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -29,6 +30,8 @@ pub struct Pointee {
     /// No pointer to it ever leaves `Once` or the start of the program. Bindings that load each symbol lazily have
     /// thousands of the first kind, and the second leads to `main`, and so to all code.
     is_private_to_std: bool,
+    /// It cannot unwind, as a function of Rust that C is meant to call cannot.
+    pub(super) may_serve_c: bool,
 }
 
 impl PointerCall {
@@ -104,6 +107,10 @@ pub fn pointees(module: &Module<'_>) -> Vec<Pointee> {
         name: function.name(),
         signature: function.function_type().to_string(),
         slots: slots.get(&function).cloned().unwrap_or_default(),
+        may_serve_c: function.has_function_attribute("nounwind")
+            && !function.is_declaration()
+            && rule_for(&function.name()).is_none()
+            && !plain_path(&function.name()).starts_with("zymase::"),
         is_private_to_std: function.users().all(|user| !hands_on(user, function) || std_tables.contains(&user)),
     };
     found.map(describe).collect()

@@ -1,10 +1,12 @@
 //! The program's modules, each opened at most once and read only as far as needed.
 
+use super::exposure::{is_from_rust, is_used_by_callback};
 use super::pointees::PointerCall;
 use super::{Unit, sharing, symbols};
 use crate::llvm::{LlvmError, ModuleExt, Ty, Value, open_lazily};
 use crate::names::readable;
 use crate::rules::forks::RAYON_RUNNER;
+use crate::rules::formatting::{PRINTERS, is_formatter};
 use crate::rules::known::is_math;
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -63,6 +65,34 @@ impl<'ctx> Sources<'ctx> {
         Ok(None)
     }
 
+    /// Whether the program compiles a definition itself, in place of linking std's.
+    pub fn is_compiled_here(&self, name: &str) -> bool {
+        let hash = symbols::hash(name);
+        self.units.iter().any(|unit| !unit.prebuilt && unit.symbols.may_define(hash))
+    }
+
+    /// Whether foreign code may call a function that uses a static.
+    pub fn is_exposed(&mut self, unit: usize, variable: Value<'ctx>) -> Result<bool, LlvmError> {
+        if is_from_rust(&variable.name()) {
+            // Its users may be in any module, and reading them all would take long.
+            return Ok(self.units.iter().flat_map(|unit| &unit.symbols.pointees).any(|pointee| pointee.may_serve_c));
+        }
+        if variable.is_declaration() || self.units[unit].prebuilt {
+            return Ok(false);
+        }
+        self.read_whole(unit)?;
+        Ok(is_used_by_callback(variable))
+    }
+
+    /// The names and the types of the runtime's stand-ins for std's printing.
+    pub fn printers(&mut self) -> Result<Vec<(String, Ty<'ctx>)>, LlvmError> {
+        let mut found = Vec::new();
+        for (_, name) in PRINTERS {
+            found.extend(self.definition(name)?.map(|(_, function)| (name.to_owned(), function.function_type())));
+        }
+        Ok(found)
+    }
+
     /// The symbol of the runner on rayon's threads, if the program has it.
     pub fn rayon_runner(&self) -> Option<String> {
         let names = self.units.iter().flat_map(|unit| &unit.symbols.pointees).map(|pointee| &pointee.name);
@@ -70,7 +100,7 @@ impl<'ctx> Sources<'ctx> {
     }
 
     /// The program-wide names and the types of the functions that these calls may reach.
-    pub fn candidates(&mut self, calls: &[PointerCall]) -> Result<Vec<(String, Ty<'ctx>)>, LlvmError> {
+    pub fn candidates(&mut self, calls: &[&PointerCall]) -> Result<Vec<(String, Ty<'ctx>)>, LlvmError> {
         let mut found = Vec::new();
         for (unit, source) in self.units.iter().enumerate() {
             for pointee in
@@ -82,7 +112,9 @@ impl<'ctx> Sources<'ctx> {
                     .or_else(|| module.symbol(&sharing::promoted_name(&pointee.name, &sharing::module_tag(module))));
                 found.extend(
                     function
-                        .filter(|&function| !sharing::is_opaque(function) || is_math(&function.name()))
+                        .filter(|&function| {
+                            !sharing::is_opaque(function) || is_math(&function.name()) || is_formatter(&function.name())
+                        })
                         .map(|function| (function.name(), function.function_type())),
                 );
             }

@@ -10,6 +10,10 @@ const HELP: &[(&str, &str)] = &[
     ),
     ("function pointer", "call the function directly, or define it in this file"),
     ("reaches another thread", "use an OpenMP region, or take the derivative on each thread and add the gradients"),
+    (
+        "may read back",
+        "register a rule for the function that writes and reads, or declare the one that writes inactive",
+    ),
     ("was caught", "let it leave the derivative, and catch it outside"),
     ("does not depend on its argument", "constants, comparisons and rounding have no slope"),
 ];

@@ -2,7 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::analysis::instances::Site;
-use crate::ir::{Barrier, Effect, Op};
+use crate::ir::{Barrier, Op};
 use crate::lift::Origins;
 use crate::llvm::Value;
 use crate::prepare::forks::{AS_TWIN, twin_for};
@@ -13,7 +13,7 @@ pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origi
     // An iterator needs its twin only for threads, which it would not get in these cases.
     let is_serial = is_inner || instances.program.has_checkpoints();
     let is_reached = |site: &Site<'_>| match site.data.op {
-        Op::Foreign(Effect::Unknown(Barrier::Thread { .. })) => flow.leaks(*site),
+        op if matches!(op.barrier(), Some(Barrier::Thread { .. })) => flow.leaks(*site),
         Op::Call(callee) if !is_serial && instances.program.functions[callee].name.contains("bridge_") => {
             let is_outermost = instances.callee(*site).is_some_and(|it| instances.all[it].caller == Some(site.place()));
             is_outermost && flow.is_given_varying(*site, site.tick)

@@ -2,6 +2,7 @@
 //!
 //! Each `run` returns whether it changed the module.
 
+pub mod aliases;
 pub mod atomics;
 pub mod forks;
 pub mod retype;

@@ -1,7 +1,8 @@
 //! The functions by which rayon and std fork and join, by name.
 
-use super::known::{FORK, INERT, Rule, SPAWN};
-use crate::ir::{Barrier, Effect};
+use super::known::Rule;
+use super::summaries::{FORK, HARMLESS, INERT, SPAWN};
+use crate::ir::{Barrier, Summary};
 use crate::names::{plain_path, without_generics};
 
 /// What a fork does with the code that it is given.
@@ -52,10 +53,10 @@ const OPENMP_INERT: &str = "__kmpc_global_thread_num __kmpc_push_num_threads __k
     omp_set_ omp_unset_ omp_test_ omp_get_max_ omp_get_num_procs zymase_omp_team_size";
 
 pub(super) fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
-    Some(Rule::Effect(match symbol {
+    Some(Rule::opaque(match symbol {
         IDLE_THREAD | LOCK => INERT,
-        RETHROWN | SHARED_BARRIER => Effect::Harmless,
-        POLL => Effect::Wait,
+        RETHROWN | SHARED_BARRIER => HARMLESS,
+        POLL => Summary::WAIT,
         OPENMP_FORK | "zymase_omp_run" => FORK,
         _ if symbol.contains("mp") && OPENMP_INERT.split(' ').any(|prefix| symbol.starts_with(prefix)) => INERT,
         _ => return None,
@@ -182,10 +183,10 @@ pub(super) fn rule_for_path(path: &str) -> Option<Option<Rule>> {
     let effect = match fork_at(&path) {
         Some(Fork::Task | Fork::Thread) => SPAWN,
         Some(_) => FORK,
-        None if path == "std::sys::thread::unix::Thread::join" => Effect::Unknown(Barrier::Join),
-        None if WHICH_WORKER.contains(&path.as_str()) => Effect::Harmless,
+        None if path == "std::sys::thread::unix::Thread::join" => Summary::behind(Barrier::Join),
+        None if WHICH_WORKER.contains(&path.as_str()) => HARMLESS,
         None if BOOKKEEPING.contains(&path.as_str()) => INERT,
         None => return is_glue(&path).then_some(None),
     };
-    Some(Some(Rule::Effect(effect)))
+    Some(Some(Rule::opaque(effect)))
 }

@@ -1,7 +1,8 @@
 //! The functions that the pass knows by name.
 
+use super::summaries::HARMLESS;
 use super::{c_library, forks, rust_library};
-use crate::ir::{Barrier, Effect, Marker, Math, Type};
+use crate::ir::{Effect, Marker, Math, Summary, Type};
 use crate::names::without_copy_suffix;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +26,16 @@ pub enum Rule {
     IsZero,
 }
 
+impl Rule {
+    pub const fn opaque(summary: Summary) -> Rule {
+        Rule::Effect(Effect::Opaque(summary))
+    }
+
+    pub fn summary(self) -> Option<Summary> {
+        if let Rule::Effect(Effect::Opaque(summary)) = self { Some(summary) } else { None }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Library {
     /// The end of the front's name, and the width.
@@ -42,6 +53,13 @@ pub const OPAQUE_PREFIX: &str = "__zymase_opaque_";
 /// Names the calls by which a kernel's own code uses the GPU.
 pub const DEVICE_PREFIX: &str = "__zymase_device_";
 
+/// A panic has been caught, and the function that caught it is about to return. They do nothing as plain code.
+pub const CAUGHT: &str = "zymase.caught";
+pub const RAISE: &str = "zymase.raise";
+
+pub const GUARD: &str = "__zymase_guard";
+pub const UNBIND: &str = "__zymase_unbind";
+
 pub const RULE: &str = "__zymase_rule";
 pub const INACTIVE: &str = "__zymase_inactive";
 pub const LIKE: &str = "__zymase_like";
@@ -57,12 +75,6 @@ const CBLAS: &[&str] = &[
     "cblas_saxpy",
     "cblas_daxpy",
 ];
-
-pub(super) const INERT: Effect = Effect::Inert { result_size: 0 };
-pub(super) const FORMAT: Effect = Effect::Format { result_size: 0 };
-pub(super) const PARSE: Effect = Effect::Parse { result_size: 0 };
-pub(super) const FORK: Effect = Effect::Unknown(Barrier::Thread { lasting: false });
-pub(super) const SPAWN: Effect = Effect::Unknown(Barrier::Thread { lasting: true });
 
 pub fn rule_for(symbol: &str) -> Option<Rule> {
     let symbol = without_copy_suffix(symbol);
@@ -108,7 +120,7 @@ fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
         "zymase_kernel_product_f32" => return Some(Rule::Model("zymase_model_product_f32")),
         "zymase_kernel_product_f64" => return Some(Rule::Model("zymase_model_product_f64")),
         _ if symbol.starts_with(OPAQUE_PREFIX) => return Some(Rule::Model("zymase_model_opaque")),
-        _ if symbol.starts_with(DEVICE_PREFIX) => return Some(Rule::Effect(Effect::Harmless)),
+        _ if symbol.starts_with(DEVICE_PREFIX) => return Some(Rule::opaque(HARMLESS)),
         _ if DECLARATIONS.contains(&symbol) => return Some(Rule::Declaration),
         _ => {}
     }
@@ -144,6 +156,9 @@ fn marker(name: &str) -> Option<Marker> {
         "varies" => Marker::Varies,
         "levels" => Marker::Levels,
         "anchor" => Marker::Anchor,
+        "guard" => Marker::Guard,
+        "unbind" => Marker::Unbind,
+        "is_kept" => Marker::IsKept,
         _ => return None,
     })
 }
@@ -162,7 +177,7 @@ mod tests {
             "_RNvYQShNtNtCs1_3std2io5Write9write_fmt",
             "_RNvYQShNtNtNtCs1_4core2io5write5Write9write_fmt",
         ] {
-            assert!(rule_for(symbol) == Some(Rule::Effect(FORMAT)), "{symbol}");
+            assert!(super::super::formatting::drives(symbol), "{symbol}");
         }
     }
 

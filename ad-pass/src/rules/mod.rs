@@ -5,7 +5,9 @@
 
 pub mod c_library;
 pub mod forks;
+pub mod formatting;
 pub mod known;
 pub mod rounding;
 pub mod rust_library;
 pub mod slopes;
+pub mod summaries;

@@ -1,8 +1,10 @@
 //! The rules for the functions of Rust's standard library and of crates, by path.
 
-use super::forks;
-use super::known::{FORK, FORMAT, INERT, Library, PARSE, Rule, SPAWN, libm_function};
-use crate::ir::{Barrier, Effect, Math, Type};
+use super::known::{Library, Rule, libm_function};
+use super::summaries::*;
+use super::{forks, formatting};
+use crate::ir::{Effect, Math, Medium, Summary, Type};
+use crate::names::{plain_path, without_copy_suffix};
 
 /// Rust paths by prefix, without generic arguments. The first match wins.
 const PATHS: &[(&[&str], Rule)] = &[
@@ -25,8 +27,6 @@ const PATHS: &[(&[&str], Rule)] = &[
     (&["libm::math::sincosf::sincosf$"], Rule::Model("zymase_model_sincosf")),
     (
         &[
-            "std::io::stdio::_print",
-            "std::io::stdio::_eprint",
             "std::io::stdio::stdout$",
             "std::io::stdio::stderr$",
             "std::time::",
@@ -39,14 +39,13 @@ const PATHS: &[(&[&str], Rule)] = &[
             "std::thread::current::",
             "std::thread::functions::available_parallelism",
             "std_detect::",
-            "log::__private_api::",
             "zymase::implicit::gmres::solve$",
             "zymase::gpu::host::",
             "zymase::mpi::transport::",
             "rayon_core::current_num_threads$",
             "__rustc::__rust_no_alloc_shim_is_unstable",
         ],
-        Rule::Effect(Effect::Harmless),
+        Rule::opaque(HARMLESS),
     ),
     (
         &[
@@ -55,21 +54,7 @@ const PATHS: &[(&[&str], Rule)] = &[
             "std::sys::sync::rwlock::",
             "<std::sys::sync::rwlock::",
         ],
-        Rule::Effect(INERT),
-    ),
-    (
-        &[
-            "core::fmt::write$",
-            "alloc::fmt::format::format_inner$",
-            "core::fmt::float::",
-            "<f32 as core::fmt::",
-            "<f64 as core::fmt::",
-            "std::io::Write::write_fmt$",
-            "std::io::default_write_fmt$",
-            "core::io::write::Write::write_fmt$",
-            "core::io::write::default_write_fmt$",
-        ],
-        Rule::Effect(FORMAT),
+        Rule::opaque(INERT),
     ),
     (
         &[
@@ -79,12 +64,9 @@ const PATHS: &[(&[&str], Rule)] = &[
             "<f32 as core::str::traits::FromStr>::",
             "<f64 as core::str::traits::FromStr>::",
         ],
-        Rule::Effect(PARSE),
+        Rule::opaque(PARSE),
     ),
-    (
-        &["core::fmt::num::", "std::env::", "std::io::stdio::", "<std::io::stdio::", "<&std::io::stdio::"],
-        Rule::Effect(INERT),
-    ),
+    (&["std::env::"], Rule::opaque(INERT)),
     (
         &[
             "std::thread::functions::park",
@@ -95,7 +77,7 @@ const PATHS: &[(&[&str], Rule)] = &[
             "std::sync::barrier::Barrier::wait$",
             "<std::sync::barrier::Barrier>::wait$",
         ],
-        Rule::Effect(Effect::Wait),
+        Rule::opaque(Summary::WAIT),
     ),
     (
         &[
@@ -106,26 +88,53 @@ const PATHS: &[(&[&str], Rule)] = &[
             "crossbeam_channel::",
             "rayon_core::spawn::",
         ],
-        Rule::Effect(SPAWN),
+        Rule::opaque(SPAWN),
     ),
-    (&["zymase::par::blocks::on_rayon$"], Rule::Effect(FORK)),
-    // Bytes that go into a file can come back.
-    (&["std::fs::", "<std::fs::", "std::sys::fs::"], Rule::Effect(Effect::Unknown(Barrier::NoBody))),
-    (&["rayon_core::", "<rayon_core::"], Rule::Effect(FORK)),
+    (&["zymase::par::blocks::on_rayon$"], Rule::opaque(FORK)),
+    (&["rayon_core::", "<rayon_core::"], Rule::opaque(FORK)),
 ];
 
-/// Formatting methods, whatever the type.
-const FORMATTERS: &[&str] =
-    &["core::fmt::Formatter", "<core::fmt::Formatter", "core::fmt::builders::", "<core::fmt::builders::"];
+/// Whether a function of std's files and streams takes input.
+fn is_reading(path: &str) -> bool {
+    path.rsplit("::").next().is_some_and(|name| ["read", "fill_buf", "recv", "next"].iter().any(|it| name.contains(it)))
+}
 
-/// `io::Write` moved from std to core after Rust 1.97.
-const WRITE_FMT: [&str; 2] = [" as std::io::Write>::write_fmt", " as core::io::write::Write>::write_fmt"];
+fn input_and_output(path: &str) -> Option<Summary> {
+    let is_in = |modules: &[&str]| modules.iter().any(|it| path.trim_start_matches(['<', '&']).starts_with(it));
+    if is_in(&["std::io::stdio::"]) {
+        let (sends, receives) = (Some(Medium::Terminal), Some(Medium::Terminal));
+        return Some(if is_reading(path) { Summary { receives, ..INERT } } else { Summary { sends, ..INERT } });
+    }
+    is_in(&["std::fs::", "std::sys::fs::"]).then(|| if is_reading(path) { reads(Medium::File) } else { SYSTEM })
+}
+
+/// For a function of Rust that has no code here. Only std has such functions, and it names no callback.
+pub fn summary_without_code(symbol: &str) -> Option<Summary> {
+    let path = format!("{:#}", rustc_demangle::try_demangle(without_copy_suffix(symbol)).ok()?);
+    Some(if is_reading(&path) { reads(Medium::File) } else { SYSTEM })
+}
+
+/// Whether it takes the lock at its first parameter, and gives a guard for the value that lies there too.
+pub fn takes_lock(symbol: &str) -> bool {
+    let path = if symbol.contains("Mutex") || symbol.contains("RwLock") { plain_path(symbol) } else { return false };
+    let Some((owner, method)) = path.rsplit_once("::") else { return false };
+    (owner.starts_with("std::sync::") || owner.starts_with("lock_api::"))
+        && (owner.ends_with("::Mutex") || owner.ends_with("::RwLock"))
+        && ["lock", "read", "write"].contains(&method.trim_start_matches("try_"))
+}
+
+pub(super) fn without_arguments(path: &str) -> &str {
+    path.split_once("::<").filter(|(_, rest)| !rest.starts_with("impl ")).map_or(path, |(path, _)| path)
+}
 
 pub(super) fn rule_for_path(path: &str) -> Option<Rule> {
     if let Some(rule) = forks::rule_for_path(path) {
         return rule;
     }
-    let path = path.split_once("::<").filter(|(_, rest)| !rest.starts_with("impl ")).map_or(path, |(path, _)| path);
+    let path = without_arguments(path);
+    if let Some(summary) = formatting::summary_of(path).or_else(|| input_and_output(path)) {
+        return Some(Rule::opaque(summary));
+    }
     let matches =
         |pattern: &&str| pattern.strip_suffix('$').map_or_else(|| path.starts_with(pattern), |whole| path == whole);
     if let Some((_, rule)) = PATHS.iter().find(|(patterns, _)| patterns.iter().any(matches)) {
@@ -133,10 +142,6 @@ pub(super) fn rule_for_path(path: &str) -> Option<Rule> {
     }
     if path.ends_with(" as alloc::vec::is_zero::IsZero>::is_zero") {
         return Some(Rule::IsZero);
-    }
-    let is_fmt_method = path.ends_with(">::fmt") && path.contains("core::fmt::");
-    if is_fmt_method || WRITE_FMT.iter().any(|method| path.ends_with(method)) || FORMATTERS.iter().any(matches) {
-        return Some(Rule::Effect(FORMAT));
     }
     match path.split("::").collect::<Vec<_>>()[..] {
         ["std" | "core", "f32" | "f64", _, name] | ["<f32>" | "<f64>", name] => float_method(name).map(Rule::Math),

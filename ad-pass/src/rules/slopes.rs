@@ -1,6 +1,6 @@
 //! The partial derivative of each scalar operation, written once for every mode.
 
-use crate::ir::{Builder, Cast, FloatComparison, IntOp, Math, Op, Slope, Type, Value};
+use crate::ir::{Builder, Cast, Comparison, FloatComparison, IntOp, Math, Op, Slope, Type, Value};
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 
 // What `long double` adds to the constants of `f64`.
@@ -8,10 +8,12 @@ const LN_2_REST: f64 = 2.3190468138462996e-17;
 const LN_10_REST: f64 = -2.1707562233822494e-16;
 const FRAC_2_SQRT_PI_REST: f64 = 1.533545961316588e-17;
 
-/// The slope of `y = math(args)` in operand number `operand`, on which it must depend.
-pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand: usize) -> Slope {
+/// The slope of `y = math(args)` in operand number `operand`, on which it must depend: a map, and one to apply before it.
+///
+/// A slope may be out of range where its product with a tangent or an adjoint is not, so such a slope stays in parts.
+pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand: usize) -> (Option<Slope>, Slope) {
     use Math::*;
-    use Slope::{MinusOne, One, Over, Times, Weight, When};
+    use Slope::{MinusOne, One, Over, Ratio, Square, Times, Weight, When};
     let ty = b.ty(y);
     let x = args[operand];
     let other = args[(1 - operand.min(1)).min(args.len() - 1)];
@@ -37,18 +39,26 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
     }
 
     let first = args[0];
-    match (math, operand) {
+    let (mut before, least) = (None, if ty == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE });
+    let mut after = |first: Slope, second: Slope| {
+        before = Some(first);
+        second
+    };
+    let is_ordinary = |numerator: &f64| (1e-30..1e30).contains(&numerator.abs()) && ty != Type::F80;
+    let last = match (math, operand) {
         (Add | ValueOf | Neighbour, _) | (Sub | Rem | Remainder, 0) | (Fma | MulAdd, 2) => One,
         (Sub | Neg, _) => MinusOne,
         (Scale, 1) | (ScaleEither, _) => Weight(other),
         (Mul | Scale | Fma | MulAdd, _) => Times(other),
         (Div | ScaleDown, 0) => Over(other),
-        (Div, _) => match b.function.as_float(first).filter(|numerator| (1e-30..1e30).contains(&numerator.abs())) {
+        (Div | ScaleDown, _) => match b.function.as_float(first).filter(is_ordinary) {
             // No second division, and nothing to save but the result.
-            Some(numerator) => Times(f!((Mul y (Mul y {-1.0 / numerator})))),
-            None => Times(f!((Neg (Div y x)))),
+            Some(numerator) => {
+                let root = if numerator.abs() == 1.0 { y } else { f!((Mul y {numerator.abs().sqrt().recip()})) };
+                after(if numerator > 0.0 { MinusOne } else { One }, Square(root))
+            }
+            None => after(MinusOne, Ratio(y, x)),
         },
-        (ScaleDown, _) => Weight(f!((Neg (ScaleDown y x)))),
         (Rem | Remainder, _) => Times(f!((Round (Div (Sub y first) x)))),
         (Abs, _) => Times(f!((if x EQUAL 0.0 then 0.0 else (CopySign 1.0 x)))),
         (CopySign, _) => Times(f!((Mul (CopySign 1.0 x) (CopySign 1.0 other)))),
@@ -60,9 +70,19 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         (Sqrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div 0.5 y)))),
         (Cbrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div (Div 1.0 3.0) (Mul y y))))),
         (Hypot, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div x y)))),
-        // The scaling makes the slope of x^0 zero at x = 0, and leaves it differentiable in the exponent.
-        (Pow, 0) => Times(f!((Scale other (Pow x (Sub other 1.0))))),
-        (Pow, _) => Times(f!((if first EQUAL 0.0 then 0.0 else (Mul y (Log first))))),
+        // The weight makes the slope of x^0 zero at x = 0, and leaves it differentiable in the exponent.
+        (Pow, 0) => after(
+            Weight(other),
+            match b.function.as_float(other) {
+                Some(exponent) if exponent < 0.0 => Ratio(y, x),
+                Some(1.0..) => Times(f!((Pow x (Sub other 1.0)))),
+                _ => {
+                    let lower = f!((Pow x (Sub other 1.0)));
+                    ratio_if_normal(b, y, x, lower, least)
+                }
+            },
+        ),
+        (Pow, _) => after(Times(f!((if first EQUAL 0.0 then 0.0 else (Log first)))), Weight(y)),
         (PowInt, _) => {
             let lowest = b.int(Type::Int(32), i128::from(i32::MIN) + 1);
             let exponent = b.arithmetic(IntOp::SMax, other, lowest);
@@ -70,43 +90,71 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
             let factor = b.cast(Cast::IntToFloat { signed: true }, other, ty);
             match b.function.as_signed(other) {
                 Some(2) => Times(f!((Add x x))),
-                _ => Times(f!((Scale factor (PowInt x lowered)))),
+                Some(1..) => after(Times(factor), Times(f!((PowInt x lowered)))),
+                Some(exponent) if exponent < 0 => after(Times(factor), Ratio(y, x)),
+                _ => {
+                    let lower = f!((PowInt x lowered));
+                    after(Weight(factor), ratio_if_normal(b, y, x, lower, least))
+                }
             }
         }
-        (Ldexp, _) => Times(f!((Ldexp 1.0 other))),
+        (Ldexp, _) => {
+            let half = b.with_constant(IntOp::AShr, other, 1);
+            let rest = b.arithmetic(IntOp::Sub, other, half);
+            after(Times(f!((Ldexp 1.0 half))), Times(f!((Ldexp 1.0 rest))))
+        }
         (BesselJ | BesselY, _) => {
             let orders = [IntOp::Sub, IntOp::Add].map(|op| b.with_constant(op, other, 1));
             let [below, above] = orders.map(|order| b.math(math, &[x, order]));
             Times(f!((Mul 0.5 (Sub below above))))
         }
         (Exp, _) => Times(y),
-        (Exp2, _) => Times(f!((Mul y [LN_2, LN_2_REST]))),
-        (Exp10, _) => Times(f!((Mul y [LN_10, LN_10_REST]))),
-        (ExpM1, _) => Times(f!((Exp x))),
+        (Exp2, _) => after(Times(f!([LN_2, LN_2_REST])), Times(y)),
+        (Exp10, _) => after(Times(f!([LN_10, LN_10_REST])), Times(y)),
+        (ExpM1, _) => Square(f!((Exp (Mul x 0.5)))),
         (Log, _) => Over(x),
-        (Log2, _) => Over(f!((Mul x [LN_2, LN_2_REST]))),
-        (Log10, _) => Over(f!((Mul x [LN_10, LN_10_REST]))),
+        (Log2, _) => after(Over(f!([LN_2, LN_2_REST])), Over(x)),
+        (Log10, _) => after(Over(f!([LN_10, LN_10_REST])), Over(x)),
         (Log1p, _) => Over(f!((Add x 1.0))),
         (Sin, _) => Times(f!((Cos x))),
         (Cos, _) => Times(f!((Neg (Sin x)))),
         (Tan, _) => Times(f!((Add 1.0 (Mul y y)))),
         (Asin, _) => Over(f!((Sqrt (Mul (Sub 1.0 x) (Add 1.0 x))))),
         (Acos, _) => Over(f!((Neg (Sqrt (Mul (Sub 1.0 x) (Add 1.0 x)))))),
-        (Atan, _) => Over(f!((Add 1.0 (Mul x x)))),
+        (Atan, _) => Square(f!((Div 1.0 (if (Abs x) GREATER 1e10 then x else (Sqrt (Add 1.0 (Mul x x))))))),
         (Atan2, _) => {
             // Squaring the operands would overflow long before the slope underflows.
             let radius = f!((Hypot x other));
-            let size = f!((Div (Div other radius) radius));
-            Times(if operand == 0 { size } else { f!((Neg size)) })
+            after(if operand == 0 { One } else { MinusOne }, Ratio(f!((Div other radius)), radius))
         }
         (Sinh, _) => Times(f!((Cosh x))),
         (Cosh, _) => Times(f!((Sinh x))),
-        (Tanh, _) => Times(f!((Mul (Sub 1.0 y) (Add 1.0 y)))),
+        (Tanh, _) => {
+            // 1 - y² has no digits left once y is near one. `Abs` would have no slope at zero.
+            let decay = f!((Exp (if x LESS 0.0 then x else (Neg x))));
+            Square(f!((Div (Add decay decay) (Add 1.0 (Mul decay decay)))))
+        }
         (Asinh, _) => Over(f!((Hypot x 1.0))),
         (Acosh, _) => Over(f!((Mul (Sqrt (Sub x 1.0)) (Sqrt (Add x 1.0))))),
         (Atanh, _) => Over(f!((Mul (Sub 1.0 x) (Add 1.0 x)))),
-        (Erf, _) => Times(f!((Mul [FRAC_2_SQRT_PI, FRAC_2_SQRT_PI_REST] (Exp (Neg (Mul x x)))))),
-        (Erfc, _) => Times(f!((Mul [-FRAC_2_SQRT_PI, -FRAC_2_SQRT_PI_REST] (Exp (Neg (Mul x x)))))),
+        (Erf, _) => after(Times(f!([FRAC_2_SQRT_PI, FRAC_2_SQRT_PI_REST])), Square(f!((Exp (Mul (Mul x x) {-0.5}))))),
+        (Erfc, _) => {
+            after(Times(f!([-FRAC_2_SQRT_PI, -FRAC_2_SQRT_PI_REST])), Square(f!((Exp (Mul (Mul x x) {-0.5})))))
+        }
         (Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt, _) => Times(f!(0.0)),
-    }
+    };
+    (before, last)
+}
+
+/// `lower`, which is `y / x`, but as that ratio where `lower` has left the range and `y` has not.
+fn ratio_if_normal(b: &mut Builder<'_>, y: Value, x: Value, lower: Value, least: f64) -> Slope {
+    let [one, least, infinity] = [1.0, least, f64::INFINITY].map(|number| b.function.float(b.ty(y), number));
+    let [keeps_y, keeps_lower] = [y, lower].map(|value| {
+        let size = b.math(Math::Abs, &[value]);
+        let [low, high] = [[least, size], [size, infinity]]
+            .map(|pair| b.value(Op::CompareFloats(FloatComparison::LESS), &pair, Type::BOOL));
+        b.arithmetic(IntOp::And, low, high)
+    });
+    let needs_ratio = b.compare(Comparison::UGt, keeps_y, keeps_lower);
+    Slope::Ratio(b.select(needs_ratio, y, lower), b.select(needs_ratio, x, one))
 }

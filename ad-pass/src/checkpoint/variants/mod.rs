@@ -29,6 +29,7 @@ const REPLAY: Run = Run { is_taped: true, is_repeat: true };
 const IS_WRITTEN: i64 = 1;
 const HAS_POINTERS: i64 = 2;
 const IS_LOCAL: i64 = 4;
+const IS_PACKED: i64 = 8;
 
 /// By the forward function that linearization wrote.
 type Variants = FxHashMap<(FuncId, Run), Sweeps>;
@@ -214,8 +215,10 @@ impl<'p> Rewriter<'_, 'p> {
         };
         let shadow = self.code.shadow_blocks.iter().find(|block| block.object == object).map(|block| block.start);
         let mut b = self.b();
-        let flags =
-            place | (IS_WRITTEN * i64::from(tracked.is_written)) | (HAS_POINTERS * i64::from(tracked.has_pointers));
+        let flags = place
+            | (IS_WRITTEN * i64::from(tracked.is_written))
+            | (HAS_POINTERS * i64::from(tracked.has_pointers))
+            | (IS_PACKED * i64::from(tracked.is_packed));
         let mut args = vec![site.data.results[0], size, align, shadow.unwrap_or(b.function.zero(Type::Ptr))];
         args.extend([flags, tracked.shadow_pointers as i64, tracked.period].map(|number| b.size(number)));
         b.effect(Op::Support(Routine::NoteBlock), &args);

@@ -18,7 +18,7 @@ use crate::rules::forks::{Fork, RAYON_RUNNER, fork_at, has_twin};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{LLVMExternalLinkage, LLVMInternalLinkage};
 
-pub use edits::MAY_UNWIND;
+pub use edits::{MAY_UNWIND, inline};
 
 /// The attribute by which a fork names its twin.
 const TWIN: &str = "zymase.twin";
