@@ -14,7 +14,7 @@ type Call = ((FuncId, Inst), Vec<Global>);
 
 /// Returns false if formatting code that has not been imported may run.
 pub fn resolve(program: &mut Program, root: FuncId) -> bool {
-    let calls_back = |data: &InstData| data.op.summary().is_some_and(|it| it.calls_back == CallsBack::Formatters);
+    let calls_back = |data: &InstData| data.op.summary().is_some_and(is_formatting);
     let is_live = |function: &Function| {
         let order = cfg::Cfg::new(function).order;
         order.iter().flat_map(|&block| &function.blocks[block].insts).any(|&inst| calls_back(&function.insts[inst]))
@@ -48,6 +48,10 @@ pub fn conduct_of(program: &mut Program, function: FuncId) -> Option<Conduct> {
     resolve(program, function).then(|| conduct(&Flow::of_callback(program, function)))
 }
 
+fn is_formatting(summary: Summary) -> bool {
+    matches!(summary.calls_back, CallsBack::Writers | CallsBack::Formatters)
+}
+
 fn body_of(program: &Program, global: Global) -> Option<FuncId> {
     if let GlobalKind::Code(body) = program.globals[global].kind { body } else { None }
 }
@@ -55,15 +59,16 @@ fn body_of(program: &Program, global: Global) -> Option<FuncId> {
 fn calls_of(flow: &Flow<'_>) -> Option<Vec<Call>> {
     let (program, mut calls) = (flow.instances.program, Vec::new());
     for site in flow.instances.sites() {
-        let calls_back = site.data.op.summary().is_some_and(|summary| summary.calls_back == CallsBack::Formatters);
-        if !calls_back || flow.is_never_dispatched(site) {
-            continue;
-        }
-        let reached = flow.reach_of_args(site, site.tick);
+        let summary = site.data.op.summary().filter(|&it| is_formatting(it) && !flow.is_never_dispatched(site));
+        let Some(Summary { calls_back, .. }) = summary else { continue };
+        // A dispatcher's last operand is the callee, which may be any of its candidates.
+        let operands = site.args().take(site.data.args.len() - usize::from(site.function.dispatches));
+        let reached = flow.memory.reach(operands.flat_map(|arg| flow.facts[arg].objects()), site.tick);
         let known = site.function.known_callees.iter().filter(|it| it.0 == site.inst).map(|it| it.1);
         let given = flow.globals.iter().filter(|it| reached.contains(it.1)).map(|it| *it.0);
-        let callbacks: Vec<Global> =
-            given.chain(known).filter(|&it| program.globals[it].role != Role::Nothing).collect();
+        let may_run =
+            |role: Role| role != Role::Nothing && (calls_back != CallsBack::Writers || role != Role::Formatter);
+        let callbacks: Vec<Global> = given.chain(known).filter(|&it| may_run(program.globals[it].role)).collect();
         if callbacks.iter().any(|&it| program.globals[it].role == Role::Unread)
             || site.data.origin.is_some_and(|origin| program.unread.contains(&origin))
         {

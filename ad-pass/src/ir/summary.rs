@@ -52,7 +52,9 @@ pub enum Writes {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallsBack {
     Nothing,
-    /// The formatters and the writers of text that its operands lead to.
+    /// The writers of text that its operands lead to.
+    Writers,
+    /// Those, and the formatters.
     Formatters,
     Anything,
 }

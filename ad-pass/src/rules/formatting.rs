@@ -27,12 +27,14 @@ const FORMATTER: [&str; 2] = ["core::fmt::Formatter", "core::fmt::builders::"];
 /// `path` has no generic arguments at its end.
 pub(super) fn summary_of(path: &str) -> Option<Summary> {
     let plain = path.trim_start_matches('<');
-    let summary = if PRINTERS.iter().any(|printer| printer.0 == path) || path.starts_with("zymase::print::text") {
+    let summary = if path.starts_with("zymase::print::text") {
+        return Some(prints(Medium::Terminal));
+    } else if PRINTERS.iter().any(|printer| printer.0 == path) {
         prints(Medium::Terminal)
     } else if path.starts_with("log::__private_api::") {
         prints(Medium::File)
     } else if is_fmt_method(path) || path.starts_with("core::fmt::float::") || path.starts_with("core::fmt::num::") {
-        return Some(Summary { calls_back: CallsBack::Formatters, ..formats(u8::from(is_fmt_method(path))) });
+        formats(u8::from(is_fmt_method(path)))
     } else if is_write_fmt(path) && path.contains("stdio::") {
         Summary { sends: Some(Medium::Terminal), ..formats(0) }
     } else if is_write_fmt(path) {
@@ -44,7 +46,17 @@ pub(super) fn summary_of(path: &str) -> Option<Summary> {
     } else {
         return None;
     };
-    Some(Summary { calls_back: CallsBack::Formatters, ..summary })
+    Some(Summary { calls_back: if only_writes(path) { CallsBack::Writers } else { CallsBack::Formatters }, ..summary })
+}
+
+/// Whether it makes the text of a number or a string, and so runs no other formatter.
+fn only_writes(path: &str) -> bool {
+    let of = path.strip_prefix('<').and_then(|rest| rest.split_once(" as ")).map_or("", |parts| parts.0);
+    let is_number = of.starts_with(['f', 'i', 'u']) && (of.ends_with("size") || of[1..].parse::<u8>().is_ok());
+    is_number
+        || ["bool", "char", "str", "alloc::string::String"].contains(&of)
+        || ["core::fmt::float::", "core::fmt::num::"].iter().any(|it| path.starts_with(it))
+        || (path.contains(FORMATTER[0]) && (path.contains("::pad") || path.ends_with("::write_str")))
 }
 
 fn is_fmt_method(path: &str) -> bool {
