@@ -3,6 +3,7 @@
 
 #[path = "../../../tests/src/dual.rs"]
 mod dual;
+mod extremes;
 
 use dual::Real;
 use std::hint::black_box;
@@ -27,6 +28,19 @@ fn expansion<T: Real>(values: &[T], depth: usize, skipped: usize) -> T {
         return values[skipped];
     }
     (0..values.len() - 2).filter(|&j| j != skipped).map(|j| values[j] * expansion(values, depth - 1, j)).sum()
+}
+
+#[inline(never)]
+fn each_index(count: usize, visit: &mut dyn FnMut(usize)) {
+    (0..count).for_each(visit)
+}
+
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0()
+    }
 }
 
 const POINT: [f64; 7] = [0.3, 1.2, -0.5, 0.8, 0.1, -0.9, 0.6];

@@ -1,16 +1,20 @@
 //! What the printed programs call, and the driver that runs one of them.
 
+pub use crate::holders::*;
+pub use crate::routes::*;
+
 pub struct Case {
     pub input: [f64; 4],
     pub constant: [f64; 4],
     pub methods: [fn(&[f64], &[f64], &mut [f64], &mut [f64]) -> Option<f64>; 3],
+    pub probe: fn(),
 }
 
 pub const AXES: [&[f64]; 4] =
     [&[1.0, 0.0, 0.0, 0.0], &[0.0, 1.0, 0.0, 0.0], &[0.0, 0.0, 1.0, 0.0], &[0.0, 0.0, 0.0, 1.0]];
 
 /// Prints a line for each method of the chosen case: its answer, the scratch, and the value if there is one. All run
-/// twice, because a second call reuses the tape.
+/// twice, because a second call reuses the tape. The probe's lines follow.
 pub fn run(cases: &[Case]) {
     let case = &cases[std::env::args().nth(1).unwrap().parse::<usize>().unwrap()];
     for method in case.methods.repeat(2) {
@@ -24,10 +28,22 @@ pub fn run(cases: &[Case]) {
         answer.iter().chain(&scratch).chain(&value).for_each(|number| print!("{number:?} "));
         println!();
     }
+    (case.probe)()
+}
+
+#[inline(never)]
+pub fn print_line<T: Copy + Into<f64>>(numbers: &[T]) {
+    numbers.iter().for_each(|&number| print!("{:?} ", number.into()));
+    println!();
 }
 
 pub fn index_from(value: f64) -> usize {
     (value * 7.0) as i64 as usize % 4
+}
+
+pub fn through_table(value: f64) -> f64 {
+    static CURVES: [fn(f64) -> f64; 2] = [f64::sin, f64::tanh];
+    CURVES[index_from(value) % 2](value)
 }
 
 pub fn damp(a: f64, b: f64) -> f64 {
@@ -53,56 +69,4 @@ pub fn pair(high: f64, low: f64) -> u64 {
 #[inline(never)]
 pub fn pair_difference(pair: u64) -> f64 {
     f64::from(f32::from_bits((pair >> 32) as u32)) - f64::from(f32::from_bits(pair as u32))
-}
-
-#[derive(Clone, Copy)]
-pub struct Packed([u8; 9]);
-
-impl Packed {
-    pub fn new(value: f64) -> Self {
-        let mut bytes = [7; 9];
-        bytes[1..].copy_from_slice(&value.to_le_bytes());
-        Self(bytes)
-    }
-
-    pub fn get(&self) -> f64 {
-        let [_, bytes @ ..] = self.0;
-        f64::from_le_bytes(bytes)
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Record {
-    wide: f64,
-    divisor: u32,
-    narrow: f32,
-}
-
-impl Record {
-    pub fn new(value: f64) -> Self {
-        Self { wide: value, divisor: 2, narrow: value as f32 }
-    }
-
-    pub fn get(&self) -> f64 {
-        self.wide + f64::from(self.narrow) / f64::from(self.divisor)
-    }
-}
-
-#[derive(Clone)]
-pub enum Slot {
-    Wide(f64),
-    Narrow(f32),
-    Count(i64),
-    Boxed(Box<f64>),
-}
-
-impl Slot {
-    pub fn get(&self) -> f64 {
-        match self {
-            Self::Wide(value) => *value,
-            Self::Narrow(value) => f64::from(*value),
-            Self::Count(count) => *count as f64,
-            Self::Boxed(value) => **value,
-        }
-    }
 }

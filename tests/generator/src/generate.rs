@@ -1,40 +1,40 @@
 //! From a seed to a program.
 
-use crate::oracle;
+use crate::features::{Features, Hazard};
+use crate::magnitudes::Probe;
+use crate::oracle::{self, Expected};
 use crate::program::*;
+use crate::route::{Format, Route};
+use crate::scan::Scan;
 use fastrand::Rng;
 use std::array;
-
-/// What one program may use. Each program draws its own, so that the rare features do not hide the common ones.
-struct Features {
-    branches: bool,
-    loops: bool,
-    aliases: bool,
-    scratch: bool,
-    bulk_edits: bool,
-    bit_tricks: bool,
-    containers: Vec<Container>,
-    elements: Vec<Element>,
-    functions: usize,
-}
 
 struct Generator<'a> {
     rng: &'a mut Rng,
     features: &'a Features,
     locals: [(Container, Element); LOCALS],
     loop_depth: usize,
+    /// Inside a closure, the depth of the loops around it.
+    closure_depth: Option<usize>,
     statements_left: usize,
 }
 
-/// The first program from this seed that the oracle can judge and whose gradient is not zero.
+/// The first program from this seed that the oracle can judge, that runs its hazards and whose gradient is not zero.
 pub fn program(seed: u64) -> Program {
     let rng = &mut Rng::with_seed(seed);
-    let features = Features::random(rng);
+    let features = Features::random(seed, rng);
+    let is_tied = features.has(Hazard::TiedArgument);
+    let argument = if is_tied { Argument::Tied { caches: rng.u8(..4) > 0 } } else { Argument::Slice };
+    let probe = features.has(Hazard::Magnitudes).then(|| Probe::random(rng));
+    let is_useful = |expected: Expected| {
+        expected.gradient.iter().any(|&slope| slope != 0.0) && expected.hazards.is_superset(&features.hazards)
+    };
     loop {
         let functions = (0..features.functions).map(|index| function(rng, &features, index == 0)).collect();
         let [input, constant] = array::from_fn(|_| array::from_fn(|_| number(rng)));
-        let program = Program { seed, functions, input, constant };
-        if oracle::expect(&program).is_some_and(|expected| expected.gradient.iter().any(|&slope| slope != 0.0)) {
+        let (hazards, probe) = (features.hazards.clone(), probe.clone());
+        let program = Program { seed, functions, input, constant, hazards, argument, probe };
+        if oracle::expect(&program).is_some_and(is_useful) {
             return program;
         }
     }
@@ -45,40 +45,19 @@ fn number(rng: &mut Rng) -> f64 {
     if rng.u8(..8) == 0 { f64::from(rng.u8(..2)) } else { f64::from(rng.i32(-200..=200)) / 100.0 }
 }
 
-fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
+pub fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
     options[rng.usize(..options.len())]
 }
 
 fn function(rng: &mut Rng, features: &Features, is_loss: bool) -> Function {
     let locals = array::from_fn(|_| (pick(rng, &features.containers), pick(rng, &features.elements)));
     let statements_left = if is_loss { rng.usize(5..16) } else { rng.usize(2..7) };
-    let mut generator = Generator { rng, features, locals, loop_depth: 0, statements_left };
+    let mut generator = Generator { rng, features, locals, loop_depth: 0, closure_depth: None, statements_left };
     let body = generator.block(statements_left);
     // Reading what was written makes a wrong adjoint in memory show.
     let written = generator.writable();
     let result = Expression::Binary(Binary::Add, Box::new([Expression::Sum(written), generator.expression(1)]));
     Function { is_inlinable: rng.u8(..4) == 0, locals, body, result }
-}
-
-impl Features {
-    fn random(rng: &mut Rng) -> Self {
-        let mut containers = vec![Container::Stack];
-        containers.extend([Container::Vec, Container::Box].into_iter().filter(|_| rng.bool()));
-        let mut elements = vec![Element::Wide];
-        let others = [Element::Narrow, Element::Bits, Element::Packed, Element::Record, Element::Slot];
-        elements.extend(others.into_iter().filter(|_| rng.u8(..4) == 0));
-        Self {
-            branches: rng.u8(..4) > 0,
-            loops: rng.u8(..4) > 0,
-            aliases: rng.bool(),
-            scratch: rng.u8(..3) == 0,
-            bulk_edits: rng.u8(..3) > 0,
-            bit_tricks: rng.u8(..4) == 0,
-            containers,
-            elements,
-            functions: pick(rng, &[1, 1, 2, 3]),
-        }
-    }
 }
 
 impl Generator<'_> {
@@ -100,8 +79,8 @@ impl Generator<'_> {
     /// Nothing if the kind that was drawn is not allowed here.
     fn statement(&mut self) -> Option<Statement> {
         let Features { branches, loops, aliases, bulk_edits, functions, .. } = *self.features;
-        let depth = self.loop_depth;
-        Some(match self.rng.u8(..26) {
+        let (depth, outermost) = (self.loop_depth, self.closure_depth.unwrap_or(0));
+        Some(match self.rng.u8(..32) {
             0..4 => Statement::Assign(self.scalar(), self.expression(2)),
             4..8 => Statement::Store(self.place(Self::writable), self.stored()),
             8..14 if bulk_edits => {
@@ -119,9 +98,35 @@ impl Generator<'_> {
                 self.loop_depth -= 1;
                 Statement::Loop(trips, body)
             }
-            23 if depth > 0 => Statement::Break(self.condition(), self.rng.usize(..depth)),
-            24 if depth > 0 => Statement::Continue(self.condition(), self.rng.usize(..depth)),
-            25 if branches && self.rng.bool() => Statement::Return(self.condition(), self.expression(2)),
+            23 if depth > outermost => Statement::Break(self.condition(), self.rng.usize(outermost..depth)),
+            24 if depth > outermost => Statement::Continue(self.condition(), self.rng.usize(outermost..depth)),
+            25 if branches && self.closure_depth.is_none() && self.rng.bool() => Statement::Return(self.condition(), self.expression(2)),
+            26.. => self.hazard()?,
+            _ => return None,
+        })
+    }
+
+    fn hazard(&mut self) -> Option<Statement> {
+        let hazard = *self.rng.choice(&self.features.hazards)?;
+        let [place, other] = array::from_fn(|_| self.place(Self::writable));
+        Some(match (hazard, self.element(place.buffer), self.element(other.buffer)) {
+            (Hazard::Wrapping, ..) if self.rng.bool() => {
+                Statement::Scan(Scan::random(self.rng), self.scalar(), self.expression(1))
+            }
+            (Hazard::Sharing, Element::Shared, Element::Shared) if self.rng.bool() => Statement::Share(place, other),
+            (Hazard::Sharing, Element::Shared, _) => Statement::Set(place, self.expression(2)),
+            (Hazard::Formatting, Element::Cached { .. }, _) => Statement::Show(place, Format::random(self.rng)),
+            _ if self.statements_left > 0 && self.rng.bool() => {
+                let route = Route::random(hazard, self.rng)?;
+                let outer_depth = self.closure_depth.replace(self.loop_depth);
+                let mut body = self.inner_block();
+                self.closure_depth = outer_depth;
+                // An update in place is right only if it runs exactly once, and on the right state.
+                let operands = Box::new([Expression::Load(place.clone()), self.expression(0)]);
+                let value = Expression::Binary(pick(self.rng, &[Binary::Multiply, Binary::Damp]), operands);
+                body.push(Statement::Store(place, Stored { value, variant: Variant::Wide }));
+                Statement::Closure(route, body)
+            }
             _ => return None,
         })
     }
@@ -148,7 +153,7 @@ impl Generator<'_> {
             0 => Edit::Swap(self.index(), self.index()),
             1 => Edit::Reverse,
             2 => Edit::Fill(self.stored()),
-            3 | 4 if self.element(buffer) != Element::Slot => {
+            3 | 4 if self.element(buffer).is_copy() => {
                 let count = self.rng.usize(1..LENGTH);
                 Edit::CopyWithin {
                     from: self.rng.usize(..=LENGTH - count),
@@ -191,6 +196,8 @@ impl Generator<'_> {
         if self.features.bit_tricks && self.rng.bool() {
             let through_bytes = ThroughBytes(self.rng.usize(..8), self.rng.usize(..8));
             pick(self.rng, &[FlipSignBit, ClearSignBit, through_bytes])
+        } else if self.features.has(Hazard::Callbacks) && self.rng.u8(..4) == 0 {
+            ThroughTable
         } else if self.features.elements.contains(&Element::Narrow) && self.rng.bool() {
             NarrowSquare
         } else {
@@ -225,6 +232,11 @@ impl Generator<'_> {
 
     fn index(&mut self) -> Index {
         match self.rng.u8(..8) {
+            0 | 1 if self.loop_depth > 0 && self.features.has(Hazard::Wrapping) => Index::Wrapping {
+                depth: self.rng.usize(..self.loop_depth),
+                start: self.rng.u8(..),
+                stride: self.rng.u8(..) | 1,
+            },
             0..4 if self.loop_depth > 0 => Index::Counter(self.rng.usize(..self.loop_depth), self.rng.usize(..2)),
             4 | 5 => Index::Data(self.scalar()),
             6 => Index::Last,

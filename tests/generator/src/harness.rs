@@ -37,6 +37,8 @@ impl Harness {
         fs::create_dir_all(folder.join("src"))?;
         fs::write(folder.join("Cargo.toml"), include_str!("../harness/manifest.toml"))?;
         fs::write(folder.join("src/support.rs"), include_str!("../harness/support.rs"))?;
+        fs::write(folder.join("src/holders.rs"), include_str!("../harness/holders.rs"))?;
+        fs::write(folder.join("src/routes.rs"), include_str!("../harness/routes.rs"))?;
         fs::copy(checkout.join("Cargo.lock"), folder.join("Cargo.lock"))?;
         Ok(Self { checkout, folder, profile: if is_dev { "dev" } else { "release" } })
     }
@@ -77,7 +79,7 @@ impl Harness {
     }
 
     fn build(&self, programs: &[Program], force_fallback: bool) -> Result<(bool, String)> {
-        let (mut main, mut cases) = ("#![allow(warnings)]\nmod support;\n".to_owned(), String::new());
+        let (mut main, mut cases) = ("#![allow(warnings)]\nmod holders;\nmod routes;\nmod support;\n".to_owned(), String::new());
         for (number, program) in programs.iter().enumerate() {
             fs::write(self.folder.join(format!("src/p{number}.rs")), print::module(program))?;
             main += &format!("mod p{number};\n");
@@ -113,11 +115,12 @@ impl Harness {
         }
         let expected = oracle::expect(program).context("the oracle cannot judge the program")?;
         let numbers = |line: &str| line.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>();
-        let calls = String::from_utf8(output.stdout)?.lines().map(numbers).collect::<Result<Vec<_>, _>>()?;
+        let mut calls = String::from_utf8(output.stdout)?.lines().map(numbers).collect::<Result<Vec<_>, _>>()?;
         let methods = Method::for_seed(program.seed).repeat(2);
+        let probe_lines = if program.probe.is_some() { calls.split_off(methods.len().min(calls.len())) } else { Vec::new() };
         let is_whole = calls.len() == methods.len() && calls.iter().all(|call| call.len() >= 2 * LENGTH);
         ensure!(is_whole, "the harness printed {calls:?}");
-        Ok(methods.into_iter().zip(&calls).find_map(|(method, call)| {
+        let failure = methods.into_iter().zip(&calls).find_map(|(method, call)| {
             let compare = |kind, found: &[f64], wanted: &[f64], tolerance: f64| {
                 let agree = found.iter().zip(wanted).all(|(a, b)| (a - b).abs() <= tolerance);
                 (!agree)
@@ -128,6 +131,10 @@ impl Harness {
             compare("the value is wrong", value, &[expected.value], expected.tolerance)
                 .or_else(|| compare("the scratch memory is wrong", scratch, &expected.scratch, expected.tolerance))
                 .or_else(|| compare(fault, answer, &wanted, tolerance))
+        });
+        Ok(failure.or_else(|| {
+            let detail = program.probe.as_ref()?.first_fault(&probe_lines)?;
+            Some(Failure { kind: "a slope is wrong at an extreme magnitude", detail })
         }))
     }
 }

@@ -1,12 +1,17 @@
 //! Checks the pass on random programs (`docs/testing.md`).
 
 mod dual;
+mod features;
 mod generate;
 mod harness;
+mod magnitudes;
 mod method;
+mod operations;
 mod oracle;
 mod print;
 mod program;
+mod route;
+mod scan;
 mod shrink;
 
 use anyhow::Result;

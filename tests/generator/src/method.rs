@@ -2,7 +2,7 @@
 
 use crate::dual::along_direction;
 use crate::oracle::Expected;
-use crate::program::LENGTH;
+use crate::program::{Argument, LENGTH};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
@@ -35,7 +35,20 @@ impl Method {
     }
 
     /// Statements that run the loss `f` once at `x`, fill `out`, and give the loss's value if they have it.
-    pub fn source(self) -> &'static str {
+    pub fn source(self, argument: Argument) -> String {
+        let Argument::Tied { caches } = argument else { return self.source_on_slice().to_owned() };
+        let loss = format!("|tied: &Tied| f(&untie::<{caches}>(tied))");
+        match self {
+            Reverse => format!(
+                "let (y, (a, b)) = zymase::vjp({loss}, &tie(x), &1.0); \
+                 (0..4).for_each(|i| out[i] = a.weights[i] + b.weights[i]); Some(y)"
+            ),
+            Forward => format!("let (y, dy) = zymase::jvp({loss}, &tie(x), &tie(V)); out[0] = dy; Some(y)"),
+            _ => self.source_on_slice().to_owned(),
+        }
+    }
+
+    fn source_on_slice(self) -> &'static str {
         match self {
             Reverse => "Some(zymase::grad_into(f, x, out))",
             Forward => "let (y, dy) = zymase::jvp(f, x, V); out[0] = dy; Some(y)",

@@ -1,12 +1,18 @@
 //! An interpreter over dual numbers. It shares nothing with the pass, and rounds as the printed program does.
 
 use crate::dual::Dual;
+use crate::features::Hazard;
+use crate::operations::{Arithmetic, index_from, weighted_sum};
 use crate::program::*;
+use crate::route::Route;
+use crate::scan::{BACKGROUND, Scan};
 use std::array;
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
 const LARGEST_VALUE: f64 = 1e3;
 const MOST_STEPS: usize = 5000;
-const KINK_WIDTH: f64 = 1e-6;
 
 pub struct Expected {
     pub value: f64,
@@ -16,6 +22,16 @@ pub struct Expected {
     /// The Hessian times `DIRECTION`.
     pub product: [f64; LENGTH],
     pub product_tolerance: f64,
+    /// Those that the run met.
+    pub hazards: BTreeSet<Hazard>,
+}
+
+/// An element of a buffer. A store replaces it, and only [`Statement::Set`] writes through it, so no other statement
+/// can tell a clone from a copy.
+type Handle = Rc<Cell<Dual>>;
+
+fn handle(value: Dual) -> Handle {
+    Rc::new(Cell::new(value))
 }
 
 /// Why a block ended early.
@@ -27,11 +43,10 @@ enum Exit {
 
 struct Machine<'a> {
     program: &'a Program,
-    memory: Vec<Vec<Dual>>,
+    memory: Vec<Vec<Handle>>,
     steps: usize,
-    has_narrowed: bool,
-    /// The run met a kink or a huge value, so that two right answers could differ.
-    is_doubtful: bool,
+    arithmetic: Arithmetic,
+    hazards: BTreeSet<Hazard>,
 }
 
 struct Frame<'a, 'b> {
@@ -48,30 +63,35 @@ struct Frame<'a, 'b> {
 
 /// Nothing if the program has no clear answer.
 pub fn expect(program: &Program) -> Option<Expected> {
-    let input = (0..LENGTH).map(|axis| Dual::input(program.input[axis], axis)).collect();
-    let constant = program.constant.map(Dual::constant).to_vec();
+    let input = (0..LENGTH).map(|axis| handle(Dual::input(program.input[axis], axis))).collect();
+    let constant = program.constant.map(Dual::constant).map(handle).to_vec();
     let memory = vec![input, constant.clone(), constant];
-    let mut machine = Machine { program, memory, steps: 0, has_narrowed: false, is_doubtful: false };
-    let result = machine.call(0, CALL_DEPTH, machine.memory[0][0], [0, 1, 2]);
-    let precision = if machine.has_narrowed { 1e-5 } else { 1e-11 };
-    (!machine.is_doubtful).then(|| Expected {
+    // These two lie outside the functions, so every run meets them.
+    let hazards = BTreeSet::from([Hazard::TiedArgument, Hazard::Magnitudes]);
+    let mut machine = Machine { program, memory, steps: 0, arithmetic: Arithmetic::default(), hazards };
+    let result = machine.call(0, CALL_DEPTH, machine.memory[0][0].get(), [0, 1, 2]);
+    let precision = if machine.arithmetic.has_narrowed { 1e-5 } else { 1e-11 };
+    (!machine.arithmetic.is_doubtful).then(|| Expected {
         value: result.value,
         gradient: result.gradient,
-        scratch: array::from_fn(|index| machine.memory[2][index].value),
+        scratch: array::from_fn(|index| machine.memory[2][index].get().value),
         tolerance: (1.0 + result.magnitude) * precision,
         product: result.product,
         product_tolerance: (1.0 + result.magnitude + result.product_magnitude) * precision,
+        hazards: machine.hazards,
     })
 }
 
 impl Machine<'_> {
     fn call(&mut self, function: usize, calls_left: usize, argument: Dual, parameters: [usize; 3]) -> Dual {
         let function = &self.program.functions[function];
-        let scalars = [argument, self.memory[parameters[0]][1], self.memory[parameters[1]][0]];
+        let scalars = [argument, self.memory[parameters[0]][1].get(), self.memory[parameters[1]][0].get()];
         let first_local = self.memory.len();
-        for (local, &(_, element)) in function.locals.iter().enumerate() {
-            let first = self.encode(element, Variant::Wide, scalars[local]);
-            self.memory.push(vec![first; LENGTH]);
+        for (local, &(container, element)) in function.locals.iter().enumerate() {
+            let first = self.arithmetic.encode(element, Variant::Wide, scalars[local]);
+            // `vec!` clones one element, and the arrays are spelled out.
+            let cells = if container == Container::Vec { vec![handle(first); LENGTH] } else { [first; LENGTH].map(handle).to_vec() };
+            self.memory.push(cells);
         }
         let (counters, pointer) = (Vec::new(), parameters[1]);
         let mut frame =
@@ -81,72 +101,6 @@ impl Machine<'_> {
         }
         let [a, b, c] = frame.scalars;
         frame.evaluate(&function.result).plus(1.0, a).plus(0.5, b).plus(0.25, c)
-    }
-
-    /// What a load of the stored value gives.
-    fn encode(&mut self, element: Element, variant: Variant, value: Dual) -> Dual {
-        match (element, variant) {
-            (Element::Narrow, _) | (Element::Slot, Variant::Narrow) => self.narrow(value),
-            (Element::Slot, Variant::Count) => Dual::constant(value.value as i64 as f64),
-            (Element::Record, _) => value.plus(0.5, self.narrow(value)),
-            _ => value,
-        }
-    }
-
-    fn narrow(&mut self, a: Dual) -> Dual {
-        self.has_narrowed = true;
-        Dual { value: f64::from(a.value as f32), ..a }
-    }
-
-    fn unary(&mut self, operation: Unary, a: Dual) -> Dual {
-        let x = a.value;
-        let (value, slope) = match operation {
-            Unary::Sin => (x.sin(), x.cos()),
-            Unary::Tanh => (x.tanh(), x.cosh().powi(-2)),
-            Unary::Negate | Unary::FlipSignBit => (-x, -1.0),
-            Unary::Abs | Unary::ClearSignBit => {
-                self.is_doubtful |= x.abs() < KINK_WIDTH && a.varies();
-                (x.abs(), x.signum())
-            }
-            Unary::Floor => (x.floor(), 0.0),
-            Unary::NarrowSquare => (f64::from(x as f32 * x as f32), 2.0 * self.narrow(a).value),
-            Unary::ThroughBytes(..) => (x, 1.0),
-        };
-        let curvature = match operation {
-            Unary::Sin => -value,
-            Unary::Tanh => -2.0 * value * slope,
-            Unary::NarrowSquare => 2.0,
-            _ => 0.0,
-        };
-        Dual::chain(value, [(a, slope)], [[curvature]])
-    }
-
-    fn binary(&mut self, operation: Binary, a: Dual, b: Dual) -> Dual {
-        let (x, y) = (a.value, b.value);
-        let (value, slope_a, slope_b) = match operation {
-            Binary::Add => (x + y, 1.0, 1.0),
-            Binary::Subtract => (x - y, 1.0, -1.0),
-            Binary::Multiply => (x * y, y, x),
-            Binary::Damp => {
-                let divisor = 1.0 + y * y;
-                (x / divisor, 1.0 / divisor, -2.0 * x * y / (divisor * divisor))
-            }
-            Binary::Max => {
-                self.is_doubtful |= (x - y).abs() < KINK_WIDTH && (a.varies() || b.varies());
-                (x.max(y), f64::from(x > y), f64::from(x <= y))
-            }
-            Binary::CopySign => {
-                self.is_doubtful |= x.abs().min(y.abs()) < KINK_WIDTH;
-                (x.copysign(y), x.signum() * y.signum(), 0.0)
-            }
-            Binary::ThroughPair => (self.narrow(a).value - self.narrow(b).value, 1.0, -1.0),
-        };
-        let (mixed, twice_in_b) = match operation {
-            Binary::Multiply => (1.0, 0.0),
-            Binary::Damp => (-2.0 * y * slope_a.powi(2), x * (6.0 * y * y - 2.0) * slope_a.powi(3)),
-            _ => (0.0, 0.0),
-        };
-        Dual::chain(value, [(a, slope_a), (b, slope_b)], [[0.0, mixed], [mixed, twice_in_b]])
     }
 }
 
@@ -158,7 +112,7 @@ impl Frame<'_, '_> {
     fn execute(&mut self, statement: &Statement) -> Result<(), Exit> {
         self.machine.steps += 1;
         if self.machine.steps > MOST_STEPS {
-            self.machine.is_doubtful = true;
+            self.machine.arithmetic.is_doubtful = true;
             return Err(Exit::Return(Dual::constant(0.0)));
         }
         match statement {
@@ -166,6 +120,18 @@ impl Frame<'_, '_> {
             Statement::Store(place, stored) => *self.place(place) = self.stored(place.buffer, stored),
             Statement::Edit(buffer, edit) => self.edit(*buffer, edit),
             Statement::Point(buffer) => self.pointer = self.address(*buffer),
+            Statement::Share(to, from) => *self.place(to) = self.place(from).clone(),
+            Statement::Set(place, value) => {
+                self.machine.hazards.insert(Hazard::Sharing);
+                let value = self.evaluate(value);
+                self.place(place).set(value);
+            }
+            Statement::Show(..) => _ = self.machine.hazards.insert(Hazard::Formatting),
+            Statement::Scan(scan, scalar, value) => {
+                let value = self.evaluate(value);
+                self.scalars[*scalar] = self.scalars[*scalar].plus(1.0, self.scan(scan, value));
+            }
+            Statement::Closure(route, body) => self.closure(*route, body)?,
             Statement::Call { result, function, argument, buffers } if self.calls_left > 0 => {
                 let (argument, parameters) = (self.evaluate(argument), buffers.map(|buffer| self.address(buffer)));
                 self.scalars[*result] = self.machine.call(*function, self.calls_left - 1, argument, parameters);
@@ -198,6 +164,38 @@ impl Frame<'_, '_> {
         Ok(())
     }
 
+    fn scan(&mut self, scan: &Scan, value: Dual) -> Dual {
+        self.machine.hazards.insert(Hazard::Wrapping);
+        let (mut table, [first, second]) = (vec![Dual::constant(BACKGROUND); scan.length], scan.chosen);
+        let mut multiply = |a, b| self.machine.arithmetic.binary(Binary::Multiply, a, b);
+        if scan.writes {
+            scan.visits().into_iter().for_each(|at| table[at] = value.plus(0.5, table[at]));
+            return multiply(table[first], table[second]);
+        }
+        table[first] = value;
+        table[second] = multiply(Dual::constant(0.5), value);
+        scan.visits().into_iter().fold(Dual::constant(0.0), |sum, at| sum.plus(1.0, multiply(table[at], table[at])))
+    }
+
+    fn closure(&mut self, route: Route, body: &[Statement]) -> Result<(), Exit> {
+        self.machine.hazards.insert(route.hazard());
+        let mut items = self.scalars;
+        match route {
+            Route::Retain => {
+                items.iter().try_for_each(|_| self.block(body))?;
+                self.scalars[0] = weighted_sum(items.into_iter().filter(|item| item.value > -0.375));
+            }
+            Route::Sort(_) => {
+                self.block(body)?;
+                items.sort_by(|a, b| a.value.total_cmp(&b.value));
+                items.windows(2).for_each(|pair| self.machine.arithmetic.doubt_tie(pair[0], pair[1]));
+                self.scalars[0] = weighted_sum(items);
+            }
+            Route::Call(_) | Route::Drop(_) | Route::Format(_) | Route::Checkpoint => self.block(body)?,
+        }
+        Ok(())
+    }
+
     fn edit(&mut self, buffer: Buffer, edit: &Edit) {
         let address = self.address(buffer);
         let mut cells = self.machine.memory[address].clone();
@@ -206,8 +204,8 @@ impl Frame<'_, '_> {
             Edit::Swap(ref a, ref b) => cells.swap(self.index(a, length), self.index(b, length)),
             Edit::Reverse => cells.reverse(),
             Edit::Fill(ref stored) => cells.fill(self.stored(buffer, stored)),
-            Edit::CopyWithin { from, to, count } => cells.copy_within(from..from + count, to),
-            Edit::CopyFrom(other) => cells[..LENGTH].copy_from_slice(&self.cells(other)[..LENGTH]),
+            Edit::CopyWithin { from, to, count } => cells[to..to + count].clone_from_slice(&self.cells(buffer)[from..from + count]),
+            Edit::CopyFrom(other) => cells[..LENGTH].clone_from_slice(&self.cells(other)[..LENGTH]),
             Edit::Push(ref stored) => cells.push(self.stored(buffer, stored)),
             Edit::Pop => cells.truncate(LENGTH.max(length - 1)),
             Edit::Resize(length, ref stored) => cells.resize(length, self.stored(buffer, stored)),
@@ -221,30 +219,28 @@ impl Frame<'_, '_> {
         let result = match expression {
             Expression::Literal(value) => Dual::constant(*value),
             Expression::Scalar(scalar) => self.scalars[*scalar],
-            Expression::Load(place) => *self.place(place),
-            Expression::Sum(buffer) => {
-                self.cells(*buffer).iter().fold(Dual::constant(0.0), |total, cell| cell.plus(-0.75, total))
-            }
+            Expression::Load(place) => self.place(place).get(),
+            Expression::Sum(buffer) => weighted_sum(self.cells(*buffer).iter().map(|cell| cell.get())),
             Expression::Unary(operation, operand) => {
                 let operand = self.evaluate(operand);
-                self.machine.unary(*operation, operand)
+                self.machine.arithmetic.unary(*operation, operand)
             }
             Expression::Binary(operation, operands) => {
                 let [a, b] = operands.each_ref().map(|operand| self.evaluate(operand));
-                self.machine.binary(*operation, a, b)
+                self.machine.arithmetic.binary(*operation, a, b)
             }
             Expression::Select(condition, options) => self.evaluate(&options[usize::from(!self.holds(*condition))]),
         };
-        self.machine.is_doubtful |= !(result.value.abs() < LARGEST_VALUE && result.magnitude < LARGEST_VALUE);
+        self.machine.arithmetic.is_doubtful |= !(result.value.abs() < LARGEST_VALUE && result.magnitude < LARGEST_VALUE);
         result
     }
 
-    fn stored(&mut self, buffer: Buffer, stored: &Stored) -> Dual {
+    fn stored(&mut self, buffer: Buffer, stored: &Stored) -> Handle {
         let value = self.evaluate(&stored.value);
-        self.machine.encode(self.function.element(buffer), stored.variant, value)
+        handle(self.machine.arithmetic.encode(self.function.element(buffer), stored.variant, value))
     }
 
-    fn place(&mut self, place: &Place) -> &mut Dual {
+    fn place(&mut self, place: &Place) -> &mut Handle {
         let alias = place.alias.filter(|&(condition, _)| self.holds(condition));
         let buffer = alias.map_or(place.buffer, |(_, other)| other);
         let length = self.cells(buffer).len();
@@ -252,7 +248,10 @@ impl Frame<'_, '_> {
         &mut self.cells(buffer)[index]
     }
 
-    fn cells(&mut self, buffer: Buffer) -> &mut Vec<Dual> {
+    fn cells(&mut self, buffer: Buffer) -> &mut Vec<Handle> {
+        if matches!(buffer, Buffer::Local(local) if matches!(self.function.locals[local].0, Container::Unaligned { .. })) {
+            self.machine.hazards.insert(Hazard::Packing);
+        }
         let address = self.address(buffer);
         &mut self.machine.memory[address]
     }
@@ -271,7 +270,10 @@ impl Frame<'_, '_> {
         match *index {
             Index::Fixed(index) => index,
             Index::Counter(depth, offset) => (self.counters[depth] + offset) % LENGTH,
-            Index::Data(scalar) => (self.scalars[scalar].value * 7.0) as i64 as usize % LENGTH,
+            Index::Wrapping { depth, start, stride } => {
+                (self.counters[depth] * usize::from(stride) + usize::from(start)) % 256 / 64
+            }
+            Index::Data(scalar) => index_from(self.scalars[scalar].value),
             Index::Last => length - 1,
         }
     }

@@ -1,16 +1,18 @@
 //! A program as plain Rust: one module of the harness, whose `support.rs` defines the helpers.
 
 use crate::dual::DIRECTION;
+use crate::magnitudes::Probe;
 use crate::method::Method;
 use crate::program::*;
 
 pub fn module(program: &Program) -> String {
-    let Program { seed, input, constant, .. } = program;
+    let Program { seed, input, constant, hazards, .. } = program;
+    let probe = if program.probe.is_some() { "probe" } else { "|| ()" };
     let mut text = format!(
-        "// Seed {seed}.
+        "// Seed {seed}, with hazards {hazards:?}.
 use crate::support::*;
 
-pub const CASE: Case = Case {{ input: {input:?}, constant: {constant:?}, methods: [m0, m1, m2] }};
+pub const CASE: Case = Case {{ input: {input:?}, constant: {constant:?}, methods: [m0, m1, m2], probe: {probe} }};
 const V: &[f64] = &{DIRECTION:?};
 "
     );
@@ -18,16 +20,17 @@ const V: &[f64] = &{DIRECTION:?};
         text += &format!(
             "
 fn m{number}(x: &[f64], k: &[f64], s: &mut [f64], out: &mut [f64]) -> Option<f64> {{
-    let f = |x: &[f64]| f0({CALL_DEPTH}, x[0], x, k, s);
+    let mut f = |x: &[f64]| f0({CALL_DEPTH}, x[0], x, k, s);
     {}
 }}
 ",
-            method.source()
+            method.source(program.argument)
         );
     }
     for (number, function) in program.functions.iter().enumerate() {
         text += &Printer { function }.definition(number);
     }
+    text.extend(program.probe.as_ref().map(Probe::source));
     text
 }
 
@@ -44,14 +47,16 @@ impl Printer<'_> {
         text += "    let (mut a1, mut a2, mut p) = (x[1], k[0], k);\n";
         for (local, &(container, element)) in self.function.locals.iter().enumerate() {
             let first = encode(element, Variant::Wide, format!("a{local}"));
-            let array = match element {
-                Element::Slot => format!("[{}]", [first.as_str(); LENGTH].join(", ")),
-                _ => format!("[{first}; {LENGTH}]"),
+            let array = if element.is_copy() {
+                format!("[{first}; {LENGTH}]")
+            } else {
+                format!("[{}]", [first.as_str(); LENGTH].join(", "))
             };
             let value = match container {
                 Container::Stack => array,
                 Container::Vec => format!("vec![{first}; {LENGTH}]"),
                 Container::Box => format!("Box::new({array})"),
+                Container::Unaligned { offset } => format!("UnalignedBox::<_, {offset}>::new({array})"),
             };
             if body.contains(&name(Buffer::Local(local))) {
                 text += &format!("    let mut m{local} = {value};\n");
@@ -71,6 +76,11 @@ impl Printer<'_> {
             Statement::Store(at, stored) => format!("{} = {};", place(at, "mut "), self.stored(at.buffer, stored)),
             Statement::Edit(buffer, edit) => self.edit(*buffer, edit),
             Statement::Point(buffer) => format!("p = {};", name(*buffer)),
+            Statement::Share(to, from) => format!("{} = {}.clone();", place(to, "mut "), place(from, "")),
+            Statement::Set(at, value) => format!("{}.set({});", place(at, ""), self.expression(value)),
+            Statement::Show(at, format) => format.source(&place(at, "")),
+            Statement::Scan(scan, scalar, value) => scan.source(&format!("a{scalar}"), &self.expression(value)),
+            Statement::Closure(route, body) => route.source(&self.block(body, loops)),
             Statement::Call { result, function, argument, buffers } => {
                 let (argument, [x, k, s]) = (self.expression(argument), buffers.map(name));
                 let call = format!("f{function}(calls - 1, {argument}, &{x}[..], &{k}[..], &mut {s}[..])");
@@ -152,6 +162,7 @@ fn unary(operation: Unary, a: String) -> String {
         Unary::FlipSignBit => format!("f64::from_bits({a}.to_bits() ^ (1 << 63))"),
         Unary::ClearSignBit => format!("f64::from_bits({a}.to_bits() << 1 >> 1)"),
         Unary::ThroughBytes(from, to) => format!("through_bytes({a}, {from}, {to})"),
+        Unary::ThroughTable => format!("through_table({a})"),
     }
 }
 
@@ -174,6 +185,10 @@ fn encode(element: Element, variant: Variant, value: String) -> String {
         (Element::Bits, _) => format!("{value}.to_bits()"),
         (Element::Packed, _) => format!("Packed::new({value})"),
         (Element::Record, _) => format!("Record::new({value})"),
+        (Element::Unaligned, _) => format!("Unaligned::new({value})"),
+        (Element::Shared, _) => format!("shared({value})"),
+        (Element::Cached { is_boxed: false }, _) => format!("Cached::<f64>::new({value})"),
+        (Element::Cached { is_boxed: true }, _) => format!("Cached::<Box<f64>>::new({value})"),
         (Element::Slot, Variant::Boxed) => format!("Slot::Boxed(Box::new({value}))"),
         (Element::Slot, _) => format!("Slot::{variant:?}({value} as _)"),
     }
@@ -184,7 +199,7 @@ fn decode(element: Element, cell: String) -> String {
         Element::Wide => cell,
         Element::Narrow => format!("f64::from({cell})"),
         Element::Bits => format!("f64::from_bits({cell})"),
-        Element::Packed | Element::Record | Element::Slot => format!("{cell}.get()"),
+        _ => format!("{cell}.get()"),
     }
 }
 
@@ -209,6 +224,9 @@ fn index(index: &Index, length: &str) -> String {
         Index::Fixed(index) => format!("{index}_usize"),
         Index::Counter(depth, 0) => format!("i{depth}"),
         Index::Counter(depth, offset) => format!("(i{depth} + {offset}) % {LENGTH}"),
+        Index::Wrapping { depth, start, stride } => {
+            format!("usize::from((i{depth} as u8).wrapping_mul({stride}).wrapping_add({start}) >> 6)")
+        }
         Index::Data(scalar) => format!("index_from(a{scalar})"),
         Index::Last => format!("{length} - 1"),
     }

@@ -3,6 +3,12 @@
 //! Every function has the same variables, and every buffer holds at least [`LENGTH`] elements. So a program stays
 //! valid when any statement is removed.
 
+use crate::features::Hazard;
+use crate::magnitudes::Probe;
+use crate::route::{Format, Route};
+use crate::scan::Scan;
+use std::collections::BTreeSet;
+
 pub const LENGTH: usize = 4;
 pub const SCALARS: usize = 3;
 pub const LOCALS: usize = 3;
@@ -16,6 +22,18 @@ pub struct Program {
     pub functions: Vec<Function>,
     pub input: [f64; LENGTH],
     pub constant: [f64; LENGTH],
+    pub hazards: BTreeSet<Hazard>,
+    pub argument: Argument,
+    /// A second, tiny function that is checked beside the loss.
+    pub probe: Option<Probe>,
+}
+
+/// How the two plain modes pass the input to the loss.
+#[derive(Clone, Copy)]
+pub enum Argument {
+    Slice,
+    /// Two `Rc`s of one struct, which may be read through a skipped `Cell` in it.
+    Tied { caches: bool },
 }
 
 #[derive(Clone)]
@@ -32,6 +50,8 @@ pub enum Container {
     Stack,
     Vec,
     Box,
+    /// A `Box` at this offset in a packed struct.
+    Unaligned { offset: usize },
 }
 
 /// How a buffer holds a number.
@@ -46,6 +66,12 @@ pub enum Element {
     Record,
     /// An enum with float, integer and pointer payloads.
     Slot,
+    /// A float at an odd offset in a packed struct.
+    Unaligned,
+    /// An `Rc<Cell<f64>>`, so that a clone is an alias.
+    Shared,
+    /// A cell that is filled with the number's sine when it is first read or formatted.
+    Cached { is_boxed: bool },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,6 +91,8 @@ pub enum Index {
     Fixed(usize),
     /// The counter of the enclosing loop at this depth, plus an offset.
     Counter(usize, usize),
+    /// The top two bits of a `u8` that steps with the counter at this depth, and wraps.
+    Wrapping { depth: usize, start: u8, stride: u8 },
     /// Computed from the value of a scalar.
     Data(usize),
     Last,
@@ -97,6 +125,8 @@ pub enum Unary {
     ClearSignBit,
     /// Written to bytes at one offset, moved to an overlapping one, and read back.
     ThroughBytes(usize, usize),
+    /// `sin` or `tanh`, through a pointer that the value picks from a table.
+    ThroughTable,
 }
 
 #[derive(Clone, Copy)]
@@ -158,6 +188,16 @@ pub enum Statement {
     Store(Place, Stored),
     Edit(Buffer, Edit),
     Point(Buffer),
+    /// Makes the first [`Element::Shared`] an alias of the second.
+    Share(Place, Place),
+    /// Writes through an [`Element::Shared`].
+    Set(Place, Expression),
+    /// Formats an [`Element::Cached`].
+    Show(Place, Format),
+    /// Puts a value through a table, and adds what comes back to a scalar.
+    Scan(Scan, usize, Expression),
+    /// A block in a closure, which no `break`, `continue` or `return` leaves.
+    Closure(Route, Vec<Statement>),
     Call {
         result: usize,
         function: usize,
@@ -174,6 +214,12 @@ pub enum Statement {
     Return(Condition, Expression),
 }
 
+impl Element {
+    pub fn is_copy(self) -> bool {
+        !matches!(self, Self::Slot | Self::Shared | Self::Cached { .. })
+    }
+}
+
 impl Function {
     pub fn element(&self, buffer: Buffer) -> Element {
         match buffer {
@@ -188,7 +234,7 @@ impl Statement {
         match self {
             Self::If(_, blocks) => blocks,
             Self::Match(_, blocks) => blocks,
-            Self::Loop(_, block) => std::slice::from_mut(block),
+            Self::Loop(_, block) | Self::Closure(_, block) => std::slice::from_mut(block),
             _ => &mut [],
         }
     }

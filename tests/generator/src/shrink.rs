@@ -1,7 +1,7 @@
 //! Makes a failing program smaller. Each round builds all its candidates at once.
 
 use crate::harness::{Failure, Harness};
-use crate::program::{Expression, Program, Statement};
+use crate::program::{Argument, Expression, Program, Statement};
 use crate::{oracle, print};
 use anyhow::Result;
 
@@ -31,7 +31,7 @@ pub fn shrink(
 }
 
 fn candidates(program: &Program) -> Vec<Program> {
-    let mut found = Vec::new();
+    let mut found = vec![Program { probe: None, ..program.clone() }, Program { argument: Argument::Slice, ..program.clone() }];
     for (number, function) in program.functions.iter().enumerate() {
         let mut bodies = smaller_blocks(&function.body);
         bodies.push(Vec::new());

@@ -41,6 +41,10 @@ const DEFINE: Choices = Choices(
         "std::mem::swap(&mut buffer, &mut spare); for j in 0..n { spare[j] = x[j] * weight; }",
         "kept.push(mapped(x, weight, 1)); buffer.copy_from_slice(&kept[i / 2]);",
         "table[i % n] = (table[i % n] * weight).sin();",
+        "let mut at = i as u8; for _ in 0..90 { if usize::from(at) < n { buffer[usize::from(at)] = scale * weight; } at = at.wrapping_add(3); }",
+        "each_index(n - i % 2, &mut |j| buffer[j] = x[j] * weight);",
+        "buffer.copy_from_slice(&table); drop(OnDrop(|| table[1] = (table[0] * weight).sin()));",
+        "let cell = std::rc::Rc::new(std::cell::Cell::new(scale)); cell.clone().set(buffer[0] * weight); buffer.fill(cell.get().sin());",
     ],
 );
 

@@ -1,9 +1,11 @@
 //! Checks each plan for loops against the plan that saves everything, and against dual numbers (`docs/testing.md`).
 
+mod extremes;
 mod loops;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use extremes::ExtremeSum;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -31,6 +33,26 @@ struct Arguments {
     dev: bool,
 }
 
+/// One loss of the crate that is built.
+struct Module {
+    name: String,
+    source: String,
+    /// The expression that prints its gradients.
+    check: String,
+    tolerance: f64,
+}
+
+fn modules(seed: u64) -> impl Iterator<Item = Module> {
+    let (name, check) = (format!("p{seed}"), format!("check!(p{seed}::loss)"));
+    let extreme = extremes::sum(seed).map(|ExtremeSum { source, tolerance }| Module {
+        name: format!("e{seed}"),
+        source,
+        check: format!("e{seed}::check()"),
+        tolerance,
+    });
+    std::iter::once(Module { name, source: loops::loss(seed), check, tolerance: TOLERANCE }).chain(extreme)
+}
+
 fn main() -> Result<ExitCode> {
     let arguments = Arguments::parse();
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).context("no checkout")?;
@@ -51,11 +73,13 @@ fn main() -> Result<ExitCode> {
                 {
                     *planned.entry(remark).or_default() += usize::from(plan == "tuned");
                 }
-                let verdict = run(checkout, seed, arguments.dev)
-                    .and_then(|found| agree(&found, oracle.entry(seed).or_insert(found.clone())));
-                if let Err(fault) = verdict {
-                    println!("FAILED seed {seed}, plan {plan}: {fault:#}\n{}", loops::loss(seed));
-                    failures += 1;
+                for Module { name, source, tolerance, .. } in modules(seed) {
+                    let verdict = run(checkout, &name, tolerance, arguments.dev)
+                        .and_then(|found| agree(&found, oracle.entry(name).or_insert(found.clone()), tolerance));
+                    if let Err(fault) = verdict {
+                        println!("FAILED seed {seed}, plan {plan}: {fault:#}\n{source}");
+                        failures += 1;
+                    }
                 }
             }
         }
@@ -71,11 +95,12 @@ fn write_project(checkout: &Path, folder: &Path, seeds: &[u64]) -> Result<()> {
         include_str!("../../harness/manifest.toml").replace("random-programs", "random-loops"),
     )?;
     fs::copy(checkout.join("Cargo.lock"), folder.join("Cargo.lock"))?;
+    fs::write(folder.join("src/extremes.rs"), include_str!("../../harness/extremes.rs"))?;
     let (mut main, mut cases) = (include_str!("../../harness/plans.rs").to_owned(), String::new());
-    for &seed in seeds {
-        fs::write(folder.join(format!("src/p{seed}.rs")), loops::loss(seed))?;
-        main += &format!("mod p{seed};\n");
-        cases += &format!("Some(\"{seed}\") => check!(p{seed}::loss),\n");
+    for Module { name, source, check, .. } in seeds.iter().copied().flat_map(modules) {
+        fs::write(folder.join(format!("src/{name}.rs")), source)?;
+        main += &format!("mod {name};\n");
+        cases += &format!("Some(\"{name}\") => {check},\n");
     }
     main += &format!("fn main() {{ match std::env::args().nth(1).as_deref() {{\n{cases}_ => {{}} }} }}\n");
     Ok(fs::write(folder.join("src/main.rs"), main)?)
@@ -100,20 +125,20 @@ fn build(checkout: &Path, folder: &Path, plan: &str, is_dev: bool) -> Result<Str
 }
 
 /// Returns the gradients, once they agree with those of dual numbers.
-fn run(checkout: &Path, seed: u64, is_dev: bool) -> Result<Vec<f64>> {
+fn run(checkout: &Path, module: &str, tolerance: f64, is_dev: bool) -> Result<Vec<f64>> {
     let program = checkout.join(TARGET).join(if is_dev { "debug" } else { "release" }).join("random-loops");
-    let output = Command::new("timeout").arg("30").arg(program).arg(seed.to_string()).output()?;
+    let output = Command::new("timeout").arg("30").arg(program).arg(module).output()?;
     ensure!(output.status.success(), "{}\n{}", output.status, String::from_utf8_lossy(&output.stderr).trim());
     let numbers =
         String::from_utf8(output.stdout)?.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
     let (found, expected): (Vec<f64>, Vec<f64>) = numbers.chunks_exact(2).map(|pair| (pair[0], pair[1])).unzip();
-    agree(&found, &expected).context("against dual numbers")?;
+    agree(&found, &expected, tolerance).context("against dual numbers")?;
     Ok(found)
 }
 
-fn agree(found: &[f64], expected: &[f64]) -> Result<()> {
+fn agree(found: &[f64], expected: &[f64], tolerance: f64) -> Result<()> {
     let scale = expected.iter().fold(1.0, |scale: f64, entry| scale.max(entry.abs()));
-    let is_close = found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= TOLERANCE * scale);
+    let is_close = found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance * scale);
     ensure!(is_close && !found.is_empty(), "the gradient is wrong\n   found {found:?}\nexpected {expected:?}");
     Ok(())
 }
