@@ -53,10 +53,10 @@ const FIRST: [&[Hazard]; 7] = [
     &[Wrapping],
     &[Formatting],
     &[Packing, Checkpoints],
-    &[Magnitudes],
-    &[Sharing, Drops],
+    &[Wrapping, Magnitudes],
+    &[Sharing, Drops, Magnitudes],
     &[TiedArgument],
-    &[Callbacks],
+    &[Callbacks, Magnitudes],
 ];
 
 impl Features {

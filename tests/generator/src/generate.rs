@@ -13,6 +13,7 @@ struct Generator<'a> {
     rng: &'a mut Rng,
     features: &'a Features,
     locals: [(Container, Element); LOCALS],
+    writes_scratch: bool,
     loop_depth: usize,
     /// Inside a closure, the depth of the loops around it.
     closure_depth: Option<usize>,
@@ -52,7 +53,11 @@ pub fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
 fn function(rng: &mut Rng, features: &Features, is_loss: bool) -> Function {
     let locals = array::from_fn(|_| (pick(rng, &features.containers), pick(rng, &features.elements)));
     let statements_left = if is_loss { rng.usize(5..16) } else { rng.usize(2..7) };
-    let mut generator = Generator { rng, features, locals, loop_depth: 0, closure_depth: None, statements_left };
+    // An active value in captured memory takes the slow path, which has no checkpoints.
+    let writes_scratch = (features.scratch || features.functions > 1)
+        && !(is_loss && features.has(Hazard::Checkpoints) && rng.u8(..4) > 0);
+    let mut generator =
+        Generator { rng, features, locals, writes_scratch, loop_depth: 0, closure_depth: None, statements_left };
     let body = generator.block(statements_left);
     // Reading what was written makes a wrong adjoint in memory show.
     let written = generator.writable();
@@ -100,7 +105,9 @@ impl Generator<'_> {
             }
             23 if depth > outermost => Statement::Break(self.condition(), self.rng.usize(outermost..depth)),
             24 if depth > outermost => Statement::Continue(self.condition(), self.rng.usize(outermost..depth)),
-            25 if branches && self.closure_depth.is_none() && self.rng.bool() => Statement::Return(self.condition(), self.expression(2)),
+            25 if branches && self.closure_depth.is_none() && self.rng.bool() => {
+                Statement::Return(self.condition(), self.expression(2))
+            }
             26.. => self.hazard()?,
             _ => return None,
         })
@@ -121,14 +128,23 @@ impl Generator<'_> {
                 let outer_depth = self.closure_depth.replace(self.loop_depth);
                 let mut body = self.inner_block();
                 self.closure_depth = outer_depth;
-                // An update in place is right only if it runs exactly once, and on the right state.
-                let operands = Box::new([Expression::Load(place.clone()), self.expression(0)]);
-                let value = Expression::Binary(pick(self.rng, &[Binary::Multiply, Binary::Damp]), operands);
-                body.push(Statement::Store(place, Stored { value, variant: Variant::Wide }));
+                body.extend(self.update(place));
                 Statement::Closure(route, body)
             }
             _ => return None,
         })
+    }
+
+    /// Scales a cell by a scalar, and adds it to that scalar. The slope is right only if this runs exactly once, and on
+    /// the right state.
+    fn update(&mut self, place: Place) -> [Statement; 2] {
+        let (scalar, cell) = (self.scalar(), Expression::Load(place.clone()));
+        let combine = |operation| Expression::Binary(operation, Box::new([cell.clone(), Expression::Scalar(scalar)]));
+        let value = combine(pick(self.rng, &[Binary::Multiply, Binary::Damp]));
+        [
+            Statement::Store(place, Stored { value, variant: Variant::Wide }),
+            Statement::Assign(scalar, combine(Binary::Add)),
+        ]
     }
 
     fn call(&mut self) -> Option<Statement> {
@@ -254,7 +270,7 @@ impl Generator<'_> {
     }
 
     fn writable(&mut self) -> Buffer {
-        let is_scratch = (self.features.scratch || self.features.functions > 1) && self.rng.u8(..3) == 0;
+        let is_scratch = self.writes_scratch && self.rng.u8(..3) == 0;
         if is_scratch { Buffer::Scratch } else { Buffer::Local(pick(self.rng, &[0, 0, 0, 1, 1, 2])) }
     }
 

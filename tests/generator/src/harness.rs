@@ -79,7 +79,8 @@ impl Harness {
     }
 
     fn build(&self, programs: &[Program], force_fallback: bool) -> Result<(bool, String)> {
-        let (mut main, mut cases) = ("#![allow(warnings)]\nmod holders;\nmod routes;\nmod support;\n".to_owned(), String::new());
+        let (mut main, mut cases) =
+            ("#![allow(warnings)]\nmod holders;\nmod routes;\nmod support;\n".to_owned(), String::new());
         for (number, program) in programs.iter().enumerate() {
             fs::write(self.folder.join(format!("src/p{number}.rs")), print::module(program))?;
             main += &format!("mod p{number};\n");
@@ -117,7 +118,8 @@ impl Harness {
         let numbers = |line: &str| line.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>();
         let mut calls = String::from_utf8(output.stdout)?.lines().map(numbers).collect::<Result<Vec<_>, _>>()?;
         let methods = Method::for_seed(program.seed).repeat(2);
-        let probe_lines = if program.probe.is_some() { calls.split_off(methods.len().min(calls.len())) } else { Vec::new() };
+        let probe_lines =
+            if program.probe.is_some() { calls.split_off(methods.len().min(calls.len())) } else { Vec::new() };
         let is_whole = calls.len() == methods.len() && calls.iter().all(|call| call.len() >= 2 * LENGTH);
         ensure!(is_whole, "the harness printed {calls:?}");
         let failure = methods.into_iter().zip(&calls).find_map(|(method, call)| {
@@ -132,9 +134,6 @@ impl Harness {
                 .or_else(|| compare("the scratch memory is wrong", scratch, &expected.scratch, expected.tolerance))
                 .or_else(|| compare(fault, answer, &wanted, tolerance))
         });
-        Ok(failure.or_else(|| {
-            let detail = program.probe.as_ref()?.first_fault(&probe_lines)?;
-            Some(Failure { kind: "a slope is wrong at an extreme magnitude", detail })
-        }))
+        Ok(failure.or_else(|| program.probe.as_ref()?.failure(&probe_lines)))
     }
 }

@@ -4,6 +4,7 @@
 //! own slope need not be. The oracle works with logarithms of closed forms, which cannot leave the range.
 
 use crate::generate::pick;
+use crate::harness::Failure;
 use fastrand::Rng;
 use std::array;
 use std::f64::consts::{LN_2, LN_10};
@@ -96,13 +97,15 @@ pub struct Probe {
     points: Vec<Point>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 struct Point {
     x: [f64; 2],
     inner: [f64; 2],
     outer: f64,
     /// Nothing for a slope that is not checked.
     slopes: [Option<f64>; 2],
+    /// Whether the operation's own slopes are normal. If not, only the order of the factors can keep the range.
+    has_normal_factors: [bool; 2],
 }
 
 impl Probe {
@@ -136,13 +139,14 @@ impl Probe {
         let x = array::from_fn(|axis| operands[axis] / inner[axis]);
         let [value, slopes @ ..] = (self.operation.closed_form)([operands[0], operands[1], self.literal]);
         let fit = |numbers: &[Logged]| numbers.iter().all(|number| number.is_within(self.largest_exponent()));
+        let has_normal_factors = slopes.map(|slope| fit(&[slope]));
         let slopes = array::from_fn(|axis| {
             let (tangent, adjoint) = (slopes[axis].times(of(inner[axis])), slopes[axis].times(of(outer)));
             let whole = tangent.times(of(outer));
             fit(&[tangent, adjoint, whole]).then(|| whole.0 * whole.1.exp())
         });
         let has_normal_values = fit(&[of(x[0]), of(x[1]), value, value.times(of(outer))]);
-        (has_normal_values && slopes != [None; 2]).then_some(Point { x, inner, outer, slopes })
+        (has_normal_values && slopes != [None; 2]).then_some(Point { x, inner, outer, slopes, has_normal_factors })
     }
 
     fn width(&self) -> &'static str {
@@ -171,17 +175,25 @@ const POINTS: &[([{width}; 2], [{width}; 2], {width})] = &[
         )
     }
 
-    /// Describes the first of the printed lines that is wrong.
-    pub fn first_fault(&self, lines: &[Vec<f64>]) -> Option<String> {
+    /// Judges the printed lines. A fault with a normal factor is the plainer kind, so it is reported first.
+    pub fn failure(&self, lines: &[Vec<f64>]) -> Option<Failure> {
+        let (operation, width) = (self.operation.source, self.width());
         let tolerance = if self.is_narrow { 1e-5 } else { 1e-11 };
-        let is_right = |point: &Point, line: &Vec<f64>| {
-            let is_near = |found: f64, slope: f64| (found / slope - 1.0).abs() <= tolerance;
-            line.len() == 4 && (0..4).all(|at| point.slopes[at % 2].is_none_or(|slope| is_near(line[at], slope)))
-        };
-        self.points.iter().enumerate().find_map(|(number, point)| {
-            let (line, operation, width) = (lines.get(number), self.operation.source, self.width());
-            (!line.is_some_and(|line| is_right(point, line)))
-                .then(|| format!("`{operation}` in {width}\n   found {line:?}, reverse then forward\nexpected {point:?}"))
-        })
+        let entries = (0..POINTS).flat_map(|row| (0..4).map(move |column| (row, column)));
+        let failures = entries.filter_map(|(row, column)| {
+            let (Point { x, inner, outer, slopes, has_normal_factors }, axis) = (&self.points[row], column % 2);
+            let expected = slopes[axis]?;
+            let found = lines.get(row).and_then(|line| line.get(column)).unwrap_or(&f64::NAN);
+            let (mode, is_near) = (["Reverse", "Forward"][column / 2], (found / expected - 1.0).abs() <= tolerance);
+            let detail = format!(
+                "{mode}, `{operation}` in {width}, entry {axis} at x {x:?}, inner {inner:?}, outer {outer:?}\n   \
+                 found {found:?}\nexpected {expected:?}"
+            );
+            (!is_near).then_some((has_normal_factors[axis], detail))
+        });
+        let (has_normal_factor, detail) = failures.min_by_key(|&(has_normal_factor, _)| !has_normal_factor)?;
+        let kind =
+            if has_normal_factor { "an operation's slope is wrong" } else { "an operation's slope left the range" };
+        Some(Failure { kind, detail })
     }
 }

@@ -90,7 +90,11 @@ impl Machine<'_> {
         for (local, &(container, element)) in function.locals.iter().enumerate() {
             let first = self.arithmetic.encode(element, Variant::Wide, scalars[local]);
             // `vec!` clones one element, and the arrays are spelled out.
-            let cells = if container == Container::Vec { vec![handle(first); LENGTH] } else { [first; LENGTH].map(handle).to_vec() };
+            let cells = if container == Container::Vec {
+                vec![handle(first); LENGTH]
+            } else {
+                [first; LENGTH].map(handle).to_vec()
+            };
             self.memory.push(cells);
         }
         let (counters, pointer) = (Vec::new(), parameters[1]);
@@ -204,7 +208,9 @@ impl Frame<'_, '_> {
             Edit::Swap(ref a, ref b) => cells.swap(self.index(a, length), self.index(b, length)),
             Edit::Reverse => cells.reverse(),
             Edit::Fill(ref stored) => cells.fill(self.stored(buffer, stored)),
-            Edit::CopyWithin { from, to, count } => cells[to..to + count].clone_from_slice(&self.cells(buffer)[from..from + count]),
+            Edit::CopyWithin { from, to, count } => {
+                cells[to..to + count].clone_from_slice(&self.cells(buffer)[from..from + count])
+            }
             Edit::CopyFrom(other) => cells[..LENGTH].clone_from_slice(&self.cells(other)[..LENGTH]),
             Edit::Push(ref stored) => cells.push(self.stored(buffer, stored)),
             Edit::Pop => cells.truncate(LENGTH.max(length - 1)),
@@ -231,7 +237,8 @@ impl Frame<'_, '_> {
             }
             Expression::Select(condition, options) => self.evaluate(&options[usize::from(!self.holds(*condition))]),
         };
-        self.machine.arithmetic.is_doubtful |= !(result.value.abs() < LARGEST_VALUE && result.magnitude < LARGEST_VALUE);
+        self.machine.arithmetic.is_doubtful |=
+            !(result.value.abs() < LARGEST_VALUE && result.magnitude < LARGEST_VALUE);
         result
     }
 
@@ -249,7 +256,8 @@ impl Frame<'_, '_> {
     }
 
     fn cells(&mut self, buffer: Buffer) -> &mut Vec<Handle> {
-        if matches!(buffer, Buffer::Local(local) if matches!(self.function.locals[local].0, Container::Unaligned { .. })) {
+        if matches!(buffer, Buffer::Local(local) if matches!(self.function.locals[local].0, Container::Unaligned { .. }))
+        {
             self.machine.hazards.insert(Hazard::Packing);
         }
         let address = self.address(buffer);

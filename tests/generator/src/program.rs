@@ -33,7 +33,9 @@ pub struct Program {
 pub enum Argument {
     Slice,
     /// Two `Rc`s of one struct, which may be read through a skipped `Cell` in it.
-    Tied { caches: bool },
+    Tied {
+        caches: bool,
+    },
 }
 
 #[derive(Clone)]
@@ -51,7 +53,9 @@ pub enum Container {
     Vec,
     Box,
     /// A `Box` at this offset in a packed struct.
-    Unaligned { offset: usize },
+    Unaligned {
+        offset: usize,
+    },
 }
 
 /// How a buffer holds a number.
@@ -71,7 +75,9 @@ pub enum Element {
     /// An `Rc<Cell<f64>>`, so that a clone is an alias.
     Shared,
     /// A cell that is filled with the number's sine when it is first read or formatted.
-    Cached { is_boxed: bool },
+    Cached {
+        is_boxed: bool,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -92,7 +98,11 @@ pub enum Index {
     /// The counter of the enclosing loop at this depth, plus an offset.
     Counter(usize, usize),
     /// The top two bits of a `u8` that steps with the counter at this depth, and wraps.
-    Wrapping { depth: usize, start: u8, stride: u8 },
+    Wrapping {
+        depth: usize,
+        start: u8,
+        stride: u8,
+    },
     /// Computed from the value of a scalar.
     Data(usize),
     Last,

@@ -31,7 +31,8 @@ pub fn shrink(
 }
 
 fn candidates(program: &Program) -> Vec<Program> {
-    let mut found = vec![Program { probe: None, ..program.clone() }, Program { argument: Argument::Slice, ..program.clone() }];
+    let mut found =
+        vec![Program { probe: None, ..program.clone() }, Program { argument: Argument::Slice, ..program.clone() }];
     for (number, function) in program.functions.iter().enumerate() {
         let mut bodies = smaller_blocks(&function.body);
         bodies.push(Vec::new());

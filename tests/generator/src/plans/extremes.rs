@@ -26,7 +26,7 @@ const CALLS: usize = 12;
 
 pub struct ExtremeSum {
     pub source: String,
-    pub tolerance: f64,
+    pub is_narrow: bool,
 }
 
 /// One seed in three has such a sum beside its loop: a module with `fn check()`, for `harness/extremes.rs`.
@@ -36,7 +36,8 @@ pub fn sum(seed: u64) -> Option<ExtremeSum> {
     }
     let random = &mut Rng::with_seed(!seed);
     let (exponent, sum) = (EXPONENTS[random.usize(..EXPONENTS.len())], SUMS[random.usize(..SUMS.len())]);
-    let (width, largest_gain, tolerance) = if random.bool() { ("f32", 80, 1e-4) } else { ("f64", 900, 1e-10) };
+    let is_narrow = random.bool();
+    let (width, largest_gain) = if is_narrow { ("f32", 80) } else { ("f64", 900) };
     // The root is scaled back to a moderate size, so that its gradient fits an `f32`.
     let (result, slope) = if random.bool() {
         ("total.ln()", "1.0 / total")
@@ -66,7 +67,7 @@ const CALLS: [Call; {CALLS}] = [
 {calls}];
 "
     );
-    Some(ExtremeSum { source, tolerance })
+    Some(ExtremeSum { source, is_narrow })
 }
 
 /// Every term and the sum are normal floats, since the parameters move an exponent by less than 3.

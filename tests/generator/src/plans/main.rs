@@ -18,6 +18,10 @@ const PLANS: [&str; 3] = ["plain", "tuned", "eager"];
 /// What `cargo ad explain` says of the plans that are counted.
 const REMARKS: [&str; 3] = ["reversed at once", "reversed in strips", "for one checkpoint"];
 const TOLERANCE: f64 = 1e-10;
+/// For `f32` parameters.
+const NARROW_TOLERANCE: f64 = 1e-4;
+/// `plain` has no wider totals, so each of 70,000 additions in `f32` may round the same way.
+const NARROW_PLAIN_TOLERANCE: f64 = 5e-3;
 
 /// Differentiates random loops with and without planning, and compares the results.
 #[derive(Parser)]
@@ -39,18 +43,28 @@ struct Module {
     source: String,
     /// The expression that prints its gradients.
     check: String,
-    tolerance: f64,
+    is_narrow: bool,
+}
+
+impl Module {
+    fn tolerance(&self, plan: &str) -> f64 {
+        match (self.is_narrow, plan) {
+            (false, _) => TOLERANCE,
+            (true, "plain") => NARROW_PLAIN_TOLERANCE,
+            (true, _) => NARROW_TOLERANCE,
+        }
+    }
 }
 
 fn modules(seed: u64) -> impl Iterator<Item = Module> {
     let (name, check) = (format!("p{seed}"), format!("check!(p{seed}::loss)"));
-    let extreme = extremes::sum(seed).map(|ExtremeSum { source, tolerance }| Module {
+    let extreme = extremes::sum(seed).map(|ExtremeSum { source, is_narrow }| Module {
         name: format!("e{seed}"),
         source,
         check: format!("e{seed}::check()"),
-        tolerance,
+        is_narrow,
     });
-    std::iter::once(Module { name, source: loops::loss(seed), check, tolerance: TOLERANCE }).chain(extreme)
+    std::iter::once(Module { name, source: loops::loss(seed), check, is_narrow: false }).chain(extreme)
 }
 
 fn main() -> Result<ExitCode> {
@@ -73,11 +87,17 @@ fn main() -> Result<ExitCode> {
                 {
                     *planned.entry(remark).or_default() += usize::from(plan == "tuned");
                 }
-                for Module { name, source, tolerance, .. } in modules(seed) {
-                    let verdict = run(checkout, &name, tolerance, arguments.dev)
-                        .and_then(|found| agree(&found, oracle.entry(name).or_insert(found.clone()), tolerance));
+                for module in modules(seed) {
+                    let verdict =
+                        run(checkout, &module.name, module.tolerance(plan), arguments.dev).and_then(|found| {
+                            agree(
+                                &found,
+                                oracle.entry(module.name.clone()).or_insert(found.clone()),
+                                module.tolerance("plain"),
+                            )
+                        });
                     if let Err(fault) = verdict {
-                        println!("FAILED seed {seed}, plan {plan}: {fault:#}\n{source}");
+                        println!("FAILED seed {seed}, plan {plan}: {fault:#}\n{}", module.source);
                         failures += 1;
                     }
                 }
