@@ -26,7 +26,7 @@ pub fn program(seed: u64) -> Program {
     let features = Features::random(seed, rng);
     let is_tied = features.has(Hazard::TiedArgument);
     let argument = if is_tied { Argument::Tied { caches: rng.u8(..4) > 0 } } else { Argument::Slice };
-    let probe = features.has(Hazard::Magnitudes).then(|| Probe::random(rng));
+    let probe = features.has(Hazard::Magnitudes).then(|| Probe::random(&mut rng.fork()));
     let is_useful = |expected: Expected| {
         expected.gradient.iter().any(|&slope| slope != 0.0) && expected.hazards.is_superset(&features.hazards)
     };

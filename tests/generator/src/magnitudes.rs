@@ -135,9 +135,14 @@ impl Probe {
     /// Nothing if the point that was drawn has no slope to check.
     fn point(&self, rng: &mut Rng) -> Option<Point> {
         let operands: [f64; 2] = array::from_fn(|_| self.number(rng));
-        let [inner @ .., outer]: [f64; 3] = array::from_fn(|_| self.power_of_two(rng));
-        let x = array::from_fn(|axis| operands[axis] / inner[axis]);
         let [value, slopes @ ..] = (self.operation.closed_form)([operands[0], operands[1], self.literal]);
+        // Half the points are a change of units: the argument and the result are near one, whatever lies between.
+        let [inner @ .., outer] = if rng.bool() {
+            [of(operands[0]).1, of(operands[1]).1, -value.1].map(|logarithm| 2f64.powi((logarithm / LN_2) as i32))
+        } else {
+            array::from_fn(|_| self.power_of_two(rng))
+        };
+        let x = array::from_fn(|axis| operands[axis] / inner[axis]);
         let fit = |numbers: &[Logged]| numbers.iter().all(|number| number.is_within(self.largest_exponent()));
         let has_normal_factors = slopes.map(|slope| fit(&[slope]));
         let slopes = array::from_fn(|axis| {
