@@ -6,6 +6,7 @@ use inkwell::module::Module;
 use std::path::PathBuf;
 use std::{env, fs, thread};
 use zymase_pass::diagnostic::Severity;
+use zymase_pass::enzyme::optimized;
 use zymase_pass::llvm::{LlvmError, ModuleExt};
 use zymase_pass::program::{self, Derivative, Derived, Request, Symbols, Unit};
 use zymase_pass::{CLEAN_UP, Outcome, Tuning};
@@ -51,7 +52,9 @@ fn derive(isolated: &[u8], request: &Request) -> Result<(Outcome, Option<Derivat
     let module = program::extract(&context, isolated, &[&request.entry])?;
     dump(&module, request, "before")?;
     let options = request.options(is_on("ZYMASE_FORCE_FALLBACK"), Tuning::from_env().map_err(LlvmError)?);
-    let outcome = zymase_pass::differentiate(&module, &options);
+    let findings = optimized::findings(&module);
+    let mut outcome = zymase_pass::differentiate(&module, &options);
+    outcome.diagnostics.splice(..0, findings);
     dump(&module, request, "after")?;
     if !outcome.has_derivative() {
         return Ok((outcome, None));

@@ -28,23 +28,27 @@ enum Stage {
 
 fn run(module: &Module<'_>, stage: Stage) -> Vec<Diagnostic> {
     let outcome = without_panic(|| match stage {
-        Stage::Alone => resolve(module, &[]),
+        Stage::Alone => resolve(module, None),
         Stage::BeforeLink => link::prepare(module),
         Stage::Link => link::finish(module),
     });
     outcome.unwrap_or_else(|error| vec![Diagnostic::error(error.to_string(), "", Vec::new())])
 }
 
-/// Fills in the module's derivatives. `sources` are the unoptimised forms of some of its parts.
-fn resolve(module: &Module<'_>, sources: &[Vec<u8>]) -> Result<Vec<Diagnostic>, LlvmError> {
+/// Fills in the module's derivatives. After a link, `sources` are the unoptimised forms of some of its parts.
+fn resolve(module: &Module<'_>, sources: Option<&link::Sources>) -> Result<Vec<Diagnostic>, LlvmError> {
     let mut diagnostics = enzyme::translate(module);
-    if diagnostics.is_empty() && (program::has_requests(module) || !sources.is_empty()) {
-        let own = module.bitcode();
-        let derived = derivatives::of(sources.iter().chain([&own]))?;
+    if diagnostics.is_empty() && (program::has_requests(module) || sources.is_some()) {
+        let (own, warning) = sources.map_or_else(|| (enzyme::source(module, false), None), |it| it.rest_of(module));
+        let own = own.bitcode();
+        let derived = derivatives::of(sources.into_iter().flat_map(|it| &it.bitcode).chain([&own]))?;
         if !derived.has_errors() {
             program::attach(module, &derived.products)?;
         }
-        diagnostics = derived.diagnostics;
+        diagnostics.extend(warning);
+        diagnostics.extend(enzyme::optimized::dropped_registrations(module));
+        diagnostics.extend(derived.diagnostics);
+        enzyme::tidy(&mut diagnostics);
     }
     enzyme::clean_up(module);
     Ok(diagnostics)

@@ -3,7 +3,7 @@
 use super::call::{Argument, Call, Source};
 use super::operands::{self, Operand};
 use super::signature::{Activity, Mode, Signature};
-use super::{Entry, Refusal, refuse};
+use super::{Entry, Refusal, SUPPORTED, refuse};
 use crate::llvm::{Layout, Ty, Value};
 use crate::mode::LARGEST_BATCH;
 use std::collections::VecDeque;
@@ -25,9 +25,21 @@ pub fn parse<'ctx>(entry: Entry, layout: Layout<'ctx>, operands: &[Operand<'ctx>
     };
     let signature = Signature::new(function, layout, entry.mode())?;
     let has_hidden_parameter = signature.result_is_in_memory;
-    read(signature).or_else(|refusal| match has_hidden_parameter {
+    let outcome = read(signature).or_else(|refusal| match has_hidden_parameter {
         true => read(Signature::new(function, layout, entry.mode())?.with_result_as_parameter()).or(Err(refusal)),
         false => Err(refusal),
+    });
+    // Such a variable is the user's own if the call makes sense that way.
+    let unknown = |operand: &Operand<'ctx>| match *operand {
+        Operand::Plain(value) if value.ty().is_integer() => operands::unknown_marker(value),
+        _ => None,
+    };
+    outcome.map_err(|refusal| match operands.iter().find_map(unknown) {
+        Some(name) => Refusal {
+            cause: format!("the marker `{name}` is not supported; if it is an argument, then {}", refusal.cause),
+            help: SUPPORTED,
+        },
+        None => refusal,
     })
 }
 
@@ -88,7 +100,12 @@ impl<'ctx> Parser<'ctx> {
                 | "enzyme_nofree" => {}
                 "enzyme_width" => match next(Ty::is_integer).and_then(operands::integer) {
                     Some(width @ 1..=LARGEST_BATCH) => signature.width = width as usize,
-                    _ => return refuse(format!("`enzyme_width` needs a constant from 1 to {LARGEST_BATCH}"), ""),
+                    _ => {
+                        return refuse(
+                            format!("`enzyme_width` needs a constant from 1 to {LARGEST_BATCH}"),
+                            "write the number in the call",
+                        );
+                    }
                 },
                 name @ ("enzyme_allocated" | "enzyme_tape") if !is_split => {
                     let help = "use it with `__enzyme_augmentfwd` and `__enzyme_reverse`";
@@ -96,10 +113,15 @@ impl<'ctx> Parser<'ctx> {
                 }
                 "enzyme_allocated" => match next(Ty::is_integer).map(operands::integer) {
                     Some(None | Some(super::split::TAPE_SIZE..)) => {}
-                    _ => return refuse("`enzyme_allocated` needs the size that `__enzyme_augmentsize` gives", ""),
+                    _ => {
+                        return refuse(
+                            "`enzyme_allocated` needs the size that `__enzyme_augmentsize` gives",
+                            "pass that after it",
+                        );
+                    }
                 },
                 "enzyme_tape" => match next(Ty::is_pointer) {
-                    None => return refuse("`enzyme_tape` needs a pointer", ""),
+                    None => return refuse("`enzyme_tape` needs a pointer", "pass the memory for the tape after it"),
                     tape => self.call.tape = tape,
                 },
                 _ => self.rest.push_back(operand),
@@ -118,12 +140,17 @@ impl<'ctx> Parser<'ctx> {
                 (Activity::Dup, Some(stride))
             }
             ("enzyme_dupv" | "enzyme_dupnoneedv", _) => {
-                return refuse(format!("`{marker}` needs the distance between the shadows, in bytes"), "");
+                return refuse(
+                    format!("`{marker}` needs the distance between the shadows, in bytes"),
+                    "pass that after it",
+                );
             }
-            _ => return refuse(format!("the marker `{marker}` is not supported"), ""),
+            _ => return refuse(format!("the marker `{marker}` is not supported"), SUPPORTED),
         };
         match self.rest.front() {
-            None | Some(Operand::Marker(_)) => refuse(format!("the marker `{marker}` has no argument"), ""),
+            None | Some(Operand::Marker(_)) => {
+                refuse(format!("the marker `{marker}` has no argument"), "put it before one")
+            }
             _ if is_complete => self.too_many(),
             _ => self.argument(Some(activity), stride),
         }
@@ -184,7 +211,7 @@ impl<'ctx> Parser<'ctx> {
             for direction in 0..self.call.signature.width {
                 shadows.push(match (stride, shadows.first().map(|first| first[0])) {
                     (Some(_), _) if !is_pointer => {
-                        return refuse(format!("{what} is no pointer, so it has no stride"), "");
+                        return refuse(format!("{what} is no pointer, so it has no stride"), "use `enzyme_dup`");
                     }
                     (Some(stride), Some(Source::Operand(start))) => vec![Source::Strided(start, stride, direction)],
                     _ => self.take(span, &format!("the shadow of {what}"))?,

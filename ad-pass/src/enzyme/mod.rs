@@ -11,17 +11,20 @@
 //! ```
 
 mod arguments;
+mod attachments;
 mod body;
 mod call;
 mod caller;
 mod named;
 mod operands;
+pub mod optimized;
 mod record;
 mod registrations;
 mod results;
 mod rules;
 mod signature;
 mod split;
+pub mod weak;
 mod wrappers;
 mod writer;
 
@@ -30,12 +33,15 @@ pub use signature::Activity;
 
 use crate::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{Emitter, Layout, ModuleExt, Ty, Value};
+use crate::program::{declarations, guards};
 use inkwell::module::Module;
 use results::Destination;
 use signature::Mode;
 
 /// Enzyme matches by substring, which lets in suffixes and C++'s mangling.
 const ANY_ENTRY_POINT: &str = "__enzyme_";
+
+const SUPPORTED: &str = "see docs/enzyme.md for what is";
 
 /// Two for each wrapper around a call.
 const MOST_ROUNDS: usize = 12;
@@ -74,6 +80,16 @@ fn is_named(symbol: &str, suffix: &str) -> bool {
     symbol.contains(&format!("{ANY_ENTRY_POINT}{suffix}"))
 }
 
+/// In the middle of a word, as in `cell__enzyme_rate`, the prefix counts only before a name that Enzyme has.
+fn is_enzymes(symbol: &str) -> bool {
+    const NAMES: &str =
+        "autodiff fwd augment reverse virtual batch register function_like allocation_like inactive nofree";
+    let starts_word = |at: usize| !symbol[..at].ends_with(|c: char| c.is_ascii_alphabetic());
+    symbol
+        .match_indices(ANY_ENTRY_POINT)
+        .any(|(at, _)| starts_word(at) || NAMES.split(' ').any(|it| is_named(symbol, it)))
+}
+
 /// Why a call cannot be translated.
 struct Refusal {
     cause: String,
@@ -91,7 +107,12 @@ fn refuse<T>(cause: impl Into<String>, help: &'static str) -> Result<T, Refusal>
 }
 
 fn entry_points<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
-    module.functions().into_iter().filter(|it| it.is_declaration() && it.name().contains(ANY_ENTRY_POINT)).collect()
+    module.functions().into_iter().filter(|it| it.is_declaration() && is_enzymes(&it.name())).collect()
+}
+
+/// Whether there is a call to translate.
+pub fn has_calls(module: &Module<'_>) -> bool {
+    entry_points(module).into_iter().any(Value::is_used)
 }
 
 /// In program order.
@@ -149,10 +170,7 @@ fn translate_call<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Result<(), 
             // A derivative is found by the function's own address, so that is as good a shadow as any.
             Some(&function) if is_named(&callee.name(), "virtualreverse") && function.ty() == call.ty() => function,
             _ => {
-                return refuse(
-                    format!("`{}` is not supported", callee.source_name()),
-                    "see docs/enzyme.md for what is",
-                );
+                return refuse(format!("`{}` is not supported", callee.source_name()), SUPPORTED);
             }
         };
         let w = writer::Writer::start(module, "call", Ty::function(call.ty(), &[call.ty()]), call.enclosing_function());
@@ -170,9 +188,28 @@ pub(crate) fn is_generated(function: Value<'_>) -> bool {
     function.name().starts_with(writer::PREFIX)
 }
 
+/// The copy of a module that its derivatives are made from, unless a link settles its weak functions first.
+pub fn source<'ctx>(module: &Module<'ctx>, for_device: bool) -> Module<'ctx> {
+    let copy = module.duplicate();
+    optimized::mark(&copy);
+    if !for_device && !module.get_triple().as_str().to_bytes().starts_with(b"nvptx") {
+        weak::guard(&copy);
+    }
+    copy
+}
+
+/// Leaves one warning about optimised input, and none about the tests that a derivative makes when it runs.
+pub fn tidy(diagnostics: &mut Vec<Diagnostic>) {
+    let mut has_warned = false;
+    diagnostics.retain(|it| {
+        !guards::is_false_alarm(it) && !(optimized::is_warning(it) && std::mem::replace(&mut has_warned, true))
+    });
+}
+
 /// Removes the generated bodies and declarations, which nothing uses once the requests are resolved.
 pub fn clean_up(module: &Module<'_>) {
-    crate::program::declarations::remove(module);
+    weak::connect(module);
+    declarations::remove(module);
     for prefix in [writer::PREFIX, "__zymase_"] {
         let functions = module.functions().into_iter().filter(|it| it.is_local() || it.is_declaration());
         functions.filter(|it| it.name().starts_with(prefix) && !it.is_used()).for_each(Value::erase);

@@ -15,12 +15,18 @@ pub enum Operand<'ctx> {
 }
 
 pub fn of_call(call: Value<'_>) -> Vec<Operand<'_>> {
-    let describe = |(index, value)| match (marker(value), call.type_attribute(index + 1, "byval")) {
+    let arguments = call.arguments();
+    let describe = |(index, &value): (usize, &Value<'_>)| -> Option<String> {
+        // Such an address would pass for a pointer, with the argument that it marks for a shadow.
+        let is_marked_constant = index > 0 && marker(arguments[index - 1]).is_some_and(|it| it == "enzyme_const");
+        marker(value).or_else(|| unknown_marker(value).filter(|_| value.ty().is_pointer() && !is_marked_constant))
+    };
+    let operand = |(index, &value)| match (describe((index, &value)), call.type_attribute(index + 1, "byval")) {
         (Some(name), _) => Operand::Marker(name),
         (None, Some(ty)) => Operand::Copied(value, ty),
         (None, None) => Operand::Plain(value),
     };
-    call.arguments().into_iter().enumerate().map(describe).collect()
+    arguments.iter().enumerate().map(operand).collect()
 }
 
 /// The one value that is ever stored in a local variable, or in a global that no other module can change.
@@ -77,12 +83,6 @@ fn plain_name(symbol: Value<'_>) -> String {
     symbol.source_name().rsplit("::").next().and_then(|name| name.split('.').next()).unwrap_or_default().to_owned()
 }
 
-fn marker_name(symbol: Value<'_>) -> Option<String> {
-    let name = plain_name(Some(symbol).filter(|symbol| symbol.is_variable())?);
-    (MARKERS.contains(&name.as_str()) || name.starts_with("enzyme_") && symbol.is_declaration()).then_some(name)
-}
-
-/// Any other variable whose name starts with `enzyme_` is a marker only if it is merely declared.
 const MARKERS: &[&str] = &[
     "enzyme_const",
     "enzyme_out",
@@ -109,18 +109,31 @@ const MARKERS: &[&str] = &[
 ];
 
 /// A marker is spelled as a global's value, its address, or a metadata string.
-pub fn marker<'ctx>(operand: Value<'ctx>) -> Option<String> {
+pub fn marker(operand: Value<'_>) -> Option<String> {
     if operand.ty().is_void() {
         return operand.metadata_string();
     }
+    let variables = named_variables(operand).filter(|variable| !variable.function_type().is_floating());
+    variables.map(plain_name).find(|name| MARKERS.contains(&name.as_str()))
+}
+
+/// An integer global whose name starts with `enzyme_`: a marker that we do not know, or else the user's own variable.
+pub fn unknown_marker(operand: Value<'_>) -> Option<String> {
+    let is_address = operand.ty().is_pointer();
+    let may_be_one = |it: &Value<'_>| it.function_type().is_integer() && (it.is_declaration() || !is_address);
+    named_variables(operand).filter(may_be_one).map(plain_name).find(|name| name.starts_with("enzyme_"))
+}
+
+/// The globals that the operand is the value or the address of.
+fn named_variables<'ctx>(operand: Value<'ctx>) -> impl Iterator<Item = Value<'ctx>> {
     // CUDA's globals are cast from an address space of their own.
     let uncast = |it: Value<'ctx>| if it.opcode() == Some(LLVMAddrSpaceCast) { it.operand(0) } else { it };
-    sources(operand).find_map(|value| marker_name(uncast(value.loaded_address().unwrap_or(value))))
+    sources(operand).map(move |value| uncast(value.loaded_address().unwrap_or(value))).filter(|it| it.is_variable())
 }
 
 /// The markers may be declared and never defined, so what still mentions one must not fail to link.
 pub fn define_markers(module: &Module<'_>) {
-    let is_marker = |it: &Value<'_>| it.is_declaration() && MARKERS.contains(&plain_name(*it).as_str());
+    let is_marker = |it: &Value<'_>| it.is_declaration() && marker(*it).is_some();
     for symbol in module.variables().into_iter().filter(is_marker) {
         let loads: Vec<_> = symbol.users().filter(|user| user.loaded_address().is_some() && !user.is_used()).collect();
         loads.into_iter().for_each(Value::erase);

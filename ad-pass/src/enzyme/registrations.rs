@@ -1,8 +1,8 @@
-//! Enzyme's globals and annotations that register things, translated into declarations.
+//! Enzyme's globals that register things, translated into declarations.
 
-use super::{ANY_ENTRY_POINT, Refusal, is_named, operands, refuse, rules};
+use super::{Refusal, SUPPORTED, attachments, is_enzymes, is_named, operands, refuse, rules};
 use crate::diagnostic::{Diagnostic, Frame};
-use crate::llvm::{Emitter, ModuleExt, Ty, Value};
+use crate::llvm::{self, Emitter, ModuleExt, Ty, Value};
 use crate::program::declarations::PREFIX;
 use crate::program::module_tag;
 use crate::rules::c_library::stems;
@@ -10,12 +10,19 @@ use crate::rules::known::{INACTIVE, LIKE, RULE, Rule, rule_for};
 use inkwell::module::Module;
 
 /// One of the contract's functions, and its arguments.
-type Declaration<'ctx> = (&'static str, Vec<Value<'ctx>>);
+pub type Declaration<'ctx> = (&'static str, Vec<Value<'ctx>>);
+
+/// Lists the registrations that were read, since the debug information still has them when they are gone.
+pub const TRANSLATED: &str = "zymase.registrations";
 
 /// Returns the errors.
 pub fn translate(module: &Module<'_>) -> Vec<Diagnostic> {
-    let (mut declarations, mut errors) = (annotated(module), Vec::new());
-    for variable in module.variables().into_iter().filter(|it| it.name().contains(ANY_ENTRY_POINT)) {
+    let (mut declarations, mut errors) = attachments::read(module);
+    let has_debug_info = !llvm::metadata_list(module, "llvm.dbg.cu").is_empty();
+    for variable in module.variables().into_iter().filter(|it| is_enzymes(&it.name())) {
+        if has_debug_info {
+            llvm::add_text_to_list(module, TRANSLATED, &variable.name());
+        }
         let Some(contents) = variable.initializer() else { continue };
         let members = members(contents);
         match read(module, &variable.source_name(), &members) {
@@ -48,21 +55,10 @@ fn members(contents: Value<'_>) -> Vec<Value<'_>> {
     all.into_iter().map(|member| operands::function(member).unwrap_or(member)).collect()
 }
 
-fn place_of(function: Value<'_>) -> Option<Frame> {
+pub fn place_of(function: Value<'_>) -> Option<Frame> {
     let mut frames = function.instructions().filter_map(|instruction| instruction.frames().pop());
     let first = frames.next()?;
     Some(frames.find(|frame| frame.line > 0).unwrap_or(first))
-}
-
-/// What is marked `enzyme_inactive`, by an annotation in the source or an attribute in the IR.
-fn annotated<'ctx>(module: &Module<'ctx>) -> Vec<Declaration<'ctx>> {
-    const MARK: &str = "enzyme_inactive";
-    let list = module.symbol("llvm.global.annotations").and_then(Value::initializer);
-    let entries = list.into_iter().flat_map(Value::operands);
-    let is_mark = |entry: &Value<'_>| entry.element(1).and_then(Value::c_string).is_some_and(|text| text == MARK);
-    let symbols = entries.filter(is_mark).filter_map(|entry| entry.element(0)).filter(|it| it.is_symbol());
-    let attributed = module.functions().into_iter().filter(|function| function.text_attribute(MARK).is_some());
-    symbols.chain(attributed).map(|symbol| (INACTIVE, vec![symbol])).collect()
 }
 
 fn read<'ctx>(module: &Module<'ctx>, name: &str, members: &[Value<'ctx>]) -> Result<Vec<Declaration<'ctx>>, Refusal> {
@@ -96,10 +92,7 @@ fn read<'ctx>(module: &Module<'ctx>, name: &str, members: &[Value<'ctx>]) -> Res
         _ if is("nofree") => Vec::new(),
         // To ignore it could silently give another derivative than the program asks for.
         _ => {
-            return refuse(
-                format!("`{name}` registers something that is not supported"),
-                "see docs/enzyme.md for what is",
-            );
+            return refuse(format!("`{name}` registers something that is not supported"), SUPPORTED);
         }
     })
 }
@@ -108,6 +101,7 @@ fn read<'ctx>(module: &Module<'ctx>, name: &str, members: &[Value<'ctx>]) -> Res
 fn library_function<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>, name: &str) -> Result<Value<'ctx>, Refusal> {
     let ty = function.function_type();
     let suffix = [(32, "f"), (64, ""), (80, "l")].into_iter().find(|it| e.float_type(it.0) == ty.result());
+    let name = if stems(name).any(|stem| stem == "drem") { "remainder" } else { name };
     let stem = stems(name).filter(|stem| arity_in_libm(stem).is_some()).last().unwrap_or(name);
     let spellings = suffix.map(|it| format!("{stem}{}", it.1));
     let has_parameters = |count| ty.signature().is_some_and(|(result, params)| params == vec![result; count]);

@@ -27,7 +27,6 @@ macro_rules! operations {
                     "fmin" => Some(Math::Min),
                     "fmax" => Some(Math::Max),
                     "scalbn" => Some(Math::Ldexp),
-                    "drem" => Some(Math::Remainder),
                     _ => None,
                 }
             }

@@ -20,6 +20,7 @@ mod parallel;
 mod products;
 pub mod refusals;
 mod round_trips;
+mod rule_slopes;
 mod rules;
 mod scalars;
 mod selection;

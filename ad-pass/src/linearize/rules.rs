@@ -6,7 +6,6 @@ use crate::ir::*;
 use crate::linear::{Linear, Tangent};
 use crate::mode::Direction;
 use crate::report::Problem;
-use smallvec::{SmallVec, smallvec};
 
 impl Shared<'_, '_> {
     /// Whether the second half of a rule may read memory that this pointer points to.
@@ -140,39 +139,5 @@ impl Linearizer<'_, '_, '_> {
             let change = b.arithmetic(IntOp::Xor, before, after);
             b.effect(Op::Support(Routine::FailIf), &[change, text]);
         }
-    }
-
-    /// A rule of floats alone gives its slopes, which serve every mode and width.
-    fn ask_rule_for_slopes(&mut self, site: Site<'_>, rule: RuleData, args: &[Value], result: Value) {
-        self.keep(site.inst);
-        let (ty, floats) = (self.ty(result), self.float_args(args));
-        let types: Vec<Type> = floats.iter().map(|&arg| self.ty(arg)).collect();
-        let call = |this: &mut Self, function, more: &[Value], results: &[Type]| {
-            let inst = this.b().inst(Op::CallRule(function), &[args, more].concat(), results);
-            this.out.function.insts[inst].results.clone()
-        };
-        let prefers_forward = self.shared.mode.is_forward() || rule.reverse.is_none();
-        let slopes = match (rule.forward.filter(|_| prefers_forward), rule.reverse) {
-            (Some(forward), _) => (0..floats.len())
-                .map(|varied| {
-                    let unit = |(index, &ty)| self.out.function.float(ty, f64::from(index == varied));
-                    let direction: Values = types.iter().enumerate().map(unit).collect();
-                    call(self, forward, &direction, &[ty, ty])[1]
-                })
-                .collect(),
-            (None, reverse) => {
-                let [first, second] = reverse.expect("a rule has one of the two");
-                let more = [call(self, first, &[], &[ty, Type::Ptr])[1], self.out.function.float(ty, 1.0)];
-                call(self, second, &more, &types)
-            }
-        };
-        let mut terms = SmallVec::new();
-        for (arg, slope) in floats.into_iter().zip(slopes) {
-            if let Some(&tangent) = self.tangents_of(arg, Some(site.inst)).first() {
-                let tangent = self.sum(ty, smallvec![(tangent, Slope::One)]);
-                terms.push((tangent, Slope::Times(self.b().cast(Cast::ResizeFloat, slope, ty))));
-            }
-        }
-        self.tangents[result] = smallvec![self.sum(ty, terms)];
     }
 }

@@ -164,6 +164,26 @@ impl<'ctx> Emitter<'ctx> {
         address(unit: Ty<'ctx>, base: Value<'ctx>, index: Value<'ctx>, flags: u32) = {
             LLVMBuildGEPWithNoWrapFlags(self.builder, unit.0, base.raw(), &mut index.raw(), 1, UNNAMED, flags)
         };
+        element_address(ty: Ty<'ctx>, base: Value<'ctx>, indices: &[Value<'ctx>]) = {
+            LLVMBuildGEP2(self.builder, ty.0, base.raw(), raws(indices).as_mut_ptr(), indices.len() as u32, UNNAMED)
+        };
+        /// A variable that starts out lowered, and that any thread may raise.
+        flag() = {
+            let global = LLVMAddGlobal(self.module, self.int_type(8).0, UNNAMED);
+            LLVMSetInitializer(global, self.int(8, 0).raw());
+            LLVMSetLinkage(global, LLVMLinkage::LLVMPrivateLinkage);
+            global
+        };
+        is_raised(flag: Value<'ctx>) = {
+            let byte = self.load(self.int_type(8), flag, 1);
+            LLVMSetOrdering(byte.raw(), llvm_sys::LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic);
+            self.cast(LLVMOpcode::LLVMTrunc, byte, self.int_type(1)).raw()
+        };
+        set_flag(flag: Value<'ctx>, is_raised: Value<'ctx>) = {
+            let store = self.store(flag, self.cast(LLVMOpcode::LLVMZExt, is_raised, self.int_type(8)), 1);
+            LLVMSetOrdering(store.raw(), llvm_sys::LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic);
+            store.raw()
+        };
         extract(aggregate: Value<'ctx>, index: usize) = LLVMBuildExtractValue(self.builder, aggregate.raw(), index as u32, UNNAMED);
         insert(aggregate: Value<'ctx>, index: usize, member: Value<'ctx>) = LLVMBuildInsertValue(self.builder, aggregate.raw(), member.raw(), index as u32, UNNAMED);
         extract_lane(vector: Value<'ctx>, lane: u32) = LLVMBuildExtractElement(self.builder, vector.raw(), self.int(32, lane.into()).raw(), UNNAMED);

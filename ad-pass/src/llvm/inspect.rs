@@ -3,7 +3,7 @@
 use super::{BasicBlock, Ty, Value, copy_text, release};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
-use llvm_sys::{LLVMAtomicOrdering, LLVMIntPredicate, LLVMOpcode};
+use llvm_sys::{LLVMAtomicOrdering, LLVMIntPredicate, LLVMOpcode, LLVMTailCallKind};
 
 fn wrap<'ctx>(raw: LLVMValueRef) -> Option<Value<'ctx>> {
     unsafe { Value::new(raw) }
@@ -77,6 +77,9 @@ impl<'ctx> Value<'ctx> {
         is_exact -> bool = |raw| LLVMGetExact(raw) != 0;
         /// Of an `or`.
         is_disjoint -> bool = |raw| LLVMGetIsDisjoint(raw) != 0;
+        is_instruction -> bool = |raw| !LLVMIsAInstruction(raw).is_null();
+        /// Of any value. `musttail` does not count.
+        is_marked_tail -> bool = |raw| !LLVMIsACallInst(raw).is_null() && LLVMGetTailCallKind(raw) == LLVMTailCallKind::LLVMTailCallKindTail;
         /// Of a call.
         has_bundles -> bool = |raw| LLVMGetNumOperandBundles(raw) != 0;
     }

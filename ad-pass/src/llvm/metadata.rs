@@ -13,7 +13,7 @@ const BASE_TYPE: usize = 5;
 const MEMBERS: usize = 6;
 
 impl<'ctx> Value<'ctx> {
-    fn metadata_kind(self, kind: &str) -> u32 {
+    pub(super) fn metadata_kind(self, kind: &str) -> u32 {
         unsafe { LLVMGetMDKindIDInContext(self.context(), kind.as_ptr().cast(), kind.len() as u32) }
     }
 

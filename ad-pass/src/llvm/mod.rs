@@ -1,5 +1,6 @@
 //! The safe layer over the parts of LLVM's C API that inkwell lacks or that panic on rustc's output.
 
+mod annotations;
 mod atomics;
 mod attributes;
 mod block;
@@ -15,6 +16,9 @@ mod release;
 mod types;
 mod value;
 
+pub use annotations::{
+    add_text_to_list, globals_in_source, metadata_kinds, metadata_list, metadata_lists, texts_in_list,
+};
 pub use block::BasicBlock;
 pub use debug_info::PositionHasher;
 pub use emitter::Emitter;

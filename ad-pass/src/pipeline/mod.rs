@@ -8,7 +8,7 @@ use crate::ir::Counters;
 use crate::llvm::{LlvmError, ModuleExt, Value};
 use crate::lower::support;
 use crate::lower::tape::TAPES;
-use crate::prepare::Preparer;
+use crate::prepare::{Preparer, shadows};
 use crate::program::declarations::inactive_copies;
 use crate::program::pointees::CANDIDATE;
 use crate::{Options, Outcome, Target};
@@ -26,6 +26,9 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
     check_limits(module, &triple)?;
     let on_device = options.target != Target::Own || triple.starts_with("nvptx64");
     let kernel = (options.target == Target::Kernel).then(|| Kernel::open(module)).transpose()?;
+    if let Err(refusal) = shadows::apply(module, &options.requested_at) {
+        return Ok(refusal.into());
+    }
     let requests = take_requests(module)?;
     let bodies = requests.iter().map(|request| request.body);
     let roots: Vec<_> = bodies.chain(module.symbol(KEEPER)).chain(kernel.as_ref().map(|it| it.entry)).collect();

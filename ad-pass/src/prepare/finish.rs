@@ -1,6 +1,6 @@
 //! Takes back what preparing did for the pass alone, once every request is resolved.
 
-use super::{Preparer, shields};
+use super::{Preparer, libm, shadows, shields};
 use crate::ir::parallel::{BODY, COUNT, ENV, OPERANDS, RUNNER};
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
 use crate::names::OWN_PREFIX;
@@ -57,6 +57,8 @@ impl Preparer<'_, '_> {
         self.drop_rule_markers();
         self.define_pointer_markers();
         self.define_parallel_loop();
+        shadows::finish(self.module);
+        libm::namesakes::finish(self.module, self.on_device);
         self.pinned.into_iter().for_each(|(function, linkage)| function.set_linkage(linkage));
         for function in self.namesakes.iter().filter_map(|name| self.module.symbol(name)) {
             let name = function.name().split_off(OWN_PREFIX.len());

@@ -16,6 +16,7 @@ mod locks;
 pub(crate) mod pipelines;
 mod polls;
 mod products;
+pub(crate) mod shadows;
 mod shields;
 mod substitutes;
 mod vectors;
@@ -50,6 +51,7 @@ pub struct Preparer<'m, 'ctx> {
     pinned: Vec<(Value<'ctx>, LLVMLinkage)>,
     /// Functions of the program that must get their names back.
     namesakes: Vec<String>,
+    on_device: bool,
 }
 
 impl<'m, 'ctx> Preparer<'m, 'ctx> {
@@ -57,7 +59,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
     pub fn new(module: &'m Module<'ctx>, roots: &[Value<'ctx>], on_device: bool) -> Result<Self, LlvmError> {
         let mut passes = Passes::for_target(module);
         passes.inline_threshold = Some(if on_device { DEVICE_INLINE_THRESHOLD } else { INLINE_THRESHOLD });
-        let mut preparer = Preparer { module, passes, pinned: Vec::new(), namesakes: Vec::new() };
+        let mut preparer = Preparer { module, passes, pinned: Vec::new(), namesakes: Vec::new(), on_device };
         preparer.rename_namesakes();
         preparer.redirect_printing();
         roots.iter().for_each(|&root| preparer.pin(root));
@@ -75,7 +77,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         x86::expand_assembly(module);
         x86::expand_intrinsics(module);
         vectors::expand_intrinsics(module)?;
-        libm::expand(module);
+        libm::expand(module, on_device, &mut preparer.namesakes);
         substitutes::substitute(module)?;
         let kept = link_models(module)?;
         preparer.decide_inlining(&kept);

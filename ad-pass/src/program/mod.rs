@@ -8,6 +8,7 @@ mod closure;
 pub(crate) mod declarations;
 mod derivatives;
 pub(crate) mod exposure;
+pub(crate) mod guards;
 pub(crate) mod markers;
 pub mod pointees;
 mod requests;

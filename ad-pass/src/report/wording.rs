@@ -1,9 +1,12 @@
 //! The pass's messages, for people who have neither closures nor `stop_gradient`.
 
 use super::Problem;
+use crate::program::guards::{REPLACED, UNDEFINED_FLAG};
 
 /// A part of the cause, and the way out in C.
 const HELP: &[(&str, &str)] = &[
+    (REPLACED, "compile and link both definitions with -flto and the plugin, or register a rule for it"),
+    (UNDEFINED_FLAG, "give the order and each transposition as one of the constants of cblas.h"),
     (
         "whose code is not available",
         "define it in this file or link with -flto, register a rule for it, or declare it inactive",

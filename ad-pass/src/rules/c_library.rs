@@ -43,7 +43,7 @@ pub const TERMINALS: &[&str] = &["stdin", "stdout", "stderr", "_ZSt3cin", "_ZSt4
 
 // The stems of libm's names. `prepare/libm/` gives derivatives to those that are not discrete.
 const DISCRETE: &str = "lround llround lrint llrint ilogb llogb logb nan finite isinf isnan __finite __isinf __isnan \
-    __fpclassify __signbit";
+    __fpclassify __signbit zymase_guard";
 const PURE: &str = "tgamma lgamma gamma j0 j1 jn y0 y1 yn nextafter nexttoward nextup nextdown scalbln scalb \
     significand fmaxmag fminmag fmaximum fminimum fmaximum_num fminimum_num fmaximum_mag fminimum_mag \
     cabs carg creal cimag conj cproj cexp clog clog10 cpow csqrt csin ccos ctan csinh ccosh ctanh \

@@ -7,6 +7,23 @@ const ROW_MAJOR: c_int = 101;
 const COLUMN_MAJOR: c_int = 102;
 const PLAIN: c_int = 111;
 const TRANSPOSED: c_int = 112;
+/// OpenBLAS's `CblasConjNoTrans`. To conjugate, here and with 113, does nothing to real numbers.
+const CONJUGATED: c_int = 114;
+
+#[inline(always)]
+fn is_order(order: c_int) -> bool {
+    order == ROW_MAJOR || order == COLUMN_MAJOR
+}
+
+#[inline(always)]
+fn is_transposition(flag: c_int) -> bool {
+    PLAIN <= flag && flag <= CONJUGATED
+}
+
+#[inline(always)]
+fn is_plain(flag: c_int) -> bool {
+    flag == PLAIN || flag == CONJUGATED
+}
 
 #[inline(always)]
 fn size(count: c_int) -> usize {
@@ -16,7 +33,7 @@ fn size(count: c_int) -> usize {
 /// The strides of a matrix as the product sees it.
 #[inline(always)]
 fn strides(order: c_int, transpose: c_int, leading: c_int) -> (isize, isize) {
-    if (order == ROW_MAJOR) == (transpose == PLAIN) { (leading as isize, 1) } else { (1, leading as isize) }
+    if (order == ROW_MAJOR) == is_plain(transpose) { (leading as isize, 1) } else { (1, leading as isize) }
 }
 
 /// How far a vector's first element is from its lowest address, which is what BLAS passes.
@@ -48,7 +65,7 @@ fn fits(step: isize) -> bool {
 
 macro_rules! cblas {
     (
-        $T:ident in $width:ident:
+        $T:ident in $width:ident as $prefix:literal:
         $gemm_front:ident $gemm:ident, $gemv_front:ident $gemv:ident, $dot_front:ident $dot:ident, $axpy_front:ident $axpy:ident
     ) => {
         mod $T {
@@ -65,6 +82,17 @@ macro_rules! cblas {
                     order: c_int, ta: c_int, m: c_int, n: c_int, alpha: Real, a: *const Real, lda: c_int,
                     x: *const Real, step_x: c_int, beta: Real, y: *mut Real, step_y: c_int,
                 );
+                // The same two routines, by names under which the pass takes them for unknown code.
+                #[link_name = concat!($prefix, "gemm (with an undefined flag)")]
+                fn unknown_gemm(
+                    order: c_int, ta: c_int, tb: c_int, m: c_int, n: c_int, k: c_int, alpha: Real, a: *const Real, lda: c_int,
+                    b: *const Real, ldb: c_int, beta: Real, c: *mut Real, ldc: c_int,
+                );
+                #[link_name = concat!($prefix, "gemv (with an undefined flag)")]
+                fn unknown_gemv(
+                    order: c_int, ta: c_int, m: c_int, n: c_int, alpha: Real, a: *const Real, lda: c_int,
+                    x: *const Real, step_x: c_int, beta: Real, y: *mut Real, step_y: c_int,
+                );
                 fn $dot(n: c_int, x: *const Real, step_x: c_int, y: *const Real, step_y: c_int) -> Real;
                 fn $axpy(n: c_int, alpha: Real, x: *const Real, step_x: c_int, y: *mut Real, step_y: c_int);
             }
@@ -74,6 +102,9 @@ macro_rules! cblas {
                 order: c_int, ta: c_int, tb: c_int, m: c_int, n: c_int, k: c_int, alpha: Real, a: *const Real, lda: c_int,
                 b: *const Real, ldb: c_int, beta: Real, c: *mut Real, ldc: c_int,
             ) {
+                if !(is_order(order) && is_transposition(ta) && is_transposition(tb)) {
+                    return unsafe { unknown_gemm(order, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) };
+                }
                 let ((ra, ca), (rb, cb), (rc, cc)) = (strides(order, ta, lda), strides(order, tb, ldb), strides(order, PLAIN, ldc));
                 unsafe { product(size(m), size(k), size(n), alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, 0, gemm) }
             }
@@ -95,7 +126,10 @@ macro_rules! cblas {
                 order: c_int, ta: c_int, m: c_int, n: c_int, alpha: Real, a: *const Real, lda: c_int,
                 x: *const Real, step_x: c_int, beta: Real, y: *mut Real, step_y: c_int,
             ) {
-                let (rows, inner) = if ta == PLAIN { (size(m), size(n)) } else { (size(n), size(m)) };
+                if !(is_order(order) && is_transposition(ta)) {
+                    return unsafe { unknown_gemv(order, ta, m, n, alpha, a, lda, x, step_x, beta, y, step_y) };
+                }
+                let (rows, inner) = if is_plain(ta) { (size(m), size(n)) } else { (size(n), size(m)) };
                 // BLAS leaves `y` alone if the matrix is empty.
                 let (rows, (ra, ca)) = (if inner == 0 { 0 } else { rows }, strides(order, ta, lda));
                 let (step_x, step_y) = (step_x as isize, step_y as isize);
@@ -162,12 +196,12 @@ macro_rules! cblas {
 }
 
 cblas! {
-    f32 in single:
+    f32 in single as "cblas_s":
     zymase_front_cblas_sgemm zymase_original_cblas_sgemm, zymase_front_cblas_sgemv zymase_original_cblas_sgemv,
     zymase_front_cblas_sdot zymase_original_cblas_sdot, zymase_front_cblas_saxpy zymase_original_cblas_saxpy
 }
 cblas! {
-    f64 in double:
+    f64 in double as "cblas_d":
     zymase_front_cblas_dgemm zymase_original_cblas_dgemm, zymase_front_cblas_dgemv zymase_original_cblas_dgemv,
     zymase_front_cblas_ddot zymase_original_cblas_ddot, zymase_front_cblas_daxpy zymase_original_cblas_daxpy
 }

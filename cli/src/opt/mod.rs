@@ -22,7 +22,7 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
-use zymase_pass::enzyme::{self, Activity};
+use zymase_pass::enzyme::{self, Activity, optimized};
 use zymase_pass::llvm::{ModuleExt, major_version, parse};
 use zymase_pass::program::{self, Symbols, Unit};
 
@@ -201,9 +201,15 @@ fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<V
 
 /// Treats the module as a whole program, and links the derivatives back into it.
 fn resolve_requests(module: &Module<'_>, deriver: &Deriver<'_>, report: &mut Report) -> Result<()> {
-    let bitcode = module.bitcode();
+    let source = enzyme::source(module, deriver.for_device);
+    if program::has_requests(module) {
+        report.diagnostics.extend(optimized::dropped_registrations(module));
+        report.diagnostics.extend(optimized::findings(&source));
+    }
+    let bitcode = source.bitcode();
     let unit = Unit { bitcode: &bitcode, symbols: Symbols::read(&bitcode, false)?, prebuilt: false };
     let derivatives = deriver.modules(&[unit], report)?;
+    enzyme::tidy(&mut report.diagnostics);
     if !derivatives.is_empty() && !report.has_errors() {
         program::attach(module, &derivatives)?;
     }

@@ -48,6 +48,11 @@ fn markers_work_in_all_three_spellings() {
 }
 
 #[test]
+fn metadata_gives_rules_shadows_and_inactivity() {
+    check(include_str!("programs/metadata.ll"), &[], &[3.0, 7.0, 140.0, 270.0, 56.0, 270.0, 196.0]);
+}
+
+#[test]
 fn results_fit_the_declared_type() {
     check(include_str!("programs/results.ll"), &["--passes=default<O2>"], &[3.0, 2.0, 6.0, 3.0, 2.0, 3.0]);
 }

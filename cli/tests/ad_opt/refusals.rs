@@ -8,6 +8,7 @@ fn program(call: &str) -> String {
 @enzyme_out = external global i32
 @enzyme_width = external global i32
 @enzyme_tape = external global i32
+@enzyme_new = external global i32
 declare double @__enzyme_autodiff(ptr, ...)
 declare double @__enzyme_batch(ptr, ...)
 declare void @__zymase_request(ptr, ptr, ptr)
@@ -51,6 +52,7 @@ fn wrong_arguments() {
         ("ptr @f, ptr @enzyme_out, ptr %p, double 1.0", "cannot be returned"),
         ("ptr @f, ptr @enzyme_width, i32 0, ptr %p, ptr %p, double 1.0", "enzyme_width"),
         ("ptr @f, ptr @enzyme_tape, ptr %p", "enzyme_tape"),
+        ("ptr @f, ptr @enzyme_new, ptr %p, double 1.0", "the marker `enzyme_new` is not supported"),
     ] {
         check(&format!("call double (ptr, ...) @__enzyme_autodiff({arguments})"), expected);
     }
@@ -70,6 +72,36 @@ fn a_request_whose_body_is_not_constant() {
 fn unknown_registrations_are_not_ignored() {
     let program = "declare void @f()\n@__enzyme_allocation_like = global ptr @f\n";
     assert_fails(ad_opt(&[], program), "__enzyme_allocation_like");
+}
+
+#[test]
+fn unknown_attributes_and_metadata_are_not_ignored() {
+    check("%v = load double, ptr %p, !enzyme_type !{}", "the metadata `enzyme_type` on an instruction");
+    check(r#"call double @f(ptr "enzyme_inactive" %p, double 1.0)"#, "the attribute `enzyme_inactive` on a call");
+    for (program, expected) in [
+        (r#"declare double @f(double) "enzyme_math"="sin""#, "the attribute `enzyme_math` on `f`"),
+        (r#"declare double @f(double "enzyme_inactive")"#, "on a parameter or the result of `f`"),
+        ("declare !enzyme_splitderivative !{ptr @f} double @f(double)", "`enzyme_splitderivative` on `f`"),
+        ("declare !enzyme_augment !{ptr @f} double @f(double)", "its `enzyme_gradient` is missing"),
+        ("declare !enzyme_derivative !{null} double @f(double)", "names no function"),
+        ("@g = global double 0.0, !enzyme_shadow !{null}", "names no other global"),
+        ("!enzyme_options = !{}", "`enzyme_options` on the module"),
+    ] {
+        assert_fails(ad_opt(&[], program), expected);
+    }
+}
+
+#[test]
+fn shadows_that_could_be_missed() {
+    let check = |more: &str, call: &str, expected| {
+        let globals = "@g = global double 0.0, !enzyme_shadow !{ptr @dg}\n@dg = global double 0.0\n";
+        let call = format!("call double (ptr, ...) @__enzyme_autodiff(ptr @h{call})");
+        assert_fails(ad_opt(&[], program(&call) + globals + more), expected);
+    };
+    let reads = "define double @h() {\n  %v = load double, ptr @g\n  ret double %v\n}\n";
+    check(reads, ", ptr @enzyme_width, i32 2", "the batch needs one for each direction");
+    check(&format!("{reads}@p = global ptr @g"), "", "`p` points to it and has none");
+    check("declare double @h()", "", "may be used by `h`");
 }
 
 #[test]

@@ -69,6 +69,14 @@ static double all_in_single_precision(const double *x) {
   return cblas_sdot(2, y, 1, c, 2);
 }
 
+// Only OpenBLAS has 114, `CblasConjNoTrans`, so this is never called as it stands.
+static double conjugated(const double *x, int plain, int transposed) {
+  double c[4], y[2];
+  cblas_dgemm(CblasRowMajor, plain, transposed, 2, 2, 2, 1, x, 2, x + 2, 2, 0, c, 2);
+  cblas_dgemv(CblasColMajor, plain, 2, 1, 1, c, 2, x + 5, 1, 0, y, 1);
+  return y[1];
+}
+
 static double cubic(const double *x) {
   double square[4];
   cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, 2, 2, 2, 1, x, 2, x, 2, 0, square, 2);
@@ -92,6 +100,10 @@ int main(void) {
     CHECK_SINGLE(all_in_single_precision);
   }
   CHECK(slope_of_cubic);
+  double gradient[N] = {0};
+  volatile int plain = 114;
+  __enzyme_autodiff((void *)conjugated, POINT, gradient, plain, CblasConjTrans);
+  EXPECT(gradient[0], POINT[4] * POINT[5]), EXPECT(gradient[1], POINT[5] * POINT[5]), EXPECT(gradient[2], 0);
   for (int i = 0; i < ROOM; i++) EXPECT(FIXED[i], cos(i * i));
   return finish();
 }

@@ -20,6 +20,7 @@ Long __enzyme_fwddiff_long(void *, ...);
   ROW(F(ldexp)(x, 3)) ROW(F(scalbn)(x, -2)) ROW(F(scalbln)(x, 4)) ROW(F(significand)(x)) ROW(F(frexp)(y, &n) * n)      \
   ROW((F(modf)(y, &a) * x + a)) ROW((F(sincos)(x, &a, &b), a * y + b))                                                 \
   ROW(F(erf)(x)) ROW(F(erfc)(x)) ROW(F(lgamma)(x)) ROW(F(lgamma)(40 * y)) ROW(F(tgamma)(x)) ROW(F(tgamma)(3 * y))      \
+  ROW(F(gamma)(x)) ROW(F(scalb)(x, 3))                                                                                 \
   ROW(F(j0)(y)) ROW(F(j1)(y)) ROW(F(jn)(3, y)) ROW(F(y0)(y)) ROW(F(y1)(y)) ROW(F(yn)(2, y))
 
 #define PARTS(ROW, F, z) ROW((w = (z), F(creal)(w) + 3 * F(cimag)(w)))

@@ -127,6 +127,14 @@ static double through_globals(double x, int index) {
   return x * scale + x * look_up(table, index);
 }
 
+// The program's own, although their names are like those of markers. Assembly defines the first two.
+extern double enzyme_concentration;
+extern int enzyme_count;
+__asm__(".pushsection .data\n.globl enzyme_concentration, enzyme_count\n.balign 8\n"
+        "enzyme_concentration: .double 2\nenzyme_count: .long 3\n.popsection");
+double enzyme_scalar = 5, total__enzyme_mass = 7;
+static double enzyme_rate(double x, int n, const int *m, double y) { return n * *m * x * x * y * total__enzyme_mass; }
+
 int main(void) {
   scalars();
   CHECK(with_pointers);
@@ -135,5 +143,6 @@ int main(void) {
   EXPECT(__enzyme_fwddiff(calls_inactive, 3.0, 1.0), 9 + 9 + 72 + cos(3));
   volatile int index = 2;
   EXPECT(__enzyme_autodiff(through_globals, 3.0, index), 9 + 5), EXPECT(scale, 9);
+  EXPECT(__enzyme_autodiff(enzyme_rate, enzyme_concentration, enzyme_count, enzyme_const, &enzyme_count, enzyme_scalar), 1260);
   return finish();
 }

@@ -67,6 +67,36 @@ impl<'ctx> Value<'ctx> {
         unsafe { LLVMGetUnnamedAddress(self.symbol()) != LLVMUnnamedAddr::LLVMGlobalUnnamedAddr }
     }
 
+    /// Whether it is `local_unnamed_addr`.
+    pub fn has_inferred_unnamed_address(self) -> bool {
+        unsafe { LLVMGetUnnamedAddress(self.symbol()) == LLVMUnnamedAddr::LLVMLocalUnnamedAddr }
+    }
+
+    /// Of a function: hands its name, linkage and uses to a new alias, which is returned, and makes it local.
+    pub fn hand_name_to_alias(self) -> Self {
+        assert!(self.is_function(), "expected a function");
+        let name = self.name();
+        // An alias may not lead to a weak one, so the others stay with the code.
+        let mut aliases: Vec<_> = self.users().filter(|user| user.is_alias()).collect();
+        let alias = unsafe {
+            let (module, ty, pointer) =
+                (LLVMGetGlobalParent(self.0), LLVMGlobalGetValueType(self.0), LLVMTypeOf(self.0));
+            let alias =
+                LLVMAddAlias2(module, ty, LLVMGetPointerAddressSpace(pointer), LLVMConstNull(pointer), c"".as_ptr());
+            LLVMSetLinkage(alias, self.linkage());
+            LLVMSetVisibility(alias, LLVMGetVisibility(self.0));
+            LLVMSetUnnamedAddress(self.0, LLVMUnnamedAddr::LLVMNoUnnamedAddr);
+            Self(alias, PhantomData)
+        };
+        self.replace_uses(alias);
+        aliases.push(alias);
+        aliases.into_iter().for_each(|alias| unsafe { LLVMAliasSetAliasee(alias.0, self.0) });
+        self.rename(&format!("{name}.default"));
+        self.set_linkage(LLVMLinkage::LLVMInternalLinkage);
+        alias.rename(&name);
+        alias
+    }
+
     /// Reads the body of a function in a lazily opened module.
     pub fn materialize(self) {
         if self.is_function() && !self.is_declaration() && unsafe { LLVMGetFirstBasicBlock(self.0).is_null() } {

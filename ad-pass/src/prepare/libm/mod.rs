@@ -3,6 +3,7 @@
 //! The library still computes the value. Beside it goes a formula with the same derivatives, of every order.
 
 mod functions;
+pub mod namesakes;
 
 use super::formulas::{Complex, Real};
 use crate::ir::{Effect, FloatComparison, Math};
@@ -13,7 +14,9 @@ use functions::{complex_valued, fractional_part, log_gamma, of_two, real_valued}
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMCall, LLVMSub, LLVMTrunc};
 
-pub fn expand(module: &Module<'_>) {
+/// Adds to `hidden` the functions that it has renamed, which must get their names back.
+pub fn expand(module: &Module<'_>, on_device: bool, hidden: &mut Vec<String>) {
+    let suspects = namesakes::hide(module, on_device, hidden);
     let (e, layout) = (Emitter::new(module), Layout::of(module));
     let ruled = declarations::subjects(module);
     let declared =
@@ -22,7 +25,7 @@ pub fn expand(module: &Module<'_>) {
     let calls: Vec<_> = declared.flat_map(Value::calls).filter(|call| call.opcode() == Some(LLVMCall)).collect();
     for call in calls {
         let name = call.callee().map(Value::name).unwrap_or_default();
-        let site = Site { e: &e, layout, call };
+        let site = Site { e: &e, layout, call, known: None };
         e.move_before(call);
         let result = match name.strip_prefix("llvm.") {
             Some(intrinsic) => site.real(intrinsic.split('.').next().unwrap_or_default()),
@@ -36,12 +39,15 @@ pub fn expand(module: &Module<'_>) {
             call.erase();
         }
     }
+    suspects.check(module);
 }
 
 struct Site<'e, 'ctx> {
     e: &'e Emitter<'ctx>,
     layout: Layout<'ctx>,
     call: Value<'ctx>,
+    /// The library's result, if it has been computed already.
+    known: Option<Value<'ctx>>,
 }
 
 impl<'e, 'ctx> Site<'e, 'ctx> {
@@ -72,7 +78,8 @@ impl<'e, 'ctx> Site<'e, 'ctx> {
     fn real(&self, stem: &str) -> Option<Value<'ctx>> {
         let (e, args) = (self.e, self.call.arguments());
         let x = self.wrap(args.iter().copied().find(|arg| arg.ty().is_float())?);
-        let library = || self.wrap(self.original());
+        let library = || self.wrap(self.known.unwrap_or_else(|| self.original()));
+        let is_intrinsic = self.call.callee().is_some_and(|callee| callee.name().starts_with("llvm."));
         let pair = |a: Value<'ctx>, b| e.insert(e.insert(e.undefined(self.call.ty()), 0, a), 1, b);
         let order = |order: u128| [e.int(32, order)];
         let result = match (stem, self.signature().as_str()) {
@@ -89,9 +96,11 @@ impl<'e, 'ctx> Site<'e, 'ctx> {
             ("y0", "ff") => x.apply(Math::BesselY, &order(0)),
             ("y1", "ff") => x.apply(Math::BesselY, &order(1)),
             ("yn", "fif") => x.apply(Math::BesselY, &args[..1]),
-            ("nextafter" | "nexttoward", "fff") | ("nextup" | "nextdown" | "canonicalize", "ff") => {
-                library().varying_as(x)
-            }
+            ("nextafter" | "nexttoward", "fff") | ("nextup" | "nextdown", "ff") => library().varying_as(x),
+            // The library's functions of these names take pointers.
+            ("canonicalize", "ff") | ("frexp" | "modf" | "sincos", "sf") if !is_intrinsic => return None,
+            ("canonicalize", "ff") => library().varying_as(x),
+            ("drem", "fff") => x.apply(Math::Remainder, &args[1..]),
             (
                 "fmaxmag" | "fminmag" | "fmaximum" | "fminimum" | "fmaximum_num" | "fminimum_num" | "fmaximum_mag"
                 | "fminimum_mag",

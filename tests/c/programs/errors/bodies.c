@@ -33,3 +33,16 @@ double in_a_global(double x) { return __enzyme_autodiff(through_global, x); }
 static jmp_buf place;
 static double jumping(double x) { return setjmp(place) ? x : x * x; } // error: cannot follow `longjmp`
 double with_jumps(double x) { return __enzyme_autodiff(jumping, x); }
+
+// These have the names of the C library's functions, and other types.
+double own_y0(const double *) __asm__("y0"), own_random(double) __asm__("random"), canonical(double) __asm__("canonicalize");
+static double calls_y0(double x) { return own_y0(&x); } // error: `y0`, whose code is not available
+static double calls_random(double x) { return own_random(x); } // error: `random`, whose code is not available
+static double calls_canonical(double x) { return canonical(x); } // error: `canonicalize`, whose code is not available
+double namesakes(double x) {
+  return __enzyme_autodiff(calls_y0, x) + __enzyme_autodiff(calls_random, x) + __enzyme_autodiff(calls_canonical, x);
+}
+
+void cblas_dgemv(int, int, int, int, double, const double *, int, const double *, int, double, double *, int);
+static void flagged(double *a) { cblas_dgemv(101, 115, 1, 1, 1, a, 1, a + 1, 1, 0, a + 2, 1); } // error: with an undefined flag
+void with_a_flag(double *a, double *da) { __enzyme_autodiff(flagged, a, da); }

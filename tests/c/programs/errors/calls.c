@@ -10,6 +10,8 @@ double *address(double *p) { return p; }
 double variadic(double x, ...) { return x; }
 __float128 quad(__float128 x) { return x; }
 
+int enzyme_novel;
+
 double calls(double *p, double (*unknown)(double), int width) {
   __enzyme_autodiff(f, p, p); // error: too few arguments
   __enzyme_fwddiff(f, p, p, 1.0); // error: too few arguments: the shadow of argument 2 of `f` is missing
@@ -26,7 +28,9 @@ double calls(double *p, double (*unknown)(double), int width) {
   __enzyme_reverse(f, p, p, 1.0); // error: the tape is missing
   __enzyme_batch(f, p); // error: `__enzyme_batch` is not supported
   __enzyme_autodiff_three(f, enzyme_primal_return, p, p, 1.0); // error: do not fit the declared return type
-  return 0;
+  __enzyme_autodiff(f, enzyme_novel, p, p, 1.0); // error: the marker `enzyme_novel` is not supported
+  __attribute__((annotate("enzyme_inactive"))) double local = 0; // error: the annotation `enzyme_inactive` on a local
+  return local;
 }
 
 double ruled(double x) { return x; } // error: wrong parameters or result for a rule of `ruled`
@@ -35,3 +39,5 @@ void *__enzyme_register_derivative_ruled[] = {ruled, ruled_forward};
 
 double alike(double x) { return x; } // error: `logistic` is no function of libm
 void *__enzyme_function_like[] = {alike, "logistic"};
+
+__attribute__((annotate("enzyme_sparse"))) double annotated(double x) { return x; } // error: the annotation `enzyme_sparse`

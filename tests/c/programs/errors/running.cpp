@@ -41,6 +41,15 @@ static double via(double x, double *workspace) { return twice(x, workspace), *wo
 
 static double square(const double *x) { return *x * *x; }
 
+// Each has a rule for one mode, which is not linear.
+extern "C" double clipped(double) __asm__("opaque_cosine_too"), longest(double, double) __asm__("opaque_hypot");
+__asm__(".globl opaque_cosine_too, opaque_hypot\nopaque_cosine_too: jmp cos@PLT\nopaque_hypot: jmp hypot@PLT");
+static void clipped_augmented(double) {}
+static double clipped_reverse(double x, double seed) { return fmax(-sin(x) * seed, -1000); }
+void *__enzyme_register_gradient_clipped[] = {(void *)clipped, (void *)clipped_augmented, (void *)clipped_reverse};
+static double longest_forward(double, double dx, double, double dy) { return fabs(dx) > fabs(dy) ? dx : dy; }
+void *__enzyme_register_derivative_longest[] = {(void *)longest, (void *)longest_forward};
+
 int main(int count, char **arguments) {
   double x = 3, dx = 0, other = 0;
   void *room;
@@ -55,7 +64,11 @@ int main(int count, char **arguments) {
     __enzyme_augmentfwd((void *)square, enzyme_allocated, sizeof room, enzyme_tape, &room, &x, &dx);
     for (int i = 0; i < 2; i++) __enzyme_reverse((void *)square, enzyme_allocated, sizeof room, enzyme_tape, &room, &x, &dx); // stops: used already
     return 0;
+  case 7: return __enzyme_fwddiff((void *)clipped, 1.0, 1.0), 0; // stops: is not linear
+  case 8: return __enzyme_autodiff((void *)clipped, enzyme_width, 2, 1.0), 0; // stops: is not linear
+  case 9: return __enzyme_autodiff((void *)longest, 1.0, 2.0), 0; // stops: is not linear
   }
+  EXPECT(__enzyme_autodiff((void *)clipped, 1.0), -sin(1));
   EXPECT(__enzyme_autodiff((void *)sometimes, 2.0), 4), EXPECT(__enzyme_autodiff((void *)catching, 2.0), 4);
   return finish();
 }

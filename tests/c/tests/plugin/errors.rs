@@ -51,10 +51,16 @@ fn without_debug_information_they_name_the_function_of_the_call() {
 fn what_depends_on_the_path_stops_the_program() {
     let (scratch, source) = (Scratch::new(), "errors/running.cpp");
     assert_reported(&succeed(&mut scratch.clang(source, "-g -O1")), source, "warning");
+    assert_stops(&scratch, source);
+    scratch.check();
+}
+
+/// Runs `a.out` with the number of each line of its source that ends in `// stops: text`.
+#[track_caller]
+pub fn assert_stops(scratch: &Scratch, source: &str) {
     for (case, (_, cause)) in expectations(source, "stops").into_iter().enumerate() {
         let output = attempt(&mut scratch.command(scratch.path("a.out"), &case.to_string()));
         let text = printed(&output);
         assert!(!output.status.success() && text.starts_with("error: ") && text.contains(&cause), "{case}: {text}");
     }
-    scratch.check();
 }

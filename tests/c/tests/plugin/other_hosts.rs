@@ -1,6 +1,6 @@
 //! `opt` with the plugin, and `ad-opt` on what clang writes.
 
-use crate::{Scratch, TOOLS, conda, package, plugin, succeed};
+use crate::{Scratch, TOOLS, attempt, conda, package, plugin, printed, succeed};
 use std::fs;
 
 const OLDER_CLANG: u32 = 14;
@@ -11,7 +11,7 @@ fn opt_runs_the_pass_and_gives_the_same_output_every_time() {
     succeed(&mut scratch.plain_clang(22, "convention.c", "-g -S -emit-llvm -o in.ll"));
     for output in ["first.ll", "second.ll"] {
         let mut opt = scratch.command("opt-22", &format!("-passes=zymase,verify -S in.ll -o {output}"));
-        succeed(opt.arg(format!("-load-pass-plugin={}", plugin())));
+        assert_eq!(succeed(opt.arg(format!("-load-pass-plugin={}", plugin()))), "");
     }
     assert!(fs::read(scratch.path("first.ll")).unwrap() == fs::read(scratch.path("second.ll")).unwrap());
     succeed(&mut scratch.command("clang-22", "first.ll -lm"));
@@ -19,10 +19,27 @@ fn opt_runs_the_pass_and_gives_the_same_output_every_time() {
 }
 
 #[track_caller]
+fn assert_warns_if_optimized(text: &str, flags: &str) {
+    let is_optimized = (flags.contains("-O2") || flags.contains("-O3")) && !flags.contains("-disable-llvm-passes");
+    assert_eq!(text.matches("was optimised before").count(), usize::from(is_optimized), "{text}");
+}
+
+#[test]
+fn a_rule_that_the_optimizer_has_inlined_away_is_an_error() {
+    let scratch = Scratch::new();
+    succeed(&mut scratch.plain_clang(22, "rules.c", "-O2 -g -c -emit-llvm -o in"));
+    let mut opt = scratch.command("opt-22", "-passes=zymase in -o out");
+    let output = attempt(opt.arg(format!("-load-pass-plugin={}", plugin())));
+    let text = printed(&output);
+    assert!(!output.status.success() && text.contains("its registration cannot apply"), "{text}");
+    assert_warns_if_optimized(&text, "-O2");
+}
+
+#[track_caller]
 fn through_ad_opt(release: u32, source: &str, flags: &str) {
     let scratch = Scratch::new();
     succeed(&mut scratch.plain_clang(release, source, &format!("{flags} -emit-llvm -o in")));
-    succeed(&mut scratch.command(TOOLS.join("ad-opt"), "in --emit=obj -o out.o"));
+    assert_warns_if_optimized(&succeed(&mut scratch.command(TOOLS.join("ad-opt"), "in --emit=obj -o out.o")), flags);
     succeed(&mut scratch.command("clang++-22", "out.o -lm"));
     scratch.check();
 }
@@ -41,7 +58,7 @@ fn on_llvm_23(source: &str, flags: &str) {
     let mut clang = scratch.command(prefix.join("bin/clang-23"), "--target=x86_64-linux-gnu -c -emit-llvm -o in");
     succeed(clang.arg(package().join("programs").join(source)).args(flags.split(' ')));
     let mut ad_opt = scratch.command(TOOLS.join("ad-opt"), "in --emit=obj -o out.o");
-    succeed(ad_opt.env("ZYMASE_LLVM", prefix.join("lib/libLLVM.so.23.1")));
+    assert_warns_if_optimized(&succeed(ad_opt.env("ZYMASE_LLVM", prefix.join("lib/libLLVM.so.23.1"))), flags);
     succeed(&mut scratch.command("clang++-22", "out.o -lm"));
     scratch.check();
 }
