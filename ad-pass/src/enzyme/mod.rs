@@ -201,9 +201,8 @@ pub fn source<'ctx>(module: &Module<'ctx>, for_device: bool) -> Module<'ctx> {
 /// Leaves one warning about optimised input, and none about the tests that a derivative makes when it runs.
 pub fn tidy(diagnostics: &mut Vec<Diagnostic>) {
     let mut has_warned = false;
-    diagnostics.retain(|it| {
-        !guards::is_false_alarm(it) && !(optimized::is_warning(it) && std::mem::replace(&mut has_warned, true))
-    });
+    diagnostics.retain(|it| !guards::is_false_alarm(it));
+    diagnostics.retain(|it| !(optimized::is_warning(it) && std::mem::replace(&mut has_warned, true)));
 }
 
 /// Removes the generated bodies and declarations, which nothing uses once the requests are resolved.

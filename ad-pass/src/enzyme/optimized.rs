@@ -37,9 +37,8 @@ fn is_touched(function: Value<'_>) -> bool {
 
 /// clang stores each parameter first. We undo that ourselves, but only around Enzyme's calls.
 fn computes_on_parameters(function: Value<'_>) -> bool {
-    let computes =
-        |user: Value<'_>| matches!(user.opcode(), Some(LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv | LLVMFCmp));
-    function.params().into_iter().flat_map(Value::users).any(computes)
+    let computes = |user: Value<'_>| !matches!(user.opcode(), Some(LLVMStore | LLVMFPTrunc | LLVMBitCast));
+    function.params().into_iter().filter(|param| param.ty().is_float()).flat_map(Value::users).any(computes)
         && !function.instructions().filter_map(Value::callee).any(super::is_generated)
 }
 

@@ -17,7 +17,7 @@ fn is_order(order: c_int) -> bool {
 
 #[inline(always)]
 fn is_transposition(flag: c_int) -> bool {
-    PLAIN <= flag && flag <= CONJUGATED
+    matches!(flag, PLAIN..=CONJUGATED)
 }
 
 #[inline(always)]
