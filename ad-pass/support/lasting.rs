@@ -124,15 +124,3 @@ extern "C-unwind" fn zymase_sink(context: &mut Context) -> *mut u8 {
     // A rule may count from the middle of an array.
     context.lasting.sink.wrapping_add(SINK_SIZE / 16)
 }
-
-/// The first float that a pointer may point to. It shows whether a rule has written a constant.
-#[unsafe(no_mangle)]
-#[inline(never)]
-extern "C-unwind" fn zymase_peek(_: &Context, pointer: *const u8) -> u64 {
-    match pointer.addr() {
-        0 => 0,
-        address if address % 8 == 0 => unsafe { pointer.cast::<u64>().read_volatile() },
-        address if address % 4 == 0 => unsafe { pointer.cast::<u32>().read_volatile().into() },
-        _ => 0,
-    }
-}

@@ -2,17 +2,19 @@
 //!
 //! All that a loop holds can be reached from the context that began it, which frees it if a round panics.
 
-use crate::context::{Context, zymase_fail};
+use crate::context::Context;
 use crate::lanes::Crew;
 use crate::libc;
 use crate::pending::Pending;
+use crate::seeds::{self, zymase_seed_for};
 use crate::totals::zymase_in_use;
 use core::ffi::c_char;
 use core::ptr::null_mut;
 use core::sync::atomic::{AtomicBool, Ordering::AcqRel};
 
-/// Times this, the least `f32` is about 1e-12.
-const HUGE: f64 = 1e33;
+// What is known of a loop that is reversed at once, as in `linearize/parallel.rs`.
+const IS_NARROW: usize = 1;
+const CAN_REPEAT: usize = 2;
 
 /// One sweep of one round. `number` is the seed of its result, or gets the tangent.
 type Task = extern "C-unwind" fn(*mut Context, env: *mut u8, shadow: *mut u8, index: usize, number: *mut f64) -> f64;
@@ -206,7 +208,7 @@ fn merge_upwards(context: &Context, of: *mut Loop, mut first: usize) {
 
 extern "C-unwind" fn round_at_once(of: *mut Loop, index: usize) -> f64 {
     unsafe {
-        let (lane, mut seed) = (Crew::wake(&raw mut (*of).forward_crew, (*of).parent), 1.0);
+        let (lane, mut seed) = (Crew::wake(&raw mut (*of).forward_crew, (*of).parent), (*of).seed);
         (*lane).lane.begin_round(lane, (*of).output, &raw mut round(of, index).pending);
         let value = ((*of).task)(lane, (*of).env, (*of).shadow, index, &raw mut seed);
         (*lane).arena.reset();
@@ -216,12 +218,24 @@ extern "C-unwind" fn round_at_once(of: *mut Loop, index: usize) -> f64 {
     }
 }
 
-/// Runs both sweeps of each round with a seed of one, and keeps nothing but their total.
+fn size_of_adjoints(of: *mut Loop) -> f64 {
+    rounds(of).next().map_or(0.0, |first| first.pending.size())
+}
+
+/// Runs both sweeps of each round with a provisional seed, and keeps nothing but their total.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_loop_at_once(context: *mut Context, of: *mut Loop) -> f64 {
-    let value = sweep(context, of, round_at_once);
+extern "C-unwind" fn zymase_loop_at_once(context: *mut Context, of: *mut Loop, traits: usize) -> f64 {
+    let mut value = sweep(context, of, round_at_once);
     unsafe {
+        if traits & CAN_REPEAT != 0 && seeds::wants_another(value, traits & IS_NARROW != 0, || size_of_adjoints(of)) {
+            for round in rounds(of) {
+                round.pending.clear();
+                *round.is_half_done.get_mut() = false;
+            }
+            (*of).seed = zymase_seed_for(&*context, 0, value, 1.0);
+            value = sweep(context, of, round_at_once);
+        }
         (*of).forward_crew.lanes().for_each(|lane| (*context).take_over(&mut *lane));
         (*of).forward_crew.dismiss();
         (*context).arena.handed_out +=
@@ -246,16 +260,15 @@ extern "C-unwind" fn reverse_round(of: *mut Loop, index: usize) -> f64 {
     }
 }
 
-/// Ends a loop in reverse mode. `if_huge` is an error message, or null.
+/// Ends a loop in reverse mode. `text` is the error for a provisional seed that was too far off.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_loop_reverse(context: *mut Context, of: *mut Loop, if_huge: *const c_char, adjoint: f64) {
-    let mut factor = adjoint;
+extern "C-unwind" fn zymase_loop_reverse(context: *mut Context, of: *mut Loop, traits: usize, text: *const c_char, adjoint: f64) {
+    let mut factor = adjoint / unsafe { (*of).seed };
     unsafe {
-        if !if_huge.is_null() && adjoint.is_finite() && adjoint.abs() > HUGE {
-            zymase_fail(&*context, if_huge);
-        }
-        if (*of).reverse.is_some() {
+        if (*of).reverse.is_none() {
+            seeds::check(&*context, factor, traits & IS_NARROW != 0, text, || size_of_adjoints(of));
+        } else {
             ((*of).seed, factor) = (adjoint, 1.0);
             sweep(context, of, reverse_round);
             (*of).reverse_crew.lanes().for_each(|lane| (*context).take_over(&mut *lane));

@@ -46,6 +46,13 @@ impl Pending {
         }
     }
 
+    /// The sum of the adjoints' sizes.
+    pub fn size(&self) -> f64 {
+        let mut size = 0.0;
+        self.for_each(|_, _, amount| size += amount.abs());
+        size
+    }
+
     fn for_each(&self, mut visit: impl FnMut(*mut u8, usize, f64)) {
         self.spans.for_each(&mut visit);
         self.pages.for_each(visit);

@@ -5,7 +5,9 @@
 
 use crate::arena::zymase_shadow_allocate;
 use crate::context::Context;
+use crate::seeds;
 use crate::transient::{zymase_transient_allocate, zymase_transient_release};
+use core::ffi::c_char;
 
 /// A strip is reversed once it takes this much memory, which still fits a core's cache.
 const STRIP_BYTES: usize = 256 << 10;
@@ -15,9 +17,6 @@ const STRIP_BYTES_PER_FLOAT: usize = 32;
 const FLOATS_PER_ROUND: usize = 16;
 /// An `f32` sum of this many terms keeps five digits.
 const NARROW_ROUNDS: usize = 2048;
-
-/// Totals are kept times this, so that they do not overflow before a small factor is applied.
-const SMALL: f64 = 1.0 / (1u128 << 64) as f64;
 
 /// Evenly spaced floats of a shadow, in the list of one loop.
 pub struct Range {
@@ -126,13 +125,12 @@ extern "C-unwind" fn zymase_set_aside(context: &mut Context, list: usize, totals
     totals
 }
 
-/// Moves the shadows, which came of an adjoint of `seed`, into the totals, and puts back what was set aside.
+/// Scales the totals as their seed has grown, moves the shadows into them, and puts back what was set aside.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_collect(_: &Context, totals: *mut Totals, seed: f64) {
-    let factor = SMALL / seed;
+extern "C-unwind" fn zymase_collect(_: &Context, totals: *mut Totals, growth: f64) {
     for_each(totals, |adjoint, total, _| {
-        *total += adjoint * factor;
+        *total = if *total == 0.0 { adjoint } else { *total * growth + adjoint };
         (adjoint != 0.0).then_some(0.0)
     });
     for_each(totals, |adjoint, _, aside| (*aside != 0.0).then(|| adjoint + core::mem::take(aside)));
@@ -159,12 +157,34 @@ extern "C-unwind" fn zymase_collect_if_due(
     totals
 }
 
+/// Fails with `text` if the seed was too far from the true one. `others` is the size of the totals in registers.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_check_totals(
+    context: &Context,
+    totals: *mut Totals,
+    is_narrow: usize,
+    text: *const c_char,
+    factor: f64,
+    mut others: f64,
+) {
+    if !totals.is_null() {
+        seeds::check(context, factor, is_narrow != 0, text, || {
+            for_each(totals, |_, total, _| {
+                others += total.abs();
+                None
+            });
+            others
+        });
+    }
+}
+
 /// Adds the totals, times `factor`, to the shadows, and frees them. They may be null.
 #[unsafe(no_mangle)]
 #[inline(never)]
 extern "C-unwind" fn zymase_apply_totals(context: &mut Context, totals: *mut Totals, factor: f64) {
     if !totals.is_null() && factor != 0.0 {
-        for_each(totals, |adjoint, total, _| (*total != 0.0).then(|| adjoint + factor / SMALL * *total));
+        for_each(totals, |adjoint, total, _| (*total != 0.0).then(|| adjoint + factor * *total));
     }
     zymase_transient_release(context, totals.cast());
 }

@@ -99,6 +99,13 @@ impl<'p> Analysis<'p> {
         }
     }
 
+    /// Whether the instance, or what it calls, has derivatives in `f32`.
+    pub fn has_narrow_tangents(&self, instance: instances::Instance) -> bool {
+        let instances = &self.flow.instances;
+        let mut sites = instances.below(Some(instance)).into_iter().flat_map(|inner| instances.sites_of(inner));
+        sites.any(|site| site.results().any(|it| matches!(self.form(it), Form::Tangents(Type::F32, _))))
+    }
+
     pub fn touch(&self, site: Site<'_>, pointer: Node, size: i64) -> Touch {
         self.activity.touch(&self.flow, site, pointer, size)
     }

@@ -16,6 +16,7 @@ mod kernels;
 mod markers;
 mod memory;
 mod movers;
+mod operands;
 mod parallel;
 mod products;
 pub mod refusals;
@@ -207,7 +208,9 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             return self.load(site);
         }
         self.keep_lent_memory(site);
+        let watched = self.watch_inactive(site);
         self.keep(site.inst);
+        self.check_unchanged(watched);
         match site.data.op {
             Op::Support(routine) if routine.allocates() => self.allocate(site),
             Op::Stack { .. } | Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. }) => self.allocate(site),

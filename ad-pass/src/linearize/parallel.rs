@@ -1,15 +1,18 @@
 //! A parallel loop's derivative: calls of `support/loops.rs`, which runs the sweeps of the body on threads.
 
-use super::Linearizer;
+use super::{Linearizer, refusals};
 use crate::analysis::Form;
-use crate::analysis::instances::Instance;
 use crate::diagnostic::Severity;
 use crate::ir::parallel::*;
 use crate::ir::*;
 use crate::linear::{Linear, Linearized, Sharing, Sweeps};
-use crate::parallel::Plan;
+use crate::parallel::{Plan, can_repeat};
 use crate::report::Problem;
 use cranelift_entity::SecondaryMap;
+
+// What is known of a loop that is reversed at once, as in `support/loops.rs`.
+const IS_NARROW: i64 = 1;
+const CAN_REPEAT: i64 = 2;
 
 /// What the generated functions of a body take and give, besides the program's own operands and result.
 #[derive(Clone, Copy)]
@@ -28,6 +31,7 @@ pub struct ThreadedLoop {
     /// They give the addresses of the two sweeps of a round.
     tasks: [Inst; 2],
     run: Inst,
+    traits: Value,
 }
 
 impl Linearizer<'_, '_, '_> {
@@ -64,18 +68,6 @@ impl Linearizer<'_, '_, '_> {
         }
     }
 
-    /// With a seed of one, the slopes that such an adjoint makes up for have vanished in `f32`.
-    fn error_for_huge_adjoint(&mut self, body: Instance) -> Option<Value> {
-        let (analysis, instances) = (self.analysis, &self.analysis.flow.instances);
-        let mut sites = instances.below(Some(body)).into_iter().flat_map(|instance| instances.sites_of(instance));
-        sites.find(|site| site.results().any(|it| matches!(analysis.form(it), Form::Tangents(Type::F32, _))))?;
-        let problem = Problem {
-            cause: "the slope of the loss in this parallel sum is over 1e33, so the slopes of its terms are too small for `f32`".to_owned(),
-            help: "scale the terms, as by subtracting the largest exponent before `exp`, or add up the items of `par::map`",
-        };
-        Some(self.message(*instances.all[self.instance].callees.keys().next()?, problem))
-    }
-
     fn write_loop(&mut self, plan: Plan) {
         let (analysis, instances) = (self.analysis, &self.analysis.flow.instances);
         let callee = *instances.all[self.instance].callees.values().next().expect("a loop has a body");
@@ -97,17 +89,22 @@ impl Linearizer<'_, '_, '_> {
         let inst = if plan == Plan::Forward { b.effect(Op::Support(Routine::LoopTangent), &[state]) } else { run };
         b.function.blocks[b.block].exit = Exit::ret(&b.function.insts[run].results);
 
-        let if_huge = if plan == Plan::AtOnce { self.error_for_huge_adjoint(callee) } else { None }.unwrap_or(null);
+        let call = *instances.all[self.instance].callees.keys().next().expect("a loop has a body");
+        let text = if plan == Plan::AtOnce { self.message(call, refusals::lost_seed()) } else { null };
+        let flag = |is_set: bool, flag: i64| if is_set { flag } else { 0 };
+        let can_repeat = plan == Plan::AtOnce && can_repeat(analysis, self.instance);
+        let traits =
+            self.b().size(flag(analysis.has_narrow_tangents(callee), IS_NARROW) | flag(can_repeat, CAN_REPEAT));
         let (out, transpose) = (self.new_tangent(Type::F64), Op::Support(Routine::LoopReverse));
         self.emit(Linear::Through {
             inst,
             transpose,
-            args: [state, if_huge][..].into(),
+            args: [state, traits, text][..].into(),
             outs: vec![out],
             inputs: Vec::new(),
         });
         self.out.results.extend(has_tangent(self.instance).then_some(out));
-        let threaded = *self.out.threaded.insert(ThreadedLoop { plan, body, sweeps, tasks, run });
+        let threaded = *self.out.threaded.insert(ThreadedLoop { plan, body, sweeps, tasks, run, traits });
         threaded.aim(&mut self.out, self.shared.generated, sweeps, true);
     }
 }
@@ -129,6 +126,8 @@ impl ThreadedLoop {
         }
         let run = &mut function.insts[self.run];
         run.op = Op::Support(if plan == Plan::AtOnce { Routine::LoopAtOnce } else { Routine::LoopForward });
+        run.args.truncate(1);
+        run.args.extend((plan == Plan::AtOnce).then_some(self.traits));
         if !is_taped {
             let state = run.args.clone();
             function.at(block).support(Routine::LoopTangent, &state, Type::F64);

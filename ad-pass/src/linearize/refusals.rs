@@ -180,6 +180,20 @@ pub fn rule_writes_constant(what: &str) -> Problem {
     }
 }
 
+pub fn rule_reads_stale(what: &str) -> Problem {
+    Problem {
+        cause: format!("the reverse rule of {what} reads memory that has been overwritten since the call"),
+        help: "copy what it needs to its tape, or give each call memory of its own",
+    }
+}
+
+pub fn inactive_overwrites(what: &str) -> Problem {
+    Problem {
+        cause: format!("{what} is inactive, and has overwritten an active float of the caller's"),
+        help: "let it write to a local array, and copy that",
+    }
+}
+
 /// A rule reads and writes shadows as numbers, where the values are.
 fn rule_without_direct_shadows(analysis: &Analysis<'_>, site: Site<'_>, what: &str) -> Option<Problem> {
     let reached = analysis.flow.reach_of_args(site, site.tick).into_iter();
@@ -189,4 +203,12 @@ fn rule_without_direct_shadows(analysis: &Analysis<'_>, site: Site<'_>, what: &s
         cause: format!("the rule of {what} cannot be given a shadow, because {}", demotion.reason),
         help: "copy the floats one by one to a local array, and pass that",
     })
+}
+
+pub fn lost_seed() -> Problem {
+    Problem {
+        cause: "the slopes of this sum's terms leave the range of floats before the slope of the loss makes up for it"
+            .to_owned(),
+        help: "scale the terms to a moderate size, as by subtracting the largest exponent before `exp`",
+    }
 }

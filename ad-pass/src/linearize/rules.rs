@@ -1,6 +1,6 @@
 //! Calls to functions whose derivatives the user wrote (`__zymase_rule` in `docs/requests.md`).
 
-use super::{Linearizer, Shared, refusals};
+use super::{Linearizer, Shared};
 use crate::analysis::instances::{Instances, Node, Site};
 use crate::ir::*;
 use crate::linear::{Linear, Tangent};
@@ -71,7 +71,7 @@ impl Linearizer<'_, '_, '_> {
             Direction::Reverse | Direction::Split => rule.reverse,
         };
         match (halves, result) {
-            (Some(halves), _) => self.run_rule(site, halves, args, &pointers, result),
+            (Some(halves), _) => self.run_rule(site, halves, args, result),
             (None, Some(result)) if pointers.is_empty() => self.ask_rule_for_slopes(site, rule, args, result),
             (None, _) => {
                 let cause = format!("{} takes pointers, and has no rule for this mode and width", self.callee(site));
@@ -92,28 +92,22 @@ impl Linearizer<'_, '_, '_> {
         args.iter().copied().filter(|&arg| self.ty(arg).is_float()).collect()
     }
 
-    fn run_rule(
-        &mut self,
-        site: Site<'_>,
-        [first, second]: [Origin; 2],
-        args: &[Value],
-        pointers: &[Value],
-        result: Option<Value>,
-    ) {
+    fn run_rule(&mut self, site: Site<'_>, [first, second]: [Origin; 2], args: &[Value], result: Option<Value>) {
         let (mut operands, mut watched) = (Values::from_slice(args), Vec::new());
-        for &pointer in pointers {
-            let [shadow, flag] = self.shadow_and_flag(pointer);
+        let pointers: Vec<usize> = (0..args.len()).filter(|&index| self.ty(args[index]) == Type::Ptr).collect();
+        for &index in &pointers {
+            let [shadow, flag] = self.shadow_and_flag(args[index]);
             if self.out.function.as_bits(flag) == Some(1) {
                 operands.push(shadow);
                 continue;
             }
+            watched.push(self.watch_constant(site, first, index, operands.len()));
             // A rule treats every pointer as active, so a constant gets a shadow that nobody reads.
             let mut b = self.b();
             let (sink, null) = (b.support(Routine::Sink, &[], Type::Ptr), b.function.zero(Type::Ptr));
-            let (is_null, constant) = (b.compare(Comparison::Eq, pointer, null), b.select(flag, null, pointer));
+            let is_null = b.compare(Comparison::Eq, args[index], null);
             let stand_in = b.select(is_null, null, sink);
             operands.push(b.select(flag, shadow, stand_in));
-            watched.push((constant, b.support(Routine::Peek, &[constant], Type::I64)));
         }
         let tangent_of = |this: &mut Self, arg| {
             let known = this.tangents_of(arg, Some(site.inst)).first().copied();
@@ -126,18 +120,20 @@ impl Linearizer<'_, '_, '_> {
         }
         let data = &mut self.out.function.insts[site.inst];
         (data.op, data.args) = (Op::CallRule(first), operands.clone());
+        let (place, mut checks) = (self.out.function.blocks[self.block].insts.len(), Vec::new());
+        self.keep(site.inst);
         if !self.shared.mode.is_forward() {
             operands.push(self.out.function.add_result(site.inst, Type::Ptr));
+            for index in pointers {
+                let (operand, check) = self.keep_operand(site, second, index);
+                operands[index] = operand;
+                checks.extend(check);
+            }
         }
-        self.emit(Linear::Through { inst: site.inst, transpose: Op::CallRule(second), args: operands, outs, inputs });
-        self.keep(site.inst);
-
-        for (constant, before) in watched {
-            let text = self.message(site.inst, refusals::rule_writes_constant(&self.callee(site)));
-            let mut b = self.b();
-            let after = b.support(Routine::Peek, &[constant], Type::I64);
-            let change = b.arithmetic(IntOp::Xor, before, after);
-            b.effect(Op::Support(Routine::FailIf), &[change, text]);
-        }
+        let transpose = Op::CallRule(second);
+        self.out.places[self.block].push(place);
+        self.out.ops[self.block].push(Linear::Through { inst: site.inst, transpose, args: operands, outs, inputs });
+        checks.into_iter().for_each(|check| self.emit(check));
+        self.check_unchanged(watched);
     }
 }

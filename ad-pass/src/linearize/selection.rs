@@ -39,6 +39,7 @@ impl Shared<'_, '_> {
                 _ => {
                     self.has_round_trip(site)
                         || !self.captured_reads(site).is_empty()
+                        || !self.lent_to_inactive(site).is_empty()
                         || self.mirrors_integer(site)
                         || analysis.untyped.overwriting.contains(&site.place())
                 }

@@ -17,6 +17,7 @@ use crate::checkpoint::Checkpoints;
 use crate::linear::Sharing;
 use crate::mode::{Direction, Mode};
 use region::Region;
+pub use region::can_repeat;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 type Objects = FxHashSet<Object>;

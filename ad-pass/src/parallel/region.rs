@@ -4,7 +4,7 @@ use super::twins::loop_runs_once;
 use super::{Objects, Plan, RoundMemory};
 use crate::Planning;
 use crate::analysis::fact::Object;
-use crate::analysis::instances::{Instance, Site};
+use crate::analysis::instances::{Instance, Node, Site};
 use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::analysis::regions::{Obstacle, check_plain};
 use crate::analysis::uses::{Use, made_at, uses_at};
@@ -186,6 +186,22 @@ impl<'a, 'p> Region<'a, 'p> {
         };
         (promise, output)
     }
+}
+
+/// Whether nobody could tell if the loop ran twice: its rounds change only memory that they make.
+pub fn can_repeat(analysis: &Analysis<'_>, instance: Instance) -> bool {
+    let (flow, sites) = (&analysis.flow, Region::new(analysis, instance).sites);
+    let made: Objects = sites.iter().flat_map(|&site| made_at(analysis, site)).collect();
+    let is_made =
+        |pointer: Node| flow.facts[pointer].objects().all(|it| made.contains(&it) || flow.memory.is_frozen(it));
+    sites.iter().filter(|&&site| !flow.never_runs(site)).all(|&site| {
+        let clobbers = flow.clobbers(site);
+        flow.write_at(site).is_none_or(|write| is_made(write.to))
+            && (!site.data.op.frees() || is_made(site.arg(0)))
+            && site.data.op.summary().is_none_or(|it| it.sends.or(it.receives).is_none())
+            && !clobbers.outside
+            && clobbers.objects.iter().all(|object| made.contains(object))
+    })
 }
 
 /// What a round may write, of the memory from before the loop.

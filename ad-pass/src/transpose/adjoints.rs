@@ -26,14 +26,7 @@ impl Transposer<'_, '_, '_> {
 
     pub(super) fn transpose_op(&mut self, op: &Linear) {
         match *op {
-            Linear::Sum { out, ref terms } => {
-                let Some(adjoint) = self.take(out) else { return };
-                for &(input, slope) in terms {
-                    let slope = slope.try_map(|value| Some(self.fetch(value))).expect("any value can be fetched");
-                    let amount = slope.apply(&mut self.b(), adjoint);
-                    self.add(input, amount);
-                }
-            }
+            Linear::Sum { out, ref terms } => self.transpose_sum(out, terms),
             Linear::Moves(ref moves) => {
                 let moved: Vec<(Tangent, Value)> = moves
                     .iter()

@@ -6,6 +6,7 @@
 mod adjoints;
 mod at_once;
 mod counted;
+mod deferred;
 mod early;
 mod invariants;
 mod loops;
@@ -58,7 +59,7 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
         invariants::hoist(code, &cfg);
         stencils::gather(code, &cfg);
     }
-    let stops = Stops::new(code, &cfg);
+    let (stops, sums) = (Stops::new(code, &cfg), deferred::find_sums(code));
     let levels = vec![Level { round: None, state: State { block: start, ..State::default() } }];
     let Linearized { instance, function, tangents, ops, zones, sharing, serves, params_of, params, results, .. } = code;
     let (frame, records, reserved, rounds, strips, in_strips, snapshots, changes, plans) = Default::default();
@@ -75,6 +76,8 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
         params_of,
         cfg,
         stops,
+        sums,
+        deferred: FxHashMap::default(),
         frame,
         levels,
         records,
@@ -124,6 +127,8 @@ struct Transposer<'a, 'w, 'p> {
     /// Of the forward code alone.
     cfg: &'a Cfg,
     stops: Stops,
+    sums: SecondaryMap<Tangent, Option<usize>>,
+    deferred: FxHashMap<Tangent, deferred::Deferred>,
     /// The innermost code around this place that is reversed as soon as it has run.
     frame: Option<Frame>,
     levels: Vec<Level>,

@@ -1,7 +1,7 @@
 //! Bounds the tape of a summing loop whose adjoint is known only later, as when the sum goes into a square root.
 //!
-//! Whenever the tape has grown enough, the rounds on it are reversed with an adjoint of our choice, into totals that are kept
-//! apart (`support/totals.rs`). The reverse sweep scales those by the real adjoint. A short loop never gets that far.
+//! Whenever the tape has grown enough, the rounds on it are reversed with a seed of our choice (`support/seeds.rs`), into
+//! totals that are kept apart (`support/totals.rs`). The reverse sweep scales those by the real adjoint. A short loop never gets that far.
 //!
 //! ```text
 //! start:  run `length` more rounds of the loop, or leave it
@@ -11,20 +11,19 @@
 
 use super::Transposer;
 use super::counted::Reversed;
+use super::remarks::place_of_loop;
 use super::sums::Carried;
 use crate::Planning;
 use crate::analysis::regions::{Footprint, Obstacle};
+use crate::diagnostic::Severity;
 use crate::ir::cfg::{Loop, LoopShape};
 use crate::ir::*;
 use crate::linear::Tangent;
+use crate::linearize::refusals::lost_seed;
 use rustc_hash::FxHashMap;
 
 /// The length of the first strip of a loop whose rounds are small.
 const FIRST_SMALL_ROUNDS: i64 = 4096;
-
-/// Totals are kept times this, as in `support/totals.rs`, because a sum of finite slopes may overflow where the
-/// gradient of its logarithm does not. For the same reason it is a strip's adjoint once the sum is past its inverse.
-const SMALL: f64 = 1.0 / (1u128 << 64) as f64;
 
 /// What the reversal of the last strip needs before the forward code is rebuilt.
 pub struct Begun {
@@ -41,7 +40,7 @@ pub struct Strips {
     reversed: Reversed,
     /// The forward value that the reverse loop's copy uses for each value from outside it.
     outside: FxHashMap<Value, Value>,
-    /// Where the exit block's parameters for `done`, the totals and the invariants' adjoints begin.
+    /// Where the exit block's parameters for `done`, the totals, their seed and the invariants' adjoints begin.
     exit_index: usize,
     sum: Tangent,
     /// Where the sum's value is among the loop's parameters.
@@ -66,8 +65,9 @@ impl Transposer<'_, '_, '_> {
 
         let shape = self.cfg.shape(self.function, of);
         let exit_index = self.function.blocks[shape.exit].params.len();
-        let types =
-            [Type::I64, Type::Ptr].into_iter().chain(carried.invariants.iter().map(|&it| wide(self.tangents[it].ty)));
+        let types = [Type::I64, Type::Ptr, Type::F64]
+            .into_iter()
+            .chain(carried.invariants.iter().map(|&it| wide(self.tangents[it].ty)));
         let at_exit: Vec<Value> = types.map(|ty| self.function.add_param(shape.exit, ty)).collect();
         self.function.edge_mut(shape.latch, shape.exit).args.extend(&at_exit);
         let start = self.function.new_block();
@@ -76,17 +76,7 @@ impl Transposer<'_, '_, '_> {
         let reversed = self.reverse_rounds(of, Some(&begun));
         let outside = self.state().fetched.iter().map(|(&forward, &fetched)| (fetched, forward)).collect();
 
-        let seed = self.state().adjoints[&sum];
-        for (&tangent, &total) in carried.invariants.iter().zip(&at_exit[2..]) {
-            let (total, mut b) = (self.fetch(total), self.b());
-            let seed = b.cast(Cast::ResizeFloat, seed, b.ty(total));
-            let large = b.function.float(b.ty(total), 1.0 / SMALL);
-            let seed = b.math(Math::Mul, &[seed, large]);
-            let amount = Slope::Weight(total).apply(&mut b, seed);
-            self.add(tangent, amount);
-        }
-        let args = [self.fetch(at_exit[1]), self.b().cast(Cast::ResizeFloat, seed, Type::F64)];
-        self.b().effect(Op::Support(Routine::ApplyTotals), &args);
+        self.scale_totals(of, sum, &carried.invariants, &at_exit[1..]);
 
         let (list, invariants) = (self.whole.new_list(&footprint.sources), carried.invariants.clone());
         let is_sum = |&param: &Value| Some(param) == self.params_of[sum] && self.function.ty(param).is_float();
@@ -108,18 +98,46 @@ impl Transposer<'_, '_, '_> {
         });
         Ok(())
     }
+
+    /// Gives the totals the sum's true adjoint. `at_exit` has them, their seed, and those of the invariants.
+    fn scale_totals(&mut self, of: Loop, sum: Tangent, invariants: &[Tangent], at_exit: &[Value]) {
+        let (adjoint, totals, seed) = (self.state().adjoints[&sum], self.fetch(at_exit[0]), self.fetch(at_exit[1]));
+        let factor_in = |b: &mut Builder<'_>, ty: Type| {
+            let operands = [adjoint, seed].map(|value| b.cast(Cast::ResizeFloat, value, ty));
+            b.math(Math::Div, &operands)
+        };
+        let mut others = self.function.zero(Type::F64);
+        for (&tangent, &total) in invariants.iter().zip(&at_exit[2..]) {
+            let (total, mut b) = (self.fetch(total), self.b());
+            let (ty, size) = (b.ty(total), b.math(Math::Abs, &[total]));
+            let (factor, size) = (factor_in(&mut b, ty), b.cast(Cast::ResizeFloat, size, Type::F64));
+            others = b.math(Math::Add, &[others, size]);
+            let amount = Slope::Weight(total).apply(&mut b, factor);
+            self.add(tangent, amount);
+        }
+        let (analysis, instance) = (self.whole.regions.analysis, self.instance.expect("it has a plan"));
+        let header = self.cfg.loops[of].header;
+        let place = place_of_loop(analysis, self.whole.reporter, instance, header).map(|inst| (instance, inst));
+        let error = match place {
+            Some(place) => self.whole.reporter.at(&analysis.flow.instances, place, Severity::Error, lost_seed()),
+            None => self.whole.reporter.with_frames(Vec::new(), Severity::Error, lost_seed()),
+        };
+        let text = Constant::Text(self.whole.generated.text(error.to_string()));
+        let (is_narrow, mut b) = (analysis.has_narrow_tangents(instance), self.b());
+        let (factor, text) = (factor_in(&mut b, Type::F64), b.function.constant(Type::Ptr, text));
+        let is_narrow = b.size(is_narrow.into());
+        b.effect(Op::Support(Routine::CheckTotals), &[totals, is_narrow, text, factor, others]);
+        b.effect(Op::Support(Routine::ApplyTotals), &[totals, factor]);
+    }
 }
 
 fn wide(float: Type) -> Type {
     if float == Type::F32 { Type::F64 } else { float }
 }
 
-fn seed_for(b: &mut Builder<'_>, sum: Option<Value>) -> Value {
-    let [one, small, large] = [1.0, SMALL, 1.0 / SMALL].map(|number| b.function.float(Type::F64, number));
-    let Some(sum) = sum.map(|sum| b.cast(Cast::ResizeFloat, sum, Type::F64)) else { return one };
-    let size = b.math(Math::Abs, &[sum]);
-    let is_large = b.value(Op::CompareFloats(FloatComparison::GREATER), &[size, large], Type::BOOL);
-    b.select(is_large, small, one)
+fn seed_for(b: &mut Builder<'_>, sum: Value, before: Value) -> Value {
+    let args = [b.size((b.ty(sum) == Type::F32).into()), b.cast(Cast::ResizeFloat, sum, Type::F64), before];
+    b.support(Routine::SeedFor, &args, Type::F64)
 }
 
 /// The variables of the loop around the strips.
@@ -132,12 +150,14 @@ struct Progress {
     /// The memory in use when the strip began.
     in_use: Value,
     totals: Value,
+    /// The adjoint that the totals stand for.
+    seed: Value,
     invariants: Vec<Value>,
 }
 
 impl Progress {
     fn edge(&self, start: Block, loop_args: &[Value]) -> Edge {
-        let own = [self.length, self.run, self.done, self.in_use, self.totals];
+        let own = [self.length, self.run, self.done, self.in_use, self.totals, self.seed];
         Edge { to: start, args: [&own[..], &self.invariants, loop_args].concat() }
     }
 }
@@ -145,11 +165,11 @@ impl Progress {
 impl Strips {
     pub fn splice(mut self, function: &mut Function) {
         let (shape, start) = (self.shape, self.begun.start);
-        let [run, done, in_use, totals] =
-            [Type::I64, Type::I64, Type::I64, Type::Ptr].map(|ty| function.add_param(start, ty));
-        let at_exit = function.blocks[shape.exit].params[self.exit_index + 2..][..self.invariants.len()].to_vec();
+        let [run, done, in_use, totals, seed] =
+            [Type::I64, Type::I64, Type::I64, Type::Ptr, Type::F64].map(|ty| function.add_param(start, ty));
+        let at_exit = function.blocks[shape.exit].params[self.exit_index + 3..][..self.invariants.len()].to_vec();
         let invariants = at_exit.iter().map(|&total| function.add_param(start, function.ty(total))).collect();
-        let progress = Progress { length: self.begun.length, run, done, in_use, totals, invariants };
+        let progress = Progress { length: self.begun.length, run, done, in_use, totals, seed, invariants };
         let mark = self.enter(function, &progress);
         let (check, again) = self.cut_off(function, &progress);
 
@@ -163,15 +183,16 @@ impl Strips {
         function.blocks[check].exit = Exit::branch(is_full, Edge::to(flush), longer.edge(start, &again));
 
         let totals = function.at(flush).support(Routine::SetAside, &[args[0], totals], Type::Ptr);
-        let seed = seed_for(&mut function.at(flush), self.sum_index.map(|index| again[index]));
-        let (after, invariants) = self.reverse_strip(function, flush, &longer, seed);
+        let seed = self.sum_index.map_or(seed, |index| seed_for(&mut function.at(flush), again[index], seed));
+        let growth = function.at(flush).math(Math::Div, &[seed, progress.seed]);
+        let (after, invariants) = self.reverse_strip(function, flush, &longer, [seed, growth]);
         let mut b = function.at(after);
-        b.effect(Op::Support(Routine::Collect), &[totals, seed]);
+        b.effect(Op::Support(Routine::Collect), &[totals, growth]);
         b.effect(Op::Support(Routine::Rewind), &[mark]);
         // Half as long, so that the length follows rounds that grow as well as rounds that shrink.
         let half = b.with_constant(IntOp::LShr, waiting, 1);
         let (length, in_use) = (b.with_constant(IntOp::Add, half, 1), b.support(Routine::InUse, &[], Type::I64));
-        let next = Progress { length, run, done: run, in_use, totals, invariants }.edge(start, &again);
+        let next = Progress { length, run, done: run, in_use, totals, seed, invariants }.edge(start, &again);
         function.blocks[after].exit = Exit::jump(next.to, next.args);
     }
 
@@ -183,9 +204,10 @@ impl Strips {
         let invariants = progress.invariants.iter().map(|&total| function.zero(function.ty(total))).collect();
         let mut b = function.at(shape.preheader);
         let (zero, totals, length) = (b.size(0), b.function.zero(Type::Ptr), b.size(self.first_length));
+        let seed = b.function.float(Type::F64, 1.0);
         let (mark, in_use) = (b.support(Routine::Mark, &[], Type::Ptr), b.support(Routine::InUse, &[], Type::I64));
         *function.edge_mut(shape.preheader, shape.header) =
-            Progress { length, run: zero, done: zero, in_use, totals, invariants }.edge(start, &entering);
+            Progress { length, run: zero, done: zero, in_use, totals, seed, invariants }.edge(start, &entering);
         args.push(zero);
         function.blocks[start].exit = Exit::jump(shape.header, args);
         mark
@@ -209,7 +231,7 @@ impl Strips {
         again.args.push(count);
         function.blocks[shape.latch].exit = Exit::branch(goes_on, again, Edge::to(stopped));
 
-        let leaving = [&[progress.done, progress.totals][..], &progress.invariants].concat();
+        let leaving = [&[progress.done, progress.totals, progress.seed][..], &progress.invariants].concat();
         exit.edges[1 - repeat].args[self.exit_index..][..leaving.len()].copy_from_slice(&leaving);
         function.blocks[stopped].exit = exit;
         (check, args)
@@ -221,7 +243,7 @@ impl Strips {
         function: &mut Function,
         flush: Block,
         progress: &Progress,
-        seed: Value,
+        [seed, growth]: [Value; 2],
     ) -> (Block, Vec<Value>) {
         let Reversed { header, after, ref carried, ref totals } = self.reversed;
         let mut values = std::mem::take(&mut self.outside);
@@ -239,9 +261,8 @@ impl Strips {
         let amounts = carried.iter().zip(totals).filter(|(tangent, _)| self.invariants.contains(tangent));
         let add = |((_, amount), &total): ((_, &Value), &Value)| {
             let amount = b.cast(Cast::ResizeFloat, *values.get(amount).unwrap_or(amount), b.ty(total));
-            let (small, seed) = (b.function.float(b.ty(total), SMALL), b.cast(Cast::ResizeFloat, seed, b.ty(total)));
-            let factor = b.math(Math::Div, &[small, seed]);
-            let amount = b.math(Math::Mul, &[amount, factor]);
+            let growth = b.cast(Cast::ResizeFloat, growth, b.ty(total));
+            let total = Slope::Times(growth).apply(&mut b, total);
             b.add_adjoints(total, amount)
         };
         (last, amounts.zip(&progress.invariants).map(add).collect())

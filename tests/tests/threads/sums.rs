@@ -133,12 +133,10 @@ fn a_sum_that_is_not_chosen_adds_nothing_to_what_the_gradient_holds() {
 }
 
 #[test]
-fn slopes_too_small_for_their_width_are_an_error_and_not_zero() {
+fn slopes_too_small_for_their_width_are_made_up_for() {
     let loss = |&x: &f32| par::sum(100, |_| f64::from(x).exp()).ln();
-    LazyLock::force(&POOLS);
-    assert_within(&grad(loss, &-70.0), &[1.0], 1e-6);
-    if option_env!("ZYMASE_FORCE_FALLBACK") != Some("1") {
-        assert_panics("too small for `f32`", || grad(loss, &-200.0));
+    for x in [-70.0, -200.0] {
+        assert_within(&repeatable(|| grad(loss, &x)), &[1.0], 1e-6);
     }
 }
 

@@ -55,6 +55,15 @@ fn what_depends_on_the_path_stops_the_program() {
     scratch.check();
 }
 
+#[test]
+fn what_code_with_no_ir_does_is_followed_or_stops_the_program() {
+    let (scratch, source) = (Scratch::new(), "errors/unseen.cpp");
+    succeed(&mut scratch.plain_clang(22, source, "-DOTHER -c -o other.o"));
+    assert_reported(&succeed(&mut scratch.clang(source, "-g -O2 other.o")), source, "warning");
+    assert_stops(&scratch, source);
+    scratch.check();
+}
+
 /// Runs `a.out` with the number of each line of its source that ends in `// stops: text`.
 #[track_caller]
 pub fn assert_stops(scratch: &Scratch, source: &str) {

@@ -38,6 +38,11 @@ fn all_of_libm() {
 }
 
 #[test]
+fn every_slope_over_the_whole_exponent_range() {
+    check("ranges.c", "-O1");
+}
+
+#[test]
 fn fast_math_keeps_its_stated_accuracy() {
     for flags in ["-O2 -lm", "-O3 -march=native -fno-math-errno -lm"] {
         let scratch = Scratch::new();

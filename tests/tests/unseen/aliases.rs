@@ -1,0 +1,27 @@
+//! Two ways into one part of the argument.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use zymase::{Differentiable, grad};
+use zymase_tests::assert_close;
+
+#[derive(Clone, Differentiable)]
+struct Gain {
+    gain: f64,
+    #[zymase(skip)]
+    last: Cell<f64>,
+}
+
+#[test]
+#[allow(clippy::arc_with_non_send_sync)]
+fn what_one_owner_stores_the_other_reads() {
+    let loss = |stages: &Vec<Arc<Gain>>| {
+        stages[0].last.set(stages[0].gain.powi(3));
+        stages[1].last.get() * stages[1].gain
+    };
+    let tied = Arc::new(Gain { gain: 2.0, last: Cell::new(1.0) });
+    assert_close(&grad(loss, &vec![tied.clone(), tied]), &[24.0, 8.0]);
+    let apart =
+        vec![Arc::new(Gain { gain: 2.0, last: Cell::new(1.0) }), Arc::new(Gain { gain: 5.0, last: Cell::new(7.0) })];
+    assert_close(&grad(loss, &apart), &[0.0, 7.0]);
+}

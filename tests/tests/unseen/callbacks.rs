@@ -1,0 +1,86 @@
+//! The program's own code, run by formatting or as a rule.
+
+use std::cell::{Cell, RefCell};
+use std::fmt::{self, Display, Formatter, Write};
+use std::hint::black_box;
+use zymase::grad;
+use zymase_tests::assert_close;
+
+/// Showing it extends a table of its powers.
+struct Powers(f64, RefCell<Vec<f64>>);
+
+impl Display for Powers {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut table = self.1.borrow_mut();
+        let next = table.last().unwrap_or(&1.0) * self.0;
+        table.push(next);
+        write!(f, "up to {next:.2}")
+    }
+}
+
+#[test]
+fn a_display_that_computes_is_differentiated_by_every_route() {
+    let loss = |&x: &f64| {
+        let (powers, mut text) = (Powers(x, RefCell::default()), String::new());
+        println!("{powers}");
+        write!(text, "{powers:>12}").unwrap();
+        black_box((format!("{} and {powers}", 1), powers.to_string()));
+        powers.1.borrow().iter().sum::<f64>()
+    };
+    for x in [0.0, 1.0, -1.5f64] {
+        assert_close(&grad(loss, &x), &[1.0 + 2.0 * x + 3.0 * x * x + 4.0 * x.powi(3)]);
+    }
+}
+
+/// Showing it resets a peak.
+struct Peak<'a>(&'a Cell<f64>);
+
+impl fmt::Debug for Peak<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Peak").field(&self.0.replace(0.5)).finish()
+    }
+}
+
+#[test]
+fn a_constant_that_a_nested_debug_stores_has_no_slope() {
+    let loss = |&x: &f64| {
+        let peak = Cell::new(x * x);
+        let before = peak.get();
+        eprintln!("{:?}", Some(Peak(&peak)));
+        before + x * peak.get()
+    };
+    assert_close(&grad(loss, &3.0), &[6.5]);
+}
+
+#[test]
+fn a_display_that_changes_a_constant_does_not_change_earlier_slopes() {
+    struct Halving<'a>(&'a [Cell<f64>]);
+    impl Display for Halving<'_> {
+        fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+            self.0.iter().for_each(|weight| weight.set(weight.get() / 2.0));
+            f.write_str("halved")
+        }
+    }
+    let weights = black_box(vec![Cell::new(8.0); 40]);
+    let loss = |x: &[f64]| {
+        let sum: f64 = x.iter().zip(&weights).map(|(x, weight)| x * weight.get()).sum();
+        println!("{}", Halving(&weights));
+        sum.sin()
+    };
+    assert_close(&grad(loss, &[0.0; 40][..]), &[8.0; 40]);
+    assert_eq!(weights[0].get(), 4.0);
+}
+
+#[test]
+fn a_rule_that_changes_a_constant_does_not_change_earlier_slopes() {
+    let rates: &'static [Cell<f64>] = black_box(vec![Cell::new(3.0); 30]).leak();
+    let loss = move |x: &[f64]| {
+        let total: f64 = x.iter().zip(rates).map(|(x, rate)| x * x * rate.get()).sum();
+        let decay = move |_: &f64, _: &f64, &seed: &f64| {
+            rates.iter().for_each(|rate| rate.set(0.0));
+            2.0 * seed
+        };
+        zymase::with_reverse_rule(|total: &f64| 2.0 * total, &total, decay)
+    };
+    assert_close(&grad(loss, &[0.5; 30][..]), &[6.0; 30]);
+}

@@ -1,0 +1,61 @@
+//! Sums that are reversed before their adjoint is known, over the whole exponent range.
+
+use std::hint::black_box;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use zymase::{grad, par};
+use zymase_tests::{assert_panics, assert_within};
+
+/// Enough for several strips.
+const TERMS: usize = 60_000;
+
+fn levels(limit: i32, step: usize) -> impl Iterator<Item = f64> {
+    (-limit..=limit).step_by(step).map(f64::from)
+}
+
+#[test]
+fn the_logarithm_of_a_sum_of_any_size() {
+    for level in levels(690, 46) {
+        // The terms grow, so that the seed changes on the way.
+        let term = |index: usize, x: f64| (level + x + (index / 6000) as f64 - 4.0).exp();
+        let narrow = |x: &[f32]| (0..black_box(TERMS)).map(|i| term(i, x[i % 3].into())).sum::<f64>().ln();
+        assert_within(&grad(narrow, &[0.0f32; 3][..]), &[1.0 / 3.0; 3], 1e-4);
+        let wide = |&x: &f64| (0..black_box(TERMS)).map(|i| term(i, 1e-40 * x)).sum::<f64>().ln();
+        assert_within(&(grad(wide, &1.0) * 1e40), &[1.0], 1e-10);
+    }
+}
+
+#[test]
+fn the_root_of_a_narrow_sum_of_any_size() {
+    for size in levels(16, 4).map(|exponent| 10f32.powf(exponent as f32)) {
+        let norm = |&x: &f32| (0..black_box(16_384)).map(|i| (x * (i % 2) as f32).powi(2)).sum::<f32>().sqrt();
+        assert_within(&grad(norm, &size), &[8192f64.sqrt()], 1e-3);
+    }
+}
+
+#[test]
+fn the_logarithm_of_a_parallel_sum_of_any_size() {
+    for level in levels(690, 46) {
+        let narrow = |x: &[f32]| par::sum(300, |i| (level + f64::from(x[i % 3])).exp()).ln();
+        assert_within(&grad(narrow, &[0.0f32; 3][..]), &[1.0 / 3.0; 3], 1e-5);
+        let wide = |&(x, y): &(f64, f64)| par::sum(300, |_| (level + 1e-40 * x + 1e20 * y).exp()).ln();
+        let (small, large) = grad(wide, &(0.0, 0.0));
+        assert_within(&[small * 1e40, large * 1e-20], &[1.0, 1.0], 1e-10);
+    }
+}
+
+#[test]
+fn a_parallel_sum_with_effects_runs_once_and_is_refused_out_of_range() {
+    let calls = AtomicUsize::new(0);
+    let term = |x: f32| {
+        calls.fetch_add(1, Relaxed);
+        f64::from(x).exp()
+    };
+    let loss = |&x: &f32| par::sum(100, |_| term(x)).ln();
+    assert_within(&grad(loss, &-30.0), &[1.0], 1e-6);
+    if option_env!("ZYMASE_FORCE_FALLBACK") == Some("1") {
+        assert_within(&grad(loss, &-200.0), &[1.0], 1e-6);
+    } else {
+        assert_panics("leave the range of floats", || grad(loss, &-200.0));
+    }
+    assert_eq!(calls.into_inner(), 200);
+}

@@ -1,0 +1,79 @@
+//! An active value that leaves the loss: an error if it comes back, and no false alarm if it does not.
+
+use std::fs::{self, File};
+use std::hint::black_box;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use zymase::{grad, stop_gradient};
+use zymase_tests::{assert_close, assert_panics};
+
+fn scratch(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{}", std::process::id()))
+}
+
+#[test]
+fn bits_that_come_back_from_text_are_refused() {
+    let loss = |&x: &f64| {
+        let text = x.to_bits().to_string();
+        if x > 0.0 { x * f64::from_bits(text.parse().unwrap()) } else { x * text.len().min(1) as f64 }
+    };
+    assert_close(&grad(loss, &-2.0), &[1.0]);
+    assert_panics("round_trips.rs:", || grad(loss, &2.0));
+}
+
+#[test]
+fn a_file_may_be_written_but_not_read_back() {
+    let path = scratch("values");
+    let loss = |&x: &f64| {
+        writeln!(File::create(&path).unwrap(), "{:e}", x * x).unwrap();
+        if x > 0.0 { x + fs::read_to_string(&path).unwrap().trim().parse::<f64>().unwrap() } else { x * x }
+    };
+    assert_close(&grad(loss, &-3.0), &[-6.0]);
+    assert_eq!(fs::read_to_string(&path).unwrap(), "9e0\n");
+    assert_panics("round_trips.rs:", || grad(loss, &3.0));
+    fs::remove_file(path).unwrap();
+}
+
+#[test]
+fn a_constant_may_be_read_back() {
+    let path = scratch("constants");
+    let loss = |&x: &f64| {
+        fs::write(&path, stop_gradient(x).to_string()).unwrap();
+        x * fs::read_to_string(&path).unwrap().parse::<f64>().unwrap()
+    };
+    assert_close(&grad(loss, &3.0), &[3.0]);
+    fs::remove_file(path).unwrap();
+}
+
+#[test]
+fn a_running_threads_answer_is_refused() {
+    let shared = Arc::new(Mutex::new([0.0f64; 2]));
+    let other = Arc::downgrade(&shared);
+    std::thread::spawn(move || {
+        while let Some(shared) = other.upgrade() {
+            let mut cells = shared.lock().unwrap();
+            cells[1] = cells[0].sin();
+        }
+    });
+    let loss = |&x: &f64| {
+        shared.lock().unwrap()[0] = x;
+        // It has no way to be sure of the answer, but this many tries get one.
+        let answers = (0..black_box(1 << 30)).map(|_| shared.lock().unwrap()[1]);
+        answers.into_iter().find(|&answer| answer != 0.0).unwrap()
+    };
+    assert_panics("round_trips.rs:", || grad(loss, &1.0));
+}
+
+#[test]
+fn a_workspace_under_a_lock_is_no_answer() {
+    let (workspace, settings) = (Mutex::new(Vec::new()), Mutex::new(2.5));
+    let loss = |x: &[f64]| {
+        workspace.lock().unwrap().splice(.., x.iter().map(|x| x * x));
+        let weight = *settings.lock().unwrap();
+        weight * workspace.lock().unwrap().iter().sum::<f64>()
+    };
+    for _ in 0..2 {
+        assert_close(&grad(loss, &[1.0, 0.0, -2.0][..]), &[5.0, 0.0, -10.0]);
+    }
+}
