@@ -32,7 +32,7 @@ extern "C-unwind" fn zymase_copy_local(context: &mut Context, pointer: *mut u8, 
         return pointer;
     }
     let start = pointer.wrapping_sub(offset);
-    let copy = zymase_shadow_allocate(context, size, 1 << start.addr().trailing_zeros().min(size.ilog2()).min(6));
+    let copy = zymase_shadow_allocate(context, size, 1 << (start.addr() | 64).trailing_zeros());
     unsafe { start.copy_to_nonoverlapping(copy, size) };
     copy.wrapping_add(offset)
 }

@@ -1,5 +1,6 @@
 //! The forward flow through markers, and the answers to those that ask something.
 
+use super::accesses::Write;
 use super::fact::{Fact, Lanes, Marks, Object};
 use super::flow::Flow;
 use super::instances::{Node, Site};
@@ -69,18 +70,19 @@ impl Flow<'_> {
         size > 0 && self.memory.load(&self.facts[site.arg(0)], size, site.tick).lanes.vary()
     }
 
-    /// The answer to `__zymase_is_kept`.
+    /// The answer to `__zymase_is_kept`. The constant parts of an argument cannot be told from other outside memory.
     pub fn is_kept(&self, site: Site<'_>) -> bool {
-        let mut kept = self.memory.reach([self.outside], Tick::MAX);
-        for detach in self.instances.sites().filter(|site| site.data.op == Op::Marker(Marker::Detach)) {
-            let twin = self.instances.object(detach);
-            if twin.is_some_and(|twin| kept.contains(&twin) || self.memory.objects[twin].escaped) {
-                kept.extend(self.detached_from(detach));
-            }
-        }
-        let own = self.reach_of_args(site, Tick::MAX).into_iter();
-        own.filter(|&it| matches!(self.memory.kind(it), Kind::Stack { .. } | Kind::Heap))
-            .any(|object| kept.contains(&object) || self.memory.objects[object].escaped)
+        let is_outside = |object: Object| matches!(self.memory.kind(object), Kind::Outside | Kind::Global(_));
+        let own = self.reach_of_args(site, Tick::MAX);
+        let keeps = |site: Site<'_>, write: Write| {
+            let reached = || self.memory.reach(self.written(site, write).objects(), Tick::MAX);
+            write.size >= 8
+                && self.facts[write.to].objects().any(is_outside)
+                && reached().iter().any(|it| own.contains(it) || self.memory.kind(*it) == Kind::Outside)
+        };
+        self.instances
+            .sites()
+            .any(|it| self.clobbers(it).keeps || self.write_at(it).is_some_and(|write| keeps(it, write)))
     }
 
     /// Whether a pointer may lead into the argument itself, for which a witness stands.

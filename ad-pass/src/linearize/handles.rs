@@ -46,7 +46,7 @@ impl Linearizer<'_, '_, '_> {
         let sign = b.select(is_negated, signs[0], signs[1]);
 
         let first = self.analysis.flow.instances.function(self.instance).insts.keys().next();
-        let problem = if self.analysis.flow.has_published { refusals::answer() } else { refusals::broken_bits() };
+        let problem = refusals::broken_handle(&self.analysis.flow);
         let text = self.message(user.or(first).expect("a handle comes from an instruction"), problem);
         let (unknown, out) = (self.unknown_tangent(is_poisoned, text), self.new_tangent(Type::F64));
         self.emit(Linear::Load { out, address, align: 8 });

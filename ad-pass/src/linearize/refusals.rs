@@ -2,6 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::analysis::fact::Marks;
+use crate::analysis::flow::Flow;
 use crate::analysis::instances::{Node, Site};
 use crate::analysis::memory::Tick;
 use crate::ir::*;
@@ -24,7 +25,20 @@ pub fn broken_bits() -> Problem {
     }
 }
 
-pub fn answer() -> Problem {
+/// A handle does not say how it was broken, so this goes by what the loss does.
+pub fn broken_handle(flow: &Flow<'_>) -> Problem {
+    if flow.has_published {
+        return answer();
+    }
+    let is_unseen = |site: Site<'_>| site.data.op.barrier().is_some() && flow.is_ignored(site);
+    let mut problem = broken_bits();
+    if flow.instances.sites().any(is_unseen) {
+        problem.cause += ", or on one that an inactive function has overwritten";
+    }
+    problem
+}
+
+fn answer() -> Problem {
     Problem {
         cause:
             "the result depends on a value that may be another thread's answer to an active value, or was made from \

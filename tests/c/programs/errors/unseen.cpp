@@ -23,10 +23,10 @@ static double calls_back(double x, int uses_rate) {
   return rate = x, midpoint(decay); // warning: `midpoint`
 }
 
-static double replaces_local(double x) {
+static double replaces_local(double x, int reads) {
   double cells[2] = {x * x * x, x}, before = cells[0];
   measure(cells);
-  return before + 5 * cells[0] + cells[1];
+  return before + cells[!reads];
 }
 
 static double replaces_argument(double *x) {
@@ -77,18 +77,19 @@ static double into_constant(double x, double *sum) { return add_cube(sum, &x), *
 int main(int count, char **arguments) {
   double x = 3, dx = 0, zero = 0;
   switch (count > 1 ? atoi(arguments[1]) : -1) {
-  case 0: return __enzyme_autodiff((void *)calls_back, 1.0, 1), 0; // stops: `midpoint`
+  case 0: return __enzyme_autodiff((void *)calls_back, 1.0, count), 0; // stops: `midpoint`
   case 1: return __enzyme_autodiff((void *)replaces_argument, &x, &dx), 0; // stops: has overwritten an active float
-  case 2: return __enzyme_autodiff((void *)through_file, 1.5, 1), 0; // stops: fscanf
+  case 2: return __enzyme_autodiff((void *)through_file, 1.5, count), 0; // stops: fscanf
   case 3: return __enzyme_autodiff((void *)reuses_block, 1.0, 3), 0; // stops: has been overwritten since the call
   case 4: return __enzyme_autodiff((void *)into_constant, 0.0, enzyme_const, &zero), 0; // stops: has no shadow
+  case 5: return __enzyme_autodiff((void *)replaces_local, 2.0, count), 0; // stops: has overwritten
   }
-  EXPECT(__enzyme_autodiff((void *)calls_back, 1.0, 0), 2);
-  EXPECT(__enzyme_autodiff((void *)replaces_local, 2.0), 13), EXPECT(__enzyme_fwddiff((void *)replaces_local, 2.0, 1.0), 13);
+  EXPECT(__enzyme_autodiff((void *)calls_back, 1.0, count - 1), 2);
+  EXPECT(__enzyme_autodiff((void *)replaces_local, 2.0, count - 1), 13);
   Model model = {0, 3}, gradient = {};
   __enzyme_autodiff((void *)counts_calls, &model, &gradient);
   EXPECT(gradient.weight, 6), EXPECT(model.calls, 1);
-  EXPECT(__enzyme_autodiff((void *)through_file, 1.5, 0), 2);
+  EXPECT(__enzyme_autodiff((void *)through_file, 1.5, count - 1), 2);
   EXPECT(__enzyme_autodiff((void *)by_distance, 2.0), 12);
   EXPECT(__enzyme_autodiff((void *)reuses_local, 2.0), 3 * 4 * (1 + 8 + 27));
   EXPECT(__enzyme_autodiff((void *)reuses_block, 2.0, 1), 12);
