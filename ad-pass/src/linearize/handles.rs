@@ -46,7 +46,7 @@ impl Linearizer<'_, '_, '_> {
         let sign = b.select(is_negated, signs[0], signs[1]);
 
         let first = self.analysis.flow.instances.function(self.instance).insts.keys().next();
-        let problem = refusals::broken_handle(&self.analysis.flow);
+        let problem = refusals::broken_handle(self.analysis.flow.has_published, self.shared.calls_inactive);
         let text = self.message(user.or(first).expect("a handle comes from an instruction"), problem);
         let (unknown, out) = (self.unknown_tangent(is_poisoned, text), self.new_tangent(Type::F64));
         self.emit(Linear::Load { out, address, align: 8 });

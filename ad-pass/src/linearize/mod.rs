@@ -63,6 +63,8 @@ struct Shared<'a, 'p> {
     has_callers: bool,
     /// Some instruction may bring back an active value that was sent off.
     comes_back: bool,
+    /// Inactive code with no IR may run.
+    calls_inactive: bool,
     watches_captures: bool,
     /// What became of the channels of inner derivatives.
     channels: FxHashMap<Channel, [Channel; 2]>,
@@ -109,6 +111,7 @@ pub fn linearize(
         has_callers,
         tables,
         comes_back,
+        calls_inactive: instances.sites().any(|it| it.data.op.barrier().is_some() && analysis.flow.is_ignored(it)),
         watches_captures,
         channels,
     };

@@ -2,7 +2,6 @@
 
 use crate::analysis::Analysis;
 use crate::analysis::fact::Marks;
-use crate::analysis::flow::Flow;
 use crate::analysis::instances::{Node, Site};
 use crate::analysis::memory::Tick;
 use crate::ir::*;
@@ -26,13 +25,12 @@ pub fn broken_bits() -> Problem {
 }
 
 /// A handle does not say how it was broken, so this goes by what the loss does.
-pub fn broken_handle(flow: &Flow<'_>) -> Problem {
-    if flow.has_published {
+pub fn broken_handle(has_published: bool, calls_inactive: bool) -> Problem {
+    if has_published {
         return answer();
     }
-    let is_unseen = |site: Site<'_>| site.data.op.barrier().is_some() && flow.is_ignored(site);
     let mut problem = broken_bits();
-    if flow.instances.sites().any(is_unseen) {
+    if calls_inactive {
         problem.cause += ", or on one that an inactive function has overwritten";
     }
     problem

@@ -71,17 +71,15 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         (Cbrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div (Div 1.0 3.0) (Mul y y))))),
         (Hypot, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div x y)))),
         // The weight makes the slope of x^0 zero at x = 0, and leaves it differentiable in the exponent.
-        (Pow, 0) => after(
-            Weight(other),
-            match b.function.as_float(other) {
-                Some(exponent) if exponent < 0.0 => Ratio(y, x),
-                Some(1.0..) => Times(f!((Pow x (Sub other 1.0)))),
-                _ => {
-                    let lower = f!((Pow x (Sub other 1.0)));
-                    ratio_if_normal(b, y, x, lower, least)
-                }
-            },
-        ),
+        (Pow, 0) => match b.function.as_float(other) {
+            Some(exponent) if exponent < 0.0 => after(Weight(other), Ratio(y, x)),
+            Some(1.0..) => after(Weight(other), Times(f!((Pow x (Sub other 1.0))))),
+            _ => {
+                let lower = f!((Pow x (Sub other 1.0)));
+                let [first, second] = factors_of_power(b, y, x, lower, least);
+                after(Times(first), Weight(f!((Mul second other))))
+            }
+        },
         (Pow, _) => after(Times(f!((if first EQUAL 0.0 then 0.0 else (Log first)))), Weight(y)),
         (PowInt, _) => {
             let lowest = b.int(Type::Int(32), i128::from(i32::MIN) + 1);
@@ -94,7 +92,8 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
                 Some(exponent) if exponent < 0 => after(Times(factor), Ratio(y, x)),
                 _ => {
                     let lower = f!((PowInt x lowered));
-                    after(Weight(factor), ratio_if_normal(b, y, x, lower, least))
+                    let [first, second] = factors_of_power(b, y, x, lower, least);
+                    after(Times(first), Weight(f!((Mul second factor))))
                 }
             }
         }
@@ -146,8 +145,8 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
     (before, last)
 }
 
-/// `lower`, which is `y / x`, but as that ratio where `lower` has left the range and `y` has not.
-fn ratio_if_normal(b: &mut Builder<'_>, y: Value, x: Value, lower: Value, least: f64) -> Slope {
+/// Two factors of `y / x`: `lower` and one, or where `lower` has left the range and `y` has not, `1 / x` and `y`.
+fn factors_of_power(b: &mut Builder<'_>, y: Value, x: Value, lower: Value, least: f64) -> [Value; 2] {
     let [one, least, infinity] = [1.0, least, f64::INFINITY].map(|number| b.function.float(b.ty(y), number));
     let [keeps_y, keeps_lower] = [y, lower].map(|value| {
         let size = b.math(Math::Abs, &[value]);
@@ -156,5 +155,6 @@ fn ratio_if_normal(b: &mut Builder<'_>, y: Value, x: Value, lower: Value, least:
         b.arithmetic(IntOp::And, low, high)
     });
     let needs_ratio = b.compare(Comparison::UGt, keeps_y, keeps_lower);
-    Slope::Ratio(b.select(needs_ratio, y, lower), b.select(needs_ratio, x, one))
+    let reciprocal = b.math(Math::Div, &[one, x]);
+    [b.select(needs_ratio, reciprocal, lower), b.select(needs_ratio, y, one)]
 }

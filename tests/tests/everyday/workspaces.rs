@@ -123,6 +123,7 @@ fn atomics_take_counts_from_a_workspace_and_refuse_its_floats() {
             mode.grad(loss, &[2.0, 3.0][..])
         };
         assert_panics("reaches another thread", || run(true));
+        assert_eq!(largest.swap(0, Relaxed), 2f64.to_bits(), "the loss runs to its end before the refusal");
         assert_close(&run(false), &[3.0, 2.0]);
         assert_eq!(largest.load(Relaxed), 2);
     }
