@@ -1,7 +1,9 @@
-//! Rules that are made of closures. A missing one is the transpose of the other, which is linear.
+//! Rules that are made of closures. A missing one is the transpose of the other, which must be linear.
+
+use std::panic::Location;
 
 use super::call::{Call, FORWARD_MISMATCH, REVERSE_MISMATCH, Rule};
-use super::flat::{for_each_in_order, from_fn, gather};
+use super::transpose::{Written, transpose};
 use crate::Owned;
 
 #[derive(Clone)]
@@ -25,19 +27,6 @@ where
     }
 }
 
-/// Applies the transpose of `map` to `given`, by applying `map` to each unit vector shaped like `wanted`.
-#[inline]
-fn transpose<A: Owned, B: Owned>(map: impl Fn(&A) -> B, wanted: &A, given: &B, mismatch: &str) -> A {
-    let weights = gather(given);
-    from_fn(wanted, |axis| {
-        let (slopes, mut sum) = (map(&from_fn(wanted, |index| f64::from(index == axis))), 0.0);
-        for_each_in_order(given, &slopes, mismatch, |index, slope| {
-            sum += weights[index] * if (weights[index] == 0.0) & !slope.is_finite() { 0.0 } else { slope };
-        });
-        sum
-    })
-}
-
 /// `constants` may be missing only if no derivative is being taken.
 impl<X: Owned + 'static> Call<X> {
     /// Finishes the call with both rules.
@@ -58,26 +47,41 @@ impl<X: Owned + 'static> Call<X> {
 
     /// Finishes the call with a forward rule.
     #[inline]
+    #[track_caller]
     pub fn with_forward<C, Y, F>(self, constants: Option<C>, y: Y, forward: F) -> Y
     where
         C: Clone + 'static,
         Y: Owned + 'static,
         F: Fn(&C, &X, &Y, &X) -> Y + Copy,
     {
-        self.with_both(constants, y, forward, move |c, x, y, dy| {
-            transpose(|dx| forward(c, x, y, dx), x, dy, FORWARD_MISMATCH)
-        })
+        let at = Location::caller();
+        self.with_both(
+            constants.map(|constants| (constants, at)),
+            y,
+            move |(c, _), x, y, dx| forward(c, x, y, dx),
+            move |(c, at), x, y, dy| {
+                transpose(|dx| forward(c, x, y, dx), x, dy, FORWARD_MISMATCH, Written { is_reverse: false, at })
+            },
+        )
     }
 
     /// Finishes the call with a reverse rule.
     #[inline]
+    #[track_caller]
     pub fn with_reverse<C, Y, R>(self, constants: Option<C>, y: Y, reverse: R) -> Y
     where
         C: Clone + 'static,
         Y: Owned + 'static,
         R: Fn(&C, &X, &Y, &Y) -> X + Copy,
     {
-        let forward = move |c: &C, x: &X, y: &Y, dx: &X| transpose(|dy| reverse(c, x, y, dy), y, dx, REVERSE_MISMATCH);
-        self.with_both(constants, y, forward, reverse)
+        let at = Location::caller();
+        self.with_both(
+            constants.map(|constants| (constants, at)),
+            y,
+            move |(c, at), x, y, dx| {
+                transpose(|dy| reverse(c, x, y, dy), y, dx, REVERSE_MISMATCH, Written { is_reverse: true, at })
+            },
+            move |(c, _), x, y, dy| reverse(c, x, y, dy),
+        )
     }
 }

@@ -3,6 +3,7 @@
 pub mod call;
 mod closures;
 pub mod flat;
+mod transpose;
 
 use self::call::Call;
 use crate::{Differentiable, Owned, stop_gradient};
@@ -31,8 +32,10 @@ use crate::{Differentiable, Owned, stop_gradient};
 /// ```
 ///
 /// # Panics
-/// When the rule runs, if a shape or variant of its result differs from `x`'s.
+/// When the rule runs, if a shape or variant of its result differs from `x`'s. In forward mode, if the rule is not
+/// linear in the adjoint.
 #[inline]
+#[track_caller]
 pub fn with_reverse_rule<X, Y, R>(f: impl FnOnce(&X) -> Y, x: &X, reverse: R) -> Y
 where
     X: Differentiable<Gradient: 'static> + ?Sized,
@@ -50,8 +53,10 @@ where
 /// ```
 ///
 /// # Panics
-/// When the rule runs, if a shape or variant of its result differs from `y`'s.
+/// When the rule runs, if a shape or variant of its result differs from `y`'s. In reverse mode, if the rule is not
+/// linear in the tangent.
 #[inline]
+#[track_caller]
 pub fn with_forward_rule<X, Y, F>(f: impl FnOnce(&X) -> Y, x: &X, forward: F) -> Y
 where
     X: Differentiable<Gradient: 'static> + ?Sized,

@@ -193,3 +193,32 @@ fn an_active_value_that_the_rule_does_not_cover_is_refused() {
     assert_eq!(zymase::grad(loss, &[-1.0, 2.0]), [1.0, 0.0]);
     assert_panics("the rule does not cover", || zymase::grad(loss, &[1.0, 2.0]));
 }
+
+/// The identity, with a reverse rule that is given at run time.
+fn bent(rule: fn([f64; 2]) -> [f64; 2]) -> impl Fn(&[f64; 2]) -> [f64; 2] {
+    move |x| with_reverse_rule(|&x| x, x, move |_, _, &dy| rule(dy))
+}
+
+#[test]
+fn a_rule_that_is_not_linear_serves_only_its_own_mode() {
+    let (x, dx) = ([1.0, 2.0], [3.0, 4.0]);
+    let rules: [fn([f64; 2]) -> [f64; 2]; 8] = [
+        |dy| dy.map(|dy| dy.clamp(-1.0, 1.0)),
+        |dy| dy.map(|dy| dy.min(1e12)),
+        |dy| dy.map(|dy| dy.max(-1e12)),
+        |[a, b]| [a, b].map(|dy| dy / (a.hypot(b) / 1e3).max(1.0)),
+        |dy| dy.map(|dy| dy.max(0.0)),
+        |dy| dy.map(|dy| dy + 1e-9),
+        |dy| dy.map(|dy| if dy.abs() < 1e-8 { 0.0 } else { dy }),
+        |[a, b]| if a.abs() > b.abs() { [a, 0.0] } else { [0.0, b] },
+    ];
+    for rule in rules {
+        assert_eq!(zymase::vjp(bent(rule), &x, &dx).1, rule(dx));
+        for expected in ["not linear in its adjoint", "rules/own.rs:", "help:"] {
+            assert_panics(expected, || jvp(bent(rule), &x, &dx));
+        }
+    }
+    let saturated_softmax = |[a, b]: [f64; 2]| [a - (a + 1e-20 * b), 1e-20 * (b - (a + 1e-20 * b))];
+    assert_close(&jvp(bent(saturated_softmax), &x, &dx).1, &[0.0, 0.0]);
+    assert_eq!(jvp(bent(|[a, b]| [1e300 * a, 1e-300 * b]), &x, &dx).1, [3.0 * 1e300, 4.0 * 1e-300]);
+}
