@@ -1,7 +1,11 @@
 //! Solves a linear system that is known only by its products.
 //!
-//! The pass knows this module by name and reads none of it, since it would hold many copies of the equation.
+//! The pass knows [`solve`] by name and reads nothing below it, since it would hold many copies of the equation.
 
+use std::cell::Cell;
+
+use super::problem::{Failure, Problem, System};
+use super::{newton, refinement};
 use crate::irregular::irregular;
 
 /// The basis is started again once it holds this many numbers, but not before it has `SHORTEST_BASIS` vectors.
@@ -22,58 +26,113 @@ fn norm(a: &[f64]) -> f64 {
     dot(a, a).sqrt()
 }
 
-fn add_multiple(to: &mut [f64], factor: f64, from: &[f64]) {
+/// The largest magnitude, or NaN if there is one.
+pub fn largest(a: &[f64]) -> f64 {
+    a.iter().map(|entry| entry.abs()).max_by(f64::total_cmp).unwrap_or(0.0)
+}
+
+/// A power of two near `size`, by which numbers can be scaled with no rounding.
+pub fn power_of_two(size: f64) -> f64 {
+    size.log2().floor().clamp(-1022.0, 1022.0).exp2()
+}
+
+pub fn add_multiple(to: &mut [f64], factor: f64, from: &[f64]) {
     to.iter_mut().zip(from).for_each(|(to, from)| *to += factor * from);
 }
 
-/// Sets `z` to the inverse times `b`. `times` multiplies by the matrix, or with `true` by its transpose.
-///
-/// Returns false if the matrix is singular to the precision `epsilon` of its products, or the residual stops falling.
+/// Sets `z` to the answer.
 #[inline(never)]
-pub fn solve(times: impl Fn(&[f64], bool) -> Vec<f64>, b: &[f64], epsilon: f64, z: &mut [f64]) -> bool {
-    // A residual says nothing of equations or unknowns whose units make them tiny.
-    let rows = row_scales(b.len(), |probe| times(probe, false));
-    let columns = row_scales(b.len(), |probe| times(&scaled(probe, &rows), true));
-    let solved = iterate(|y| scaled(&times(&scaled(y, &columns), false), &rows), &scaled(b, &rows), epsilon);
-    solved.map(|y| z.copy_from_slice(&scaled(&y, &columns))).is_some()
+pub fn solve(system: &impl System, problem: Problem<'_>, z: &mut [f64]) -> Result<(), Failure> {
+    z.copy_from_slice(&match problem {
+        Problem::Linear { b, is_transposed, shift } => {
+            refinement::solve(|z, flips| system.times(z, is_transposed != flips), b, shift, system.precision())?
+        }
+        Problem::Root => newton::offset(system)?,
+    });
+    Ok(())
 }
 
 fn scaled(a: &[f64], factors: &[f64]) -> Vec<f64> {
     a.iter().zip(factors).map(|(a, factor)| a * factor).collect()
 }
 
-/// Factors that bring the rows to about one size, as their products with two irregular vectors show it.
-fn row_scales(count: usize, times: impl Fn(&[f64]) -> Vec<f64>) -> Vec<f64> {
-    let [first, second] = [1, 2].map(|seed| times(&irregular(seed, count)));
-    let sizes: Vec<f64> = first.iter().zip(second).map(|(first, second)| first.hypot(second)).collect();
-    let largest = sizes.iter().copied().fold(0.0, f64::max);
-    let factor = |size: f64| SCALE_STEP.powf((largest / size).log(SCALE_STEP).floor());
-    sizes.into_iter().map(factor).map(|factor| if factor.is_normal() { factor } else { 1.0 }).collect()
+/// About the size of the terms in each row of `times(z)`. With irregular signs they are unlikely to cancel twice.
+pub fn term_sizes(times: impl Fn(&[f64]) -> Vec<f64>, z: &[f64]) -> Vec<f64> {
+    let [first, second] = [1, 2].map(|seed| times(&scaled(z, &irregular(seed, z.len()))));
+    first.iter().zip(second).map(|(first, second)| first.hypot(second)).collect()
 }
 
-fn iterate(times: impl Fn(&[f64]) -> Vec<f64>, b: &[f64], epsilon: f64) -> Option<Vec<f64>> {
-    let scale = b.iter().map(|entry| entry.abs()).max_by(f64::total_cmp).unwrap_or(0.0);
-    if scale == 0.0 || !scale.is_finite() {
-        return Some(vec![if scale == 0.0 { 0.0 } else { f64::NAN }; b.len()]);
+/// Factors that bring rows of these sizes to about one.
+fn row_scales(sizes: &[f64]) -> Vec<f64> {
+    let largest = sizes.iter().copied().fold(0.0, f64::max);
+    let factor = |size: f64| SCALE_STEP.powf((largest.log(SCALE_STEP) - size.log(SCALE_STEP)).floor());
+    let factors = sizes.iter().map(|&size| factor(size) / power_of_two(largest));
+    factors.map(|factor| if factor.is_normal() { factor } else { 1.0 }).collect()
+}
+
+/// A matrix with factors for its rows and columns. A residual says nothing of those whose units make them tiny.
+pub struct Scaled<F> {
+    times: F,
+    pub row_sizes: Vec<f64>,
+    rows: Vec<f64>,
+    columns: Vec<f64>,
+    epsilon: f64,
+    condition: Cell<f64>,
+}
+
+impl<F: Fn(&[f64], bool) -> Vec<f64>> Scaled<F> {
+    /// `times` multiplies by the matrix, or with `true` by its transpose, to the precision `epsilon`.
+    pub fn new(times: F, count: usize, epsilon: f64) -> Self {
+        let row_sizes = term_sizes(|probe| times(probe, false), &vec![1.0; count]);
+        let rows = row_scales(&row_sizes);
+        let columns = row_scales(&term_sizes(|probe| times(probe, true), &rows));
+        Self { times, row_sizes, rows, columns, epsilon, condition: Cell::new(1.0) }
     }
-    let b: Vec<f64> = b.iter().map(|entry| entry / scale).collect();
-    let (mut z, mut rest, mut matrix_norm) = (vec![0.0; b.len()], b.clone(), 0.0);
-    loop {
-        let before = norm(&rest);
-        improve(&times, &mut z, &rest, epsilon * norm(&b), epsilon, &mut matrix_norm);
-        rest = b.iter().zip(times(&z)).map(|(b, reached)| b - reached).collect();
-        let (after, rounding) = (norm(&rest), ROUNDINGS * epsilon * (norm(&b) + matrix_norm * norm(&z)));
-        // Rounding that is as large as `b` would excuse anything.
-        if after <= rounding && rounding < 0.1 * norm(&b) {
-            return Some(z.into_iter().map(|entry| entry * scale).collect());
-        }
-        if after.is_nan() || after > 0.99 * before {
-            return None;
+
+    /// A lower bound on the scaled matrix's condition number, from the solves so far.
+    pub fn condition(&self) -> f64 {
+        self.condition.get()
+    }
+
+    /// The largest entry of `z`, in the units of the scaled columns.
+    pub fn size_of_unknowns(&self, z: &[f64]) -> f64 {
+        largest(&z.iter().zip(&self.columns).map(|(entry, factor)| entry / factor).collect::<Vec<_>>())
+    }
+
+    pub fn in_scaled_rows(&self, b: &[f64]) -> Vec<f64> {
+        scaled(b, &self.rows)
+    }
+
+    /// The inverse times `b`, with a residual whose norm is rounding, or the part `enough` of `b`'s.
+    ///
+    /// If the matrix is singular or the residual stops falling, the error holds the last iterate.
+    pub fn solve(&self, b: &[f64], enough: f64) -> Result<Vec<f64>, Vec<f64>> {
+        let times = |y: &[f64]| self.in_scaled_rows(&(self.times)(&scaled(y, &self.columns), false));
+        let (b, epsilon) = (self.in_scaled_rows(b), self.epsilon);
+        let scale = power_of_two(largest(&b));
+        let b: Vec<f64> = b.iter().map(|entry| entry / scale).collect();
+        let unscaled = |y: &[f64]| scaled(y, &self.columns).iter().map(|entry| entry * scale).collect();
+        let (mut y, mut rest, mut matrix_norm) = (vec![0.0; b.len()], b.clone(), 0.0);
+        loop {
+            let before = norm(&rest);
+            let inverse_norm = improve(times, &mut y, &rest, epsilon.max(enough) * norm(&b), epsilon, &mut matrix_norm);
+            self.condition.set(self.condition().max(matrix_norm * inverse_norm));
+            rest = b.iter().zip(times(&y)).map(|(b, reached)| b - reached).collect();
+            let (after, rounding) = (norm(&rest), ROUNDINGS * epsilon * (norm(&b) + matrix_norm * norm(&y)));
+            // Rounding that is as large as `b` would excuse anything.
+            if after <= rounding.max(enough * norm(&b)) && rounding < 0.1 * norm(&b) {
+                return Ok(unscaled(&y));
+            }
+            if after.is_nan() || after >= 0.99 * before {
+                return Err(unscaled(&y));
+            }
         }
     }
 }
 
 /// Adds to `z` the step in the Krylov space of `rest` that leaves the least residual.
+///
+/// Returns a lower bound on the norm of the matrix's inverse.
 fn improve(
     times: impl Fn(&[f64]) -> Vec<f64>,
     z: &mut [f64],
@@ -81,7 +140,7 @@ fn improve(
     goal: f64,
     epsilon: f64,
     matrix_norm: &mut f64,
-) {
+) -> f64 {
     let (mut next, mut length) = (rest.to_vec(), norm(rest));
     // The least-squares problem, kept triangular by rotations.
     let (mut basis, mut columns, mut rotations) = (Vec::<Vec<f64>>::new(), Vec::new(), Vec::<(f64, f64)>::new());
@@ -113,9 +172,18 @@ fn improve(
             break;
         }
     }
+    back_substitute(&columns, side).iter().zip(&basis).for_each(|(&weight, vector)| add_multiple(z, weight, vector));
+    let probe = irregular(3, columns.len());
+    norm(&back_substitute(&columns, probe.clone())) / norm(&probe)
+}
+
+/// Solves the triangular system with these columns.
+fn back_substitute(columns: &[Vec<f64>], mut side: Vec<f64>) -> Vec<f64> {
+    side.truncate(columns.len());
     for (step, column) in columns.iter().enumerate().rev() {
-        let weight = side[step] / column[step];
+        side[step] /= column[step];
+        let weight = side[step];
         add_multiple(&mut side[..step], -weight, column);
-        add_multiple(z, weight, &basis[step]);
     }
+    side
 }

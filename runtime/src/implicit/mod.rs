@@ -1,12 +1,15 @@
 //! Solutions of equations, whose derivatives come from the equation and not from the steps that solved it.
 //!
-//! Nothing of the iteration is taped, and the start has no bearing on the derivative. That costs one linear solve by
-//! GMRES, with a derivative of the equation for each of its steps.
+//! Nothing of the iteration is taped, and the start has no bearing on the derivative. That costs a few linear solves
+//! by GMRES, with a derivative of the equation for each step.
 //!
 //! The equation runs again after the loss has returned, so it cannot borrow. Whatever varies goes in `parameters`, and
 //! constants are moved into the closure.
 
 mod gmres;
+mod newton;
+mod problem;
+mod refinement;
 mod rule;
 
 use std::error::Error;
@@ -22,7 +25,8 @@ const MISMATCH: &str = "an equation's result does not match its unknown";
 
 /// Returns `solve()`, which must find an `x` at which `residual(&x, parameters)` is zero.
 ///
-/// `solve` is [inactive](crate::inactive()), so it may be any code: a closed form, Newton's method, a C library.
+/// `solve` is [inactive](crate::inactive()), so it may be any code: a closed form, Newton's method, a C library. If it
+/// stops a little short, the derivative is still that of the true root.
 ///
 /// ```
 /// let cube_root = |&a: &f64| {
@@ -33,7 +37,8 @@ const MISMATCH: &str = "an equation's result does not match its unknown";
 /// ```
 ///
 /// # Panics
-/// In a derivative, if the residual's Jacobian is singular at the solution, or its shape is not `x`'s.
+/// In a derivative, if `solve()` is far from a root, the residual's Jacobian is singular there, GMRES does not
+/// converge, or the residual's shape is not `x`'s.
 #[inline]
 #[track_caller]
 pub fn root<X, P, F>(residual: F, parameters: &P, solve: impl FnOnce() -> X) -> X
@@ -62,7 +67,7 @@ where
 /// If that takes more than `most_steps`, or a float is no longer finite.
 ///
 /// # Panics
-/// As for [`root`].
+/// As for [`root`], except that `tolerance` alone says what counts as a solution.
 #[inline]
 #[track_caller]
 pub fn fixed_point<X, P, F>(

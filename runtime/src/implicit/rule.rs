@@ -2,8 +2,8 @@
 
 use std::panic::Location;
 
+use super::problem::{Precision, Problem, System};
 use super::{MISMATCH, gmres};
-use crate::float::coarsest_epsilon;
 use crate::primitives::__zymase_levels;
 use crate::rules::call::{Call, Rule};
 use crate::rules::flat::{constant_copy, gather, gather_like, require_constant, scatter};
@@ -48,12 +48,26 @@ impl<F: Clone + 'static> Equation<F> {
         gather_like(x, &product, MISMATCH).into_iter().zip(z).map(|(product, z)| self.shift * z - product).collect()
     }
 
+    /// `x`, moved by a constant to the true root, unless `seed` leaves nothing to differentiate.
+    fn polished<X: Owned + 'static, P: Owned + 'static>(&self, x: &X, p: &P, seed: &[f64]) -> X
+    where
+        F: Fn(&X, &P) -> X,
+    {
+        let mut floats = gather(x);
+        // A fixed point has passed the user's own test.
+        if self.shift == 0.0 && (__zymase_levels(0) > 0 || seed.iter().any(|&entry| entry != 0.0)) {
+            let offset = Inverse::new(self, x, p).answer(Problem::Root, floats.len());
+            floats.iter_mut().zip(offset).for_each(|(float, offset)| *float += offset);
+        }
+        scatter(x, &floats)
+    }
+
     /// Undoes [`Self::times`]. The inverse is a constant, so each enclosing derivative needs one correction.
     fn solve<X: Owned + 'static, P: Owned + 'static>(&self, x: &X, p: &P, b: &[f64], is_transposed: bool) -> X
     where
         F: Fn(&X, &P) -> X,
     {
-        let inverse = Inverse { equation: self.clone(), x: constant_copy(x), p: constant_copy(p) };
+        let inverse = Inverse::new(self, x, p);
         let mut z = inverse.apply(b, is_transposed);
         for _ in 0..__zymase_levels(0) {
             let rest: Vec<f64> =
@@ -67,12 +81,15 @@ impl<F: Clone + 'static> Equation<F> {
 // SAFETY: nothing in it borrows.
 unsafe impl<X: Owned + 'static, P: Owned + 'static, F: Fn(&X, &P) -> X + Clone + 'static> Rule<P, X> for Equation<F> {
     fn forward(&self, p: &P, x: &X, dp: &P, _: usize) -> X {
+        let x = &self.polished(x, p, &gather(dp));
         let (_, change) = jvp(|p: &P| self.at(x, p), p, dp);
         self.solve(x, p, &gather_like(x, &change, MISMATCH), false)
     }
 
     fn reverse(&self, p: &P, x: &X, dx: &X) -> P {
-        vjp(|p: &P| self.at(x, p), p, &self.solve(x, p, &gather(dx), true)).1
+        let seed = gather(dx);
+        let x = &self.polished(x, p, &seed);
+        vjp(|p: &P| self.at(x, p), p, &self.solve(x, p, &seed, true)).1
     }
 }
 
@@ -90,18 +107,45 @@ impl<F: Clone, X: Owned, P: Owned> Clone for Inverse<F, X, P> {
 }
 
 impl<X: Owned + 'static, P: Owned + 'static, F: Fn(&X, &P) -> X + Clone + 'static> Inverse<F, X, P> {
+    fn new(equation: &Equation<F>, x: &X, p: &P) -> Self {
+        Self { equation: equation.clone(), x: constant_copy(x), p: constant_copy(p) }
+    }
+
+    /// It is a constant of `count` floats.
+    fn answer(&self, problem: Problem<'_>, count: usize) -> Vec<f64> {
+        let mut z = vec![0.0; count];
+        if let Err(failure) = gmres::solve(self, problem, &mut z) {
+            failure.raise(self.equation.caller);
+        }
+        constant_copy(&z)
+    }
+
     fn apply(&self, b: &[f64], is_transposed: bool) -> Vec<f64> {
-        let Self { equation, x, p } = self;
-        let (times, mut z) =
-            (|z: &[f64], flips: bool| equation.times(x, p, z, is_transposed != flips), vec![0.0; b.len()]);
-        assert!(
-            gmres::solve(times, b, coarsest_epsilon(x), &mut z),
-            "the solution at {} has no derivative: its equation's Jacobian is singular, not finite, or too \
-             ill-conditioned for GMRES\n  help: if the solutions form a family, as multiples of one do, make the \
-             equation pick one, for instance by normalising in each step",
-            equation.caller
-        );
-        Call::begin(&(b, is_transposed)).finish(constant_copy(&z), self)
+        let z = self.answer(Problem::Linear { b, is_transposed, shift: self.equation.shift }, b.len());
+        Call::begin(&(b, is_transposed)).finish(z, self)
+    }
+}
+
+impl<X: Owned + 'static, P: Owned + 'static, F: Fn(&X, &P) -> X + Clone + 'static> System for Inverse<F, X, P> {
+    fn point(&self) -> Vec<f64> {
+        gather(&self.x)
+    }
+
+    fn moved_to(&self, point: &[f64]) -> Self {
+        Self { equation: self.equation.clone(), x: scatter(&self.x, point), p: constant_copy(&self.p) }
+    }
+
+    fn residual(&self) -> Vec<f64> {
+        let values = gather_like(&self.x, &(self.equation.function)(&self.x, &self.p), MISMATCH);
+        values.iter().zip(self.point()).map(|(value, x)| value - self.equation.shift * x).collect()
+    }
+
+    fn times(&self, z: &[f64], is_transposed: bool) -> Vec<f64> {
+        self.equation.times(&self.x, &self.p, z, is_transposed)
+    }
+
+    fn precision(&self) -> Precision {
+        Precision::of(&self.x)
     }
 }
 

@@ -71,6 +71,47 @@ fn equations_and_unknowns_in_very_different_units() {
     }
 }
 
+/// The last of `size` unknowns that fall by a factor of 3.7 each, from a solver that is off by `error`.
+fn decayed(size: usize, error: f64) -> impl Fn(&f64) -> f64 {
+    move |source| {
+        let residual = |u: &Vec<f64>, source: &f64| {
+            let row = |i: usize| if i > 0 { u[i - 1] } else { *source } - 4.0 * u[i] + u.get(i + 1).unwrap_or(&0.0);
+            (0..u.len()).map(row).collect()
+        };
+        let solve = || {
+            let mut u = vec![0.0; size + 2];
+            u[size] = 1.0;
+            (0..size).rev().for_each(|i| u[i] = 4.0 * u[i + 1] - u[i + 2]);
+            (1..=size).map(|i| u[i] / u[0] * source * (1.0 + error)).collect()
+        };
+        root(residual, source, solve)[size - 1]
+    }
+}
+
+#[test]
+fn a_component_far_below_the_others_keeps_its_slope() {
+    for size in [10, 60, 300] {
+        let exact = decayed(size, 0.0)(&1.0);
+        assert_close(&(grad(decayed(size, 0.0), &2.0) / exact), &[1.0]);
+        assert_close(&(grad(decayed(size, 1e-4), &2.0) / exact), &[1.0]);
+        assert_panics("did not converge", || zymase::grad(decayed(size, 0.5), &2.0));
+    }
+}
+
+#[test]
+fn a_solver_that_stops_short_gets_the_true_slope_or_an_error() {
+    let slope = |a: f64, found: f64| grad(|a: &f64| root(|x: &f64, a| x.exp() - 1.0 - a, a, || found), &a);
+    for error in [0.0, 3e-16, 1e-9, -1e-4] {
+        assert_close(&slope(0.0, error), &[1.0]);
+        assert_close(&slope(9.0, 10_f64.ln() + 50.0 * error), &[0.1]);
+    }
+    for found in [2.0, 66.0, f64::NAN] {
+        for expected in ["did not converge", "algebra/implicit.rs:", "help:"] {
+            assert_panics(expected, || slope(9.0, found));
+        }
+    }
+}
+
 #[test]
 fn a_slow_contraction_in_single_precision() {
     let size = 40;
