@@ -13,13 +13,22 @@ use crate::rules::flat::constant_copy;
 /// A linear function that is known only at zero. Anywhere else it is NaN, or else a panic.
 #[derive(Clone, Copy)]
 pub struct Undefined {
-    caller: &'static Location<'static>,
-    panics: bool,
+    pub caller: &'static Location<'static>,
+    pub panics: bool,
+    /// The values are not tied, but too close for this derivative (`close.rs`).
+    pub is_close: bool,
 }
 
 impl Undefined {
     pub fn of(self, numbers: &[f64]) -> f64 {
         let is_zero = numbers.iter().all(|&number| number == 0.0);
+        assert!(
+            is_zero || !self.panics || !self.is_close,
+            "two singular values or eigenvalues are so nearly tied that rounding would spoil this higher \
+             derivative\n  at {}\n  help: in f32, use f64; or write the loss with the values alone, or with \
+             products, `solve` and `cholesky` in place of the vectors",
+            self.caller
+        );
         assert!(
             is_zero || !self.panics,
             "this derivative needs the vectors of tied or zero singular values, or of tied eigenvalues, which have no \
@@ -49,12 +58,12 @@ unsafe impl Rule<Vec<f64>, f64> for Undefined {
 impl Spectrum {
     /// For a tangent, which may yet turn out not to matter.
     pub fn nan_unless_zero(&self, numbers: &[f64]) -> f64 {
-        Undefined { caller: self.caller, panics: false }.of(numbers)
+        Undefined { caller: self.caller, panics: false, is_close: false }.of(numbers)
     }
 
     /// For an adjoint, which says that it does.
     pub fn panic_unless_zero(&self, numbers: &[f64]) -> f64 {
-        Undefined { caller: self.caller, panics: true }.of(numbers)
+        Undefined { caller: self.caller, panics: true, is_close: false }.of(numbers)
     }
 
     /// `u` and `v`, turned within each tie to follow `da`. They have no derivative.
@@ -111,8 +120,10 @@ impl Spectrum {
         (0..self.size()).all(|index| {
             let (a, b) = (at(index), if index < self.rank { at(self.groups[index]) } else { [0.0; 4] });
             let [value, slope, moved, change] = [0, 1, 2, 3].map(|part| a[part] - b[part]);
-            let terms = (a[1].abs() + b[1].abs()) * moved.abs() + (a[3].abs() + b[3].abs()) * value.abs();
-            (slope * moved - change * value).abs() <= self.tolerance.sqrt() * terms + noise * largest(changes)
+            let terms = (slope * moved).abs() + (a[3].abs() + b[3].abs()) * value.abs();
+            // Slopes that differ by more than rounding explains are a kink, whose curvature grows as the gap closes.
+            let rounding = 32.0 * self.epsilon * (a[1].abs() + b[1].abs()) * moved.abs() + noise * largest(changes);
+            (slope * moved - change * value).abs() <= self.tolerance.sqrt() * terms + rounding
         })
     }
 

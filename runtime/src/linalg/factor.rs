@@ -9,7 +9,7 @@ use faer::linalg::triangular_solve::{
 use faer::traits::RealField;
 use faer::{Mat, MatMut, MatRef, Par, Side};
 
-use super::ties;
+use super::{clusters, ties};
 
 /// Matrices are row by row, and the input is `rows` by `columns` unless said otherwise.
 #[derive(Clone, Copy)]
@@ -17,10 +17,12 @@ use super::ties;
 pub enum Task {
     /// Of a tall matrix, giving `u`, `v` and the values.
     Svd,
-    /// The same, in `f32`.
+    /// The same, for a matrix of `f32`s.
     NarrowSvd,
     /// Gives the vectors and the values.
     Eigh,
+    /// The same, for a matrix of `f32`s.
+    NarrowEigh,
     Cholesky,
     /// Gives `l` and `u` in one matrix, and then for each of its rows the row of the input.
     Lu,
@@ -75,13 +77,14 @@ fn perform(task: Task, rows: usize, columns: usize, input: &[f64], output: &mut 
     let (factors, last) = input.split_at(input.len() - rows * columns);
     let a = MatRef::from_row_major_slice(last, rows, columns);
     match task {
-        Task::Svd => return svd(a, |entry| entry, output),
-        Task::NarrowSvd => return svd(a, |entry| entry as f32, output),
-        Task::Eigh => {
-            let (scale, scaled) = near_one(a, |entry| entry);
+        Task::Svd | Task::NarrowSvd => return svd(a, matches!(task, Task::NarrowSvd), output),
+        Task::Eigh | Task::NarrowEigh => {
+            let (scale, scaled) = near_one(a);
             let eigen = scaled.self_adjoint_eigen(Side::Lower).ok()?;
-            let (mut vectors, values): (_, Vec<f64>) =
-                (eigen.U().to_owned(), (0..rows).map(|index| scale * eigen.S()[index]).collect());
+            let (mut vectors, mut values): (_, Vec<f64>) =
+                (eigen.U().to_owned(), (0..rows).map(|index| eigen.S()[index]).collect());
+            clusters::separate(scaled.as_ref(), &mut values, &mut vectors, None)?;
+            let values = ties::as_seen(&values, scale, matches!(task, Task::NarrowEigh));
             ties::turn(&values, &mut vectors, None);
             let signs = signs(&vectors);
             output.write(rows, rows, |row, column| signs[column] * vectors[(row, column)]);
@@ -105,9 +108,9 @@ fn perform(task: Task, rows: usize, columns: usize, input: &[f64], output: &mut 
 }
 
 /// A power of two, and `a` divided by it, so that no square overflows or vanishes.
-fn near_one<T: RealField>(a: MatRef<'_, f64>, narrow: fn(f64) -> T) -> (f64, Mat<T>) {
+fn near_one(a: MatRef<'_, f64>) -> (f64, Mat<f64>) {
     let scale = a.norm_max().max(f64::MIN_POSITIVE).log2().floor().min(1023.0).exp2();
-    (scale, Mat::from_fn(a.nrows(), a.ncols(), |row, column| narrow(a[(row, column)] / scale)))
+    (scale, Mat::from_fn(a.nrows(), a.ncols(), |row, column| a[(row, column)] / scale))
 }
 
 /// Makes each column's largest entry positive, so that nearby matrices get nearby vectors.
@@ -118,16 +121,23 @@ fn signs(vectors: &Mat<f64>) -> Vec<f64> {
     (0..vectors.ncols()).map(sign).collect()
 }
 
-fn svd<T: RealField + Copy + Into<f64>>(
-    a: MatRef<'_, f64>,
-    narrow: fn(f64) -> T,
-    output: &mut Writer<'_>,
-) -> Option<()> {
-    let (scale, scaled) = near_one(a, narrow);
-    let svd = scaled.thin_svd().ok()?;
-    let [mut u, mut v] =
+/// `u`, the values and `v`, computed in `T`.
+fn thin_svd<T: RealField + Copy + Into<f64>>(a: &Mat<T>) -> Option<(Mat<f64>, Vec<f64>, Mat<f64>)> {
+    let svd = a.thin_svd().ok()?;
+    let [u, v] =
         [svd.U(), svd.V()].map(|of| Mat::from_fn(of.nrows(), of.ncols(), |row, column| of[(row, column)].into()));
-    let values: Vec<f64> = (0..a.ncols()).map(|index| scale * svd.S()[index].into()).collect();
+    Some((u, (0..a.ncols()).map(|index| svd.S()[index].into()).collect(), v))
+}
+
+fn svd(a: MatRef<'_, f64>, is_narrow: bool, output: &mut Writer<'_>) -> Option<()> {
+    let (scale, scaled) = near_one(a);
+    let in_f32 = || thin_svd(&Mat::from_fn(a.nrows(), a.ncols(), |row, column| scaled[(row, column)] as f32));
+    let narrow = is_narrow.then(in_f32).flatten().filter(|(_, values, _)| !clusters::need_f64(values));
+    let (mut u, mut values, mut v) = narrow.or_else(|| thin_svd(&scaled))?;
+    if !is_narrow {
+        clusters::separate(scaled.as_ref(), &mut values, &mut v, Some(&mut u))?;
+    }
+    let values = ties::as_seen(&values, scale, is_narrow);
     ties::turn(&values, &mut v, Some(&mut u));
     let signs = signs(&v);
     for vectors in [u, v] {

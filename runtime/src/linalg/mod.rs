@@ -1,8 +1,10 @@
 //! Factorisations of ndarray's matrices, with derivatives in every mode and to any order.
 //!
 //! faer computes the values. Each function takes an array or view of `f32` or `f64`, in any layout. See
-//! `docs/linalg.md` for what happens at ties.
+//! `docs/linalg.md` for what happens at and near ties.
 
+mod close;
+mod clusters;
 mod degenerate;
 mod error;
 mod factor;
@@ -64,7 +66,8 @@ pub fn opnorm<T: Float>(a: &ArrayRef2<T>) -> T {
 /// ```
 ///
 /// # Panics
-/// If an entry is not finite. In a derivative, if a result depends on the vectors of tied values.
+/// If an entry is not finite. In a derivative, if a result depends on the vectors of tied values,
+/// or in a higher one, of nearly tied values.
 #[track_caller]
 pub fn svd<T: Float>(a: &ArrayRef2<T>) -> (Array2<T>, Array1<T>, Array2<T>) {
     let (tall, mut spectrum) = decompose(a);
@@ -85,7 +88,8 @@ pub fn svd<T: Float>(a: &ArrayRef2<T>) -> (Array2<T>, Array1<T>, Array2<T>) {
 /// ```
 ///
 /// # Panics
-/// If `a` is not square or an entry is not finite. In a derivative, if a result depends on the vectors of tied values.
+/// If `a` is not square or an entry is not finite. In a derivative, if a result depends on the vectors of tied values,
+/// or in a higher one, of nearly tied values.
 #[track_caller]
 pub fn eigh<T: Float>(a: &ArrayRef2<T>) -> (Array1<T>, Array2<T>) {
     let symmetric = or_panic(square(a)).symmetric_part();

@@ -64,12 +64,13 @@ impl Spectrum {
     ) -> Matrix {
         let (values, moved) = (self.values_of(a), da.times(v));
         let p = u.transposed_times(&moved);
-        let inner = Matrix::from_fn(self.size(), self.size(), |i, j| {
+        let mut inner = Matrix::from_fn(self.size(), self.size(), |i, j| {
             let (symmetric, antisymmetric) = parts(&p, i, j);
             let turn = self.over_gap(symmetric * (weights[j] - weights[i]), &values, i, j)
                 + self.over_sum(antisymmetric * (weights[j] + weights[i]), &values, i, j);
             if i == j { weight_changes[i] } else { turn }
         });
+        self.spoil_close_quotients(a, &mut inner, |index| weights[index].abs(), |i, j| weights[j] - weights[i]);
         u.times(&inner).plus(1.0, &self.beyond(u, &moved, &values, |index| weights[index])).times_transposed(v)
     }
 
@@ -161,6 +162,7 @@ unsafe impl Rule<Matrix, Vectors> for Spectrum {
                 (0..dv.rows).filter(|_| self.is_tied(column)).for_each(|row| dv[(row, column)] = unknown);
             }
         }
+        self.spoil_close_tangents(a, [&mut du, &mut dv]);
         (du, dv)
     }
 
@@ -172,10 +174,15 @@ unsafe impl Rule<Matrix, Vectors> for Spectrum {
         }
         let nothing = self.panic_unless_zero(&forbidden);
         let (values, left, right) = (self.values_of(a), u.transposed_times(du), v.transposed_times(dv));
-        let p = Matrix::from_fn(self.size(), self.size(), |i, j| {
+        let mut p = Matrix::from_fn(self.size(), self.size(), |i, j| {
             let (left, right) = (parts(&left, i, j).1, parts(&right, i, j).1);
             self.over_gap(left + right, &values, i, j) + self.over_sum(left - right, &values, i, j) + nothing
         });
+        let size = |column| {
+            let of = |adjoint: &Matrix| (0..adjoint.rows).fold(0.0, |most, row| adjoint[(row, column)].abs().max(most));
+            of(du) + of(dv)
+        };
+        self.spoil_close_quotients(a, &mut p, size, |i, j| parts(&left, i, j).1 + parts(&right, i, j).1);
         u.times(&p).plus(1.0, &self.beyond(u, du, &values, |_| 1.0)).times_transposed(v)
     }
 

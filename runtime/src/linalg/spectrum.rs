@@ -40,7 +40,8 @@ impl Spectrum {
     }
 
     pub fn of_symmetric(a: &Matrix, epsilon: f64, caller: &'static Location<'static>) -> Self {
-        let mut numbers = decompose(Task::Eigh, a, (a.rows + 1) * a.rows, caller);
+        let task = if epsilon > f64::EPSILON { Task::NarrowEigh } else { Task::Eigh };
+        let mut numbers = decompose(task, a, (a.rows + 1) * a.rows, caller);
         let (values, v) = (numbers.split_off(a.rows * a.rows), Matrix { entries: numbers, ..*a });
         Self::new(v.clone(), values, v, true, epsilon, caller)
     }
@@ -56,8 +57,11 @@ impl Spectrum {
         // A derivative divides by the gaps, and so keeps a third of its digits at this one.
         let tolerance = epsilon.cbrt().powi(2);
         let (gap, mut groups) = (tolerance * largest(&values), vec![0; values.len()]);
+        // Values that agree to this part of themselves are better served by the limit than by a quotient.
+        let agreement = if epsilon > f64::EPSILON { 1e-4 } else { 1e-8 };
         for index in 1..values.len() {
-            groups[index] = if (values[index] - values[index - 1]).abs() <= gap { groups[index - 1] } else { index };
+            let is_tied = (values[index] - values[index - 1]).abs() <= gap.max(agreement * values[index].abs());
+            groups[index] = if is_tied { groups[index - 1] } else { index };
         }
         let rank = match (values.last(), groups.last()) {
             (Some(&least), Some(&first)) if !is_symmetric && least <= gap => first,

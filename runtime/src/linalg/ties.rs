@@ -7,6 +7,15 @@ use faer::Mat;
 
 use crate::irregular::irregular;
 
+/// `values` times `scale`. Those that the user's `f32`s cannot tell apart are made exactly equal.
+pub fn as_seen(values: &[f64], scale: f64, is_narrow: bool) -> Vec<f64> {
+    let mut values: Vec<f64> = values.iter().map(|value| scale * value).collect();
+    if is_narrow {
+        values.chunk_by_mut(|&a, &b| a as f32 == b as f32).for_each(|tie| tie.fill(tie[0]));
+    }
+    values
+}
+
 /// `long` is `u` in a singular value decomposition, where a zero's vector may be any that the others do not span.
 pub fn turn(values: &[f64], v: &mut Mat<f64>, mut long: Option<&mut Mat<f64>>) {
     let mut first = 0;

@@ -4,7 +4,9 @@ use ndarray::{Array2, ArrayView2, array, s};
 use zymase::linalg::{Error, cholesky, eigh, logdet, opnorm, solve, svd, svdvals};
 use zymase::{hvp, jvp, to_flat};
 use zymase_tests::modes::{self, direction};
-use zymase_tests::pairs::{check_both_orders, forward_over_forward, reverse_over_forward, reverse_over_reverse};
+use zymase_tests::pairs::{
+    check_both_orders, check_pairs, forward_over_forward, reverse_over_forward, reverse_over_reverse,
+};
 use zymase_tests::{NARROW, assert_close, assert_panics, assert_within};
 
 #[derive(Clone, Copy, Debug)]
@@ -198,11 +200,44 @@ fn small_values_that_count_as_tied_but_are_far_apart_for_the_loss() {
     assert_panics("vectors of tied", || product(1e11));
 }
 
+/// Its eigenvalues are exactly `2 ± 5 step`, and the larger has the vector `(2, 1) / √5`.
+fn nearly_tied(step: f64) -> Array2<f64> {
+    array![[2.0 + 3.0 * step, 4.0 * step], [4.0 * step, 2.0 - 3.0 * step]]
+}
+
+#[test]
+fn near_a_tie_a_derivative_is_accurate_or_refused() {
+    let v = vec![1.0, 0.3, 0.3, 0.0];
+    for power in 10..48 {
+        let step = 0.5_f64.powi(power);
+        let (a, x) = (nearly_tied(step), to_flat(&nearly_tied(step)));
+        assert_within(&gradient(Norm, &a), &[0.8, 0.4, 0.4, 0.2], 1e-7);
+        let cubes = to_flat(&(3.0 * (a.dot(&array![[1.0, 0.3], [0.3, 0.0]]) + array![[1.0, 0.3], [0.3, 0.0]].dot(&a))));
+        assert_within(&hvp(loss(EigenCubes, (2, 2)), &x, &v), &cubes, 1e-6);
+
+        // This loss is linear in the matrix, but only once the terms in 1 / gap² have cancelled.
+        let f = loss(Rebuilt, (2, 2));
+        if power <= 15 {
+            check_pairs(f, &x, &v, &[0.0; 4], 1e-4);
+        } else if power >= 18 {
+            assert_panics("tied", || hvp(f, &x, &v));
+            assert_panics("tied", || reverse_over_reverse(f, &x, &v));
+            assert_panics("tied", || reverse_over_forward(f, &x, &v));
+            assert_panics("tied", || forward_over_forward(f, &x, &v, &v));
+        }
+    }
+}
+
 #[test]
 fn single_precision() {
     let column = array![[0.127_161_64_f32], [-0.063_400_73], [1.532_215_1], [-0.421_485_16], [-1.242_859_7]];
-    let gradient = to_flat(&modes::grad(|a: &Array2<f32>| opnorm(&a.t()), &column));
+    let norm = |a: &Array2<f32>| opnorm(&a.t());
+    let gradient = to_flat(&modes::grad(norm, &column));
     assert_within(&[0, 1, 3, 4].map(|row| gradient[row]), &[0.06287575, -0.03134879, -0.20840532, -0.61453784], NARROW);
+    for power in [8, 14, 20] {
+        let a = nearly_tied(0.5_f64.powi(power)).mapv(|entry| entry as f32);
+        assert_within(&modes::grad(norm, &a), &[0.8, 0.4, 0.4, 0.2], NARROW);
+    }
 }
 
 #[test]
