@@ -41,6 +41,15 @@ pub unsafe trait Differentiable {
     #[doc(hidden)]
     const WITNESS_ALLOCATES: bool;
 
+    /// Whether it is or holds a derived type that points to more than floats. Every recursive type is such a type.
+    #[doc(hidden)]
+    const HOLDS_NODES: bool = false;
+
+    /// Whether it is or holds a derived type whose fields hold nodes. This errs towards true, since a constant that
+    /// followed the fields all the way would never resolve.
+    #[doc(hidden)]
+    const MAY_BE_DEEP: bool = false;
+
     #[doc(hidden)]
     fn zeros_like(&self) -> Self::Gradient;
 

@@ -6,6 +6,7 @@ use std::slice;
 
 use crate::argument::plan_gradient;
 use crate::batch::Batch;
+use crate::deep::with_room_if;
 use crate::outputs::{Recorder, mark_tangents};
 use crate::plan::{Entry, Plan, pair_direction};
 use crate::request::{Forward, vary};
@@ -75,7 +76,9 @@ where
         (value, tangents)
     };
     // SAFETY: `along` gives entries of `x`, one number wide.
-    let (mut value, tangents) = along(x, dx, "dx", |entries| unsafe { vary::<Forward<1>, X, _>(evaluate, x, entries) });
+    let (mut value, tangents) = along(x, dx, "dx", |entries| unsafe {
+        with_room_if!(Y::MAY_BE_DEEP, vary::<Forward<1>, X, _>(evaluate, x, entries))
+    });
     let value: &mut B = value.borrow_mut();
     for (name, buffer) in [("y", &*y), ("dy", &*dy)] {
         if let Err(stop) = same_shapes([&mut *value], [buffer]) {
@@ -167,7 +170,7 @@ unsafe fn push_forward<X: Argument + ?Sized, Y: Owned, const N: usize>(
         let y = f(x);
         (unsafe { recorder.mark(&y) }, y)
     };
-    let (tangents, y) = unsafe { vary::<Forward<N>, X, _>(evaluate, x, entries) };
+    let (tangents, y) = unsafe { with_room_if!(Y::MAY_BE_DEEP, vary::<Forward<N>, X, _>(evaluate, x, entries)) };
     let dy = unsafe { recorder.split(&y, &tangents) };
     (y, dy)
 }

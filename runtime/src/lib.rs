@@ -53,6 +53,7 @@ mod check;
 mod checkpoint;
 mod constants;
 mod content;
+mod deep;
 mod differentiable;
 mod float;
 mod forward;
@@ -158,10 +159,11 @@ pub mod autodiff {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::content::Content;
+    pub use crate::deep::{lacks_room, on_large_stack};
     pub use crate::plan::{Plan, Shadows, pair, pair_direction};
     pub use crate::rules::call::Call;
     pub use crate::walk::{Reader, Visitor, Walk, all_equal, equal};
-    pub use crate::widest::Widest;
+    pub use crate::widest::{Then, Widest};
     pub use crate::witness::{copy_bits, release, witness};
 
     pub mod attributes {

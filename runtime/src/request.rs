@@ -4,6 +4,7 @@ use std::mem::{ManuallyDrop, MaybeUninit, needs_drop};
 use std::{ptr, slice};
 
 use crate::Argument;
+use crate::deep::with_room_if;
 use crate::plan::{Entry, Shadows};
 use crate::primitives::{__zymase_export, __zymase_mode};
 
@@ -55,9 +56,12 @@ impl<const N: usize, const APART: bool> Mode for Forward<N, APART> {
 /// `entries` come from pairing `x`, and point to live shadows of `M`'s width, which are writable in reverse mode.
 #[inline]
 pub unsafe fn vary<M: Mode, X: Argument + ?Sized, R>(evaluate: impl FnOnce(&X) -> R, x: &X, entries: &[Entry]) -> R {
-    let entries = entries.as_ptr();
+    let (count, entries) = (entries.len(), entries.as_ptr());
     // SAFETY: the caller vouches for the entries.
-    unsafe { differentiate::<M, _, R>(move || x.with_varying(&mut Shadows::new(entries, M::WIDTH), evaluate)) }
+    unsafe {
+        let varied = move || x.with_varying(&mut Shadows::new(entries, M::WIDTH), evaluate);
+        with_room_if!(X::MAY_BE_DEEP, count, differentiate::<M, _, R>(varied))
+    }
 }
 
 struct Env<F, R> {

@@ -4,6 +4,7 @@ use std::{array, slice};
 
 use crate::argument::{accumulate, plan_gradient};
 use crate::batch::Batch;
+use crate::deep::with_room_if;
 use crate::float::Width;
 use crate::outputs::{mark, weights};
 use crate::plan::Entry;
@@ -163,14 +164,18 @@ where
 /// `f(x)`, and the adjoint of `x` once `seed` has given the result its own.
 #[inline]
 #[track_caller]
-fn pull_back<X: Argument + ?Sized, Y>(f: impl FnOnce(&X) -> Y, x: &X, seed: impl FnOnce(&Y)) -> (Y, X::Gradient) {
+fn pull_back<X: Argument + ?Sized, Y: Owned>(
+    f: impl FnOnce(&X) -> Y,
+    x: &X,
+    seed: impl FnOnce(&Y),
+) -> (Y, X::Gradient) {
     let mut gradient = x.zeros_like();
     let evaluate = |x: &X| {
         let y = f(x);
         seed(&y);
         y
     };
-    let y = accumulate(evaluate, x, &mut gradient);
+    let y = with_room_if!(Y::MAY_BE_DEEP, accumulate(evaluate, x, &mut gradient));
     (y, gradient)
 }
 
@@ -201,7 +206,7 @@ pub fn vjp_batch<X: Argument + ?Sized, Y: Owned, const N: usize>(
         (y, weights)
     };
     // SAFETY: the batch was made from `x`.
-    let (y, _) = unsafe { vary::<Reverse<N>, X, _>(evaluate, x, adjoints.entries()) };
+    let (y, _) = unsafe { with_room_if!(Y::MAY_BE_DEEP, vary::<Reverse<N>, X, _>(evaluate, x, adjoints.entries())) };
     // SAFETY: the gradients are not touched while their plans are in use.
     unsafe { adjoints.add_to(gradients.each_mut().map(|gradient| plan_gradient(x, gradient))) };
     (y, gradients)

@@ -64,18 +64,29 @@ impl Stop {
     /// Records that the walk was inside `field`.
     #[cold]
     pub fn in_field(self, field: &str) -> Self {
-        Self { path: format!(".{field}{}", self.path), ..self }
+        self.inside(&format!(".{field}"))
     }
 
     #[cold]
     pub(crate) fn at_key(self, key: impl Debug) -> Self {
-        Self { path: format!("[{key:?}]{}", self.path), ..self }
+        self.inside(&format!("[{key:?}]"))
     }
 
     #[cfg(feature = "ndarray")]
     #[cold]
     pub(crate) fn at_indices(self, indices: &[usize]) -> Self {
-        Self { path: format!("{indices:?}{}", self.path), ..self }
+        self.inside(&format!("{indices:?}"))
+    }
+
+    /// A long path keeps only its two ends. In full, that of a long list would take quadratic time.
+    fn inside(mut self, step: &str) -> Self {
+        const END: usize = 200;
+        self.path.insert_str(0, step);
+        if self.path.len() > 3 * END {
+            let [from, to] = [END, self.path.len() - END].map(|at| self.path.floor_char_boundary(at));
+            self.path.replace_range(from..to, " ... ");
+        }
+        self
     }
 
     /// Panics with the place, which starts from the name `root`.

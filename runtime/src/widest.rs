@@ -43,6 +43,21 @@ pub trait Widest<Before> {
     type After;
 }
 
+/// [`Widest`] with its two types swapped. The compiler takes a bound on a type parameter as given, where it would
+/// follow one on a field round and round two types that hold each other.
+pub trait Then<Part: ?Sized> {
+    /// The wider of this and `Part`'s floats.
+    type After;
+}
+
+impl<Part: Widest<f32> + ?Sized> Then<Part> for f32 {
+    type After = Part::After;
+}
+
+impl<Part: Widest<f64> + ?Sized> Then<Part> for f64 {
+    type After = Part::After;
+}
+
 impl<Before> Widest<Before> for f32 {
     type After = Before;
 }

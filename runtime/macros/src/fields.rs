@@ -19,7 +19,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         Data::Enum(_) => quote!(__z::Content::of_enum(&[#(#contents),*])),
         _ => quote!(__z::Content::of_struct(&[#(#contents),*], ::core::mem::size_of::<Self>())),
     };
-    let varying = fields().filter(|field| !field.skipped).map(as_differentiable);
+    let varying = fields().filter(|field| !field.skipped).map(as_differentiable).collect::<Vec<_>>();
     let arms = |arm: fn(&Variant) -> TokenStream| variants.iter().map(arm).collect::<TokenStream>();
     let names = arms(|Variant { path, name, .. }| quote!(#path { .. } => #name,));
     let label = matches!(input.data, Data::Enum(_)).then(|| {
@@ -33,6 +33,14 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let pairs = arms(|variant| pair(variant, quote!(__z::pair)));
     let direction_pairs = arms(|variant| pair(variant, quote!(__z::pair_direction)));
     let (witnesses, releases) = (arms(witness), arms(release));
+    let [zeros_room, floats_room, zip_room, pair_room, direction_room] = [
+        quote!(zeros_like(self)),
+        quote!(for_each_float(self, __reader)),
+        quote!(zip(__targets, __sources, __visitor)),
+        quote!(pair(self, __gradient, __plan)),
+        quote!(pair_direction(self, __direction, __plan)),
+    ]
+    .map(make_room);
 
     Ok(quote! {
         #[allow(unreachable_patterns, unused_variables, unused_mut, unused_unsafe)]
@@ -44,9 +52,12 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                 type Gradient = Self;
                 const CONTENT: __z::Content = #content;
                 const WITNESS_ALLOCATES: bool = false #(|| #varying::WITNESS_ALLOCATES)*;
+                const HOLDS_NODES: bool = <Self as ::zymase::Differentiable>::WITNESS_ALLOCATES;
+                const MAY_BE_DEEP: bool = false #(|| #varying::HOLDS_NODES)*;
 
                 #[inline]
                 fn zeros_like(&self) -> Self {
+                    #zeros_room
                     match self { #zeros }
                 }
 
@@ -56,6 +67,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
 
                 #[inline]
                 fn for_each_float<__R: __z::Reader>(&self, __reader: &mut __R) {
+                    #floats_room
                     #label
                     match self { #floats }
                 }
@@ -69,6 +81,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                     if <Self as ::zymase::Differentiable>::CONTENT.is_inert() {
                         return ::core::result::Result::Ok(());
                     }
+                    #zip_room
                     __z::all_equal("variant", &__targets, &__sources, |__value| match __value { #names })?;
                     match &*__targets[0] { #zips }
                     ::core::result::Result::Ok(())
@@ -76,6 +89,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
 
                 #[inline]
                 fn pair(&self, __gradient: &mut Self, __plan: &mut __z::Plan) -> __z::Walk {
+                    #pair_room
                     __z::equal("variant", match self { #names }, match &*__gradient { #names })?;
                     match (self, __gradient) {
                         #pairs
@@ -86,6 +100,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
 
                 #[inline]
                 fn pair_direction(&self, __direction: &Self, __plan: &mut __z::Plan) -> __z::Walk {
+                    #direction_room
                     __z::equal("variant", match self { #names }, match __direction { #names })?;
                     match (self, __direction) {
                         #direction_pairs
@@ -106,6 +121,17 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
             }
         };
     })
+}
+
+/// Starts `call`, the method that this stands in, again on a large stack if the value may need one.
+fn make_room(call: TokenStream) -> TokenStream {
+    quote! {
+        if const { <Self as ::zymase::Differentiable>::MAY_BE_DEEP } {
+            if __z::lacks_room() {
+                return __z::on_large_stack(move || <Self as ::zymase::Differentiable>::#call);
+            }
+        }
+    }
 }
 
 /// Spanned so that a field of an unsupported type is where the compiler points.

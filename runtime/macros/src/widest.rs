@@ -31,7 +31,7 @@ pub fn expand(input: &DeriveInput, parts: &[Type]) -> TokenStream {
         if !seen.contains(&spelling) {
             let next = format_ident!("__After{}", seen.len());
             generics.params.push(parse_quote!(#next));
-            let step = parse_quote!(#part: ::zymase::__private::Widest<#last, After = #next>);
+            let step = parse_quote!(#last: ::zymase::__private::Then<#part, After = #next>);
             generics.make_where_clause().predicates.push(step);
             seen.push(spelling);
             last = next;

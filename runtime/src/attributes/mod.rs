@@ -16,6 +16,7 @@ pub use self::duplicated::{Duplicated, Plain};
 pub use self::mutable::{Mutable, Place};
 pub use self::shared::Shared;
 pub use self::vectors::{blocks, blocks_mut, concatenate};
+use crate::deep::with_room_if;
 use crate::outputs::Recorder;
 pub use crate::request::{Forward, Reverse};
 use crate::request::{Mode, differentiate};
@@ -33,6 +34,8 @@ pub unsafe trait Parameter<M> {
     type Lent;
     /// What leaves the request.
     type Exit;
+    /// Whether the argument may be recursive.
+    const MAY_BE_DEEP: bool = false;
 
     /// Calls `call` on the varying argument.
     ///
@@ -76,6 +79,7 @@ unsafe impl<M, A: Parameter<M>, B: Parameter<M>> Parameter<M> for (A, B) {
     type Value = (A::Value, B::Value);
     type Lent = (A::Lent, B::Lent);
     type Exit = (A::Exit, B::Exit);
+    const MAY_BE_DEEP: bool = A::MAY_BE_DEEP || B::MAY_BE_DEEP;
 
     #[inline]
     unsafe fn enter<R>(&self, call: impl FnOnce(Self::Value, Self::Lent) -> R) -> R {
@@ -105,9 +109,8 @@ pub fn with_constant_result<M: Mode, P: Parameter<M>, R>(
 ) -> R {
     // SAFETY: this is the order that `Parameter` asks for.
     unsafe {
-        let (result, exit) = differentiate::<M, _, _>(|| {
-            parameters.enter(|value, mut lent| (call(value, &mut lent), parameters.leave(lent)))
-        });
+        let varied = || parameters.enter(|value, mut lent| (call(value, &mut lent), parameters.leave(lent)));
+        let (result, exit) = with_room_if!(P::MAY_BE_DEEP, differentiate::<M, _, _>(varied));
         parameters.finish(exit);
         result
     }
@@ -121,11 +124,12 @@ pub fn with_seed<const N: usize, const APART: bool, P: Parameter<Reverse<N, APAR
     seed: &Y,
     call: impl FnOnce(P::Value, &mut P::Lent) -> Y,
 ) -> Y {
-    with_constant_result(mode, parameters, |value, lent| {
+    let seeded = |value, lent: &mut P::Lent| {
         let y = call(value, lent);
         seed_all(&y, seed);
         y
-    })
+    };
+    with_room_if!(Y::MAY_BE_DEEP, with_constant_result(mode, parameters, seeded))
 }
 
 /// The result of `call`, and its tangents.
@@ -137,11 +141,12 @@ pub fn with_tangents<const N: usize, P: Parameter<Forward<N>>, Y: Owned>(
 ) -> (Y, [Y; N]) {
     let mut room = MaybeUninit::uninit();
     let recorder = Recorder::new(&mut room);
-    let (tangents, y) = with_constant_result(mode, parameters, |value, lent| {
+    let marked = |value, lent: &mut P::Lent| {
         let y = call(value, lent);
         // SAFETY: the tangents are returned from the request.
         (unsafe { recorder.mark(&y) }, y)
-    });
+    };
+    let (tangents, y) = with_room_if!(Y::MAY_BE_DEEP, with_constant_result(mode, parameters, marked));
     // SAFETY: the request has ended.
     let dy = unsafe { recorder.split(&y, &tangents) };
     (y, dy)

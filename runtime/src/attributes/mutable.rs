@@ -112,6 +112,7 @@ unsafe impl<M: Mode, X: Place + ?Sized, const N: usize> Parameter<M> for Mutable
     type Lent = Lent<X>;
     /// The new value's tangents or adjoints, and that value.
     type Exit = (Vec<[f64; N]>, X::Gradient);
+    const MAY_BE_DEEP: bool = X::MAY_BE_DEEP;
 
     #[inline]
     unsafe fn enter<R>(&self, call: impl FnOnce((), Lent<X>) -> R) -> R {

@@ -70,6 +70,7 @@ unsafe impl<'a, M, X: Argument + ?Sized, D: Borrowed<M, X, N>, const N: usize> P
     type Value = &'a X;
     type Lent = ();
     type Exit = ();
+    const MAY_BE_DEEP: bool = X::MAY_BE_DEEP;
 
     #[inline]
     unsafe fn enter<R>(&self, call: impl FnOnce(&'a X, ()) -> R) -> R {

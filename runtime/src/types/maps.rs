@@ -22,7 +22,7 @@ struct Bits<T>(ManuallyDrop<T>);
 impl<T> Clone for Bits<T> {
     #[inline]
     fn clone(&self) -> Self {
-        // SAFETY: the copy only ever sits in a witness.
+        // SAFETY: the copy only ever sits in a witness, or is overwritten unread.
         unsafe { ptr::read(self) }
     }
 }
@@ -33,14 +33,26 @@ fn missing(key: &impl Debug) -> Stop {
 }
 
 macro_rules! map {
-    ([$($parameters:tt)+] $Map:ty, $OfBits:ty, $OfReferences:ty) => {
+    ([$($parameters:tt)+] $Map:ty, $OfBits:ty, $OfValueBits:ty, $OfReferences:ty) => {
         // SAFETY: `pair` and `witness` both follow the map's iteration order.
         unsafe impl<$($parameters)+> Differentiable for $Map {
             type Gradient = Self;
             const CONTENT: Content = Content::Mixed;
             const WITNESS_ALLOCATES: bool = true;
+            as_deep_as!(T);
 
             fn zeros_like(&self) -> Self {
+                if const { T::MAY_BE_DEEP } {
+                    // Cloning the values at every level would take quadratic time.
+                    // SAFETY: `Bits` is transparent, and every copy is overwritten before the map may drop it.
+                    unsafe {
+                        let mut zeros = (*ptr::from_ref(self).cast::<$OfValueBits>()).clone();
+                        for (value, place) in self.values().zip(zeros.values_mut()) {
+                            *place = Bits(ManuallyDrop::new(value.zeros_like()));
+                        }
+                        return ptr::from_ref(&*ManuallyDrop::new(zeros)).cast::<Self>().read();
+                    }
+                }
                 let mut zeros = self.clone();
                 zeros.values_mut().for_each(|value| *value = value.zeros_like());
                 zeros
@@ -138,6 +150,12 @@ macro_rules! map {
 map!(
     [K: Eq + Hash + Clone + Debug, T: Owned + Clone, S: BuildHasher + Clone] HashMap<K, T, S>,
     HashMap<Bits<K>, Bits<T>, Bits<S>>,
+    HashMap<K, Bits<T>, S>,
     HashMap<&K, &mut T>
 );
-map!([K: Ord + Clone + Debug, T: Owned + Clone] BTreeMap<K, T>, BTreeMap<Bits<K>, Bits<T>>, BTreeMap<&K, &mut T>);
+map!(
+    [K: Ord + Clone + Debug, T: Owned + Clone] BTreeMap<K, T>,
+    BTreeMap<Bits<K>, Bits<T>>,
+    BTreeMap<K, Bits<T>>,
+    BTreeMap<&K, &mut T>
+);

@@ -1,5 +1,13 @@
 //! `Differentiable` for the types of std and of the supported crates.
 
+/// The constants in which a container follows its elements.
+macro_rules! as_deep_as {
+    ($($T:ty),+) => {
+        const HOLDS_NODES: bool = $(<$T>::HOLDS_NODES)||+;
+        const MAY_BE_DEEP: bool = $(<$T>::MAY_BE_DEEP)||+;
+    };
+}
+
 mod inert;
 mod maps;
 #[cfg(feature = "nalgebra")]

@@ -78,6 +78,7 @@ unsafe impl<T: Owned, const R: usize, const C: usize> Differentiable
     type Gradient = Self;
     const CONTENT: Content = <[[T; R]; C]>::CONTENT;
     const WITNESS_ALLOCATES: bool = <[[T; R]; C]>::WITNESS_ALLOCATES;
+    as_deep_as!(T);
 
     walk_by_rows!();
 
@@ -116,6 +117,7 @@ where
     type Gradient = Self;
     const CONTENT: Content = Content::Mixed;
     const WITNESS_ALLOCATES: bool = T::CONTENT.is_mixed();
+    as_deep_as!(T);
 
     walk_by_rows!();
 

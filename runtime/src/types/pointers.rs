@@ -18,6 +18,7 @@ use crate::{Argument, Differentiable, Owned};
 unsafe impl<T: Argument + ?Sized> Differentiable for &T {
     type Gradient = T::Gradient;
     const CONTENT: Content = Content::Mixed;
+    as_deep_as!(T);
     const WITNESS_ALLOCATES: bool = T::POINTER_ALLOCATES;
 
     #[inline]
@@ -67,6 +68,7 @@ macro_rules! owning_pointer {
         unsafe impl<T: $($bounds)+> Differentiable for $Pointer<$target> {
             type Gradient = Self;
             const CONTENT: Content = Content::Mixed;
+            as_deep_as!(T);
 
             #[inline]
             fn zeros_like(&self) -> Self {

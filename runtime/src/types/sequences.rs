@@ -40,6 +40,7 @@ unsafe impl<T: Owned> Differentiable for [T] {
     type Gradient = Vec<T>;
     const CONTENT: Content = Content::Mixed;
     const WITNESS_ALLOCATES: bool = T::CONTENT.is_mixed();
+    as_deep_as!(T);
 
     #[inline]
     fn zeros_like(&self) -> Vec<T> {
@@ -215,6 +216,7 @@ unsafe impl<T: Owned> Differentiable for Vec<T> {
     type Gradient = Self;
     const CONTENT: Content = Content::Mixed;
     const WITNESS_ALLOCATES: bool = T::CONTENT.is_mixed();
+    as_deep_as!(T);
 
     #[inline]
     fn zeros_like(&self) -> Self {
@@ -242,6 +244,7 @@ unsafe impl<T: Owned, const LENGTH: usize> Differentiable for [T; LENGTH] {
     type Gradient = Self;
     const CONTENT: Content = if LENGTH == 0 { Content::Inert } else { T::CONTENT };
     const WITNESS_ALLOCATES: bool = LENGTH != 0 && T::WITNESS_ALLOCATES;
+    as_deep_as!(T);
 
     #[inline]
     fn zeros_like(&self) -> Self {

@@ -15,6 +15,7 @@ macro_rules! tuple {
             type Gradient = ($($T::Gradient,)+);
             const CONTENT: Content = Content::of_struct(&[$(($T::CONTENT, size_of::<$T>())),+], size_of::<Self>());
             const WITNESS_ALLOCATES: bool = $($T::WITNESS_ALLOCATES)||+;
+            as_deep_as!($($T),+);
 
             #[inline]
             fn zeros_like(&self) -> Self::Gradient {

@@ -8,6 +8,7 @@ mod calls;
 mod cases;
 mod checkpoints;
 mod control_flow;
+mod deep;
 mod derive;
 mod float_methods;
 mod iterators;
