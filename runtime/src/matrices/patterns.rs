@@ -3,10 +3,12 @@
 use sprs::CsMat;
 
 use super::evaluation::{Coloured, Evaluation};
+use super::sets::Trace;
 use super::structure::Structure;
 use super::sweeps::Numbered;
 use super::{colouring, star};
 use crate::float::Width;
+use crate::primitives::__zymase_is_differentiated;
 use crate::watch::Watch;
 use crate::{Argument, Loss, Output, Owned};
 
@@ -24,8 +26,8 @@ use crate::{Argument, Loss, Output, Owned};
 /// point of the same shape where no new input reaches an output. That is everywhere, unless a branch, a trip count
 /// or an index changes, with `x` or with what the function captures.
 ///
-/// Each use spends one more direction on a check. If the pattern has missed an entry that is not negligible in its
-/// row, that call finds the pattern again, and returns a matrix with the entries of both. A pattern that must hold for
+/// Each use spends one more run on a check of which inputs reach which outputs. If the pattern has missed an entry,
+/// however small, that call colours again and returns a matrix with the entries of both. A pattern that must hold for
 /// several branches can be built with [`union`](Self::union) or [`from_matrix`](Self::from_matrix).
 #[derive(Clone, Debug)]
 pub struct JacobianPattern(Coloured);
@@ -39,7 +41,7 @@ impl JacobianPattern {
     /// ```
     #[track_caller]
     pub fn new<X: Argument + ?Sized, Y: Output>(mut f: impl FnMut(&X) -> Y, x: &X) -> Self {
-        Self::colour(Numbered::new(x).structure(&mut f))
+        Self::of_run(&Numbered::new(x).trace(&mut f))
     }
 
     /// The Jacobian of `f` at `x`, with this pattern's entries.
@@ -57,7 +59,7 @@ impl JacobianPattern {
     }
 
     pub(super) fn colour(structure: Structure) -> Self {
-        Self(Coloured { schedule: colouring::schedule(&structure), structure })
+        Self(Coloured::new(colouring::schedule(&structure), structure))
     }
 
     #[track_caller]
@@ -65,10 +67,9 @@ impl JacobianPattern {
         &self,
         x: &Numbered<X>,
         f: &mut impl FnMut(&X) -> Y,
-        probed: bool,
     ) -> Evaluation<'_> {
         let watch = Watch::begin();
-        let mut evaluation = self.0.forward(x, f, probed);
+        let mut evaluation = self.0.forward(x, f);
         evaluation.add_reverse(x, f);
         watch.forbid_collectives();
         evaluation
@@ -99,7 +100,7 @@ impl HessianPattern {
     #[track_caller]
     pub fn new<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R, x: &X) -> Self {
         let x = Numbered::new(x);
-        Self::colour(x.structure(&mut x.gradient_of(&mut f)))
+        Self::of_run(&x.trace(&mut x.gradient_of(&mut f)))
     }
 
     /// The Hessian of `f` at `x`, with this pattern's entries.
@@ -122,7 +123,7 @@ impl HessianPattern {
         let shape = structure.shape();
         assert!(shape.0 == shape.1, "the pattern of a Hessian must be square, not {shape:?}");
         let structure = structure.union(&structure.transposed());
-        Self(Coloured { schedule: star::schedule(&structure), structure })
+        Self(Coloured::new(star::schedule(&structure), structure))
     }
 
     #[track_caller]
@@ -130,10 +131,9 @@ impl HessianPattern {
         &self,
         x: &Numbered<X>,
         gradient: &mut impl FnMut(&X) -> Y,
-        probed: bool,
     ) -> Evaluation<'_> {
         let watch = Watch::begin();
-        let evaluation = self.0.forward(x, gradient, probed);
+        let evaluation = self.0.forward(x, gradient);
         watch.forbid_collectives();
         evaluation
     }
@@ -223,22 +223,26 @@ macro_rules! pattern {
             }
 
             #[track_caller]
+            fn of_run(trace: &Trace) -> Self {
+                let pattern = Self::colour(trace.structure());
+                pattern.0.cover(trace);
+                pattern
+            }
+
+            #[track_caller]
             fn reuse<X, Y, T>(&self, x: &Numbered<X>, f: &mut impl FnMut(&X) -> Y) -> CsMat<T>
             where
                 X: Argument + ?Sized,
                 Y: Owned,
                 T: Width,
             {
-                let evaluation = self.evaluate(x, f, true);
-                if evaluation.agrees_with_probe(x.epsilon().max(T::EPSILON_AS_F64)) {
-                    return evaluation.into_matrix();
-                }
-                // Cancellation inside the function can also look like a missing entry.
-                let structure = self.0.structure.union(&x.structure(f));
-                if structure == self.0.structure {
-                    return evaluation.into_matrix();
-                }
-                Self::colour(structure).evaluate(x, f, false).into_matrix()
+                let columns = self.shape().1;
+                assert!(x.inputs == columns, "the pattern has {columns} columns, but `x` holds {} floats", x.inputs);
+                let widened = self.0.widened_for(&x.trace(f)).map(Self::colour);
+                let evaluation = widened.as_ref().unwrap_or(self).evaluate(x, f);
+                // For an enclosing derivative, an entry that is zero may still have a slope.
+                let may_narrow = widened.is_some() && !__zymase_is_differentiated();
+                may_narrow.then(|| evaluation.within(&self.0)).flatten().unwrap_or(evaluation).into_matrix()
             }
         }
     };

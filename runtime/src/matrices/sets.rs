@@ -4,8 +4,30 @@
 //! for the outputs alone.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::structure::Structure;
+
+/// The sets of one run, and which of them each output has.
+pub struct Trace {
+    pub sets: Sets,
+    pub outputs: Vec<u32>,
+}
+
+impl Trace {
+    /// The inputs that reach each output.
+    pub fn structure(&self) -> Structure {
+        self.sets.expand(self.outputs.iter().copied())
+    }
+
+    /// Runs with one fingerprint have joined the same sets, and so have one structure. It is never zero.
+    pub fn fingerprint(&self) -> u64 {
+        let Sets { inputs, unions, overflowed, .. } = &self.sets;
+        BuildHasherDefault::<DefaultHasher>::default()
+            .hash_one((inputs, unions.as_flattened(), overflowed, &self.outputs))
+            .max(1)
+    }
+}
 
 /// Set 0 is empty, sets `1..=inputs` hold one input each, and the rest are unions.
 #[repr(C)]
@@ -49,13 +71,17 @@ impl Sets {
     }
 
     /// A row for each of `outputs`, with the members of that set.
-    pub fn expand(&self, outputs: impl Iterator<Item = u32>) -> Structure {
+    fn expand(&self, outputs: impl Iterator<Item = u32>) -> Structure {
         self.expand_counting(outputs).0
     }
 
     /// Also gives the number of steps taken.
     fn expand_counting(&self, outputs: impl Iterator<Item = u32>) -> (Structure, usize) {
-        assert!(!self.overflowed, "the function takes too many steps to find its sparsity pattern; give the pattern");
+        assert!(
+            !self.overflowed,
+            "the function takes too many steps to find or check its sparsity pattern\n  help: use `jacobian` or \
+             `hessian`, or `jvp_batch` with directions of your own"
+        );
         let count = self.inputs + 1 + self.unions.len();
         let mut expander = Expander {
             sets: self,

@@ -23,8 +23,8 @@ use crate::{Argument, Loss, Output};
 #[track_caller]
 pub fn sparse_jacobian<X: Argument + ?Sized, Y: Output>(mut f: impl FnMut(&X) -> Y, x: &X) -> CsMat<Y::Float> {
     let x = Numbered::new(x);
-    let pattern = JacobianPattern::colour(x.structure(&mut f));
-    pattern.evaluate(&x, &mut f, false).into_matrix()
+    let pattern = JacobianPattern::colour(x.trace(&mut f).structure());
+    pattern.evaluate(&x, &mut f).into_matrix()
 }
 
 /// [`hessian`](crate::hessian) as a sparse matrix in compressed rows. Both triangles are stored, and are equal.
@@ -40,6 +40,6 @@ pub fn sparse_jacobian<X: Argument + ?Sized, Y: Output>(mut f: impl FnMut(&X) ->
 pub fn sparse_hessian<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R, x: &X) -> CsMat<R::Value> {
     let x = Numbered::new(x);
     let mut gradient = x.gradient_of(&mut f);
-    let pattern = HessianPattern::colour(x.structure(&mut gradient));
-    pattern.evaluate(&x, &mut gradient, false).into_matrix()
+    let pattern = HessianPattern::colour(x.trace(&mut gradient).structure());
+    pattern.evaluate(&x, &mut gradient).into_matrix()
 }

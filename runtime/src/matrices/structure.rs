@@ -56,6 +56,14 @@ impl Structure {
         Self { columns: self.rows(), starts, indices }
     }
 
+    /// Whether this has every entry of `other`, whose shape is equal.
+    pub fn contains(&self, other: &Self) -> bool {
+        (0..self.rows()).all(|row| {
+            let mut own = self.row(row).iter();
+            other.row(row).iter().all(|column| own.any(|own| own == column))
+        })
+    }
+
     /// The entries of both, whose shapes are equal.
     #[track_caller]
     pub fn union(&self, other: &Self) -> Self {

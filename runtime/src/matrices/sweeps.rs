@@ -2,10 +2,10 @@
 
 use std::ptr;
 
-use super::sets::Sets;
-use super::structure::Structure;
+use super::sets::{Sets, Trace};
 use crate::argument::plan_gradient;
 use crate::batch::{Batch, zeros};
+use crate::deep::with_room_if;
 use crate::outputs::{mark, mark_tangents};
 use crate::parameters::visit_one;
 use crate::plan::Shadows;
@@ -76,7 +76,7 @@ impl<'a, X: Argument + ?Sized> Numbered<'a, X> {
             (unsafe { mark_tangents::<Y, N>(&y) }, y)
         };
         // SAFETY: the batch was made from `x`.
-        unsafe { vary::<Forward<N>, X, _>(evaluate, self.x, shadows.entries()) }.0
+        unsafe { with_room_if!(Y::MAY_BE_DEEP, vary::<Forward<N>, X, _>(evaluate, self.x, shadows.entries())) }.0
     }
 
     /// The adjoints of every input, given those of each of the `outputs`.
@@ -97,7 +97,9 @@ impl<'a, X: Argument + ?Sized> Numbered<'a, X> {
             (unsafe { mark(&y, start, outputs) }, y)
         };
         // SAFETY: the batch was made from `x`.
-        same_outputs(outputs, unsafe { vary::<Reverse<N>, X, _>(evaluate, self.x, shadows.entries()) }.0);
+        let (found, _) =
+            unsafe { with_room_if!(Y::MAY_BE_DEEP, vary::<Reverse<N>, X, _>(evaluate, self.x, shadows.entries())) };
+        same_outputs(outputs, found);
 
         self.in_order(&shadows)
     }
@@ -130,9 +132,9 @@ impl<'a, X: Argument + ?Sized> Numbered<'a, X> {
         adjoints
     }
 
-    /// The inputs that reach each output through the steps that this run takes, whatever their slopes are.
+    /// Records which inputs reach each output through the steps that this run takes, whatever their slopes are.
     #[inline]
-    pub fn structure<Y: Owned>(&self, f: &mut impl FnMut(&X) -> Y) -> Structure {
+    pub fn trace<Y: Owned>(&self, f: &mut impl FnMut(&X) -> Y) -> Trace {
         let (mut sets, watch) = (Sets::new(self.inputs), Watch::begin());
         let to = &raw mut sets;
         let evaluate = move |x: &X| {
@@ -143,18 +145,15 @@ impl<'a, X: Argument + ?Sized> Numbered<'a, X> {
         let (x, entries) = (self.x, self.numbers.entries().as_ptr());
         // SAFETY: the numbers were made from `x`, and `sets` is not touched until the request ends.
         let (outputs, _) = unsafe {
-            differentiate::<Pattern, _, _>(move || {
+            let varied = move || {
                 __zymase_attach(to.cast());
                 x.with_varying(&mut Shadows::new(entries, 1), evaluate)
-            })
+            };
+            let count = self.numbers.entries().len();
+            with_room_if!(X::MAY_BE_DEEP || Y::MAY_BE_DEEP, count, differentiate::<Pattern, _, _>(varied))
         };
         watch.forbid_collectives();
-        sets.expand(outputs.iter().map(|[set]| set.to_bits() as u32))
-    }
-
-    /// The relative rounding error of the narrowest input.
-    pub fn epsilon(&self) -> f64 {
-        if self.numbers.narrow.is_empty() { f64::EPSILON } else { f32::EPSILON.into() }
+        Trace { sets, outputs: outputs.iter().map(|[set]| set.to_bits() as u32).collect() }
     }
 
     fn narrow_inputs(&self) -> impl Iterator<Item = Option<usize>> {

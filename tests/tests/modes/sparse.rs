@@ -27,7 +27,7 @@ fn a_large_tridiagonal_takes_three_sweeps_in_one_run() {
     let pattern = JacobianPattern::new(laplacian, &x);
     assert_eq!((pattern.sweeps(), pattern.shape(), pattern.nnz(), runs.take()), (3, (10_000, 10_000), 29_998, 1));
     let found = pattern.jacobian(laplacian, &x);
-    assert_eq!((found.nnz(), runs.take()), (29_998, 1));
+    assert_eq!((found.nnz(), runs.take()), (29_998, 2), "one run checks the pattern");
     assert!(found.iter().all(|(&entry, (row, column))| entry == [-2.0, 1.0][row.abs_diff(column)]));
     assert_eq!((sparse_jacobian(laplacian, &x), runs.take()), (found, 2));
 }
@@ -109,6 +109,17 @@ fn a_pattern_that_no_longer_holds_still_gives_the_right_matrix() {
     // The new entry has the colour of the one that it replaces.
     let turned = pattern.jacobian(upwind, &[1.0, 2.0, -3.0, 4.0, 5.0]).to_dense();
     assert_eq!(turned, array![[-2.0, 3.0, 0.0, 0.0, 0.0], [0.0, 0.0, 10.0, -3.0, 0.0], [0.0, 0.0, -4.0, 11.0, 0.0]]);
+}
+
+#[test]
+fn a_stale_pattern_misses_no_entry_however_small() {
+    let pattern = JacobianPattern::new(upwind, &[1.0; 3]);
+    for _ in 0..2 {
+        assert_eq!(pattern.jacobian(upwind, &[1.0, -1e-200, 1.0]).data(), [0.0, 1.0, -1e-200]);
+        assert_eq!(pattern.jacobian(upwind, &[1.0; 3]).data(), [-1.0, 1.0]);
+    }
+    // The input that the pattern lacks reaches the output, but with no slope.
+    assert_eq!(pattern.jacobian(upwind, &[1.0, 0.0, 5.0]).data(), [0.0, 5.0]);
 }
 
 #[test]
