@@ -50,11 +50,8 @@ pub trait Then<Part: ?Sized> {
     type After;
 }
 
-impl<Part: Widest<f32> + ?Sized> Then<Part> for f32 {
-    type After = Part::After;
-}
-
-impl<Part: Widest<f64> + ?Sized> Then<Part> for f64 {
+// The first bound keeps this from applying to the derive's own type parameters.
+impl<Before: Float, Part: Widest<Before> + ?Sized> Then<Part> for Before {
     type After = Part::After;
 }
 
