@@ -42,7 +42,7 @@ impl Flow<'_> {
                     self.changed |= self.memory.store(&self.facts[site.arg(0)], 8, &self.unknown(), site.tick);
                 }
             }
-            Effect::Discrete | Effect::Free { .. } => {}
+            Effect::Discrete | Effect::LibraryValue | Effect::Free { .. } => {}
             Effect::Arithmetic => {
                 let keeps_pointer =
                     site.data.results.first().is_some_and(|&value| site.function.ty(value) == Type::Ptr);

@@ -35,6 +35,18 @@ impl Checkpoints {
         }
         Ok(())
     }
+
+    /// A replay cannot ask the library again for the value of a product whose operands may have changed.
+    pub(super) fn log_library_values(&mut self, analysis: &Analysis<'_>, sites: &[Site<'_>]) {
+        let calls = || sites.iter().filter(|site| site.data.op == Op::Foreign(Effect::LibraryValue));
+        let reads_logged = |call: &&Site<'_>| {
+            let mut operands = call.data.args.iter().zip(call.args());
+            operands.any(|(&value, node)| call.function.ty(value) == Type::Ptr && self.is_logged(analysis, node))
+        };
+        // The calls that fetch and free the values stand in the same function as the one that computes them.
+        let logging: FxHashSet<_> = calls().filter(reads_logged).map(|call| call.instance).collect();
+        self.effects.extend(calls().filter(|call| logging.contains(&call.instance)).map(|call| call.place()));
+    }
 }
 
 /// Whether saving a rule's state writes nothing but that state, which is dropped long after the replay is undone.

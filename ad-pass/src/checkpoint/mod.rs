@@ -109,7 +109,7 @@ impl Checkpoints {
                 Op::Foreign(Effect::Allocate { on_stack: true, .. }) => {
                     return Err(("an array of varying length is on the stack", place));
                 }
-                Op::Foreign(Effect::Arithmetic | Effect::Discrete | Effect::Exchange) => {}
+                Op::Foreign(Effect::Arithmetic | Effect::Discrete | Effect::LibraryValue | Effect::Exchange) => {}
                 Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. } | Effect::Free { .. }) => {}
                 Op::Foreign(Effect::Opaque(Summary { writes: Writes::Nothing, .. }))
                     if site.data.origin.is_some_and(|origin| source.is_intrinsic(origin)) => {}
@@ -127,6 +127,7 @@ impl Checkpoints {
         };
         plan.find_external(analysis, &sites)?;
         plan.check_kernels(analysis, &sites)?;
+        plan.log_library_values(analysis, &sites);
         plan.find_tracked(analysis, calls, &sites)?;
         let is_tracked = |object: Object| plan.tracked.contains_key(&object);
         let frees_one =

@@ -9,6 +9,8 @@ pub enum Effect {
     Arithmetic,
     /// A pure function whose slope is zero.
     Discrete,
+    /// A call of `support/models/values.rs`. It may read where its operands point, and its result is a constant.
+    LibraryValue,
     /// The size is `size * count * unit`.
     Allocate {
         size: u8,

@@ -4,6 +4,8 @@
 //! forward:  dc = alpha * da * b + beta * dc;  dc += alpha * a * db
 //! reverse:  db += alpha * aᵀ * dc;  da += alpha * dc * bᵀ;  dc *= beta
 //! ```
+//!
+//! Each call is told which factor is the tangent or the adjoint, so that its zeros win (`support/models/tangents.rs`).
 
 use super::Linearizer;
 use crate::analysis::instances::Site;
@@ -32,11 +34,6 @@ struct Product<'a> {
 impl Product<'_> {
     fn matrix(&self, operand: usize) -> Matrix {
         [0, 1, 2].map(|part| self.site.data.args[operand + part])
-    }
-
-    fn operands(&self, sizes: [Value; 3], a: Matrix, b: Matrix, beta: Value, c: Matrix) -> Values {
-        let args = &self.site.data.args;
-        [&sizes[..], &[args[ALPHA]], &a, &b, &[beta], &c, &args[REST..]].concat().into()
     }
 }
 
@@ -67,15 +64,30 @@ impl Linearizer<'_, '_, '_> {
         self.analysis.touch_array(product.site, operand, product.float).floats
     }
 
+    /// The operands of a call whose factor on `side` is a shadow. The other keeps its side, and may be a shadow already.
+    fn shadow_operands(
+        &mut self,
+        product: &Product<'_>,
+        side: i128,
+        sizes: [Value; 3],
+        [a, b, c]: [Matrix; 3],
+        beta: Value,
+    ) -> Values {
+        let args = &product.site.data.args;
+        let tangents = self.b().with_constant(IntOp::Or, args[TANGENTS], side);
+        [&sizes[..], &[args[ALPHA]], &a, &b, &[beta], &c, &args[REST..TANGENTS], &[tangents]].concat().into()
+    }
+
     fn multiply_tangents(&mut self, product: &Product<'_>) {
         let (site, [m, k, n], [a, b]) = (product.site, product.sizes, [A, B].map(|it| product.matrix(it)));
         let mut beta = Some(site.data.args[BETA]);
         for operand in [A, B] {
             if self.is_active_factor(product, operand) {
                 let (shadow, terms) = self.shadow_matrix(site, operand, k);
-                let (left, right) = if operand == A { (shadow, b) } else { (a, shadow) };
+                let (side, left, right) = if operand == A { (LEFT, shadow, b) } else { (RIGHT, a, shadow) };
                 let beta = beta.take().unwrap_or_else(|| self.out.function.float(product.float, 1.0));
-                self.call_like(site, product.call, &product.operands([m, terms, n], left, right, beta, product.dc));
+                let args = self.shadow_operands(product, side, [m, terms, n], [left, right, product.dc], beta);
+                self.call_like(site, product.call, &args);
             }
         }
         if beta.is_some() {
@@ -88,7 +100,13 @@ impl Linearizer<'_, '_, '_> {
     fn scaling(&mut self, product: &Product<'_>) -> Values {
         let ([m, _, n], nothing) =
             (product.sizes, [Type::Ptr, Type::I64, Type::I64].map(|ty| self.out.function.zero(ty)));
-        product.operands([m, nothing[1], n], nothing, nothing, product.site.data.args[BETA], product.dc)
+        self.shadow_operands(
+            product,
+            LEFT,
+            [m, nothing[1], n],
+            [nothing, nothing, product.dc],
+            product.site.data.args[BETA],
+        )
     }
 
     /// The reverse sweep runs these from the last to the first.
@@ -101,12 +119,14 @@ impl Linearizer<'_, '_, '_> {
         if self.is_active_factor(product, A) {
             let (da, k) = self.shadow_matrix(site, A, k);
             let b = transposed(self.lasting_factor(product, B, [k, n]));
-            self.emit(Linear::Range { op: product.call, args: product.operands([m, n, k], product.dc, b, one, da) });
+            let args = self.shadow_operands(product, LEFT, [m, n, k], [product.dc, b, da], one);
+            self.emit(Linear::Range { op: product.call, args });
         }
         if self.is_active_factor(product, B) {
             let (db, k) = self.shadow_matrix(site, B, k);
             let a = transposed(self.lasting_factor(product, A, [m, k]));
-            self.emit(Linear::Range { op: product.call, args: product.operands([k, m, n], a, product.dc, one, db) });
+            let args = self.shadow_operands(product, RIGHT, [k, m, n], [a, product.dc, db], one);
+            self.emit(Linear::Range { op: product.call, args });
         }
     }
 

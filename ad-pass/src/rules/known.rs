@@ -46,6 +46,7 @@ pub enum Library {
 
 pub const MODEL_PREFIX: &str = "zymase_model_";
 pub const KERNEL_PREFIX: &str = "zymase_kernel_";
+const VALUE_PREFIX: &str = "zymase_kernel_value_";
 pub const APPLY_RULE: &str = "__zymase_apply_rule";
 pub const PARALLEL: &str = "__zymase_parallel";
 pub const OPAQUE_PREFIX: &str = "__zymase_opaque_";
@@ -119,6 +120,7 @@ fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
         APPLY_RULE => return Some(Rule::Model("zymase_model_apply_rule")),
         "zymase_kernel_product_f32" => return Some(Rule::Model("zymase_model_product_f32")),
         "zymase_kernel_product_f64" => return Some(Rule::Model("zymase_model_product_f64")),
+        _ if symbol.starts_with(VALUE_PREFIX) => return Some(Rule::Effect(Effect::LibraryValue)),
         _ if symbol.starts_with(OPAQUE_PREFIX) => return Some(Rule::Model("zymase_model_opaque")),
         _ if symbol.starts_with(DEVICE_PREFIX) => return Some(Rule::opaque(HARMLESS)),
         _ if DECLARATIONS.contains(&symbol) => return Some(Rule::Declaration),

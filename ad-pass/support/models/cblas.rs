@@ -1,6 +1,7 @@
 //! CBLAS's `gemm`, `gemv`, `dot` and `axpy`. Each derivative calls no routine but the one that the program does.
 
 use crate::products::{double, single, with_operands};
+use crate::tangents::NEITHER;
 use core::ffi::c_int;
 
 const ROW_MAJOR: c_int = 101;
@@ -71,7 +72,7 @@ macro_rules! cblas {
         mod $T {
             use super::*;
             use core::primitive::$T as Real;
-            use $width::{by_rows, product, staged};
+            use $width::{by_copies, by_rows, product};
 
             unsafe extern "C" {
                 fn $gemm(
@@ -106,14 +107,14 @@ macro_rules! cblas {
                     return unsafe { unknown_gemm(order, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) };
                 }
                 let ((ra, ca), (rb, cb), (rc, cc)) = (strides(order, ta, lda), strides(order, tb, ldb), strides(order, PLAIN, ldc));
-                unsafe { product(size(m), size(k), size(n), alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, 0, gemm) }
+                unsafe { product(size(m), size(k), size(n), alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, 0, gemm, NEITHER) }
             }
 
             with_operands! {
                 fn gemm<Real>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize) {
                     let ((ta, lda), (tb, ldb), (tc, ldc)) = (operand(m, k, ra, ca), operand(k, n, rb, cb), operand(m, n, rc, cc));
                     if lda == 0 || ldb == 0 || ldc == 0 {
-                        return staged(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra, gemm);
+                        return by_copies(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra, gemm);
                     }
                     let flag = |of: c_int| if of == tc { PLAIN } else { TRANSPOSED };
                     let order = if tc == PLAIN { ROW_MAJOR } else { COLUMN_MAJOR };
@@ -135,7 +136,7 @@ macro_rules! cblas {
                 let (step_x, step_y) = (step_x as isize, step_y as isize);
                 unsafe {
                     let (x, y) = (x.offset(to_first(inner, step_x)), y.offset(to_first(rows, step_y)));
-                    product(rows, inner, 1, alpha, a, ra, ca, x, step_x, 1, beta, y, step_y, 1, 0, gemv)
+                    product(rows, inner, 1, alpha, a, ra, ca, x, step_x, 1, beta, y, step_y, 1, 0, gemv, NEITHER)
                 }
             }
 
@@ -159,7 +160,7 @@ macro_rules! cblas {
                 let (n, step_x, step_y, mut sum) = (size(n), step_x as isize, step_y as isize, 0.0);
                 unsafe {
                     let (x, y) = (x.offset(to_first(n, step_x)), y.offset(to_first(n, step_y)));
-                    product(1, n, 1, 1.0, x, 1, step_x, y, step_y, 1, 0.0, &mut sum, 1, 1, 0, dot);
+                    product(1, n, 1, 1.0, x, 1, step_x, y, step_y, 1, 0.0, &mut sum, 1, 1, 0, dot, NEITHER);
                 }
                 sum
             }
@@ -179,7 +180,7 @@ macro_rules! cblas {
                 let (n, step_x, step_y) = (size(n), step_x as isize, step_y as isize);
                 unsafe {
                     let (x, y) = (x.offset(to_first(n, step_x)), y.offset(to_first(n, step_y)));
-                    product(n, 1, 1, 1.0, x, step_x, 1, &alpha, 1, 1, 1.0, y, step_y, 1, 0, axpy)
+                    product(n, 1, 1, 1.0, x, step_x, 1, &alpha, 1, 1, 1.0, y, step_y, 1, 0, axpy, NEITHER)
                 }
             }
 

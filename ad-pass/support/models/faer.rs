@@ -1,6 +1,7 @@
 //! The function behind all of faer's dense products. With its `rayon` feature, that also takes a number of threads.
 
 use crate::products::{double, single, with_operands};
+use crate::tangents::NEITHER;
 
 /// faer's `MatRef` and `MatMut`.
 #[repr(C)]
@@ -36,7 +37,7 @@ macro_rules! matmul {
             unsafe {
                 $width::product(
                     c.rows, a.columns, c.columns, *alpha, a.start, a.row, a.column, b.start, b.row, b.column,
-                    if adds { 1.0 } else { 0.0 }, c.start, c.row, c.column, 0 $(+ $threads)?, $kernel,
+                    if adds { 1.0 } else { 0.0 }, c.start, c.row, c.column, 0 $(+ $threads)?, $kernel, NEITHER,
                 )
             }
         }

@@ -15,3 +15,5 @@ mod matrixmultiply;
 mod pairs;
 mod products;
 mod rules;
+mod tangents;
+mod values;

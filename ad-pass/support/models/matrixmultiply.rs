@@ -1,6 +1,7 @@
 //! The kernels behind the products of ndarray and nalgebra.
 
 use crate::products::{double, single, with_operands};
+use crate::tangents::NEITHER;
 
 macro_rules! gemm {
     ($T:ident in $width:ident: $front:ident $kernel:ident $original:ident) => {
@@ -26,7 +27,7 @@ macro_rules! gemm {
         with_operands! {
             #[unsafe(no_mangle)]
             fn $front<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc) {
-                $width::product(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, 0, $kernel)
+                $width::product(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, 0, $kernel, NEITHER)
             }
         }
 

@@ -1,5 +1,8 @@
 //! The one form of `c = alpha * a * b + beta * c` that every library's product is turned into.
 
+use crate::tangents::{LEFT, NEITHER};
+use crate::values::release;
+
 /// Computes a product whose sizes are not zero, into distinct cells. The last operand is the library's own.
 pub type Kernel<T> =
     unsafe fn(usize, usize, usize, T, *const T, isize, isize, *const T, isize, isize, T, *mut T, isize, isize, usize);
@@ -28,13 +31,13 @@ macro_rules! with_operands {
         fn $name:ident<$T:ty>(
             $m:ident $k:ident $n:ident, $alpha:ident, $a:ident $ra:ident $ca:ident, $b:ident $rb:ident $cb:ident,
             $beta:ident, $c:ident $rc:ident $cc:ident $(, $more:ident: $ty:ty)*
-        ) $body:block
+        ) $(-> $result:ty)? $body:block
     ) => {
         $(#[$attribute])*
         pub unsafe fn $name(
             $m: usize, $k: usize, $n: usize, $alpha: $T, $a: *const $T, $ra: isize, $ca: isize,
             $b: *const $T, $rb: isize, $cb: isize, $beta: $T, $c: *mut $T, $rc: isize, $cc: isize $(, $more: $ty)*
-        ) {
+        ) $(-> $result)? {
             unsafe { $body }
         }
     };
@@ -56,15 +59,17 @@ macro_rules! products {
     ($T:ident in $module:ident: $product:ident $model:ident $staged:ident $pack:ident) => {
         pub mod $module {
             use super::*;
-            pub use self::{$product as product, $staged as staged};
+            pub use self::{$pack as pack, $product as product};
+            use crate::tangents::$module::{multiply, term};
+            use crate::values::$module::{kept, of_product};
 
             with_operands! {
                 /// `c` is not read if `beta` is zero. Its cells may overlap if `beta` is one.
                 #[unsafe(no_mangle)]
                 #[inline(never)]
-                fn $product<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, kernel: Kernel<$T>) {
-                    if m == 0 || n == 0 || k == 0 {
-                        return scale(m, n, beta, c, rc, cc);
+                fn $product<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, kernel: Kernel<$T>, tangents: usize) {
+                    if m == 0 || n == 0 || k == 0 || (tangents != NEITHER && alpha == 0.0) {
+                        return scale(m, n, beta, c, rc, cc, tangents != NEITHER);
                     }
                     let rows = if overlaps(m, n, rc, cc) { 1 } else { m };
                     let columns = if overlaps(rows, n, rc, cc) { 1 } else { n };
@@ -72,34 +77,66 @@ macro_rules! products {
                         let (a, b, c) = (a.offset(i * ra), b.offset(j * cb), c.offset(i * rc + j * cc));
                         // A kernel may insist on strides that it has no use for.
                         let (rc, cc) = (if rc == 0 { 1 } else { rc }, if cc == 0 { 1 } else { cc });
-                        kernel(rows, k, columns, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra)
+                        if tangents == NEITHER {
+                            kernel(rows, k, columns, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra)
+                        } else {
+                            multiply(rows, k, columns, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra, kernel, tangents)
+                        }
                     }));
                 }
             }
 
             with_operands! {
                 #[unsafe(no_mangle)]
-                fn $model<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, _extra: usize, _kernel: Kernel<$T>) {
+                fn $model<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, kernel: Kernel<$T>, tangents: usize) {
+                    let values = of_product(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra, kernel, tangents);
                     each!(i in m => each!(j in n => {
-                        let mut sum = 0.0;
-                        each!(p in k => sum += *a.offset(i * ra + p * ca) * *b.offset(p * rb + j * cb));
-                        combine(alpha, sum, beta, c.offset(i * rc + j * cc))
+                        let (mut sum, cell) = (0.0, c.offset(i * rc + j * cc));
+                        each!(p in k => sum += term(tangents, *a.offset(i * ra + p * ca), *b.offset(p * rb + j * cb)));
+                        *cell = kept(values, i * n as isize + j, formula(tangents, alpha, sum, beta, cell))
                     }));
+                    release(values);
                 }
             }
 
             with_operands! {
-                /// The product by way of plain arrays, which a kernel or a derivative can use whatever the operands are.
+                /// The product by way of plain arrays, which a derivative can use whatever the operands are.
                 #[unsafe(no_mangle)]
-                fn $staged<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, kernel: Kernel<$T>) {
-                    let (left, right, result) = (copy(m, k, a, ra, ca), copy(k, n, b, rb, cb), allocate(m * n));
-                    $product(m, k, n, 1.0, left, k as isize, 1, right, n as isize, 1, 0.0, result, n as isize, 1, extra, kernel);
+                fn $staged<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, kernel: Kernel<$T>, tangents: usize) {
+                    let values = of_product(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra, kernel, tangents);
+                    let sums = product_of_copies([m, k, n], (a, ra, ca), (b, rb, cb), extra, kernel, tangents);
                     each!(i in m => each!(j in n => {
-                        combine(alpha, *result.offset(i * n as isize + j), beta, c.offset(i * rc + j * cc))
+                        let (index, cell) = (i * n as isize + j, c.offset(i * rc + j * cc));
+                        *cell = kept(values, index, formula(tangents, alpha, *sums.offset(index), beta, cell))
                     }));
+                    free(sums.cast());
+                    release(values);
+                }
+            }
+
+            with_operands! {
+                /// For strides that a kernel cannot take.
+                fn by_copies<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, kernel: Kernel<$T>) {
+                    let sums = product_of_copies([m, k, n], (a, ra, ca), (b, rb, cb), extra, kernel, NEITHER);
+                    each!(i in m => each!(j in n => {
+                        combine(alpha, *sums.offset(i * n as isize + j), beta, c.offset(i * rc + j * cc))
+                    }));
+                    free(sums.cast());
+                }
+            }
+
+            /// A new block that holds `a * b` row by row.
+            #[inline(always)]
+            unsafe fn product_of_copies(
+                [m, k, n]: [usize; 3], (a, ra, ca): (*const $T, isize, isize), (b, rb, cb): (*const $T, isize, isize),
+                extra: usize, kernel: Kernel<$T>, tangents: usize,
+            ) -> *mut $T {
+                unsafe {
+                    let (left, right, sums, row) = (copy(m, k, a, ra, ca), copy(k, n, b, rb, cb), allocate(m * n), n as isize);
+                    $product(m, k, n, 1.0, left, k as isize, 1, right, row, 1, 0.0, sums, row, 1, extra, kernel, tangents);
                     free(left.cast());
                     free(right.cast());
-                    free(result.cast());
+                    sums
                 }
             }
 
@@ -109,7 +146,7 @@ macro_rules! products {
                     if m > 1 && (n == 1 || rc.unsigned_abs() < cc.unsigned_abs()) {
                         return by_rows(n, k, m, alpha, b, cb, rb, a, ca, ra, beta, c, cc, rc);
                     }
-                    scale(m, n, beta, c, rc, cc);
+                    scale(m, n, beta, c, rc, cc, false);
                     each!(i in m => each!(p in k => {
                         let (weight, from, to) = (alpha * *a.offset(i * ra + p * ca), b.offset(p * rb), c.offset(i * rc));
                         each!(j in n => *to.offset(j * cc) += weight * *from.offset(j * cb))
@@ -119,7 +156,7 @@ macro_rules! products {
 
             /// Copies a matrix row by row into consecutive memory.
             #[unsafe(no_mangle)]
-            unsafe fn $pack(to: *mut $T, rows: usize, columns: usize, from: *const $T, row: isize, column: isize) {
+            pub unsafe fn $pack(to: *mut $T, rows: usize, columns: usize, from: *const $T, row: isize, column: isize) {
                 unsafe {
                     if column == 1 && row == columns as isize {
                         return to.copy_from_nonoverlapping(from, rows * columns);
@@ -131,7 +168,7 @@ macro_rules! products {
             }
 
             #[inline(always)]
-            unsafe fn scale(m: usize, n: usize, beta: $T, c: *mut $T, rc: isize, cc: isize) {
+            unsafe fn scale(m: usize, n: usize, beta: $T, c: *mut $T, rc: isize, cc: isize, keeps_zeros: bool) {
                 let is_by_columns = n == 1 || (m > 1 && rc.unsigned_abs() < cc.unsigned_abs());
                 let (m, n, rc, cc) = if is_by_columns { (n, m, cc, rc) } else { (m, n, rc, cc) };
                 unsafe {
@@ -140,7 +177,7 @@ macro_rules! products {
                     } else if beta != 1.0 {
                         each!(i in m => each!(j in n => {
                             let cell = c.offset(i * rc + j * cc);
-                            *cell = if beta == 0.0 { 0.0 } else { beta * *cell }
+                            *cell = if beta == 0.0 || (keeps_zeros && *cell == 0.0) { 0.0 } else { beta * *cell }
                         }));
                     }
                 }
@@ -151,6 +188,13 @@ macro_rules! products {
             pub unsafe fn old_value(cell: *const $T, is_beta_zero: bool) -> $T {
                 let old = unsafe { cell.read_volatile() };
                 if is_beta_zero && old - old != 0.0 { 0.0 } else { old }
+            }
+
+            /// What a cell's derivative is taken of. A `beta` of zero wins, since the cell is then not read.
+            #[inline(always)]
+            unsafe fn formula(tangents: usize, alpha: $T, sum: $T, beta: $T, cell: *const $T) -> $T {
+                let old = unsafe { old_value(cell, beta == 0.0) };
+                term(if tangents == NEITHER { NEITHER } else { LEFT }, sum, alpha) + term(LEFT, beta, old)
             }
 
             #[inline(always)]

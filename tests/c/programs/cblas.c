@@ -89,6 +89,14 @@ static double slope_of_cubic(const double *x) {
   return gradient[0] + 2 * gradient[3];
 }
 
+// The infinite entries meet only zero adjoints.
+static double with_unused_infinities(const double *x) {
+  double a[4] = {x[0], x[1], INFINITY, 1}, y[2], z[2] = {x[2], 0};
+  cblas_dgemv(CblasRowMajor, CblasNoTrans, 2, 2, 1, a, 2, x + 2, 1, 0, y, 1);
+  cblas_daxpy(2, x[4], y, 1, z, 1);
+  return fmin(z[0], fabs(cblas_ddot(4, a, 1, x, 1)));
+}
+
 int main(void) {
   for (int i = 0; i < ROOM; i++) FIXED[i] = cos(i * i);
   for (variant = 0; variant < 64; variant++) {
@@ -100,6 +108,7 @@ int main(void) {
     CHECK_SINGLE(all_in_single_precision);
   }
   CHECK(slope_of_cubic);
+  CHECK(with_unused_infinities);
   double gradient[N] = {0};
   volatile int plain = 114;
   __enzyme_autodiff((void *)conjugated, POINT, gradient, plain, CblasConjTrans);

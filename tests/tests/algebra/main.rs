@@ -2,3 +2,4 @@
 
 mod implicit;
 mod products;
+mod unused;

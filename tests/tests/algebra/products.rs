@@ -54,7 +54,9 @@ fn alpha_and_beta_may_vary_even_at_zero_and_one() {
     };
     for factors in [[0.7, -0.3], [0.0, 0.0], [1.0, 1.0]] {
         let x = [&numbers(18)[..], &factors].concat();
-        assert_within(&grad(loss, &x[..]), &differences::gradient(loss, &x), TOLERANCE);
+        let (value, gradient) = value_and_grad(loss, &x[..]);
+        assert_eq!(value, loss(&x));
+        assert_within(&gradient, &differences::gradient(loss, &x), TOLERANCE);
     }
 }
 
@@ -111,4 +113,26 @@ fn products_under_checkpoints() {
     let replayed = |a: &Array2<f64>| (0..4).fold(Array2::eye(2), |state, _| checkpoint(|| step(&state, a))).sum();
     let plain = |a: &[f64]| replayed(&ArrayView2::from_shape((2, 2), a).unwrap().to_owned());
     assert_within(&zymase::grad(replayed, &a), &differences::gradient(plain, &to_flat(&a)), TOLERANCE);
+}
+
+/// Both products run as loops. The second is not repeated in a replay, since its factor has changed by then.
+#[test]
+fn loops_under_checkpoints_keep_the_value_of_the_kernel() {
+    let (start, captured) = (view(&numbers(9), 0).to_owned(), RefCell::new(Array2::zeros((3, 3))));
+    let loss = |x: &[f64]| {
+        let mut state = start.clone();
+        for step in 0..3 {
+            captured.borrow_mut().assign(&(&start + f64::from(step)));
+            let factor = captured.borrow();
+            state = checkpoint(|| {
+                let mut next = state.clone();
+                general_mat_mul(x[0], &state, &state, x[1], &mut next);
+                next.dot(&*factor).mapv_into(f64::sin)
+            });
+        }
+        state.sum()
+    };
+    let (value, gradient) = zymase::value_and_grad(loss, &[0.3, -0.2][..]);
+    assert_eq!(value, loss(&[0.3, -0.2]));
+    assert_within(&gradient, &differences::gradient(loss, &[0.3, -0.2]), TOLERANCE);
 }

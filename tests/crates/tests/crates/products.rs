@@ -5,7 +5,7 @@ use ndarray::Array2;
 use ndarray::linalg::general_mat_mul;
 use num_complex::{Complex32, Complex64};
 use zymase::to_flat;
-use zymase_tests::modes::grad;
+use zymase_tests::modes::{grad, value_and_grad};
 use zymase_tests::{NARROW, assert_close, assert_within};
 
 fn entry(row: usize, column: usize) -> f64 {
@@ -31,7 +31,9 @@ fn nalgebra_at_sizes_on_both_sides_of_its_kernel() {
 fn a_complex_product() {
     let a = Array2::from_shape_fn((3, 2), |(row, column)| Complex64::new(entry(row, column), entry(column, row)));
     let x = a.t().mapv(|z| z * z);
-    let gradient = grad(|x: &Array2<Complex64>| a.dot(x).iter().map(Complex64::norm_sqr).sum::<f64>(), &x);
+    let loss = |x: &Array2<Complex64>| a.dot(x).iter().map(Complex64::norm_sqr).sum::<f64>();
+    let (value, gradient) = value_and_grad(loss, &x);
+    assert_eq!(value, loss(&x));
     assert_close(&gradient, &to_flat(&a.t().mapv(|z| 2.0 * z.conj()).dot(&a).dot(&x)));
 }
 
