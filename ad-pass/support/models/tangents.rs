@@ -62,9 +62,8 @@ macro_rules! tangents {
                 }
             }
 
-            /// Zero if the number is finite.
+            /// Zero if the number is finite, and otherwise the bits of a NaN.
             #[inline(always)]
-            #[expect(clippy::eq_op, reason = "the difference is NaN unless the number is finite")]
             fn excess(number: $T) -> $Bits {
                 (number - number).to_bits()
             }
