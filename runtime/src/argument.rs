@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ptr;
 
+use crate::loans::Loans;
 use crate::plan::{self, Entry, Plan, Shadows};
 use crate::request::{Reverse, vary};
 use crate::walk::Walk;
@@ -51,11 +52,11 @@ pub unsafe trait Argument: Differentiable {
 
     /// Calls `f` on `owned`, seen as this type.
     #[doc(hidden)]
-    fn with_owned<R>(owned: Self::Gradient, f: impl FnOnce(&Self) -> R) -> R;
+    fn with_owned<R>(owned: Self::Gradient, loans: &mut Loans, f: impl FnOnce(&Self) -> R) -> R;
 
-    /// `owned` seen as this type, for ever.
+    /// `owned` seen as this type, for as long as the loans last.
     #[doc(hidden)]
-    fn leak_owned<'a>(owned: Self::Gradient) -> &'a Self
+    fn lend_owned<'a>(owned: Self::Gradient, loans: &mut Loans) -> &'a Self
     where
         Self: 'a;
 }
@@ -98,12 +99,13 @@ unsafe impl<T: Differentiable> Argument for T {
         }
     }
 
-    fn with_owned<R>(owned: Self::Gradient, f: impl FnOnce(&Self) -> R) -> R {
-        f(&T::from_owned(owned))
+    fn with_owned<R>(owned: Self::Gradient, loans: &mut Loans, f: impl FnOnce(&Self) -> R) -> R {
+        f(&T::from_owned(owned, loans))
     }
 
-    fn leak_owned<'a>(owned: Self::Gradient) -> &'a Self {
-        Box::leak(Box::new(T::from_owned(owned)))
+    fn lend_owned<'a>(owned: Self::Gradient, loans: &mut Loans) -> &'a Self {
+        let value = T::from_owned(owned, loans);
+        loans.lend(value)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 
 use crate::content::Content;
+use crate::loans::Loans;
 use crate::plan::{Plan, Shadows};
 use crate::walk::{Reader, Visitor, Walk};
 
@@ -53,9 +54,9 @@ pub unsafe trait Differentiable {
     #[doc(hidden)]
     fn zeros_like(&self) -> Self::Gradient;
 
-    /// A borrowed form leaks `owned`, since its lifetime is the caller's to choose.
+    /// A borrowed form leaves `owned` with the loans, since its lifetime is the caller's to choose.
     #[doc(hidden)]
-    fn from_owned(owned: Self::Gradient) -> Self
+    fn from_owned(owned: Self::Gradient, loans: &mut Loans) -> Self
     where
         Self: Sized;
 

@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 
 use crate::content::Content;
+use crate::loans::Loans;
 use crate::plan::{Plan, Shadows, pair, pair_direction};
 use crate::walk::{Reader, Visitor, Walk};
 use crate::widest::Widest;
@@ -135,7 +136,7 @@ macro_rules! float {
                 0.0
             }
 
-            fn from_owned(owned: Self) -> Self {
+            fn from_owned(owned: Self, _: &mut Loans) -> Self {
                 owned
             }
 

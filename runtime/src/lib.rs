@@ -63,6 +63,7 @@ pub mod implicit;
 mod irregular;
 #[cfg(feature = "linalg")]
 pub mod linalg;
+mod loans;
 #[cfg(feature = "ndarray")]
 mod matrices;
 #[cfg(feature = "mpi")]
@@ -160,6 +161,7 @@ pub mod autodiff {
 pub mod __private {
     pub use crate::content::Content;
     pub use crate::deep::{lacks_room, on_large_stack};
+    pub use crate::loans::Loans;
     pub use crate::plan::{Plan, Shadows, pair, pair_direction};
     pub use crate::rules::call::Call;
     pub use crate::walk::{Reader, Visitor, Walk, all_equal, equal};

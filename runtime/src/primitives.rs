@@ -125,6 +125,12 @@ pub extern "C" fn __zymase_is_differentiated() -> bool {
 
 #[unsafe(no_mangle)]
 #[inline(never)]
+pub extern "C" fn __zymase_is_kept(_data: *const u8) -> usize {
+    1
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
 pub extern "C" fn __zymase_levels(count: usize) -> usize {
     count
 }

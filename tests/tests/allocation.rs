@@ -3,7 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, ArrayView1};
 use zymase::{grad, grad_into, jvp, set_zero, to_flat, zeros_like, zip_mut};
 use zymase_examples::word2vec::loss::{Pairs, scalar_loop};
 use zymase_tests::{assert_close, assert_panics};
@@ -105,4 +105,22 @@ fn jvp_neither_copies_its_direction_nor_keeps_a_tape() {
     let power = |x: &Array1<f64>| (0..rounds).fold(0.0, |sum, _| sum + x.product());
     assert_eq!(count(|| slope = jvp(power, &x, &dx).1), (0, 0));
     assert_close(&slope, &[1e6 * 1.001_f64.powi(999)]);
+}
+
+#[test]
+fn check_grad_frees_its_copies_of_a_borrowed_argument_unless_the_loss_keeps_them() {
+    let (weights, table) = (Array1::from(vec![0.5, -1.0, 2.0]), [3.0, 4.0]);
+    let loss = |(view, table): &(ArrayView1<f64>, &[f64; 2])| view.dot(view) * table[1];
+    let check = || zymase::check_grad(loss, &(weights.view(), &table)).unwrap();
+    check();
+    let (made, freed) = count(check);
+    assert_eq!(made, freed);
+
+    let mut seen = Vec::new();
+    let keeps = |view: &ArrayView1<'static, f64>| {
+        seen.push(*view);
+        view.sum()
+    };
+    zymase::check_grad(keeps, &ArrayView1::from(&[1.0; 40])).unwrap();
+    assert!(seen.len() > 80 && seen.iter().all(|view| (view.sum() - 40.0).abs() < 1e-3));
 }

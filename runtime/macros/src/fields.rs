@@ -61,7 +61,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                     match self { #zeros }
                 }
 
-                fn from_owned(__owned: Self) -> Self {
+                fn from_owned(__owned: Self, _: &mut __z::Loans) -> Self {
                     __owned
                 }
 

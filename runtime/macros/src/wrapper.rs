@@ -23,7 +23,7 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
                     __z::wrapper::zeros_like(self)
                 }
 
-                fn from_owned(owned: Self) -> Self {
+                fn from_owned(owned: Self, _: &mut __z::Loans) -> Self {
                     owned
                 }
 

@@ -3,11 +3,14 @@
 mod differences;
 
 use std::borrow::Borrow;
+use std::cell::Cell;
 use std::error::Error;
-use std::fmt;
+use std::{fmt, ptr};
 
 use self::differences::Checker;
 use crate::float::{Width, coarsest_epsilon};
+use crate::loans::Loans;
+use crate::primitives::__zymase_is_kept;
 use crate::rules::flat::from_fn;
 use crate::walk::path_to;
 use crate::{Argument, Float, Loss, jvp, set_flat, to_flat, value_and_grad};
@@ -71,8 +74,8 @@ impl Error for CheckError {}
 
 /// Compares the gradient of `f` at `x` with central differences, to a tolerance that fits the floats' width.
 ///
-/// A small `x` is checked entry by entry, and a large one along a few random directions. It is meant for tests: when
-/// `x` is a view or holds references, each perturbed copy is leaked, because `f` is allowed to keep it.
+/// A small `x` is checked entry by entry, and a large one along a few random directions. If `x` is a view or holds
+/// references, and `f` stores pointers in what it captures, the perturbed copies are not freed: `f` may have kept them.
 ///
 /// ```
 /// let loss = |x: &[f64; 2]| x[0].sin() + zymase::stop_gradient(x[1]);
@@ -84,8 +87,15 @@ impl Error for CheckError {}
 /// Names the worst entry, or says that `f` is not repeatable or not finite. A kink at `x` and a
 /// [`stop_gradient`](crate::stop_gradient) both show as mismatches.
 pub fn check_grad<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R, x: &X) -> Result<(), CheckError> {
-    let (result, gradient) = value_and_grad(&mut f, x);
-    compare(|x| f(x).loss_value().widen(), x, result.loss_value(), gradient)
+    let mut f = |x: &X| f(x).loss_value();
+    let ((value, is_kept), gradient) = value_and_grad(|x: &X| (f(x), is_kept(x)), x);
+    // SAFETY: the pass has read `f`.
+    unsafe { compare(|x| f(x).widen(), x, value, gradient, is_kept) }
+}
+
+/// Whether the code of the derivative that this is in may keep a part of `x` after it returns.
+fn is_kept<X: ?Sized>(x: &X) -> bool {
+    __zymase_is_kept(ptr::from_ref(x).cast()) != 0
 }
 
 /// [`check_grad`] for forward mode, which is how a forward rule is tested. It runs `f` once for each float of `x`.
@@ -103,15 +113,24 @@ where
 {
     let (mut f, shape) = (|x: &X| f(x).loss_value(), x.zeros_like());
     let axis = |axis: usize| from_fn(&shape, |index| f64::from(index == axis));
-    let (gradient, value) = (from_fn(&shape, |index| jvp(&mut f, x, axis(index).borrow()).1.widen()), f(x));
-    compare(|x| f(x).widen(), x, value, gradient)
+    let kept = Cell::new(true);
+    let mut watched = |x: &X| {
+        kept.set(is_kept(x));
+        f(x)
+    };
+    let (gradient, value) = (from_fn(&shape, |index| jvp(&mut watched, x, axis(index).borrow()).1.widen()), f(x));
+    // SAFETY: the pass has read `f`.
+    unsafe { compare(|x| f(x).widen(), x, value, gradient, kept.get()) }
 }
 
-fn compare<X: Argument + ?Sized, T: Float>(
+/// # Safety
+/// Unless it `is_kept`, `f` keeps no part of its argument.
+unsafe fn compare<X: Argument + ?Sized, T: Float>(
     mut f: impl FnMut(&X) -> f64,
     x: &X,
     value: T,
     mut gradient: X::Gradient,
+    is_kept: bool,
 ) -> Result<(), CheckError> {
     let first = value.widen();
     if !first.is_finite() {
@@ -125,9 +144,14 @@ fn compare<X: Argument + ?Sized, T: Float>(
     }
 
     let mut evaluate = |flat: &[f64]| {
-        let mut moved = x.zeros_like();
+        let (mut moved, mut loans) = (x.zeros_like(), Loans::default());
         set_flat(&mut moved, flat);
-        (to_flat(&moved), X::with_owned(moved, &mut f))
+        let outcome = (to_flat(&moved), X::with_owned(moved, &mut loans, &mut f));
+        if !is_kept {
+            // SAFETY: only `f` has borrowed them.
+            unsafe { loans.free() }
+        }
+        outcome
     };
     let (slopes, epsilon) = (to_flat(&gradient), coarsest_epsilon(x).max(T::EPSILON_AS_F64));
     let mut checker = Checker::new(&mut evaluate, to_flat(x), &slopes, epsilon);
@@ -138,7 +162,16 @@ fn compare<X: Argument + ?Sized, T: Float>(
 
 #[cfg(test)]
 mod tests {
-    use super::{CheckError, compare};
+    use super::{Argument, CheckError, Float};
+
+    fn compare<X: Argument + ?Sized, T: Float>(
+        f: impl FnMut(&X) -> f64,
+        x: &X,
+        value: T,
+        gradient: X::Gradient,
+    ) -> Result<(), CheckError> {
+        unsafe { super::compare(f, x, value, gradient, true) }
+    }
 
     fn sines(x: &[f64]) -> f64 {
         x.iter().map(|v| v.sin()).sum()

@@ -6,6 +6,7 @@ use super::host::{adjoints, buffers};
 use super::{Buffer, Element};
 use crate::Differentiable;
 use crate::content::Content;
+use crate::loans::Loans;
 use crate::plan::{Plan, Shadows, pair, pair_direction};
 use crate::walk::{Reader, Stop, Visitor, Walk, all_equal, equal};
 use crate::widest::Widest;
@@ -47,7 +48,7 @@ unsafe impl<T: Element> Differentiable for Buffer<T> {
         if const { T::CONTENT.is_inert() } { self.clone() } else { self.device().zeros(self.len()) }
     }
 
-    fn from_owned(owned: Self) -> Self {
+    fn from_owned(owned: Self, _: &mut Loans) -> Self {
         owned
     }
 

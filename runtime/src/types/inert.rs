@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 
 use crate::Differentiable;
 use crate::content::Content;
+use crate::loans::Loans;
 use crate::plan::{Plan, Shadows};
 use crate::walk::{Reader, Visitor, Walk};
 use crate::widest::Widest;
@@ -28,7 +29,7 @@ macro_rules! inert {
             }
 
             #[inline]
-            fn from_owned(owned: Self) -> Self {
+            fn from_owned(owned: Self, _: &mut Loans) -> Self {
                 owned
             }
 

@@ -10,6 +10,7 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 
 use crate::content::Content;
+use crate::loans::Loans;
 use crate::plan::{Plan, Shadows, pair, pair_direction};
 use crate::walk::{Reader, Stop, Visitor, Walk, all_equal, equal};
 use crate::witness::{release, witness};
@@ -58,7 +59,7 @@ macro_rules! map {
                 zeros
             }
 
-            fn from_owned(owned: Self) -> Self {
+            fn from_owned(owned: Self, _: &mut Loans) -> Self {
                 owned
             }
 

@@ -11,6 +11,7 @@ use zymase_macros::derive_for_foreign;
 
 use super::sequences::pair_elements;
 use crate::content::Content;
+use crate::loans::Loans;
 use crate::plan::{Plan, Shadows};
 use crate::walk::{Reader, Visitor, Walk, all_equal, equal};
 use crate::witness::{release, witness};
@@ -19,7 +20,7 @@ use crate::{Differentiable, Owned, Wrapper};
 /// nalgebra stores columns, but the logical order is by rows, as it is for ndarray.
 macro_rules! walk_by_rows {
     () => {
-        fn from_owned(owned: Self) -> Self {
+        fn from_owned(owned: Self, _: &mut Loans) -> Self {
             owned
         }
 

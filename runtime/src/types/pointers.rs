@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use super::sequences::pair_elements;
 use crate::content::Content;
+use crate::loans::Loans;
 use crate::plan::{Plan, Shadows, pair, pair_direction};
 use crate::walk::{Reader, Visitor, Walk};
 use crate::witness::{release, release_elements, witness, write_elements};
@@ -26,8 +27,8 @@ unsafe impl<T: Argument + ?Sized> Differentiable for &T {
         T::zeros_like(self)
     }
 
-    fn from_owned(owned: T::Gradient) -> Self {
-        T::leak_owned(owned)
+    fn from_owned(owned: T::Gradient, loans: &mut Loans) -> Self {
+        T::lend_owned(owned, loans)
     }
 
     #[inline]
@@ -75,7 +76,7 @@ macro_rules! owning_pointer {
                 Self::from(<$target>::zeros_like(self))
             }
 
-            fn from_owned(owned: Self) -> Self {
+            fn from_owned(owned: Self, _: &mut Loans) -> Self {
                 owned
             }
 

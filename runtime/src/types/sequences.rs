@@ -4,6 +4,7 @@ use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
 use crate::content::Content;
+use crate::loans::Loans;
 use crate::plan::{Entry, Plan, Shadows, pair, pair_direction};
 use crate::walk::{Reader, Visitor, Walk, all_equal, equal};
 use crate::witness::{Finally, bind, graft, release_elements, write_elements};
@@ -153,12 +154,12 @@ unsafe impl<T: Owned> Argument for [T] {
         }
     }
 
-    fn with_owned<R>(owned: Vec<T>, f: impl FnOnce(&Self) -> R) -> R {
+    fn with_owned<R>(owned: Vec<T>, _: &mut Loans, f: impl FnOnce(&Self) -> R) -> R {
         f(&owned)
     }
 
-    fn leak_owned<'a>(owned: Vec<T>) -> &'a Self {
-        owned.leak()
+    fn lend_owned<'a>(owned: Vec<T>, loans: &mut Loans) -> &'a Self {
+        loans.lend(owned)
     }
 }
 
@@ -181,7 +182,7 @@ unsafe impl<T: Owned> Accumulator<Vec<T>> for [T] {
 /// The items in which a `Vec` and an array do as their slice does.
 macro_rules! same_as_slice {
     () => {
-        fn from_owned(owned: Self) -> Self {
+        fn from_owned(owned: Self, _: &mut Loans) -> Self {
             owned
         }
 

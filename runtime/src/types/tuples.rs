@@ -4,6 +4,7 @@ use std::mem::MaybeUninit;
 
 use crate::Differentiable;
 use crate::content::Content;
+use crate::loans::Loans;
 use crate::plan::{Plan, Shadows, pair, pair_direction};
 use crate::walk::{Reader, Visitor, Walk};
 use crate::witness::{release, witness};
@@ -22,8 +23,8 @@ macro_rules! tuple {
                 ($(self.$index.zeros_like(),)+)
             }
 
-            fn from_owned(owned: Self::Gradient) -> Self {
-                ($($T::from_owned(owned.$index),)+)
+            fn from_owned(owned: Self::Gradient, loans: &mut Loans) -> Self {
+                ($($T::from_owned(owned.$index, loans),)+)
             }
 
             #[inline]

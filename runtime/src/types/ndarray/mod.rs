@@ -12,6 +12,7 @@ use ndarray::{Array, ArrayBase, ArrayRef, ArrayViewMut, Dimension, RawArrayView}
 pub use self::scratch::Scratch;
 use self::storage::{Run, Storage};
 use crate::content::Content;
+use crate::loans::Loans;
 use crate::plan::{Plan, Shadows};
 use crate::walk::{Reader, Visitor, Walk};
 use crate::witness::{Finally, bind, copy_bits, graft, lanes};
@@ -110,12 +111,12 @@ unsafe impl<A: Owned + Clone, D: Dimension> Argument for ArrayRef<A, D> {
         }
     }
 
-    fn with_owned<R>(owned: Array<A, D>, f: impl FnOnce(&Self) -> R) -> R {
+    fn with_owned<R>(owned: Array<A, D>, _: &mut Loans, f: impl FnOnce(&Self) -> R) -> R {
         f(&owned)
     }
 
-    fn leak_owned<'a>(owned: Array<A, D>) -> &'a Self {
-        Box::leak(Box::new(owned))
+    fn lend_owned<'a>(owned: Array<A, D>, loans: &mut Loans) -> &'a Self {
+        loans.lend(owned)
     }
 }
 
@@ -130,8 +131,8 @@ unsafe impl<A: Owned + Clone, S: Storage<Elem = A>, D: Dimension> Differentiable
         S::own(elements::zeros_like(self))
     }
 
-    fn from_owned(owned: Self::Gradient) -> Self {
-        S::from_owned(owned)
+    fn from_owned(owned: Self::Gradient, loans: &mut Loans) -> Self {
+        S::from_owned(owned, loans)
     }
 
     #[inline]

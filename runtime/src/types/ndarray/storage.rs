@@ -9,6 +9,8 @@ use std::sync::Arc;
 
 use ndarray::{Array, ArrayBase, ArrayRef, Data, Dimension, OwnedArcRepr, OwnedRepr, RawArrayView, ViewRepr};
 
+use crate::loans::Loans;
+
 /// The consecutive elements that contain all that an array can reach.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Run {
@@ -82,7 +84,7 @@ pub trait Storage: Data {
 
     fn own<D: Dimension>(array: Array<Self::Elem, D>) -> ArrayBase<Self::Owned, D, Self::Elem>;
 
-    fn from_owned<D: Dimension>(owned: ArrayBase<Self::Owned, D, Self::Elem>) -> ArrayBase<Self, D>;
+    fn from_owned<D: Dimension>(owned: ArrayBase<Self::Owned, D, Self::Elem>, loans: &mut Loans) -> ArrayBase<Self, D>;
 
     fn elements_mut<D: Dimension>(x: &mut ArrayBase<Self, D>) -> &mut ArrayRef<Self::Elem, D>;
 
@@ -110,7 +112,7 @@ impl<A> Storage for OwnedRepr<A> {
         array
     }
 
-    fn from_owned<D: Dimension>(owned: Array<A, D>) -> Array<A, D> {
+    fn from_owned<D: Dimension>(owned: Array<A, D>, _: &mut Loans) -> Array<A, D> {
         owned
     }
 
@@ -140,7 +142,7 @@ impl<A: Clone> Storage for OwnedArcRepr<A> {
         array.into_shared()
     }
 
-    fn from_owned<D: Dimension>(owned: ArrayBase<Self, D>) -> ArrayBase<Self, D> {
+    fn from_owned<D: Dimension>(owned: ArrayBase<Self, D>, _: &mut Loans) -> ArrayBase<Self, D> {
         owned
     }
 
@@ -167,12 +169,6 @@ impl<A: Clone> Storage for OwnedArcRepr<A> {
     }
 }
 
-/// The elements are leaked, but the array that holds them need not be.
-fn leak<'a, A: Clone, D: Dimension>(owned: &Array<A, D>) -> ndarray::ArrayViewMut<'a, A, D> {
-    let elements = owned.iter().cloned().collect::<Vec<_>>().leak();
-    ndarray::ArrayViewMut::from_shape(owned.raw_dim(), elements).expect("the shape is that of the elements")
-}
-
 impl<A: Clone> Storage for ViewRepr<&A> {
     type Owned = OwnedRepr<A>;
     const IS_WRITABLE: bool = false;
@@ -182,9 +178,9 @@ impl<A: Clone> Storage for ViewRepr<&A> {
         array
     }
 
-    fn from_owned<D: Dimension>(owned: Array<A, D>) -> ArrayBase<Self, D> {
-        // SAFETY: nothing else refers to the leaked elements.
-        unsafe { leak(&owned).raw_view().deref_into_view() }
+    fn from_owned<D: Dimension>(owned: Array<A, D>, loans: &mut Loans) -> ArrayBase<Self, D> {
+        // SAFETY: nothing else refers to what is lent.
+        unsafe { loans.lend(owned).raw_view().deref_into_view() }
     }
 
     fn elements_mut<D: Dimension>(_: &mut ArrayBase<Self, D>) -> &mut ArrayRef<A, D> {
@@ -200,8 +196,9 @@ impl<A: Clone> Storage for ViewRepr<&mut A> {
         array
     }
 
-    fn from_owned<D: Dimension>(owned: Array<A, D>) -> ArrayBase<Self, D> {
-        leak(&owned)
+    fn from_owned<D: Dimension>(owned: Array<A, D>, loans: &mut Loans) -> ArrayBase<Self, D> {
+        // SAFETY: nothing else refers to what is lent.
+        unsafe { loans.lend(owned).raw_view_mut().deref_into_view_mut() }
     }
 
     #[inline]

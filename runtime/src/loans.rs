@@ -1,0 +1,23 @@
+//! What the perturbed copy of a borrowed argument points to.
+
+type Free = unsafe fn(*mut ());
+
+/// Values that are borrowed for any lifetime. They last for ever unless they are [freed](Self::free).
+#[derive(Default)]
+pub struct Loans(Vec<(*mut (), Free)>);
+
+impl Loans {
+    pub fn lend<'a, T: 'a>(&mut self, value: T) -> &'a mut T {
+        let pointer = Box::into_raw(Box::new(value));
+        // SAFETY: `free` passes it this pointer, once.
+        self.0.push((pointer.cast(), |pointer| drop(unsafe { Box::from_raw(pointer.cast::<T>()) })));
+        // SAFETY: nothing else refers to it.
+        unsafe { &mut *pointer }
+    }
+
+    /// # Safety
+    /// Nothing that was lent is borrowed any longer, and all that it borrows in turn is still there.
+    pub unsafe fn free(self) {
+        self.0.into_iter().rev().for_each(|(pointer, free)| unsafe { free(pointer) });
+    }
+}
