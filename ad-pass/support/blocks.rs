@@ -70,7 +70,7 @@ pub struct Blocks {
     /// A reallocation still reads the old shadow, so each is freed only when the next one is.
     retired: Option<core::num::NonZero<usize>>,
     pub allocator: *const Allocator,
-    /// Copies in checkpoints.
+    /// Copies in checkpoints. It wraps, since a replay also takes off what has been reversed.
     pub saved_bytes: usize,
 }
 

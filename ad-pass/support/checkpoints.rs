@@ -7,6 +7,7 @@ use crate::libc;
 use crate::list::List;
 use crate::log::went_astray;
 use crate::totals::zymase_in_use;
+use core::ffi::c_char;
 use core::ops::Range;
 use core::ptr::null_mut;
 
@@ -22,6 +23,8 @@ pub struct Checkpoints {
     pub depth: usize,
     /// The program's memory is on loan, so an error must not run its clean-up code.
     pub is_replaying: bool,
+    /// For [`zymase_over_budget`].
+    message: [c_char; 2048],
 }
 
 struct Checkpoint {
@@ -33,6 +36,9 @@ struct Checkpoint {
     /// As they were before the replay.
     births: usize,
     mark: *mut u8,
+    /// What [`zymase_saved_bytes`] was once it had been made. All that came later is gone by its replay.
+    saved_bytes: usize,
+    hindsight: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -79,7 +85,8 @@ extern "C-unwind" fn zymase_checkpoint_begin(
     let previous = core::mem::replace(&mut context.checkpoints.latest, checkpoint);
     let (log, shadows) = (context.log.cursor..0, context.blocks.next_shadow..0);
     let pinned = unsafe {
-        checkpoint.write(Checkpoint { previous, pinned: List::EMPTY, log, shadows, births: 0, mark: null_mut() });
+        let (pinned, births, mark, saved_bytes, hindsight) = (List::EMPTY, 0, null_mut(), 0, 0);
+        checkpoint.write(Checkpoint { previous, pinned, log, shadows, births, mark, saved_bytes, hindsight });
         &mut (*checkpoint).pinned
     };
     context.checkpoints.count += 1;
@@ -105,7 +112,7 @@ extern "C-unwind" fn zymase_checkpoint_begin(
     }
     for Pinned { block, copy } in pinned.items() {
         let block = unsafe { &mut **block };
-        context.blocks.saved_bytes += copy_size(block) + size_of::<Block>();
+        context.blocks.saved_bytes = context.blocks.saved_bytes.wrapping_add(copy_size(block) + size_of::<Block>());
         if block.flags & IS_WRITTEN != 0 {
             (*copy, block.copy) = (context.checked(libc::malloc(copy_size(block) + 1)), &raw mut *copy);
             unsafe {
@@ -114,6 +121,7 @@ extern "C-unwind" fn zymase_checkpoint_begin(
             }
         }
     }
+    unsafe { (*checkpoint).saved_bytes = zymase_saved_bytes(context) };
     checkpoint
 }
 
@@ -132,6 +140,7 @@ extern "C-unwind" fn zymase_replay_begin(context: &mut Context, checkpoint: &mut
     checkpoint.swap();
     (context.log.cursor, context.blocks.next_shadow) = (checkpoint.log.start, checkpoint.shadows.start);
     (checkpoint.births, checkpoint.mark) = (context.blocks.births, zymase_arena_mark(context));
+    context.blocks.saved_bytes = checkpoint.saved_bytes.wrapping_sub(zymase_in_use(context) + 1);
     context.checkpoints.depth += 1;
     context.checkpoints.is_replaying = true;
 }
@@ -182,8 +191,37 @@ pub fn reset(context: &mut Context) {
     (context.log.cursor, context.checkpoints.count, context.checkpoints.depth) = (0, 0, 0);
 }
 
-/// A count of the bytes that the derivative has put by so far. Only its differences mean anything.
+/// The bytes that the derivative holds for its reverse sweep, plus a constant. It is never zero.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn zymase_saved_bytes(context: &Context) -> usize {
-    zymase_in_use(context) + context.blocks.saved_bytes
+    (zymase_in_use(context) + 1).wrapping_add(context.blocks.saved_bytes)
+}
+
+/// A checkpoint's first run leaves `value` here, and the start of its replay gets that back.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_hindsight(context: &mut Context, value: usize) -> usize {
+    match unsafe { context.checkpoints.latest.as_mut() } {
+        Some(checkpoint) if context.blocks.untaped_since.is_some() => checkpoint.hindsight = value,
+        Some(checkpoint) if context.checkpoints.is_replaying => return checkpoint.hindsight,
+        _ => {}
+    }
+    value
+}
+
+/// A replay cannot panic, so the error waits for the next one to begin, or for the call to end.
+#[unsafe(no_mangle)]
+#[cold]
+extern "C-unwind" fn zymase_over_budget(
+    context: &mut Context,
+    budget: usize,
+    count: usize,
+    state: usize,
+    step: usize,
+    text: *const c_char,
+) {
+    let format =
+        c"a budget of %zu bytes is too small for %zu steps: the state takes %zu bytes, and a step saves %zu, %s";
+    let message = &mut context.checkpoints.message;
+    unsafe { libc::snprintf(message.as_mut_ptr(), message.len(), format.as_ptr(), budget, count, state, step, text) };
+    context.record(context.checkpoints.message.as_ptr());
 }

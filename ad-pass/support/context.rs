@@ -1,9 +1,9 @@
 //! The state of one derivative call, and the per-thread pool that lets the next call reuse its memory.
 
+use crate::round_trips::Trips;
 use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, split::Split};
 use crate::{blocks::Blocks, checkpoints::Checkpoints, deferred::Deferred, lanes::Lane, log::Log};
 use crate::{lasting::Lasting, tables::Tables, tape::Tape, totals::Range, transient::Transients};
-use crate::round_trips::Trips;
 use core::cell::Cell;
 use core::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -108,6 +108,8 @@ pub extern "C-unwind" fn zymase_release(context: *mut Context) {
 #[unsafe(no_mangle)]
 extern "C-unwind" fn zymase_finish(context: *mut Context) {
     let (sink, error) = unsafe { ((*context).sink, (*context).first_error.get()) };
+    // The error's text may be in the context.
+    unsafe { (*context).trims &= error.is_null() };
     zymase_release(context);
     if !error.is_null() {
         report(sink, error);
@@ -152,7 +154,7 @@ impl Context {
         }
     }
 
-    fn record(&self, text: *const c_char) {
+    pub fn record(&self, text: *const c_char) {
         if self.first_error.get().is_null() {
             self.first_error.set(text);
         }

@@ -149,8 +149,13 @@ extern "C-unwind" fn zymase_keyed_fill(context: &mut Context, place: Place, byte
 }
 
 /// Visits, a piece at a time, two bytes of notes for each byte of memory. No derivative's keys lead there.
-pub fn for_each_note(context: &mut Context, start: *const u8, size: usize, mut visit: impl FnMut(usize, &mut [[u8; 2]])) {
-    let (place, mut offset) = (Place(core::ptr::without_provenance_mut(IS_KEY | IS_KEY / 2 | start.addr() * 2)), 0);
+pub fn for_each_note(
+    context: &mut Context,
+    start: *const u8,
+    size: usize,
+    mut visit: impl FnMut(usize, &mut [[u8; 2]]),
+) {
+    let (place, mut offset) = (Place(core::ptr::without_provenance_mut(IS_KEY | (IS_KEY / 2) | (start.addr() * 2))), 0);
     while offset < size {
         let length = (size - offset).min(place.run(2 * offset, true) / 2);
         let found = place.find(context, 2 * offset);

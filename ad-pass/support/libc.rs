@@ -20,6 +20,7 @@ unsafe extern "C" {
     pub fn free(old: *mut u8);
     pub fn memcmp(a: *const u8, b: *const u8, length: usize) -> c_int;
     pub fn strlen(text: *const c_char) -> usize;
+    pub fn snprintf(text: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;
     pub fn open(path: *const c_char, flags: c_int, ...) -> c_int;
     pub fn read(file: c_int, bytes: *mut u8, length: usize) -> isize;
     pub fn close(file: c_int) -> c_int;

@@ -263,7 +263,13 @@ extern "C-unwind" fn reverse_round(of: *mut Loop, index: usize) -> f64 {
 /// Ends a loop in reverse mode. `text` is the error for a provisional seed that was too far off.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_loop_reverse(context: *mut Context, of: *mut Loop, traits: usize, text: *const c_char, adjoint: f64) {
+extern "C-unwind" fn zymase_loop_reverse(
+    context: *mut Context,
+    of: *mut Loop,
+    traits: usize,
+    text: *const c_char,
+    adjoint: f64,
+) {
     let mut factor = adjoint / unsafe { (*of).seed };
     unsafe {
         if (*of).reverse.is_none() {

@@ -19,9 +19,17 @@ extern "C-unwind" fn zymase_peek(_: &Context, pointer: *const u8, width: usize) 
 /// A counter or a pointer may change. Its bits are those of a subnormal float, before and after.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C-unwind" fn zymase_fail_if_changed(context: &Context, pointer: *const u8, width: usize, before: u64, text: *const c_char) {
+extern "C-unwind" fn zymase_fail_if_changed(
+    context: &Context,
+    pointer: *const u8,
+    width: usize,
+    before: u64,
+    text: *const c_char,
+) {
     let now = zymase_peek(context, pointer, width);
-    let is_float = |bits: u64| if width == 8 { f64::from_bits(bits).is_normal() } else { f32::from_bits((bits >> 32) as u32).is_normal() };
+    let is_float = |bits: u64| {
+        if width == 8 { f64::from_bits(bits).is_normal() } else { f32::from_bits((bits >> 32) as u32).is_normal() }
+    };
     zymase_fail_if(context, (now != before && (is_float(now) || is_float(before))).into(), text);
 }
 

@@ -21,7 +21,7 @@ fn least(is_narrow: bool) -> f64 {
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn zymase_seed_for(_: &Context, sum_is_narrow: usize, sum: f64, otherwise: f64) -> f64 {
     let (exponent, limit) = ((sum.abs().to_bits() >> 52) as i64 - 1023, if sum_is_narrow != 0 { 126 } else { 1022 });
-    let change = exponent.min(HIGHEST).max(0) - exponent;
+    let change = exponent.clamp(0, HIGHEST) - exponent;
     if sum == 0.0 || !sum.is_finite() { otherwise } else { two_to(change.min(limit).max(-limit)) }
 }
 

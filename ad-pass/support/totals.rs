@@ -184,7 +184,7 @@ extern "C-unwind" fn zymase_check_totals(
 #[inline(never)]
 extern "C-unwind" fn zymase_apply_totals(context: &mut Context, totals: *mut Totals, factor: f64) {
     if !totals.is_null() && factor != 0.0 {
-        for_each(totals, |adjoint, total, _| (*total != 0.0).then(|| adjoint + factor * *total));
+        for_each(totals, |adjoint, total, _| (*total != 0.0).then_some(adjoint + factor * *total));
     }
     zymase_transient_release(context, totals.cast());
 }

@@ -115,6 +115,24 @@ pub extern "C" fn __zymase_saved_bytes() -> usize {
 
 #[unsafe(no_mangle)]
 #[inline(never)]
+pub extern "C" fn __zymase_hindsight(value: usize) -> usize {
+    value
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn __zymase_over_budget(_budget: usize, _count: usize, _state: usize, _step: usize) {}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn __zymase_keep_whole(_function: *const ()) {}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn __zymase_may_ignore_argument() {}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
 pub extern "C" fn __zymase_trim() {}
 
 #[unsafe(no_mangle)]

@@ -51,6 +51,9 @@ impl Flow<'_> {
                 self.changed |= self.memory.put(&self.facts[site.arg(0)], within, 1, &holds, site.tick);
             }
             Marker::SavedBytes
+            | Marker::Hindsight
+            | Marker::OverBudget
+            | Marker::MayIgnoreArgument
             | Marker::IsKept
             | Marker::Trim
             | Marker::Constant

@@ -23,6 +23,7 @@ pub mod offsets;
 pub mod regions;
 mod scratch;
 pub mod stability;
+pub mod stopped;
 mod summaries;
 mod text;
 mod transfer;

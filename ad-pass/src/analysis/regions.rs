@@ -217,8 +217,9 @@ pub fn check_plain(analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstac
     };
     match site.data.op {
         _ if site.function.checkpoints.contains(&site.inst) => Err("it holds a checkpoint"),
-        Op::Marker(Marker::Detach | Marker::Constant | Marker::Levels | Marker::Export | Marker::SavedBytes) => Ok(()),
-        Op::Marker(Marker::Guard | Marker::Unbind) => Ok(()),
+        Op::Marker(Marker::Detach | Marker::Constant | Marker::Levels | Marker::Export) => Ok(()),
+        Op::Marker(Marker::SavedBytes | Marker::Hindsight | Marker::OverBudget) => Ok(()),
+        Op::Marker(Marker::Guard | Marker::Unbind | Marker::MayIgnoreArgument) => Ok(()),
         Op::Marker(Marker::Varies) => Err("it may launch work on a GPU, whose adjoints cannot be scaled or replayed"),
         Op::Marker(Marker::Anchor) => Err("it holds a collective, which all ranks must reverse at the same time"),
         op if op.needs_context() || matches!(op, Op::Marker(_)) => Err("it holds a part of another derivative"),

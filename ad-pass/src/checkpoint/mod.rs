@@ -113,7 +113,7 @@ impl Checkpoints {
                 Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. } | Effect::Free { .. }) => {}
                 Op::Foreign(Effect::Opaque(Summary { writes: Writes::Nothing, .. }))
                     if site.data.origin.is_some_and(|origin| source.is_intrinsic(origin)) => {}
-                Op::Foreign(_) | Op::Marker(Marker::SavedBytes) => _ = effects.insert(place),
+                Op::Foreign(_) => _ = effects.insert(place),
                 _ => {}
             }
         }

@@ -52,6 +52,9 @@ pub enum Marker {
     Anchor,
     Attach,
     SavedBytes,
+    Hindsight,
+    OverBudget,
+    MayIgnoreArgument,
     Trim,
     /// Zero, which is added to the address of a lock so that what it guards can be told from other memory.
     Guard,

@@ -65,6 +65,8 @@ routines! {
     ApplyTotals "zymase_apply_totals",
     Trim "zymase_trim",
     SavedBytes "zymase_saved_bytes",
+    Hindsight "zymase_hindsight",
+    OverBudget "zymase_over_budget",
     NoteBlock "zymase_block_note",
     LeaveBlock "zymase_block_leave",
     LeaveLocal "zymase_block_leave_local",

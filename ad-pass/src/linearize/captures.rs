@@ -11,12 +11,13 @@ use crate::report::Problem;
 use crate::rules::known::MODEL_PREFIX;
 
 impl Shared<'_, '_> {
-    /// The pointers through which an instruction may read floats from outside the loss.
+    /// The pointers through which an instruction may read floats from outside the loss, unless it stops their gradient.
     pub(super) fn captured_reads(&self, site: Site<'_>) -> Values {
         let flow = &self.analysis.flow;
         let operands: &[usize] = match site.data.op {
             // A check would be reason enough to run a model in place of its function.
             _ if !self.watches_captures || site.function.name.starts_with(MODEL_PREFIX) => &[],
+            _ if self.stopped.takes_what_is_read(flow, site) => &[],
             Op::Load(_) if site.function.ty(site.data.results[0]).is_float() => &[0],
             Op::Copy { .. } if flow.size(site, 2) == ANY_SIZE => &[1],
             Op::Call(_) if matches!(flow.instances.kernel(site), Some(Kernel::Product { .. })) => {

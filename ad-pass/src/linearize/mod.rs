@@ -30,6 +30,7 @@ mod tasks;
 use crate::analysis::Analysis;
 use crate::analysis::instances::{Instance, Site};
 use crate::analysis::memory::Kind;
+use crate::analysis::stopped::Stopped;
 use crate::checkpoint::Checkpoints;
 use crate::diagnostic::Diagnostic;
 use crate::ir::cfg::Cfg;
@@ -66,6 +67,7 @@ struct Shared<'a, 'p> {
     /// Inactive code with no IR may run.
     calls_inactive: bool,
     watches_captures: bool,
+    stopped: Stopped,
     /// What became of the channels of inner derivatives.
     channels: FxHashMap<Channel, [Channel; 2]>,
     /// Where the shadows of their slots are.
@@ -89,11 +91,8 @@ pub fn linearize(
             || analysis.flow.receives(site).is_some()
     };
     let comes_back = !analysis.flow.sent.is_empty() && instances.sites().any(brings_back);
-    let has_marker = |wanted: fn(Marker) -> bool| {
-        instances.sites().any(|site| matches!(site.data.op, Op::Marker(marker) if wanted(marker)))
-    };
-    let watches_captures = has_marker(|marker| matches!(marker, Marker::Bind(_) | Marker::Graft))
-        && !has_marker(|marker| marker == Marker::Detach);
+    let watches_captures =
+        instances.sites().any(|site| matches!(site.data.op, Op::Marker(Marker::Bind(_) | Marker::Graft)));
     let has_callers = analysis.flow.memory.objects.values().any(|data| matches!(data.kind, Kind::Caller));
     let (sweeps, movers, binders, channels, tables) = Default::default();
     let mut shared = Shared {
@@ -113,6 +112,7 @@ pub fn linearize(
         comes_back,
         calls_inactive: instances.sites().any(|it| it.data.op.barrier().is_some() && analysis.flow.is_ignored(it)),
         watches_captures,
+        stopped: Stopped::find(&analysis.flow),
         channels,
     };
     let rewritten = shared.instances_to_rewrite(&checkpoints.rewritten);
@@ -257,6 +257,12 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
                 let zero = self.out.function.zero(Type::I64);
                 self.out.function.redefine(inst, Op::Cast(Cast::Reinterpret), &[zero]);
             }
+            Op::Marker(Marker::OverBudget) if !self.shared.checkpoints.replayed.is_empty() => {
+                data.op = Op::Support(Routine::OverBudget);
+                let text = self.message(inst, refusals::over_budget());
+                self.out.function.insts[inst].args.push(text);
+            }
+            Op::Marker(Marker::OverBudget | Marker::MayIgnoreArgument) => return,
             Op::Marker(Marker::Export) => data.op = Op::Copy { access: Access::primal(1), disjoint: true },
             Op::Marker(_) => {
                 data.op = Op::Cast(Cast::Reinterpret);

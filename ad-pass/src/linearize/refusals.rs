@@ -67,6 +67,12 @@ pub fn rule_among_too_many_pointers() -> Problem {
     }
 }
 
+/// The support library puts the sizes before it.
+pub fn over_budget() -> Problem {
+    let cause = "so the gradient cannot keep to it".to_owned();
+    Problem { cause, help: "raise the budget, take smaller steps, or keep less in the state" }
+}
+
 pub fn caught_panic() -> Problem {
     Problem {
         cause: "a panic was caught inside the loss".to_owned(),

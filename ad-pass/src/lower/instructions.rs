@@ -71,7 +71,8 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 self.unpack(self.lowerer.e.call(rule.function_type(), rule, &args, unwind), &mut results);
             }
             op if op.needs_context() && !self.lowerer.symbolic => {
-                if matches!(op, Op::Support(Routine::InUse | Routine::SavedBytes)) {
+                use Routine::{BeginCheckpoint, BeginReplay, InUse, SavedBytes};
+                if matches!(op, Op::Support(InUse | SavedBytes | BeginCheckpoint | BeginReplay)) {
                     self.tapes.iter().for_each(|tape| tape.publish(&self.lowerer.e));
                 }
                 let unwind = self.unwind_target(data);

@@ -27,7 +27,7 @@ use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Value};
 use crate::names::{OWN_PREFIX, readable};
 use crate::program::declarations;
 use crate::rules::formatting::{self, PRINTERS};
-use crate::rules::known::{INACTIVE, RULE, Rule, may_be_namesake, rule_for};
+use crate::rules::known::{INACTIVE, KEEP_WHOLE, RULE, Rule, may_be_namesake, rule_for};
 use crate::spelling::{ARGUMENT_MEMORY, HIDDEN_MEMORY, READS_ARGUMENTS, mark_pure};
 use inkwell::module::Module;
 use libraries::link_models;
@@ -81,10 +81,9 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         substitutes::substitute(module)?;
         let kept = link_models(module)?;
         preparer.decide_inlining(&kept);
-        let rules = declarations::of_kind(module, RULE).concat();
-        let inactive = declarations::of_kind(module, INACTIVE).concat();
+        let declared = [RULE, INACTIVE, KEEP_WHOLE].map(|kind| declarations::of_kind(module, kind).concat()).concat();
         let scopes = module.functions().into_iter().filter(|it| it.text_attribute(forks::MAY_UNWIND).is_some());
-        rules.into_iter().chain(inactive).chain(scopes).for_each(|function| preparer.hide(function));
+        declared.into_iter().chain(scopes).for_each(|function| preparer.hide(function));
         roots.iter().for_each(|root| root.set_attribute(None, "noinline", 0));
         preparer.add_parallel_twins()?;
         catches::doom_what_follows(module, &preparer.passes)?;
@@ -177,6 +176,9 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             Rule::Marker(Marker::Output) => function.set_attribute(None, "memory", ARGUMENT_MEMORY | HIDDEN_MEMORY),
             Rule::Marker(
                 Marker::SavedBytes
+                | Marker::Hindsight
+                | Marker::OverBudget
+                | Marker::MayIgnoreArgument
                 | Marker::Constant
                 | Marker::Levels
                 | Marker::Anchor

@@ -4,6 +4,7 @@ use super::{Problem, Reporter};
 use crate::analysis::Analysis;
 use crate::analysis::classes::Demotion;
 use crate::analysis::instances::Site;
+use crate::analysis::stopped::Stopped;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::{Marker, Op};
 use crate::linearize::refusals::refusal;
@@ -57,12 +58,12 @@ fn slow_access(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Demotion> {
     analysis.demotion_behind(read.or_else(written)?)
 }
 
-/// A loss that stops its gradient means to ignore its argument, and one that is refused may not ignore it at all.
+/// A loss that stops its argument's gradient means to ignore it, and one that is refused may not ignore it at all.
 fn ignores_argument(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> bool {
     let flow = &analysis.flow;
     let excuses = |site: Site<'_>| match site.data.op {
         Op::Marker(marker) if marker.takes_result() => analysis.activity.is_active(site.arg(0)),
-        Op::Marker(Marker::Detach) => true,
+        Op::Marker(Marker::MayIgnoreArgument) => true,
         _ if flow.applies_rule(site) => true,
         _ => refusal(analysis, reporter.source, site).is_some(),
     };
@@ -70,5 +71,5 @@ fn ignores_argument(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> bool {
         flow.instances.sites().any(|site| matches!(site.data.op, Op::Marker(marker) if marker.takes_result()));
     // A duplicated argument is a result too.
     let has_outputs = flow.memory.objects.values().any(|data| data.is_lasting);
-    has_seed && !has_outputs && !flow.instances.sites().any(excuses)
+    has_seed && !has_outputs && !flow.instances.sites().any(excuses) && !Stopped::find(flow).hides_argument
 }

@@ -63,8 +63,9 @@ pub const UNBIND: &str = "__zymase_unbind";
 
 pub const RULE: &str = "__zymase_rule";
 pub const INACTIVE: &str = "__zymase_inactive";
+pub const KEEP_WHOLE: &str = "__zymase_keep_whole";
 pub const LIKE: &str = "__zymase_like";
-pub const DECLARATIONS: [&str; 3] = [RULE, INACTIVE, LIKE];
+pub const DECLARATIONS: [&str; 4] = [RULE, INACTIVE, KEEP_WHOLE, LIKE];
 
 const CBLAS: &[&str] = &[
     "cblas_sgemm",
@@ -151,6 +152,9 @@ fn marker(name: &str) -> Option<Marker> {
         "mode" => Marker::Mode,
         "attach" => Marker::Attach,
         "saved_bytes" => Marker::SavedBytes,
+        "hindsight" => Marker::Hindsight,
+        "over_budget" => Marker::OverBudget,
+        "may_ignore_argument" => Marker::MayIgnoreArgument,
         "trim" => Marker::Trim,
         "export" => Marker::Export,
         "detach" => Marker::Detach,

@@ -188,11 +188,12 @@ fn an_active_value_may_be_printed() {
 
 #[test]
 fn a_loss_that_ignores_its_argument_is_a_warning_unless_it_stops_the_gradient() {
-    let place = place("accepted.rs", ACCEPTED, "ignored");
-    for Outcome { profile, explained, .. } in &*OUTCOMES {
-        let message = message_at(explained, &place).unwrap_or(&explained.stderr);
-        let parts = ["warning: the loss does not depend on its argument", &place, "help: ", "inside the closure"];
-        assert_in_order(message, &parts, profile);
+    for place in ["ignored", "aside", "stops_a_constant"].map(|marker| place("accepted.rs", ACCEPTED, marker)) {
+        for Outcome { profile, explained, .. } in &*OUTCOMES {
+            let message = message_at(explained, &place).unwrap_or(&explained.stderr);
+            let parts = ["warning: the loss does not depend on its argument", &place, "help: ", "inside the closure"];
+            assert_in_order(message, &parts, profile);
+        }
     }
     assert_accepted_silently("stopped", "ignored: 0\nstopped: 0\n");
 }
@@ -211,11 +212,14 @@ fn explain_names_a_slow_path_by_line_and_none_for_a_plain_loop() {
 
 #[test]
 fn reading_the_argument_through_a_capture_warns_once_unless_it_stops_the_gradient() {
-    let place = place("accepted.rs", ACCEPTED, "captured");
+    let places = ["captured", "beside"].map(|marker| place("accepted.rs", ACCEPTED, marker));
     for Outcome { profile, accepted, .. } in &*OUTCOMES {
-        let gradients = "captured: [3.0, 0.0]\nheld: [3.0, 0.0]\nanother: [3.0, 0.0]\n";
+        let gradients = "captured: [3.0, 0.0]\nheld: [3.0, 0.0]\nanother: [3.0, 0.0]\n\
+                         passed: [4.0, 0.0]\nbeside: [6.0, 0.0]\n";
         assert!(accepted.stdout.contains(gradients), "{profile}: {}", accepted.stdout);
-        assert_in_order(&accepted.stderr, &["warning: ", "through a capture", &place, "stop_gradient"], profile);
-        assert_eq!(accepted.stderr.matches("warning: ").count(), 1, "{profile}: {}", accepted.stderr);
+        for place in &places {
+            assert_in_order(&accepted.stderr, &["warning: ", "through a capture", place, "stop_gradient"], profile);
+        }
+        assert_eq!(accepted.stderr.matches("warning: ").count(), places.len(), "{profile}: {}", accepted.stderr);
     }
 }

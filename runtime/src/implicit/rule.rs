@@ -4,10 +4,10 @@ use std::panic::Location;
 
 use super::problem::{Precision, Problem, System};
 use super::{MISMATCH, gmres};
-use crate::primitives::__zymase_levels;
+use crate::primitives::{__zymase_levels, __zymase_may_ignore_argument};
 use crate::rules::call::{Call, Rule};
 use crate::rules::flat::{constant_copy, gather, gather_like, require_constant, scatter};
-use crate::{Owned, jvp, stop_gradient, vjp};
+use crate::{Owned, jvp, vjp};
 
 /// `g(x, p) = function(x, p) - shift * x`.
 #[derive(Clone)]
@@ -33,8 +33,8 @@ impl<F: Clone + 'static> Equation<F> {
     where
         F: Fn(&X, &P) -> X,
     {
-        // An equation may well ignore one of the two, and this silences the warning.
-        stop_gradient(0.0);
+        // An equation may well ignore one of the two.
+        __zymase_may_ignore_argument();
         (self.function)(x, p)
     }
 

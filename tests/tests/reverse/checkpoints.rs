@@ -133,6 +133,29 @@ fn effects_happen_once_and_what_they_gave_is_played_back() {
     assert_eq!(log.take(), ["round 0", "round 1", "round 2", "round 3"]);
 }
 
+/// Replays divide these steps in other ways than their first runs did.
+#[test]
+fn uneven_steps_on_a_growing_state_have_their_effects_once() {
+    fn loss<T: Real>(x: &[T], calls: &Cell<usize>) -> T {
+        let mut cells = x.to_vec();
+        steps_while(60_000, |index| {
+            calls.set(calls.get() + 1);
+            let pull = x[calls.get() % 4] * x[0] * x[0] * x[0] * x[0];
+            for _ in 0..[0, 1, 0, 9][index / 100] {
+                cells = cells.iter().map(|&cell| cell + (cell * x[1]).sin() * pull).collect();
+            }
+            if index % 16 == 15 {
+                cells.push(cells[0] * pull);
+            }
+            index < black_box(399)
+        });
+        total(&cells)
+    }
+    let calls = Cell::new(0);
+    assert_close(&grad(|x: &[f64]| loss(x, &calls), &POINT[..]), &dual::gradient(|x| loss(x, &Cell::new(0)), &POINT));
+    assert_eq!(calls.get(), 400);
+}
+
 #[test]
 fn a_state_that_leaves_the_loss_is_the_one_that_the_loss_left() {
     let loss = |&x: &f64| {
@@ -182,4 +205,20 @@ fn a_budget_that_is_too_small_says_what_is_needed() {
     } else {
         assert_panics("too small for 1000 steps: the state takes", || grad(loss, &1.0));
     }
+}
+
+#[test]
+fn a_step_that_only_a_replay_finds_too_dear_is_a_panic_too() {
+    let slope = |dear_rounds: usize| {
+        let loss = |&x: &f64| {
+            let mut state = x;
+            steps(1000, 50_000, |index| (0..if index == 300 { dear_rounds } else { 20 }).for_each(|_| state *= x));
+            state
+        };
+        grad(loss, &1.0)
+    };
+    if option_env!("ZYMASE_FORCE_FALLBACK") != Some("1") {
+        assert_panics("a budget of 50000 bytes is too small for 1000 steps", || slope(black_box(10_000)));
+    }
+    assert_eq!(slope(black_box(1020)), 21_001.0);
 }

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::{env, fs};
 
-use zymase::{grad, grad_into, par, value_and_grad};
+use zymase::{grad, grad_into, par, steps, steps_while, value_and_grad};
 use zymase_tests::assert_close;
 
 use crate::{POOLS, on_worker};
@@ -24,13 +24,40 @@ fn within_megabytes<R: Send>(limit: usize, f: impl FnOnce() -> R + Send) -> R {
     result
 }
 
+/// Whether this process runs only that test. If not, it has another one do so.
+fn is_alone(test: &str) -> bool {
+    let is_alone = env::var_os(ALONE).is_some();
+    if !is_alone {
+        let mut alone = Command::new(env::current_exe().unwrap());
+        let output = alone.args(["--exact", &format!("memory::{test}")]).env(ALONE, "1").output().unwrap();
+        let report = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.success() && report.contains("1 passed"), "{report}");
+    }
+    is_alone
+}
+
+#[test]
+fn a_budget_holds_when_the_first_steps_are_not_typical() {
+    if !is_alone("a_budget_holds_when_the_first_steps_are_not_typical") {
+        return;
+    }
+    // A tape would take 32 MB or more.
+    let loss = |&x: &f64| {
+        let mut state = x;
+        steps(4002, 1 << 20, |index| (0..if index < 2 { 1 } else { 1000 }).for_each(|_| state *= x));
+        steps_while(1 << 20, |index| {
+            (0..if index < 1000 { 0 } else { 1000 }).for_each(|_| state *= x);
+            index < 4999
+        });
+        state
+    };
+    assert_eq!(within_megabytes(12, || grad(loss, &1.0)), 8_000_003.0);
+}
+
 #[test]
 fn sums_and_gathers_take_little() {
-    if env::var_os(ALONE).is_none() {
-        let mut alone = Command::new(env::current_exe().unwrap());
-        let output = alone.args(["--exact", "memory::sums_and_gathers_take_little"]).env(ALONE, "1").output().unwrap();
-        let report = String::from_utf8_lossy(&output.stdout);
-        return assert!(output.status.success() && report.contains("1 passed"), "{report}");
+    if !is_alone("sums_and_gathers_take_little") {
+        return;
     }
     // A tape would take 32 MB or more.
     let root = |x: &f64| par::sum(4_000_000, |i| (x + (on_worker(i) % 2) as f64).exp()).sqrt();

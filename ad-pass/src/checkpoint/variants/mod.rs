@@ -144,7 +144,12 @@ impl<'p> Rewriter<'_, 'p> {
         let is_tracked = |object| plan.tracked.contains_key(&object);
         match site.data.op {
             Op::Call(_) => return self.call(site),
-            Op::Marker(Marker::SavedBytes) => self.code.function.redefine(inst, Op::Support(Routine::SavedBytes), &[]),
+            Op::Marker(Marker::SavedBytes) if self.run.is_taped => {
+                self.code.function.redefine(inst, Op::Support(Routine::SavedBytes), &[]);
+            }
+            Op::Marker(Marker::Hindsight) => {
+                self.code.function.redefine(inst, Op::Support(Routine::Hindsight), &site.data.args);
+            }
             Op::Stack { size, align } if self.outlives_frame(site) => {
                 let args = [self.b().size(size), self.b().size(align.into())];
                 self.code.function.redefine(inst, Op::Support(Routine::AllocateTransient), &args);

@@ -37,12 +37,16 @@ fn main() {
     let square = k * k;
     println!("ignored: {}", grad(|_: &f64| square, &k)); // ignored
     println!("stopped: {}", grad(|x: &f64| stop_gradient(x * x), &k)); // stopped
+    println!("aside: {}", grad(|x: &f64| if stop_gradient(*x).is_nan() { panic!() } else { square }, &1.5)); // aside
+    println!("constant: {}", grad(|_: &f64| square * stop_gradient(k), &1.5)); // stops_a_constant
     let model = black_box(vec![2.0, 3.0]);
     for _ in 0..2 {
         println!("captured: {:?}", grad(|m: &Vec<f64>| m[0] * model[1], &model)); // captured
     }
     println!("held: {:?}", grad(|m: &Vec<f64>| m[0] * stop_gradient(&model)[1], &model));
     println!("another: {:?}", grad(|m: &Vec<f64>| m[0] * model[1], &model.clone()));
+    println!("passed: {:?}", grad(|m: &Vec<f64>| m[0] * stop_gradient(model[1] + 1.0), &model));
+    println!("beside: {:?}", grad(|m: &Vec<f64>| m[0] * stop_gradient(model[0]) * model[1], &model)); // beside
     println!("bytes: {}", grad(|x: &f64| at_any_offset(&mut [0; 32], offsets, *x), &k)); // bytes
     println!("loop: {:?}", grad(plain_loop, &point[..])); // plain_loop
 }
