@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::lanes::Crew;
 use crate::libc;
 use crate::pending::Pending;
-use crate::seeds::{self, zymase_seed_for};
+use crate::seeds;
 use crate::totals::zymase_in_use;
 use core::ffi::c_char;
 use core::ptr::null_mut;
@@ -228,12 +228,15 @@ fn size_of_adjoints(of: *mut Loop) -> f64 {
 extern "C-unwind" fn zymase_loop_at_once(context: *mut Context, of: *mut Loop, traits: usize) -> f64 {
     let mut value = sweep(context, of, round_at_once);
     unsafe {
-        if traits & CAN_REPEAT != 0 && seeds::wants_another(value, traits & IS_NARROW != 0, || size_of_adjoints(of)) {
+        if traits & CAN_REPEAT != 0
+            && let Some(seed) =
+                seeds::better_than_one(&*context, value, traits & IS_NARROW != 0, || size_of_adjoints(of))
+        {
             for round in rounds(of) {
                 round.pending.clear();
                 *round.is_half_done.get_mut() = false;
             }
-            (*of).seed = zymase_seed_for(&*context, 0, value, 1.0);
+            (*of).seed = seed;
             value = sweep(context, of, round_at_once);
         }
         (*of).forward_crew.lanes().for_each(|lane| (*context).take_over(&mut *lane));

@@ -1,7 +1,6 @@
 //! An active value that leaves the loss: an error if it comes back, and no false alarm if it does not.
 
 use std::fs::{self, File};
-use std::hint::black_box;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -58,9 +57,7 @@ fn a_running_threads_answer_is_refused() {
     });
     let loss = |&x: &f64| {
         shared.lock().unwrap()[0] = x;
-        // It has no way to be sure of the answer, but this many tries get one.
-        let answers = (0..black_box(1 << 30)).map(|_| shared.lock().unwrap()[1]);
-        answers.into_iter().find(|&answer| answer != 0.0).unwrap()
+        x + shared.lock().unwrap()[1]
     };
     assert_panics("round_trips.rs:", || grad(loss, &1.0));
 }
@@ -69,8 +66,8 @@ fn a_running_threads_answer_is_refused() {
 fn a_workspace_under_a_lock_is_no_answer() {
     let (workspace, settings) = (Mutex::new(Vec::new()), Mutex::new(2.5));
     let loss = |x: &[f64]| {
-        workspace.lock().unwrap().splice(.., x.iter().map(|x| x * x));
         let weight = *settings.lock().unwrap();
+        workspace.lock().unwrap().splice(.., x.iter().map(|x| x * x));
         weight * workspace.lock().unwrap().iter().sum::<f64>()
     };
     for _ in 0..2 {
