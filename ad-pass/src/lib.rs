@@ -26,6 +26,7 @@ mod report;
 mod revise;
 mod rules;
 mod spelling;
+mod spills;
 mod support;
 mod transpose;
 mod tuning;

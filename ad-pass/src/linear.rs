@@ -4,8 +4,8 @@
 //! coefficients and addresses, but the function never uses a tangent.
 
 use crate::analysis::fact::Object;
-use crate::analysis::instances::Instance;
-use crate::ir::{Block, FuncId, Function, Generated, Inst, Op, Slope, Type, Value, Values, entities};
+use crate::analysis::instances::{Instance, Node};
+use crate::ir::{Block, FuncId, Function, Generated, Inst, Op, Routine, Slope, Type, Value, Values, entities, product};
 use crate::linearize::ThreadedLoop;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
@@ -94,6 +94,16 @@ impl Linear {
         }
     }
 
+    /// Where its transpose may add: for a load, a strided copy or a matrix product.
+    pub fn adds_at(&self) -> Option<Value> {
+        match *self {
+            Linear::Load { address, .. } => Some(address),
+            Linear::Range { op: Op::CallGenerated(_) | Op::Support(Routine::MoveToShared), ref args } => Some(args[1]),
+            Linear::Range { op: Op::CallStrided { strides: 2, .. }, ref args } => Some(args[product::C]),
+            _ => None,
+        }
+    }
+
     pub fn moves(&self) -> &[(Tangent, Option<Tangent>)] {
         if let Linear::Moves(moves) = self { moves } else { &[] }
     }
@@ -106,6 +116,16 @@ impl Linear {
             }
             Linear::Through { inputs, .. } => inputs,
             _ => &[],
+        }
+    }
+
+    pub fn consumes_mut(&mut self) -> &mut [Tangent] {
+        match self {
+            Linear::Store { input, .. } | Linear::Output { input, .. } | Linear::Forbid { input, .. } => {
+                std::slice::from_mut(input)
+            }
+            Linear::Through { inputs, .. } => inputs,
+            _ => &mut [],
         }
     }
 
@@ -144,6 +164,13 @@ impl Sharing {
     pub const UNKNOWN: Sharing = Sharing::Rounds { doubts: Sharing::MAY_BE_OUTPUT | Sharing::MAY_BE_MADE };
 }
 
+/// A read of active `f32`s, within `size` bytes from a pointer of the program.
+#[derive(Clone, Copy)]
+pub struct NarrowRead {
+    pub pointer: Node,
+    pub size: i64,
+}
+
 /// The two functions that stand for an instance.
 #[derive(Clone, Copy)]
 pub struct Sweeps {
@@ -180,6 +207,8 @@ pub struct Linearized {
     pub zones: SecondaryMap<Value, Option<u8>>,
     /// Of the addresses that the reverse sweep adds to.
     pub sharing: SecondaryMap<Value, Sharing>,
+    /// Likewise, where they are those of `f32`s.
+    pub narrow_reads: SecondaryMap<Value, Option<NarrowRead>>,
     /// Set for a parallel loop that keeps its threads.
     pub threaded: Option<ThreadedLoop>,
     /// Forward functions, and the numbers by which it calls their variants that reverse at once.
@@ -207,6 +236,7 @@ impl Linearized {
             saves: SecondaryMap::new(),
             zones: SecondaryMap::new(),
             sharing: SecondaryMap::new(),
+            narrow_reads: SecondaryMap::new(),
             threaded: None,
             at_once: Vec::new(),
             masks: SecondaryMap::new(),

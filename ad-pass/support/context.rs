@@ -1,9 +1,9 @@
 //! The state of one derivative call, and the per-thread pool that lets the next call reuse its memory.
 
-use crate::round_trips::Trips;
 use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, split::Split};
 use crate::{blocks::Blocks, checkpoints::Checkpoints, deferred::Deferred, lanes::Lane, log::Log};
 use crate::{lasting::Lasting, tables::Tables, tape::Tape, totals::Range, transient::Transients};
+use crate::{round_trips::Trips, spills::Spills};
 use core::cell::Cell;
 use core::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -20,6 +20,7 @@ pub struct Context {
     pub tables: Tables,
     pub transients: Transients,
     pub ranges: *mut Range,
+    pub spills: Spills,
     pub deferred: *mut Deferred,
     pub lasting: Lasting,
     pub checkpoints: Checkpoints,
@@ -132,6 +133,7 @@ impl Context {
         self.tables.reset();
         self.transients.reset();
         self.ranges = core::ptr::null_mut();
+        self.spills.reset();
         self.lasting.reset();
         (self.unknown, self.is_fragile, self.trips) = (core::ptr::null(), false, Trips::default());
         self.first_error.set(core::ptr::null());

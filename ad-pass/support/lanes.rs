@@ -109,7 +109,12 @@ impl Crew {
             }
             new
         });
-        unsafe { (*parent).checked(lane.cast()).cast() }
+        unsafe {
+            (*parent).checked(lane.cast());
+            // Its rounding must not depend on which rounds the lane has run before.
+            (*lane).spills.clock = 0;
+        }
+        lane
     }
 
     pub fn rest(crew: *mut Crew, lane: *mut Context) {

@@ -27,6 +27,7 @@ mod round_trips;
 mod seeds;
 mod sets;
 mod spans;
+mod spills;
 mod split;
 mod tables;
 mod tape;

@@ -31,6 +31,23 @@ impl Pages {
         *cell += amount;
     }
 
+    /// Moves `count` consecutive `f32`s here, and leaves zeros. `cells` does not count them.
+    #[inline(always)]
+    pub fn take_narrow(&mut self, context: &Context, mut first: *mut f32, mut count: usize) {
+        while count != 0 {
+            let index = (first.addr() >> 2) % CELLS;
+            let (key, length) = ((first.expose_provenance() - (index << 2)) | NARROW, count.min(CELLS - index));
+            let page = self.pages.find(key, |_| true).unwrap_or_else(|| self.create(context, key));
+            for offset in 0..length {
+                unsafe {
+                    *page.cast::<f64>().add(index + offset) += f64::from(first.add(offset).read_unaligned());
+                    first.add(offset).write_unaligned(0.0);
+                }
+            }
+            (first, count) = (first.wrapping_add(length), count - length);
+        }
+    }
+
     #[inline(never)]
     fn create(&mut self, context: &Context, key: usize) -> *mut Page {
         self.pages.reserve(context, 1);

@@ -53,7 +53,7 @@ impl Pending {
         size
     }
 
-    fn for_each(&self, mut visit: impl FnMut(*mut u8, usize, f64)) {
+    pub fn for_each(&self, mut visit: impl FnMut(*mut u8, usize, f64)) {
         self.spans.for_each(&mut visit);
         self.pages.for_each(visit);
     }

@@ -157,7 +157,9 @@ impl Spans {
 
     /// Moves the irregular spans, or all, to where overlaps take no room.
     pub fn spill(&mut self, context: &Context, pages: &mut Pages, all: bool) {
-        let goes = |span: &*mut Span| all || unsafe { (**span).is_irregular };
+        // With a step of zero all of a span's terms are for one float, and their sum may be too long for `f32`.
+        let is_one_sum = |shape: &Shape| shape.step == 0 && shape.width == 4;
+        let goes = |span: &*mut Span| all || unsafe { (**span).is_irregular || is_one_sum(&(**span).shape) };
         if !self.all().any(|span| goes(&span)) {
             return;
         }

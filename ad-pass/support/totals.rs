@@ -13,8 +13,6 @@ use core::ffi::c_char;
 const STRIP_BYTES: usize = 256 << 10;
 /// Moving the adjoints of one float is worth it for this many bytes of strip.
 const STRIP_BYTES_PER_FLOAT: usize = 32;
-/// And for this fraction of a round that is reversed at once.
-const FLOATS_PER_ROUND: usize = 16;
 /// An `f32` sum of this many terms keeps five digits.
 const NARROW_ROUNDS: usize = 2048;
 
@@ -33,8 +31,6 @@ struct Totals {
     ranges: *mut Range,
     list: usize,
     count: usize,
-    /// The round at which they were last collected.
-    collected_at: usize,
 }
 
 fn ranges<'a>(first: *mut Range, list: usize) -> impl Iterator<Item = &'a Range> {
@@ -72,7 +68,7 @@ fn create_if_null(context: &mut Context, list: usize, totals: *mut Totals) -> *m
     }
     let count = floats_in(context, list);
     let totals = zymase_transient_allocate(context, size_of::<Totals>() + 16 * count, 8).cast::<Totals>();
-    unsafe { totals.write(Totals { ranges: context.ranges, list, count, collected_at: 0 }) };
+    unsafe { totals.write(Totals { ranges: context.ranges, list, count }) };
     totals
 }
 
@@ -134,27 +130,6 @@ extern "C-unwind" fn zymase_collect(_: &Context, totals: *mut Totals, growth: f6
         (adjoint != 0.0).then_some(0.0)
     });
     for_each(totals, |adjoint, _, aside| (*aside != 0.0).then(|| adjoint + core::mem::take(aside)));
-}
-
-/// Collects after this many rounds if they have paid for it. `totals` is null until the first time.
-#[unsafe(no_mangle)]
-#[inline(never)]
-extern "C-unwind" fn zymase_collect_if_due(
-    context: &mut Context,
-    list: usize,
-    totals: *mut Totals,
-    rounds: usize,
-    is_eager: usize,
-) -> *mut Totals {
-    let (count, last) =
-        unsafe { totals.as_ref() }.map_or_else(|| (floats_in(context, list), 0), |it| (it.count, it.collected_at));
-    if is_eager == 0 && rounds - last < count / FLOATS_PER_ROUND {
-        return totals;
-    }
-    let totals = create_if_null(context, list, totals);
-    zymase_collect(context, totals, 1.0);
-    unsafe { (*totals).collected_at = rounds };
-    totals
 }
 
 /// Fails with `text` if the seed was too far from the true one. `others` is the size of the totals in registers.

@@ -121,6 +121,12 @@ impl Builder<'_> {
         self.effect(Op::Store(Access::shadow(align)), &[address, value]);
     }
 
+    pub fn add_to_shadow(&mut self, access: Access, address: Value, amount: Value) {
+        let before = self.value(Op::Load(access), &[address], self.ty(amount));
+        let after = self.add_adjoints(before, amount);
+        self.effect(Op::Store(access), &[address, after]);
+    }
+
     pub fn clear_shadow(&mut self, address: Value, size: Value) {
         let zero = self.function.zero(Type::I8);
         self.effect(Op::Fill(Access::shadow(1)), &[address, zero, size]);

@@ -129,6 +129,13 @@ impl Countdown {
         b.with_constant(IntOp::Add, steps, 1)
     }
 
+    pub fn constant_rounds(&self, function: &Function, cfg: &Cfg) -> Option<u64> {
+        // A loop that follows another gets even a constant start through that one's exit.
+        let start = only_defined_input(function, cfg, self.start);
+        let (first, last) = Countdown { start, ..*self }.constant_range(function)?;
+        Some(first.abs_diff(last) / self.step.unsigned_abs() + 1)
+    }
+
     /// The counter's first and last values, if they are constants.
     pub fn constant_range(&self, function: &Function) -> Option<(i64, i64)> {
         let (start, bound) = (function.as_signed(self.start)?, function.as_signed(self.bound)?);

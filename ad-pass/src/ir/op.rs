@@ -1,6 +1,6 @@
 //! The operations of the form.
 
-use super::{Effect, FuncId, Marker, Math, Origin, Routine, Table, Type};
+use super::{Effect, FuncId, LongSum, Marker, Math, Origin, Routine, Table, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {
@@ -68,6 +68,8 @@ pub enum Op {
         table: Table,
         unit: u32,
     },
+    /// Only between transposition and lowering.
+    LongSum(LongSum),
     /// One float of a batch.
     Lane(u32),
     /// Saves its operands for the `Pop` of the same channel. If `reserved`, there is known to be room.

@@ -192,7 +192,7 @@ impl Linearizer<'_, '_, '_> {
         for &(at, float) in lanes {
             match at.members(MOST_UNROLLED).filter(|_| self.out.function.as_bits(copied).is_some()) {
                 Some(members) => singles.extend(members.map(|offset| (offset, float))),
-                None => self.copy_lane([to, from, copied], (at, float), may_overlap, sharing),
+                None => self.copy_lane([to, from, copied], range.from, (at, float), may_overlap, sharing),
             }
         }
         singles.sort_by_key(|single| single.0);
@@ -201,6 +201,7 @@ impl Linearizer<'_, '_, '_> {
         for (offset, float) in singles {
             let (out, address) = (self.new_tangent(float), self.b().offset_by(from, offset));
             self.out.sharing[address] = sharing;
+            self.note_read(address, range.from, float, ANY_SIZE);
             self.emit(Linear::Load { out, address, align: 1 });
             stores.push(Linear::Store { address: self.b().offset_by(to, offset), input: out, align: 1 });
         }
@@ -210,12 +211,14 @@ impl Linearizer<'_, '_, '_> {
     fn copy_lane(
         &mut self,
         [to, from, size]: [Value; 3],
+        source: Value,
         (at, float): (Offsets, Type),
         may_overlap: bool,
         sharing: Sharing,
     ) {
         let [first, count, stride] = self.strided(size, at, float);
         let args = [self.b().offset(to, first, 1), self.b().offset(from, first, 1), count, stride];
+        self.note_read(args[1], source, float, ANY_SIZE);
         if let Sharing::Rounds { doubts } = sharing {
             let args = args.into_iter().chain([float.bytes(), doubts].map(|number| self.b().size(number))).collect();
             return self.emit(Linear::Range { op: Op::Support(Routine::MoveToShared), args });

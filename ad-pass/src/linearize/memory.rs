@@ -5,8 +5,9 @@ use super::carriers::{Shadow, shadow_type};
 use crate::analysis::Form;
 use crate::analysis::accesses::{Content, Write};
 use crate::analysis::instances::{Instances, Site};
+use crate::analysis::memory::ANY_SIZE;
 use crate::ir::*;
-use crate::linear::Linear;
+use crate::linear::{Linear, NarrowRead};
 use crate::mode::Direction;
 use smallvec::smallvec;
 
@@ -90,6 +91,7 @@ impl Linearizer<'_, '_, '_> {
                 for (lane, out) in (0..).zip(self.define_tangents(result)) {
                     let address = self.b().offset_by(start, lane * float.bytes());
                     self.note_sharing(address, pointer);
+                    self.note_read(address, pointer, float, self.ty(result).bytes());
                     self.emit(Linear::Load { out, address, align: alignment(site).min(float.stride() as u32) });
                 }
             }
@@ -109,6 +111,14 @@ impl Linearizer<'_, '_, '_> {
                 self.store_shadow_bytes(site, nothing, self.analysis.touch(site, write.to, write.size).keyed);
             }
             _ => {}
+        }
+    }
+
+    /// Records that the floats whose shadow is at `address` lie within `size` bytes from `pointer`.
+    pub(super) fn note_read(&mut self, address: Value, pointer: Value, float: Type, size: i64) {
+        if float == Type::F32 {
+            let size = if self.out.narrow_reads[address].is_some_and(|it| it.size != size) { ANY_SIZE } else { size };
+            self.out.narrow_reads[address] = Some(NarrowRead { pointer: self.node(pointer), size });
         }
     }
 

@@ -9,6 +9,7 @@
 
 use super::Linearizer;
 use crate::analysis::instances::Site;
+use crate::analysis::memory::ANY_SIZE;
 use crate::ir::product::*;
 use crate::ir::*;
 use crate::linear::Linear;
@@ -118,12 +119,14 @@ impl Linearizer<'_, '_, '_> {
         }
         if self.is_active_factor(product, A) {
             let (da, k) = self.shadow_matrix(site, A, k);
+            self.note_read(da[0], site.data.args[A], product.float, ANY_SIZE);
             let b = transposed(self.lasting_factor(product, B, [k, n]));
             let args = self.shadow_operands(product, LEFT, [m, n, k], [product.dc, b, da], one);
             self.emit(Linear::Range { op: product.call, args });
         }
         if self.is_active_factor(product, B) {
             let (db, k) = self.shadow_matrix(site, B, k);
+            self.note_read(db[0], site.data.args[B], product.float, ANY_SIZE);
             let a = transposed(self.lasting_factor(product, A, [m, k]));
             let args = self.shadow_operands(product, RIGHT, [k, m, n], [a, product.dc, db], one);
             self.emit(Linear::Range { op: product.call, args });

@@ -23,7 +23,7 @@ use crate::report::{Reporter, activity, findings};
 use crate::revise::{aliases, atomics, forks, retype, staging};
 use crate::rules::formatting::Depth;
 use crate::transpose::{self, transpose_all};
-use crate::{Options, Outcome, Target, batch, device, enzyme, fast_math};
+use crate::{Options, Outcome, Target, batch, device, enzyme, fast_math, spills};
 use inkwell::module::Module;
 use rustc_hash::FxHashMap;
 
@@ -186,6 +186,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
                 planning: self.options.tuning.planning,
                 on_device: self.on_device,
                 is_final,
+                is_inner,
                 stays_scalar: !self.options.tuning.fast_math
                     && analysis.flow.instances.sites().any(|site| site.data.op == Op::Marker(Marker::Export)),
                 replayed: &checkpoints.replayed,
@@ -209,7 +210,10 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         symbolic: bool,
     ) -> Result<(), LlvmError> {
         let Finished { ref generated, root, mode } = *finished;
-        let widened = (mode.width > 1).then(|| batch::widen(generated, mode, !symbolic));
+        let mut widened = (mode.width > 1).then(|| batch::widen(generated, mode, !symbolic));
+        if generated.functions.values().any(spills::has_long_sums) {
+            spills::expand(widened.get_or_insert_with(|| generated.clone()), mode, self.options.tuning.planning);
+        }
         let code = widened.as_ref().unwrap_or(generated);
         code.functions.values().try_for_each(verify).map_err(|fault| LlvmError(format!("a bug in Zymase: {fault}")))?;
         let merged = if symbolic { None } else { merge_alike(code) };

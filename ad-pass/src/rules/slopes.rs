@@ -130,8 +130,11 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         (Cosh, _) => Times(f!((Sinh x))),
         (Tanh, _) => {
             // 1 - y² has no digits left once y is near one. `Abs` would have no slope at zero.
-            let decay = f!((Exp (if x LESS 0.0 then x else (Neg x))));
-            Square(f!((Div (Add decay decay) (Add 1.0 (Mul decay decay)))))
+            let [below, size] = [f!((if x LESS 0.0 then x else (Neg x))), f!((if x LESS 0.0 then (Neg y) else y))];
+            // Both are exp(-|x|). LLVM makes a branch of this choice, and so calls `exp` only where it is needed.
+            let edge = if ty == Type::F32 { -2.0 } else { -3.0 };
+            let decay = f!((if below GREATER {edge} then (Sqrt (Div (Sub 1.0 size) (Add 1.0 size))) else (Exp below)));
+            Square(f!((Mul decay (Add 1.0 size))))
         }
         (Asinh, _) => Over(f!((Hypot x 1.0))),
         (Acosh, _) => Over(f!((Mul (Sqrt (Sub x 1.0)) (Sqrt (Add x 1.0))))),

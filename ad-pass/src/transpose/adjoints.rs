@@ -24,8 +24,8 @@ impl Transposer<'_, '_, '_> {
         Access { zone: self.zones[address], ..Access::shadow(align) }
     }
 
-    pub(super) fn transpose_op(&mut self, op: &Linear) {
-        match *op {
+    pub(super) fn transpose_op(&mut self, block: Block, linear: &Linear) {
+        match *linear {
             Linear::Sum { out, ref terms } => self.transpose_sum(out, terms),
             Linear::Moves(ref moves) => {
                 let moved: Vec<(Tangent, Value)> = moves
@@ -36,17 +36,17 @@ impl Transposer<'_, '_, '_> {
             }
             Linear::Load { out, address, align, .. } => {
                 let Some(adjoint) = self.take(out) else { return };
-                let access = self.access(address, align);
-                let Some(address) = self.place_to_add(address, self.tangents[out].block, adjoint) else { return };
-                let mut b = self.b();
-                let before = b.value(Op::Load(access), &[address], b.ty(adjoint));
-                let after = b.add_adjoints(before, adjoint);
-                b.effect(Op::Store(access), &[address, after]);
+                let Some(place) = self.place_to_add(address, self.tangents[out].block, adjoint) else { return };
+                self.accumulate(block, address, self.access(address, align), [place, adjoint]);
             }
             Linear::Store { address, input, align } => {
-                let (access, address, ty) = (self.access(address, align), self.fetch(address), self.tangents[input].ty);
-                let (adjoint, zero) = (self.b().value(Op::Load(access), &[address], ty), self.function.zero(ty));
-                self.b().effect(Op::Store(access), &[address, zero]);
+                let (access, place, ty) = (self.access(address, align), self.fetch(address), self.tangents[input].ty);
+                if ty == Type::F32 {
+                    let size = self.b().size(ty.bytes());
+                    self.before_take(address, place, size);
+                }
+                let (adjoint, zero) = (self.b().value(Op::Load(access), &[place], ty), self.function.zero(ty));
+                self.b().effect(Op::Store(access), &[place, zero]);
                 self.add(input, adjoint);
             }
             Linear::Seed { input, weight } => {
@@ -71,11 +71,14 @@ impl Transposer<'_, '_, '_> {
             Linear::Range { op, ref args } => {
                 let mut fetched: Values = args.iter().map(|&arg| self.fetch(arg)).collect();
                 self.redirect_product(op, args, &mut fetched);
-                self.b().effect(op, &fetched);
+                self.run_range(block, linear, &fetched);
             }
             Linear::Through { transpose, ref args, ref outs, ref inputs, .. } => {
                 let mut operands: Values = args.iter().map(|&arg| self.fetch(arg)).collect();
                 operands.extend(outs.iter().map(|&out| self.take_or_zero(out)));
+                if transpose == Op::Support(Routine::LoopReverse) {
+                    self.before_parallel_reverse();
+                }
                 let inst = self.b().effect(transpose, &operands);
                 for &input in inputs {
                     let amount = self.function.add_result(inst, self.tangents[input].ty);

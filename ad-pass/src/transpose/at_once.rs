@@ -49,7 +49,6 @@ impl Transposer<'_, '_, '_> {
             let mark = self.function.at(shape.preheader).support(Routine::Mark, &[], Type::Ptr);
             self.b().effect(Op::Support(Routine::Rewind), &[mark]);
         }
-        let blocks = self.add_in_blocks(of, footprint);
         let last = self.state().block;
         self.levels.pop();
         self.frame = outer;
@@ -59,10 +58,7 @@ impl Transposer<'_, '_, '_> {
             let total = self.fetch(total);
             self.add(tangent, total);
         }
-        if let Some(blocks) = blocks {
-            let args = [self.fetch(blocks), self.function.float(Type::F64, 1.0)];
-            self.b().effect(Op::Support(Routine::ApplyTotals), &args);
-        }
+        self.end_loop_scope(of);
         // What is left for the reverse sweep is the start of each sum.
         for (&tangent, &sum) in carried.sums.iter().filter(|(tangent, sum)| tangent != sum) {
             let adjoint = self.take_or_zero(tangent);
@@ -116,8 +112,7 @@ impl Transposer<'_, '_, '_> {
     /// Has the forward loop add up what each round gives to an adjoint. Returns the total as its exit block sees it.
     fn add_up(&mut self, tangent: Tangent, of: Loop) -> Option<Value> {
         let (amount, ty) = (self.take(tangent)?, self.tangents[tangent].ty);
-        // The outermost loop may be too long for `f32`.
-        let ty = if ty == Type::F32 && self.cfg.loops[of].depth == 1 { Type::F64 } else { ty };
+        let ty = if ty == Type::F32 && self.may_be_long(of) { Type::F64 } else { ty };
         Some(self.carry(of, ty, |this, total| {
             let amount = this.b().cast(Cast::ResizeFloat, amount, ty);
             this.b().add_adjoints(total, amount)

@@ -7,7 +7,11 @@ use crate::ir::cfg::Loop;
 use crate::ir::induction::countdown;
 use crate::ir::*;
 use crate::linear::{Linear, Tangent};
+use crate::spills::TERMS_PER_SPILL;
 use std::collections::BTreeSet;
+
+/// How many rounds' `f32` adjoints are summed before that goes into an `f64` total.
+const ROUNDS_IN_CHUNK: i128 = 1024;
 
 /// A loop that makes room on the tape in `block`, for that many `rounds`.
 pub struct Reservation {
@@ -57,33 +61,42 @@ impl Transposer<'_, '_, '_> {
         let before = self.state().block;
         self.function.blocks[before].exit = Exit::jump(header, entering.clone());
 
+        // An inner loop sums chunks in `f32`, since a total in `f64` would halve its vectors.
+        let is_chunked =
+            !widened.is_empty() && self.cfg.loops[of].depth > 1 && self.is_leaf(of) && !self.whole.settings.is_inner;
+        let (body, current, last_left) =
+            if is_chunked { self.begin_chunk(header, &carried, &widened) } else { (header, params.clone(), first) };
         let one = self.function.int(Type::I64, 1);
         let no_wrap = Wrap { no_unsigned: true, no_signed: true, exact: false };
-        let [left, round] = [(); 2]
-            .map(|()| self.function.at(header).value(Op::Int(IntOp::Sub, no_wrap), &[params[0], one], Type::I64));
+        let [left, round] =
+            [(); 2].map(|()| self.function.at(body).value(Op::Int(IntOp::Sub, no_wrap), &[current[0], one], Type::I64));
         let adjoints =
-            carried.iter().copied().zip(params[1..].iter().copied()).filter(|it| !widened.contains(&it.0)).collect();
-        self.levels.push(Level { round: Some(round), state: State { block: header, adjoints, ..State::default() } });
+            carried.iter().copied().zip(current[1..].iter().copied()).filter(|it| !widened.contains(&it.0)).collect();
+        self.levels.push(Level { round: Some(round), state: State { block: body, adjoints, ..State::default() } });
         self.reverse_level(Some(of));
 
         let total = |(&tangent, &before): (&Tangent, &Value)| {
             if !widened.contains(&tangent) {
                 return self.take_or_zero(tangent);
             }
-            self.take(tangent).map_or(before, |amount| {
-                let amount = self.b().cast(Cast::ResizeFloat, amount, Type::F64);
-                self.b().add_adjoints(before, amount)
-            })
+            self.take(tangent).map_or(before, |amount| self.add_resized(before, amount))
         };
-        let totals: Vec<Value> = carried.iter().zip(&params[1..]).map(total).collect();
-        let (repeat, after) = (self.b().compare(Comparison::Ne, left, first), self.function.new_block());
-        let again = Edge { to: header, args: [left].into_iter().chain(totals.iter().copied()).collect() };
-        let last = self.state().block;
-        self.function.blocks[last].exit = Exit::branch(repeat, again, Edge::to(after));
-        let pairs = carried.iter().zip(params[1..].iter().zip(&totals));
+        let mut totals: Vec<Value> = carried.iter().zip(&current[1..]).map(total).collect();
+        let pairs = carried.iter().zip(current[1..].iter().zip(&totals));
         let changed: Vec<_> =
             pairs.filter(|(_, (before, after))| before != after).map(|(&tangent, _)| tangent).collect();
+        let last = self.repeat_until(body, [left, last_left], &totals);
         self.function.blocks[last].hint = self.hint_for(of, &changed);
+        if is_chunked {
+            for (index, _) in carried.iter().enumerate().filter(|it| widened.contains(it.1)) {
+                totals[index] = self.add_resized(params[1 + index], totals[index]);
+            }
+            self.repeat_until(header, [left, first], &totals);
+        }
+        // A strip copies all that comes before `after`, and needs its spills back.
+        self.end_loop_scope(of);
+        let (after, end) = (self.function.new_block(), self.state().block);
+        self.function.blocks[end].exit = Exit::jump(after, Vec::new());
         self.levels.pop();
         self.state().block = after;
         self.state().adjoints.extend(carried.iter().copied().zip(totals.iter().copied()));
@@ -98,7 +111,7 @@ impl Transposer<'_, '_, '_> {
                 (self.only_accumulates(of, &changed), self.function.values[round].def)
             {
                 // Memory is read faster upwards.
-                self.function.insts[subtraction].args = [rounds, params[0]][..].into();
+                self.function.insts[subtraction].args = [rounds, current[0]][..].into();
             }
             self.skip_if_zero(of, before, &entering[1..], &reversed);
         }
@@ -107,6 +120,49 @@ impl Transposer<'_, '_, '_> {
             self.add(tangent, total);
         }
         reversed
+    }
+
+    /// Follows `header` with that of a loop over a chunk of its rounds, in which the `widened` start as zero.
+    /// Returns that, its parameters, and how many rounds are left after it.
+    fn begin_chunk(
+        &mut self,
+        header: Block,
+        carried: &[Tangent],
+        widened: &BTreeSet<Tangent>,
+    ) -> (Block, Vec<Value>, Value) {
+        let (body, mut args) = (self.function.new_block(), self.function.blocks[header].params.clone());
+        for (index, _) in carried.iter().enumerate().filter(|it| widened.contains(it.1)) {
+            args[1 + index] = self.function.zero(Type::F32);
+        }
+        let params = args.iter().map(|&arg| self.function.add_param(body, self.function.ty(arg))).collect();
+        let mut b = self.function.at(header);
+        let length = b.with_constant(IntOp::UMin, args[0], ROUNDS_IN_CHUNK);
+        let last_left = b.arithmetic(IntOp::Sub, args[0], length);
+        self.function.blocks[header].exit = Exit::jump(body, args);
+        (body, params, last_left)
+    }
+
+    /// Goes back to `header` until `left` is `end`, and then on in a new block. Returns the latch.
+    fn repeat_until(&mut self, header: Block, [left, end]: [Value; 2], totals: &[Value]) -> Block {
+        let (repeat, next) = (self.b().compare(Comparison::Ne, left, end), self.function.new_block());
+        let again = Edge { to: header, args: [&[left], totals].concat() };
+        let latch = std::mem::replace(&mut self.state().block, next);
+        self.function.blocks[latch].exit = Exit::branch(repeat, again, Edge::to(next));
+        latch
+    }
+
+    fn add_resized(&mut self, total: Value, amount: Value) -> Value {
+        let mut b = self.b();
+        let amount = b.cast(Cast::ResizeFloat, amount, b.ty(total));
+        b.add_adjoints(total, amount)
+    }
+
+    /// Whether the loop's adjoints are not to be summed in `f32` alone. Most GPUs are slow in `f64`.
+    pub(super) fn may_be_long(&self, of: Loop) -> bool {
+        let counted = countdown(self.function, self.cfg, of);
+        let is_short =
+            counted.and_then(|it| it.constant_rounds(self.function, self.cfg)).is_some_and(|it| it <= TERMS_PER_SPILL);
+        self.cfg.loops[of].depth == 1 || !(is_short || self.whole.settings.on_device)
     }
 
     /// LLVM would unroll a short inner loop, and then vectorise across the rows that it walks along. And only a sum
@@ -131,12 +187,10 @@ impl Transposer<'_, '_, '_> {
         self.ops_in(of).flat_map(Linear::moves).map(|&(out, _)| out).collect()
     }
 
-    /// The `f32` tangents that an outermost loop only uses. It may be too long to sum their adjoints in `f32`.
+    /// The `f32` tangents that a loop only uses, if it may be too long to sum their adjoints in `f32`.
     fn long_sums(&self, of: Loop, carried: &[Tangent]) -> BTreeSet<Tangent> {
-        let assigned = self.assigned_in(of);
-        let is_long = |it: &Tangent| {
-            self.cfg.loops[of].depth == 1 && self.tangents[*it].ty == Type::F32 && !assigned.contains(it)
-        };
+        let (assigned, may_be_long) = (self.assigned_in(of), self.may_be_long(of));
+        let is_long = |it: &Tangent| may_be_long && self.tangents[*it].ty == Type::F32 && !assigned.contains(it);
         carried.iter().copied().filter(is_long).collect()
     }
 

@@ -19,6 +19,8 @@ pub struct Deferred {
     outer: Value,
     inner: Value,
     products: u8,
+    /// The inner factor may have been set to zero, which must then win over an infinite outer one.
+    is_masked: bool,
 }
 
 /// For each tangent that a sum in its own block defines, where that is among the block's operations.
@@ -59,11 +61,12 @@ impl Transposer<'_, '_, '_> {
                     };
                     let outer = Slope::Weight(first).apply(&mut b, amount);
                     let outer = part.map_or(outer, |part| Slope::Weight(part.outer).apply(&mut b, outer));
-                    Deferred { outer, inner, products: 0 }
+                    Deferred { outer, inner, products: 0, is_masked: false }
                 }
-                (_, Some(Deferred { outer, products, .. })) => {
+                (_, Some(Deferred { outer, products, is_masked, .. })) => {
                     let products = products + u8::from(scales(b.function, slope));
-                    Deferred { outer, inner: slope.apply(&mut b, amount), products }
+                    let is_masked = is_masked || matches!(slope, Slope::When(..) | Slope::Weight(_));
+                    Deferred { outer, inner: slope.apply(&mut b, amount), products, is_masked }
                 }
                 (_, None) => {
                     let amount = slope.apply(&mut b, amount);
@@ -78,7 +81,8 @@ impl Transposer<'_, '_, '_> {
     fn defer(&mut self, tangent: Tangent, mut part: Deferred) {
         match self.deferred.remove(&tangent) {
             Some(earlier) if earlier.outer == part.outer => {
-                part.inner = self.b().add_adjoints(earlier.inner, part.inner)
+                part.inner = self.b().add_adjoints(earlier.inner, part.inner);
+                part.is_masked |= earlier.is_masked;
             }
             earlier => earlier.into_iter().for_each(|earlier| self.settle(tangent, earlier)),
         }
@@ -86,7 +90,8 @@ impl Transposer<'_, '_, '_> {
     }
 
     fn settle(&mut self, tangent: Tangent, part: Deferred) {
-        let amount = Slope::Weight(part.inner).apply(&mut self.b(), part.outer);
+        let slope = if part.is_masked { Slope::Weight(part.inner) } else { Slope::Times(part.inner) };
+        let amount = slope.apply(&mut self.b(), part.outer);
         self.add(tangent, amount);
     }
 

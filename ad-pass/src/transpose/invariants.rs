@@ -26,10 +26,10 @@ pub fn hoist(code: &mut Linearized, cfg: &Cfg) {
                 let zone = code.zones[address];
                 let is_kept = written.iter().all(|&other| other.is_some() && other != zone);
                 if zone.is_some() && is_kept && is_fixed(&code.function, cfg, address, of) {
-                    let sharing = code.sharing[address];
+                    let (sharing, read) = (code.sharing[address], code.narrow_reads[address]);
                     let address = in_first_round(&mut code.function.at(shape.preheader), cfg, of, address);
                     let before = code.new_tangent(shape.preheader, code.tangents[out].ty);
-                    (code.zones[address], code.sharing[address]) = (zone, sharing);
+                    (code.zones[address], code.sharing[address], code.narrow_reads[address]) = (zone, sharing, read);
                     code.emit(shape.preheader, Linear::Load { out: before, address, align });
                     code.ops[block][index] = Linear::Sum { out, terms: smallvec![(before, Slope::One)] };
                 }

@@ -8,7 +8,9 @@ mod at_once;
 mod counted;
 mod deferred;
 mod early;
+mod held;
 mod invariants;
+mod long_sums;
 mod loops;
 mod paths;
 mod prefetch;
@@ -16,6 +18,7 @@ mod program;
 mod records;
 mod remarks;
 mod residuals;
+mod scopes;
 mod shared;
 mod snapshots;
 mod stencils;
@@ -29,7 +32,7 @@ use crate::analysis::instances::Instance;
 use crate::analysis::stability::Changes;
 use crate::ir::cfg::{Cfg, Loop};
 use crate::ir::*;
-use crate::linear::{Linear, Linearized, Sharing, Tangent, TangentData};
+use crate::linear::{Linear, Linearized, NarrowRead, Sharing, Tangent, TangentData};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use early::Frame;
 use program::Whole;
@@ -55,13 +58,29 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
     if cfg.last().is_none() {
         return (start, Vec::new());
     }
+    if !whole.settings.on_device {
+        held::widen(code, &cfg);
+    }
     if whole.settings.planning != Planning::Plain {
         invariants::hoist(code, &cfg);
         stencils::gather(code, &cfg);
     }
     let (stops, sums) = (Stops::new(code, &cfg), deferred::find_sums(code));
     let levels = vec![Level { round: None, state: State { block: start, ..State::default() } }];
-    let Linearized { instance, function, tangents, ops, zones, sharing, serves, params_of, params, results, .. } = code;
+    let Linearized {
+        instance,
+        function,
+        tangents,
+        ops,
+        zones,
+        sharing,
+        narrow_reads,
+        serves,
+        params_of,
+        params,
+        results,
+        ..
+    } = code;
     let (frame, records, reserved, rounds, strips, in_strips, snapshots, changes, plans) = Default::default();
     let (instance, cfg) = (*instance, &cfg);
     let transposer = Transposer {
@@ -72,6 +91,7 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
         ops,
         zones,
         sharing,
+        narrow_reads,
         serves,
         params_of,
         cfg,
@@ -122,6 +142,7 @@ struct Transposer<'a, 'w, 'p> {
     ops: &'a SecondaryMap<Block, Vec<Linear>>,
     zones: &'a SecondaryMap<Value, Option<u8>>,
     sharing: &'a SecondaryMap<Value, Sharing>,
+    narrow_reads: &'a SecondaryMap<Value, Option<NarrowRead>>,
     serves: &'a SecondaryMap<Inst, Option<Inst>>,
     params_of: &'a SecondaryMap<Tangent, Option<Value>>,
     /// Of the forward code alone.

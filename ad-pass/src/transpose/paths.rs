@@ -30,8 +30,9 @@ impl Transposer<'_, '_, '_> {
             }
             for (index, op) in ops[block].iter().enumerate().rev().filter(|_| !is_done) {
                 if !self.reverse_call_at_once(block, index) {
-                    self.transpose_op(op);
+                    self.transpose_op(block, op);
                 }
+                self.end_call_scope(op);
             }
             if let Some(ended) = cfg.loop_before(block).filter(|&ended| self.stops.loop_has_work[ended]) {
                 self.reverse_loop(ended);
@@ -61,7 +62,7 @@ impl Transposer<'_, '_, '_> {
         let mut bringing = paths.iter_mut().filter(|path| outs.iter().any(|out| path.0.adjoints.contains_key(out)));
         let (Some((path, _)), None) = (bringing.next(), bringing.next()) else { return false };
         std::mem::swap(self.state(), path);
-        ops[block].iter().rev().for_each(|op| self.transpose_op(op));
+        ops[block].iter().rev().for_each(|op| self.transpose_op(block, op));
         std::mem::swap(self.state(), path);
         true
     }

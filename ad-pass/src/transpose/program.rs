@@ -1,6 +1,7 @@
 //! Transposes all the functions of a derivative, and the variants of them that their callers ask for.
 
 use super::remarks::LoopPlan;
+use super::scopes::Scopes;
 use super::{Sweep, remarks, transpose};
 use crate::Planning;
 use crate::analysis::Analysis;
@@ -24,6 +25,8 @@ pub struct Settings<'w> {
     /// There is one direction, and no derivative will be taken of this one. Only then may the reverse sweep look at an
     /// adjoint's value, or leave adjoints to the support library.
     pub is_final: bool,
+    /// A derivative will be taken of this one.
+    pub is_inner: bool,
     /// The caller gets the value, so its sums keep their order, and LLVM vectorises no loop that is reversed at once.
     pub stays_scalar: bool,
     /// The instances that run under a checkpoint.
@@ -34,6 +37,8 @@ pub struct Settings<'w> {
 pub(super) struct Whole<'w, 'p> {
     pub settings: Settings<'w>,
     pub regions: Regions<'w, 'p>,
+    /// `None` where the support library cannot keep spills.
+    pub scopes: Option<Scopes<'w, 'p>>,
     pub reporter: &'w Reporter<'w>,
     pub generated: &'w mut Generated,
     /// For forward functions, their variants that reverse at once, in the order that they were asked for.
@@ -93,7 +98,9 @@ pub fn transpose_all(
     drop_empty_reverses(&mut all);
     let (root, regions) = (all[0].0, Regions::new(analysis));
     let at_once = all.iter().flat_map(|(_, code)| &code.at_once).copied().collect();
-    let mut whole = Whole { settings, regions, reporter, generated, at_once, lists: Vec::new() };
+    let can_spill = !settings.is_inner && !settings.on_device;
+    let scopes = can_spill.then(|| Scopes::new(analysis, &all, settings.planning == Planning::Eager));
+    let mut whole = Whole { settings, regions, scopes, reporter, generated, at_once, lists: Vec::new() };
     let by_forward: FxHashMap<FuncId, &(Sweeps, Linearized)> =
         all.iter().map(|entry| (entry.0.forward, entry)).collect();
     let (mut plans, mut seen, mut written) = (Vec::<LoopPlan>::new(), FxHashSet::default(), Vec::new());

@@ -4,11 +4,12 @@
 //! cannot vectorise. Here only the tangent ahead is loaded, and it is handed back through the next rounds. Transposed,
 //! that sums an adjoint's terms in registers and adds them once.
 
+use crate::analysis::memory::ANY_SIZE;
 use crate::ir::cfg::{Cfg, Loop};
 use crate::ir::extent::{distance, stride};
 use crate::ir::induction::induction;
 use crate::ir::*;
-use crate::linear::{Linear, Linearized, Tangent};
+use crate::linear::{Linear, Linearized, NarrowRead, Tangent};
 use smallvec::smallvec;
 
 /// In rounds, from the first cell that a stencil reads to the last.
@@ -71,6 +72,8 @@ fn find(code: &Linearized, cfg: &Cfg, of: Loop) -> Option<Stencil> {
 fn hand_back(code: &mut Linearized, cfg: &Cfg, of: Loop, stencil: Stencil) {
     let (shape, Stencil { loads, ahead, stride, ty }) = (cfg.shape(&code.function, of), stencil);
     let start = in_first_round(&mut code.function.at(shape.preheader), cfg, of, ahead);
+    // It now adds for the loads behind it too.
+    code.narrow_reads[ahead] = code.narrow_reads[ahead].map(|read| NarrowRead { size: ANY_SIZE, ..read });
     let newest = code.new_tangent(shape.header, ty);
     let (mut window, mut entering) = (vec![newest], Vec::new());
     for rounds in 1..=loads[loads.len() - 1].1 {
@@ -79,6 +82,7 @@ fn hand_back(code: &mut Linearized, cfg: &Cfg, of: Loop, stencil: Stencil) {
             code.function.at(shape.preheader).offset_by(start, -rounds * stride),
         );
         (code.zones[address], code.sharing[address]) = (code.zones[ahead], code.sharing[ahead]);
+        code.narrow_reads[address] = code.narrow_reads[ahead];
         code.emit(shape.preheader, Linear::Load { out, address, align: 1 });
         window.push(code.new_tangent(shape.preheader, ty));
         entering.push((window[window.len() - 1], Some(out)));

@@ -177,6 +177,40 @@ static void shadows_that_outlive_the_call(void) {
   free(v.data), free(dv.data), free(first);
 }
 
+static void scaled_copies(const float *w, float *out, int n) {
+  for (int i = 0; i < n; i++) out[i] = 0.7f * w[i % 2];
+}
+
+static double sums_after_resets(const float *w, float *out, int n, int rounds) {
+  double total = 0;
+  for (int pass = 0; pass < 3; pass++) {
+    for (int i = 0; i < n; i++) out[i] = i;
+    for (int round = 0; round < rounds; round++)
+      for (int i = 0; i < n; i++) total += w[i];
+  }
+  return total;
+}
+
+static void long_float_sums(void) {
+  enum { TERMS = 300000 };
+  float w[2] = {1, 2}, dw[2] = {0}, *out = calloc(2 * TERMS, sizeof *out), *seeds = malloc(2 * TERMS * sizeof *out);
+  for (int in_place = 0; in_place < 2; in_place++) {
+    for (int i = 0; i < 2 * TERMS; i++) seeds[i] = 1;
+    // In place, the first two rounds overwrite what all the others read.
+    float *const shadow = in_place ? seeds : dw;
+    __enzyme_autodiff(scaled_copies, in_place ? out : w, shadow, out, seeds, 2 * TERMS);
+    EXPECT_WITHIN(shadow[1], in_place ? 0.7 * (1 + 0.7 * (TERMS - 1)) : 0.7 * TERMS, 5e-5);
+  }
+  // In place, each pass overwrites what it then sums.
+  for (int in_place = 0; in_place < 2; in_place++) {
+    for (int i = 0; i < 2; i++) out[i] = w[i] = 1, dw[i] = seeds[i] = 0;
+    float *const shadow = in_place ? seeds : dw;
+    __enzyme_autodiff(sums_after_resets, in_place ? out : w, shadow, out, seeds, 2, 2000);
+    EXPECT_WITHIN(shadow[1], in_place ? 0 : 3 * 2000, 1e-6);
+  }
+  free(out), free(seeds);
+}
+
 int main(void) {
   heap_workspace = malloc(N * sizeof(double)), journal = tmpfile();
   CHECK(allocators);
@@ -188,6 +222,6 @@ int main(void) {
   CHECK(called_with_global);
   calls = 0, __enzyme_autodiff(globals, POINT, (double[N]){0});
   EXPECT(calls, 1);
-  untyped_arguments(), shadows_that_outlive_the_call();
+  untyped_arguments(), shadows_that_outlive_the_call(), long_float_sums();
   return finish();
 }

@@ -122,6 +122,14 @@ fn a_long_narrow_sum_keeps_its_digits() {
 }
 
 #[test]
+fn a_long_narrow_loop_in_a_term_keeps_its_digits_on_every_pool() {
+    let rows =
+        |x: &[f32]| (0..on_worker(200_000)).map(|_| x.iter().map(|&it| f64::from(it * 0.7)).sum::<f64>()).sum::<f64>();
+    let gradient = repeatable(|| grad(|x: &[f32]| par::sum(3, |_| rows(x)), &[1.0; 2][..]));
+    assert_within(&gradient, &[420_000.0; 2], 5e-5);
+}
+
+#[test]
 fn a_sum_that_is_not_chosen_adds_nothing_to_what_the_gradient_holds() {
     let loss = |x: &[f64]| par::sum(100, |_| (-x[on_worker(0)]).sqrt()).max(3.0 * x[0]);
     let gradient = repeatable(|| {

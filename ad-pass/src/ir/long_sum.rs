@@ -1,0 +1,30 @@
+//! The steps of a sum in `f32` shadows that may be too long for `f32`. Transposition writes them, and `spills/`
+//! replaces them.
+
+use super::Access;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LongSum {
+    /// `(address, amount)`. Unless it `is_repeated`, the innermost loop around it runs only a few times in the scope.
+    Add { access: Access, key: SpillKey, is_repeated: bool },
+    /// `(start, count, step, lines, line)`: these floats have been added to. Distances are in bytes.
+    Added { key: SpillKey, must_spill: bool },
+    /// `(address, size)`: the adjoints there are about to be taken, and may be those of a watched sum.
+    Take,
+}
+
+/// Where the support library keeps the spills of a sum.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SpillKey {
+    /// The loop or call after whose reverse they are put back.
+    pub scope: u32,
+    /// Not zero if the sum is *watched*: the scope writes to memory that may be the same, and so has a `Take`.
+    pub group: u8,
+}
+
+impl SpillKey {
+    /// As in `support/spills.rs`.
+    pub fn number(self) -> i64 {
+        i64::from(self.scope) << u8::BITS | i64::from(self.group)
+    }
+}

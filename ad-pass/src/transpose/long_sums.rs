@@ -1,0 +1,135 @@
+//! Marks the additions to `f32` shadows that may be repeated too often for `f32`, and ends their [scopes](super::scopes).
+
+use super::Transposer;
+use super::scopes::Scope;
+use crate::analysis::instances::Instance;
+use crate::ir::cfg::Loop;
+use crate::ir::product::{A, B, C};
+use crate::ir::*;
+use crate::linear::Linear;
+use crate::spills::TERMS_PER_SPILL;
+
+/// Libraries add the terms of a matrix product in blocks of a few hundred, and those in `f32`.
+const TERMS_PER_PRODUCT: i128 = 1 << 14;
+
+impl Transposer<'_, '_, '_> {
+    fn spill_key(&mut self, block: Block, address: Value) -> Option<(SpillKey, bool)> {
+        self.whole.scopes.as_mut()?.key_for(self.instance?, block, self.narrow_reads[address]?)
+    }
+
+    /// The reverse of a load in `block` from the forward `address`, which adds at `place`.
+    pub(super) fn accumulate(&mut self, block: Block, address: Value, access: Access, [place, amount]: [Value; 2]) {
+        match self.spill_key(block, address).filter(|_| self.function.ty(amount) == Type::F32) {
+            Some((key, is_repeated)) => {
+                self.b().effect(Op::LongSum(LongSum::Add { access, key, is_repeated }), &[place, amount]);
+            }
+            None => self.b().add_to_shadow(access, place, amount),
+        }
+    }
+
+    /// Comes before the reverse of a write to the forward `address`, which takes the adjoints of `size` bytes at `place`.
+    pub(super) fn before_take(&mut self, address: Value, place: Value, size: Value) {
+        let may_be_callers = self.zones[address].is_none_or(|zone| zone == 0);
+        if may_be_callers && self.whole.scopes.as_ref().is_some_and(|scopes| scopes.has_watched) {
+            self.b().effect(Op::LongSum(LongSum::Take), &[place, size]);
+        }
+    }
+
+    /// Runs a [`Linear::Range`] of `block`, on its `fetched` operands.
+    pub(super) fn run_range(&mut self, block: Block, range: &Linear, fetched: &[Value]) {
+        let Linear::Range { op, ref args } = *range else { unreachable!("it is a range") };
+        let address = range.adds_at().filter(|&it| self.narrow_reads[it].is_some() && self.whole.scopes.is_some());
+        let key = address.and_then(|address| self.spill_key(block, address));
+        let shape = match (op, address) {
+            (Op::CallStrided { .. }, Some(_)) if self.function.as_float(args[product::BETA]) == Some(1.0) => {
+                self.multiply_in_parts(op, fetched)
+            }
+            (Op::CallGenerated(_), Some(_)) => {
+                let mut b = self.b();
+                b.effect(op, fetched);
+                [fetched[1], fetched[2], fetched[3], b.size(1), b.size(0)]
+            }
+            (Op::Support(Routine::MoveToShared), _) if key.is_some() => self.move_to_shared(fetched),
+            _ => {
+                if let Op::Fill(_) = op {
+                    self.before_take(args[0], fetched[0], fetched[2]);
+                }
+                self.b().effect(op, fetched);
+                return;
+            }
+        };
+        if let Some((key, _)) = key {
+            self.b().effect(Op::LongSum(LongSum::Added { key, must_spill: false }), &shape);
+        }
+    }
+
+    /// The reverse of a copy in a round of a parallel loop. Returns the shape of the floats that it adds to.
+    fn move_to_shared(&mut self, args: &[Value]) -> [Value; 5] {
+        let (&[_, from, count, stride, width, doubts], mut b) = (args, self.b()) else { unreachable!("it takes six") };
+        b.effect(Op::Support(Routine::MoveToShared), args);
+        let [zero, one] = [0, 1].map(|number| b.size(number));
+        let span = b.support(Routine::SharedSpan, &[from, count, stride, one, zero, width, doubts, one], Type::Ptr);
+        let is_own = b.compare(Comparison::Eq, span, from);
+        [span, count, b.select(is_own, stride, width), one, zero]
+    }
+
+    /// Has a parallel loop that is itself repeated spill what its rounds have added up.
+    pub(super) fn before_parallel_reverse(&mut self) {
+        if let Some(key) = self.whole.scopes.as_ref().and_then(|scopes| scopes.key_of_parallel(self.instance?)) {
+            let mut b = self.b();
+            let args = [b.size(key.number()), b.size(TERMS_PER_SPILL as i64)];
+            b.effect(Op::Support(Routine::SpillAfterLoop), &args);
+        }
+    }
+
+    /// `c += a * b`, with `c` spilled between parts of the terms. Returns the shape of `c`.
+    fn multiply_in_parts(&mut self, op: Op, args: &[Value]) -> [Value; 5] {
+        let scope = self.whole.scopes.as_mut().expect("the caller has checked").new_number();
+        let [part, spill, after] = [(); 3].map(|()| self.function.new_block());
+        let (done, mut b) = (self.function.add_param(part, Type::I64), self.b());
+        let [line, step] = [args[C + 1], args[C + 2]].map(|stride| b.with_constant(IntOp::Mul, stride, 4));
+        let (shape, zero) = ([args[C], args[2], step, args[0], line], b.size(0));
+        b.function.blocks[b.block].exit = Exit::jump(part, vec![zero]);
+
+        let (mut b, mut operands) = (self.function.at(part), args.to_vec());
+        let left = b.arithmetic(IntOp::Sub, args[1], done);
+        operands[1] = b.with_constant(IntOp::UMin, left, TERMS_PER_PRODUCT);
+        for (matrix, stride) in [(A, A + 2), (B, B + 1)] {
+            let skipped = b.arithmetic(IntOp::Mul, done, args[stride]);
+            operands[matrix] = b.offset(args[matrix], skipped, 4);
+        }
+        b.effect(op, &operands);
+        let (has_more, done) =
+            (b.compare(Comparison::Ne, operands[1], left), b.arithmetic(IntOp::Add, done, operands[1]));
+        self.function.blocks[part].exit = Exit::branch(has_more, Edge::to(spill), Edge::to(after));
+        let added = LongSum::Added { key: SpillKey { scope, group: 0 }, must_spill: true };
+        self.function.at(spill).effect(Op::LongSum(added), &shape);
+        self.function.blocks[spill].exit = Exit::jump(part, vec![done]);
+        self.state().block = after;
+        self.put_back(Some(scope));
+        shape
+    }
+
+    pub(super) fn end_loop_scope(&mut self, of: Loop) {
+        let header = self.cfg.loops[of].header;
+        self.put_back(self.scope_number(|instance| Scope::Loop(instance, header)));
+    }
+
+    pub(super) fn end_call_scope(&mut self, op: &Linear) {
+        if let Linear::Through { inst, .. } = *op {
+            self.put_back(self.scope_number(|instance| Scope::Call(instance, inst)));
+        }
+    }
+
+    fn scope_number(&self, scope: impl FnOnce(Instance) -> Scope) -> Option<u32> {
+        self.whole.scopes.as_ref()?.number(scope(self.instance?))
+    }
+
+    fn put_back(&mut self, scope: Option<u32>) {
+        if let Some(scope) = scope {
+            let mut b = self.b();
+            let scope = b.size(scope.into());
+            b.effect(Op::Support(Routine::PutBack), &[scope]);
+        }
+    }
+}

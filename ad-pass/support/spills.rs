@@ -1,0 +1,184 @@
+//! Adjoints that were moved out of `f32` shadows into `f64`, so that a long sum starts again from zero (`src/spills/`).
+//!
+//! A float's adjoint is what its shadow holds plus what is spilled, until the sum's scope puts that back.
+
+use crate::context::Context;
+use crate::libc;
+use crate::pages::Pages;
+use crate::pending::Pending;
+use crate::spans::{read_float, write_float};
+
+/// A key is a scope followed by this many bits for a group, as in `src/ir/long_sum.rs`. Group zero is not watched.
+const GROUP_BITS: usize = 8;
+/// 2⁶⁴ over the golden ratio.
+const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// All zeros is empty.
+pub struct Spills {
+    first: *mut Spill,
+    /// Bit `scope % 64` is set for each scope in the list.
+    scopes: u64,
+    /// Covers those of the list that are watched.
+    watched: Bounds,
+    /// The same on every run, since each call and each round of a parallel loop starts it anew.
+    pub clock: u64,
+    /// The key under which the parallel loop that is being reversed is to spill, plus one. Mostly zero.
+    after_loop: usize,
+}
+
+struct Spill {
+    next: *mut Spill,
+    key: usize,
+    pages: Pages,
+    watched: Bounds,
+}
+
+/// All zeros is empty.
+#[derive(Clone, Copy, Default)]
+struct Bounds {
+    start: usize,
+    end: usize,
+}
+
+impl Bounds {
+    fn cover(&mut self, other: Bounds) {
+        if self.end == 0 {
+            *self = other;
+        } else if other.end != 0 {
+            *self = Bounds { start: self.start.min(other.start), end: self.end.max(other.end) };
+        }
+    }
+
+    #[inline(always)]
+    fn overlaps(self, other: Bounds) -> bool {
+        other.start < self.end && self.start < other.end
+    }
+}
+
+fn bit_of(scope: usize) -> u64 {
+    1 << (scope % 64)
+}
+
+impl Spills {
+    /// Drops what a panic has left.
+    pub fn reset(&mut self) {
+        if !self.first.is_null() {
+            self.remove_if(|_| true);
+        }
+        (self.clock, self.after_loop) = (0, 0);
+    }
+
+    #[inline(always)]
+    fn remove_if(&mut self, goes: impl Fn(&Spill) -> bool) {
+        (self.scopes, self.watched) = (0, Bounds::default());
+        let mut link = &raw mut self.first;
+        while let Some(spill) = unsafe { (*link).as_mut() } {
+            if goes(spill) {
+                spill.pages.clear();
+                unsafe { libc::free(link.replace(spill.next).cast()) };
+            } else {
+                self.scopes |= bit_of(spill.key >> GROUP_BITS);
+                self.watched.cover(spill.watched);
+                link = &raw mut spill.next;
+            }
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn put_back_if(&mut self, goes: impl Fn(&Spill) -> bool) {
+        let add = |address: *mut u8, _, amount: f64| write_float(address, 4, read_float(address, 4) + amount);
+        self.remove_if(|spill| goes(spill).then(|| spill.pages.for_each(add)).is_some());
+    }
+}
+
+fn find_or_create<'a>(context: &mut Context, key: usize) -> &'a mut Spill {
+    let first = context.spills.first;
+    let mut all = core::iter::successors(unsafe { first.as_mut() }, |spill| unsafe { spill.next.as_mut() });
+    all.find(|spill| spill.key == key).unwrap_or_else(|| {
+        let spill = unsafe { &mut *context.checked(libc::calloc(1, size_of::<Spill>())).cast::<Spill>() };
+        (spill.next, spill.key) = (first, key);
+        context.spills.first = spill;
+        context.spills.scopes |= bit_of(key >> GROUP_BITS);
+        spill
+    })
+}
+
+/// Where a function's choice of the additions to spill after starts from.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_spill_clock(context: &mut Context) -> u64 {
+    let clock = context.spills.clock.wrapping_add(GOLDEN);
+    context.spills.clock = clock;
+    clock ^ clock >> 32
+}
+
+/// Empties `lines` times `count` places, with these distances in bytes. Each has `width` floats side by side.
+#[unsafe(no_mangle)]
+#[cold]
+#[inline(never)]
+extern "C-unwind" fn zymase_spill(
+    context: &mut Context,
+    key: usize,
+    width: usize,
+    start: *mut u8,
+    count: usize,
+    step: isize,
+    lines: usize,
+    line: isize,
+) {
+    let (spill, mut covered) = (find_or_create(context, key), Bounds::default());
+    let count = if step == 0 { count.min(1) } else { count };
+    // Places with no gaps between them are one run of floats.
+    let (places, length) =
+        if step.unsigned_abs() == 4 * width { (count.min(1), count * width) } else { (count, width) };
+    let lowest = start.wrapping_offset(step.min(0).wrapping_mul(count as isize - 1));
+    for row in 0..lines as isize {
+        for place in 0..places as isize {
+            let first =
+                lowest.wrapping_offset(row.wrapping_mul(line).wrapping_add(place.wrapping_mul(step.wrapping_abs())));
+            spill.pages.take_narrow(context, first.cast(), length);
+            covered.cover(Bounds { start: first.addr(), end: first.addr() + 4 * length });
+        }
+    }
+    if !key.is_multiple_of(1 << GROUP_BITS) {
+        spill.watched.cover(covered);
+        context.spills.watched.cover(covered);
+    }
+}
+
+/// Comes before the reverse of a parallel loop, which then spills about once in `period` times.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_spill_after_loop(context: &mut Context, key: usize, period: u64) {
+    let is_due = zymase_spill_clock(context).wrapping_mul(GOLDEN) <= u64::MAX / period.max(1);
+    context.spills.after_loop = if is_due { key + 1 } else { 0 };
+}
+
+/// Spills the `f32`s that `total` was added to, if that was asked for.
+pub fn end_loop(context: &mut Context, total: Option<&Pending>) {
+    let key = core::mem::take(&mut context.spills.after_loop).checked_sub(1);
+    // Within a round, the total has gone to that round's own.
+    if let (Some(key), Some(total), false) = (key, total, context.lane.is_in_round()) {
+        total.for_each(|address, width, _| {
+            if width == 4 {
+                zymase_spill(context, key, 1, address, 1, 0, 1, 0);
+            }
+        });
+    }
+}
+
+/// Ends a scope.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_put_back(context: &mut Context, scope: usize) {
+    if context.spills.scopes & bit_of(scope) != 0 {
+        context.spills.put_back_if(move |spill| spill.key >> GROUP_BITS == scope);
+    }
+}
+
+/// Comes before adjoints are taken from `size` bytes at `first`, at `last`, or anywhere between.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_put_back_between(context: &mut Context, first: *mut u8, last: *mut u8, size: usize) {
+    let taken = Bounds { start: first.min(last).addr(), end: first.max(last).addr().saturating_add(size) };
+    if context.spills.watched.overlaps(taken) {
+        context.spills.put_back_if(move |spill| spill.watched.overlaps(taken));
+    }
+}
