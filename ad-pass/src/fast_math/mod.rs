@@ -11,6 +11,20 @@ use crate::ir::*;
 /// Reassociation, no signed zeros, reciprocals and contraction.
 const RELAXED: FastMath = FastMath(1 | 1 << 3 | 1 << 4 | 1 << 5);
 
+/// Without that setting, only what a slope has asked for becomes straight code.
+pub fn expand_approximate(function: &mut Function) {
+    for block in function.reachable() {
+        for inst in std::mem::take(&mut function.blocks[block].insts) {
+            if let InstData { op: Op::Math(math, FastMath::APPROXIMATE), ref args, .. } = function.insts[inst] {
+                let x = args[0];
+                let expanded = formulas::expand(function.at(block), math, x);
+                expanded.into_iter().for_each(|value| function.redefine(inst, Op::Cast(Cast::Reinterpret), &[value]));
+            }
+            function.blocks[block].insts.push(inst);
+        }
+    }
+}
+
 pub fn relax(function: &mut Function) {
     // Now that sums may be reordered, a short inner loop is better vectorised along itself than across its rows.
     let cfg = Cfg::new(function);

@@ -145,6 +145,8 @@ pub struct FastMath(pub u32);
 impl FastMath {
     pub const STRICT: FastMath = FastMath(0);
     pub const CONTRACT: FastMath = FastMath(1 << 5);
+    /// A library function may be off by a few units in the last place, and so be straight code.
+    pub const APPROXIMATE: FastMath = FastMath(1 << 6);
     /// Reassociation and contraction: the order of an adjoint sum is ours to choose.
     pub const ADJOINT: FastMath = FastMath(1 | 1 << 5);
 }

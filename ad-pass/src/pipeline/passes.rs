@@ -194,8 +194,9 @@ impl<'ctx> Pipeline<'_, 'ctx> {
             self.outcome.diagnostics.extend(transpose_all(linearized, analysis, reporter, settings, &mut generated));
         }
         self.counters = generated.counters;
-        if self.options.tuning.fast_math && !is_inner {
-            generated.functions.values_mut().for_each(fast_math::relax);
+        if !is_inner {
+            let rewrite = if self.options.tuning.fast_math { fast_math::relax } else { fast_math::expand_approximate };
+            generated.functions.values_mut().for_each(rewrite);
         }
         Finished { generated, root, mode }
     }

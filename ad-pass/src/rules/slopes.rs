@@ -1,6 +1,6 @@
 //! The partial derivative of each scalar operation, written once for every mode.
 
-use crate::ir::{Builder, Cast, Comparison, FloatComparison, IntOp, Math, Op, Slope, Type, Value};
+use crate::ir::{Builder, Cast, Comparison, FastMath, FloatComparison, IntOp, Math, Op, Slope, Type, Value};
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 
 // What `long double` adds to the constants of `f64`.
@@ -131,9 +131,7 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         (Tanh, _) => {
             // 1 - y² has no digits left once y is near one. `Abs` would have no slope at zero.
             let [below, size] = [f!((if x LESS 0.0 then x else (Neg x))), f!((if x LESS 0.0 then (Neg y) else y))];
-            // Both are exp(-|x|). LLVM makes a branch of this choice, and so calls `exp` only where it is needed.
-            let edge = if ty == Type::F32 { -2.0 } else { -3.0 };
-            let decay = f!((if below GREATER {edge} then (Sqrt (Div (Sub 1.0 size) (Add 1.0 size))) else (Exp below)));
+            let decay = b.value(Op::Math(Exp, FastMath::APPROXIMATE), &[below], ty);
             Square(f!((Mul decay (Add 1.0 size))))
         }
         (Asinh, _) => Over(f!((Hypot x 1.0))),

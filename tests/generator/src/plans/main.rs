@@ -20,8 +20,6 @@ const REMARKS: [&str; 3] = ["reversed at once", "reversed in strips", "for one c
 const TOLERANCE: f64 = 1e-10;
 /// For `f32` parameters.
 const NARROW_TOLERANCE: f64 = 1e-4;
-/// `plain` has no wider totals, so each of 70,000 additions in `f32` may round the same way.
-const NARROW_PLAIN_TOLERANCE: f64 = 5e-3;
 
 /// Differentiates random loops with and without planning, and compares the results.
 #[derive(Parser)]
@@ -47,12 +45,8 @@ struct Module {
 }
 
 impl Module {
-    fn tolerance(&self, plan: &str) -> f64 {
-        match (self.is_narrow, plan) {
-            (false, _) => TOLERANCE,
-            (true, "plain") => NARROW_PLAIN_TOLERANCE,
-            (true, _) => NARROW_TOLERANCE,
-        }
+    fn tolerance(&self) -> f64 {
+        if self.is_narrow { NARROW_TOLERANCE } else { TOLERANCE }
     }
 }
 
@@ -88,14 +82,9 @@ fn main() -> Result<ExitCode> {
                     *planned.entry(remark).or_default() += usize::from(plan == "tuned");
                 }
                 for module in modules(seed) {
-                    let verdict =
-                        run(checkout, &module.name, module.tolerance(plan), arguments.dev).and_then(|found| {
-                            agree(
-                                &found,
-                                oracle.entry(module.name.clone()).or_insert(found.clone()),
-                                module.tolerance("plain"),
-                            )
-                        });
+                    let verdict = run(checkout, &module.name, module.tolerance(), arguments.dev).and_then(|found| {
+                        agree(&found, oracle.entry(module.name.clone()).or_insert(found.clone()), module.tolerance())
+                    });
                     if let Err(fault) = verdict {
                         println!("FAILED seed {seed}, plan {plan}: {fault:#}\n{}", module.source);
                         failures += 1;
