@@ -11,6 +11,8 @@ pub struct Map<T> {
 }
 
 impl<T> Map<T> {
+    pub const EMPTY: Self = Map { slots: core::ptr::null_mut(), capacity: 0, count: 0 };
+
     /// The slots that a key may be in, up to the first free one and on.
     #[inline(always)]
     fn probe(&self, key: usize) -> impl Iterator<Item = *mut (usize, *mut T)> + use<T> {
@@ -50,6 +52,6 @@ impl<T> Map<T> {
     pub fn drain(&mut self, visit: impl FnMut(usize, *mut T)) {
         self.for_each(visit);
         unsafe { libc::free(self.slots.cast()) };
-        *self = Map { slots: core::ptr::null_mut(), capacity: 0, count: 0 };
+        *self = Self::EMPTY;
     }
 }

@@ -5,6 +5,7 @@
 use crate::context::Context;
 use crate::libc;
 use crate::map::Map;
+use core::ops::Range;
 
 const CELLS: usize = 16;
 /// Marks the key of a page of `f32`s.
@@ -17,6 +18,7 @@ pub struct Pages {
     pages: Map<Page>,
     /// About how many cells are in use. Unlike the number of pages, it is the same on every run.
     pub cells: usize,
+    has_unaligned: bool,
 }
 
 impl Pages {
@@ -31,7 +33,7 @@ impl Pages {
         *cell += amount;
     }
 
-    /// Moves `count` consecutive `f32`s here, and leaves zeros. `cells` does not count them.
+    /// Moves `count` consecutive `f32`s here, and leaves zeros.
     #[inline(always)]
     pub fn take_narrow(&mut self, context: &Context, mut first: *mut f32, mut count: usize) {
         while count != 0 {
@@ -39,13 +41,56 @@ impl Pages {
             let (key, length) = ((first.expose_provenance() - (index << 2)) | NARROW, count.min(CELLS - index));
             let page = self.pages.find(key, |_| true).unwrap_or_else(|| self.create(context, key));
             for offset in 0..length {
-                unsafe {
-                    *page.cast::<f64>().add(index + offset) += f64::from(first.add(offset).read_unaligned());
-                    first.add(offset).write_unaligned(0.0);
-                }
+                let cell = unsafe { &mut *page.cast::<f64>().add(index + offset) };
+                self.cells -= usize::from(*cell != 0.0);
+                *cell += f64::from(unsafe { first.add(offset).read_unaligned() });
+                self.cells += usize::from(*cell != 0.0);
+                unsafe { first.add(offset).write_unaligned(0.0) };
             }
             (first, count) = (first.wrapping_add(length), count - length);
         }
+    }
+
+    /// Adds what it holds for the `f32`s that start at these addresses back to them.
+    pub fn return_narrow(&mut self, context: &Context, addresses: Range<usize>) {
+        const BYTES: usize = 4 * CELLS;
+        let (first, mut cells) = (addresses.start - addresses.start % BYTES, self.cells);
+        let mut empty = |key: usize, page: *mut Page| {
+            for (index, cell) in unsafe { &mut *page }.iter_mut().enumerate() {
+                let address = (key & !NARROW) + 4 * index;
+                if *cell != 0.0 && addresses.contains(&address) {
+                    let float = core::ptr::with_exposed_provenance_mut::<f32>(address);
+                    unsafe {
+                        float.write_unaligned((f64::from(float.read_unaligned()) + core::mem::take(cell)) as f32)
+                    };
+                    cells -= 1;
+                }
+            }
+        };
+        if (addresses.end - first) / BYTES > 4 * self.pages.count {
+            self.pages.for_each(empty);
+        } else {
+            // The key of a float that is not aligned is not either.
+            for offset in 0..if self.has_unaligned { 4 } else { 1 } {
+                for key in (first..addresses.end).step_by(BYTES).map(|start| (start + offset) | NARROW) {
+                    self.pages.find(key, |_| true).into_iter().for_each(|page| empty(key, page));
+                }
+            }
+        }
+        self.cells = cells;
+        if cells != 0 && 2 * cells < self.pages.count {
+            self.drop_empty_pages(context);
+        }
+    }
+
+    fn drop_empty_pages(&mut self, context: &Context) {
+        let mut all = Map::EMPTY;
+        all.reserve(context, self.cells);
+        core::mem::swap(&mut all, &mut self.pages);
+        all.drain(|key, page| match unsafe { &*page }.iter().any(|&cell| cell != 0.0) {
+            true => self.pages.insert(key, page),
+            false => unsafe { libc::free(page.cast()) },
+        });
     }
 
     #[inline(never)]
@@ -54,6 +99,7 @@ impl Pages {
         let page = context.checked(libc::malloc(size_of::<Page>())).cast::<Page>();
         unsafe { page.write([0.0; CELLS]) };
         self.pages.insert(key, page);
+        self.has_unaligned |= !key.is_multiple_of(4);
         page
     }
 

@@ -174,11 +174,29 @@ extern "C-unwind" fn zymase_put_back(context: &mut Context, scope: usize) {
     }
 }
 
-/// Comes before adjoints are taken from `size` bytes at `first`, at `last`, or anywhere between.
+/// Comes before adjoints are taken from these bytes.
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_put_back_between(context: &mut Context, first: *mut u8, last: *mut u8, size: usize) {
-    let taken = Bounds { start: first.min(last).addr(), end: first.max(last).addr().saturating_add(size) };
+extern "C-unwind" fn zymase_put_back_range(context: &mut Context, start: *mut u8, size: usize) {
+    let taken = Bounds { start: start.addr(), end: start.addr().saturating_add(size) };
     if context.spills.watched.overlaps(taken) {
-        context.spills.put_back_if(move |spill| spill.watched.overlaps(taken));
+        put_back_within(context, taken);
+    }
+}
+
+/// The floats beside those stay spilled: they may be parameters that lie in one array with the state.
+#[cold]
+#[inline(never)]
+fn put_back_within(context: &mut Context, taken: Bounds) {
+    let (mut next, mut is_any_empty) = (context.spills.first, false);
+    while let Some(spill) = unsafe { next.as_mut() } {
+        if spill.watched.overlaps(taken) {
+            let within = taken.start.max(spill.watched.start)..taken.end.min(spill.watched.end);
+            spill.pages.return_narrow(context, within);
+            is_any_empty |= spill.pages.cells == 0;
+        }
+        next = spill.next;
+    }
+    if is_any_empty {
+        context.spills.remove_if(|spill| spill.pages.cells == 0);
     }
 }

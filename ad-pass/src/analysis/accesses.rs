@@ -1,6 +1,6 @@
 //! The memory that an instruction writes, in one shape for the analyses that follow the flow.
 
-use super::fact::{Fact, Object};
+use super::fact::{Fact, Lanes, Object};
 use super::flow::Flow;
 use super::instances::{Node, Site};
 use super::memory::{ANY_SIZE, Kind};
@@ -98,12 +98,19 @@ impl Flow<'_> {
         pointer
     }
 
-    /// What an atomic write stores, if that came from memory with no types and so may well be a plain counter.
-    /// Only its shadow can tell, when the program runs.
-    pub fn doubtful_atomic_operand(&self, site: Site<'_>) -> Option<Node> {
-        let is_atomic = matches!(site.data.op, Op::Store(Access { ordered: true, .. }) | Op::Foreign(Effect::Exchange));
+    /// What a write to an atomic or to the argument stores, if that came from memory whose types are not clear, and so
+    /// may well be a plain counter, such as an `Rc`'s. Only its shadow can tell, when the program runs.
+    pub fn doubtful_operand(&self, site: Site<'_>) -> Option<Node> {
         let is_untyped = |&value: &Node| self.facts[value].objects().any(|object| object == self.outside);
-        is_atomic.then(|| site.args().last().filter(is_untyped))?
+        match site.data.op {
+            Op::Store(Access { ordered: true, .. }) | Op::Foreign(Effect::Exchange) => {
+                site.args().last().filter(is_untyped)
+            }
+            Op::Store(_) if self.is_in_argument(site, site.arg(0)) => {
+                Some(site.arg(1)).filter(|&value| self.facts[value].lanes == Lanes::MIXED)
+            }
+            _ => None,
+        }
     }
 
     /// The size of what the instruction loads from operand 0 into its first result.

@@ -117,7 +117,9 @@ impl Activity {
                     .filter(|&it| matches!(flow.memory.kind(it), Kind::Bound(_)));
                 pending.extend(reached.map(|object| self.object_node(object)));
             }
-            Op::Foreign(Effect::Exchange) => pending.extend(flow.doubtful_atomic_operand(site).filter(varies)),
+            Op::Foreign(Effect::Exchange) | Op::Store(Access { ordered: false, .. }) => {
+                pending.extend(flow.doubtful_operand(site).filter(varies))
+            }
             Op::Support(Routine::FailUnlessZero) => pending.extend(Some(site.arg(2)).filter(varies)),
             _ => {}
         }

@@ -21,7 +21,7 @@ pub mod memory;
 mod numbers;
 pub mod offsets;
 pub mod regions;
-mod scratch;
+pub mod scratch;
 pub mod stability;
 pub mod stopped;
 mod summaries;
@@ -137,8 +137,12 @@ impl<'p> Analysis<'p> {
 
     /// Pointers of different zones have shadows that never overlap.
     pub fn zone(&self, pointer: Node) -> Option<u8> {
-        let mut zones = self.shadowed(pointer).map(|object| self.zones[object]);
+        let mut zones = self.zones(pointer);
         zones.next().filter(|&first| zones.all(|other| other == first))
+    }
+
+    pub fn zones(&self, pointer: Node) -> impl Iterator<Item = u8> + '_ {
+        self.shadowed(pointer).map(|object| self.zones[object])
     }
 
     /// Where an object's active floats may be.

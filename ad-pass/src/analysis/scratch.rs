@@ -54,6 +54,22 @@ pub(super) fn is_written_first(
     others.iter().all(|&other| first.iter().any(|&write| covers(write, other)))
 }
 
+/// Whether each of these instructions of the loop runs equally often in all its rounds.
+pub fn run_in_all_rounds_or_none(
+    analysis: &Analysis<'_>,
+    instance: Instance,
+    of: Loop,
+    sites: &[Site<'_>],
+    insts: &[Inst],
+) -> bool {
+    let flow = &analysis.flow;
+    let (function, cfg) = (flow.instances.function(instance), flow.instances.cfg(instance));
+    let (start, changed) = (cfg.loops[of].header, analysis.stability.changes(flow, sites));
+    let (episodes, mut assumed) =
+        (Episodes { analysis, instance, function, cfg, of, start, changed }, FxHashSet::default());
+    insts.iter().all(|&inst| episodes.runs_alike(function.insts[inst].block, &mut assumed))
+}
+
 /// An *episode* begins each time that `start` runs. Something is *alike* if it is the same in every episode.
 struct Episodes<'a, 'p> {
     analysis: &'a Analysis<'p>,

@@ -36,6 +36,14 @@ impl Widener<'_> {
                 return self.keep_with_size_scaled(inst, 0);
             }
             (Op::Copy { .. } | Op::Fill(_), _) => return self.keep_with_size_scaled(inst, 2),
+            (Op::Support(Routine::PutBackRange), _) => return self.keep_with_size_scaled(inst, 1),
+            (Op::Support(Routine::Spill), _) => {
+                let mut args = data.args.clone();
+                for operand in [spill::WIDTH, spill::STEP, spill::LINE] {
+                    args[operand] = self.b().with_constant(IntOp::Mul, args[operand], width.into());
+                }
+                return self.keep_as(inst, data.op, &args);
+            }
             (Op::Support(Routine::SizeOf), _) => {
                 let whole = self.b().value(data.op, &data.args, Type::I64);
                 let divisor = self.b().size(width);

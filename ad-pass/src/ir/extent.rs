@@ -97,6 +97,15 @@ pub fn stride(function: &Function, cfg: &Cfg, address: Value, of: Loop) -> Optio
     })
 }
 
+/// The start and size of what `count` copies of a range cover, when each lies `step` bytes from the last.
+pub fn repeated(b: &mut Builder<'_>, [start, size]: [Value; 2], count: Value, step: Value) -> [Value; 2] {
+    let steps = b.with_constant(IntOp::Sub, count, 1);
+    let distance = b.arithmetic(IntOp::Mul, steps, step);
+    let [below, above] = [IntOp::SMin, IntOp::SMax].map(|side| b.with_constant(side, distance, 0));
+    let spread = b.arithmetic(IntOp::Sub, above, below);
+    [b.offset(start, below, 1), b.arithmetic(IntOp::Add, size, spread)]
+}
+
 pub struct Extent {
     first: Sum,
     end: Sum,

@@ -17,6 +17,15 @@ pub mod product {
     pub const RIGHT: i128 = 2;
 }
 
+/// The positions of the operands of `zymase_spill`.
+pub mod spill {
+    pub const WIDTH: usize = 1;
+    pub const START: usize = 2;
+    pub const COUNT: usize = 3;
+    pub const STEP: usize = 4;
+    pub const LINE: usize = 6;
+}
+
 /// The positions of the operands of `__zymase_apply_rule`.
 pub mod apply_rule {
     pub const INPUTS: usize = 0;

@@ -66,7 +66,7 @@ routines! {
     Spill "zymase_spill",
     SpillAfterLoop "zymase_spill_after_loop",
     PutBack "zymase_put_back",
-    PutBackBetween "zymase_put_back_between",
+    PutBackRange "zymase_put_back_range",
     Trim "zymase_trim",
     SavedBytes "zymase_saved_bytes",
     Hindsight "zymase_hindsight",

@@ -13,7 +13,7 @@ impl Linearizer<'_, '_, '_> {
     /// Fails the build if the instruction is sure to run, and otherwise the call that gets there.
     pub(super) fn refuse(&mut self, site: Site<'_>, problem: Problem) {
         let (flow, instances) = (&self.analysis.flow, &self.analysis.flow.instances);
-        let operand = flow.doubtful_atomic_operand(site).and(site.data.args.last().copied());
+        let operand = flow.doubtful_operand(site).and(site.data.args.last().copied());
         if let Some(operand) = operand.filter(|&operand| self.shadows[operand].is_some()) {
             let shadow = self.shadow_for(operand, true);
             let is_active = self.b().is_nonzero(shadow);

@@ -25,6 +25,7 @@ mod rule_slopes;
 mod rules;
 mod scalars;
 mod selection;
+mod spills;
 mod tasks;
 
 use crate::analysis::Analysis;
@@ -201,6 +202,8 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             Op::Call(_) => return self.call(site),
             Op::Push { channel, .. } => return self.push(site, channel),
             Op::Pop(channel) => return self.pop(site, channel),
+            Op::Support(Routine::Spill) => return self.spill(site),
+            Op::Support(Routine::PutBackRange) => return self.put_back_range(site),
             Op::Foreign(Effect::Ruled(rule)) => {
                 return self.call_with_rule(site, self.analysis.flow.instances.program.rules[rule]);
             }

@@ -45,7 +45,15 @@ pub fn is_self_contained(op: Op) -> bool {
         Op::Support(routine) | Op::Table { routine, .. } => {
             matches!(
                 routine,
-                Allocate | AllocateTransient | Scratch | Zeros | NewHandle | ReadHandle | NoteUnknown | Slot
+                Allocate
+                    | AllocateTransient
+                    | Scratch
+                    | Zeros
+                    | NewHandle
+                    | ReadHandle
+                    | NoteUnknown
+                    | Slot
+                    | SpillClock
             )
         }
         _ => false,

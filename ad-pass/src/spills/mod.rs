@@ -93,14 +93,15 @@ impl Expander<'_> {
                 let spill = Spill { key, shape: [args[0], args[1], step, args[3], line] };
                 if must_spill { self.spill(block, &spill) } else { spills.push(spill) }
             }
-            LongSum::Take => self.put_back_between(block, [args[0]; 2], args[1]),
+            LongSum::Take => {
+                let size = b.with_constant(IntOp::Mul, args[1], self.width.into());
+                self.put_back(block, [args[0], size]);
+            }
         }
     }
 
-    fn put_back_between(&mut self, block: Block, [first, last]: [Value; 2], size: Value) {
-        let mut b = self.function.at(block);
-        let size = b.with_constant(IntOp::Mul, size, self.width.into());
-        b.effect(Op::Support(Routine::PutBackBetween), &[first, last, size]);
+    fn put_back(&mut self, block: Block, range: [Value; 2]) {
+        self.function.at(block).effect(Op::Support(Routine::PutBackRange), &range);
     }
 
     fn spill(&mut self, block: Block, spill: &Spill) {

@@ -3,7 +3,7 @@
 use super::{Expander, Spill};
 use crate::ir::affine::Walk;
 use crate::ir::cfg::{Cfg, Loop, LoopShape};
-use crate::ir::extent::{is_fixed, stride};
+use crate::ir::extent::{is_fixed, repeated, stride};
 use crate::ir::induction::countdown;
 use crate::ir::*;
 use rustc_hash::FxHashSet;
@@ -37,7 +37,7 @@ impl Expander<'_> {
             if !taken.is_empty() {
                 // The preheader itself may end with a spill.
                 let before = self.block_on_edge(shape.preheader, shape.header);
-                taken.into_iter().for_each(|(ends, size)| self.put_back_between(before, ends, size));
+                taken.into_iter().for_each(|range| self.put_back(before, range));
             }
         }
     }
@@ -102,8 +102,8 @@ impl Expander<'_> {
         Some(Walked { access, key, is_repeated, address, step, held_back })
     }
 
-    /// Removes the takes that walk from a loop that spills nothing itself. Returns their ends and sizes.
-    fn lift_takes(&mut self, cfg: &Cfg, of: Loop, shape: LoopShape) -> Vec<([Value; 2], Value)> {
+    /// Removes the takes that walk from a loop that spills nothing itself. Returns the ranges that they cover.
+    fn lift_takes(&mut self, cfg: &Cfg, of: Loop, shape: LoopShape) -> Vec<[Value; 2]> {
         let may_spill = |inst: Inst| match self.function.insts[inst].op {
             Op::LongSum(step) => step != LongSum::Take,
             op => matches!(op, Op::CallGenerated(_)),
@@ -125,10 +125,8 @@ impl Expander<'_> {
             };
             let mut b = self.function.at(shape.preheader);
             let (first, step, count) = (walk.start(&mut b), walk.step(&mut b), counted.emit(&mut b));
-            let steps = b.with_constant(IntOp::Sub, count, 1);
-            let distance = b.arithmetic(IntOp::Mul, steps, step);
-            let last = b.offset(first, distance, 1);
-            taken.push(([first, last], size));
+            let size = b.with_constant(IntOp::Mul, size, self.width.into());
+            taken.push(repeated(&mut b, [first, size], count, step));
             self.function.blocks[block].insts.retain(|&inst| inst != take);
         }
         taken

@@ -4,6 +4,7 @@ use super::Transposer;
 use super::scopes::Scope;
 use crate::analysis::instances::Instance;
 use crate::ir::cfg::Loop;
+use crate::ir::extent::repeated;
 use crate::ir::product::{A, B, C};
 use crate::ir::*;
 use crate::linear::Linear;
@@ -29,10 +30,42 @@ impl Transposer<'_, '_, '_> {
 
     /// Comes before the reverse of a write to the forward `address`, which takes the adjoints of `size` bytes at `place`.
     pub(super) fn before_take(&mut self, address: Value, place: Value, size: Value) {
-        let may_be_callers = self.zones[address].is_none_or(|zone| zone == 0);
-        if may_be_callers && self.whole.scopes.as_ref().is_some_and(|scopes| scopes.has_watched) {
+        if self.is_watched(self.zones[address]) {
             self.b().effect(Op::LongSum(LongSum::Take), &[place, size]);
         }
+    }
+
+    fn is_watched(&self, zone: Option<u8>) -> bool {
+        self.whole.scopes.as_ref().is_some_and(|scopes| scopes.watches(zone))
+    }
+
+    /// Comes before a range's reverse, which may read or clear adjoints besides adding to others.
+    fn before_range(&mut self, op: Op, args: &[Value], fetched: &[Value]) {
+        match op {
+            _ if !self.is_watched(None) => {}
+            Op::Fill(_) => self.before_take(args[0], fetched[0], fetched[2]),
+            Op::CallGenerated(_) => {
+                let size = self.b().arithmetic(IntOp::Mul, fetched[2], fetched[3]);
+                self.before_take(args[0], fetched[0], size);
+            }
+            Op::CallStrided { float: Type::F32, strides: 2, .. } => {
+                let ([m, k, n], only_adds) = ([0, 1, 2].map(|it| fetched[it]), self.only_adds(args));
+                for (matrix, sizes) in [(A, [m, k]), (B, [k, n]), (C, [m, n])] {
+                    if matrix != C || !only_adds {
+                        let steps = [1, 2].map(|part| self.b().with_constant(IntOp::Mul, fetched[matrix + part], 4));
+                        let mut b = self.b();
+                        let mut range = [fetched[matrix], b.size(4)];
+                        (0..2).for_each(|axis| range = repeated(&mut b, range, sizes[axis], steps[axis]));
+                        self.before_take(args[matrix], range[0], range[1]);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn only_adds(&self, product: &[Value]) -> bool {
+        self.function.as_float(product[product::BETA]) == Some(1.0)
     }
 
     /// Runs a [`Linear::Range`] of `block`, on its `fetched` operands.
@@ -40,10 +73,9 @@ impl Transposer<'_, '_, '_> {
         let Linear::Range { op, ref args } = *range else { unreachable!("it is a range") };
         let address = range.adds_at().filter(|&it| self.narrow_reads[it].is_some() && self.whole.scopes.is_some());
         let key = address.and_then(|address| self.spill_key(block, address));
+        self.before_range(op, args, fetched);
         let shape = match (op, address) {
-            (Op::CallStrided { .. }, Some(_)) if self.function.as_float(args[product::BETA]) == Some(1.0) => {
-                self.multiply_in_parts(op, fetched)
-            }
+            (Op::CallStrided { .. }, Some(_)) if self.only_adds(args) => self.multiply_in_parts(op, fetched),
             (Op::CallGenerated(_), Some(_)) => {
                 let mut b = self.b();
                 b.effect(op, fetched);
@@ -51,9 +83,6 @@ impl Transposer<'_, '_, '_> {
             }
             (Op::Support(Routine::MoveToShared), _) if key.is_some() => self.move_to_shared(fetched),
             _ => {
-                if let Op::Fill(_) = op {
-                    self.before_take(args[0], fetched[0], fetched[2]);
-                }
                 self.b().effect(op, fetched);
                 return;
             }

@@ -7,6 +7,7 @@ mod adjoints;
 mod at_once;
 mod counted;
 mod deferred;
+mod disturbances;
 mod early;
 mod held;
 mod invariants;

@@ -98,8 +98,7 @@ pub fn transpose_all(
     drop_empty_reverses(&mut all);
     let (root, regions) = (all[0].0, Regions::new(analysis));
     let at_once = all.iter().flat_map(|(_, code)| &code.at_once).copied().collect();
-    let can_spill = !settings.is_inner && !settings.on_device;
-    let scopes = can_spill.then(|| Scopes::new(analysis, &all, settings.planning == Planning::Eager));
+    let scopes = (!settings.on_device).then(|| Scopes::new(analysis, &all, settings));
     let mut whole = Whole { settings, regions, scopes, reporter, generated, at_once, lists: Vec::new() };
     let by_forward: FxHashMap<FuncId, &(Sweeps, Linearized)> =
         all.iter().map(|entry| (entry.0.forward, entry)).collect();

@@ -1,18 +1,19 @@
 //! Finds the *scope* of each sum in an `f32` shadow: the outermost loop or recursive call around it in whose reverse
-//! nothing takes that adjoint or frees that shadow. Parts of the sum can wait in `f64` until the scope ends (`spills/`).
+//! nothing frees that shadow, or takes that adjoint unseen. Parts of the sum can wait in `f64` until the scope ends (`spills/`).
 
+use super::Settings;
+use super::disturbances::{Disturbance, Effects, count_active_writes};
+use crate::Planning;
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instance, Site};
-use crate::analysis::memory::{ANY_SIZE, Kind, last_byte};
-use crate::analysis::offsets::Offsets;
-use crate::analysis::uses::{Use, made_at, uses_at};
 use crate::ir::induction::countdown;
 use crate::ir::*;
 use crate::linear::{Linearized, NarrowRead, Sharing, Sweeps};
 use crate::spills::TERMS_PER_SPILL;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::OnceCell;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Scope {
@@ -21,18 +22,18 @@ pub enum Scope {
     Call(Instance, Inst),
 }
 
-/// What a scope does, with all that it calls.
-#[derive(Default)]
-struct Effects {
-    /// The instances that run only within it, and on its context.
+struct Contents {
+    /// The instances that run only within the scope, and on its context.
     enclosed: FxHashSet<Instance>,
-    /// The offsets and sizes of the stores to each object.
-    stores: FxHashMap<Object, Vec<(Offsets, i64)>>,
-    /// The objects that it makes, or writes in any other way.
-    changed: FxHashSet<Object>,
-    /// A C caller may have passed one buffer twice. Only a store on the scope's own context looks for spills first.
-    stores_to_caller: bool,
-    changes_caller: bool,
+    effects: Effects,
+}
+
+/// The scope of one sum.
+struct Found {
+    scope: Scope,
+    is_watched: bool,
+    /// The innermost loop around the read is run many times in it.
+    is_repeated: bool,
 }
 
 pub struct Scopes<'a, 'p> {
@@ -41,12 +42,13 @@ pub struct Scopes<'a, 'p> {
     few: u64,
     threaded: FxHashSet<Instance>,
     callers: SecondaryMap<Instance, Vec<(Instance, Inst)>>,
-    effects: FxHashMap<Scope, Effects>,
+    contents: FxHashMap<Scope, Contents>,
+    active_writes: OnceCell<FxHashMap<Object, usize>>,
     numbers: FxHashMap<Scope, u32>,
     parallel: FxHashMap<Instance, SpillKey>,
     count: u32,
-    /// Some sum is [watched](SpillKey::group).
-    pub has_watched: bool,
+    /// Those of the sums that are [watched](SpillKey::group).
+    watched_zones: FxHashSet<u8>,
 }
 
 /// With their blocks, and the addresses that their reverses add to.
@@ -57,20 +59,34 @@ fn narrow_reads(code: &Linearized) -> impl Iterator<Item = (Block, Value, Narrow
 
 impl<'a, 'p> Scopes<'a, 'p> {
     /// All are found at the start, since a caller is transposed before the callees whose sums it ends.
-    pub fn new(analysis: &'a Analysis<'p>, all: &[(Sweeps, Linearized)], is_eager: bool) -> Self {
+    pub fn new(analysis: &'a Analysis<'p>, all: &[(Sweeps, Linearized)], settings: Settings<'_>) -> Self {
         let threaded = all.iter().filter(|it| it.1.threaded.is_some()).filter_map(|it| it.1.instance).collect();
-        let (callers, effects, numbers, parallel) = Default::default();
-        let few = if is_eager { 1 } else { TERMS_PER_SPILL };
-        let mut scopes =
-            Scopes { analysis, few, threaded, callers, effects, numbers, parallel, count: 0, has_watched: false };
+        let (callers, contents, active_writes, numbers, parallel, watched_zones) = Default::default();
+        let few = if settings.planning == Planning::Eager { 1 } else { TERMS_PER_SPILL };
+        // Nested derivatives share a context, and must not end each other's scopes.
+        let count = settings.tape << 24;
+        let mut scopes = Scopes {
+            analysis,
+            few,
+            threaded,
+            callers,
+            contents,
+            active_writes,
+            numbers,
+            parallel,
+            count,
+            watched_zones,
+        };
         for (caller, data) in &analysis.flow.instances.all {
             data.callees.iter().for_each(|(&call, &callee)| scopes.callers[callee].push((caller, call)));
         }
         for (code, instance) in all.iter().filter_map(|it| Some((&it.1, it.1.instance?))) {
             for (block, _, read) in narrow_reads(code) {
-                let Some((scope, _)) = scopes.find(instance, block, &[read]) else { continue };
-                scopes.has_watched |= scopes.group(scope, read) != 0;
-                scopes.enter(scope);
+                let Some(found) = scopes.find(instance, block, &[read]) else { continue };
+                if found.is_watched {
+                    scopes.watched_zones.extend(analysis.zones(read.pointer));
+                }
+                scopes.enter(found.scope);
             }
             if code.threaded.is_some() {
                 scopes.find_around_parallel(instance, all);
@@ -89,9 +105,9 @@ impl<'a, 'p> Scopes<'a, 'p> {
             shared.extend(narrow_reads(code).filter(|it| code.sharing[it.1] != Sharing::Nobody).map(|it| it.2));
         }
         if !shared.is_empty()
-            && let Some((scope, _)) = self.find(caller, block, &shared)
+            && let Some(found) = self.find(caller, block, &shared)
         {
-            let scope = self.enter(scope);
+            let scope = self.enter(found.scope);
             self.parallel.insert(parallel, SpillKey { scope, group: 0 });
         }
     }
@@ -117,32 +133,36 @@ impl<'a, 'p> Scopes<'a, 'p> {
 
     /// Where the reverse of a read in `block` spills, and whether the innermost loop around it is run many times.
     pub fn key_for(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Option<(SpillKey, bool)> {
-        let (scope, is_repeated) = self.find(instance, block, &[read])?;
-        let key = SpillKey { scope: self.number(scope)?, group: self.group(scope, read) };
-        (key.group == 0 || self.has_watched).then_some((key, is_repeated))
+        let found = self.find(instance, block, &[read])?;
+        let key = SpillKey { scope: self.number(found.scope)?, group: self.group(&found, read) };
+        let is_safe = !found.is_watched || self.analysis.zones(read.pointer).all(|zone| self.watches(Some(zone)));
+        is_safe.then_some((key, found.is_repeated))
     }
 
-    fn find(&mut self, instance: Instance, block: Block, reads: &[NarrowRead]) -> Option<(Scope, bool)> {
+    fn find(&mut self, instance: Instance, block: Block, reads: &[NarrowRead]) -> Option<Found> {
         let around = self.around(instance, block);
         let mut outermost = None;
         for (index, &(scope, _)) in around.iter().enumerate() {
-            if !self.effects.contains_key(&scope) {
-                self.effects.insert(scope, self.effects_of(scope));
+            if !self.contents.contains_key(&scope) {
+                self.contents.insert(scope, self.contents_of(scope));
             }
-            let effects = &self.effects[&scope];
-            if reads.iter().any(|&read| self.disturbs(effects, read)) {
+            let Contents { enclosed, effects } = &self.contents[&scope];
+            let disturbance =
+                reads.iter().map(|&it| effects.disturbance(self.analysis, (instance, block), it)).max()?;
+            if disturbance == Disturbance::Ends {
                 break;
             }
             if matches!(scope, Scope::Loop(own, _) if own == instance && index < self.depth(instance, block))
-                || effects.enclosed.contains(&instance)
+                || enclosed.contains(&instance)
             {
-                outermost = Some(index);
+                outermost = Some((index, disturbance == Disturbance::Watched));
             }
         }
-        let within = &around[..=outermost?];
+        let (index, is_watched) = outermost?;
+        let within = &around[..=index];
         let are_many = |part: &[(Scope, u64)]| part.iter().fold(1u64, |all, it| all.saturating_mul(it.1)) > self.few;
         let is_repeated = are_many(&within[self.depth(instance, block).min(1)..]);
-        are_many(within).then_some((within[within.len() - 1].0, is_repeated))
+        are_many(within).then_some(Found { scope: within[index].0, is_watched, is_repeated })
     }
 
     fn depth(&self, instance: Instance, block: Block) -> usize {
@@ -167,7 +187,7 @@ impl<'a, 'p> Scopes<'a, 'p> {
         around
     }
 
-    fn effects_of(&self, scope: Scope) -> Effects {
+    fn contents_of(&self, scope: Scope) -> Contents {
         let instances = &self.analysis.flow.instances;
         let (instance, own): (_, FxHashSet<Inst>) = match scope {
             Scope::Call(instance, call) => (instance, [call].into_iter().collect()),
@@ -181,67 +201,32 @@ impl<'a, 'p> Scopes<'a, 'p> {
         let is_inside = |&(caller, call): &(Instance, Inst)| {
             if caller == instance { own.contains(&call) } else { under.contains(&caller) }
         };
-        let mut effects = Effects { enclosed: under.clone(), ..Effects::default() };
+        let mut enclosed = under.clone();
         for &callee in &under {
             let is_open = callee == instance || !self.callers[callee].iter().all(is_inside);
-            if (is_open || self.threaded.contains(&callee)) && effects.enclosed.contains(&callee) {
-                instances.below(Some(callee)).iter().for_each(|inner| _ = effects.enclosed.remove(inner));
+            if (is_open || self.threaded.contains(&callee)) && enclosed.contains(&callee) {
+                instances.below(Some(callee)).iter().for_each(|inner| _ = enclosed.remove(inner));
             }
         }
-        for site in own_sites().chain(under.iter().flat_map(|&callee| instances.sites_of(callee))) {
-            self.note(site, &mut effects);
+        let sites: Vec<Site<'_>> = own_sites().chain(under.iter().flat_map(|&it| instances.sites_of(it))).collect();
+        let mut effects = Effects::of(self.analysis, &sites, under.iter().any(|it| self.threaded.contains(it)));
+        if let Scope::Loop(_, header) = scope
+            && let Some(of) = instances.cfg(instance).loop_with_header(header)
+        {
+            let active_writes = self.active_writes.get_or_init(|| count_active_writes(self.analysis));
+            effects.find_buffers(self.analysis, (instance, of), &sites, active_writes);
         }
-        let has_threads = under.iter().any(|callee| self.threaded.contains(callee));
-        effects.changes_caller |= effects.stores_to_caller && has_threads;
-        effects
+        Contents { enclosed, effects }
     }
 
-    fn note(&self, site: Site<'_>, effects: &mut Effects) {
-        let flow = &self.analysis.flow;
-        effects.changed.extend(made_at(self.analysis, site));
-        // A matrix product's stores are only its model.
-        let is_modelled = || {
-            flow.instances
-                .ancestors(site.instance)
-                .filter_map(|it| flow.instances.all[it].caller)
-                .any(|(caller, call)| flow.instances.kernel(flow.instances.site(caller, call)).is_some())
-        };
-        for (object, kind) in uses_at(self.analysis, site) {
-            if !matches!(kind, Use::Write | Use::Mirror) {
-                continue;
-            }
-            let is_store = matches!(site.data.op, Op::Store(_) | Op::Fill(_)) && !is_modelled();
-            if let Some(write) = flow.write_at(site).filter(|_| is_store) {
-                let targets = flow.facts[write.to].targets.iter().filter(|target| target.object == object);
-                effects.stores.entry(object).or_default().extend(targets.map(|target| (target.at, write.size)));
-                effects.stores_to_caller |= self.is_callers(object);
-            } else {
-                effects.changed.insert(object);
-                effects.changes_caller |= self.is_callers(object);
-            }
-        }
+    /// Each array gets its own group, so that the range of addresses to watch is small.
+    fn group(&self, found: &Found, read: NarrowRead) -> u8 {
+        let first = self.analysis.shadowed(read.pointer).next().map_or(0, Object::as_u32);
+        if found.is_watched { (first % 255) as u8 + 1 } else { 0 }
     }
 
-    fn is_callers(&self, object: Object) -> bool {
-        self.analysis.flow.memory.kind(object) == Kind::Caller
-    }
-
-    fn disturbs(&self, effects: &Effects, read: NarrowRead) -> bool {
-        let memory = &self.analysis.flow.memory;
-        self.analysis.flow.facts[read.pointer].targets.iter().any(|target| {
-            let has_places = read.size != ANY_SIZE && !memory.is_coarse();
-            let overlaps = |&(at, size): &(Offsets, i64)| {
-                !has_places || size == ANY_SIZE || at.minus(target.at).within(1 - size, last_byte(read.size)).is_some()
-            };
-            effects.changed.contains(&target.object)
-                || effects.stores.get(&target.object).is_some_and(|stores| stores.iter().any(overlaps))
-                || (effects.changes_caller && self.is_callers(target.object))
-        })
-    }
-
-    /// Each array of a C caller's gets its own group, so that the range of addresses to watch is small.
-    fn group(&self, scope: Scope, read: NarrowRead) -> u8 {
-        let mut objects = self.analysis.shadowed(read.pointer).filter(|_| self.effects[&scope].stores_to_caller);
-        objects.find(|&object| self.is_callers(object)).map_or(0, |object| (object.as_u32() % 255) as u8 + 1)
+    /// Whether a write to this zone of shadows may take the adjoint of a watched sum.
+    pub fn watches(&self, zone: Option<u8>) -> bool {
+        zone.map_or(!self.watched_zones.is_empty(), |zone| self.watched_zones.contains(&zone))
     }
 }

@@ -1,8 +1,9 @@
 //! Adjoints in `f32` with so many equal terms that one `f32` sum of them would be off in its third digit.
 
-use ndarray::{Array1, Array2, ShapeBuilder, array};
+use ndarray::linalg::general_mat_mul;
+use ndarray::{Array1, Array2, Axis, ShapeBuilder, array};
 use std::hint::black_box;
-use zymase::{checkpoint, grad, vjp_batch};
+use zymase::{checkpoint, grad, hessian, hvp, vjp_batch};
 use zymase_tests::assert_within;
 
 const TERMS: usize = 600_000;
@@ -65,4 +66,78 @@ fn a_broadcast_keeps_its_digits_in_either_order() {
         let loss = |bias: &Array1<f32>| (&data - bias).iter().map(|&residual| term(residual)).sum::<f64>();
         assert_within(&grad(loss, &array![0.3, 0.3]), &[-0.7 * TERMS as f64; 2], TOLERANCE);
     }
+}
+
+/// The state is overwritten in each round, so its adjoints must be whole each time, while the parameter's waits.
+#[test]
+fn a_parameter_keeps_its_digits_in_an_array_that_the_loop_writes() {
+    let loss = |x: &[f32]| {
+        let (mut cells, mut total, state) = (x.to_vec(), 0.0, black_box(1));
+        for _ in 0..black_box(TERMS) {
+            cells[state] = cells[state - 1] * 2.0;
+            black_box(());
+            cells.copy_within(state..state + black_box(1), state + 1);
+            total += term(cells[black_box(2)]);
+            cells[state..].fill(0.0);
+        }
+        total
+    };
+    let slopes = [1.4 * TERMS as f64, 0.0, 0.0];
+    assert_within(&grad(loss, &[0.3f32; 3][..]), &slopes, TOLERANCE);
+    let (_, [_, second]) = vjp_batch(loss, &[0.3f32; 3][..], [&1.0, &-3.0]);
+    assert_within(&second, &slopes.map(|slope| -3.0 * slope), TOLERANCE);
+}
+
+/// The inner cells settle at the mean of the ends within a few rounds, so each end has half of their terms.
+#[test]
+fn the_fixed_ends_of_a_simulation_keep_their_digits() {
+    let loss = |x: &[f32]| {
+        let (mut now, mut next, mut total) = (x.to_vec(), x.to_vec(), 0.0);
+        for _ in 0..black_box(TERMS) {
+            for cell in 1..now.len() - 1 {
+                next[cell] = 0.5 * (now[cell - 1] + now[cell + 1]);
+            }
+            std::mem::swap(&mut now, &mut next);
+            total += term(now[1]) + term(now[2]);
+        }
+        total
+    };
+    let end = 0.7 * (TERMS - 1) as f64;
+    assert_within(&grad(loss, black_box(&[0.3f32; 4][..])), &[end, 0.7, 0.7, end], TOLERANCE);
+}
+
+#[test]
+fn a_factor_keeps_its_digits_beside_the_product_that_it_makes() {
+    let data = Array2::<f32>::from_elem((2, 2), 0.5);
+    let loss = |x: &Array2<f32>| {
+        let (mut both, mut total) = (x.clone(), 0.0);
+        for _ in 0..black_box(TERMS / 10) {
+            let (weights, mut product) = both.view_mut().split_at(Axis(0), 2);
+            general_mat_mul(1.0, &weights, &data, 0.0, &mut product);
+            total += product.iter().map(|&cell| term(cell)).sum::<f64>();
+        }
+        total
+    };
+    let slope = 0.7 * (TERMS / 10) as f64;
+    let found = grad(loss, &Array2::from_elem((4, 2), 0.3));
+    assert_within(&found, &[slope, slope, slope, slope, 0.0, 0.0, 0.0, 0.0], TOLERANCE);
+}
+
+#[test]
+fn a_second_derivative_keeps_its_digits() {
+    let indices = [0u8, 1].repeat(TERMS);
+    let loss = |x: &[f32; 3]| {
+        let (mut cells, mut total) = (x.to_vec(), 0.0);
+        for &index in &indices {
+            cells[black_box(2)] = x[usize::from(index)] * cells[usize::from(index)];
+            total += term(cells[black_box(2)]);
+        }
+        total
+    };
+    let curvature = 1.4 * TERMS as f64;
+    assert_within(&hvp(loss, &[0.3; 3], &[1.0, -3.0, 1.0]), &[curvature, -3.0 * curvature, 0.0], TOLERANCE);
+    let whole = hessian(loss, &[0.3; 3]);
+    assert_within(&[whole[(0, 0)], whole[(0, 1)], whole[(1, 1)]], &[curvature, 0.0, curvature], TOLERANCE);
+    let twice_reversed = grad(|x: &[f32; 3]| grad(loss, x)[1], &[0.3; 3]);
+    assert_within(&twice_reversed, &[0.0, curvature, 0.0], TOLERANCE);
 }

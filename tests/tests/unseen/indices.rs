@@ -28,7 +28,7 @@ fn a_checkpoint_follows_a_pointer_in_a_packed_struct() {
     #[repr(C, packed(2))]
     struct Packed(u16, Box<(f64, f64)>);
     let loss = |&(start, rate): &(f64, f64)| {
-        let mut states = vec![Packed(0, Box::new((start, 1.0))), Packed(1, Box::new((1.0, 1.0)))];
+        let mut states = Vec::from([Packed(0, Box::new((start, 1.0))), Packed(1, Box::new((1.0, 1.0)))]);
         for round in 0..black_box(6) {
             let state = &mut states[round % 2];
             checkpoint(|| (state.0, state.1.0) = (state.0 + 1, state.1.0 * rate));

@@ -1,0 +1,168 @@
+//! What a loop or a call does to the memory whose adjoints are being summed, and so whether it can be a sum's
+//! [scope](super::scopes).
+
+use crate::analysis::Analysis;
+use crate::analysis::accesses::Content;
+use crate::analysis::fact::Object;
+use crate::analysis::instances::{Instance, Node, Site};
+use crate::analysis::memory::{ANY_SIZE, Kind, last_byte};
+use crate::analysis::offsets::Offsets;
+use crate::analysis::scratch::run_in_all_rounds_or_none;
+use crate::analysis::uses::{Use, made_at, uses_at};
+use crate::ir::cfg::Loop;
+use crate::ir::*;
+use crate::linear::NarrowRead;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Disturbance {
+    None,
+    /// It may overwrite the float, so the reverse of each write must look for a spill first.
+    Watched,
+    /// It is sure to overwrite the float often, or it may do so where no spill can be looked for.
+    Ends,
+}
+
+/// What a scope does, with all that it calls.
+#[derive(Default)]
+pub struct Effects {
+    /// The offsets and sizes of the writes to each object.
+    writes: FxHashMap<Object, Vec<(Offsets, i64)>>,
+    /// The blocks that store through each pointer.
+    stores: FxHashMap<Node, Vec<Block>>,
+    /// The objects that it makes, that a rule uses, or whose active floats last for only one round.
+    ended: FxHashSet<Object>,
+    /// A C caller may have passed one buffer twice.
+    writes_caller: bool,
+    ends_caller: bool,
+    /// A write on another thread's context would not find the spills.
+    has_threads: bool,
+}
+
+/// For each object, how many instructions of the whole program may put active floats there.
+pub fn count_active_writes(analysis: &Analysis<'_>) -> FxHashMap<Object, usize> {
+    let mut counts = FxHashMap::default();
+    for site in analysis.flow.instances.sites() {
+        activated_by(analysis, site).for_each(|object| *counts.entry(object).or_default() += 1);
+    }
+    counts
+}
+
+fn activated_by<'a>(analysis: &'a Analysis<'_>, site: Site<'_>) -> impl Iterator<Item = Object> + 'a {
+    let write = analysis.flow.write_at(site).filter(|write| match write.content {
+        Content::Value(value) => analysis.activity.is_active(value),
+        Content::Copied(from) => analysis.touch(site, from, write.size).floats,
+        Content::Constant | Content::Poison => false,
+    });
+    write.into_iter().flat_map(|write| analysis.shadowed(write.to))
+}
+
+fn is_callers(analysis: &Analysis<'_>, object: Object) -> bool {
+    analysis.flow.memory.kind(object) == Kind::Caller
+}
+
+/// Whether the instruction only models a kernel whose reverse takes adjoints without saying which.
+fn models_a_rule(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
+    let instances = &analysis.flow.instances;
+    let calls = instances.ancestors(site.instance).filter_map(|it| instances.all[it].caller);
+    let mut kernels = calls.filter_map(|(caller, call)| instances.kernel(instances.site(caller, call)));
+    kernels.any(|kernel| !matches!(kernel, Kernel::Product { .. }))
+}
+
+impl Effects {
+    pub fn of(analysis: &Analysis<'_>, sites: &[Site<'_>], has_threads: bool) -> Self {
+        let (flow, mut effects) = (&analysis.flow, Effects { has_threads, ..Effects::default() });
+        for &site in sites {
+            effects.ended.extend(made_at(analysis, site));
+            if let Op::Store(_) = site.data.op {
+                effects.stores.entry(site.arg(0)).or_default().push(site.data.block);
+            }
+            for (object, kind) in uses_at(analysis, site) {
+                match (kind, flow.write_at(site)) {
+                    (Use::Read | Use::ReadPointers, _) => {}
+                    (Use::Write, Some(write)) if !models_a_rule(analysis, site) => {
+                        let targets = flow.facts[write.to].targets.iter().filter(|target| target.object == object);
+                        effects.writes.entry(object).or_default().extend(targets.map(|it| (it.at, write.size)));
+                        effects.writes_caller |= is_callers(analysis, object);
+                    }
+                    (Use::Write | Use::Mirror, _) => {
+                        effects.ended.insert(object);
+                        effects.ends_caller |= is_callers(analysis, object);
+                    }
+                }
+            }
+        }
+        effects
+    }
+
+    /// Notes the buffers that get active floats only in this loop, and in each of its rounds, as a layer's output does.
+    /// Watching them would be costly and gain nothing.
+    pub fn find_buffers(
+        &mut self,
+        analysis: &Analysis<'_>,
+        (instance, of): (Instance, Loop),
+        sites: &[Site<'_>],
+        active_writes: &FxHashMap<Object, usize>,
+    ) {
+        let (instances, memory) = (&analysis.flow.instances, &analysis.flow.memory);
+        let place_in_loop = |site: Site<'_>| {
+            let calls = instances.ancestors(site.instance).filter_map(|it| instances.all[it].caller);
+            std::iter::once(site.place()).chain(calls).find(|place| place.0 == instance).map(|place| place.1)
+        };
+        let mut writers: FxHashMap<Object, Vec<Inst>> = FxHashMap::default();
+        for &site in sites {
+            activated_by(analysis, site).for_each(|it| writers.entry(it).or_default().extend(place_in_loop(site)));
+        }
+        writers.retain(|&object, writes| {
+            let data = &memory.objects[object];
+            let starts_constant =
+                matches!(data.kind, Kind::Stack { .. } | Kind::Heap) && !data.is_lent && !data.is_lasting;
+            starts_constant && active_writes[&object] == writes.len() && !self.ended.contains(&object)
+        });
+        for (object, writes) in writers {
+            if run_in_all_rounds_or_none(analysis, instance, of, sites, &writes) {
+                self.ended.insert(object);
+            }
+        }
+    }
+
+    /// What this does to the sum that the reverse of a read in `block` adds to.
+    pub fn disturbance(
+        &self,
+        analysis: &Analysis<'_>,
+        (instance, block): (Instance, Block),
+        read: NarrowRead,
+    ) -> Disturbance {
+        let memory = &analysis.flow.memory;
+        let of_targets = analysis.flow.facts[read.pointer].targets.iter().map(|target| {
+            let has_places = read.size != ANY_SIZE && !memory.is_coarse();
+            let overlaps = |&(at, size): &(Offsets, i64)| {
+                !has_places || size == ANY_SIZE || at.minus(target.at).within(1 - size, last_byte(read.size)).is_some()
+            };
+            let is_callers = is_callers(analysis, target.object);
+            let is_written = self.writes.get(&target.object).is_some_and(|writes| writes.iter().any(overlaps))
+                || (is_callers && self.writes_caller);
+            if self.ended.contains(&target.object) || (is_callers && self.ends_caller) {
+                Disturbance::Ends
+            } else if is_written {
+                Disturbance::Watched
+            } else {
+                Disturbance::None
+            }
+        });
+        match of_targets.max().unwrap_or(Disturbance::None) {
+            Disturbance::Watched if self.has_threads || self.updates(analysis, (instance, block), read) => {
+                Disturbance::Ends
+            }
+            other => other,
+        }
+    }
+
+    /// Whether the float is overwritten each time that it is read, as in `a[i] += x`.
+    fn updates(&self, analysis: &Analysis<'_>, (instance, block): (Instance, Block), read: NarrowRead) -> bool {
+        let (function, cfg) = (analysis.flow.instances.function(instance), analysis.flow.instances.cfg(instance));
+        let follows = |&store: &Block| store == block || cfg.always_leads(function, block, store);
+        read.size == Type::F32.bytes()
+            && self.stores.get(&read.pointer).is_some_and(|blocks| blocks.iter().any(follows))
+    }
+}
