@@ -131,6 +131,18 @@ extern "C-unwind" fn zymase_keyed_copy(context: &mut Context, to: Place, from: P
     }
 }
 
+/// Copies the shadow bytes that are not zero.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_keyed_merge(context: &mut Context, to: Place, from: Place, size: usize) {
+    for offset in 0..size {
+        if let Some(&byte @ 1..) = unsafe { from.find(context, offset).as_ref() } {
+            let found = to.find(context, offset);
+            unsafe { if found.is_null() { to.create(context, offset) } else { found }.write(byte) };
+        }
+    }
+}
+
 /// Marks bytes as constant, or with a `byte` that is not zero, as poison.
 #[unsafe(no_mangle)]
 #[inline(never)]

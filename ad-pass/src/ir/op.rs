@@ -234,6 +234,8 @@ pub struct Access {
     pub stable: bool,
     /// Of a copy or a fill: an address may be a key, whose bytes only the support library can find.
     pub keyed: bool,
+    /// Of a copy: where the source's shadow bytes are zero, the target keeps its own.
+    pub merges: bool,
     /// Shadows of different zones never overlap.
     pub zone: Option<u8>,
 }
@@ -245,8 +247,8 @@ impl Access {
         Access { space: Space::Shadow, ..Access::primal(align) }
     }
 
-    pub fn primal(align: u32) -> Self {
-        Access { align, space: Space::Primal, ordered: false, stable: false, keyed: false, zone: None }
+    pub const fn primal(align: u32) -> Self {
+        Access { align, space: Space::Primal, ordered: false, stable: false, keyed: false, merges: false, zone: None }
     }
 }
 

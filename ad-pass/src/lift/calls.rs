@@ -6,7 +6,7 @@ use crate::ir::*;
 use crate::llvm::{self, ModuleExt, Shape};
 use crate::prepare::forks::{AS_TWIN, twin_for};
 use crate::program::UNREAD;
-use crate::rules::known::{CAUGHT, DECLARATIONS, RAISE, Rule, rule_for};
+use crate::rules::known::{CAUGHT, DECLARATIONS, OVERLAY, RAISE, Rule, rule_for};
 use crate::rules::rust_library::summary_without_code;
 use crate::spelling::shields::{EXACT, Shield};
 use crate::spelling::{math_of_intrinsic, symbolic};
@@ -31,6 +31,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             return Values::new();
         } else if name == CAUGHT {
             Op::Catch
+        } else if name == OVERLAY {
+            Op::Copy { access: Access { merges: true, ..Access::primal(1) }, disjoint: true }
         } else if name == RAISE {
             let text = self.function.zero(Type::Ptr);
             return self.emit(call, Op::Support(Routine::Raise), &[text], &[]);

@@ -31,6 +31,9 @@ impl Linearizer<'_, '_, '_> {
             Content::Copied(from) => self.analysis.touch(site, from, write.size),
             _ => Touch::default(),
         };
+        if matches!(site.data.op, Op::Copy { access, .. } if access.merges) {
+            return self.merge_shadows(range, source);
+        }
         // Forward mode moves tangents as it moves handles and pointers: as bytes.
         let mirrors = handles || (target.floats && self.shared.mode.is_forward());
         if handles && write.content == Content::Poison {
@@ -153,6 +156,15 @@ impl Linearizer<'_, '_, '_> {
         if copied != whole {
             let rest = self.b().arithmetic(IntOp::Sub, whole, copied);
             self.b().clear_shadow(to, rest);
+        }
+    }
+
+    /// The source is shadowed by address, so any floats in it have handles.
+    fn merge_shadows(&mut self, range: Range, source: Touch) {
+        if source.floats || source.pointers {
+            let [to, from] = [range.to, range.from].map(|pointer| self.shadow_or_key(pointer));
+            let access = Access { keyed: true, merges: true, ..Access::shadow(1) };
+            self.b().effect(Op::Copy { access, disjoint: true }, &[to, from, range.size]);
         }
     }
 

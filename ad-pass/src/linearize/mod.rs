@@ -236,6 +236,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         let (data, kernels) = (&mut self.out.function.insts[inst], &self.analysis.flow.instances.program.kernels);
         match data.op {
             Op::Fresh | Op::Marker(Marker::Mode | Marker::Output | Marker::Seed | Marker::Attach) => return,
+            Op::Copy { access, .. } if access.merges && !access.keyed => return,
             Op::Call(_) if data.origin.is_some_and(|it| matches!(kernels.get(&it), Some(Kernel::Saving))) => return,
             Op::Marker(Marker::Detach | Marker::Constant | Marker::Anchor | Marker::Guard) => {}
             Op::Marker(Marker::Levels) => {

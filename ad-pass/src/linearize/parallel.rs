@@ -135,7 +135,7 @@ impl ThreadedLoop {
     }
 }
 
-const NUMBER: Access = Access { align: 8, space: Space::Any, ordered: false, stable: false, keyed: false, zone: None };
+const NUMBER: Access = Access { space: Space::Any, ..Access::primal(8) };
 
 /// A `Task` of `support/loops.rs`. `write` gets its parameters, and gives its result.
 fn task(write: impl FnOnce(&mut Builder<'_>, [Value; 4]) -> Value) -> Function {

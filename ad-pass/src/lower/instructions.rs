@@ -107,6 +107,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         let (symbol, numbers) = match op {
             Op::Support(routine) => (routine.symbol(), Vec::new()),
             Op::Table { routine, table, unit } => (routine.symbol(), vec![table.as_u32(), unit]),
+            Op::Copy { access, .. } if access.merges => ("zymase_keyed_merge", Vec::new()),
             Op::Copy { .. } => ("zymase_keyed_copy", Vec::new()),
             _ => ("zymase_keyed_fill", Vec::new()),
         };

@@ -6,14 +6,14 @@ use crate::llvm::{Emitter, ModuleExt, Ty, Value};
 use crate::names::OWN_PREFIX;
 use crate::program::declarations;
 use crate::rules::forks::{LOCK, POLL, RETHROWN, SHARED_BARRIER};
-use crate::rules::known::{APPLY_RULE, CAUGHT, GUARD, PARALLEL, RAISE, UNBIND};
+use crate::rules::known::{APPLY_RULE, CAUGHT, GUARD, OVERLAY, PARALLEL, RAISE, UNBIND};
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 
 impl Preparer<'_, '_> {
     /// They do nothing when they run, and would keep the rules of the other mode alive.
     fn drop_rule_markers(&self) {
         let emitter = Emitter::new(self.module);
-        for marker in [APPLY_RULE, "__zymase_constant", LOCK, POLL, RETHROWN, SHARED_BARRIER, CAUGHT, RAISE]
+        for marker in [APPLY_RULE, "__zymase_constant", LOCK, POLL, RETHROWN, SHARED_BARRIER, CAUGHT, RAISE, OVERLAY]
             .into_iter()
             .filter_map(|name| self.module.symbol(name))
         {

@@ -60,6 +60,8 @@ pub const RAISE: &str = "zymase.raise";
 
 pub const GUARD: &str = "__zymase_guard";
 pub const UNBIND: &str = "__zymase_unbind";
+/// A copy of bytes that have been copied already, which adds what their addresses hold to their shadows.
+pub const OVERLAY: &str = "__zymase_overlay";
 
 pub const RULE: &str = "__zymase_rule";
 pub const INACTIVE: &str = "__zymase_inactive";

@@ -12,6 +12,7 @@ pub fn name_of(op: Op) -> Option<String> {
         Op::Table { routine, table, unit } => {
             Some(format!("zymase.table.{}.{}.{unit}", routine.symbol(), table.as_u32()))
         }
+        Op::Copy { access, .. } if access.keyed && access.merges => Some("zymase.keyed.merge".to_owned()),
         Op::Copy { access, .. } if access.keyed => Some("zymase.keyed.copy".to_owned()),
         Op::Fill(access) if access.keyed => Some("zymase.keyed.clear".to_owned()),
         _ => None,
@@ -32,6 +33,7 @@ pub fn op_named(name: &str) -> Option<Op> {
             unit: unit.parse().ok()?,
         }),
         ["keyed", "copy"] => Some(Op::Copy { access, disjoint: false }),
+        ["keyed", "merge"] => Some(Op::Copy { access: Access { merges: true, ..access }, disjoint: true }),
         ["keyed", "clear"] => Some(Op::Fill(access)),
         _ => None,
     }

@@ -21,7 +21,7 @@ pub const TERMS_PER_SPILL: u64 = 256;
 /// Knuth's linear congruential generator.
 const MULTIPLIER: i128 = 6_364_136_223_846_793_005;
 const INCREMENT: i128 = 1_442_695_040_888_963_407;
-const CLOCK: Access = Access { align: 8, space: Space::Any, ordered: false, stable: false, keyed: false, zone: None };
+const CLOCK: Access = Access { space: Space::Any, ..Access::primal(8) };
 
 pub fn has_long_sums(function: &Function) -> bool {
     function.insts.values().any(|data| matches!(data.op, Op::LongSum(_)))

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::hint::black_box;
 use std::rc::Rc;
 use std::sync::Arc;
-use zymase::{Differentiable, grad};
+use zymase::{Differentiable, grad, hvp, jvp};
 use zymase_tests::assert_close;
 
 #[derive(Clone, Differentiable)]
@@ -40,10 +40,40 @@ fn a_count_in_the_argument_is_not_taken_for_a_float() {
     fn evaluate(tree: &Tree) -> f64 {
         match tree {
             Tree::Leaf(value) => *value,
-            Tree::Scaled(factor, inner) => factor * evaluate(&black_box(Rc::clone(inner))),
+            Tree::Scaled(factor, inner) => factor * evaluate(black_box(Rc::clone(inner)).as_ref()),
             Tree::Sum(terms) => terms.iter().map(evaluate).sum(),
         }
     }
     let tree = Tree::Sum(vec![Tree::Scaled(2.0, Rc::new(Tree::Leaf(3.0))), Tree::Leaf(5.0)]);
     assert_close(&grad(evaluate, &tree), &[3.0, 2.0, 1.0]);
+}
+
+/// LLVM makes one read of the two, from a pointer that it chooses.
+#[test]
+fn one_read_may_meet_a_cache_or_the_weights() {
+    #[derive(Clone, Differentiable)]
+    struct Layer {
+        weights: [f64; 3],
+        #[zymase(skip)]
+        cache: Cell<Option<[f64; 3]>>,
+    }
+    fn square(layer: &Layer) -> f64 {
+        let last = layer.cache.get().unwrap_or(layer.weights);
+        layer.cache.set(Some(last.map(|weight| weight * weight)));
+        black_box(layer.clone()).cache.get().map_or(0.0, |squares| squares[black_box(1)]) + last[black_box(2)]
+    }
+    let loss = |(first, second): &(Rc<Layer>, Rc<Layer>)| square(first) + square(second);
+    let layer = || Rc::new(Layer { weights: [1.0, 2.0, 3.0], cache: Cell::new(None) });
+    let tied = || Some(layer()).map(|it| (it.clone(), it)).unwrap();
+    assert_close(&grad(loss, &(layer(), layer())), &[0.0, 4.0, 1.0, 0.0, 4.0, 1.0]);
+    assert_close(&grad(loss, &tied()), &[0.0, 36.0, 7.0, 0.0, 0.0, 0.0]);
+    assert_close(&jvp(loss, &tied(), &tied()).1, &[93.0]);
+    assert_close(&hvp(loss, &tied(), &tied()), &[0.0, 100.0, 6.0, 0.0, 0.0, 0.0]);
+
+    let captured = layer();
+    let loss = |layer: &Rc<Layer>| {
+        captured.cache.set(Some(layer.weights.map(|weight| 2.0 * weight)));
+        layer.cache.get().unwrap_or(layer.weights)[black_box(1)]
+    };
+    assert_close(&grad(loss, &captured), &[0.0, 2.0, 0.0]);
 }
