@@ -34,6 +34,7 @@ pub fn resolve(program: &mut Program, root: FuncId) -> bool {
                 pending.extend((!conducts.contains_key(&body) && !pending.contains(&body)).then_some(body));
             }
             found.insert(function, calls);
+            program.is_tangled |= function == root && flow.memory.is_coarse();
         }
         for (&function, calls) in &found {
             let changed = calls.iter().filter(|call| worsen(program, call, &conducts)).count() > 0;

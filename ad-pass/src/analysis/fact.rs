@@ -147,17 +147,20 @@ impl Fact {
     pub fn join_targets(&mut self, other: &Fact) -> bool {
         let marks = self.marks.or(other.marks);
         let mut changed = std::mem::replace(&mut self.marks, marks) != marks;
+        let mut index = 0;
         for target in &other.targets {
-            match self.targets.binary_search_by_key(&target.object, |known| known.object) {
-                Ok(index) => {
-                    let known = &mut self.targets[index];
-                    changed |= known.at != target.at && grow(&mut known.at, &mut known.growth, target.at);
-                }
-                Err(index) => {
+            // Large sets are mostly alike, so the next is usually the one.
+            if self.targets.get(index).is_some_and(|known| known.object < target.object) {
+                index += self.targets[index..].partition_point(|known| known.object < target.object);
+            }
+            match self.targets.get_mut(index).filter(|known| known.object == target.object) {
+                Some(known) => changed |= known.at != target.at && grow(&mut known.at, &mut known.growth, target.at),
+                None => {
                     self.targets.insert(index, Target { growth: 0, ..*target });
                     changed = true;
                 }
             }
+            index += 1;
         }
         changed
     }

@@ -88,7 +88,7 @@ impl<'p> Flow<'p> {
     }
 
     pub(super) fn apart(program: &'p Program, root: FuncId) -> Self {
-        Flow::solve_with(program, root, None, false, Params::Outside)
+        Flow::solve_with(program, root, None, program.is_tangled, Params::Outside)
     }
 
     /// For a function that runs by itself, with each of its parameters and each static apart.

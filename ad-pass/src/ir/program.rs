@@ -18,6 +18,8 @@ pub struct Program {
     pub conducts: FxHashMap<Origin, Conduct>,
     /// A refusal at run time ends the program or the kernel. Otherwise the loss runs to its end first.
     pub stops_at_refusal: bool,
+    /// One analysis has given up telling its objects apart, so the next need not try.
+    pub is_tangled: bool,
     /// The calls of formatting code that has not been imported.
     pub unread: Vec<Origin>,
 }

@@ -117,7 +117,7 @@ impl Linearizer<'_, '_, '_> {
         }
         if self.shared.releases_shadow(site) {
             let routine = if self.shared.may_last(site.arg(0)) { Routine::ReleaseLasting } else { Routine::Release };
-            let (mut shadow, mut b) = (self.shadow_for(args[0], false), self.b());
+            let (mut shadow, mut b) = (self.shadow_or_null(args[0]), self.b());
             if let Some(&moved_to) = site.data.results.first() {
                 let succeeded = b.is_nonzero(moved_to);
                 shadow = b.value_or_zero(succeeded, shadow);

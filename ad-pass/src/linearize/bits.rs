@@ -85,7 +85,7 @@ impl Linearizer<'_, '_, '_> {
             if self.shadows[operand].is_none() {
                 continue;
             }
-            let shadow = self.shadow_for(operand, false);
+            let shadow = self.shadow_or_null(operand);
             let mut b = self.b();
             let (shadow, operand) = (b.reinterpret(shadow, Type::Ptr), b.as_int(operand));
             let distance = b.arithmetic(IntOp::Sub, address, operand);

@@ -12,7 +12,8 @@ pub type Tangents = SmallVec<[Tangent; 1]>;
 #[derive(Clone, Copy)]
 pub struct Shadow {
     pub value: Value,
-    /// For a pointer that is constant on some paths: whether `value` means anything.
+    /// For a pointer that is constant on some paths: whether `value` is an address. If not, it means nothing, unless
+    /// the pointer is active: it may then be a float's bits, whose handle or poison must be kept.
     pub flag: Option<Value>,
 }
 
@@ -72,15 +73,23 @@ impl Linearizer<'_, '_, '_> {
     pub(super) fn shadow_for(&mut self, value: Value, destination_is_active: bool) -> Value {
         let ty = self.ty(value);
         match (self.shadows[value], &self.tangents[value][..]) {
-            (Some(Shadow { value, flag: None }), _) => value,
-            (Some(Shadow { value, flag: Some(flag) }), _) => self.b().value_or_zero(flag, value),
+            (Some(Shadow { flag: Some(_), .. }), _) if !self.is_active(value) => self.shadow_or_null(value),
+            (Some(shadow), _) => shadow.value,
             (None, &[tangent]) if ty.is_float() && destination_is_active => self.handle_of(value, tangent),
             _ => self.out.function.zero(shadow_type(ty)),
         }
     }
 
+    /// The shadow of a value that is used as an address.
+    pub(super) fn shadow_or_null(&mut self, value: Value) -> Value {
+        match self.shadows[value] {
+            Some(Shadow { value, flag: Some(flag) }) => self.b().value_or_zero(flag, value),
+            _ => self.shadow_for(value, false),
+        }
+    }
+
     pub(super) fn set_shadow(&mut self, value: Value, shadow: Value) {
-        // Poison is negative, and no address is.
+        // Poison is negative, as a handle may be, and no address is.
         let zero = self.out.function.zero(self.ty(shadow));
         let flag = self.needs_flag(value).then(|| self.b().compare(Comparison::SGt, shadow, zero));
         self.shadows[value] = Some(Shadow { value: shadow, flag });
@@ -140,6 +149,9 @@ impl Linearizer<'_, '_, '_> {
             let mut after_loop = Vec::new();
             for (&arg, &param) in edge.args.iter().zip(&original.blocks[edge.to].params) {
                 let extra: SmallVec<[Value; 2]> = match self.shadows[param] {
+                    Some(Shadow { flag: Some(_), .. }) if self.is_active(param) => {
+                        smallvec![self.shadow_for(arg, true), self.shadow_and_flag(arg)[1]]
+                    }
                     Some(Shadow { flag: Some(_), .. }) => self.shadow_and_flag(arg).into(),
                     Some(_) => smallvec![self.shadow_for(arg, self.is_active(param))],
                     None => smallvec![],

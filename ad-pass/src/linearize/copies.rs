@@ -94,7 +94,7 @@ impl Linearizer<'_, '_, '_> {
             places.extend(new);
         }
         let [to, size] = self.shadow_range(range.to, range.size, Routine::Scratch);
-        let from = if copies { self.shadow_for(range.from, false) } else { self.out.function.zero(Type::Ptr) };
+        let from = if copies { self.shadow_or_null(range.from) } else { self.out.function.zero(Type::Ptr) };
         let (movers, generated) = (&mut self.shared.movers, &mut *self.shared.generated);
         let mover = *movers.entry((Type::Ptr, false)).or_insert_with(|| generated.functions.push(pointer_mover()));
         for at in places {
@@ -116,7 +116,7 @@ impl Linearizer<'_, '_, '_> {
     fn operands(&mut self, site: Site<'_>, write: Write) -> Range {
         let args = &site.data.args[..];
         if let Op::Foreign(Effect::Reallocate { old_size, size, .. }) = site.data.op {
-            let (to, shadow) = (site.data.results[0], self.shadow_for(args[0], false));
+            let (to, shadow) = (site.data.results[0], self.shadow_or_null(args[0]));
             let size_of = if self.shared.may_last(site.arg(0)) { Routine::SizeOfLasting } else { Routine::SizeOf };
             let mut b = self.b();
             let old_size =

@@ -78,7 +78,7 @@ impl Linearizer<'_, '_, '_> {
             has_tangent: has_tangent(callee),
         };
         let args = instances.function(self.instance).params();
-        let [shadow, output] = [ENV, OUTPUT].map(|operand| self.shadow_for(args[operand], false));
+        let [shadow, output] = [ENV, OUTPUT].map(|operand| self.shadow_or_null(args[operand]));
         let mut b = self.b();
         let (null, tape) = (b.function.zero(Type::Ptr), b.size(instances.program.nesting().into()));
         let tasks = [(); 2].map(|()| b.inst(Op::Cast(Cast::Reinterpret), &[null], &[Type::Ptr]));

@@ -134,7 +134,11 @@ impl Linearizer<'_, '_, '_> {
                 let [base, flag] = self.shadow_and_flag(args[0]);
                 let flag = self.needs_flag(result).then_some(flag);
                 let wrap = if flag.is_some() { Wrap::default() } else { wrap };
-                let value = self.b().value(Op::Offset { scale, wrap }, &[base, args[1]], Type::Ptr);
+                let mut value = self.b().value(Op::Offset { scale, wrap }, &[base, args[1]], Type::Ptr);
+                if let Some(flag) = flag.filter(|_| is_active) {
+                    let unmoved = self.shadow_for(args[0], true);
+                    value = self.b().select(flag, value, unmoved);
+                }
                 self.shadows[result] = Some(Shadow { value, flag });
                 return;
             }

@@ -60,7 +60,7 @@ impl Transposer<'_, '_, '_> {
                         _ => (slope.operands()[0], slope.operands()[0]),
                     };
                     let outer = Slope::Weight(first).apply(&mut b, amount);
-                    let outer = part.map_or(outer, |part| Slope::Weight(part.outer).apply(&mut b, outer));
+                    let outer = part.map_or(outer, |part| Slope::Weight(outer).apply(&mut b, part.outer));
                     Deferred { outer, inner, products: 0, is_masked: false }
                 }
                 (_, Some(Deferred { outer, products, is_masked, .. })) => {

@@ -66,6 +66,23 @@ fn one_slot_that_holds_several_types() {
     assert_eq!(grad(loss, &2.0), 36.0);
 }
 
+/// LLVM does this to an enum that holds a float or a `Box`. About half of all handles look like negative addresses.
+#[test]
+fn floats_that_travel_as_pointers() {
+    let loss = |x: &[f64]| {
+        let words: Vec<*const u8> = x.iter().map(|x| std::ptr::without_provenance(x.to_bits() as usize)).collect();
+        let (mut last, mut total) = (std::ptr::null(), 0.0);
+        for &word in black_box(&words) {
+            total += f64::from_bits(black_box(last).addr() as u64) * 2.0;
+            last = word;
+        }
+        total + f64::from_bits(last.addr() as u64)
+    };
+    let mut expected = [2.0; 16];
+    expected[15] = 1.0;
+    assert_eq!(grad(loss, &[0.5; 16][..]), expected);
+}
+
 #[test]
 fn tricks_with_the_sign_bit() {
     const SIGN: u64 = 1 << 63;
