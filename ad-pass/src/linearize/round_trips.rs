@@ -6,6 +6,11 @@ use crate::analysis::instances::{Node, Site};
 use crate::analysis::memory::ANY_SIZE;
 use crate::ir::*;
 
+/// The keys of an inner derivative are no addresses, and no other thread has them.
+fn takes_keys(site: Site<'_>) -> bool {
+    matches!(site.data.op, Op::Copy { access, .. } | Op::Fill(access) if access.keyed)
+}
+
 impl Shared<'_, '_> {
     /// The media, as bits, by which a call sends what some other instruction may bring back.
     fn sends(&self, site: Site<'_>) -> i64 {
@@ -41,7 +46,7 @@ impl Linearizer<'_, '_, '_> {
             let was_sent = self.was_sent(medium);
             self.fail_if(site, was_sent, refusals::comes_back(&self.callee(site)));
         }
-        if !flow.has_published {
+        if !flow.has_published || takes_keys(site) {
             return;
         }
         if flow.synchronises(site) {
@@ -64,7 +69,7 @@ impl Linearizer<'_, '_, '_> {
     /// Comes after an instruction, and records what it has written where other threads may write too.
     pub(super) fn note_departure(&mut self, site: Site<'_>) {
         let (flow, args) = (&self.analysis.flow, &site.data.args);
-        if !flow.has_published {
+        if !flow.has_published || takes_keys(site) {
             return;
         }
         let is_keyed =

@@ -74,3 +74,13 @@ fn a_workspace_under_a_lock_is_no_answer() {
         assert_close(&grad(loss, &[1.0, 0.0, -2.0][..]), &[5.0, 0.0, -10.0]);
     }
 }
+
+#[test]
+fn a_second_derivative_passes_through_a_lock() {
+    let workspace = Mutex::new([0.0; 2]);
+    let loss = |x: &[f64; 2]| {
+        *workspace.lock().unwrap() = x.map(|x| x * x);
+        workspace.lock().unwrap().iter().product::<f64>()
+    };
+    assert_close(&zymase::hvp(loss, &[1.0, 2.0], &[1.0, 0.0]), &[8.0, 8.0]);
+}
