@@ -133,7 +133,7 @@ impl<'p> Flow<'p> {
         memory.everything = is_coarse.then(|| memory.create(Kind::Stack { size: ANY_SIZE, in_root: false }));
         let (outside, read_only) = (memory.create(Kind::Outside), memory.create(Kind::ReadOnly));
         let hidden = if settled.is_some() { outside } else { memory.create(Kind::Outside) };
-        let instances = Instances::new(program, root);
+        let instances = Instances::new(program, root, is_coarse);
         let facts = vec![Fact::default(); instances.node_types.len()];
         let (globals, tables, visited) = Default::default();
         let mut flow = Flow {

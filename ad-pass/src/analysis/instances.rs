@@ -18,6 +18,8 @@ pub type Node = usize;
 
 /// With this many values in all, further call sites share instances.
 const MOST_NODES: usize = 1_500_000;
+/// Where all memory is one object, contexts tell little apart. They may then add this many values to the program's.
+const MOST_COARSE_COPIES: usize = 10_000;
 
 pub struct InstanceData {
     pub function: FuncId,
@@ -41,6 +43,7 @@ pub struct Instances<'p> {
     pub is_recursive: SecondaryMap<FuncId, bool>,
     /// Some instance serves unrelated call sites, so it has no one place in time.
     pub shared: bool,
+    most_nodes: usize,
     /// By function, and whether it is inactive.
     latest: FxHashMap<(FuncId, bool), Instance>,
     channels: FxHashMap<Channel, Node>,
@@ -92,7 +95,8 @@ impl Site<'_> {
 impl<'p> Instances<'p> {
     pub const ROOT: Instance = Instance(0);
 
-    pub fn new(program: &'p Program, root: FuncId) -> Self {
+    pub fn new(program: &'p Program, root: FuncId, is_coarse: bool) -> Self {
+        let size: usize = program.functions.values().map(|function| function.values.len()).sum();
         let mut calls = DiGraphMap::<FuncId, ()>::new();
         for (caller, function) in &program.functions {
             for data in function.insts.values() {
@@ -115,6 +119,7 @@ impl<'p> Instances<'p> {
             inactive: Vec::new(),
             is_recursive,
             shared: false,
+            most_nodes: if is_coarse { MOST_NODES.min(size + MOST_COARSE_COPIES) } else { MOST_NODES },
             latest: FxHashMap::default(),
             channels: FxHashMap::default(),
         };
@@ -157,7 +162,7 @@ impl<'p> Instances<'p> {
             .ancestors(caller)
             .find(|&above| (self.all[above].function, self.all[above].is_inactive) == (function, is_inactive))
             .or(in_same_cycle);
-        let over_budget = latest.filter(|_| reused.is_none() && self.node_types.len() > MOST_NODES);
+        let over_budget = latest.filter(|_| reused.is_none() && self.node_types.len() > self.most_nodes);
         self.shared |= over_budget.is_some();
         let callee = reused.or(over_budget).unwrap_or_else(|| self.create(function, Some((caller, call))));
         self.all[caller].callees.insert(call, callee);
