@@ -57,6 +57,23 @@ fn body_of(program: &Program, global: Global) -> Option<FuncId> {
     if let GlobalKind::Code(body) = program.globals[global].kind { body } else { None }
 }
 
+/// A value and a `Formatter` in, and a `fmt::Result` out. A dispatcher takes the callee besides.
+fn is_shaped_as_formatter(function: &Function) -> bool {
+    let params = function.params();
+    params.len() == 2 + usize::from(function.dispatches)
+        && params.iter().all(|&param| function.ty(param) == Type::Ptr)
+        && function.results == [Type::BOOL]
+}
+
+/// Whether a formatter hands its `Formatter` on to a `dyn` object, as under `dbg!`. That object's methods are among the
+/// callbacks of the call that gave it.
+fn forwards(flow: &Flow<'_>, site: Site<'_>, params: &[Option<Object>]) -> bool {
+    is_shaped_as_formatter(flow.instances.function(Instances::ROOT))
+        && site.function.dispatches
+        && is_shaped_as_formatter(site.function)
+        && flow.facts[site.arg(1)].objects().map(Some).eq([params[1]])
+}
+
 fn calls_of(flow: &Flow<'_>) -> Option<Vec<Call>> {
     let (program, mut calls) = (flow.instances.program, Vec::new());
     for site in flow.instances.sites() {
@@ -67,9 +84,13 @@ fn calls_of(flow: &Flow<'_>) -> Option<Vec<Call>> {
         let reached = flow.memory.reach(operands.flat_map(|arg| flow.facts[arg].objects()), site.tick);
         let known = site.function.known_callees.iter().filter(|it| it.0 == site.inst).map(|it| it.1);
         let given = flow.globals.iter().filter(|it| reached.contains(it.1)).map(|it| *it.0);
-        let may_run =
-            |role: Role| role != Role::Nothing && (calls_back != CallsBack::Writers || role != Role::Formatter);
-        let callbacks: Vec<Global> = given.chain(known).filter(|&it| may_run(program.globals[it].role)).collect();
+        let may_run = |&global: &Global| match program.globals[global].role {
+            Role::Writer | Role::Unread => true,
+            _ if calls_back == CallsBack::Writers => false,
+            Role::Formatter => true,
+            Role::Nothing => body_of(program, global).is_some_and(|it| is_shaped_as_formatter(&program.functions[it])),
+        };
+        let callbacks: Vec<Global> = given.chain(known).filter(may_run).collect();
         if callbacks.iter().any(|&it| program.globals[it].role == Role::Unread)
             || site.data.origin.is_some_and(|origin| program.unread.contains(&origin))
         {
@@ -137,6 +158,7 @@ fn conduct(flow: &Flow<'_>) -> Conduct {
         match site.data.op {
             Op::Load(_) if is_float(&site.data.results[0]) => note(&mut first(), &|it| it.loads_floats = true),
             op if op.frees() => note(&mut first(), &|it| it.writes = it.writes.max(Writes::Counters)),
+            Op::Foreign(Effect::Opaque(_)) if forwards(flow, site, &params) => {}
             Op::Foreign(Effect::Opaque(summary)) => {
                 if summary.writes != Writes::Nothing {
                     note(&mut flow.clobbers(site).objects.into_iter(), &|it| match summary.writes {

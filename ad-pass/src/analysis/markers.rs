@@ -93,6 +93,30 @@ impl Flow<'_> {
         self.facts[pointer].objects().any(|it| self.memory.objects[it].grafted.is_some_and(|tick| tick < site.tick))
     }
 
+    /// Whether an instruction writes by way of `stop_gradient` to floats that are read later by another way.
+    pub fn writes_behind_stop(&self, site: Site<'_>) -> bool {
+        let Some(write) = self.write_at(site) else { return false };
+        let is_twin = |&object: &Object| object != self.outside && self.memory.kind(object) == Kind::Outside;
+        let twins: Vec<Object> = self.facts[write.to].objects().filter(is_twin).collect();
+        let is_float = matches!(site.data.op, Op::Store(_)) && site.function.ty(site.data.args[1]).is_float();
+        let varies = !twins.is_empty() && self.written(site, write).lanes.vary();
+        if twins.is_empty() || !(varies || is_float) {
+            return false;
+        }
+        let is_its_stop = |stop: &Site<'_>| self.instances.object(*stop).is_some_and(|it| twins.contains(&it));
+        let stops = self.instances.sites().filter(|it| it.data.op == Op::Marker(Marker::Detach)).filter(is_its_stop);
+        let mut originals: Vec<Object> = stops.flat_map(|stop| self.detached_from(stop)).collect();
+        originals.retain(|&it| self.memory.has_layout(it) && (varies || self.memory.varies(it, site.tick)));
+        self.instances.sites().filter(|later| later.tick > site.tick).any(|later| {
+            let source = match later.data.op {
+                Op::Load(_) if later.function.ty(later.data.results[0]).is_float() => later.arg(0),
+                Op::Copy { .. } => later.arg(1),
+                _ => return false,
+            };
+            self.facts[source].objects().any(|it| originals.contains(&it))
+        })
+    }
+
     /// The objects that the value given to `detach` leads to.
     pub fn detached_from(&self, site: Site<'_>) -> Vec<Object> {
         let value = self.memory.load(&self.facts[site.arg(1)], self.size(site, 2), site.tick);

@@ -145,6 +145,7 @@ impl Flow<'_> {
             _ if through_globals => true,
             _ if known.is_some_and(|leak| !leak.through_operands) => false,
             Barrier::Text if self.sent.contains(&Medium::Text) => true,
+            Barrier::Thread { .. } if self.sent.contains(&Medium::Text) && self.is_given_own_text(site) => true,
             Barrier::Thread { lasting: true } => self.is_given_varying(site, Tick::MAX),
             // A spawn inside the loss answers for its own thread.
             Barrier::Join => self.is_varying_outside(site.arg(0), Tick::MAX),

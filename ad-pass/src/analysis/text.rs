@@ -1,6 +1,6 @@
 //! Active values that leave as text or through a file, and what may bring them back.
 
-use super::fact::{Fact, Marks};
+use super::fact::{Fact, Marks, Object};
 use super::flow::Flow;
 use super::instances::{Node, Site};
 use super::memory::{ANY_SIZE, Kind};
@@ -11,6 +11,17 @@ impl Flow<'_> {
     pub fn is_given_text(&self, site: Site<'_>) -> bool {
         site.args().any(|arg| self.facts[arg].marks.has(Marks::TEXT))
             || self.reach_of_args(site, site.tick).into_iter().any(|it| self.memory.holds_text(it, site.tick))
+    }
+
+    /// Likewise, but not by way of outside memory, which would make every capture suspect once a line is logged.
+    pub(super) fn is_given_own_text(&self, site: Site<'_>) -> bool {
+        let is_own = |&object: &Object| self.memory.kind(object) != Kind::Outside;
+        site.args().any(|arg| self.facts[arg].marks.has(Marks::TEXT))
+            || self
+                .reach_of_args(site, site.tick)
+                .into_iter()
+                .filter(is_own)
+                .any(|it| self.memory.holds_text(it, site.tick))
     }
 
     /// The ways by which a call may send an active value off.

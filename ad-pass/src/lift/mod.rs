@@ -144,7 +144,8 @@ impl<'ctx> Lifter<'_, 'ctx> {
             let is_understood = has_readable_body(*function)
                 || known::is_math(&function.name())
                 || self.rules.contains_key(function)
-                || (follows_formatters && formatting::is_formatter(&function.name()));
+                || (follows_formatters
+                    && [formatting::is_formatter, formatting::is_writer].iter().any(|is| is(&function.name())));
             is_understood && is_pointed_to(*function)
         };
         let all = self

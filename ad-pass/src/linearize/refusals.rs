@@ -152,6 +152,11 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
                 "put the cell behind an `Rc`, or keep it outside the argument",
             )
         }
+        _ if flow.writes_behind_stop(site) => refuse(
+            "a float is written through a reference that went through `stop_gradient`, and read by another way"
+                .to_owned(),
+            "write through the original, and pass only what you read through `stop_gradient`",
+        ),
         _ if flow.rebuilds_pointer_to_argument(site) => refuse(
             "a pointer is made from the distance between two others, and may lead into the argument".to_owned(),
             "keep the pointer itself, or an index",

@@ -22,6 +22,8 @@ fn catches<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
 
 pub fn doom_what_follows(module: &Module<'_>, passes: &Passes) -> Result<(), LlvmError> {
     let is_in_std = |function: &Value<'_>| plain_path(&function.name()).starts_with("std::panic");
+    // Inlining would otherwise make an `invoke` of it, where the caller has something to drop.
+    catches(module).into_iter().for_each(|catch| catch.set_attribute(None, "nounwind", 0));
     // Only the caller of `catch_unwind` drops the panic's payload.
     while inline(
         module,

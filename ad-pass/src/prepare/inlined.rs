@@ -11,6 +11,14 @@ use crate::spelling::{float_bits, math_of_intrinsic, scalars};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 
+/// The `x` of `0.5 * (2x / (1 - x)).ln_1p()`.
+fn atanh_operand(product: Value<'_>) -> Option<Value<'_>> {
+    let made_by = |value: Value<'_>, opcode| value.opcode() == Some(opcode);
+    let logarithm = Some(product.operand(1)).filter(|&it| made_by(it, LLVMCall))?;
+    let quotient = logarithm.arguments().first().copied().filter(|&it| made_by(it, LLVMFDiv))?;
+    Some(quotient.operand(1)).filter(|&it| made_by(it, LLVMFSub)).map(|difference| difference.operand(1))
+}
+
 pub fn restore_rules(module: &Module<'_>) {
     let emitter = Emitter::new(module);
     for function in module.functions() {
@@ -24,6 +32,7 @@ pub fn restore_rules(module: &Module<'_>) {
                 (_, Some(Math::Log)) if last.operand(0).opcode() == Some(LLVMFAdd) => {
                     (Math::Acosh, Some(last.operand(0).operand(0)))
                 }
+                (Some(LLVMFMul), _) if atanh_operand(last).is_some() => (Math::Atanh, atanh_operand(last)),
                 (Some(LLVMBitCast), _) if last.ty().is_float() => (Math::Neighbour, None),
                 (Some(LLVMStore), _)
                     if matches!(last.operand(0).ty().shape(), Shape::Int(32 | 64)) && is_from_bits(last) =>

@@ -1,6 +1,6 @@
 //! Making all of a program's derivatives, and linking them back into a program of one module.
 
-use super::{Isolated, Wanted, detach};
+use super::{Isolated, Wanted, depth_of, detach};
 use crate::Outcome;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::llvm::{LlvmError, ModuleExt, parse};
@@ -34,12 +34,12 @@ pub fn derive_all<T, E: From<LlvmError>>(
 ) -> Result<Derived<T>, E> {
     let mut derived =
         Derived { has_requests: false, products: Vec::new(), diagnostics: Vec::new(), activity: String::new() };
-    let mut unfinished = None::<Wanted>;
+    let (mut next, mut wanted) = (None::<Wanted>, Wanted::new());
     // What is imported on demand may ask for more in turn.
-    while unfinished.as_ref().is_none_or(|wanted| !wanted.is_empty()) {
-        let isolated = isolate(unfinished.as_ref())?;
+    while next.as_ref().is_none_or(|next| !next.is_empty()) {
+        let isolated = isolate(next.as_ref())?;
         derived.has_requests |= !isolated.requests.is_empty();
-        let (mut diagnostics, wanted) = (isolated.refused.clone(), unfinished.insert(Wanted::new()));
+        let mut diagnostics = isolated.refused.clone();
         for (request, (outcome, product)) in isolated.requests.iter().zip(derive(&isolated)?) {
             if outcome.wanted.is_empty() {
                 diagnostics.extend(outcome.diagnostics);
@@ -54,6 +54,9 @@ pub fn derive_all<T, E: From<LlvmError>>(
                 derived.diagnostics.push(diagnostic);
             }
         }
+        // Requests share what is imported, and none may read more of std's formatting than it has asked for.
+        let least = wanted.values().map(|wants| depth_of(wants)).min();
+        next = Some(wanted.extract_if(|_, wants| Some(depth_of(wants)) == least).collect());
     }
     Ok(derived)
 }

@@ -98,6 +98,11 @@ impl Request {
 /// For some entries, the code that they need.
 pub type Wanted = HashMap<String, Vec<Want>>;
 
+fn depth_of(wants: &[Want]) -> Depth {
+    let depth = |want: &Want| if let Want::Formatting(depth) = *want { depth } else { Depth::Nothing };
+    wants.iter().map(depth).max().unwrap_or_default()
+}
+
 pub struct Isolated {
     /// A module that exports every request's entry and nothing else.
     pub bitcode: Vec<u8>,
@@ -122,8 +127,7 @@ pub fn isolate(units: &[Unit<'_>], only: Option<&Wanted>) -> Result<Isolated, Ll
     }
 
     // Entries hold requests too, so none is added until the search is over.
-    let depth_of = |want: &Want| if let Want::Formatting(depth) = *want { depth } else { Depth::Nothing };
-    let depth = only.into_iter().flat_map(Wanted::values).flatten().map(depth_of).max().unwrap_or_default();
+    let depth = only.into_iter().flat_map(Wanted::values).map(|wants| depth_of(wants)).max().unwrap_or_default();
     let (mut requests, printers) = (Vec::new(), if depth == Depth::Drivers { sources.printers()? } else { Vec::new() });
     for (owner, site, requested_at) in found {
         let Some(searched) = only.map_or(Some(Vec::new()), |wanted| wanted.get(&site.entry).cloned()) else { continue };

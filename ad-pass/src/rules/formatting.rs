@@ -52,9 +52,11 @@ pub(super) fn summary_of(path: &str) -> Option<Summary> {
 /// Whether it makes the text of a number or a string, and so runs no other formatter.
 fn only_writes(path: &str) -> bool {
     let of = path.strip_prefix('<').and_then(|rest| rest.split_once(" as ")).map_or("", |parts| parts.0);
+    let of = of.trim_start_matches('&');
     let is_number = of.starts_with(['f', 'i', 'u']) && (of.ends_with("size") || of[1..].parse::<u8>().is_ok());
     is_number
         || ["bool", "char", "str", "alloc::string::String"].contains(&of)
+        || of == "core::fmt::builders::PadAdapter"
         || ["core::fmt::float::", "core::fmt::num::"].iter().any(|it| path.starts_with(it))
         || (path.contains(FORMATTER[0]) && (path.contains("::pad") || path.ends_with("::write_str")))
 }

@@ -154,6 +154,7 @@ pub(super) fn rule_for_path(path: &str) -> Option<Rule> {
 pub fn float_method(name: &str) -> Option<Math> {
     match name {
         "asinh" => Some(Math::Asinh),
+        "atanh" => Some(Math::Atanh),
         "acosh" => Some(Math::Acosh),
         "next_up" | "next_down" => Some(Math::Neighbour),
         _ => None,

@@ -2,7 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Display, Formatter, Write};
+use std::fs::File;
 use std::hint::black_box;
+use std::io::{self, BufWriter};
 use zymase::grad;
 use zymase_tests::assert_close;
 
@@ -83,4 +85,36 @@ fn a_rule_that_changes_a_constant_does_not_change_earlier_slopes() {
         zymase::with_reverse_rule(|total: &f64| 2.0 * total, &total, decay)
     };
     assert_close(&grad(loss, &[0.5; 30][..]), &[6.0; 30]);
+}
+
+/// Other losses in this program have std's formatting read as code, which these must not notice.
+#[test]
+fn plain_logging_changes_nothing() {
+    #[derive(Debug)]
+    struct State {
+        rate: f64,
+        history: Vec<f64>,
+    }
+    let loss = |&x: &f64| {
+        let state = dbg!(State { rate: x, history: vec![x * x] });
+        black_box(format!("{:?}", ndarray::arr2(&[[x, x], [x, x]])));
+        state.rate * dbg!(state.history)[0]
+    };
+    assert_close(&grad(loss, &2.0), &[12.0]);
+    let to_file = |&x: &f64| {
+        let mut log = BufWriter::new(File::create("/dev/null").unwrap());
+        io::Write::write_fmt(&mut log, format_args!("{x},{:e}", x * x)).unwrap();
+        x * x
+    };
+    assert_close(&grad(to_file, &2.0), &[4.0]);
+}
+
+#[test]
+fn a_debug_behind_dyn_is_followed() {
+    let loss = |&x: &f64| {
+        let peak = Cell::new(x * x);
+        dbg!(Peak(&peak));
+        x * peak.get()
+    };
+    assert_close(&grad(loss, &3.0), &[0.5]);
 }

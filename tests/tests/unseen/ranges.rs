@@ -67,3 +67,10 @@ fn a_batch_goes_through_a_quotient_within_a_divisor() {
     zymase_tests::assert_close(&first, &[0.76, -0.04]);
     zymase_tests::assert_close(&second, &[-1.52, 0.08]);
 }
+
+/// std's formula for the value loses digits on this side.
+#[test]
+fn the_slope_of_atanh_near_minus_one() {
+    let gap = 3.0 * 2f64.powi(-40);
+    assert_within(&grad(|x: &f64| x.atanh(), &(gap - 1.0)), &[1.0 / (gap * (2.0 - gap))], 1e-12);
+}

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{RwLock, TryLockError};
-use zymase::grad;
+use zymase::{grad, stop_gradient};
 use zymase_tests::{assert_close, assert_panics};
 
 struct Counted<'a>(&'a Cell<usize>);
@@ -38,4 +38,32 @@ fn destructors_run_locks_open_and_containers_stay_whole() {
     assert!(!matches!(lock.try_write(), Err(TryLockError::WouldBlock)));
     drop(items);
     assert!(originals.iter().all(|item| Rc::strong_count(item) == 1));
+}
+
+#[test]
+fn a_caught_panic_is_refused_after_the_lock_is_released() {
+    let lock = RwLock::new(());
+    let loss = |&x: &f64| {
+        let _held = lock.write();
+        _ = std::panic::catch_unwind(|| assert!(x < 0.0));
+        x * x
+    };
+    assert_panics("a panic was caught", || grad(loss, &1.0));
+    assert!(lock.try_write().is_ok());
+    assert_close(&grad(loss, &-1.0), &[-2.0]);
+}
+
+#[test]
+fn a_write_behind_stop_gradient_is_refused_only_if_the_original_is_read() {
+    let loss = |&x: &f64| {
+        let mut cells = vec![1.0];
+        if x > 0.0 {
+            stop_gradient(&mut cells)[0] = x * x;
+        }
+        let mut moved = stop_gradient(vec![x, x]);
+        moved[0] = x * x;
+        cells[0] + moved[0] + moved[1]
+    };
+    assert_panics("went through `stop_gradient`", || grad(loss, &1.0));
+    assert_close(&grad(loss, &-1.0), &[-2.0]);
 }

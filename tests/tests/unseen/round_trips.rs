@@ -84,3 +84,13 @@ fn a_second_derivative_passes_through_a_lock() {
     };
     assert_close(&zymase::hvp(loss, &[1.0, 2.0], &[1.0, 0.0]), &[8.0, 8.0]);
 }
+
+#[test]
+fn text_that_another_thread_parses_is_refused() {
+    let loss = |&x: &f64| {
+        let text = x.to_string();
+        if x > 0.0 { std::thread::spawn(move || text.parse::<f64>().unwrap()).join().unwrap() } else { x }
+    };
+    assert_panics("another thread", || grad(loss, &1.0));
+    assert_close(&grad(loss, &-1.0), &[1.0]);
+}
