@@ -15,9 +15,11 @@ const VECTORIZE: &str = "function(\
 
 pub fn pipeline(module: &Module<'_>, is_optimized: bool) -> String {
     let clean_up = CLEAN_UP.to_string_lossy();
+    // What the support library rarely runs must not cost the derivative its optimisation.
+    let hot = module.functions().into_iter().filter(|function| !function.has_function_attribute("cold"));
     if !is_optimized {
         clean_up.into_owned()
-    } else if module.functions().into_iter().flat_map(Value::instructions).count() <= SMALL {
+    } else if hot.flat_map(Value::instructions).count() <= SMALL {
         "default<O3>".to_owned()
     } else {
         format!("{clean_up},{VECTORIZE}")
