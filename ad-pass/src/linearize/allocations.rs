@@ -105,6 +105,23 @@ impl Linearizer<'_, '_, '_> {
         }
     }
 
+    /// The start and size of what a block of `old_size` leaves behind. One that is reallocated may stay where it is.
+    fn vacated(&mut self, site: Site<'_>, old_size: Value) -> [Value; 2] {
+        let (args, old) = (&site.data.args, site.data.args[0]);
+        let Op::Foreign(Effect::Reallocate { size, .. }) = site.data.op else { return [old, old_size] };
+        let (new, size) = (site.data.results[0], args[usize::from(size)]);
+        let (has_block, mut b) = (self.form(new) == Form::Shadow, self.b());
+        let [from, to] = [old, new].map(|pointer| b.as_int(pointer));
+        // The bytes that were copied begin at `to`, and may reach into the old block.
+        let copied = b.arithmetic(IntOp::UMin, old_size, size);
+        let end = b.arithmetic(IntOp::Add, to, copied);
+        let reach = b.arithmetic(IntOp::Sub, end, from);
+        let overlaps = b.compare(Comparison::ULe, reach, old_size);
+        let kept = if has_block { b.size(0) } else { b.value_or_zero(overlaps, reach) };
+        let (rest, succeeded) = (b.arithmetic(IntOp::Sub, old_size, kept), b.is_nonzero(new));
+        [b.offset(old, kept, 1), b.value_or_zero(succeeded, rest)]
+    }
+
     pub(super) fn forget_freed(&mut self, site: Site<'_>) {
         let args = &site.data.args[..];
         // The next user of the address must not find old shadow bytes under it.
@@ -112,8 +129,9 @@ impl Linearizer<'_, '_, '_> {
             site.data.op
             && self.analysis.touch(site, site.arg(0), ANY_SIZE).keyed
         {
-            let key = self.key(args[0]);
-            self.clear_keyed(key, args[usize::from(size)]);
+            let [start, size] = self.vacated(site, args[usize::from(size)]);
+            let key = self.key(start);
+            self.clear_keyed(key, size);
         }
         if self.shared.releases_shadow(site) {
             let routine = if self.shared.may_last(site.arg(0)) { Routine::ReleaseLasting } else { Routine::Release };

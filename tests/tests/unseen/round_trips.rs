@@ -94,3 +94,16 @@ fn text_that_another_thread_parses_is_refused() {
     assert_panics("another thread", || grad(loss, &1.0));
     assert_close(&grad(loss, &-1.0), &[1.0]);
 }
+
+/// What other threads can reach is shadowed by address, and a block that grows often keeps its address.
+#[test]
+fn a_vector_under_a_lock_grows_in_place() {
+    let history = Mutex::new(Vec::new());
+    let loss = |&x: &f64| {
+        let mut history = history.lock().unwrap();
+        *history = Vec::new();
+        (0..std::hint::black_box(5000)).for_each(|_| history.push(x * x));
+        history.iter().sum::<f64>()
+    };
+    assert_close(&grad(loss, &1.5), &[15_000.0]);
+}
