@@ -71,7 +71,7 @@ fn one_slot_that_holds_several_types() {
 fn floats_that_travel_as_pointers() {
     let loss = |x: &[f64]| {
         let words: Vec<*const u8> = x.iter().map(|x| std::ptr::without_provenance(x.to_bits() as usize)).collect();
-        let (mut last, mut total) = (std::ptr::null(), 0.0);
+        let (mut last, mut total) = (std::ptr::null::<u8>(), 0.0);
         for &word in black_box(&words) {
             total += f64::from_bits(black_box(last).addr() as u64) * 2.0;
             last = word;
