@@ -118,8 +118,7 @@ fn overlay<'ctx>(module: &Module<'ctx>, e: &Emitter<'ctx>, read: Value<'ctx>) {
         read.set_operand(0, local);
         copy
     } else {
-        let copy = e.copy(read.operand(0), read.operand(1), read.operand(2), 1, false);
-        copy
+        e.copy(read.operand(0), read.operand(1), read.operand(2), 1, false)
     };
     copy.set_text_attribute(IS_OVERLAID, "yes");
     e.call_named(OVERLAY, &[copy.operand(0), unbind(e, copy.operand(1)), copy.operand(2)], e.result_type(&[]), None);
