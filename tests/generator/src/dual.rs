@@ -32,8 +32,9 @@ impl Dual {
         Self { gradient: array::from_fn(|index| f64::from(index == axis)), magnitude: 1.0, ..Self::constant(value) }
     }
 
+    /// To the first or the second order: the square of zero has only a second derivative.
     pub fn varies(self) -> bool {
-        self.magnitude > 0.0
+        self.magnitude > 0.0 || self.product_magnitude > 0.0
     }
 
     /// The result of an operation, from its operands, its slope in each, and its second derivatives in each pair.
