@@ -164,4 +164,10 @@ impl<'ctx> Value<'ctx> {
             ))
         }
     }
+
+    /// Where each operand of a phi comes from.
+    pub fn incoming_blocks(self) -> Vec<BasicBlock<'ctx>> {
+        let raw = self.instruction();
+        unsafe { (0..LLVMCountIncoming(raw)).map(|index| BasicBlock::new(LLVMGetIncomingBlock(raw, index))).collect() }
+    }
 }

@@ -13,6 +13,7 @@ mod integers;
 mod libm;
 mod libraries;
 mod locks;
+mod payloads;
 pub(crate) mod pipelines;
 mod polls;
 mod products;
@@ -211,6 +212,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             if is_huge { pipelines::SIMPLIFY_IN_LINEAR_TIME } else { pipelines::SIMPLIFY },
         )?;
         self.scalarize()?;
+        payloads::merge_as_bits(self.module);
         polls::mark(self.module);
         self.passes.run(self.module, None, c"function(fix-irreducible,lcssa)")
     }

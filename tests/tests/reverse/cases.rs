@@ -83,6 +83,43 @@ fn floats_that_travel_as_pointers() {
     assert_eq!(grad(loss, &[0.5; 16][..]), expected);
 }
 
+/// LLVM merges the two payloads as floats, though the count is no float's bits.
+#[test]
+fn a_count_that_replaces_a_float_in_an_enum() {
+    enum Slot {
+        Wide(f64),
+        Narrow(f32),
+        Count(i64),
+        Boxed(Box<f64>),
+    }
+    fn get(slot: &Slot) -> f64 {
+        match slot {
+            Slot::Wide(value) => *value,
+            Slot::Narrow(value) => f64::from(*value),
+            Slot::Count(count) => *count as f64,
+            Slot::Boxed(value) => **value,
+        }
+    }
+    fn after(x: &[f64], replacement: impl Fn(f64) -> Slot) -> f64 {
+        let mut slots = [Slot::Wide(x[0]), Slot::Wide(x[0]), Slot::Wide(x[0]), Slot::Wide(x[0])];
+        for round in 0..3 {
+            if x[0] > 0.0 {
+                break;
+            }
+            for at in 0..(round + 1) % 4 + 1 {
+                slots[at] = replacement(x[(at + 2) % 4]);
+            }
+        }
+        let scale = [1.0, 2.0][(x[2] as usize).min(x.len() - 3)];
+        get(&slots[3]) * x[2] * scale
+    }
+    let (kept, replaced) = (&[1.5, 3.25, 2.0, 0.0][..], &[-1.5, 3.25, 2.0, 0.0][..]);
+    let count = |x: &[f64]| after(x, |value| Slot::Count(value as i64));
+    assert_eq!((grad(count, kept), grad(count, replaced)), (vec![4.0, 0.0, 3.0, 0.0], vec![0.0, 0.0, 6.0, 0.0]));
+    assert_eq!(grad(|x: &[f64]| after(x, |value| Slot::Narrow(value as f32)), replaced), [0.0, 4.0, 6.5, 0.0]);
+    assert_eq!(grad(|x: &[f64]| after(x, |value| Slot::Boxed(Box::new(value))), replaced), [0.0, 4.0, 6.5, 0.0]);
+}
+
 #[test]
 fn tricks_with_the_sign_bit() {
     const SIGN: u64 = 1 << 63;
