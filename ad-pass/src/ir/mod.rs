@@ -36,7 +36,7 @@ pub use op::*;
 pub use operands::*;
 pub use program::*;
 pub use routine::Routine;
-pub use slope::Slope;
+pub use slope::{Slope, factors_of_ratio};
 pub use summary::*;
 
 macro_rules! entities {

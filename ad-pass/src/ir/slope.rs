@@ -75,7 +75,7 @@ fn apply_both(b: &mut Builder<'_>, amount: Value, [first, second]: [Value; 2]) -
 
 /// The quotient and one, or if that is out of range, the divisor's reciprocal and the numerator. Those are then both
 /// large or both small, so a product leaves the range half way only if it does in the end.
-fn factors_of_ratio(b: &mut Builder<'_>, numerator: Value, divisor: Value) -> [Value; 2] {
+pub fn factors_of_ratio(b: &mut Builder<'_>, numerator: Value, divisor: Value) -> [Value; 2] {
     let ty = b.ty(divisor);
     let one = b.function.float(ty, 1.0);
     let range = b.function.float(ty, if ty == Type::F32 { 2f64.powi(125) } else { 2f64.powi(1021) });

@@ -1,6 +1,9 @@
 //! The partial derivative of each scalar operation, written once for every mode.
 
-use crate::ir::{Builder, Cast, Comparison, FastMath, FloatComparison, IntOp, Math, Op, Slope, Type, Value};
+use crate::ir::{
+    Builder, Cast, Comparison, FastMath, FloatComparison, IntOp, Math, Op, Slope, Type, Value, factors_of_ratio,
+};
+use std::cell::Cell;
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 
 // What `long double` adds to the constants of `f64`.
@@ -39,11 +42,12 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
     }
 
     let first = args[0];
-    let (mut before, least) = (None, if ty == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE });
-    let mut after = |first: Slope, second: Slope| {
-        before = Some(first);
+    let before = Cell::new(None);
+    let after = |first: Slope, second: Slope| {
+        before.set(Some(first));
         second
     };
+    let in_turn = |[first, second]: [Value; 2]| after(Times(first), Weight(second));
     let is_ordinary = |numerator: &f64| (1e-30..1e30).contains(&numerator.abs()) && ty != Type::F80;
     let last = match (math, operand) {
         (Add | ValueOf | Neighbour, _) | (Sub | Rem | Remainder, 0) | (Fma | MulAdd, 2) => One,
@@ -59,7 +63,12 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
             }
             None => after(MinusOne, Ratio(y, x)),
         },
-        (Rem | Remainder, _) => Times(f!((Round (Div (Sub y first) x)))),
+        (Rem | Remainder, _) => {
+            let quotient = f!((Round (Div (Sub y first) x)));
+            let size = f!((Abs quotient));
+            let second = f!((if size EQUAL {f64::INFINITY} then (Sub y first) else quotient));
+            in_turn([f!((if size EQUAL {f64::INFINITY} then (Div 1.0 x) else 1.0)), second])
+        }
         (Abs, _) => Times(f!((if x EQUAL 0.0 then 0.0 else (CopySign 1.0 x)))),
         (CopySign, _) => Times(f!((Mul (CopySign 1.0 x) (CopySign 1.0 other)))),
         (Min | Max | Minimum | Maximum | MinimumNumber | MaximumNumber, _) => {
@@ -69,18 +78,25 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         (PositiveDifference, _) => Times(f!((if y GREATER 0.0 then {-1.0} else 0.0))),
         (Sqrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div 0.5 y)))),
         (Cbrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div (Div 1.0 3.0) (Mul y y))))),
-        (Hypot, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div x y)))),
+        (Hypot, _) => {
+            let [numerator, divisor] = [f!((if y EQUAL 0.0 then 0.0 else x)), f!((if y EQUAL 0.0 then 1.0 else y))];
+            in_turn(factors_of_ratio(b, numerator, divisor))
+        }
         // The weight makes the slope of x^0 zero at x = 0, and leaves it differentiable in the exponent.
         (Pow, 0) => match b.function.as_float(other) {
             Some(exponent) if exponent < 0.0 => after(Weight(other), Ratio(y, x)),
             Some(1.0..) => after(Weight(other), Times(f!((Pow x (Sub other 1.0))))),
             _ => {
                 let lower = f!((Pow x (Sub other 1.0)));
-                let [first, second] = factors_of_power(b, y, x, lower, least);
-                after(Times(first), Weight(f!((Mul second other))))
+                let [first, second] = factors_of_power(b, y, x, lower);
+                let second = f!((Mul second other));
+                in_turn(factors_of_product(b, first, second))
             }
         },
-        (Pow, _) => after(Times(f!((if first EQUAL 0.0 then 0.0 else (Log first)))), Weight(y)),
+        (Pow, _) => {
+            let logarithm = f!((if first EQUAL 0.0 then 0.0 else (Log first)));
+            in_turn(factors_of_product(b, logarithm, y))
+        }
         (PowInt, _) => {
             let lowest = b.int(Type::Int(32), i128::from(i32::MIN) + 1);
             let exponent = b.arithmetic(IntOp::SMax, other, lowest);
@@ -92,7 +108,7 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
                 Some(exponent) if exponent < 0 => after(Times(factor), Ratio(y, x)),
                 _ => {
                     let lower = f!((PowInt x lowered));
-                    let [first, second] = factors_of_power(b, y, x, lower, least);
+                    let [first, second] = factors_of_power(b, y, x, lower);
                     after(Times(first), Weight(f!((Mul second factor))))
                 }
             }
@@ -122,9 +138,13 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         (Acos, _) => Over(f!((Neg (Sqrt (Mul (Sub 1.0 x) (Add 1.0 x)))))),
         (Atan, _) => Square(f!((Div 1.0 (if (Abs x) GREATER 1e10 then x else (Sqrt (Add 1.0 (Mul x x))))))),
         (Atan2, _) => {
-            // Squaring the operands would overflow long before the slope underflows.
+            // The radius divides twice. If `other` is too small to be divided even once, each factor takes its root.
             let radius = f!((Hypot x other));
-            after(if operand == 0 { One } else { MinusOne }, Ratio(f!((Div other radius)), radius))
+            let size = f!((if other EQUAL 0.0 then 1.0 else (Abs other)));
+            let root = f!((Sqrt (if (Div size radius) LESS {least_normal(ty)} then size else 1.0)));
+            let numerator = if operand == 0 { other } else { f!((Neg other)) };
+            let [first, second] = [f!((Div root radius)), f!((Div (Div numerator root) radius))];
+            in_turn(factors_of_product(b, first, second))
         }
         (Sinh, _) => Times(f!((Cosh x))),
         (Cosh, _) => Times(f!((Sinh x))),
@@ -143,19 +163,34 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         }
         (Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt, _) => Times(f!(0.0)),
     };
-    (before, last)
+    (before.get(), last)
 }
 
 /// Two factors of `y / x`: `lower` and one, or where `lower` has left the range and `y` has not, `1 / x` and `y`.
-fn factors_of_power(b: &mut Builder<'_>, y: Value, x: Value, lower: Value, least: f64) -> [Value; 2] {
-    let [one, least, infinity] = [1.0, least, f64::INFINITY].map(|number| b.function.float(b.ty(y), number));
-    let [keeps_y, keeps_lower] = [y, lower].map(|value| {
-        let size = b.math(Math::Abs, &[value]);
-        let [low, high] = [[least, size], [size, infinity]]
-            .map(|pair| b.value(Op::CompareFloats(FloatComparison::LESS), &pair, Type::BOOL));
-        b.arithmetic(IntOp::And, low, high)
-    });
+fn factors_of_power(b: &mut Builder<'_>, y: Value, x: Value, lower: Value) -> [Value; 2] {
+    let one = b.function.float(b.ty(y), 1.0);
+    let [keeps_y, keeps_lower] = [y, lower].map(|value| is_normal(b, value));
     let needs_ratio = b.compare(Comparison::UGt, keeps_y, keeps_lower);
     let reciprocal = b.math(Math::Div, &[one, x]);
     [b.select(needs_ratio, reciprocal, lower), b.select(needs_ratio, y, one)]
+}
+
+/// The product and one, or if that is out of range, the two themselves, which are then both large or both small.
+fn factors_of_product(b: &mut Builder<'_>, first: Value, second: Value) -> [Value; 2] {
+    let (one, product) = (b.function.float(b.ty(first), 1.0), b.math(Math::Mul, &[first, second]));
+    let fits = is_normal(b, product);
+    [b.select(fits, product, first), b.select(fits, one, second)]
+}
+
+fn least_normal(ty: Type) -> f64 {
+    if ty == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }
+}
+
+fn is_normal(b: &mut Builder<'_>, value: Value) -> Value {
+    let [least, infinity] =
+        [least_normal(b.ty(value)), f64::INFINITY].map(|number| b.function.float(b.ty(value), number));
+    let size = b.math(Math::Abs, &[value]);
+    let [low, high] = [[least, size], [size, infinity]]
+        .map(|pair| b.value(Op::CompareFloats(FloatComparison::LESS), &pair, Type::BOOL));
+    b.arithmetic(IntOp::And, low, high)
 }

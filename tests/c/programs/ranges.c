@@ -1,5 +1,5 @@
 // Each row of the slope table over the whole exponent range, against closed forms in `long double`.
-// The result is scaled back to about one, as a change of units would, so a slope may be out of range by itself.
+// The result and the direction are scaled, as a change of units would, so a slope may be out of range by itself.
 #define _GNU_SOURCE
 #include "check.h"
 #include <float.h>
@@ -32,7 +32,7 @@ _Static_assert(LDBL_MAX_EXP >= 16384, "it must hold the cube of any double");
   ROW(F(asinh)(a), 1 / sqrtl(a * a + 1), 0) ROW(F(acosh)(a), 1 / sqrtl(a * a - 1), 0)                         \
   ROW(F(atanh)(a), 1 / (1 - a * a), 0) ROW(F(erf)(a), 2 * expl(-a * a) / ROOT_PI, 0)                          \
   ROW(F(erfc)(a), -2 * expl(-a * a) / ROOT_PI, 0)                                                            \
-  /* A divisor's adjoint leaves the range half way. */                                                       \
+  /* Formulas in which a divisor's adjoint leaves the range half way. */                                     \
   ROW(1 / (1 + F(exp)(-a)), expl(-a) / SQUARE(1 + expl(-a)), 0) ROW(1 / (a * a * a), -3 / SQUARE(a * a), 0)   \
   ROW(b / (1 + a * a), -2 * a * b / SQUARE(1 + a * a), 1 / (1 + a * a))
 
@@ -48,6 +48,7 @@ static float single(int row, float scale, float a, float b) { ROWS(VALUE, SINGLE
 static double twice(int row, double scale, double a, double b) { ROWS(VALUE, DOUBLE) abort(); }
 static Wide slope(int row, int operand, Wide a, Wide b) { ROWS(SLOPES, DOUBLE) abort(); }
 static const char *const NAMES[] = {ROWS(NAME, DOUBLE)};
+enum { ROW_COUNT = sizeof NAMES / sizeof *NAMES, FORMULAS = 3 };
 
 void __enzyme_autodiff_single(void *, ...), __enzyme_autodiff_twice(void *, ...);
 float __enzyme_fwddiff_single(void *, ...);
@@ -62,12 +63,21 @@ static double draw(int limit) {
   return ldexp((rand() % 2 ? 1 : -1) * (1 + rand() % 4096 / 4096.0), rand() % (2 * span) - span);
 }
 
+enum Scaling { NONE, UNITS, ANY };
+
+static double factor(enum Scaling scaling, int units, int limit) {
+  return ldexp(1, scaling == NONE ? 0 : scaling == UNITS ? units : rand() % (2 * limit) - limit);
+}
+
 // Returns how many slopes it could check.
 static int check_point(int row, int is_single) {
   int limit = (is_single ? FLT_MAX_EXP : DBL_MAX_EXP) - 8, checked = 0;
   double a = draw(limit), b = draw(limit), value = is_single ? single(row, 1, a, b) : twice(row, 1, a, b);
   if (a == b || !is_normal(value, limit)) return 0;
-  double scale = rand() % 2 ? 1 : ldexp(1, -ilogb(value)), wide[] = {a, b, scale}, gradient[3] = {0};
+  // Any other scale would show where a formula's own inner values underflow.
+  enum Scaling scaling = rand() % (row < ROW_COUNT - FORMULAS ? 3 : 2);
+  double scale = factor(scaling, -ilogb(value), limit), wide[] = {a, b, scale}, gradient[3] = {0};
+  if (!is_normal((Wide)value * scale, limit)) return 0;
   float narrow[] = {a, b, scale}, narrow_gradient[3] = {0};
   if (is_single) __enzyme_autodiff_single(single_at, enzyme_const, row, narrow, narrow_gradient);
   else __enzyme_autodiff_twice(twice_at, enzyme_const, row, wide, gradient);
@@ -77,8 +87,7 @@ static int check_point(int row, int is_single) {
       Wide got = is_single ? narrow_gradient[operand] : gradient[operand];
       expect_within(got / (want * scale), 1, tolerance, NAMES[row], -is_single), checked++;
     }
-    // In forward mode the units change on the way in.
-    double step = scale == 1 ? 1 : ldexp(1, ilogb(wide[operand])), direction[3] = {0};
+    double step = factor(scaling, ilogb(wide[operand]), limit), direction[3] = {0};
     float narrow_direction[3] = {0};
     narrow_direction[operand] = direction[operand] = step;
     if (is_normal(want * step, limit) && is_normal(want * step * scale, limit)) {
@@ -91,10 +100,10 @@ static int check_point(int row, int is_single) {
 }
 
 int main(void) {
-  for (int row = 0; row < (int)(sizeof NAMES / sizeof *NAMES); row++) {
+  for (int row = 0; row < ROW_COUNT; row++) {
     for (int is_single = 0; is_single < 2; is_single++) {
       int checked = 0;
-      for (int point = 0; point < 4000; point++) checked += check_point(row, is_single);
+      for (int point = 0; point < 40000; point++) checked += check_point(row, is_single);
       expect_within(checked > 100, 1, 0, NAMES[row], __LINE__);
     }
   }
