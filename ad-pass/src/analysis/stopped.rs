@@ -22,6 +22,8 @@ pub struct Stopped {
 enum Place {
     Value(Node),
     Memory(Object),
+    /// Between what an instruction reads and what it writes. An opaque call may do both to thousands of objects.
+    Junction(usize),
 }
 
 impl Stopped {
@@ -38,11 +40,12 @@ impl Stopped {
         let places = &sources.behind(stops.iter().flat_map(given)) - &used;
 
         // One `stop_gradient` may get its value from another.
-        stops.iter().for_each(|stop| made(stop).for_each(|to| sources.add(to, given(stop))));
+        stops.iter().for_each(|stop| sources.connect(made(stop), given(stop)));
         let used_stops = stops.iter().filter(|stop| made(stop).any(|it| used.contains(&it)));
         let varies = |place: &Place| match *place {
             Place::Value(node) => flow.facts[node].lanes.vary(),
             Place::Memory(object) => flow.memory.varies(object, Tick::MAX),
+            Place::Junction(_) => false,
         };
         Stopped { places, hides_argument: sources.behind(used_stops.flat_map(given)).iter().any(varies) }
     }
@@ -87,13 +90,19 @@ impl Sources {
                 read.extend(memory(flow.reach_of_args(site, site.tick)));
                 written.extend(memory(flow.clobbers(site).objects));
             }
-            written.into_iter().for_each(|to| sources.add(to, read.iter().copied()));
+            sources.connect(written, read);
         }
         sources
     }
 
     fn add(&mut self, to: Place, from: impl IntoIterator<Item = Place>) {
         self.0.entry(to).or_default().extend(from);
+    }
+
+    fn connect(&mut self, to: impl IntoIterator<Item = Place>, from: impl IntoIterator<Item = Place>) {
+        let junction = Place::Junction(self.0.len());
+        self.add(junction, from);
+        to.into_iter().for_each(|to| self.add(to, [junction]));
     }
 
     /// These places, and all that they depend on.
