@@ -109,6 +109,7 @@ impl Flow<'_> {
                 (IntOp::Add, _) | (IntOp::Sub, 0) if other_is_the_address => None,
                 (IntOp::Add, _) => Some(self.number(site, args[other])),
                 (IntOp::Sub, 0) => Some(self.number(site, args[other]).times(-1)),
+                _ if op.chooses() => Some(Offsets::ZERO),
                 (IntOp::And | IntOp::Or, _) | (IntOp::Shl | IntOp::LShr, 0) if is_packed => Some(Offsets::ZERO),
                 (IntOp::And | IntOp::Or | IntOp::Xor, _) | (IntOp::Shl | IntOp::LShr | IntOp::AShr, 0) => {
                     Some(Offsets::ANY)

@@ -129,6 +129,13 @@ pub enum IntOp {
     SMax,
 }
 
+impl IntOp {
+    /// Whether the result is one of the operands. LLVM makes these out of selects, of addresses too.
+    pub fn chooses(self) -> bool {
+        matches!(self, IntOp::SMin | IntOp::SMax | IntOp::UMin | IntOp::UMax)
+    }
+}
+
 /// What an integer or address operation promises not to do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Wrap {

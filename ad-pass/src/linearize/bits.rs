@@ -30,6 +30,11 @@ impl Linearizer<'_, '_, '_> {
     pub(super) fn integer_shadow(&mut self, site: Site<'_>, op: IntOp, result: Value) -> Value {
         let (args, ty) = (&site.data.args[..], self.ty(result));
         let may_be_pointer = self.analysis.activity.has_shadow(&self.analysis.flow.facts[self.node(result)]);
+        if may_be_pointer && op.chooses() {
+            let [left, right] = [0, 1].map(|index| self.shadow_for(args[index], true));
+            let is_left = self.b().compare(Comparison::Eq, result, args[0]);
+            return self.b().select(is_left, left, right);
+        }
         if may_be_pointer && ty == Type::I64 && !self.is_active(result) && !self.moves_bytes(op, args) {
             return self.follow_address(result, args);
         }

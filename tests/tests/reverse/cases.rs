@@ -121,6 +121,39 @@ fn a_count_that_replaces_a_float_in_an_enum() {
 }
 
 #[test]
+fn the_least_and_the_greatest_of_two_addresses() {
+    let loss = |x: &[f64]| {
+        let cells = black_box([2.0 * x[0], 3.0 * x[1]]);
+        let [first, second] = [0, 1].map(|at| black_box((&raw const cells[at]).expose_provenance()));
+        let read = |address: usize| unsafe { *std::ptr::with_exposed_provenance::<f64>(address) };
+        read(second.min(first)) + 10.0 * read(first.max(second)) + 100.0 * read(first.max(black_box(0)))
+    };
+    assert_eq!(grad(loss, &[1.0, 1.0][..]), [202.0, 30.0]);
+}
+
+/// The inner derivative's choice between a shadow and none becomes a maximum of integers.
+#[test]
+fn a_second_derivative_through_a_vec_that_grows_by_constants() {
+    #[inline(never)]
+    fn product(first: f64, x: &[f64], constants: &[f64]) -> f64 {
+        let mut values = vec![first; 4];
+        let mut product = constants[0];
+        for round in 0..3 {
+            product *= x[(round + 1) % 4] + *values.last().unwrap();
+            for _ in 0..4 {
+                values.push(0.11);
+                values.push(0.0);
+            }
+        }
+        product
+    }
+    let constants = black_box(&[2.0][..]);
+    let found =
+        zymase::hvp(|x: &[f64]| product(x[0], x, constants), &[1.0, 2.0, 3.0, 4.0][..], &[1.0, 0.0, 0.0, 0.0][..]);
+    assert_eq!(found, [0.0, 0.0, 8.0, 6.0]);
+}
+
+#[test]
 fn tricks_with_the_sign_bit() {
     const SIGN: u64 = 1 << 63;
     let loss = |x: &[f64; 3]| {
