@@ -104,7 +104,7 @@ impl Numbers<'_> {
                 let either = operand(0).join(operand(1)).unbounded();
                 return either.within(0, max).unwrap_or(either);
             }
-            (IntOp::UMin | IntOp::UMax | IntOp::SMin | IntOp::SMax, _) => return operand(0).join(operand(1)),
+            _ if op.chooses() => return operand(0).join(operand(1)),
             _ => Offsets::ANY,
         };
         if never_wraps(ty, wrap) { exact } else { exact.wrapped(ty.bits()) }

@@ -2,9 +2,9 @@
 //!
 //! It does so with the payloads of an enum or a union: `bits(phi(x, float(n)))` becomes `phi(bits(x), n)`.
 
-use crate::llvm::{Emitter, ModuleExt, Shape, Value};
-use crate::spelling::shields::Shield;
-use crate::spelling::{float_bits, mark_pure};
+use crate::llvm::{Emitter, ModuleExt, Value};
+use crate::spelling::float_bits;
+use crate::spelling::shields::{Shield, bits_of};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMBitCast, LLVMInvoke, LLVMPHI, LLVMSelect};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,8 +17,9 @@ pub fn merge_as_bits(module: &Module<'_>) {
         if rewriter.mixed.is_empty() {
             continue;
         }
-        let takes_bits =
-            |it: &Value<'_>| it.opcode() == Some(LLVMBitCast) && is_integer(*it) || it.callee().is_some_and(is_bits);
+        let takes_bits = |it: &Value<'_>| {
+            it.opcode() == Some(LLVMBitCast) && it.ty().is_integer() || it.callee().is_some_and(is_bits)
+        };
         let uses: Vec<_> = function.instructions().filter(takes_bits).collect();
         for bits in uses {
             if rewriter.mixed.contains(&bits.operand(0)) {
@@ -29,14 +30,10 @@ pub fn merge_as_bits(module: &Module<'_>) {
     }
 }
 
-fn is_integer(value: Value<'_>) -> bool {
-    matches!(value.ty().shape(), Shape::Int(_))
-}
-
 fn integer_behind(float: Value<'_>) -> Option<Value<'_>> {
     (float.ty().is_float() && float.opcode() == Some(LLVMBitCast))
         .then(|| float.operand(0))
-        .filter(|&it| is_integer(it))
+        .filter(|it| it.ty().is_integer())
 }
 
 /// The phis and selects of floats that may pass on an integer.
@@ -88,11 +85,8 @@ impl<'ctx> Rewriter<'ctx> {
             return self.merge(float);
         }
         integer_behind(float).unwrap_or_else(|| {
-            let width = float_bits(float);
             self.e.move_before(before);
-            let bits = self.e.call_named(&Shield::Bits.name(width), &[float], self.e.int_type(width), None);
-            bits.callee().into_iter().for_each(mark_pure);
-            bits
+            bits_of(&self.e, float)
         })
     }
 }

@@ -13,9 +13,8 @@ use crate::analysis::offsets::{Offsets, gcd};
 use crate::ir::{Op, Origin, Type};
 use crate::lift::Origins;
 use crate::llvm::{Emitter, Ty, Value};
-use crate::spelling::scalars::llvm_type;
-use crate::spelling::shields::Shield;
-use crate::spelling::{mark_pure, scalars};
+use crate::spelling::scalars::{self, llvm_type};
+use crate::spelling::shields::bits_of;
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::{LLVMIntEQ, LLVMIntULE};
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
@@ -134,10 +133,9 @@ fn retype_load<'ctx>(e: &Emitter<'ctx>, load: Value<'ctx>, pattern: &Pattern) {
     for (offset, ty) in pattern.pieces() {
         let (piece, bits) = (e.load(llvm_type(e, ty), e.offset(load.operand(0), offset), 1), e.int_type(ty.bits()));
         let piece = match ty.is_float() {
-            true => e.call_named(&Shield::Bits.name(ty.bits()), &[piece], bits, None),
+            true => bits_of(e, piece),
             false => scalars::reinterpret(e, piece, bits),
         };
-        piece.callee().into_iter().for_each(mark_pure);
         whole = scalars::insert(e, (whole, Type::Int(8 * pattern.period as u32)), offset as u32, (piece, ty.as_int()));
     }
     load.replace_uses(whole);

@@ -1,6 +1,8 @@
 //! The calls that stand for operations while LLVM [must not see them](crate::prepare::shields).
 
+use super::{float_bits, mark_pure};
 use crate::ir::{Math, Wrap};
+use crate::llvm::{Emitter, Value};
 
 pub const EXACT: Wrap = Wrap { exact: true, no_signed: false, no_unsigned: false };
 
@@ -39,4 +41,12 @@ impl<'a> Shield<'a> {
             _ => None,
         }
     }
+}
+
+/// A float as an integer, behind [`Shield::Bits`].
+pub fn bits_of<'ctx>(e: &Emitter<'ctx>, float: Value<'ctx>) -> Value<'ctx> {
+    let width = float_bits(float);
+    let bits = e.call_named(&Shield::Bits.name(width), &[float], e.int_type(width), None);
+    bits.callee().into_iter().for_each(mark_pure);
+    bits
 }
