@@ -26,9 +26,10 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         }
         match &mut summary.carries {
             Carries::Text { sink } => {
-                let operand = sink.map(|sink| sink + u8::from(in_memory.is_some()));
-                *sink = operand
-                    .filter(|&it| !is_terminal && args.get(usize::from(it)).is_some_and(|it| it.ty().is_pointer()));
+                let first = sink.filter(|_| !is_terminal).map(|sink| sink + u8::from(in_memory.is_some()));
+                // The value that is formatted may come first, in any number of registers.
+                let is_pointer = |&it: &u8| args[usize::from(it)].ty().is_pointer();
+                *sink = first.and_then(|first| (first..args.len() as u8).find(is_pointer));
             }
             Carries::Bytes { strings } => {
                 let is_object = |index: &usize| {
