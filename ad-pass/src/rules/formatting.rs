@@ -85,7 +85,9 @@ pub fn can_be_read(symbol: &str) -> bool {
 /// Whether it is one of std's that call the formatters that they are given.
 pub fn drives(symbol: &str) -> bool {
     let is_leaf = |path: &str| is_fmt_method(path) || path.contains("::pad") || path.ends_with("::write_str");
-    can_be_read(symbol) && path_of(symbol).is_some_and(|path| !is_leaf(&path))
+    // The legacy mangling does not say whose formatter these call.
+    let forwards = |path: &str| path.starts_with("<&T as ") || path.starts_with("<&mut T as ");
+    can_be_read(symbol) && path_of(symbol).is_some_and(|path| !is_leaf(&path) || forwards(&path))
 }
 
 pub fn is_formatter(symbol: &str) -> bool {
