@@ -163,6 +163,7 @@ impl<'p> Flow<'p> {
         while std::mem::take(&mut flow.changed) && !flow.is_abandoned(timeless) {
             (flow.memory.round, flow.clock) = (flow.memory.round + 1, 1);
             flow.visit(Instances::ROOT, timeless);
+            flow.expect_parsed_answers();
         }
         flow
     }

@@ -2,10 +2,11 @@
 //!
 //! A thread that is shown an active value there may answer with a function of it, which would pass for a constant.
 
-use super::fact::{Fact, Marks};
+use super::fact::{Fact, Lanes, Marks, Object};
 use super::flow::Flow;
 use super::instances::{Node, Site};
-use super::memory::Tick;
+use super::memory::{Kind, Tick};
+use super::offsets::Offsets;
 use crate::ir::layout::Hint;
 use crate::ir::*;
 
@@ -44,21 +45,51 @@ impl Flow<'_> {
         self.is_outside(pointer) && (is_ordered || self.guards_all || self.facts[pointer].marks.has(Marks::GUARDED))
     }
 
-    /// Whether an instruction may show other threads an active value, or a way to one.
-    pub fn publishes(&self, site: Site<'_>) -> bool {
-        let Some(write) = self.write_at(site).filter(|write| self.is_guarded(site, write.to)) else { return false };
+    /// What an instruction may show other threads, with the loss's own objects that it leads to.
+    fn shown(&self, site: Site<'_>) -> Option<(Fact, Vec<Object>)> {
+        let write = self.write_at(site).filter(|write| self.is_guarded(site, write.to))?;
         let written = self.written(site, write);
         let own = self.memory.reach(written.objects().filter(|&it| it != self.outside), Tick::MAX);
-        written.lanes.vary() || own.into_iter().any(|object| self.memory.varies(object, Tick::MAX))
+        Some((written, own))
+    }
+
+    fn publishes_text(&self, site: Site<'_>) -> bool {
+        let holds_text = |&it: &Object| self.memory.kind(it) != Kind::Outside && self.memory.holds_text(it, Tick::MAX);
+        self.sent.contains(&Medium::Text)
+            && self
+                .shown(site)
+                .is_some_and(|(written, own)| written.marks.has(Marks::TEXT) || own.iter().any(holds_text))
+    }
+
+    /// Whether an instruction may show other threads an active value or its text, or a way to one.
+    pub fn publishes(&self, site: Site<'_>) -> bool {
+        let varies = |&object: &Object| self.memory.varies(object, Tick::MAX);
+        self.shown(site).is_some_and(|(written, own)| written.lanes.vary() || own.iter().any(varies))
+            || self.publishes_text(site)
+    }
+
+    /// A thread may parse the text that it is shown, and leave the number beside it.
+    pub(super) fn expect_parsed_answers(&mut self) {
+        if !self.sent.contains(&Medium::Text) {
+            return;
+        }
+        self.find_untied_locks();
+        let texts = self.instances.sites().filter(|&site| self.publishes_text(site));
+        for (to, tick) in texts.filter_map(|site| Some((self.write_at(site)?.to, site.tick))).collect::<Vec<_>>() {
+            self.changed |= self.memory.put(&self.facts[to], Offsets::ANY, 8, &Fact::varying(Lanes::MIXED), tick);
+        }
+    }
+
+    /// C does not tie a lock to what it guards.
+    fn find_untied_locks(&mut self) {
+        let is_untied = |site: Site<'_>| site.data.op.summary().is_some() || self.instances.program.stops_at_refusal;
+        self.guards_all = self.instances.sites().any(|site| self.synchronises(site) && is_untied(site));
     }
 
     /// Another thread may move or free what it can reach, so no pointer there can keep a shadow. The same goes for
     /// what a rule may write.
     pub(super) fn share_guarded(&mut self) {
-        let instances = &self.instances;
-        // C does not tie a lock to what it guards.
-        let is_untied = |site: Site<'_>| site.data.op.summary().is_some() || instances.program.stops_at_refusal;
-        self.guards_all = instances.sites().any(|site| self.synchronises(site) && is_untied(site));
+        self.find_untied_locks();
         self.has_published = self.instances.sites().any(|site| self.publishes(site));
         let mut shared = if self.has_published { self.memory.reach([self.outside], Tick::MAX) } else { Vec::new() };
         for site in self.instances.sites().filter(|&site| self.rule_has_effects(site)) {

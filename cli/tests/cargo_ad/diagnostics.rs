@@ -138,6 +138,7 @@ refused! {
     spawned_thread: "another thread", "thread::scope";
     waiting_thread: "waits for another thread", "where the threads meet";
     running_worker: "another thread", "thread::scope";
+    parsing_worker: "another thread", "thread::scope";
     foreign_function: "expf64", "stop_gradient";
     assembly: "assembly", "stop_gradient";
     added_bits: "bits", "stop_gradient";

@@ -95,6 +95,37 @@ fn text_that_another_thread_parses_is_refused() {
     assert_close(&grad(loss, &-1.0), &[1.0]);
 }
 
+#[test]
+fn text_that_a_running_thread_parses_is_refused() {
+    let shared = Arc::new(Mutex::new((String::new(), 0.0)));
+    let other = Arc::downgrade(&shared);
+    std::thread::spawn(move || {
+        while let Some(shared) = other.upgrade() {
+            let (text, number) = &mut *shared.lock().unwrap();
+            *number = text.parse().unwrap_or(0.0);
+        }
+    });
+    let under_a_lock = |&x: &f64| {
+        shared.lock().unwrap().0 = x.to_string();
+        x + shared.lock().unwrap().1
+    };
+    assert_panics("thread", || grad(under_a_lock, &1.0));
+}
+
+#[test]
+fn text_may_be_logged_where_other_threads_see_it() {
+    let (log, data) = (Mutex::new(Vec::new()), vec![2.0, 3.0]);
+    let loss = |x: &[f64]| {
+        let term = |(x, weight): (&f64, &f64)| {
+            log.lock().unwrap().push(format!("{x:.1}"));
+            x * weight
+        };
+        x.iter().zip(&data).map(term).sum::<f64>()
+    };
+    assert_close(&grad(loss, &[0.0, 1.5][..]), &[2.0, 3.0]);
+    assert_eq!(*log.lock().unwrap(), ["0.0", "1.5"]);
+}
+
 /// What other threads can reach is shadowed by address, and a block that grows often keeps its address.
 #[test]
 fn a_vector_under_a_lock_grows_in_place() {

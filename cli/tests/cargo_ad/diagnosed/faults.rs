@@ -7,14 +7,17 @@ use std::{arch::asm, panic, thread};
 /// A thread that runs before the derivative starts, and doubles what it is sent.
 pub struct Worker {
     jobs: Sender<f64>,
+    texts: Sender<String>,
     results: Receiver<f64>,
 }
 
 impl Worker {
     pub fn start() -> Self {
-        let ((jobs, inbox), (outbox, results)) = (channel(), channel());
+        let ((jobs, inbox), (outbox, results)) = (channel::<f64>(), channel());
         thread::spawn(move || inbox.iter().try_for_each(|job: f64| outbox.send(2.0 * job)));
-        Self { jobs, results }
+        let ((texts, unparsed), parsed) = (channel(), jobs.clone());
+        thread::spawn(move || unparsed.iter().try_for_each(|text: String| parsed.send(text.parse().unwrap())));
+        Self { jobs, texts, results }
     }
 }
 
@@ -36,6 +39,10 @@ pub fn waiting_thread(x: f64, _: &Worker) -> f64 {
 
 pub fn running_worker(x: f64, worker: &Worker) -> f64 {
     worker.jobs.send(x).map(|()| worker.results.recv().unwrap()).unwrap() // running_worker
+}
+
+pub fn parsing_worker(x: f64, worker: &Worker) -> f64 {
+    worker.texts.send(x.to_string()).map(|()| worker.results.recv().unwrap()).unwrap() // parsing_worker
 }
 
 pub fn foreign_function(x: f64, _: &Worker) -> f64 {
