@@ -1,6 +1,6 @@
 //! Shadow blocks. They outlive their primal memory, so they live until the call ends or their loop rewinds.
 
-use crate::{context::Context, libc, limits};
+use crate::{context::Context, libc, limits, spills::zymase_put_back_range};
 use core::ptr::null_mut;
 
 pub struct Arena {
@@ -94,17 +94,23 @@ pub extern "C-unwind" fn zymase_arena_mark(context: &Context) -> *mut u8 {
 #[inline(never)]
 pub extern "C-unwind" fn zymase_arena_rewind(context: &mut Context, mark: *mut u8) {
     let holds_mark = |chunk: *mut Chunk| unsafe { chunk.is_null() || (chunk.cast() < mark && mark <= (*chunk).end) };
-    let arena = &mut context.arena;
-    if holds_mark(arena.chunk) {
-        return arena.next = mark;
+    let newest = context.arena.chunk;
+    if holds_mark(newest) {
+        zymase_put_back_range(context, mark, context.arena.next.addr().wrapping_sub(mark.addr()));
+        return context.arena.next = mark;
     }
     unsafe {
-        while let previous = (*arena.chunk).previous
+        let put_back = |context: &mut Context, chunk: *mut Chunk| {
+            zymase_put_back_range(context, chunk.cast(), (*chunk).end.addr() - chunk.addr())
+        };
+        put_back(context, newest);
+        while let previous = (*newest).previous
             && !holds_mark(previous)
         {
-            (*arena.chunk).previous = (*previous).previous;
+            put_back(context, previous);
+            (*newest).previous = (*previous).previous;
             libc::free(previous.cast());
         }
     }
-    arena.next = arena.chunk.wrapping_add(1).cast();
+    context.arena.next = newest.wrapping_add(1).cast();
 }

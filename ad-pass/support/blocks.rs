@@ -8,6 +8,7 @@ use crate::arena::zymase_shadow_allocate;
 use crate::context::Context;
 use crate::libc;
 use crate::list::Sorted;
+use crate::spills::zymase_put_back_range;
 use crate::transient::zymase_transient_release;
 use core::ops::Range;
 use core::ptr::null_mut;
@@ -88,27 +89,28 @@ impl Blocks {
             libc::free(block.cast());
         }
     }
+}
 
-    /// Frees the shadows with these numbers, but for those that belong to a checkpoint around `depth` replays.
-    pub fn free_shadows(&mut self, mut numbers: Range<usize>, depth: usize) {
-        while let Some((number, shadow)) =
-            numbers.end.checked_sub(1).and_then(|last| self.shadows.floor(last)).filter(|it| it.0 >= numbers.start)
-        {
-            numbers.end = number;
-            if shadow.depth < depth {
-                continue;
-            }
-            self.shadows.remove(number);
-            match shadow.length {
-                MAPPED.. => _ = unsafe { libc::munmap(shadow.allocation, shadow.length) },
-                _ => unsafe { libc::free(shadow.allocation) },
-            }
+/// Frees the shadows with these numbers, but for those that belong to a checkpoint around `depth` replays.
+pub fn free_shadows(context: &mut Context, mut numbers: Range<usize>, depth: usize) {
+    while let Some(last) = numbers.end.checked_sub(1)
+        && let Some((number, shadow)) = context.blocks.shadows.floor(last).filter(|it| it.0 >= numbers.start)
+    {
+        numbers.end = number;
+        if shadow.depth < depth {
+            continue;
+        }
+        context.blocks.shadows.remove(number);
+        zymase_put_back_range(context, shadow.allocation, shadow.length);
+        match shadow.length {
+            MAPPED.. => _ = unsafe { libc::munmap(shadow.allocation, shadow.length) },
+            _ => unsafe { libc::free(shadow.allocation) },
         }
     }
+}
 
-    pub fn free_retired(&mut self) {
-        self.retired.take().into_iter().for_each(|end| self.free_shadows(end.get() - 1..end.get(), 0));
-    }
+pub fn free_retired(context: &mut Context) {
+    context.blocks.retired.take().into_iter().for_each(|end| free_shadows(context, end.get() - 1..end.get(), 0));
 }
 
 /// Frees a block in the program's place.
@@ -141,8 +143,8 @@ pub fn reset(context: &mut Context) {
     while let Some((_, block)) = context.blocks.by_birth.floor(usize::MAX) {
         if unsafe { (*block).is_freed } { free(context, block) } else { context.blocks.forget(block) }
     }
+    free_shadows(context, 0..usize::MAX, 0);
     let blocks = &mut context.blocks;
-    blocks.free_shadows(0..usize::MAX, 0);
     [&mut blocks.by_address, &mut blocks.by_birth].into_iter().for_each(Sorted::clear);
     blocks.shadows.clear();
     unsafe { (&raw mut *blocks).write_bytes(0, 1) };
@@ -199,14 +201,12 @@ extern "C-unwind" fn zymase_block_leave(context: &mut Context, start: *mut u8, m
         return start;
     };
     if block.pins == 0 {
-        let blocks = &mut context.blocks;
-        if let Some(number) =
-            block.shadow_number.filter(|_| blocks.untaped_since.is_some_and(|since| block.birth >= since.get()))
-        {
-            blocks.free_retired();
-            blocks.retired = core::num::NonZero::new(number + 1);
+        let is_untaped = context.blocks.untaped_since.is_some_and(|since| block.birth >= since.get());
+        if let Some(number) = block.shadow_number.filter(|_| is_untaped) {
+            free_retired(context);
+            context.blocks.retired = core::num::NonZero::new(number + 1);
         }
-        blocks.forget(block);
+        context.blocks.forget(block);
         return start;
     }
     block.is_freed = true;

@@ -129,7 +129,7 @@ extern "C-unwind" fn zymase_checkpoint_begin(
 #[inline(never)]
 extern "C-unwind" fn zymase_checkpoint_end(context: &mut Context, checkpoint: &mut Checkpoint) {
     context.blocks.untaped_since = None;
-    context.blocks.free_retired();
+    blocks::free_retired(context);
     (checkpoint.log.end, checkpoint.shadows.end) = (context.log.cursor, context.blocks.next_shadow);
 }
 
@@ -163,7 +163,7 @@ extern "C-unwind" fn zymase_checkpoint_drop(context: &mut Context, checkpoint: *
     let Checkpoint { births, mark, ref shadows, .. } = *unsafe { &*checkpoint };
     context.checkpoints.depth -= 1;
     blocks::free_born_after(context, births);
-    context.blocks.free_shadows(shadows.clone(), context.checkpoints.depth);
+    blocks::free_shadows(context, shadows.clone(), context.checkpoints.depth);
     zymase_arena_rewind(context, mark);
     drop_latest(context);
 }

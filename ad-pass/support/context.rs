@@ -2,8 +2,8 @@
 
 use crate::{arena::Arena, captures::Watch, handles::Slots, keyed::KeyedShadows, libc, split::Split};
 use crate::{blocks::Blocks, checkpoints::Checkpoints, deferred::Deferred, lanes::Lane, log::Log};
+use crate::{digits::Digits, round_trips::Trips, spills::Spills};
 use crate::{lasting::Lasting, tables::Tables, tape::Tape, totals::Range, transient::Transients};
-use crate::{round_trips::Trips, spills::Spills};
 use core::cell::Cell;
 use core::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -21,6 +21,7 @@ pub struct Context {
     pub transients: Transients,
     pub ranges: *mut Range,
     pub spills: Spills,
+    pub digits: Digits,
     pub deferred: *mut Deferred,
     pub lasting: Lasting,
     pub checkpoints: Checkpoints,
@@ -134,6 +135,7 @@ impl Context {
         self.transients.reset();
         self.ranges = core::ptr::null_mut();
         self.spills.reset();
+        self.digits.reset();
         self.lasting.reset();
         (self.unknown, self.is_fragile, self.trips) = (core::ptr::null(), false, Trips::default());
         self.first_error.set(core::ptr::null());

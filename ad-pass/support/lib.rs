@@ -10,6 +10,7 @@ mod captures;
 mod checkpoints;
 mod context;
 mod deferred;
+mod digits;
 mod handles;
 mod keyed;
 mod lanes;

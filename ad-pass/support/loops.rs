@@ -284,6 +284,5 @@ extern "C-unwind" fn zymase_loop_reverse(
         }
     }
     rounds(of).take(usize::from(factor != 0.0)).for_each(|first| first.pending.apply(context, factor));
-    crate::spills::end_loop(unsafe { &mut *context }, rounds(of).next().map(|first| &first.pending));
     finish(context, of);
 }

@@ -24,13 +24,19 @@ pub struct Pages {
 impl Pages {
     #[inline(always)]
     pub fn add(&mut self, context: &Context, address: *mut u8, width: usize, amount: f64) {
+        let cell = self.cell(context, address, width);
+        self.cells += usize::from(*cell == 0.0);
+        *cell += amount;
+    }
+
+    /// It is not counted.
+    #[inline(always)]
+    pub fn cell<'a>(&mut self, context: &Context, address: *mut u8, width: usize) -> &'a mut f64 {
         let (shift, tag) = if width == 4 { (2, NARROW) } else { (3, 0) };
         let index = (address.addr() >> shift) % CELLS;
         let key = (address.expose_provenance() - (index << shift)) | tag;
         let page = self.pages.find(key, |_| true).unwrap_or_else(|| self.create(context, key));
-        let cell = unsafe { &mut (*page)[index] };
-        self.cells += usize::from(*cell == 0.0);
-        *cell += amount;
+        unsafe { &mut (*page)[index] }
     }
 
     /// Moves `count` consecutive `f32`s here, and leaves zeros.

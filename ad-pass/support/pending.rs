@@ -3,6 +3,7 @@
 //! It is kept apart, in memory that follows the floats touched and not the size of their arrays.
 
 use crate::context::Context;
+use crate::digits;
 use crate::pages::Pages;
 use crate::spans::{Shape, Spans, read_float, write_float};
 
@@ -41,6 +42,11 @@ impl Pending {
             self.for_each(|address, width, amount| {
                 zymase_add_shared(context, address, width, usize::MAX, factor * amount)
             });
+        } else if unsafe { (*context).digits.count_total() } {
+            self.for_each(|address, width, amount| match width {
+                4 => digits::add_narrow(context, address, factor * amount),
+                _ => add_in_place(address, width, factor * amount),
+            });
         } else {
             self.for_each(|address, width, amount| add_in_place(address, width, factor * amount));
         }
@@ -53,7 +59,7 @@ impl Pending {
         size
     }
 
-    pub fn for_each(&self, mut visit: impl FnMut(*mut u8, usize, f64)) {
+    fn for_each(&self, mut visit: impl FnMut(*mut u8, usize, f64)) {
         self.spans.for_each(&mut visit);
         self.pages.for_each(visit);
     }

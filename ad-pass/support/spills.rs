@@ -5,7 +5,6 @@
 use crate::context::Context;
 use crate::libc;
 use crate::pages::Pages;
-use crate::pending::Pending;
 use crate::spans::{read_float, write_float};
 
 /// A key is a scope followed by this many bits for a group, as in `src/ir/long_sum.rs`. Group zero is not watched.
@@ -22,8 +21,8 @@ pub struct Spills {
     watched: Bounds,
     /// The same on every run, since each call and each round of a parallel loop starts it anew.
     pub clock: u64,
-    /// The key under which the parallel loop that is being reversed is to spill, plus one. Mostly zero.
-    after_loop: usize,
+    /// Set by the first spill, so that other derivatives need not hold its code.
+    put_back_within: Option<fn(&mut Context, Bounds)>,
 }
 
 struct Spill {
@@ -65,7 +64,7 @@ impl Spills {
         if !self.first.is_null() {
             self.remove_if(|_| true);
         }
-        (self.clock, self.after_loop) = (0, 0);
+        (self.clock, self.put_back_within) = (0, None);
     }
 
     #[inline(always)]
@@ -99,6 +98,7 @@ fn find_or_create<'a>(context: &mut Context, key: usize) -> &'a mut Spill {
         let spill = unsafe { &mut *context.checked(libc::calloc(1, size_of::<Spill>())).cast::<Spill>() };
         (spill.next, spill.key) = (first, key);
         context.spills.first = spill;
+        context.spills.put_back_within = Some(put_back_within);
         context.spills.scopes |= bit_of(key >> GROUP_BITS);
         spill
     })
@@ -146,26 +146,6 @@ extern "C-unwind" fn zymase_spill(
     }
 }
 
-/// Comes before the reverse of a parallel loop, which then spills about once in `period` times.
-#[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_spill_after_loop(context: &mut Context, key: usize, period: u64) {
-    let is_due = zymase_spill_clock(context).wrapping_mul(GOLDEN) <= u64::MAX / period.max(1);
-    context.spills.after_loop = if is_due { key + 1 } else { 0 };
-}
-
-/// Spills the `f32`s that `total` was added to, if that was asked for.
-pub fn end_loop(context: &mut Context, total: Option<&Pending>) {
-    let key = core::mem::take(&mut context.spills.after_loop).checked_sub(1);
-    // Within a round, the total has gone to that round's own.
-    if let (Some(key), Some(total), false) = (key, total, context.lane.is_in_round()) {
-        total.for_each(|address, width, _| {
-            if width == 4 {
-                zymase_spill(context, key, 1, address, 1, 0, 1, 0);
-            }
-        });
-    }
-}
-
 /// Ends a scope.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn zymase_put_back(context: &mut Context, scope: usize) {
@@ -174,11 +154,13 @@ extern "C-unwind" fn zymase_put_back(context: &mut Context, scope: usize) {
     }
 }
 
-/// Comes before adjoints are taken from these bytes.
+/// Comes before adjoints are taken from these bytes, or the bytes are freed.
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_put_back_range(context: &mut Context, start: *mut u8, size: usize) {
+pub extern "C-unwind" fn zymase_put_back_range(context: &mut Context, start: *mut u8, size: usize) {
     let taken = Bounds { start: start.addr(), end: start.addr().saturating_add(size) };
-    if context.spills.watched.overlaps(taken) {
+    if context.spills.watched.overlaps(taken)
+        && let Some(put_back_within) = context.spills.put_back_within
+    {
         put_back_within(context, taken);
     }
 }

@@ -64,7 +64,6 @@ routines! {
     ApplyTotals "zymase_apply_totals",
     SpillClock "zymase_spill_clock",
     Spill "zymase_spill",
-    SpillAfterLoop "zymase_spill_after_loop",
     PutBack "zymase_put_back",
     PutBackRange "zymase_put_back_range",
     Trim "zymase_trim",

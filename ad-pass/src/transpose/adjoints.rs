@@ -76,9 +76,6 @@ impl Transposer<'_, '_, '_> {
             Linear::Through { transpose, ref args, ref outs, ref inputs, .. } => {
                 let mut operands: Values = args.iter().map(|&arg| self.fetch(arg)).collect();
                 operands.extend(outs.iter().map(|&out| self.take_or_zero(out)));
-                if transpose == Op::Support(Routine::LoopReverse) {
-                    self.before_parallel_reverse();
-                }
                 let inst = self.b().effect(transpose, &operands);
                 for &input in inputs {
                     let amount = self.function.add_result(inst, self.tangents[input].ty);

@@ -2,7 +2,7 @@
 //! [scope](super::scopes).
 
 use crate::analysis::Analysis;
-use crate::analysis::accesses::Content;
+use crate::analysis::accesses::{Content, Write};
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instance, Node, Site};
 use crate::analysis::memory::{ANY_SIZE, Kind, last_byte};
@@ -14,8 +14,9 @@ use crate::ir::*;
 use crate::linear::NarrowRead;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Disturbance {
+    #[default]
     None,
     /// It may overwrite the float, so the reverse of each write must look for a spill first.
     Watched,
@@ -26,17 +27,18 @@ pub enum Disturbance {
 /// What a scope does, with all that it calls.
 #[derive(Default)]
 pub struct Effects {
-    /// The offsets and sizes of the writes to each object.
-    writes: FxHashMap<Object, Vec<(Offsets, i64)>>,
+    /// The offsets and sizes of the writes to each object, and what each does to a sum there.
+    writes: FxHashMap<Object, Vec<(Offsets, i64, Disturbance)>>,
     /// The blocks that store through each pointer.
     stores: FxHashMap<Node, Vec<Block>>,
-    /// The objects that it makes, that a rule uses, or whose active floats last for only one round.
+    /// The objects that a rule uses, that another thread makes, or whose active floats last for only one round.
     ended: FxHashSet<Object>,
-    /// A C caller may have passed one buffer twice.
-    writes_caller: bool,
-    ends_caller: bool,
-    /// A write on another thread's context would not find the spills.
-    has_threads: bool,
+    made: FxHashSet<Object>,
+    freed: FxHashSet<Object>,
+    /// The blocks of a container that moves its floats to a larger one.
+    moving: FxHashSet<Object>,
+    /// A C caller may have passed one buffer twice, so a write to one counts for all.
+    to_caller: Disturbance,
 }
 
 /// For each object, how many instructions of the whole program may put active floats there.
@@ -57,6 +59,18 @@ fn activated_by<'a>(analysis: &'a Analysis<'_>, site: Site<'_>) -> impl Iterator
     write.into_iter().flat_map(|write| analysis.shadowed(write.to))
 }
 
+/// The heap blocks that an instruction copies from and to, if a block that it fills may be its source the next time.
+fn moved_at(analysis: &Analysis<'_>, site: Site<'_>) -> Vec<Object> {
+    let flow = &analysis.flow;
+    let Some(Write { to, content: Content::Copied(from), .. }) = flow.write_at(site) else { return Vec::new() };
+    let repeats = flow.facts[to].objects().any(|block| flow.facts[from].objects().any(|it| it == block));
+    let is_own_block = |&object: &Object| {
+        let data = &flow.memory.objects[object];
+        data.kind == Kind::Heap && !data.is_lent && !data.is_lasting
+    };
+    [to, from].into_iter().filter(|_| repeats).flat_map(|it| flow.facts[it].objects()).filter(is_own_block).collect()
+}
+
 fn is_callers(analysis: &Analysis<'_>, object: Object) -> bool {
     analysis.flow.memory.kind(object) == Kind::Caller
 }
@@ -70,25 +84,39 @@ fn models_a_rule(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
 }
 
 impl Effects {
-    pub fn of(analysis: &Analysis<'_>, sites: &[Site<'_>], has_threads: bool) -> Self {
-        let (flow, mut effects) = (&analysis.flow, Effects { has_threads, ..Effects::default() });
+    pub fn of(analysis: &Analysis<'_>, sites: &[Site<'_>], on_threads: &FxHashSet<Instance>) -> Self {
+        let (flow, mut effects) = (&analysis.flow, Effects::default());
         for &site in sites {
-            effects.ended.extend(made_at(analysis, site));
+            // Another thread's context would not find the spills.
+            let is_on_thread = on_threads.contains(&site.instance);
+            let of_write = if is_on_thread { Disturbance::Ends } else { Disturbance::Watched };
+            if is_on_thread { &mut effects.ended } else { &mut effects.made }.extend(made_at(analysis, site));
+            effects.moving.extend(moved_at(analysis, site));
+            if let Op::Foreign(Effect::Free { .. }) = site.data.op {
+                effects.freed.extend(flow.facts[site.arg(0)].objects());
+            }
             if let Op::Store(_) = site.data.op {
                 effects.stores.entry(site.arg(0)).or_default().push(site.data.block);
             }
             for (object, kind) in uses_at(analysis, site) {
-                match (kind, flow.write_at(site)) {
-                    (Use::Read | Use::ReadPointers, _) => {}
+                let disturbance = match (kind, flow.write_at(site)) {
+                    (Use::Read | Use::ReadPointers, _) => Disturbance::None,
                     (Use::Write, Some(write)) if !models_a_rule(analysis, site) => {
                         let targets = flow.facts[write.to].targets.iter().filter(|target| target.object == object);
-                        effects.writes.entry(object).or_default().extend(targets.map(|it| (it.at, write.size)));
-                        effects.writes_caller |= is_callers(analysis, object);
+                        effects
+                            .writes
+                            .entry(object)
+                            .or_default()
+                            .extend(targets.map(|it| (it.at, write.size, of_write)));
+                        of_write
                     }
                     (Use::Write | Use::Mirror, _) => {
                         effects.ended.insert(object);
-                        effects.ends_caller |= is_callers(analysis, object);
+                        Disturbance::Ends
                     }
+                };
+                if is_callers(analysis, object) {
+                    effects.to_caller = effects.to_caller.max(disturbance);
                 }
             }
         }
@@ -117,7 +145,10 @@ impl Effects {
             let data = &memory.objects[object];
             let starts_constant =
                 matches!(data.kind, Kind::Stack { .. } | Kind::Heap) && !data.is_lent && !data.is_lasting;
-            starts_constant && active_writes[&object] == writes.len() && !self.ended.contains(&object)
+            starts_constant
+                && active_writes[&object] == writes.len()
+                && !self.ended.contains(&object)
+                && !self.made.contains(&object)
         });
         for (object, writes) in writers {
             if run_in_all_rounds_or_none(analysis, instance, of, sites, &writes) {
@@ -133,27 +164,26 @@ impl Effects {
         (instance, block): (Instance, Block),
         read: NarrowRead,
     ) -> Disturbance {
-        let memory = &analysis.flow.memory;
-        let of_targets = analysis.flow.facts[read.pointer].targets.iter().map(|target| {
+        let (memory, pointer) = (&analysis.flow.memory, &analysis.flow.facts[read.pointer]);
+        // A temporary may grow too, but is gone before a sum gets long.
+        let lasts = analysis.shadowed(read.pointer).any(|it| !self.made.contains(&it) || !self.freed.contains(&it));
+        let of_targets = pointer.targets.iter().map(|target| {
             let has_places = read.size != ANY_SIZE && !memory.is_coarse();
-            let overlaps = |&(at, size): &(Offsets, i64)| {
+            let overlaps = |&&(at, size, _): &&(Offsets, i64, Disturbance)| {
                 !has_places || size == ANY_SIZE || at.minus(target.at).within(1 - size, last_byte(read.size)).is_some()
             };
-            let is_callers = is_callers(analysis, target.object);
-            let is_written = self.writes.get(&target.object).is_some_and(|writes| writes.iter().any(overlaps))
-                || (is_callers && self.writes_caller);
-            if self.ended.contains(&target.object) || (is_callers && self.ends_caller) {
-                Disturbance::Ends
-            } else if is_written {
-                Disturbance::Watched
-            } else {
-                Disturbance::None
-            }
+            let of_object = match target.object {
+                it if self.ended.contains(&it) => Disturbance::Ends,
+                it if self.made.contains(&it) && lasts && self.moving.contains(&it) => Disturbance::Watched,
+                it if self.made.contains(&it) => Disturbance::Ends,
+                it if is_callers(analysis, it) => self.to_caller,
+                _ => Disturbance::None,
+            };
+            let writes = self.writes.get(&target.object).into_iter().flatten();
+            writes.filter(overlaps).map(|write| write.2).fold(of_object, Disturbance::max)
         });
-        match of_targets.max().unwrap_or(Disturbance::None) {
-            Disturbance::Watched if self.has_threads || self.updates(analysis, (instance, block), read) => {
-                Disturbance::Ends
-            }
+        match of_targets.max().unwrap_or_default() {
+            Disturbance::Watched if self.updates(analysis, (instance, block), read) => Disturbance::Ends,
             other => other,
         }
     }

@@ -8,7 +8,6 @@ use crate::ir::extent::repeated;
 use crate::ir::product::{A, B, C};
 use crate::ir::*;
 use crate::linear::Linear;
-use crate::spills::TERMS_PER_SPILL;
 
 /// Libraries add the terms of a matrix product in blocks of a few hundred, and those in `f32`.
 const TERMS_PER_PRODUCT: i128 = 1 << 14;
@@ -100,15 +99,6 @@ impl Transposer<'_, '_, '_> {
         let span = b.support(Routine::SharedSpan, &[from, count, stride, one, zero, width, doubts, one], Type::Ptr);
         let is_own = b.compare(Comparison::Eq, span, from);
         [span, count, b.select(is_own, stride, width), one, zero]
-    }
-
-    /// Has a parallel loop that is itself repeated spill what its rounds have added up.
-    pub(super) fn before_parallel_reverse(&mut self) {
-        if let Some(key) = self.whole.scopes.as_ref().and_then(|scopes| scopes.key_of_parallel(self.instance?)) {
-            let mut b = self.b();
-            let args = [b.size(key.number()), b.size(TERMS_PER_SPILL as i64)];
-            b.effect(Op::Support(Routine::SpillAfterLoop), &args);
-        }
     }
 
     /// `c += a * b`, with `c` spilled between parts of the terms. Returns the shape of `c`.

@@ -9,7 +9,7 @@ use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instance, Site};
 use crate::ir::induction::countdown;
 use crate::ir::*;
-use crate::linear::{Linearized, NarrowRead, Sharing, Sweeps};
+use crate::linear::{Linearized, NarrowRead, Sweeps};
 use crate::spills::TERMS_PER_SPILL;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -45,7 +45,6 @@ pub struct Scopes<'a, 'p> {
     contents: FxHashMap<Scope, Contents>,
     active_writes: OnceCell<FxHashMap<Object, usize>>,
     numbers: FxHashMap<Scope, u32>,
-    parallel: FxHashMap<Instance, SpillKey>,
     count: u32,
     /// Those of the sums that are [watched](SpillKey::group).
     watched_zones: FxHashSet<u8>,
@@ -61,65 +60,30 @@ impl<'a, 'p> Scopes<'a, 'p> {
     /// All are found at the start, since a caller is transposed before the callees whose sums it ends.
     pub fn new(analysis: &'a Analysis<'p>, all: &[(Sweeps, Linearized)], settings: Settings<'_>) -> Self {
         let threaded = all.iter().filter(|it| it.1.threaded.is_some()).filter_map(|it| it.1.instance).collect();
-        let (callers, contents, active_writes, numbers, parallel, watched_zones) = Default::default();
+        let (callers, contents, active_writes, numbers, watched_zones) = Default::default();
         let few = if settings.planning == Planning::Eager { 1 } else { TERMS_PER_SPILL };
         // Nested derivatives share a context, and must not end each other's scopes.
         let count = settings.tape << 24;
-        let mut scopes = Scopes {
-            analysis,
-            few,
-            threaded,
-            callers,
-            contents,
-            active_writes,
-            numbers,
-            parallel,
-            count,
-            watched_zones,
-        };
+        let mut scopes =
+            Scopes { analysis, few, threaded, callers, contents, active_writes, numbers, count, watched_zones };
         for (caller, data) in &analysis.flow.instances.all {
             data.callees.iter().for_each(|(&call, &callee)| scopes.callers[callee].push((caller, call)));
         }
         for (code, instance) in all.iter().filter_map(|it| Some((&it.1, it.1.instance?))) {
             for (block, _, read) in narrow_reads(code) {
-                let Some(found) = scopes.find(instance, block, &[read]) else { continue };
+                let Some(found) = scopes.find(instance, block, read) else { continue };
                 if found.is_watched {
                     scopes.watched_zones.extend(analysis.zones(read.pointer));
                 }
                 scopes.enter(found.scope);
             }
-            if code.threaded.is_some() {
-                scopes.find_around_parallel(instance, all);
-            }
         }
         scopes
     }
 
-    /// What the rounds of a parallel loop share is added all at once, so it needs one scope.
-    fn find_around_parallel(&mut self, parallel: Instance, all: &[(Sweeps, Linearized)]) {
-        let instances = &self.analysis.flow.instances;
-        let ([(caller, call)], under) = (&self.callers[parallel][..], instances.below(Some(parallel))) else { return };
-        let (caller, block) = (*caller, instances.function(*caller).insts[*call].block);
-        let mut shared = Vec::new();
-        for (_, code) in all.iter().filter(|it| it.1.instance.is_some_and(|instance| under.contains(&instance))) {
-            shared.extend(narrow_reads(code).filter(|it| code.sharing[it.1] != Sharing::Nobody).map(|it| it.2));
-        }
-        if !shared.is_empty()
-            && let Some(found) = self.find(caller, block, &shared)
-        {
-            let scope = self.enter(found.scope);
-            self.parallel.insert(parallel, SpillKey { scope, group: 0 });
-        }
-    }
-
-    pub fn key_of_parallel(&self, parallel: Instance) -> Option<SpillKey> {
-        self.parallel.get(&parallel).copied()
-    }
-
-    fn enter(&mut self, scope: Scope) -> u32 {
+    fn enter(&mut self, scope: Scope) {
         let number = self.number(scope).unwrap_or_else(|| self.new_number());
         self.numbers.insert(scope, number);
-        number
     }
 
     pub fn new_number(&mut self) -> u32 {
@@ -133,13 +97,13 @@ impl<'a, 'p> Scopes<'a, 'p> {
 
     /// Where the reverse of a read in `block` spills, and whether the innermost loop around it is run many times.
     pub fn key_for(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Option<(SpillKey, bool)> {
-        let found = self.find(instance, block, &[read])?;
+        let found = self.find(instance, block, read)?;
         let key = SpillKey { scope: self.number(found.scope)?, group: self.group(&found, read) };
         let is_safe = !found.is_watched || self.analysis.zones(read.pointer).all(|zone| self.watches(Some(zone)));
         is_safe.then_some((key, found.is_repeated))
     }
 
-    fn find(&mut self, instance: Instance, block: Block, reads: &[NarrowRead]) -> Option<Found> {
+    fn find(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Option<Found> {
         let around = self.around(instance, block);
         let mut outermost = None;
         for (index, &(scope, _)) in around.iter().enumerate() {
@@ -147,8 +111,7 @@ impl<'a, 'p> Scopes<'a, 'p> {
                 self.contents.insert(scope, self.contents_of(scope));
             }
             let Contents { enclosed, effects } = &self.contents[&scope];
-            let disturbance =
-                reads.iter().map(|&it| effects.disturbance(self.analysis, (instance, block), it)).max()?;
+            let disturbance = effects.disturbance(self.analysis, (instance, block), read);
             if disturbance == Disturbance::Ends {
                 break;
             }
@@ -209,7 +172,8 @@ impl<'a, 'p> Scopes<'a, 'p> {
             }
         }
         let sites: Vec<Site<'_>> = own_sites().chain(under.iter().flat_map(|&it| instances.sites_of(it))).collect();
-        let mut effects = Effects::of(self.analysis, &sites, under.iter().any(|it| self.threaded.contains(it)));
+        let on_threads = under.intersection(&self.threaded).flat_map(|&it| instances.below(Some(it))).collect();
+        let mut effects = Effects::of(self.analysis, &sites, &on_threads);
         if let Scope::Loop(_, header) = scope
             && let Some(of) = instances.cfg(instance).loop_with_header(header)
         {

@@ -88,6 +88,48 @@ fn a_parameter_keeps_its_digits_in_an_array_that_the_loop_writes() {
     assert_within(&second, &slopes.map(|slope| -3.0 * slope), TOLERANCE);
 }
 
+/// Each move of the array puts the whole sum back in its shadow, where the next few hundred terms then round.
+#[test]
+fn a_parameter_keeps_its_digits_in_an_array_that_the_loop_grows() {
+    const TOLERANCE: f64 = 1e-4;
+    fn step(cells: &mut Vec<f32>) -> f64 {
+        cells.push(cells[black_box(0)] * 2.0);
+        term(cells[cells.len() - 1]) + term(cells[black_box(1)])
+    }
+    let loss = |x: &[f32]| {
+        let mut cells = x.to_vec();
+        (0..black_box(TERMS)).map(|_| step(&mut cells)).sum::<f64>()
+    };
+    let slopes = [1.4 * TERMS as f64, 0.7 * TERMS as f64];
+    assert_within(&grad(loss, &[0.3f32; 2][..]), &slopes, TOLERANCE);
+    let (_, [_, second]) = vjp_batch(loss, &[0.3f32; 2][..], [&1.0, &-3.0]);
+    assert_within(&second, &slopes.map(|slope| -3.0 * slope), TOLERANCE);
+
+    let in_parts = |x: &[f32]| {
+        let (mut cells, mut total) = (x.to_vec(), 0.0);
+        for _ in 0..black_box(200) {
+            checkpoint(|| (0..black_box(TERMS / 200)).for_each(|_| total += step(&mut cells)));
+        }
+        total
+    };
+    assert_within(&grad(in_parts, &[0.3f32; 2][..]), &slopes, TOLERANCE);
+}
+
+/// The copy's cells past the parameter are never written, so nothing takes their adjoints before its shadow is reused.
+#[test]
+fn a_grown_temporary_leaves_no_adjoints_behind() {
+    let loss = |x: &[f32]| {
+        let round = |round: usize| {
+            let mut copy = vec![0.0; black_box(40)];
+            (0..black_box(round % 50)).for_each(|_| copy.push(x[0]));
+            let chosen = if black_box(round % 2 == 0) { &copy[..] } else { &x[1..] };
+            chosen.iter().map(|&cell| term(cell)).sum::<f64>()
+        };
+        (0..black_box(50_000)).map(round).sum::<f64>()
+    };
+    assert_within(&grad(loss, &[0.3f32; 2][..]), &[0.7 * 600_000.0, 0.7 * 25_000.0], TOLERANCE);
+}
+
 /// The inner cells settle at the mean of the ends within a few rounds, so each end has half of their terms.
 #[test]
 fn the_fixed_ends_of_a_simulation_keep_their_digits() {

@@ -130,6 +130,21 @@ fn a_long_narrow_loop_in_a_term_keeps_its_digits_on_every_pool() {
 }
 
 #[test]
+fn a_narrow_parameter_keeps_its_digits_over_many_parallel_steps() {
+    const STEPS: usize = 40_000;
+    let loss = |x: &[f32]| {
+        let (mut state, mut total) = (vec![0.0f32; 2], 0.0);
+        for _ in 0..std::hint::black_box(STEPS) {
+            state = par::map(2, |i| state[i] * 0.5 + x[0] * 0.35);
+            total += f64::from(state[0]) + f64::from(x[1] * 0.7);
+        }
+        total
+    };
+    let gradient = POOLS[0].install(|| grad(loss, &[1.0; 2][..]));
+    assert_within(&gradient, &[0.7 * (STEPS - 1) as f64, 0.7 * STEPS as f64], 2e-5);
+}
+
+#[test]
 fn a_sum_that_is_not_chosen_adds_nothing_to_what_the_gradient_holds() {
     let loss = |x: &[f64]| par::sum(100, |_| (-x[on_worker(0)]).sqrt()).max(3.0 * x[0]);
     let gradient = repeatable(|| {
