@@ -112,7 +112,7 @@ impl Crew {
         unsafe {
             (*parent).checked(lane.cast());
             // Its rounding must not depend on which rounds the lane has run before.
-            (*lane).spills.clock = 0;
+            (*lane).spills.clock = (*parent).spills.clock;
         }
         lane
     }

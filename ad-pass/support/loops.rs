@@ -279,6 +279,8 @@ extern "C-unwind" fn zymase_loop_reverse(
             seeds::check(&*context, factor, traits & IS_NARROW != 0, text, || size_of_adjoints(of));
         } else {
             ((*of).seed, factor) = (adjoint, 1.0);
+            // A loop that is repeated must not round in the same way each time.
+            crate::spills::zymase_spill_clock(&mut *context);
             sweep(context, of, reverse_round);
             (*of).reverse_crew.lanes().for_each(|lane| (*context).take_over(&mut *lane));
         }

@@ -106,7 +106,7 @@ fn find_or_create<'a>(context: &mut Context, key: usize) -> &'a mut Spill {
 
 /// Where a function's choice of the additions to spill after starts from.
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_spill_clock(context: &mut Context) -> u64 {
+pub extern "C-unwind" fn zymase_spill_clock(context: &mut Context) -> u64 {
     let clock = context.spills.clock.wrapping_add(GOLDEN);
     context.spills.clock = clock;
     clock ^ clock >> 32

@@ -6,11 +6,20 @@ use super::Access;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LongSum {
     /// `(address, amount)`. Unless it `is_repeated`, the innermost loop around it runs only a few times in the scope.
-    Add { access: Access, key: SpillKey, is_repeated: bool },
+    Add { access: Access, key: Option<SpillKey>, is_repeated: bool, dither: Dither },
     /// `(start, count, step, lines, line)`: these floats have been added to. Distances are in bytes.
     Added { key: SpillKey, must_spill: bool },
     /// `(address, size)`: the adjoints there are about to be taken, and may be those of a watched sum.
     Take,
+}
+
+/// Whether an addition rounds at random, because its sum may go on after its spills must be put back.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dither {
+    Never,
+    /// Only the innermost loop is long, and gives a float one term if it walks.
+    UnlessWalking,
+    Always,
 }
 
 /// Where the support library keeps the spills of a sum.

@@ -30,7 +30,7 @@ pub use builder::Builder;
 pub use effect::*;
 pub use function::*;
 pub use generated::*;
-pub use long_sum::{LongSum, SpillKey};
+pub use long_sum::{Dither, LongSum, SpillKey};
 pub use math::{Math, Spelling};
 pub use op::*;
 pub use operands::*;

@@ -8,6 +8,7 @@
 //! for j { shadow[j] += .. }  =>  for j { shadow[j] += .. }; if rarely() { spill(shadow[..]) }
 //! ```
 
+mod dither;
 mod walks;
 
 use crate::ir::cfg::Cfg;
@@ -83,10 +84,11 @@ impl Expander<'_> {
         };
         let (args, mut b) = (self.function.insts[inst].args.clone(), self.function.at(block));
         match step {
-            LongSum::Add { access, key, .. } => {
-                b.add_to_shadow(access, args[0], args[1]);
+            LongSum::Add { access, key, dither, .. } => {
                 let [zero, one] = [0, 1].map(|number| b.size(number));
-                spills.push(Spill { key, shape: [args[0], one, zero, one, zero] });
+                spills.extend(key.map(|key| Spill { key, shape: [args[0], one, zero, one, zero] }));
+                let noise = (dither != Dither::Never).then(|| self.noise(block));
+                dither::add(&mut self.function.at(block), access, [args[0], args[1]], noise);
             }
             LongSum::Added { key, must_spill } => {
                 let [step, line] = [args[2], args[4]].map(|it| b.with_constant(IntOp::Mul, it, self.width.into()));
@@ -125,6 +127,18 @@ impl Expander<'_> {
 
     /// True once in [`TERMS_PER_SPILL`] times.
     fn tick(&mut self, block: Block) -> Value {
+        let (state, mut b) = (self.random_bits(block), self.function.at(block));
+        let limit = b.int(Type::I64, (u64::MAX / TERMS_PER_SPILL).into());
+        b.compare(Comparison::ULt, state, limit)
+    }
+
+    fn noise(&mut self, block: Block) -> Value {
+        let bits = self.random_bits(block);
+        dither::noise(&mut self.function.at(block), bits)
+    }
+
+    /// The high ones are the best.
+    fn random_bits(&mut self, block: Block) -> Value {
         let function = &mut *self.function;
         let clock = *self.clock.get_or_insert_with(|| {
             let slot = function.new_inst(function.entry, Op::Stack { size: 8, align: 8 }, &[]);
@@ -135,7 +149,6 @@ impl Expander<'_> {
         let state = b.with_constant(IntOp::Mul, state, MULTIPLIER);
         let state = b.with_constant(IntOp::Add, state, INCREMENT);
         b.effect(Op::Store(CLOCK), &[clock, state]);
-        let limit = b.int(Type::I64, (u64::MAX / TERMS_PER_SPILL).into());
-        b.compare(Comparison::ULt, state, limit)
+        state
     }
 }

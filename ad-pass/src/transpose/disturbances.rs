@@ -165,8 +165,6 @@ impl Effects {
         read: NarrowRead,
     ) -> Disturbance {
         let (memory, pointer) = (&analysis.flow.memory, &analysis.flow.facts[read.pointer]);
-        // A temporary may grow too, but is gone before a sum gets long.
-        let lasts = analysis.shadowed(read.pointer).any(|it| !self.made.contains(&it) || !self.freed.contains(&it));
         let of_targets = pointer.targets.iter().map(|target| {
             let has_places = read.size != ANY_SIZE && !memory.is_coarse();
             let overlaps = |&&(at, size, _): &&(Offsets, i64, Disturbance)| {
@@ -174,7 +172,7 @@ impl Effects {
             };
             let of_object = match target.object {
                 it if self.ended.contains(&it) => Disturbance::Ends,
-                it if self.made.contains(&it) && lasts && self.moving.contains(&it) => Disturbance::Watched,
+                it if self.made.contains(&it) && self.is_growing(analysis, it, read) => Disturbance::Watched,
                 it if self.made.contains(&it) => Disturbance::Ends,
                 it if is_callers(analysis, it) => self.to_caller,
                 _ => Disturbance::None,
@@ -186,6 +184,29 @@ impl Effects {
             Disturbance::Watched if self.updates(analysis, (instance, block), read) => Disturbance::Ends,
             other => other,
         }
+    }
+
+    /// Whether some float that is read may take terms from all rounds. If other threads read it, only one that they
+    /// write counts, since the rest is added up in `f64`.
+    pub fn may_outlast(
+        &self,
+        analysis: &Analysis<'_>,
+        place: (Instance, Block),
+        read: NarrowRead,
+        on_threads: bool,
+    ) -> bool {
+        let is_written_there =
+            |it| self.writes.get(&it).into_iter().flatten().any(|write| write.2 == Disturbance::Ends);
+        let lasts =
+            |it: Object| !self.ended.contains(&it) && (!self.made.contains(&it) || self.is_growing(analysis, it, read));
+        analysis.shadowed(read.pointer).any(|it| lasts(it) && (!on_threads || is_written_there(it)))
+            && !self.updates(analysis, place, read)
+    }
+
+    /// A temporary may grow too, but is gone before a sum gets long.
+    fn is_growing(&self, analysis: &Analysis<'_>, object: Object, read: NarrowRead) -> bool {
+        self.moving.contains(&object)
+            && analysis.shadowed(read.pointer).any(|it| !self.made.contains(&it) || !self.freed.contains(&it))
     }
 
     /// Whether the float is overwritten each time that it is read, as in `a[i] += x`.

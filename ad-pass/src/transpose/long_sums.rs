@@ -14,17 +14,22 @@ const TERMS_PER_PRODUCT: i128 = 1 << 14;
 
 impl Transposer<'_, '_, '_> {
     fn spill_key(&mut self, block: Block, address: Value) -> Option<(SpillKey, bool)> {
-        self.whole.scopes.as_mut()?.key_for(self.instance?, block, self.narrow_reads[address]?)
+        self.whole.scopes.key_for(self.instance?, block, self.narrow_reads[address]?)
+    }
+
+    fn dither(&mut self, block: Block, address: Value) -> Dither {
+        let read = self.instance.zip(self.narrow_reads[address]).filter(|_| self.whole.settings.is_final);
+        read.map_or(Dither::Never, |(instance, read)| self.whole.scopes.dither_for(instance, block, read))
     }
 
     /// The reverse of a load in `block` from the forward `address`, which adds at `place`.
     pub(super) fn accumulate(&mut self, block: Block, address: Value, access: Access, [place, amount]: [Value; 2]) {
-        match self.spill_key(block, address).filter(|_| self.function.ty(amount) == Type::F32) {
-            Some((key, is_repeated)) => {
-                self.b().effect(Op::LongSum(LongSum::Add { access, key, is_repeated }), &[place, amount]);
-            }
-            None => self.b().add_to_shadow(access, place, amount),
+        let (spill, dither) = (self.spill_key(block, address), self.dither(block, address));
+        if self.function.ty(amount) != Type::F32 || (spill.is_none() && dither == Dither::Never) {
+            return self.b().add_to_shadow(access, place, amount);
         }
+        let (key, is_repeated) = (spill.map(|it| it.0), spill.is_some_and(|it| it.1));
+        self.b().effect(Op::LongSum(LongSum::Add { access, key, is_repeated, dither }), &[place, amount]);
     }
 
     /// Comes before the reverse of a write to the forward `address`, which takes the adjoints of `size` bytes at `place`.
@@ -35,7 +40,7 @@ impl Transposer<'_, '_, '_> {
     }
 
     fn is_watched(&self, zone: Option<u8>) -> bool {
-        self.whole.scopes.as_ref().is_some_and(|scopes| scopes.watches(zone))
+        self.whole.scopes.watches(zone)
     }
 
     /// Comes before a range's reverse, which may read or clear adjoints besides adding to others.
@@ -70,7 +75,7 @@ impl Transposer<'_, '_, '_> {
     /// Runs a [`Linear::Range`] of `block`, on its `fetched` operands.
     pub(super) fn run_range(&mut self, block: Block, range: &Linear, fetched: &[Value]) {
         let Linear::Range { op, ref args } = *range else { unreachable!("it is a range") };
-        let address = range.adds_at().filter(|&it| self.narrow_reads[it].is_some() && self.whole.scopes.is_some());
+        let address = range.adds_at().filter(|&it| self.narrow_reads[it].is_some() && !self.whole.settings.on_device);
         let key = address.and_then(|address| self.spill_key(block, address));
         self.before_range(op, args, fetched);
         let shape = match (op, address) {
@@ -103,7 +108,7 @@ impl Transposer<'_, '_, '_> {
 
     /// `c += a * b`, with `c` spilled between parts of the terms. Returns the shape of `c`.
     fn multiply_in_parts(&mut self, op: Op, args: &[Value]) -> [Value; 5] {
-        let scope = self.whole.scopes.as_mut().expect("the caller has checked").new_number();
+        let scope = self.whole.scopes.new_number();
         let [part, spill, after] = [(); 3].map(|()| self.function.new_block());
         let (done, mut b) = (self.function.add_param(part, Type::I64), self.b());
         let [line, step] = [args[C + 1], args[C + 2]].map(|stride| b.with_constant(IntOp::Mul, stride, 4));
@@ -141,7 +146,7 @@ impl Transposer<'_, '_, '_> {
     }
 
     fn scope_number(&self, scope: impl FnOnce(Instance) -> Scope) -> Option<u32> {
-        self.whole.scopes.as_ref()?.number(scope(self.instance?))
+        self.whole.scopes.number(scope(self.instance?))
     }
 
     fn put_back(&mut self, scope: Option<u32>) {

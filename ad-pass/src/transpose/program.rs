@@ -37,8 +37,7 @@ pub struct Settings<'w> {
 pub(super) struct Whole<'w, 'p> {
     pub settings: Settings<'w>,
     pub regions: Regions<'w, 'p>,
-    /// `None` where the support library cannot keep spills.
-    pub scopes: Option<Scopes<'w, 'p>>,
+    pub scopes: Scopes<'w, 'p>,
     pub reporter: &'w Reporter<'w>,
     pub generated: &'w mut Generated,
     /// For forward functions, their variants that reverse at once, in the order that they were asked for.
@@ -98,7 +97,7 @@ pub fn transpose_all(
     drop_empty_reverses(&mut all);
     let (root, regions) = (all[0].0, Regions::new(analysis));
     let at_once = all.iter().flat_map(|(_, code)| &code.at_once).copied().collect();
-    let scopes = (!settings.on_device).then(|| Scopes::new(analysis, &all, settings));
+    let scopes = Scopes::new(analysis, &all, settings);
     let mut whole = Whole { settings, regions, scopes, reporter, generated, at_once, lists: Vec::new() };
     let by_forward: FxHashMap<FuncId, &(Sweeps, Linearized)> =
         all.iter().map(|entry| (entry.0.forward, entry)).collect();

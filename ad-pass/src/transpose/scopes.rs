@@ -34,12 +34,16 @@ struct Found {
     is_watched: bool,
     /// The innermost loop around the read is run many times in it.
     is_repeated: bool,
+    /// How many of the loops and calls around the read it covers.
+    levels: usize,
 }
 
 pub struct Scopes<'a, 'p> {
     analysis: &'a Analysis<'p>,
     /// A sum of at most this many terms needs no scope.
     few: u64,
+    /// A GPU has nowhere to keep spills, and so no scopes.
+    on_device: bool,
     threaded: FxHashSet<Instance>,
     callers: SecondaryMap<Instance, Vec<(Instance, Inst)>>,
     contents: FxHashMap<Scope, Contents>,
@@ -62,10 +66,21 @@ impl<'a, 'p> Scopes<'a, 'p> {
         let threaded = all.iter().filter(|it| it.1.threaded.is_some()).filter_map(|it| it.1.instance).collect();
         let (callers, contents, active_writes, numbers, watched_zones) = Default::default();
         let few = if settings.planning == Planning::Eager { 1 } else { TERMS_PER_SPILL };
+        let on_device = settings.on_device;
         // Nested derivatives share a context, and must not end each other's scopes.
         let count = settings.tape << 24;
-        let mut scopes =
-            Scopes { analysis, few, threaded, callers, contents, active_writes, numbers, count, watched_zones };
+        let mut scopes = Scopes {
+            analysis,
+            few,
+            on_device,
+            threaded,
+            callers,
+            contents,
+            active_writes,
+            numbers,
+            count,
+            watched_zones,
+        };
         for (caller, data) in &analysis.flow.instances.all {
             data.callees.iter().for_each(|(&call, &callee)| scopes.callers[callee].push((caller, call)));
         }
@@ -97,35 +112,77 @@ impl<'a, 'p> Scopes<'a, 'p> {
 
     /// Where the reverse of a read in `block` spills, and whether the innermost loop around it is run many times.
     pub fn key_for(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Option<(SpillKey, bool)> {
-        let found = self.find(instance, block, read)?;
-        let key = SpillKey { scope: self.number(found.scope)?, group: self.group(&found, read) };
-        let is_safe = !found.is_watched || self.analysis.zones(read.pointer).all(|zone| self.watches(Some(zone)));
-        is_safe.then_some((key, found.is_repeated))
+        let found = self.entered(instance, block, read)?;
+        Some((SpillKey { scope: self.numbers[&found.scope], group: self.group(&found, read) }, found.is_repeated))
+    }
+
+    /// A sum may outlast its scope: if threads write its array, or its pointer is a temporary's at other times.
+    pub fn dither_for(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Dither {
+        let covered = self.entered(instance, block, read).map_or(0, |found| found.levels);
+        let (mut around, mut start) = (Vec::new(), Some((instance, block)));
+        let on_own_thread = self.around(instance, block).len();
+        while let Some((instance, block)) = start {
+            around.extend(self.around(instance, block));
+            start = self.fork_around(instance);
+        }
+        let (analysis, mut levels) = (self.analysis, covered);
+        while let Some(&(scope, _)) = around.get(levels)
+            && self.contents(scope).effects.may_outlast(analysis, (instance, block), read, levels >= on_own_thread)
+        {
+            levels += 1;
+        }
+        match &around[..levels] {
+            within if levels == covered || !self.are_many(within) => Dither::Never,
+            within if self.is_repeated(instance, block, within) => Dither::Always,
+            _ => Dither::UnlessWalking,
+        }
+    }
+
+    /// The call of the innermost parallel loop that runs an instance on threads.
+    fn fork_around(&self, instance: Instance) -> Option<(Instance, Block)> {
+        let instances = &self.analysis.flow.instances;
+        let threaded = instances.ancestors(instance).find(|it| self.threaded.contains(it))?;
+        instances.all[threaded].caller.map(|(caller, call)| (caller, instances.function(caller).insts[call].block))
+    }
+
+    fn entered(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Option<Found> {
+        let found = self.find(instance, block, read).filter(|found| self.numbers.contains_key(&found.scope))?;
+        (!found.is_watched || self.analysis.zones(read.pointer).all(|zone| self.watches(Some(zone)))).then_some(found)
+    }
+
+    fn contents(&mut self, scope: Scope) -> &Contents {
+        if !self.contents.contains_key(&scope) {
+            self.contents.insert(scope, self.contents_of(scope));
+        }
+        &self.contents[&scope]
+    }
+
+    fn are_many(&self, levels: &[(Scope, u64)]) -> bool {
+        levels.iter().fold(1u64, |all, it| all.saturating_mul(it.1)) > self.few
+    }
+
+    fn is_repeated(&self, instance: Instance, block: Block, levels: &[(Scope, u64)]) -> bool {
+        self.are_many(&levels[self.depth(instance, block).min(1)..])
     }
 
     fn find(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Option<Found> {
-        let around = self.around(instance, block);
-        let mut outermost = None;
+        let around = if self.on_device { Vec::new() } else { self.around(instance, block) };
+        let (analysis, depth, mut outermost) = (self.analysis, self.depth(instance, block), None);
         for (index, &(scope, _)) in around.iter().enumerate() {
-            if !self.contents.contains_key(&scope) {
-                self.contents.insert(scope, self.contents_of(scope));
-            }
-            let Contents { enclosed, effects } = &self.contents[&scope];
-            let disturbance = effects.disturbance(self.analysis, (instance, block), read);
+            let Contents { enclosed, effects } = self.contents(scope);
+            let disturbance = effects.disturbance(analysis, (instance, block), read);
             if disturbance == Disturbance::Ends {
                 break;
             }
-            if matches!(scope, Scope::Loop(own, _) if own == instance && index < self.depth(instance, block))
-                || enclosed.contains(&instance)
+            if matches!(scope, Scope::Loop(own, _) if own == instance && index < depth) || enclosed.contains(&instance)
             {
                 outermost = Some((index, disturbance == Disturbance::Watched));
             }
         }
         let (index, is_watched) = outermost?;
         let within = &around[..=index];
-        let are_many = |part: &[(Scope, u64)]| part.iter().fold(1u64, |all, it| all.saturating_mul(it.1)) > self.few;
-        let is_repeated = are_many(&within[self.depth(instance, block).min(1)..]);
-        are_many(within).then_some(Found { scope: within[index].0, is_watched, is_repeated })
+        let (scope, is_repeated) = (within[index].0, self.is_repeated(instance, block, within));
+        self.are_many(within).then_some(Found { scope, is_watched, is_repeated, levels: within.len() })
     }
 
     fn depth(&self, instance: Instance, block: Block) -> usize {

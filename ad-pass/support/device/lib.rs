@@ -16,10 +16,11 @@ pub struct Context {
     tapes: [heap::Tape; 8],
     blocks: *mut heap::Header,
     unknown: *const c_char,
+    clock: u64,
 }
 
 /// As in `src/lower/mod.rs`.
-const _: () = assert!(size_of::<Context>() == 208);
+const _: () = assert!(size_of::<Context>() == 216);
 
 /// As in the runtime's `gpu/host/card.rs`.
 #[repr(C)]
@@ -101,6 +102,13 @@ extern "C" fn zymase_device_fail_if_unknown(context: &Context, tangent: f64) {
     if tangent.is_nan() && !context.unknown.is_null() {
         zymase_device_stop(context.unknown);
     }
+}
+
+/// Where a function's choices of how to round start from.
+#[unsafe(no_mangle)]
+extern "C" fn zymase_device_spill_clock(context: &mut Context) -> u64 {
+    context.clock += 1;
+    sums::scramble(context.clock)
 }
 
 #[unsafe(no_mangle)]

@@ -3,6 +3,8 @@
 use core::ops::Add;
 
 const WHOLE_WARP: u32 = u32::MAX;
+/// This many roundings leave an `f32` five digits.
+const FEW: f32 = 256.0;
 
 unsafe extern "C" {
     safe fn zymase_warp_active_lanes() -> u32;
@@ -10,12 +12,14 @@ unsafe extern "C" {
     /// What the lane whose number differs by `bits` holds.
     safe fn zymase_warp_swap(word: u32, bits: u32) -> u32;
     safe fn zymase_warp_is_local(address: *mut u8) -> u32;
+    /// Returns what was there.
+    safe fn zymase_warp_add_f32(address: *mut f32, amount: f32) -> f32;
+    safe fn __zymase_device_block() -> usize;
     safe fn __zymase_device_thread() -> usize;
     safe fn __zymase_device_threads() -> usize;
     safe fn __zymase_device_lane() -> usize;
     safe fn __zymase_device_shared() -> *mut u8;
     safe fn __zymase_device_barrier();
-    safe fn __zymase_device_add_f32(address: *mut f32, amount: f32);
     safe fn __zymase_device_add_f64(address: *mut f64, amount: f64);
 }
 
@@ -42,6 +46,29 @@ impl Float for f64 {
 
     fn add_atomically(self, address: *mut Self) {
         __zymase_device_add_f64(address, self);
+    }
+}
+
+/// Its high bits are as good as random.
+pub fn scramble(number: u64) -> u64 {
+    const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+    let mixed = number.wrapping_mul(GOLDEN);
+    (mixed ^ mixed >> 32).wrapping_mul(GOLDEN)
+}
+
+/// Adds atomically. A term that is small beside its sum is rounded at random, as in `src/spills/dither.rs`.
+#[unsafe(no_mangle)]
+extern "C" fn __zymase_device_add_f32(address: *mut f32, amount: f32) {
+    let held = zymase_warp_add_f32(address, amount);
+    if amount.abs() * FEW < held.abs() {
+        let nearest = held + amount;
+        let (remainder, unit) =
+            (amount - (nearest - held), f32::from_bits(nearest.to_bits() & 0x7f80_0000) * f32::EPSILON);
+        let thread = (__zymase_device_block() << 10 | __zymase_device_thread()) as u64;
+        let chance = (scramble(thread << 32 | u64::from(held.to_bits())) >> 40) as u32 as f32 / (1 << 24) as f32;
+        if chance * unit < remainder.abs() {
+            zymase_warp_add_f32(address, unit.copysign(remainder));
+        }
     }
 }
 

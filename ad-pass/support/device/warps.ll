@@ -48,9 +48,9 @@ define void @__zymase_device_barrier() {
   ret void
 }
 
-define void @__zymase_device_add_f32(ptr %address, float %amount) {
-  atomicrmw fadd ptr %address, float %amount syncscope("device") monotonic
-  ret void
+define float @zymase_warp_add_f32(ptr %address, float %amount) {
+  %held = atomicrmw fadd ptr %address, float %amount syncscope("device") monotonic
+  ret float %held
 }
 
 define void @__zymase_device_add_f64(ptr %address, double %amount) {

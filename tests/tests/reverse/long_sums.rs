@@ -115,6 +115,40 @@ fn a_parameter_keeps_its_digits_in_an_array_that_the_loop_grows() {
     assert_within(&grad(in_parts, &[0.3f32; 2][..]), &slopes, TOLERANCE);
 }
 
+#[test]
+fn a_parameter_keeps_its_digits_behind_a_pointer_that_is_a_temporary_at_times() {
+    let loss = |x: &[f32]| {
+        let sample = |sample: usize| {
+            let masked;
+            let weights = if black_box(sample % 4 == 0) {
+                masked = x.iter().map(|_| black_box(0.0) * x[0]).collect::<Vec<f32>>();
+                &masked[..]
+            } else {
+                x
+            };
+            weights.iter().map(|&weight| term(weight)).sum::<f64>() + term(weights[black_box(1)])
+        };
+        (0..black_box(TERMS)).map(sample).sum::<f64>()
+    };
+    let mut expected = [0.7 * 0.75 * TERMS as f64; 11];
+    expected[1] *= 2.0;
+    assert_within(&grad(loss, &[0.3f32; 11][..]), &expected, TOLERANCE);
+}
+
+#[test]
+fn rounding_at_random_keeps_exact_and_infinite_sums() {
+    let loss = |x: &[f32], weights: [f32; 4]| {
+        let sample = |sample: usize| {
+            let copy = x.to_vec();
+            let chosen = if black_box(sample == 7) { &copy[..] } else { x };
+            chosen.iter().zip(weights).map(|(x, weight)| x * weight).sum::<f32>()
+        };
+        (0..black_box(4096)).map(sample).sum::<f32>()
+    };
+    let gradient = grad(|x: &[f32]| loss(x, black_box([0.0, -0.25, 1e38, f32::INFINITY])), &[1e-30; 4][..]);
+    assert_eq!(gradient, [0.0, -1024.0, f32::INFINITY, f32::INFINITY]);
+}
+
 /// The copy's cells past the parameter are never written, so nothing takes their adjoints before its shadow is reused.
 #[test]
 fn a_grown_temporary_leaves_no_adjoints_behind() {

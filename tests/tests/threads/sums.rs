@@ -144,6 +144,28 @@ fn a_narrow_parameter_keeps_its_digits_over_many_parallel_steps() {
     assert_within(&gradient, &[0.7 * (STEPS - 1) as f64, 0.7 * STEPS as f64], 2e-5);
 }
 
+/// Each chunk holds its own rate, and the caller reads the last cell between steps.
+#[test]
+fn a_narrow_parameter_keeps_its_digits_in_an_array_that_threads_write() {
+    const STEPS: usize = 30_000;
+    let loss = |x: &[f32]| {
+        let (mut cells, mut total) = (x.to_vec(), 0.0);
+        for _ in 0..std::hint::black_box(STEPS) {
+            par::for_each_chunk(&mut cells, 4, |_, chunk| {
+                let (rate, rest) = chunk.split_first_mut().unwrap();
+                rest[0] = *rate * 0.7;
+                rest[1] = rest.iter().skip(2).map(|cell| cell * 0.35).sum();
+            });
+            total += f64::from(cells[1] + cells[2]) + f64::from(cells[5]) + f64::from(cells[7] * 0.7);
+        }
+        total
+    };
+    let expected = [0.7, 0.0, 0.0, 0.35, 0.7, 0.0, 0.0, 0.7].map(|slope| slope * STEPS as f64);
+    let [one, two] = [0, 1].map(|pool| POOLS[pool].install(|| grad(loss, &[1.0; 8][..])));
+    assert_eq!(one, two);
+    assert_within(&one, &expected, 2e-5);
+}
+
 #[test]
 fn a_sum_that_is_not_chosen_adds_nothing_to_what_the_gradient_holds() {
     let loss = |x: &[f64]| par::sum(100, |_| (-x[on_worker(0)]).sqrt()).max(3.0 * x[0]);
