@@ -45,7 +45,8 @@ impl Linearizer<'_, '_, '_> {
                 let mut terms = SmallVec::new();
                 for (operand, &arg) in args.iter().enumerate().filter(|&(operand, _)| math.depends_on(operand)) {
                     if let Some(&tangent) = self.tangents_of(arg, user).first() {
-                        let (before, last) = slope(&mut self.b(), math, args, result, operand);
+                        let mode = self.shared.mode;
+                        let (before, last) = slope(&mut self.b(), math, args, result, operand, mode);
                         let ty = self.ty(result);
                         terms.push((before.map_or(tangent, |first| self.sum(ty, smallvec![(tangent, first)])), last));
                     }

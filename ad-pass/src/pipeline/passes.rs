@@ -89,7 +89,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
             runtime: runtime_folder(request.body),
             speaks_c: enzyme::is_generated(request.body),
         };
-        let mode = Mode::of(&analysis.flow.instances).map_err(LlvmError)?;
+        let mode = Mode::of(&analysis.flow.instances, is_inner).map_err(LlvmError)?;
         self.outcome.diagnostics.extend(findings::of(&analysis, &reporter, !request.inner.is_empty()));
         self.outcome.diagnostics.extend(twins::remarks(&analysis, &reporter));
 
@@ -97,7 +97,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
             self.outcome.activity += &activity::write(&analysis, &lifted.origins, &self.options.requested_at);
         }
 
-        let finished = self.derive(request, is_inner, &analysis, &reporter, mode);
+        let finished = self.derive(request, &analysis, &reporter, mode);
         self.lower(&finished, &lifted, &reporter, request.derivative, false)?;
         // To an enclosing derivative, a split one is code that it cannot see.
         if is_inner && mode.direction != Direction::Split {
@@ -145,14 +145,13 @@ impl<'ctx> Pipeline<'_, 'ctx> {
     fn derive(
         &mut self,
         request: &Request<'ctx>,
-        is_inner: bool,
         analysis: &Analysis<'_>,
         reporter: &Reporter<'_>,
         mode: Mode,
     ) -> Finished {
         let mut generated = Generated::new(self.counters);
         let (table, is_split) = (generated.table(), mode.direction == Direction::Split);
-        let is_final = !is_inner && mode.width == 1;
+        let (is_inner, is_final) = (mode.is_inner, !mode.is_inner && mode.width == 1);
         let checkpoints = Checkpoints::plan(analysis, reporter, mode, is_final, &mut self.outcome.diagnostics);
         let mut loops = Loops::plan(analysis, &checkpoints, mode, is_final, self.options.tuning.planning);
         if self.on_device {

@@ -3,6 +3,7 @@
 use crate::ir::{
     Builder, Cast, Comparison, FastMath, FloatComparison, IntOp, Math, Op, Slope, Type, Value, factors_of_ratio,
 };
+use crate::mode::Mode;
 use std::cell::Cell;
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 
@@ -14,7 +15,15 @@ const FRAC_2_SQRT_PI_REST: f64 = 1.533545961316588e-17;
 /// The slope of `y = math(args)` in operand number `operand`, on which it must depend: a map, and one to apply before it.
 ///
 /// A slope may be out of range where its product with a tangent or an adjoint is not, so such a slope stays in parts.
-pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand: usize) -> (Option<Slope>, Slope) {
+/// The slopes of an inner derivative are differentiated in turn, so they avoid forms whose own slope would cancel.
+pub fn slope(
+    b: &mut Builder<'_>,
+    math: Math,
+    args: &[Value],
+    y: Value,
+    operand: usize,
+    mode: Mode,
+) -> (Option<Slope>, Slope) {
     use Math::*;
     use Slope::{MinusOne, One, Over, Ratio, Square, Times, Weight, When};
     let ty = b.ty(y);
@@ -30,6 +39,10 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         ((if $p:tt $test:ident $q:tt then $yes:tt else $no:tt)) => {{
             let (test, yes, no) = (f!(($p is $test $q)), f!($yes), f!($no));
             b.select(test, yes, no)
+        }};
+        ((one less square $x:ident)) => {{
+            let factored = f!((Mul (Sub 1.0 $x) (Add 1.0 $x)));
+            if mode.is_inner { f!((if (Abs $x) LESS 0.5 then (Sub 1.0 (Mul $x $x)) else factored)) } else { factored }
         }};
         (($p:tt is $test:ident $q:tt)) => {{
             let operands = [f!($p), f!($q)];
@@ -78,6 +91,16 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         (PositiveDifference, _) => Times(f!((if y GREATER 0.0 then {-1.0} else 0.0))),
         (Sqrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div 0.5 y)))),
         (Cbrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div (Div 1.0 3.0) (Mul y y))))),
+        (Hypot, _) if mode.is_inner => {
+            // Each side gets operands that are harmless where it is not chosen.
+            let is_larger = f!(((Abs x) is GREATER (Abs other)));
+            let [zero, one] = [f!(0.0), f!(1.0)];
+            let [small, large] = [b.select(is_larger, other, zero), b.select(is_larger, x, one)];
+            let [sign, length] = [f!((CopySign 1.0 x)), f!((Hypot 1.0 (Div small large)))];
+            let [numerator, divisor] = [f!((if y EQUAL 0.0 then 0.0 else x)), f!((if y EQUAL 0.0 then 1.0 else y))];
+            let [numerator, divisor] = [b.select(is_larger, sign, numerator), b.select(is_larger, length, divisor)];
+            in_turn(factors_of_ratio(b, numerator, divisor))
+        }
         (Hypot, _) => {
             let [numerator, divisor] = [f!((if y EQUAL 0.0 then 0.0 else x)), f!((if y EQUAL 0.0 then 1.0 else y))];
             in_turn(factors_of_ratio(b, numerator, divisor))
@@ -134,8 +157,8 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
         (Sin, _) => Times(f!((Cos x))),
         (Cos, _) => Times(f!((Neg (Sin x)))),
         (Tan, _) => Times(f!((Add 1.0 (Mul y y)))),
-        (Asin, _) => Over(f!((Sqrt (Mul (Sub 1.0 x) (Add 1.0 x))))),
-        (Acos, _) => Over(f!((Neg (Sqrt (Mul (Sub 1.0 x) (Add 1.0 x)))))),
+        (Asin, _) => Over(f!((Sqrt (one less square x)))),
+        (Acos, _) => Over(f!((Neg (Sqrt (one less square x))))),
         (Atan, _) => Square(f!((Div 1.0 (if (Abs x) GREATER 1e10 then x else (Sqrt (Add 1.0 (Mul x x))))))),
         (Atan2, _) => {
             // The radius divides twice. If `other` is too small to be divided even once, each factor takes its root.
@@ -152,11 +175,12 @@ pub fn slope(b: &mut Builder<'_>, math: Math, args: &[Value], y: Value, operand:
             // 1 - y² has no digits left once y is near one. `Abs` would have no slope at zero.
             let [below, size] = [f!((if x LESS 0.0 then x else (Neg x))), f!((if x LESS 0.0 then (Neg y) else y))];
             let decay = b.value(Op::Math(Exp, FastMath::APPROXIMATE), &[below], ty);
-            Square(f!((Mul decay (Add 1.0 size))))
+            let far = f!((Mul decay (Add 1.0 size)));
+            Square(if mode.is_inner { f!((if size LESS 0.5 then (Sqrt (Sub 1.0 (Mul y y))) else far)) } else { far })
         }
         (Asinh, _) => Over(f!((Hypot x 1.0))),
         (Acosh, _) => Over(f!((Mul (Sqrt (Sub x 1.0)) (Sqrt (Add x 1.0))))),
-        (Atanh, _) => Over(f!((Mul (Sub 1.0 x) (Add 1.0 x)))),
+        (Atanh, _) => Over(f!((one less square x))),
         (Erf, _) => after(Times(f!([FRAC_2_SQRT_PI, FRAC_2_SQRT_PI_REST])), Square(f!((Exp (Mul (Mul x x) {-0.5}))))),
         (Erfc, _) => {
             after(Times(f!([-FRAC_2_SQRT_PI, -FRAC_2_SQRT_PI_REST])), Square(f!((Exp (Mul (Mul x x) {-0.5})))))

@@ -126,3 +126,25 @@ fn hvp_takes_borrowed_forms_and_a_loss_with_aux_and_runs_it_once() {
     assert_eq!(run(&[10.0, 100.0]), (350.0, vec![205.0, 23.0]));
     assert_eq!(runs, 1);
 }
+
+/// The usual forms of these slopes have derivatives that cancel here.
+#[test]
+fn second_derivatives_keep_their_digits_near_zero_and_far_from_it() {
+    let loss =
+        |x: &[f64; 6]| x[0].tanh() + x[1].asin() + x[2].acos() + x[3].atanh() + x[4].hypot(1.0) + 1f64.hypot(x[5]);
+    for small in [0.0, 1e-90, -1e-20, 1e-9, 0.3, -0.5, 0.9_f64] {
+        let (large, rest) = (if small == 0.0 { -1.0 } else { small.recip() }, 1.0 - small * small);
+        let expected = [
+            -2.0 * small.tanh() / small.cosh().powi(2),
+            small / rest.powf(1.5),
+            -small / rest.powf(1.5),
+            2.0 * small / (rest * rest),
+            large.hypot(1.0).powi(-3),
+            small.hypot(1.0).powi(-3),
+        ];
+        let found = hvp(loss, &[small, small, small, small, large, small], &[1.0; 6]);
+        for (found, expected) in found.into_iter().zip(expected) {
+            assert!((found - expected).abs() <= 1e-13 * expected.abs(), "at {small}: {found} is not {expected}");
+        }
+    }
+}
