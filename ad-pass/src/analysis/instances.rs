@@ -250,6 +250,20 @@ impl<'p> Instances<'p> {
         places.map(|(instance, inst)| (self.cfg(instance), &self.function(instance).insts[inst]))
     }
 
+    /// Whether `first` comes before `second` within one round of the loops around both.
+    pub fn precedes(&self, first: Site<'_>, second: Site<'_>) -> bool {
+        let [first, second] = [first, second].map(|site| {
+            let places = std::iter::successors(Some(site.place()), |&(instance, _)| self.all[instance].caller);
+            let positions = places.map(|(instance, inst)| {
+                let (function, mut blocks) = (self.function(instance), self.cfg(instance).order.iter());
+                let block = function.insts[inst].block;
+                (blocks.position(|&it| it == block), function.blocks[block].insts.iter().position(|&it| it == inst))
+            });
+            positions.collect::<Vec<_>>()
+        });
+        first.iter().rev().lt(second.iter().rev())
+    }
+
     pub fn site(&self, instance: Instance, inst: Inst) -> Site<'p> {
         let (function, data) = (self.function(instance), &self.all[instance]);
         Site {

@@ -107,19 +107,46 @@ impl Flow<'_> {
         let stops = self.instances.sites().filter(|it| it.data.op == Op::Marker(Marker::Detach)).filter(is_its_stop);
         let mut originals: Vec<Object> = stops.flat_map(|stop| self.detached_from(stop)).collect();
         originals.retain(|&it| self.memory.has_layout(it) && (varies || self.memory.varies(it, site.tick)));
-        self.instances.sites().filter(|later| later.tick > site.tick).any(|later| {
-            let source = match later.data.op {
-                Op::Load(_) if later.function.ty(later.data.results[0]).is_float() => later.arg(0),
-                Op::Copy { .. } => later.arg(1),
-                _ => return false,
+        let in_same_loop = || self.instances.sites().filter(|other| other.tick == site.tick);
+        let made: Vec<Object> = in_same_loop().filter_map(|other| self.instances.object(other)).collect();
+        self.instances.sites().filter(|read| read.tick >= site.tick).any(|read| {
+            let sources = || floats_read_by(read).into_iter().flat_map(|pointer| self.facts[pointer].objects());
+            // A loop may read a value that it has made, and only then move it through `stop_gradient`.
+            let is_later = |original: Object| {
+                read.tick > site.tick
+                    || (sources().all(|it| !twins.contains(&it))
+                        && !(made.contains(&original) && self.instances.precedes(read, site)))
             };
-            self.facts[source].objects().any(|it| originals.contains(&it))
+            sources().any(|it| originals.contains(&it) && is_later(it))
         })
+    }
+
+    /// Whether a read by way of this `stop_gradient` may find a shadow by its address, which stopping does not change.
+    pub fn finds_stopped_shadow(&self, stop: Site<'_>, is_shadowed: impl Fn(Object) -> bool) -> bool {
+        let is_found = |object: Object| self.memory.is_keyed(object) && is_shadowed(object);
+        let Some(twin) = self.instances.object(stop) else { return false };
+        self.detached_from(stop).into_iter().any(|it| is_found(it) && self.memory.varies(it, stop.tick))
+            && self.instances.sites().any(|read| {
+                let pointer = match read.data.op {
+                    Op::Load(_) => read.arg(0),
+                    Op::Copy { .. } => read.arg(1),
+                    _ => return false,
+                };
+                self.facts[pointer].objects().any(|it| it == twin) && self.facts[pointer].objects().any(is_found)
+            })
     }
 
     /// The objects that the value given to `detach` leads to.
     pub fn detached_from(&self, site: Site<'_>) -> Vec<Object> {
         let value = self.memory.load(&self.facts[site.arg(1)], self.size(site, 2), site.tick);
         self.memory.reach(value.objects(), site.tick)
+    }
+}
+
+fn floats_read_by(site: Site<'_>) -> Option<Node> {
+    match site.data.op {
+        Op::Load(_) if site.function.ty(site.data.results[0]).is_float() => Some(site.arg(0)),
+        Op::Copy { .. } => Some(site.arg(1)),
+        _ => None,
     }
 }

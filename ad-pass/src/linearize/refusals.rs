@@ -152,6 +152,12 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
                 "put the cell behind an `Rc`, or keep it outside the argument",
             )
         }
+        Op::Marker(Marker::Detach) if flow.finds_stopped_shadow(site, |it| analysis.activity.is_shadowed(it)) => refuse(
+            "`stop_gradient` cannot make these floats constant where they are: they were stored in captured memory, \
+             or in what an earlier `stop_gradient` returned"
+                .to_owned(),
+            "make a constant copy, as in `state = stop_gradient(&state).clone()`",
+        ),
         _ if flow.writes_behind_stop(site) => refuse(
             "a float is written through a reference that went through `stop_gradient`, and read by another way"
                 .to_owned(),

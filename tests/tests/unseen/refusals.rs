@@ -1,6 +1,6 @@
 //! A refusal at run time leaves the program as any panic would.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::hint::black_box;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -66,4 +66,73 @@ fn a_write_behind_stop_gradient_is_refused_only_if_the_original_is_read() {
     };
     assert_panics("went through `stop_gradient`", || grad(loss, &1.0));
     assert_close(&grad(loss, &-1.0), &[-2.0]);
+}
+
+/// The write leaves the float's bits as they were, so nothing could notice it at run time.
+#[test]
+fn a_write_behind_stop_gradient_is_refused_in_a_loop() {
+    let read_in_next_round = |&x: &f64| {
+        let (mut cells, mut total) = (vec![x; black_box(2)], 0.0);
+        for _ in 0..black_box(3) {
+            total += cells[0];
+            stop_gradient(&mut cells[..])[0] = 0.0;
+        }
+        total
+    };
+    assert_panics("went through `stop_gradient`", || grad(read_in_next_round, &0.0));
+    let read_at_once = |&x: &f64| {
+        let round = |_| {
+            let mut cells = vec![x; black_box(2)];
+            stop_gradient(&mut cells[..])[0] = 0.0;
+            cells[0]
+        };
+        (0..black_box(3)).map(round).sum::<f64>()
+    };
+    assert_panics("went through `stop_gradient`", || grad(read_at_once, &0.0));
+    let moved_after_reading = |&x: &f64| {
+        let round = |_| {
+            let cells = vec![x; black_box(2)];
+            let first = cells[0];
+            let mut moved = stop_gradient(cells);
+            moved[0] = 2.0 * x;
+            first + moved[0] + moved[1]
+        };
+        (0..black_box(3)).map(round).sum::<f64>()
+    };
+    assert_close(&grad(moved_after_reading, &0.0), &[9.0]);
+}
+
+/// Truncated backpropagation through time.
+#[test]
+fn a_state_that_is_stopped_again_and_again_must_be_copied() {
+    fn run(x: f64, stop: impl Fn(Vec<f64>) -> Vec<f64>) -> f64 {
+        let (mut state, mut total) = (vec![x; black_box(2)], 0.0);
+        for step in 0..black_box(6) {
+            if step % 3 == 0 {
+                state = stop(state);
+            }
+            state.iter_mut().for_each(|cell| *cell += x);
+            total += state[0];
+        }
+        total
+    }
+    assert_panics("make a constant copy", || grad(|&x: &f64| run(x, stop_gradient), &1.0));
+    assert_close(&grad(|&x: &f64| run(x, |state| stop_gradient(&state).clone()), &1.0), &[12.0]);
+}
+
+#[test]
+fn captured_memory_is_stopped_only_if_that_is_certain() {
+    let workspace = RefCell::new(vec![0.0; 2]);
+    let always = |&x: &f64| {
+        workspace.borrow_mut()[0] = x;
+        x * stop_gradient(&workspace.borrow()[..])[0]
+    };
+    assert_close(&grad(always, &3.0), &[3.0]);
+    let at_times = |&x: &f64| {
+        workspace.borrow_mut()[0] = x;
+        let cells = workspace.borrow();
+        x * black_box(if x > 0.0 { stop_gradient(&cells[..]) } else { &cells[..] })[0]
+    };
+    assert_panics("make a constant copy", || grad(at_times, &3.0));
+    assert_close(&grad(at_times, &-3.0), &[-6.0]);
 }
