@@ -70,6 +70,10 @@ impl Marks {
     pub const FAR: Marks = Marks(32);
     /// An address that was made from such an integer.
     pub const REBUILT: Marks = Marks(64);
+    /// A pointer into the loss's own memory that has gone through `stop_gradient`.
+    pub const STOPPED: Marks = Marks(128);
+    /// What is read through a pointer has these marks of it.
+    pub const INHERITED: Marks = Marks::TEXT.or(Marks::GUARDED).or(Marks::STOPPED);
 
     pub fn has(self, any_of: Marks) -> bool {
         self.0 & any_of.0 != 0

@@ -49,6 +49,7 @@ impl Flow<'_> {
                 }
                 let within = Offsets::between(0, self.size(site, 2).saturating_sub(1));
                 self.changed |= self.memory.put(&self.facts[site.arg(0)], within, 1, &holds, site.tick);
+                self.mark_stopped(site);
             }
             Marker::SavedBytes
             | Marker::Hindsight
@@ -93,60 +94,9 @@ impl Flow<'_> {
         self.facts[pointer].objects().any(|it| self.memory.objects[it].grafted.is_some_and(|tick| tick < site.tick))
     }
 
-    /// Whether an instruction writes by way of `stop_gradient` to floats that are read later by another way.
-    pub fn writes_behind_stop(&self, site: Site<'_>) -> bool {
-        let Some(write) = self.write_at(site) else { return false };
-        let is_twin = |&object: &Object| object != self.outside && self.memory.kind(object) == Kind::Outside;
-        let twins: Vec<Object> = self.facts[write.to].objects().filter(is_twin).collect();
-        let is_float = matches!(site.data.op, Op::Store(_)) && site.function.ty(site.data.args[1]).is_float();
-        let varies = !twins.is_empty() && self.written(site, write).lanes.vary();
-        if twins.is_empty() || !(varies || is_float) {
-            return false;
-        }
-        let is_its_stop = |stop: &Site<'_>| self.instances.object(*stop).is_some_and(|it| twins.contains(&it));
-        let stops = self.instances.sites().filter(|it| it.data.op == Op::Marker(Marker::Detach)).filter(is_its_stop);
-        let mut originals: Vec<Object> = stops.flat_map(|stop| self.detached_from(stop)).collect();
-        originals.retain(|&it| self.memory.has_layout(it) && (varies || self.memory.varies(it, site.tick)));
-        let in_same_loop = || self.instances.sites().filter(|other| other.tick == site.tick);
-        let made: Vec<Object> = in_same_loop().filter_map(|other| self.instances.object(other)).collect();
-        self.instances.sites().filter(|read| read.tick >= site.tick).any(|read| {
-            let sources = || floats_read_by(read).into_iter().flat_map(|pointer| self.facts[pointer].objects());
-            // A loop may read a value that it has made, and only then move it through `stop_gradient`.
-            let is_later = |original: Object| {
-                read.tick > site.tick
-                    || (sources().all(|it| !twins.contains(&it))
-                        && !(made.contains(&original) && self.instances.precedes(read, site)))
-            };
-            sources().any(|it| originals.contains(&it) && is_later(it))
-        })
-    }
-
-    /// Whether a read by way of this `stop_gradient` may find a shadow by its address, which stopping does not change.
-    pub fn finds_stopped_shadow(&self, stop: Site<'_>, is_shadowed: impl Fn(Object) -> bool) -> bool {
-        let is_found = |object: Object| self.memory.is_keyed(object) && is_shadowed(object);
-        let Some(twin) = self.instances.object(stop) else { return false };
-        self.detached_from(stop).into_iter().any(|it| is_found(it) && self.memory.varies(it, stop.tick))
-            && self.instances.sites().any(|read| {
-                let pointer = match read.data.op {
-                    Op::Load(_) => read.arg(0),
-                    Op::Copy { .. } => read.arg(1),
-                    _ => return false,
-                };
-                self.facts[pointer].objects().any(|it| it == twin) && self.facts[pointer].objects().any(is_found)
-            })
-    }
-
     /// The objects that the value given to `detach` leads to.
     pub fn detached_from(&self, site: Site<'_>) -> Vec<Object> {
         let value = self.memory.load(&self.facts[site.arg(1)], self.size(site, 2), site.tick);
         self.memory.reach(value.objects(), site.tick)
-    }
-}
-
-fn floats_read_by(site: Site<'_>) -> Option<Node> {
-    match site.data.op {
-        Op::Load(_) if site.function.ty(site.data.results[0]).is_float() => Some(site.arg(0)),
-        Op::Copy { .. } => Some(site.arg(1)),
-        _ => None,
     }
 }

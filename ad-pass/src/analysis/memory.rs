@@ -187,7 +187,7 @@ impl Memory {
 
     /// What a load of `size` bytes may give, if floats must be aligned within it.
     pub fn load(&self, pointer: &Fact, size: i64, now: Tick) -> Fact {
-        let mut fact = Fact::marked(pointer.marks.only(Marks::TEXT.or(Marks::GUARDED)));
+        let mut fact = Fact::marked(pointer.marks.only(Marks::INHERITED));
         for overlap in self.overlaps(pointer, size, now) {
             let lanes = overlap.lanes(size);
             let is_aligned = overlap.from.divisor() % overlap.cell.size == 0;
@@ -222,7 +222,7 @@ impl Memory {
             }
         });
         let mut cells: Vec<(Offsets, i64, Fact)> = Vec::new();
-        let marks = from.marks.only(Marks::TEXT.or(Marks::GUARDED));
+        let marks = from.marks.only(Marks::INHERITED);
         cells.extend((marks != Marks::NONE).then(|| (Offsets::between(0, last_byte(size)), 1, Fact::marked(marks))));
         for (within, size, holds) in moved {
             match cells.iter_mut().find(|cell| (cell.0, cell.1, cell.2.lanes) == (within, size, holds.lanes)) {

@@ -24,6 +24,7 @@ pub mod regions;
 pub mod scratch;
 pub mod stability;
 pub mod stopped;
+mod stopped_writes;
 mod summaries;
 mod text;
 mod transfer;

@@ -159,7 +159,7 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
             "make a constant copy, as in `state = stop_gradient(&state).clone()`",
         ),
         _ if flow.writes_behind_stop(site) => refuse(
-            "a float is written through a reference that went through `stop_gradient`, and read by another way"
+            "a float is written through a reference that went through `stop_gradient`, and used by another way"
                 .to_owned(),
             "write through the original, and pass only what you read through `stop_gradient`",
         ),

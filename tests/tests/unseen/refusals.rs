@@ -1,5 +1,6 @@
 //! A refusal at run time leaves the program as any panic would.
 
+use ndarray::{Array1, Array2};
 use std::cell::{Cell, RefCell};
 use std::hint::black_box;
 use std::rc::Rc;
@@ -89,6 +90,17 @@ fn a_write_behind_stop_gradient_is_refused_in_a_loop() {
         (0..black_box(3)).map(round).sum::<f64>()
     };
     assert_panics("went through `stop_gradient`", || grad(read_at_once, &0.0));
+    let filled_again = |&x: &f64| {
+        let (mut cells, mut total) = (vec![1.0; black_box(2)], 0.0);
+        for round in 0..black_box(3) {
+            cells.fill(1.0);
+            let cells = stop_gradient(&mut cells);
+            cells[round % 2] *= x;
+            total += cells[0] + cells[1];
+        }
+        total
+    };
+    assert_panics("went through `stop_gradient`", || grad(filled_again, &1.0));
     let moved_after_reading = |&x: &f64| {
         let round = |_| {
             let cells = vec![x; black_box(2)];
@@ -118,6 +130,16 @@ fn a_state_that_is_stopped_again_and_again_must_be_copied() {
     }
     assert_panics("make a constant copy", || grad(|&x: &f64| run(x, stop_gradient), &1.0));
     assert_close(&grad(|&x: &f64| run(x, |state| stop_gradient(&state).clone()), &1.0), &[12.0]);
+
+    let history = |&x: &f64| {
+        let mut rows: Vec<Vec<f64>> = Vec::new();
+        for _ in 0..black_box(3) {
+            rows = stop_gradient(rows);
+            rows.push(vec![x]);
+        }
+        rows.iter().map(|row| row[0]).sum::<f64>()
+    };
+    assert_panics("make a constant copy", || grad(history, &1.0));
 }
 
 #[test]
@@ -135,4 +157,27 @@ fn captured_memory_is_stopped_only_if_that_is_certain() {
     };
     assert_panics("make a constant copy", || grad(at_times, &3.0));
     assert_close(&grad(at_times, &-3.0), &[-6.0]);
+}
+
+/// ndarray computes into an owned operand, so each of these writes active values into what was stopped.
+#[test]
+fn an_array_that_was_moved_through_stop_gradient_may_be_updated() {
+    let (weights, data) = (Array2::<f64>::eye(black_box(2)), Array1::<f64>::ones(black_box(2)));
+    let straight_through = |&x: &f64| {
+        let mut layer = &data * x;
+        for _ in 0..black_box(3) {
+            layer = weights.dot(&(stop_gradient(layer.mapv(f64::round) - &layer) + &layer));
+        }
+        layer.sum()
+    };
+    let fixed_target = |&x: &f64| {
+        let error = |_| {
+            let estimate = weights.dot(&(&data * x));
+            (stop_gradient(&estimate * 2.0 + 1.0) - &estimate).sum()
+        };
+        (0..black_box(3)).map(error).sum::<f64>()
+    };
+    for x in [0.0, 1.0, 0.3] {
+        assert_close(&[grad(straight_through, &x), grad(fixed_target, &x)], &[2.0, -6.0]);
+    }
 }
