@@ -52,7 +52,7 @@ impl Lanes {
 
 /// Where a value has been. A pointer hands the first two on to what is loaded through it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Marks(u8);
+pub struct Marks(u16);
 
 impl Marks {
     pub const NONE: Marks = Marks(0);
@@ -70,10 +70,12 @@ impl Marks {
     pub const FAR: Marks = Marks(32);
     /// An address that was made from such an integer.
     pub const REBUILT: Marks = Marks(64);
-    /// A pointer into the loss's own memory that has gone through `stop_gradient`.
-    pub const STOPPED: Marks = Marks(128);
+    /// It may have pointed outside the loss when it went through `stop_gradient`.
+    pub const STOPPED_OUTSIDE: Marks = Marks(128);
+    /// It may have gone through `stop_gradient` twice.
+    pub const STOPPED_AGAIN: Marks = Marks(256);
     /// What is read through a pointer has these marks of it.
-    pub const INHERITED: Marks = Marks::TEXT.or(Marks::GUARDED).or(Marks::STOPPED);
+    pub const INHERITED: Marks = Marks::TEXT.or(Marks::GUARDED).or(Marks::STOPPED_OUTSIDE).or(Marks::STOPPED_AGAIN);
 
     pub fn has(self, any_of: Marks) -> bool {
         self.0 & any_of.0 != 0

@@ -11,14 +11,20 @@ use super::offsets::Offsets;
 use crate::ir::*;
 
 impl Flow<'_> {
-    /// Any word of the result may lead to the twin, a length too. The mark tells the owners' pointers from those.
+    /// Any word of the result may lead to the twin, a length too. So each is marked with where it led before, and
+    /// counts only if it is used as a pointer.
     pub(super) fn mark_stopped(&mut self, stop: Site<'_>) {
-        let is_owner = |fact: &Fact| fact.marks.has(Marks::STOPPED) || self.owned_by(fact).next().is_some();
+        let marks_of = |fact: &Fact| {
+            let mut inner = self.owned_by(fact).flat_map(|it| self.memory.reach([it], stop.tick));
+            let is_again = fact.objects().any(|it| self.is_twin(it)) || inner.any(|it| self.is_twin(it));
+            let is_outside = fact.objects().any(|it| it == self.outside) || fact.marks.has(Marks::STOPPED_OUTSIDE);
+            let again = if is_again { Marks::STOPPED_AGAIN } else { Marks::NONE };
+            Fact::marked(if is_outside { again.or(Marks::STOPPED_OUTSIDE) } else { again })
+        };
         let cells = self.memory.overlaps(&self.facts[stop.arg(1)], self.size(stop, 2), stop.tick);
-        let owners: Vec<_> = cells.filter(|it| is_owner(&it.cell.holds)).map(|it| (it.from, it.cell.size)).collect();
-        let (result, mark) = (&self.facts[stop.arg(0)], Fact::marked(Marks::STOPPED));
-        for (at, size) in owners {
-            self.changed |= self.memory.put(result, at, size, &mark, stop.tick);
+        let words: Vec<_> = cells.map(|it| (it.from, it.cell.size, marks_of(&it.cell.holds))).collect();
+        for (at, size, marks) in words.iter().filter(|word| !word.2.is_empty()) {
+            self.changed |= self.memory.put(&self.facts[stop.arg(0)], *at, *size, marks, stop.tick);
         }
     }
 
@@ -36,10 +42,6 @@ impl Flow<'_> {
     fn stops_an_owner(&self, stop: Site<'_>) -> bool {
         let mut frees = self.instances.sites().filter(|it| matches!(it.data.op, Op::Foreign(Effect::Free { .. })));
         frees.any(|free| self.facts[free.arg(0)].objects().any(|it| Some(it) == self.instances.object(stop)))
-    }
-
-    fn operand_of(&self, stop: Site<'_>) -> Fact {
-        self.memory.load(&self.facts[stop.arg(1)], self.size(stop, 2), stop.tick)
     }
 
     fn originals_of(&self, stop: Site<'_>) -> Vec<Object> {
@@ -60,7 +62,15 @@ impl Flow<'_> {
         }
         let is_its_stop = |stop: &Site<'_>| self.instances.object(*stop).is_some_and(|it| twins.contains(&it));
         let stops = self.instances.sites().filter(|it| it.data.op == Op::Marker(Marker::Detach)).filter(is_its_stop);
-        let mut originals: Vec<Object> = stops.flat_map(|stop| self.originals_of(stop)).collect();
+        let stops: Vec<Site<'_>> = stops.collect();
+        let may_be_outside = self.facts[write.to].marks.has(Marks::STOPPED_OUTSIDE);
+        if may_be_outside
+            && (varies || self.memory.varies(self.outside, site.tick))
+            && !stops.iter().all(|&it| self.stops_an_owner(it))
+        {
+            return true;
+        }
+        let mut originals: Vec<Object> = stops.into_iter().flat_map(|stop| self.originals_of(stop)).collect();
         originals.retain(|&it| self.memory.has_layout(it) && (varies || self.memory.varies(it, site.tick)));
 
         let in_same_loop = self.instances.sites().filter(|other| other.tick == site.tick);
@@ -92,16 +102,18 @@ impl Flow<'_> {
     pub fn finds_stopped_shadow(&self, stop: Site<'_>, is_shadowed: impl Fn(Object) -> bool) -> bool {
         let is_found = |object: Object| self.memory.is_keyed(object) && is_shadowed(object);
         let (Some(twin), originals) = (self.instances.object(stop), self.detached_from(stop)) else { return false };
-        let stops_again = || {
-            let mut cells = self.originals_of(stop).into_iter().flat_map(|it| &self.memory.objects[it].cells);
-            !self.stops_an_owner(stop)
-                || self.operand_of(stop).marks.has(Marks::STOPPED)
-                || cells.any(|cell| cell.holds.marks.has(Marks::STOPPED))
+        let may_be = |pointer: &Fact, original: Object| match original {
+            _ if original == self.outside => pointer.marks.has(Marks::STOPPED_OUTSIDE),
+            _ if self.is_twin(original) => pointer.marks.has(Marks::STOPPED_AGAIN),
+            _ => true,
         };
-        originals.iter().any(|&it| is_found(it) && (!self.is_twin(it) || stops_again()))
+        let found: Vec<Object> = originals.iter().copied().filter(|&it| is_found(it)).collect();
+        !found.is_empty()
             && originals.iter().any(|&it| self.memory.varies(it, stop.tick))
-            && self.instances.sites().filter_map(read_by).any(|pointer| {
-                self.facts[pointer].objects().any(|it| it == twin) && self.facts[pointer].objects().any(is_found)
+            && self.instances.sites().filter_map(read_by).map(|pointer| &self.facts[pointer]).any(|pointer| {
+                pointer.objects().any(|it| it == twin)
+                    && pointer.objects().any(is_found)
+                    && found.iter().any(|&original| may_be(pointer, original))
             })
     }
 }

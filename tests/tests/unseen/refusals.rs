@@ -2,6 +2,7 @@
 
 use ndarray::{Array1, Array2};
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::hint::black_box;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -140,6 +141,16 @@ fn a_state_that_is_stopped_again_and_again_must_be_copied() {
         rows.iter().map(|row| row[0]).sum::<f64>()
     };
     assert_panics("make a constant copy", || grad(history, &1.0));
+
+    let in_a_table = |&x: &f64| {
+        let mut table: HashMap<usize, f64> = (0..black_box(2)).map(|key| (key, x)).collect();
+        for _ in 0..black_box(3) {
+            table = stop_gradient(table);
+            *table.get_mut(&1).unwrap() += x;
+        }
+        table[&1]
+    };
+    assert_panics("make a constant copy", || grad(in_a_table, &1.0));
 }
 
 #[test]
@@ -157,6 +168,13 @@ fn captured_memory_is_stopped_only_if_that_is_certain() {
     };
     assert_panics("make a constant copy", || grad(at_times, &3.0));
     assert_close(&grad(at_times, &-3.0), &[-6.0]);
+    let written = |&x: &f64| {
+        if x > 0.0 {
+            stop_gradient(&workspace).borrow_mut()[0] = x * x;
+        }
+        x + workspace.borrow()[0]
+    };
+    assert_panics("went through `stop_gradient`", || grad(written, &3.0));
 }
 
 /// ndarray computes into an owned operand, so each of these writes active values into what was stopped.
