@@ -120,7 +120,7 @@ fn a_parameter_keeps_its_digits_behind_a_pointer_that_is_a_temporary_at_times() 
     let loss = |x: &[f32]| {
         let sample = |sample: usize| {
             let masked;
-            let weights = if black_box(sample % 4 == 0) {
+            let weights = if black_box(sample.is_multiple_of(4)) {
                 masked = x.iter().map(|_| black_box(0.0) * x[0]).collect::<Vec<f32>>();
                 &masked[..]
             } else {
@@ -156,7 +156,7 @@ fn a_grown_temporary_leaves_no_adjoints_behind() {
         let round = |round: usize| {
             let mut copy = vec![0.0; black_box(40)];
             (0..black_box(round % 50)).for_each(|_| copy.push(x[0]));
-            let chosen = if black_box(round % 2 == 0) { &copy[..] } else { &x[1..] };
+            let chosen = if black_box(round.is_multiple_of(2)) { &copy[..] } else { &x[1..] };
             chosen.iter().map(|&cell| term(cell)).sum::<f64>()
         };
         (0..black_box(50_000)).map(round).sum::<f64>()
