@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use crate::primitives::{__zymase_detach, __zymase_inactive};
+use crate::primitives::{__zymase_detach, __zymase_detach_shape, __zymase_inactive};
 
 /// `value`, as a constant for every derivative that is being taken. All that it points to is constant through it too.
 ///
@@ -16,6 +16,17 @@ pub fn stop_gradient<T>(value: T) -> T {
     // SAFETY: this moves the value from one local to the other.
     unsafe {
         __zymase_detach(constant.as_mut_ptr().cast(), value.as_ptr().cast(), size_of::<T>());
+        constant.assume_init()
+    }
+}
+
+/// [`stop_gradient`] for code that uses none of the floats. It saves the pass work, and is never refused.
+#[inline]
+pub(crate) fn shape_of<T: ?Sized>(value: &T) -> &T {
+    let mut constant = MaybeUninit::<&T>::uninit();
+    // SAFETY: this copies the reference from one local to the other.
+    unsafe {
+        __zymase_detach_shape(constant.as_mut_ptr().cast(), (&raw const value).cast(), size_of::<&T>());
         constant.assume_init()
     }
 }

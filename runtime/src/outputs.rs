@@ -5,10 +5,11 @@ use std::mem::MaybeUninit;
 use std::{array, ptr, slice};
 
 use crate::batch::zeros;
+use crate::constants::shape_of;
 use crate::float::Width;
 use crate::parameters::count_floats;
 use crate::walk::{Reader, Stop, Visitor, Walk, same_shapes};
-use crate::{Differentiable, Float, Owned, stop_gradient};
+use crate::{Differentiable, Float, Owned};
 
 /// Marks each float of `y` as a result, and says how many there are. If that is more than `count`, some are not.
 ///
@@ -147,7 +148,7 @@ pub fn weights<Y: Owned + BorrowMut<S>, S: Differentiable + ?Sized, const N: usi
     seeds: [&S; N],
 ) -> Result<Vec<[f64; N]>, (usize, Stop)> {
     // The matching sees a constant `y`, so that the pass leaves it alone.
-    weights_in_order(stop_gradient(y), seeds)
+    weights_in_order(shape_of(y), seeds)
 }
 
 #[inline(never)]

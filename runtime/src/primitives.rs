@@ -81,6 +81,13 @@ pub unsafe extern "C" fn __zymase_detach(to: *mut u8, from: *const u8, size: usi
 
 #[unsafe(no_mangle)]
 #[inline(never)]
+pub unsafe extern "C" fn __zymase_detach_shape(to: *mut u8, from: *const u8, size: usize) {
+    // SAFETY: the caller passes two distinct values of `size` bytes.
+    unsafe { ptr::copy_nonoverlapping(from, to, size) }
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
 pub unsafe extern "C-unwind" fn __zymase_checkpoint(
     env: *mut u8,
     body: unsafe extern "C-unwind" fn(env: *mut u8),

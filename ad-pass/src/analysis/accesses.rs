@@ -34,7 +34,7 @@ impl Flow<'_> {
             }
             Op::Copy { .. } => (self.size(site, 2), Content::Copied(site.arg(1))),
             Op::Fill(_) if self.facts[site.arg(1)].lanes.vary() => (self.size(site, 2), Content::Poison),
-            Op::Fill(_) | Op::Marker(Marker::Detach) => (self.size(site, 2), Content::Constant),
+            Op::Fill(_) | Op::Marker(Marker::Detach { .. }) => (self.size(site, 2), Content::Constant),
             Op::Foreign(Effect::Exchange) => stored(site.arg(site.data.args.len() - 1)),
             Op::Foreign(Effect::Reallocate { .. }) => {
                 return Some(Write { to: site.result(), size: ANY_SIZE, content: Content::Copied(site.arg(0)) });

@@ -139,7 +139,7 @@ impl Classifier<'_, '_> {
             self.demote(site.arg(0), site, "bits are read as a float of another width");
         }
         match site.data.op {
-            Op::Marker(Marker::Detach) => self.visit_detach(site),
+            Op::Marker(Marker::Detach { .. }) => self.visit_detach(site),
             Op::Foreign(Effect::Ruled(_)) if flow.applies_rule(site) => {
                 let reached = flow.reach_of_args(site, site.tick).into_iter();
                 reached

@@ -36,7 +36,7 @@ impl Flow<'_> {
                 }
                 self.learn(site.result(), &pointer)
             }
-            Marker::Detach => {
+            Marker::Detach { .. } => {
                 // The copy's pointers lead to a constant twin of what the original's lead to.
                 let sources = self.detached_from(site);
                 if sources.is_empty() {

@@ -217,7 +217,7 @@ pub fn check_plain(analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstac
     };
     match site.data.op {
         _ if site.function.checkpoints.contains(&site.inst) => Err("it holds a checkpoint"),
-        Op::Marker(Marker::Detach | Marker::Constant | Marker::Levels | Marker::Export) => Ok(()),
+        Op::Marker(Marker::Detach { .. } | Marker::Constant | Marker::Levels | Marker::Export) => Ok(()),
         Op::Marker(Marker::SavedBytes | Marker::Hindsight | Marker::OverBudget) => Ok(()),
         Op::Marker(Marker::Guard | Marker::Unbind | Marker::MayIgnoreArgument) => Ok(()),
         Op::Marker(Marker::Varies) => Err("it may launch work on a GPU, whose adjoints cannot be scaled or replayed"),

@@ -64,7 +64,7 @@ impl History {
                     let reached = flow.memory.reach(flow.facts[site.arg(1)].objects(), Tick::MAX);
                     witnesses.extend(reached.into_iter().map(|object| (object, site.tick)));
                 }
-                Op::Marker(Marker::Detach) => {
+                Op::Marker(Marker::Detach { .. }) => {
                     let twin = flow.instances.object(site);
                     aliases.extend(
                         twin.into_iter()

@@ -118,7 +118,7 @@ impl Sources {
 }
 
 fn is_stop(site: &Site<'_>) -> bool {
-    site.data.op == Op::Marker(Marker::Detach)
+    matches!(site.data.op, Op::Marker(Marker::Detach { .. }))
 }
 
 fn pointees(flow: &Flow<'_>, pointer: Node) -> impl Iterator<Item = Place> {

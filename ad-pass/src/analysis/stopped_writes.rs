@@ -61,7 +61,11 @@ impl Flow<'_> {
             return false;
         }
         let is_its_stop = |stop: &Site<'_>| self.instances.object(*stop).is_some_and(|it| twins.contains(&it));
-        let stops = self.instances.sites().filter(|it| it.data.op == Op::Marker(Marker::Detach)).filter(is_its_stop);
+        let stops = self
+            .instances
+            .sites()
+            .filter(|it| matches!(it.data.op, Op::Marker(Marker::Detach { .. })))
+            .filter(is_its_stop);
         let stops: Vec<Site<'_>> = stops.collect();
         let may_be_outside = self.facts[write.to].marks.has(Marks::STOPPED_OUTSIDE);
         if may_be_outside

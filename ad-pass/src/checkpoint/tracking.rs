@@ -29,7 +29,7 @@ pub struct Tracked {
 pub fn pointers_used(analysis: &Analysis<'_>, site: Site<'_>) -> [Option<Node>; 2] {
     let (first, written) = (site.args().next(), analysis.flow.write_at(site).map(|write| write.to));
     match site.data.op {
-        Op::Copy { .. } | Op::Marker(Marker::Detach | Marker::Export) => [Some(site.arg(1)), first],
+        Op::Copy { .. } | Op::Marker(Marker::Detach { .. } | Marker::Export) => [Some(site.arg(1)), first],
         Op::Foreign(Effect::Free { .. } | Effect::Reallocate { .. }) => [None, first],
         _ => [first.filter(|_| analysis.flow.read_at(site).is_some()), written],
     }

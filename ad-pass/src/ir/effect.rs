@@ -45,7 +45,10 @@ pub enum Marker {
     Output,
     Seed,
     Export,
-    Detach,
+    Detach {
+        /// Only the shape is read, so it does no harm if floats stay active.
+        is_hint: bool,
+    },
     Constant,
     Levels,
     Varies,

@@ -238,7 +238,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             Op::Fresh | Op::Marker(Marker::Mode | Marker::Output | Marker::Seed | Marker::Attach) => return,
             Op::Copy { access, .. } if access.merges && !access.keyed => return,
             Op::Call(_) if data.origin.is_some_and(|it| matches!(kernels.get(&it), Some(Kernel::Saving))) => return,
-            Op::Marker(Marker::Detach | Marker::Constant | Marker::Anchor | Marker::Guard) => {}
+            Op::Marker(Marker::Detach { .. } | Marker::Constant | Marker::Anchor | Marker::Guard) => {}
             Op::Marker(Marker::Levels) => {
                 let inner = data.args[0];
                 self.out.function.insts[inst].args[0] = self.b().with_constant(IntOp::Add, inner, 1);

@@ -152,7 +152,7 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
                 "put the cell behind an `Rc`, or keep it outside the argument",
             )
         }
-        Op::Marker(Marker::Detach) if flow.finds_stopped_shadow(site, |it| analysis.activity.is_shadowed(it)) => refuse(
+        Op::Marker(Marker::Detach { is_hint: false }) if flow.finds_stopped_shadow(site, |it| analysis.activity.is_shadowed(it)) => refuse(
             "`stop_gradient` cannot make these floats constant where they are: they were stored in captured memory, \
              or in what an earlier `stop_gradient` returned"
                 .to_owned(),

@@ -27,7 +27,7 @@ impl Shared<'_, '_> {
         let site_has_work = |site: Site<'_>| {
             let is_ours = match site.data.op {
                 Op::Marker(marker) => {
-                    !matches!(marker, Marker::Detach | Marker::Constant | Marker::Guard | Marker::Unbind)
+                    !matches!(marker, Marker::Detach { .. } | Marker::Constant | Marker::Guard | Marker::Unbind)
                 }
                 op if op.needs_context() => true,
                 Op::Foreign(Effect::Free { .. }) => {

@@ -210,7 +210,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             (Op::Load(access) | Op::Store(access) | Op::Copy { access, .. } | Op::Fill(access), _) => {
                 self.access(data.op, access, template, args, ty)
             }
-            (Op::Marker(Marker::Detach), _) if !self.lowerer.symbolic => e.copy(args[0], args[1], args[2], 1, true),
+            (Op::Marker(Marker::Detach { .. }), _) if !self.lowerer.symbolic => {
+                e.copy(args[0], args[1], args[2], 1, true)
+            }
             (_, template) => self.repeat(template.expect("a kept instruction has an origin"), args, unwind),
         }
     }

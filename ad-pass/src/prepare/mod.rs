@@ -171,7 +171,9 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
                 mark_pure(function);
                 function.set_attribute(None, "nobuiltin", 0);
             }
-            Rule::Marker(Marker::Detach | Marker::Export) => function.set_attribute(None, "memory", ARGUMENT_MEMORY),
+            Rule::Marker(Marker::Detach { .. } | Marker::Export) => {
+                function.set_attribute(None, "memory", ARGUMENT_MEMORY)
+            }
             Rule::Checkpoint | Rule::Parallel | Rule::Model(_) => function.set_attribute(None, "nomerge", 0),
             Rule::Marker(Marker::Varies) => function.set_attribute(None, "memory", READS_ARGUMENTS | HIDDEN_MEMORY),
             Rule::Marker(Marker::Output) => function.set_attribute(None, "memory", ARGUMENT_MEMORY | HIDDEN_MEMORY),

@@ -5,6 +5,7 @@ use std::ptr;
 use super::sets::{Sets, Trace};
 use crate::argument::plan_gradient;
 use crate::batch::{Batch, zeros};
+use crate::constants::shape_of;
 use crate::deep::with_room_if;
 use crate::outputs::{mark, mark_tangents};
 use crate::parameters::visit_one;
@@ -14,7 +15,7 @@ use crate::request::{Forward, Mode, Reverse, differentiate, vary};
 use crate::reverse::gradient_by_runs;
 use crate::walk::{Visitor, Walk};
 use crate::watch::Watch;
-use crate::{Argument, Float, Loss, Owned, stop_gradient};
+use crate::{Argument, Float, Loss, Owned};
 
 /// Forward mode in which a tangent is the number of a set of inputs.
 struct Pattern;
@@ -47,7 +48,7 @@ impl<'a, X: Argument + ?Sized> Numbered<'a, X> {
             }
         }
         // Only the shape matters, so an enclosing derivative can leave all of this alone.
-        let shape = stop_gradient(x);
+        let shape = shape_of(x);
         let (mut numbered, mut count) = (shape.zeros_like(), Number(0));
         visit_one(&mut numbered, &mut count);
         assert!(count.0 < Sets::LIMIT, "a matrix cannot have {} columns", count.0);

@@ -15,7 +15,7 @@ impl<'p> Rewriter<'_, 'p> {
         match data.op {
             _ if !is_logged || self.run == FIRST => self.keep(inst),
             Op::Load(_) => self.effect(inst, site),
-            Op::Copy { .. } | Op::Marker(Marker::Detach) => {
+            Op::Copy { .. } | Op::Marker(Marker::Detach { .. }) => {
                 if self.run == RECORD {
                     self.keep(inst);
                 }
