@@ -50,7 +50,7 @@ impl Lanes {
     }
 }
 
-/// Where a value has been. A pointer hands the first two on to what is loaded through it.
+/// Where a value has been. A pointer hands [some](Marks::INHERITED) on to what is loaded through it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Marks(u16);
 

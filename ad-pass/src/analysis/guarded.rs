@@ -53,19 +53,16 @@ impl Flow<'_> {
         Some((written, own))
     }
 
-    fn publishes_text(&self, site: Site<'_>) -> bool {
+    fn shows_text(&self, written: &Fact, own: &[Object]) -> bool {
         let holds_text = |&it: &Object| self.memory.kind(it) != Kind::Outside && self.memory.holds_text(it, Tick::MAX);
-        self.sent.contains(&Medium::Text)
-            && self
-                .shown(site)
-                .is_some_and(|(written, own)| written.marks.has(Marks::TEXT) || own.iter().any(holds_text))
+        self.sent.contains(&Medium::Text) && (written.marks.has(Marks::TEXT) || own.iter().any(holds_text))
     }
 
     /// Whether an instruction may show other threads an active value or its text, or a way to one.
     pub fn publishes(&self, site: Site<'_>) -> bool {
         let varies = |&object: &Object| self.memory.varies(object, Tick::MAX);
-        self.shown(site).is_some_and(|(written, own)| written.lanes.vary() || own.iter().any(varies))
-            || self.publishes_text(site)
+        let Some((written, own)) = self.shown(site) else { return false };
+        written.lanes.vary() || own.iter().any(varies) || self.shows_text(&written, &own)
     }
 
     /// A thread may parse the text that it is shown, and leave the number beside it.
@@ -74,7 +71,8 @@ impl Flow<'_> {
             return;
         }
         self.find_untied_locks();
-        let texts = self.instances.sites().filter(|&site| self.publishes_text(site));
+        let shows_text = |site| self.shown(site).is_some_and(|(written, own)| self.shows_text(&written, &own));
+        let texts = self.instances.sites().filter(|&site| shows_text(site));
         for (to, tick) in texts.filter_map(|site| Some((self.write_at(site)?.to, site.tick))).collect::<Vec<_>>() {
             self.changed |= self.memory.put(&self.facts[to], Offsets::ANY, 8, &Fact::varying(Lanes::MIXED), tick);
         }

@@ -245,16 +245,19 @@ impl<'p> Instances<'p> {
     }
 
     /// An instruction, and then the calls that its instance was made for.
+    fn places_around(&self, place: (Instance, Inst)) -> impl Iterator<Item = (Instance, Inst)> {
+        std::iter::successors(Some(place), |&(instance, _)| self.all[instance].caller)
+    }
+
     pub fn call_chain(&self, instance: Instance, inst: Inst) -> impl Iterator<Item = (&Cfg, &'p InstData)> {
-        let places = std::iter::successors(Some((instance, inst)), |&(instance, _)| self.all[instance].caller);
+        let places = self.places_around((instance, inst));
         places.map(|(instance, inst)| (self.cfg(instance), &self.function(instance).insts[inst]))
     }
 
     /// Whether `first` comes before `second` within one round of the loops around both.
     pub fn precedes(&self, first: Site<'_>, second: Site<'_>) -> bool {
         let [first, second] = [first, second].map(|site| {
-            let places = std::iter::successors(Some(site.place()), |&(instance, _)| self.all[instance].caller);
-            let positions = places.map(|(instance, inst)| {
+            let positions = self.places_around(site.place()).map(|(instance, inst)| {
                 let (function, mut blocks) = (self.function(instance), self.cfg(instance).order.iter());
                 let block = function.insts[inst].block;
                 (blocks.position(|&it| it == block), function.blocks[block].insts.iter().position(|&it| it == inst))

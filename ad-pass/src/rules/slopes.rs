@@ -91,18 +91,17 @@ pub fn slope(
         (PositiveDifference, _) => Times(f!((if y GREATER 0.0 then {-1.0} else 0.0))),
         (Sqrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div 0.5 y)))),
         (Cbrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div (Div 1.0 3.0) (Mul y y))))),
-        (Hypot, _) if mode.is_inner => {
-            // Each side gets operands that are harmless where it is not chosen.
-            let is_larger = f!(((Abs x) is GREATER (Abs other)));
-            let [zero, one] = [f!(0.0), f!(1.0)];
-            let [small, large] = [b.select(is_larger, other, zero), b.select(is_larger, x, one)];
-            let [sign, length] = [f!((CopySign 1.0 x)), f!((Hypot 1.0 (Div small large)))];
-            let [numerator, divisor] = [f!((if y EQUAL 0.0 then 0.0 else x)), f!((if y EQUAL 0.0 then 1.0 else y))];
-            let [numerator, divisor] = [b.select(is_larger, sign, numerator), b.select(is_larger, length, divisor)];
-            in_turn(factors_of_ratio(b, numerator, divisor))
-        }
         (Hypot, _) => {
-            let [numerator, divisor] = [f!((if y EQUAL 0.0 then 0.0 else x)), f!((if y EQUAL 0.0 then 1.0 else y))];
+            let mut numerator = f!((if y EQUAL 0.0 then 0.0 else x));
+            let mut divisor = f!((if y EQUAL 0.0 then 1.0 else y));
+            if mode.is_inner {
+                // Each side gets operands that are harmless where it is not chosen.
+                let is_larger = f!(((Abs x) is GREATER (Abs other)));
+                let [zero, one] = [f!(0.0), f!(1.0)];
+                let [small, large] = [b.select(is_larger, other, zero), b.select(is_larger, x, one)];
+                let [sign, length] = [f!((CopySign 1.0 x)), f!((Hypot 1.0 (Div small large)))];
+                [numerator, divisor] = [b.select(is_larger, sign, numerator), b.select(is_larger, length, divisor)];
+            }
             in_turn(factors_of_ratio(b, numerator, divisor))
         }
         // The weight makes the slope of x^0 zero at x = 0, and leaves it differentiable in the exponent.

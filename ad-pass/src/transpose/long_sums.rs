@@ -1,7 +1,7 @@
 //! Marks the additions to `f32` shadows that may be repeated too often for `f32`, and ends their [scopes](super::scopes).
 
 use super::Transposer;
-use super::scopes::Scope;
+use super::scopes::{Care, Scope};
 use crate::analysis::instances::Instance;
 use crate::ir::cfg::Loop;
 use crate::ir::extent::repeated;
@@ -13,40 +13,31 @@ use crate::linear::Linear;
 const TERMS_PER_PRODUCT: i128 = 1 << 14;
 
 impl Transposer<'_, '_, '_> {
-    fn spill_key(&mut self, block: Block, address: Value) -> Option<(SpillKey, bool)> {
-        self.whole.scopes.key_for(self.instance?, block, self.narrow_reads[address]?)
-    }
-
-    fn dither(&mut self, block: Block, address: Value) -> Dither {
-        let read = self.instance.zip(self.narrow_reads[address]).filter(|_| self.whole.settings.is_final);
-        read.map_or(Dither::Never, |(instance, read)| self.whole.scopes.dither_for(instance, block, read))
+    fn care(&mut self, block: Block, address: Value) -> Care {
+        let read = self.instance.zip(self.narrow_reads[address]);
+        read.map_or(Care::NONE, |(instance, read)| self.whole.scopes.care_for(instance, block, read))
     }
 
     /// The reverse of a load in `block` from the forward `address`, which adds at `place`.
     pub(super) fn accumulate(&mut self, block: Block, address: Value, access: Access, [place, amount]: [Value; 2]) {
-        let (spill, dither) = (self.spill_key(block, address), self.dither(block, address));
-        if self.function.ty(amount) != Type::F32 || (spill.is_none() && dither == Dither::Never) {
+        let care @ Care { key, is_repeated, dither } = self.care(block, address);
+        if self.function.ty(amount) != Type::F32 || care == Care::NONE {
             return self.b().add_to_shadow(access, place, amount);
         }
-        let (key, is_repeated) = (spill.map(|it| it.0), spill.is_some_and(|it| it.1));
         self.b().effect(Op::LongSum(LongSum::Add { access, key, is_repeated, dither }), &[place, amount]);
     }
 
     /// Comes before the reverse of a write to the forward `address`, which takes the adjoints of `size` bytes at `place`.
     pub(super) fn before_take(&mut self, address: Value, place: Value, size: Value) {
-        if self.is_watched(self.zones[address]) {
+        if self.whole.scopes.watches(self.zones[address]) {
             self.b().effect(Op::LongSum(LongSum::Take), &[place, size]);
         }
-    }
-
-    fn is_watched(&self, zone: Option<u8>) -> bool {
-        self.whole.scopes.watches(zone)
     }
 
     /// Comes before a range's reverse, which may read or clear adjoints besides adding to others.
     fn before_range(&mut self, op: Op, args: &[Value], fetched: &[Value]) {
         match op {
-            _ if !self.is_watched(None) => {}
+            _ if !self.whole.scopes.watches(None) => {}
             Op::Fill(_) => self.before_take(args[0], fetched[0], fetched[2]),
             Op::CallGenerated(_) => {
                 let size = self.b().arithmetic(IntOp::Mul, fetched[2], fetched[3]);
@@ -76,7 +67,7 @@ impl Transposer<'_, '_, '_> {
     pub(super) fn run_range(&mut self, block: Block, range: &Linear, fetched: &[Value]) {
         let Linear::Range { op, ref args } = *range else { unreachable!("it is a range") };
         let address = range.adds_at().filter(|&it| self.narrow_reads[it].is_some() && !self.whole.settings.on_device);
-        let key = address.and_then(|address| self.spill_key(block, address));
+        let key = address.and_then(|address| self.care(block, address).key);
         self.before_range(op, args, fetched);
         let shape = match (op, address) {
             (Op::CallStrided { .. }, Some(_)) if self.only_adds(args) => self.multiply_in_parts(op, fetched),
@@ -91,7 +82,7 @@ impl Transposer<'_, '_, '_> {
                 return;
             }
         };
-        if let Some((key, _)) = key {
+        if let Some(key) = key {
             self.b().effect(Op::LongSum(LongSum::Added { key, must_spill: false }), &shape);
         }
     }

@@ -38,12 +38,27 @@ struct Found {
     levels: usize,
 }
 
+/// How one addition keeps the digits of its sum.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Care {
+    pub key: Option<SpillKey>,
+    /// The innermost loop around the read is run many times in the scope.
+    pub is_repeated: bool,
+    pub dither: Dither,
+}
+
+impl Care {
+    pub const NONE: Care = Care { key: None, is_repeated: false, dither: Dither::Never };
+}
+
 pub struct Scopes<'a, 'p> {
     analysis: &'a Analysis<'p>,
     /// A sum of at most this many terms needs no scope.
     few: u64,
     /// A GPU has nowhere to keep spills, and so no scopes.
     on_device: bool,
+    /// Code that is differentiated again, or batched, must stay linear.
+    may_dither: bool,
     threaded: FxHashSet<Instance>,
     callers: SecondaryMap<Instance, Vec<(Instance, Inst)>>,
     contents: FxHashMap<Scope, Contents>,
@@ -73,6 +88,7 @@ impl<'a, 'p> Scopes<'a, 'p> {
             analysis,
             few,
             on_device,
+            may_dither: settings.is_final,
             threaded,
             callers,
             contents,
@@ -110,17 +126,21 @@ impl<'a, 'p> Scopes<'a, 'p> {
         self.numbers.get(&scope).copied()
     }
 
-    /// Where the reverse of a read in `block` spills, and whether the innermost loop around it is run many times.
-    pub fn key_for(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Option<(SpillKey, bool)> {
-        let found = self.entered(instance, block, read)?;
-        Some((SpillKey { scope: self.numbers[&found.scope], group: self.group(&found, read) }, found.is_repeated))
+    /// For the reverse of a read in `block`.
+    pub fn care_for(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Care {
+        let found = self.entered(instance, block, read);
+        let covered = found.as_ref().map_or(0, |found| found.levels);
+        Care {
+            key: found.as_ref().map(|it| SpillKey { scope: self.numbers[&it.scope], group: self.group(it, read) }),
+            is_repeated: found.is_some_and(|it| it.is_repeated),
+            dither: if self.may_dither { self.dither_for(instance, block, read, covered) } else { Dither::Never },
+        }
     }
 
     /// A sum may outlast its scope: if threads write its array, or its pointer is a temporary's at other times.
-    pub fn dither_for(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Dither {
-        let covered = self.entered(instance, block, read).map_or(0, |found| found.levels);
-        let (mut around, mut start) = (Vec::new(), Some((instance, block)));
-        let on_own_thread = self.around(instance, block).len();
+    fn dither_for(&mut self, instance: Instance, block: Block, read: NarrowRead, covered: usize) -> Dither {
+        let (mut around, mut start) = (self.around(instance, block), self.fork_around(instance));
+        let on_own_thread = around.len();
         while let Some((instance, block)) = start {
             around.extend(self.around(instance, block));
             start = self.fork_around(instance);
