@@ -1,34 +1,20 @@
 //! The differentiator: an LLVM module in, the same module with its derivatives out.
 
-mod analysis;
-mod batch;
 pub mod canaries;
-mod checkpoint;
 pub mod device;
-pub mod diagnostic;
 pub mod enzyme;
-mod fast_math;
-mod forward;
-mod ir;
 mod layouts;
 mod lift;
-mod linear;
-mod linearize;
 pub mod llvm;
 mod lower;
-mod mode;
 mod names;
-mod parallel;
 mod pipeline;
 mod prepare;
 pub mod program;
-mod report;
 mod revise;
 mod rules;
 mod spelling;
-mod spills;
 mod support;
-mod transpose;
 mod tuning;
 
 use diagnostic::{Diagnostic, Frame, Severity};
@@ -36,7 +22,9 @@ use inkwell::module::Module;
 pub use names::is_drop_glue;
 use program::Want;
 use serde::{Deserialize, Serialize};
-pub use tuning::{Planning, Tuning};
+pub use tuning::Tuning;
+pub use zymase_core::pipeline::Pass;
+pub use zymase_core::report::diagnostic;
 
 /// Every function whose name starts with this is a request for a derivative.
 pub const REQUEST_PREFIX: &str = "__zymase_request";
@@ -65,6 +53,8 @@ pub struct Options {
     pub tuning: Tuning,
     /// Fill in [`Outcome::activity`].
     pub print_activity: bool,
+    /// The IR after these goes into [`Outcome::printed`].
+    pub print_after: Vec<Pass>,
     /// The call chain that leads to the request, innermost first; it ends every diagnostic's chain.
     pub requested_at: Vec<Frame>,
     /// What the module holds of the code that is imported on demand.
@@ -78,6 +68,7 @@ pub struct Outcome {
     pub wanted: Vec<Want>,
     /// Each instruction, and whether it is active.
     pub activity: String,
+    pub printed: String,
 }
 
 impl Outcome {

@@ -1,31 +1,25 @@
 //! The settings that change how a derivative is computed, which every front end reads from the environment.
 
 use std::env;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
-pub enum Planning {
-    #[default]
-    Tuned,
-    /// Every value is saved and every loop waits for the reverse sweep. This is the oracle for the other two.
-    Plain,
-    /// As tuned, but what is meant for long loops starts after one round, so that small tests reach it.
-    Eager,
-}
+use zymase_core::options::Planning;
 
 #[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct Tuning {
     pub planning: Planning,
     pub fast_math: bool,
+    pub verify_each: bool,
 }
 
 impl Tuning {
     pub const PLAN: &str = "ZYMASE_PLAN";
     pub const FAST_MATH: &str = "ZYMASE_FAST_MATH";
+    pub const VERIFY: &str = "ZYMASE_VERIFY";
 
     pub fn from_env() -> Result<Self, String> {
         let planning =
             choose(Self::PLAN, &[("tuned", Planning::Tuned), ("plain", Planning::Plain), ("eager", Planning::Eager)])?;
-        Ok(Tuning { planning, fast_math: choose(Self::FAST_MATH, &[("0", false), ("1", true)])? })
+        let [fast_math, verify_each] = [Self::FAST_MATH, Self::VERIFY].map(|it| choose(it, &[("0", false), ("1", true)]));
+        Ok(Tuning { planning, fast_math: fast_math?, verify_each: verify_each? })
     }
 }
 

@@ -1,6 +1,6 @@
 //! One check for each thing that the pass assumes of LLVM and that its C API does not promise.
 
-use crate::ir::FastMath;
+use zymase_core::ir::FastMath;
 use crate::llvm::{LlvmError, ModuleExt, Passes, Shape, Value, parse};
 use crate::prepare::pipelines::{SIMPLIFY, SIMPLIFY_IN_LINEAR_TIME};
 use crate::spelling::{ARGUMENT_MEMORY, HIDDEN_MEMORY, IN_BOUNDS, NO_UNSIGNED_WRAP, READS_ARGUMENTS};

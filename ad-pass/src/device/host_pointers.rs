@@ -1,7 +1,7 @@
 //! Finds a kernel's use of a pointer that its closure has captured, which can only point to the host's memory.
 
 use super::kernel::Locator;
-use crate::diagnostic::Diagnostic;
+use zymase_core::report::diagnostic::Diagnostic;
 use crate::llvm::Value;
 use llvm_sys::LLVMOpcode::*;
 use rustc_hash::FxHashSet;

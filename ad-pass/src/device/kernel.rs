@@ -1,13 +1,13 @@
 //! A request for a kernel, from the module that was cut out for it to one that has only `zymase_kernel` to offer.
 
 use super::{PREFIX, host_pointers, library, panics, portability};
-use crate::diagnostic::{Diagnostic, Frame, Severity};
-use crate::lift::Origins;
+use zymase_core::report::diagnostic::{Diagnostic, Frame, Severity};
+use crate::lift::{InputSource, Origins};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
 use crate::names::readable;
 use crate::prepare::{Preparer, answer_with};
 use crate::program::{entries, markers, request_calls, runtime_folder};
-use crate::report::{Problem, Reporter};
+use zymase_core::report::{FrontEnd, Problem, Reporter};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 
@@ -27,7 +27,7 @@ pub(super) struct Locator<'a>(Reporter<'a>);
 impl Locator<'_> {
     pub(super) fn error(&self, instruction: Value<'_>, cause: String, help: &'static str) -> Diagnostic {
         let callers = std::iter::successors(Some(instruction), |it| it.enclosing_function().calls().pop());
-        self.0.with_frames(callers.take(8).flat_map(Value::frames).collect(), Severity::Error, Problem { cause, help })
+        self.0.with_frames(callers.take(8).flat_map(Value::frames).collect(), Severity::Error, Problem::new(cause, help))
     }
 }
 
@@ -84,8 +84,8 @@ impl<'ctx> Kernel<'ctx> {
         preparer: &Preparer<'_, 'ctx>,
         requested_at: &[Frame],
     ) -> Result<Vec<Diagnostic>, LlvmError> {
-        let (source, runtime) = (&Origins::default(), self.runtime.clone());
-        let locator = Locator(Reporter { source, requested_at, runtime, speaks_c: false });
+        let source = &InputSource { origins: &Origins::default(), runtime: self.runtime.clone() };
+        let locator = Locator(Reporter { source, requested_at, front_end: FrontEnd::Runtime });
         preparer.simplify()?;
         panics::replace(module, &locator);
         module.transform(c"function(sroa,instcombine<no-verify-fixpoint>,dse,adce,simplifycfg),globaldce")?;

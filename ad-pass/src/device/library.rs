@@ -1,7 +1,7 @@
 //! Links in what a GPU has in place of the support library and the allocator.
 
 use super::PREFIX;
-use crate::ir::Effect;
+use zymase_core::ir::Effect;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Value, parse};
 use crate::names::readable;
 use crate::rules::known::{Rule, rule_for};

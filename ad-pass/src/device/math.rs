@@ -1,7 +1,7 @@
 //! Sends what a GPU has no instruction for to the `libm` crate.
 
 use super::library::absorb;
-use crate::ir::{Math, Spelling};
+use zymase_core::ir::{Math, Spelling};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Shape, Ty, Value, parse};
 use crate::prepare::x86;
 use crate::rules::known::{Rule, rule_for};

@@ -1,13 +1,11 @@
 //! What changes when code is to run on an NVIDIA GPU (`docs/requests.md`).
 
-pub(crate) mod findings;
 mod host_pointers;
 mod kernel;
 pub(crate) mod library;
 pub(crate) mod math;
 mod panics;
 mod portability;
-pub(crate) mod storage;
 
 pub use crate::rules::known::DEVICE_PREFIX as PREFIX;
 pub use kernel::Kernel;

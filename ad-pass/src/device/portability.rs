@@ -2,8 +2,8 @@
 
 use super::kernel::Locator;
 use super::{PREFIX, library};
-use crate::diagnostic::Diagnostic;
-use crate::ir::{Effect, Math, Spelling};
+use zymase_core::report::diagnostic::Diagnostic;
+use zymase_core::ir::{Effect, Math, Spelling};
 use crate::llvm::{ModuleExt, Shape, Value};
 use crate::names::readable;
 use crate::rules::known::{Rule, rule_for};

@@ -5,7 +5,7 @@ use super::operands::{self, Operand};
 use super::signature::{Activity, Mode, Signature};
 use super::{Entry, Refusal, SUPPORTED, refuse};
 use crate::llvm::{Layout, Ty, Value};
-use crate::mode::LARGEST_BATCH;
+use zymase_core::ir::mode::LARGEST_BATCH;
 use std::collections::VecDeque;
 
 /// A variadic call widens floats and small integers, so width alone is no mismatch.

@@ -2,7 +2,7 @@
 
 use super::registrations::{Declaration, place_of};
 use super::{Refusal, SUPPORTED, operands, refuse, rules};
-use crate::diagnostic::{Diagnostic, Frame};
+use zymase_core::report::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{self, Emitter, ModuleExt, Value};
 use crate::prepare::shadows::SHADOW;
 use crate::rules::known::{INACTIVE, RULE};

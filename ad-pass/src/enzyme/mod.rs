@@ -31,9 +31,9 @@ mod writer;
 pub use named::{add_forward, add_reverse};
 pub use signature::Activity;
 
-use crate::diagnostic::{Diagnostic, Frame};
+use zymase_core::report::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{Emitter, Layout, ModuleExt, Ty, Value};
-use crate::program::{declarations, guards};
+use crate::program::{declarations};
 use inkwell::module::Module;
 use results::Destination;
 use signature::Mode;
@@ -44,7 +44,7 @@ const ANY_ENTRY_POINT: &str = "__enzyme_";
 const SUPPORTED: &str = "see docs/enzyme.md for what is";
 
 /// Two for each wrapper around a call.
-const MOST_ROUNDS: usize = 12;
+const MOST_ITERATIONS: usize = 12;
 
 /// The entry points that take a function's arguments.
 #[derive(Clone, Copy, PartialEq)]
@@ -129,12 +129,12 @@ pub fn translate(module: &Module<'_>) -> Vec<Diagnostic> {
     if entry_points(module).is_empty() {
         return errors;
     }
-    for round in 0.. {
+    for iteration in 0.. {
         let attempt = |call| translate_call(module, call).err().map(|refusal| (call, refusal));
         let (calls, refusals): (Vec<_>, Vec<_>) = calls_in(module).into_iter().filter_map(attempt).unzip();
         let failures: Vec<_> = calls.iter().zip(refusals).map(|(call, refusal)| refusal.at(call.frames())).collect();
         let hidden: Vec<_> = calls.into_iter().filter(|&call| wrappers::may_hide_operands(call)).collect();
-        if hidden.is_empty() || round == MOST_ROUNDS || wrappers::unwrap(module, &hidden, round).is_err() {
+        if hidden.is_empty() || iteration == MOST_ITERATIONS || wrappers::unwrap(module, &hidden, iteration).is_err() {
             errors.extend(failures);
             break;
         }
@@ -198,10 +198,9 @@ pub fn source<'ctx>(module: &Module<'ctx>, for_device: bool) -> Module<'ctx> {
     copy
 }
 
-/// Leaves one warning about optimised input, and none about the tests that a derivative makes when it runs.
+/// Leaves one warning about optimised input.
 pub fn tidy(diagnostics: &mut Vec<Diagnostic>) {
     let mut has_warned = false;
-    diagnostics.retain(|it| !guards::is_false_alarm(it));
     diagnostics.retain(|it| !(optimized::is_warning(it) && std::mem::replace(&mut has_warned, true)));
 }
 

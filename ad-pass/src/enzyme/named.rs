@@ -4,7 +4,7 @@ use super::call::{Argument, Call, Source};
 use super::results::Destination;
 use super::signature::{Activity, Signature};
 use super::{Entry, Refusal, caller, refuse};
-use crate::diagnostic::Diagnostic;
+use zymase_core::report::diagnostic::Diagnostic;
 use crate::llvm::{Emitter, Layout, ModuleExt, Ty};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;

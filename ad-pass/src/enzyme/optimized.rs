@@ -1,7 +1,7 @@
 //! Input that the optimiser saw first, and what can still be told of the harm that it did.
 
 use super::registrations::{self, place_of};
-use crate::diagnostic::{Diagnostic, Frame, Severity};
+use zymase_core::report::diagnostic::{Diagnostic, Frame, Severity};
 use crate::llvm::{self, ModuleExt, Value};
 use crate::program::{self, declarations};
 use inkwell::module::Module;

@@ -1,7 +1,7 @@
 //! Enzyme's globals that register things, translated into declarations.
 
 use super::{Refusal, SUPPORTED, attachments, is_enzymes, is_named, operands, refuse, rules};
-use crate::diagnostic::{Diagnostic, Frame};
+use zymase_core::report::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{self, Emitter, ModuleExt, Ty, Value};
 use crate::program::declarations::PREFIX;
 use crate::program::module_tag;

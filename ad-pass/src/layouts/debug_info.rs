@@ -1,7 +1,7 @@
 //! Types from DWARF.
 
 use super::{Types, moved, repeated, single, unknown, whole};
-use crate::ir::layout::{Field, Holds, SourceType};
+use zymase_core::ir::layout::{Field, Holds, SourceType};
 use crate::llvm::{DebugType, Value};
 use rustc_hash::FxHashMap;
 

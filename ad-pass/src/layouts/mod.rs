@@ -6,7 +6,7 @@ pub mod tbaa;
 
 pub use pointers::{addressed_type, of_parameter};
 
-use crate::ir::layout::{Field, Holds, SourceType};
+use zymase_core::ir::layout::{Field, Holds, SourceType};
 use crate::llvm::{Layout, Shape, Ty};
 
 /// A call of `__zymase_duplicate` with this attribute has [`Types`] as JSON in it.

@@ -1,7 +1,7 @@
 //! Types from clang's metadata for alias analysis, which optimised builds have.
 
 use super::{Types, append, single, unknown, whole};
-use crate::ir::layout::{Holds, SourceType};
+use zymase_core::ir::layout::{Holds, SourceType};
 use crate::llvm::Value;
 use inkwell::module::Module;
 

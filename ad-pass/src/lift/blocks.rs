@@ -2,9 +2,9 @@
 
 use super::catches::{blocks_that_rethrow, is_raise, pads_that_catch, successors};
 use super::{Lifter, leaves};
-use crate::ir::cfg::reverse_postorder;
-use crate::ir::normalize::normalize;
-use crate::ir::*;
+use zymase_core::ir::cfg::reverse_postorder;
+use zymase_core::ir::normalize::normalize;
+use zymase_core::ir::*;
 use crate::llvm::{self, BasicBlock, Ty};
 use cranelift_entity::SecondaryMap;
 use llvm_sys::LLVMOpcode::*;
@@ -21,6 +21,7 @@ pub struct FunctionLifter<'l, 'm, 'ctx> {
 
 pub(super) fn lift_function<'ctx>(lifter: &mut Lifter<'_, 'ctx>, source: llvm::Value<'ctx>) -> Function {
     let mut function = Function::new(source.name(), Some(lifter.origin(source)));
+    function.kind = crate::rules::forks::kind_of(&function.name);
     function.is_inactive = lifter.inactive.contains(&source);
     let (entry, last) = (function.entry, function.new_block());
     let mut this = FunctionLifter {
@@ -36,7 +37,7 @@ pub(super) fn lift_function<'ctx>(lifter: &mut Lifter<'_, 'ctx>, source: llvm::V
     let rethrows = blocks_that_rethrow(source);
     let catches = pads_that_catch(source, &rethrows);
     this.lift_from(source.entry_block(), entry, &catches, &rethrows);
-    // What follows a panic that is sure to be thrown again gets a copy of its own, which is doomed.
+    // What follows a panic that is sure to be thrown again gets a copy of its own, which is a dead end.
     let starts: Vec<_> = rethrows.iter().filter_map(|&start| Some((start, *this.blocks.get(&start)?))).collect();
     for (start, block) in starts {
         let values = this.values.clone();

@@ -2,7 +2,7 @@
 
 use super::blocks::FunctionLifter;
 use super::has_readable_body;
-use crate::ir::*;
+use zymase_core::ir::*;
 use crate::llvm::{self, ModuleExt, Shape};
 use crate::prepare::forks::{AS_TWIN, twin_for};
 use crate::program::UNREAD;
@@ -48,7 +48,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             let args = [self.operands(call), self.scalars(callee)].concat();
             return self.emit(call, op, &args, &[]);
         }
-        if matches!(op, Op::Call(_)) && self.lift_kernel(call, callee, op) {
+        if matches!(op, Op::Call(_)) && self.lift_primitive(call, callee, op) {
             return Values::new();
         }
         let results = self.keep(call, op);

@@ -1,17 +1,17 @@
 //! The places where a function catches a panic.
 
 use super::blocks::FunctionLifter;
-use crate::ir::*;
+use zymase_core::ir::*;
 use crate::llvm::{self, BasicBlock, ModuleExt};
 use crate::names::readable;
-use crate::rules::forks::{Fork, RETHROWN};
+use crate::rules::forks::{RETHROWN};
 use crate::rules::known::RAISE;
 use llvm_sys::LLVMOpcode::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn blocks_that_rethrow(function: llvm::Value<'_>) -> Vec<BasicBlock<'_>> {
     let is_marker = |call: &llvm::Value<'_>| call.callee().is_some_and(|callee| callee.name() == RETHROWN);
-    let twin = Fork::of_twin(&function.name()).map(|_| function);
+    let twin = crate::rules::forks::fork_of_twin(&function.name()).map(|_| function);
     twin.into_iter().flat_map(llvm::Value::instructions).filter(is_marker).map(llvm::Value::block).collect()
 }
 

@@ -1,7 +1,7 @@
 //! Constants, and the globals that they point to.
 
 use super::{Lifter, has_readable_body, leaves};
-use crate::ir::*;
+use zymase_core::ir::*;
 use crate::llvm::{self, Shape};
 use crate::program::UNREAD;
 use crate::program::exposure::{is_exposed, is_from_rust};

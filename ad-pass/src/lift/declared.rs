@@ -1,9 +1,9 @@
 //! The rules and the inactivity that the program declares.
 
 use super::{Lifter, has_readable_body};
-use crate::ir::{Barrier, Effect, Op, RuleData, Summary};
+use zymase_core::ir::{Barrier, Effect, Op, RuleData, Summary};
 use crate::llvm::Value;
-use crate::mode::Direction;
+use zymase_core::ir::mode::Direction;
 use crate::program::declarations::{inactive_copies, of_kind};
 use crate::rules::known::{INACTIVE, RULE};
 

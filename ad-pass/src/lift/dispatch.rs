@@ -1,7 +1,7 @@
 //! Calls through pointers.
 
 use super::blocks::FunctionLifter;
-use crate::ir::*;
+use zymase_core::ir::*;
 use crate::llvm;
 use crate::program::pointees::drops_through_vtable;
 use crate::rules::known::{Rule, rule_for};
@@ -43,8 +43,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             block = next;
         }
         call_in(&mut function, block, Op::opaque(self.fitted(call, Summary::behind(Barrier::Pointer))));
-        (function.results, function.dispatches) = (results, true);
-        function.drops = drops_through_vtable(call);
+        (function.results, function.kind) = (results, FunctionKind::Dispatcher { drops: drops_through_vtable(call) });
         self.lifter.program.functions.push(function)
     }
 }

@@ -1,8 +1,8 @@
 //! What the front end says of the types behind untyped accesses.
 
 use super::Lifter;
-use crate::ir::layout::Hint;
-use crate::ir::{Effect, Marker, Op, Origin};
+use zymase_core::ir::layout::Hint;
+use zymase_core::ir::{Effect, Marker, Op, Origin};
 use crate::layouts::{self, tbaa};
 use crate::llvm;
 use crate::rules::c_library::puts_header;

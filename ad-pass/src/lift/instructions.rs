@@ -3,7 +3,7 @@
 use super::blocks::FunctionLifter;
 use super::catches::is_raise;
 use super::leaves;
-use crate::ir::*;
+use zymase_core::ir::*;
 use crate::llvm::{self, Shape, UNKNOWN_OPCODE};
 use crate::spelling::scalars::{COMPARISONS, FLOAT_OPCODES, INT_OPCODES};
 use crate::spelling::{IN_BOUNDS, NO_UNSIGNED_WRAP, value_operands};

@@ -1,7 +1,7 @@
 //! Calls of LLVM's intrinsics.
 
 use super::blocks::FunctionLifter;
-use crate::ir::*;
+use zymase_core::ir::*;
 use crate::llvm::{self, Shape};
 use crate::spelling::math_of_intrinsic;
 use smallvec::smallvec;
@@ -27,7 +27,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             }
             ["bswap", _] if is_scalar => Op::SwapBytes,
             ["assume" | "stacksave" | "stackrestore" | "prefetch" | "trap" | "sideeffect", ..]
-            | ["experimental", "noalias", ..] => Op::opaque(Summary::HARMLESS),
+            | ["experimental", "noalias", ..] => Op::opaque(Summary { is_repeatable: true, ..Summary::HARMLESS }),
             ["fptosi" | "fptoui" | "lround" | "llround" | "lrint" | "llrint" | "is" | "scmp" | "ucmp", ..] => {
                 Op::Foreign(Effect::Discrete)
             }

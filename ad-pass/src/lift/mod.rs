@@ -9,16 +9,20 @@ mod dispatch;
 mod hints;
 mod instructions;
 mod intrinsics;
-mod kernels;
+mod primitives;
 mod parallel;
+mod source;
 mod summaries;
 mod unreadable;
 
-use crate::diagnostic::{Diagnostic, Frame};
-use crate::ir::*;
-use crate::llvm::{self, Layout, ModuleExt, Shape, Ty, UNKNOWN_OPCODE};
+pub use source::InputSource;
+use zymase_core::report::diagnostic::Diagnostic;
+use zymase_core::ir::*;
+use crate::llvm::{self, Layout, ModuleExt, Shape, Ty};
 use crate::names::readable;
 use crate::program::pointees::is_pointed_to;
+use crate::program::guards::guard_of;
+use crate::rules::threads::thread_use;
 use crate::rules::{formatting, known};
 use cranelift_entity::PrimaryMap;
 use inkwell::module::Module;
@@ -27,30 +31,6 @@ use rustc_hash::FxHashMap;
 /// The LLVM values that a lifted program refers to. They last until the module is optimised again.
 #[derive(Default)]
 pub struct Origins<'ctx>(pub PrimaryMap<Origin, llvm::Value<'ctx>>);
-
-impl Source for Origins<'_> {
-    fn frames(&self, origin: Origin) -> Vec<Frame> {
-        self.0[origin].frames()
-    }
-
-    fn is_intrinsic(&self, origin: Origin) -> bool {
-        self.0[origin].callee().is_some_and(|callee| callee.name().starts_with("llvm."))
-    }
-
-    fn first_operand(&self, origin: Origin) -> String {
-        self.0[origin].arguments().first().map(|operand| readable(&operand.name())).unwrap_or_default()
-    }
-
-    fn describe(&self, origin: Origin) -> String {
-        match self.0[origin].callee() {
-            Some(callee) => format!("`{}`", readable(&callee.name())),
-            None if self.0[origin].opcode() == Some(UNKNOWN_OPCODE) => {
-                format!("the instruction `{}`", self.0[origin].text())
-            }
-            None => "an operation on an integer vector, or on a float of 16 or 128 bits,".to_owned(),
-        }
-    }
-}
 
 pub struct Lifted<'ctx> {
     pub program: Program,
@@ -97,6 +77,7 @@ pub fn lift<'ctx>(
         lifter.program.functions[id] = blocks::lift_function(&mut lifter, function);
         lifter.program.functions[id].is_inactive |= is_inactive;
     }
+    lifter.note_kept_calls();
     Ok(Lifted { program: lifter.program, origins: lifter.origins, root })
 }
 
@@ -134,6 +115,21 @@ impl<'ctx> Lifter<'_, 'ctx> {
         self.program.functions[id].is_inactive = true;
         self.pending.push((id, function));
         id
+    }
+
+    /// Says of each call that is kept what its callee's name implies, beyond its effect.
+    fn note_kept_calls(&mut self) {
+        let Program { functions, thread_uses, guarded, .. } = &mut self.program;
+        let mut names = FxHashMap::default();
+        for data in functions.values().flat_map(|function| function.insts.values()) {
+            let (Op::Foreign(effect), Some(origin)) = (data.op, data.origin) else { continue };
+            let call = self.origins.0[origin];
+            let Some(callee) = call.callee() else { continue };
+            let name = names.entry(callee).or_insert_with(|| readable(&callee.name()));
+            let first_operand = || call.arguments().first().map(|it| readable(&it.name())).unwrap_or_default();
+            thread_uses.extend(thread_use(name, effect, first_operand).map(|it| (origin, it)));
+            guarded.extend(guard_of(name).map(|it| (origin, it)));
+        }
     }
 
     /// The functions that a pointer of this type may point to.

@@ -1,7 +1,7 @@
 //! Fits the summary of a function to one call of it.
 
 use super::blocks::FunctionLifter;
-use crate::ir::*;
+use zymase_core::ir::*;
 use crate::llvm::Value;
 use crate::rules::c_library::TERMINALS;
 use crate::rules::forks::POLL;

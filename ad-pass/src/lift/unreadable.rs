@@ -1,6 +1,6 @@
 //! The code that the form cannot hold at all, not even as an instruction that it keeps unread.
 
-use crate::diagnostic::Diagnostic;
+use zymase_core::report::diagnostic::Diagnostic;
 use crate::llvm::Value;
 use llvm_sys::LLVMOpcode::*;
 

@@ -1,7 +1,7 @@
 //! Listing what a front end may have attached to a module: metadata of any kind, and text attributes.
 
 use super::{Value, copy_text, release};
-use crate::diagnostic::Frame;
+use zymase_core::report::diagnostic::Frame;
 use inkwell::module::Module;
 use inkwell::values::AsValueRef;
 use llvm_sys::LLVMAttributeFunctionIndex;

@@ -1,7 +1,7 @@
 //! Source positions of instructions.
 
 use super::{Value, copy_text, release};
-use crate::diagnostic::Frame;
+use zymase_core::report::diagnostic::Frame;
 use crate::names::demangle_cxx;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;

@@ -1,6 +1,6 @@
 //! Tells LLVM which accesses never overlap.
 
-use crate::ir::Access;
+use zymase_core::ir::Access;
 use crate::llvm::{Emitter, Value};
 
 /// Kinds of memory that never overlap, which LLVM is told through alias scopes.

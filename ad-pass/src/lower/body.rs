@@ -2,7 +2,7 @@
 
 use super::Lowerer;
 use super::tape::Tape;
-use crate::ir::*;
+use zymase_core::ir::*;
 use crate::llvm::{self, BasicBlock, Shape, Ty};
 use crate::spelling::scalars;
 use crate::spelling::scalars::llvm_type;

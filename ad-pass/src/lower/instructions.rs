@@ -3,7 +3,7 @@
 use super::aliasing::{Region, mark_zone};
 use super::body::Body;
 use super::{as_passed, products};
-use crate::ir::*;
+use zymase_core::ir::*;
 use crate::llvm::{self, BasicBlock};
 use crate::rules::known::rule_for;
 use crate::spelling::scalars::llvm_type;

@@ -3,20 +3,22 @@
 mod aliasing;
 mod body;
 mod instructions;
-pub mod merge;
 mod products;
 pub mod support;
 pub mod tape;
 
-use crate::device::storage::Storage;
-use crate::ir::cfg::Cfg;
-use crate::ir::*;
+use zymase_core::finish::storage::Storage;
+use zymase_core::ir::cfg::Cfg;
+use zymase_core::ir::*;
 use crate::lift::Lifted;
 use crate::llvm::{self, Emitter, Layout, Ty};
 use crate::prepare::HUGE;
 use crate::program::declarations::INACTIVE_PREFIX;
 use crate::spelling::scalars;
 use crate::spelling::scalars::llvm_type;
+use zymase_core::finish::Purpose;
+use zymase_core::options::Processor;
+use zymase_core::pipeline::Code;
 use cranelift_entity::SecondaryMap;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
@@ -24,7 +26,7 @@ use llvm_sys::LLVMOpcode::LLVMAddrSpaceCast;
 
 const LARGEST_INLINED: usize = 300;
 
-pub struct Lowerer<'a, 'ctx> {
+struct Lowerer<'a, 'ctx> {
     e: Emitter<'ctx>,
     layout: Layout<'ctx>,
     lifted: &'a Lifted<'ctx>,
@@ -39,30 +41,27 @@ pub struct Lowerer<'a, 'ctx> {
     pending: Vec<(FuncId, llvm::Value<'ctx>)>,
 }
 
+/// Gives `entry(env, fail)` a body that runs the derivative.
+pub fn lower<'ctx>(module: &Module<'ctx>, lifted: &Lifted<'ctx>, code: &Code<'_>, processor: Processor, entry: llvm::Value<'ctx>) {
+    let symbolic = code.purpose == Purpose::Differentiate;
+    let lowerer = Lowerer {
+        e: Emitter::new(module),
+        layout: Layout::of(module),
+        lifted,
+        generated: &code.generated,
+        symbolic,
+        on_device: processor != Processor::Cpu && !symbolic,
+        storage: code.storage.as_ref(),
+        functions: SecondaryMap::new(),
+        texts: SecondaryMap::new(),
+        pending: Vec::new(),
+    };
+    lowerer.define(entry, code);
+}
+
 impl<'a, 'ctx> Lowerer<'a, 'ctx> {
-    pub fn new(module: &Module<'ctx>, lifted: &'a Lifted<'ctx>, generated: &'a Generated, symbolic: bool) -> Self {
-        let (functions, texts, pending) = Default::default();
-        Lowerer {
-            e: Emitter::new(module),
-            layout: Layout::of(module),
-            lifted,
-            generated,
-            symbolic,
-            on_device: false,
-            storage: None,
-            functions,
-            texts,
-            pending,
-        }
-    }
-
-    pub fn on_device(self, storage: Option<&'a Storage>) -> Self {
-        Lowerer { on_device: true, storage, ..self }
-    }
-
-    /// Gives `entry(env, fail)` a body that runs the derivative `root`, and leaves `rest` for the caller to run.
-    pub fn define(mut self, entry: llvm::Value<'ctx>, root: FuncId, rest: Option<FuncId>) {
-        let (derivative, rest) = (self.function(root), rest.map(|rest| self.function(rest)));
+    fn define(mut self, entry: llvm::Value<'ctx>, code: &Code<'_>) {
+        let (derivative, rest) = (self.function(code.entry), code.rest.map(|rest| self.function(rest)));
         while let Some((id, function)) = self.pending.pop() {
             let source = &self.generated.functions[id];
             body::lower_body(&mut self, source, function);

@@ -1,6 +1,6 @@
 //! Products that keep a zero tangent zero, where one test and a rare branch can do for several of them.
 
-use crate::ir::{FastMath, FloatComparison, Math};
+use zymase_core::ir::{FastMath, FloatComparison, Math};
 use crate::llvm::{Emitter, Value};
 use crate::spelling::{float_bits, scalars};
 use llvm_sys::LLVMOpcode::{LLVMAnd, LLVMFAdd, LLVMFDiv, LLVMFMul};

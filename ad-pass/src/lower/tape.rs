@@ -1,8 +1,8 @@
 //! Pushes and pops. A function keeps the top of each tape in a local, and tells the context only around calls.
 
 use super::aliasing::Region;
-use crate::device::storage::{GRANULE, LocalTape, slot_size};
-use crate::ir::Type;
+use zymase_core::finish::storage::{GRANULE, LocalTape, slot_size};
+use zymase_core::ir::Type;
 use crate::llvm::{Emitter, Value};
 use crate::spelling::IN_BOUNDS;
 use crate::spelling::scalars::llvm_type;

@@ -1,17 +1,20 @@
 //! Prepares a module, has the [`passes`] resolve its requests from the innermost out, and links what they need.
 
+mod activity;
 mod passes;
 mod requests;
 
 use crate::device::{self, Kernel};
-use crate::ir::Counters;
+use zymase_core::ir::mode::Nesting;
+use zymase_core::options::{self as core_options, Processor};
+use zymase_core::pipeline as core_pipeline;
 use crate::llvm::{LlvmError, ModuleExt, Value};
 use crate::lower::support;
 use crate::lower::tape::TAPES;
 use crate::prepare::{Preparer, shadows};
 use crate::program::declarations::inactive_copies;
 use crate::program::pointees::CANDIDATE;
-use crate::{Options, Outcome, Target};
+use crate::{Options, Outcome, Target, Tuning};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
 use passes::Pipeline;
@@ -24,7 +27,12 @@ const MOST_INSTRUCTIONS: usize = 3_000_000;
 pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError> {
     let triple = module.get_triple().as_str().to_string_lossy().into_owned();
     check_limits(module, &triple)?;
-    let on_device = options.target != Target::Own || triple.starts_with("nvptx64");
+    let processor = match options.target {
+        Target::Own if !triple.starts_with("nvptx64") => Processor::Cpu,
+        Target::Own | Target::Device => Processor::Gpu,
+        Target::Kernel => Processor::GpuKernel,
+    };
+    let (on_device, Tuning { planning, fast_math, verify_each }) = (processor != Processor::Cpu, options.tuning);
     let kernel = (options.target == Target::Kernel).then(|| Kernel::open(module)).transpose()?;
     if let Err(refusal) = shadows::apply(module, &options.requested_at) {
         return Ok(refusal.into());
@@ -44,8 +52,8 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
         options,
         outcome: Outcome::default(),
         stand_ins: FxHashMap::default(),
-        counters: Counters::default(),
-        on_device,
+        core: core_pipeline::Pipeline::new(core_options::Options { planning, processor, fast_math, verify_each }, options.print_after.clone()),
+ processor,
     };
     if !resolve_all(&mut pipeline, &mut preparer, requests)? {
         return Ok(pipeline.outcome);
@@ -76,7 +84,8 @@ fn resolve_all<'ctx>(
         }
         preparer.simplify()?;
         for request in ready {
-            pipeline.resolve(&request, !requests.is_empty())?;
+            let nesting = Nesting { is_inner: !requests.is_empty(), is_outer: !request.inner.is_empty() };
+ pipeline.resolve(&request, nesting)?;
             if !pipeline.outcome.has_derivative() {
                 return Ok(false);
             }

@@ -1,29 +1,23 @@
 //! The passes in order, for one request.
 
 use super::requests::Request;
-use crate::analysis::instances::Site;
-use crate::analysis::{Analysis, callbacks};
-use crate::checkpoint::Checkpoints;
-use crate::device::storage::Storage;
-use crate::forward::forward_all;
-use crate::ir::verify::verify;
-use crate::ir::{Barrier, Counters, Generated, Kernel, Marker, Op};
-use crate::lift::{Lifted, Reading, lift};
-use crate::linear::Sweeps;
-use crate::linearize::linearize;
+use super::activity;
+use crate::lift::{InputSource, Lifted, Reading, lift};
 use crate::llvm::{Emitter, LlvmError, Value};
-use crate::lower::Lowerer;
-use crate::lower::merge::merge_alike;
-use crate::mode::{Direction, Mode};
-use crate::names::readable;
-use crate::parallel::{Loops, twins};
+use crate::lower::lower;
 use crate::program::pointees::PointerCall;
 use crate::program::{Want, runtime_folder};
-use crate::report::{Reporter, activity, findings};
 use crate::revise::{aliases, atomics, forks, retype, staging};
 use crate::rules::formatting::Depth;
-use crate::transpose::{self, transpose_all};
-use crate::{Options, Outcome, Target, batch, device, enzyme, fast_math, spills};
+use crate::{Options, Outcome, enzyme};
+use zymase_core::analysis::instances::Site;
+use zymase_core::analysis::{Analysis, callbacks};
+use zymase_core::finish::Purpose;
+use zymase_core::ir::mode::{Direction, Nesting};
+use zymase_core::ir::{Barrier, Primitive};
+use zymase_core::options::Processor;
+use zymase_core::pipeline::{self, Failure};
+use zymase_core::report::{FrontEnd, Reporter};
 use inkwell::module::Module;
 use rustc_hash::FxHashMap;
 
@@ -33,19 +27,12 @@ pub struct Pipeline<'a, 'ctx> {
     pub outcome: Outcome,
     /// For each resolved inner derivative, its form that can be differentiated again.
     pub stand_ins: FxHashMap<Value<'ctx>, Value<'ctx>>,
-    pub counters: Counters,
-    pub on_device: bool,
-}
-
-/// A derivative in one direction, before it is lowered.
-struct Finished {
-    generated: Generated,
-    root: Sweeps,
-    mode: Mode,
+    pub core: pipeline::Pipeline,
+    pub processor: Processor,
 }
 
 impl<'ctx> Pipeline<'_, 'ctx> {
-    pub fn resolve(&mut self, request: &Request<'ctx>, is_inner: bool) -> Result<(), LlvmError> {
+    pub fn resolve(&mut self, request: &Request<'ctx>, nesting: Nesting) -> Result<(), LlvmError> {
         let mut lifted = match lift(self.module, request.body, &self.stand_ins, Reading::WithRules) {
             Ok(lifted) => lifted,
             Err(mut refusal) => {
@@ -54,17 +41,17 @@ impl<'ctx> Pipeline<'_, 'ctx> {
                 return Ok(());
             }
         };
-        lifted.program.stops_at_refusal = self.on_device || enzyme::is_generated(request.body);
+        lifted.program.stops_at_refusal = self.processor != Processor::Cpu || enzyme::is_generated(request.body);
         if !(self.read_rules(&mut lifted) && callbacks::resolve(&mut lifted.program, lifted.root))
             && self.want(Want::Formatting(Depth::Formatters))
         {
             return Ok(());
         }
         let analysis = Analysis::new(&lifted.program, lifted.root, self.options.force_fallback);
-        if forks::run(self.module, &analysis, &lifted.origins, is_inner)
+        if forks::run(self.module, &analysis, &lifted.origins, nesting)
             || atomics::run(self.module, &analysis, &lifted.origins)
         {
-            return self.resolve(request, is_inner);
+            return self.resolve(request, nesting);
         }
         for origin in analysis.flow.varying_calls_outside() {
             self.want(Want::Targets(PointerCall::of(self.module, lifted.origins.0[origin])));
@@ -81,29 +68,34 @@ impl<'ctx> Pipeline<'_, 'ctx> {
             || aliases::run(self.module, &analysis, &lifted.origins)
             || (!self.options.force_fallback && staging::run(self.module, &analysis, &lifted.origins))
         {
-            return self.resolve(request, is_inner);
+            return self.resolve(request, nesting);
         }
-        let reporter = Reporter {
-            source: &lifted.origins,
-            requested_at: &self.options.requested_at,
-            runtime: runtime_folder(request.body),
-            speaks_c: enzyme::is_generated(request.body),
-        };
-        let mode = Mode::of(&analysis.flow.instances, is_inner).map_err(LlvmError)?;
-        self.outcome.diagnostics.extend(findings::of(&analysis, &reporter, !request.inner.is_empty()));
-        self.outcome.diagnostics.extend(twins::remarks(&analysis, &reporter));
-
         if self.options.print_activity {
             self.outcome.activity += &activity::write(&analysis, &lifted.origins, &self.options.requested_at);
         }
+        let defined = self.define(request, &lifted, &analysis, nesting);
+        self.outcome.diagnostics.append(&mut self.core.diagnostics);
+        self.outcome.printed += &std::mem::take(&mut self.core.printed);
+        defined.map_err(|failure| LlvmError(failure.to_string()))
+    }
 
-        let finished = self.derive(request, &analysis, &reporter, mode);
-        self.lower(&finished, &lifted, &reporter, request.derivative, false)?;
+    /// Has the core differentiate the request, and lowers what it gives.
+    fn define(&mut self, request: &Request<'ctx>, lifted: &Lifted<'ctx>, analysis: &Analysis<'_>, nesting: Nesting) -> Result<(), Failure> {
+        let source = &InputSource { origins: &lifted.origins, runtime: runtime_folder(request.body) };
+        let front_end = match source.runtime {
+            Some(_) => FrontEnd::Runtime,
+            None if enzyme::is_generated(request.body) => FrontEnd::Enzyme,
+            None => FrontEnd::Direct,
+        };
+        let reporter = Reporter { source, requested_at: &self.options.requested_at, front_end };
+        let derivative = self.core.differentiate(analysis, &reporter, nesting)?;
+        let code = self.core.finish(&derivative, Purpose::Run)?;
+        lower(self.module, lifted, &code, self.processor, request.derivative);
         // To an enclosing derivative, a split one is code that it cannot see.
-        if is_inner && mode.direction != Direction::Split {
-            let stand_in =
-                Emitter::new(self.module).add_function("symbolic_derivative", request.derivative.function_type());
-            self.lower(&finished, &lifted, &reporter, stand_in, true)?;
+        if nesting.is_inner && derivative.mode.direction != Direction::Split {
+            let code = self.core.finish(&derivative, Purpose::Differentiate)?;
+            let stand_in = Emitter::new(self.module).add_function("symbolic_derivative", request.derivative.function_type());
+            lower(self.module, lifted, &code, self.processor, stand_in);
             self.stand_ins.insert(request.derivative, stand_in);
         }
         Ok(())
@@ -125,8 +117,8 @@ impl<'ctx> Pipeline<'_, 'ctx> {
             .rules
             .values()
             .flat_map(|rule| rule.forward.into_iter().chain(rule.reverse.into_iter().flatten()));
-        let of_rust = lifted.program.kernels.values().flat_map(|kernel| match *kernel {
-            Kernel::Rule { forward, reverse, .. } => vec![forward, reverse],
+        let of_rust = lifted.program.primitives.values().flat_map(|primitive| match *primitive {
+            Primitive::Rule { forward, reverse, .. } => vec![forward, reverse],
             _ => Vec::new(),
         });
         let mut known = FxHashMap::default();
@@ -140,96 +132,5 @@ impl<'ctx> Pipeline<'_, 'ctx> {
             lifted.program.conducts.extend(known.get(&function).map(|conduct| (origin, conduct.clone())));
         }
         true
-    }
-
-    fn derive(
-        &mut self,
-        request: &Request<'ctx>,
-        analysis: &Analysis<'_>,
-        reporter: &Reporter<'_>,
-        mode: Mode,
-    ) -> Finished {
-        let mut generated = Generated::new(self.counters);
-        let (table, is_split) = (generated.table(), mode.direction == Direction::Split);
-        let (is_inner, is_final) = (mode.is_inner, !mode.is_inner && mode.width == 1);
-        let checkpoints = Checkpoints::plan(analysis, reporter, mode, is_final, &mut self.outcome.diagnostics);
-        let mut loops = Loops::plan(analysis, &checkpoints, mode, is_final, self.options.tuning.planning);
-        if self.on_device {
-            // Only the runtime's own request is sure to have no shadow on the stack.
-            let is_kernel = readable(&request.body.name()).starts_with("zymase::gpu::");
-            loops.device = (is_final && !mode.is_forward()).then_some(is_kernel);
-            self.outcome.diagnostics.extend(device::findings::of(analysis, reporter, !is_final && !mode.is_forward()));
-        }
-        let mut linearized = linearize(
-            analysis,
-            reporter,
-            mode,
-            table,
-            (&checkpoints, &loops),
-            &mut generated,
-            &mut self.outcome.diagnostics,
-        );
-        checkpoints.install(analysis, &mut linearized, &mut generated);
-        let root = linearized[0].0;
-        if mode.is_forward() {
-            forward_all(
-                linearized,
-                (mode.direction == Direction::Pattern).then_some(table),
-                is_final && !self.options.tuning.fast_math,
-                &mut generated,
-            );
-        } else {
-            let settings = transpose::Settings {
-                tape: analysis.flow.instances.program.nesting(),
-                split: is_split,
-                planning: self.options.tuning.planning,
-                on_device: self.on_device,
-                is_final,
-                is_inner,
-                stays_scalar: !self.options.tuning.fast_math
-                    && analysis.flow.instances.sites().any(|site| site.data.op == Op::Marker(Marker::Export)),
-                replayed: &checkpoints.replayed,
-            };
-            self.outcome.diagnostics.extend(transpose_all(linearized, analysis, reporter, settings, &mut generated));
-        }
-        self.counters = generated.counters;
-        if !is_inner {
-            let rewrite = if self.options.tuning.fast_math { fast_math::relax } else { fast_math::expand_approximate };
-            generated.functions.values_mut().for_each(rewrite);
-        }
-        Finished { generated, root, mode }
-    }
-
-    /// Defines `entry`. If `symbolic`, it gets the form that can be differentiated again.
-    fn lower(
-        &mut self,
-        finished: &Finished,
-        lifted: &Lifted<'ctx>,
-        reporter: &Reporter<'_>,
-        entry: Value<'ctx>,
-        symbolic: bool,
-    ) -> Result<(), LlvmError> {
-        let Finished { ref generated, root, mode } = *finished;
-        let mut widened = (mode.width > 1).then(|| batch::widen(generated, mode, !symbolic));
-        if generated.functions.values().any(spills::has_long_sums) {
-            spills::expand(widened.get_or_insert_with(|| generated.clone()), mode, self.options.tuning.planning);
-        }
-        let code = widened.as_ref().unwrap_or(generated);
-        code.functions.values().try_for_each(verify).map_err(|fault| LlvmError(format!("a bug in Zymase: {fault}")))?;
-        let merged = if symbolic { None } else { merge_alike(code) };
-        let code = merged.as_ref().unwrap_or(code);
-        let (mut lowerer, storage) = (
-            Lowerer::new(self.module, lifted, code, symbolic),
-            (self.on_device && !symbolic).then(|| Storage::plan(code, root.forward)),
-        );
-        if let Some(storage) = &storage {
-            let is_kernel = self.options.target == Target::Kernel;
-            let finding =
-                device::findings::of_storage(storage.as_ref(), is_kernel, &self.outcome.diagnostics, reporter);
-            self.outcome.diagnostics.push(finding);
-            lowerer = lowerer.on_device(storage.as_ref());
-        }
-        lowerer.define(entry, root.forward, (mode.direction == Direction::Split).then_some(root.reverse));
-        Ok(())
     }
 }

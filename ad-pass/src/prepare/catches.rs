@@ -1,6 +1,6 @@
 //! Lets a function that has caught a panic run to its end before the derivative is refused.
 //!
-//! What follows the catch gets a copy that is doomed, so it runs as plain code and drops what it owns. The refusal then
+//! What follows the catch gets a copy that is a dead end, so it runs as plain code and drops what it owns. The refusal then
 //! comes as a panic from the function's call, for which its caller is ready.
 
 use super::forks::inline;
@@ -20,7 +20,7 @@ fn catches<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
     functions.flat_map(Value::calls).filter(is_plain).collect()
 }
 
-pub fn doom_what_follows(module: &Module<'_>, passes: &Passes) -> Result<(), LlvmError> {
+pub fn make_dead_end(module: &Module<'_>, passes: &Passes) -> Result<(), LlvmError> {
     let is_in_std = |function: &Value<'_>| plain_path(&function.name()).starts_with("std::panic");
     // Inlining would otherwise make an `invoke` of it, where the caller has something to drop.
     catches(module).into_iter().for_each(|catch| catch.set_attribute(None, "nounwind", 0));

@@ -1,7 +1,7 @@
 //! Takes back what preparing did for the pass alone, once every request is resolved.
 
 use super::{Preparer, libm, shadows, shields};
-use crate::ir::parallel::{BODY, COUNT, ENV, OPERANDS, RUNNER};
+use zymase_core::ir::parallel::{BODY, COUNT, ENV, OPERANDS, RUNNER};
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
 use crate::names::OWN_PREFIX;
 use crate::program::declarations;

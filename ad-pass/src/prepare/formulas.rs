@@ -1,6 +1,6 @@
 //! Writes formulas, real and complex, in whichever float type they are needed.
 
-use crate::ir::{FloatComparison, Math, Spelling};
+use zymase_core::ir::{FloatComparison, Math, Spelling};
 use crate::llvm::{Emitter, Value};
 use crate::spelling::shields::Shield;
 use crate::spelling::{float_bits, scalars};

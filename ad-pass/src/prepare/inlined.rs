@@ -2,8 +2,8 @@
 //!
 //! Debug information still says which instructions were theirs, so the last one can be given the method's derivative.
 
-use crate::diagnostic::Frame;
-use crate::ir::Math;
+use zymase_core::report::diagnostic::Frame;
+use zymase_core::ir::Math;
 use crate::llvm::{Emitter, ModuleExt, Shape, Value};
 use crate::rules::rust_library::float_method;
 use crate::spelling::shields::Shield;
@@ -74,7 +74,7 @@ pub fn restore_rules(module: &Module<'_>) {
 fn callers_of(instruction: Value<'_>, math: Math) -> Option<Vec<Frame>> {
     let mut frames = instruction.frames();
     let is_method =
-        |frame: &Frame| frame.is_in_std() && frame.function.rsplit("::").next().and_then(float_method) == Some(math);
+        |frame: &Frame| crate::rules::folders::is_in_std(frame) && frame.function.rsplit("::").next().and_then(float_method) == Some(math);
     let method = frames.iter().take(2).position(is_method)?;
     Some(frames.split_off(method + 1))
 }

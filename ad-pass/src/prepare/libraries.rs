@@ -1,7 +1,7 @@
 //! Links in the pass's own libraries that are differentiated with the program.
 
 use super::products;
-use crate::ir::Type;
+use zymase_core::ir::Type;
 use crate::llvm::{LlvmError, ModuleExt, parse};
 use crate::rules::known::{KERNEL_PREFIX, MODEL_PREFIX, Rule, rule_for};
 use crate::support;

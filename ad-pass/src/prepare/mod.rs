@@ -23,7 +23,7 @@ mod substitutes;
 mod vectors;
 pub(crate) mod x86;
 
-use crate::ir::Marker;
+use zymase_core::ir::Marker;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Value};
 use crate::names::{OWN_PREFIX, readable};
 use crate::program::declarations;
@@ -87,7 +87,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         declared.into_iter().chain(scopes).for_each(|function| preparer.hide(function));
         roots.iter().for_each(|root| root.set_attribute(None, "noinline", 0));
         preparer.add_parallel_twins()?;
-        catches::doom_what_follows(module, &preparer.passes)?;
+        catches::make_dead_end(module, &preparer.passes)?;
         Ok(preparer)
     }
 

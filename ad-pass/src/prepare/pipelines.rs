@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 /// Most functions vanish into their callers, so they get only a quick pass. What remains gets most of `O2`, without
-/// what makes a loop harder to reverse: peeling, unrolling any but a tiny loop, and loads carried between rounds.
+/// what makes a loop harder to reverse: peeling, unrolling any but a tiny loop, and loads carried between iterations.
 pub const SIMPLIFY: &CStr = c"function(lower-expect),\
     cgscc(inline,function-attrs,function(\
         sroa<modify-cfg>,early-cse<memssa>,jump-threading,simplifycfg,instcombine<no-verify-fixpoint>,\

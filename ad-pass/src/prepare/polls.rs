@@ -3,7 +3,7 @@
 //! Such a loop reads a lock or an atomic, and has a way round that changes nothing that could end it, or ends only
 //! when it finds a flag set.
 
-use crate::ir::Barrier;
+use zymase_core::ir::Barrier;
 use crate::llvm::{BasicBlock, Emitter, ModuleExt, Value};
 use crate::names::{plain_path, readable};
 use crate::rules::forks::POLL;
@@ -116,7 +116,7 @@ fn idle_cycles<'ctx>(blocks: &[BasicBlock<'ctx>], live: &Blocks<'ctx>) -> Vec<Ve
     idle
 }
 
-/// Whether a branch of the cycle has a condition that each round moves: a counter, a ticket or a retried update.
+/// Whether a branch of the cycle has a condition that each iteration moves: a counter, a ticket or a retried update.
 fn has_moving_condition<'ctx>(branch: Value<'ctx>, within: &Blocks<'ctx>) -> bool {
     let moves = |value: Value<'ctx>| match value.opcode() {
         Some(LLVMPHI) => sources(value, within).contains(&value),

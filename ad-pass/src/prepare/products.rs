@@ -1,6 +1,6 @@
 //! Sends the matrix products of libraries through the one form in `support/models/products.rs`.
 
-use crate::ir::Type;
+use zymase_core::ir::Type;
 use crate::llvm::{Layout, ModuleExt, Shape, Value};
 use crate::rules::known::{Library, Rule, rule_for};
 use inkwell::module::Module;

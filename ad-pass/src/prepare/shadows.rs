@@ -1,6 +1,6 @@
 //! Globals that the program has given a shadow: each function sees them as duplicated memory.
 
-use crate::diagnostic::{Diagnostic, Frame};
+use zymase_core::report::diagnostic::{Diagnostic, Frame};
 use crate::enzyme::is_generated;
 use crate::llvm::{Emitter, ModuleExt, Value};
 use crate::program::{declarations, is_promoted, request_calls};

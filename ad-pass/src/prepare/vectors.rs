@@ -1,6 +1,6 @@
 //! Splits float vectors into scalars, for which alone there are rules.
 
-use crate::ir::Math;
+use zymase_core::ir::Math;
 use crate::llvm::{Emitter, Layout, LlvmError, ModuleExt, Passes, Shape, Value};
 use crate::spelling::scalars;
 use inkwell::module::Module;

@@ -1,6 +1,6 @@
 //! The float intrinsics of SSE and AVX that LLVM has no portable form for, written out lane by lane.
 
-use crate::ir::{FloatComparison, Math};
+use zymase_core::ir::{FloatComparison, Math};
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Value};
 use crate::spelling::float_bits;
 use crate::spelling::scalars::math;

@@ -1,7 +1,7 @@
 //! From a request, which sits inside the `zymase` crate's generic functions, out to the user's own call.
 
 use super::sources::Sources;
-use crate::diagnostic::Frame;
+use zymase_core::report::diagnostic::Frame;
 use crate::llvm::{LlvmError, Value};
 use crate::names::readable;
 use std::collections::VecDeque;

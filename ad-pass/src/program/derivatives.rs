@@ -2,7 +2,7 @@
 
 use super::{Isolated, Wanted, depth_of, detach};
 use crate::Outcome;
-use crate::diagnostic::{Diagnostic, Severity};
+use zymase_core::report::diagnostic::{Diagnostic, Severity};
 use crate::llvm::{LlvmError, ModuleExt, parse};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;

@@ -3,7 +3,7 @@
 //! Where the test fails, the call goes to a declaration with no code, so it is refused like any other if an active
 //! value reaches it. That declaration's name says why, and ends up in the error.
 
-use crate::diagnostic::{Diagnostic, Severity};
+use zymase_core::ir::Guard;
 
 /// Names the functions that make the tests. They have no slope, and the pass does not read them.
 pub const TEST: &str = "zymase_guard";
@@ -13,8 +13,8 @@ pub const REPLACED: &str = " (replaced by the linker)";
 /// `support/models/cblas.rs` spells it too.
 pub const UNDEFINED_FLAG: &str = " (with an undefined flag)";
 
-/// Whether it only warns that a test might fail, which hardly any does.
-pub fn is_false_alarm(diagnostic: &Diagnostic) -> bool {
-    diagnostic.severity == Severity::Warning
-        && [NAMESAKE, REPLACED, UNDEFINED_FLAG].iter().any(|reason| diagnostic.cause.contains(reason))
+/// The guard that a declaration of this name stands behind.
+pub fn guard_of(name: &str) -> Option<Guard> {
+    let reasons = [(NAMESAKE, Guard::Namesake), (REPLACED, Guard::Replaced), (UNDEFINED_FLAG, Guard::UndefinedFlag)];
+    reasons.into_iter().find(|reason| name.contains(reason.0)).map(|reason| reason.1)
 }

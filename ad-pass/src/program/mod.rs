@@ -24,7 +24,7 @@ pub use requests::{RequestKind, copy_target_attributes, entries, has_requests};
 pub use sharing::{Promotion, is_promoted, module_tag};
 pub use symbols::Symbols;
 
-use crate::diagnostic::{Diagnostic, Frame};
+use zymase_core::report::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{self, LlvmError, ModuleExt, PositionHasher, Value};
 use crate::rules::formatting::Depth;
 use crate::{Options, Target};

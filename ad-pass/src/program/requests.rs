@@ -3,7 +3,7 @@
 use super::pointees::CANDIDATE;
 use super::{sharing, symbols};
 use crate::REQUEST_PREFIX;
-use crate::diagnostic::{Diagnostic, Frame};
+use zymase_core::report::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};

@@ -4,11 +4,11 @@
 //! `Rc`s, or the parameter and a capture. A read that may meet both such a cell and the argument's own floats takes
 //! the shadow of its way, and then what the address has.
 
-use crate::analysis::Analysis;
-use crate::analysis::fact::Target;
-use crate::analysis::instances::Site;
-use crate::analysis::memory::{Cell, Overlap};
-use crate::ir::{Op, Origin, Type};
+use zymase_core::analysis::Analysis;
+use zymase_core::analysis::fact::Target;
+use zymase_core::analysis::instances::Site;
+use zymase_core::analysis::memory::{Cell, Overlap};
+use zymase_core::ir::{Op, Origin, Type};
 use crate::lift::Origins;
 use crate::llvm::{Emitter, Layout, Value};
 use crate::rules::known::{OVERLAY, UNBIND};
@@ -38,7 +38,7 @@ struct Meets {
 fn meets(analysis: &Analysis<'_>, site: Site<'_>, operand: usize, moved: Option<Type>) -> Meets {
     let (memory, pointer) = (&analysis.flow.memory, &analysis.flow.facts[site.arg(operand)]);
     let size = moved.map_or_else(|| analysis.flow.size(site, 2), Type::bytes);
-    let matters = |cell: &Cell| cell.holds.lanes.vary() || analysis.activity.has_shadow(&cell.holds);
+    let matters = |cell: &Cell| cell.holds.variation.vary() || analysis.activity.has_shadow(&cell.holds);
     let (mut meets, mut meets_pointers) = (Meets::default(), false);
     for Overlap { object, cell, .. } in memory.overlaps(pointer, size, u32::MAX).filter(|it| matters(it.cell)) {
         let Some(grafted) = memory.objects[object].grafted else { continue };

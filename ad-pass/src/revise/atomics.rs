@@ -1,11 +1,11 @@
 //! Makes an atomic sum of active floats a plain one, where no other thread can get at it.
 
-use crate::analysis::Analysis;
-use crate::analysis::memory::Kind;
-use crate::ir::{Effect, Op};
+use zymase_core::analysis::Analysis;
+use zymase_core::analysis::memory::Kind;
+use zymase_core::ir::{Effect, Op};
 use crate::lift::Origins;
 use crate::llvm::{Emitter, Value};
-use crate::parallel::twins::twins_around;
+use zymase_core::report::forks::forks_around;
 use crate::rules::forks::LOCK;
 use inkwell::module::Module;
 use rustc_hash::FxHashMap;
@@ -21,9 +21,9 @@ pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origi
         };
         let target = &flow.facts[site.arg(0)];
         let is_ours = (!target.targets.is_empty() && target.objects().all(is_private))
-            || twins_around(&flow.instances, site.instance).any(|(fork, _)| fork.is_openmp());
+            || forks_around(&flow.instances, site.instance).any(|(fork, _)| fork.is_team());
         let entry = updates.entry(origins.0[origin]).or_insert((false, true));
-        *entry = (entry.0 || site.args().last().is_some_and(|it| flow.facts[it].lanes.vary()), entry.1 && is_ours);
+        *entry = (entry.0 || site.args().last().is_some_and(|it| flow.facts[it].variation.vary()), entry.1 && is_ours);
     }
     let e = Emitter::new(module);
     updates.into_iter().filter(|&(update, facts)| facts == (true, true) && update.make_plain(&e, LOCK)).count() > 0

@@ -1,17 +1,18 @@
 //! Chooses the forks that run as their [twins](crate::prepare::forks): those that an active value would reach.
 
-use crate::analysis::Analysis;
-use crate::analysis::instances::Site;
-use crate::ir::{Barrier, Op};
+use zymase_core::analysis::Analysis;
+use zymase_core::analysis::instances::Site;
+use zymase_core::ir::{Barrier, Op};
 use crate::lift::Origins;
 use crate::llvm::Value;
 use crate::prepare::forks::{AS_TWIN, twin_for};
+use zymase_core::ir::mode::Nesting;
 use inkwell::module::Module;
 
-pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origins<'ctx>, is_inner: bool) -> bool {
+pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origins<'ctx>, nesting: Nesting) -> bool {
     let (flow, instances) = (&analysis.flow, &analysis.flow.instances);
     // An iterator needs its twin only for threads, which it would not get in these cases.
-    let is_serial = is_inner || instances.program.has_checkpoints();
+    let is_serial = nesting.is_inner || instances.program.has_checkpoints();
     let is_reached = |site: &Site<'_>| match site.data.op {
         op if matches!(op.barrier(), Some(Barrier::Thread { .. })) => flow.leaks(*site),
         Op::Call(callee) if !is_serial && instances.program.functions[callee].name.contains("bridge_") => {

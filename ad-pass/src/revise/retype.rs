@@ -6,11 +6,11 @@
 //!
 //! Floats that move one by one can change the kind of their shadow on the way.
 
-use crate::analysis::Analysis;
-use crate::analysis::instances::{Node, Site};
-use crate::analysis::memory::ANY_SIZE;
-use crate::analysis::offsets::{Offsets, gcd};
-use crate::ir::{Op, Origin, Type};
+use zymase_core::analysis::Analysis;
+use zymase_core::analysis::instances::{Node, Site};
+use zymase_core::analysis::memory::ANY_SIZE;
+use zymase_core::analysis::offsets::{Offsets, gcd};
+use zymase_core::ir::{Op, Origin, Type};
 use crate::lift::Origins;
 use crate::llvm::{Emitter, Ty, Value};
 use crate::spelling::scalars::{self, llvm_type};
@@ -34,7 +34,7 @@ struct Pattern {
 pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origins<'ctx>) -> bool {
     let memory = &analysis.flow.memory;
     let is_demoted = |object| analysis.demotion_of(object).is_some();
-    if !memory.objects.keys().any(|object| memory.objects[object].is_lasting && is_demoted(object)) {
+    if !memory.objects.keys().any(|object| memory.objects[object].is_caller_owned && is_demoted(object)) {
         return false;
     }
     // An instruction is changed only if all its instances agree.
@@ -74,15 +74,15 @@ fn pattern_at(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Pattern> {
         Op::Copy { .. } => (2, flow.size(site, 2)),
         _ => return None,
     };
-    let is_callers = |&end: &Node| flow.facts[end].objects().any(|object| flow.memory.objects[object].is_lasting);
+    let is_callers = |&end: &Node| flow.facts[end].objects().any(|object| flow.memory.objects[object].is_caller_owned);
     let callers: Vec<Node> = site.args().take(ends).filter(is_callers).collect();
     let mut places: Vec<(Offsets, Type)> = Vec::new();
     for overlap in callers.iter().flat_map(|&end| flow.memory.overlaps(&flow.facts[end], size, site.tick)) {
         let holds = &overlap.cell.holds;
-        match holds.lanes.float() {
-            _ if !flow.memory.objects[overlap.object].is_lasting => {}
+        match holds.variation.float() {
+            _ if !flow.memory.objects[overlap.object].is_caller_owned => {}
             Some(float) => places.push((overlap.from, float)),
-            None if overlap.cell.size == Type::Ptr.bytes() && !holds.lanes.vary() => {
+            None if overlap.cell.size == Type::Ptr.bytes() && !holds.variation.vary() => {
                 places.push((overlap.from, Type::Ptr))
             }
             // What the slow path has spoiled says nothing.
@@ -172,15 +172,15 @@ fn copier<'ctx>(e: &Emitter<'ctx>, copy: Value<'ctx>, pattern: &Pattern) -> Valu
     e.branch(e.compare_ints(LLVMIntEQ, count, zero), done, body);
 
     e.move_to(body);
-    let round = e.phi(zero.ty());
-    let next = e.binary(LLVMAdd, round, one);
-    let index = e.select(ascends, round, e.binary(LLVMSub, count, next));
+    let iteration = e.phi(zero.ty());
+    let next = e.binary(LLVMAdd, iteration, one);
+    let index = e.select(ascends, iteration, e.binary(LLVMSub, count, next));
     let [to, from] = [to, from].map(|start| e.address(e.bytes_type(pattern.period as u64), start, index, 0));
     let load = |(offset, ty)| (offset, e.load(llvm_type(e, ty), e.offset(from, offset), 1));
     let loaded: Vec<_> = pattern.pieces().into_iter().map(load).collect();
     loaded.into_iter().for_each(|(offset, value)| _ = e.store(e.offset(to, offset), value, 1));
-    e.add_incoming(round, zero, check);
-    e.add_incoming(round, next, body);
+    e.add_incoming(iteration, zero, check);
+    e.add_incoming(iteration, next, body);
     e.branch(e.compare_ints(LLVMIntEQ, next, count), done, body);
     e.move_to(done);
     e.ret(None);

@@ -2,8 +2,8 @@
 //!
 //! Those would put each of its multiplications on the tape. The copies cost only as much as the matrices are large.
 
-use crate::analysis::Analysis;
-use crate::ir::Kernel;
+use zymase_core::analysis::Analysis;
+use zymase_core::ir::Primitive;
 use crate::lift::Origins;
 use crate::llvm::ModuleExt;
 use crate::rules::known::KERNEL_PREFIX;
@@ -17,7 +17,7 @@ pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origi
     }
     let mut changed = false;
     for site in instances.sites().filter(|site| !site.function.name.starts_with(KERNEL_PREFIX)) {
-        if let (Some(Kernel::Product { float, .. }), Some(origin)) = (instances.kernel(site), site.data.origin)
+        if let (Some(Primitive::Product { float, .. }), Some(origin)) = (instances.primitive(site), site.data.origin)
             && !analysis.is_plain_product(site, float)
         {
             let staged = module.symbol(&format!("{KERNEL_PREFIX}staged_f{}", float.bits())).expect("it was kept");

@@ -1,7 +1,7 @@
 //! The effects of the functions of libc, libm and libstdc++.
 
 use super::summaries::*;
-use crate::ir::{Barrier, Effect, Medium, Summary};
+use zymase_core::ir::{Barrier, Effect, Medium, Summary};
 
 const SUMMARIES: &[(&str, Summary)] = &[
     (

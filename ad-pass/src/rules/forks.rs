@@ -1,27 +1,10 @@
 //! The functions by which rayon and std fork and join, by name.
 
-use super::known::Rule;
+use super::known::{MODEL_PREFIX, Rule};
+pub use zymase_core::ir::Fork;
 use super::summaries::{FORK, HARMLESS, INERT, SPAWN};
-use crate::ir::{Barrier, Summary};
+use zymase_core::ir::{Barrier, FunctionKind, Summary};
 use crate::names::{plain_path, without_generics};
-
-/// What a fork does with the code that it is given.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Fork {
-    /// Runs it in a pool of rayon's, where it may open a scope or spawn into one.
-    Pool,
-    Join,
-    /// Splits a parallel iterator's work by joins.
-    Iterator,
-    /// A task of a rayon scope.
-    Task,
-    ThreadScope,
-    Thread,
-    OpenMp {
-        /// Some of its code uses locks or atomics.
-        synchronises: bool,
-    },
-}
 
 const TWIN_PREFIX: &str = "zymase.twin.";
 
@@ -63,35 +46,35 @@ pub(super) fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
     }))
 }
 
-impl Fork {
-    const NAMES: [(Fork, &str); 8] = [
+const NAMES: [(Fork, &str); 8] = [
         (Fork::Pool, "pool"),
         (Fork::Join, "join"),
         (Fork::Iterator, "iterator"),
         (Fork::Task, "task"),
         (Fork::ThreadScope, "scope"),
         (Fork::Thread, "thread"),
-        (Fork::OpenMp { synchronises: false }, "openmp"),
-        (Fork::OpenMp { synchronises: true }, "openmp_with_locks"),
+        (Fork::Team { synchronises: false }, "openmp"),
+        (Fork::Team { synchronises: true }, "openmp_with_locks"),
     ];
 
-    /// The name of the function that does the same with no scheduler.
-    pub fn twin_name(self) -> String {
-        Fork::NAMES.into_iter().filter(|row| row.0 == self).map(|row| TWIN_PREFIX.to_owned() + row.1).collect()
-    }
+/// The name of the function that does the same with no scheduler.
+pub fn twin_name(fork: Fork) -> String {
+    NAMES.into_iter().filter(|row| row.0 == fork).map(|row| TWIN_PREFIX.to_owned() + row.1).collect()
+}
 
-    pub fn of_twin(name: &str) -> Option<Fork> {
-        let kind = name.strip_prefix(TWIN_PREFIX)?.split('.').next()?;
-        Fork::NAMES.into_iter().find(|row| row.1 == kind).map(|row| row.0)
-    }
+pub fn fork_of_twin(name: &str) -> Option<Fork> {
+    let kind = name.strip_prefix(TWIN_PREFIX)?.split('.').next()?;
+    NAMES.into_iter().find(|row| row.1 == kind).map(|row| row.0)
+}
 
-    pub fn is_openmp(self) -> bool {
-        matches!(self, Fork::OpenMp { .. })
-    }
-
-    /// Whether its twin may run in turn what the program runs at the same time.
-    pub fn is_concurrent(self) -> bool {
-        !matches!(self, Fork::Pool | Fork::ThreadScope)
+/// What a function of this name is to the core.
+pub fn kind_of(symbol: &str) -> FunctionKind {
+    match fork_of_twin(symbol) {
+        Some(fork) => FunctionKind::Fork(fork),
+        None if symbol.starts_with(MODEL_PREFIX) => FunctionKind::Model,
+        None if symbol.starts_with(LEAVES) => FunctionKind::Leaves,
+        None if symbol.contains("bridge_") => FunctionKind::Splitter,
+        None => FunctionKind::Plain,
     }
 }
 

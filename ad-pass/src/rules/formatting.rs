@@ -3,7 +3,7 @@
 //! It is large and seldom matters, so it is read only as far as the analysis asks ([`Depth`]).
 
 use super::summaries::{formats, prints};
-use crate::ir::{CallsBack, Medium, Summary};
+use zymase_core::ir::{CallsBack, Medium, Summary};
 use crate::names::{plain_path, readable};
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 use super::summaries::HARMLESS;
 use super::{c_library, forks, rust_library};
-use crate::ir::{Effect, Marker, Math, Summary, Type};
+use zymase_core::ir::{Effect, Marker, Math, Summary, Type};
 use crate::names::without_copy_suffix;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -143,33 +143,9 @@ fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
 }
 
 fn marker(name: &str) -> Option<Marker> {
-    Some(match name {
-        "input_f32" | "input_f64" | "input_f80" => Marker::Input,
-        "bind_f32" => Marker::Bind(Type::F32),
-        "bind_f64" => Marker::Bind(Type::F64),
-        "graft" => Marker::Graft,
-        "duplicate" => Marker::Duplicate,
-        "seed_f32" | "seed_f64" | "seed_f80" => Marker::Seed,
-        "output_f32" | "output_f64" | "output_f80" => Marker::Output,
-        "mode" => Marker::Mode,
-        "attach" => Marker::Attach,
-        "saved_bytes" => Marker::SavedBytes,
-        "hindsight" => Marker::Hindsight,
-        "over_budget" => Marker::OverBudget,
-        "may_ignore_argument" => Marker::MayIgnoreArgument,
-        "trim" => Marker::Trim,
-        "export" => Marker::Export,
-        "detach" => Marker::Detach { is_hint: false },
-        "detach_shape" => Marker::Detach { is_hint: true },
-        "constant" => Marker::Constant,
-        "varies" => Marker::Varies,
-        "levels" => Marker::Levels,
-        "anchor" => Marker::Anchor,
-        "guard" => Marker::Guard,
-        "unbind" => Marker::Unbind,
-        "is_kept" => Marker::IsKept,
-        _ => return None,
-    })
+    let named = |name: &str| Marker::NAMES.iter().find(|row| row.0 == name).map(|row| row.1);
+    // The rest of them take a float of any width.
+    named(name).or_else(|| named(["_f32", "_f64", "_f80"].iter().find_map(|width| name.strip_suffix(width))?))
 }
 
 #[cfg(test)]

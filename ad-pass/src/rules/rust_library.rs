@@ -3,7 +3,7 @@
 use super::known::{Library, Rule, libm_function};
 use super::summaries::*;
 use super::{forks, formatting};
-use crate::ir::{Effect, Math, Medium, Summary, Type};
+use zymase_core::ir::{Effect, Math, Medium, Summary, Type};
 use crate::names::{plain_path, without_copy_suffix};
 
 /// Rust paths by prefix, without generic arguments. The first match wins.

@@ -1,13 +1,13 @@
 //! The kinds of known function, by how much less than the worst case each does.
 
-use crate::ir::{Barrier, CallsBack, Carries, Medium, Summary, Writes};
+use zymase_core::ir::{Barrier, CallsBack, Carries, Medium, Summary, Writes};
 
 pub const HARMLESS: Summary = Summary::HARMLESS;
 pub const INERT: Summary = Summary { writes: Writes::Counters, ..HARMLESS };
 pub const PARSE: Summary = Summary { parses: true, ..HARMLESS };
 pub const COPIES_BYTES: Summary = Summary { carries: Carries::Bytes { strings: 0 }, ..INERT };
-pub const FORK: Summary = Summary::behind(Barrier::Thread { lasting: false });
-pub const SPAWN: Summary = Summary::behind(Barrier::Thread { lasting: true });
+pub const FORK: Summary = Summary::behind(Barrier::Thread { outlives_call: false });
+pub const SPAWN: Summary = Summary::behind(Barrier::Thread { outlives_call: true });
 
 /// A function of the system, which must not be given active values but runs none of the program's code.
 pub const SYSTEM: Summary = Summary { calls_back: CallsBack::Nothing, receives: None, ..Summary::WORST };

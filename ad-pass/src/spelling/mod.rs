@@ -4,7 +4,7 @@ pub mod scalars;
 pub mod shields;
 pub mod symbolic;
 
-use crate::ir::{Math, Spelling};
+use zymase_core::ir::{Math, Spelling};
 use crate::llvm::{Shape, Value};
 use llvm_sys::LLVMOpcode;
 

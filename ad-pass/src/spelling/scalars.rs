@@ -1,7 +1,7 @@
 //! Operations on scalars as LLVM writes them.
 
 use super::{float_bits, mark_pure};
-use crate::ir::{Cast, Comparison, FastMath, FloatComparison, IntOp, Math, Spelling, Type, Wrap};
+use zymase_core::ir::{Cast, Comparison, FastMath, FloatComparison, IntOp, Math, Spelling, Type, Wrap};
 use crate::llvm::{Emitter, Shape, Ty, Value};
 use llvm_sys::LLVMIntPredicate::{self, *};
 use llvm_sys::LLVMOpcode::{self, *};

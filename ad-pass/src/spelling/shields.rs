@@ -1,7 +1,7 @@
 //! The calls that stand for operations while LLVM [must not see them](crate::prepare::shields).
 
 use super::{float_bits, mark_pure};
-use crate::ir::{Math, Wrap};
+use zymase_core::ir::{Math, Wrap};
 use crate::llvm::{Emitter, Value};
 
 pub const EXACT: Wrap = Wrap { exact: true, no_signed: false, no_unsigned: false };

@@ -2,7 +2,7 @@
 //!
 //! LLVM can then simplify around them, and lifting gets them back with their types.
 
-use crate::ir::{Access, Channel, Op, Routine, Table};
+use zymase_core::ir::{Access, Channel, Op, Routine, Table};
 
 pub fn name_of(op: Op) -> Option<String> {
     match op {

@@ -24,7 +24,7 @@ fn each_loop_has_its_plan_named_and_a_full_tape_points_to_its_loop() {
         (5, "reversed at once"),
         (6, "reversed in strips"),
         (7, "sum over blocks"),
-        (8, "tapes 8 bytes a round, because a value other than a sum"),
+        (8, "tapes 8 bytes per iteration, because a value other than a sum"),
     ] {
         let is_it = |note: &str| note.contains(words) && note.contains(&format!("src/main.rs:{line}:"));
         assert!(notes.split("\n\n").any(is_it), "expected `{words}` for line {line} in:\n{notes}");

@@ -9,7 +9,7 @@ pub mod iterators;
 pub mod openmp;
 mod phases;
 mod rayon;
-mod rounds;
+mod iterations;
 mod scoped;
 
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
@@ -32,7 +32,7 @@ const LEAF: &str = "zymase.leaf";
 /// The twin of what this call calls. A thread of no scope has none, because it may never end.
 pub fn twin_for<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Option<Value<'ctx>> {
     let name = call.callee().filter(|callee| callee.is_function())?.text_attribute(TWIN)?;
-    let is_detached = Fork::of_twin(&name) == Some(Fork::Thread) && scoped::is_detached(call);
+    let is_detached = crate::rules::forks::fork_of_twin(&name) == Some(Fork::Thread) && scoped::is_detached(call);
     let is_leaf = call.call_text_attribute(LEAF).is_some();
     module.symbol(&name).filter(|twin| !is_detached && !is_leaf && twin.function_type() == call.function_type())
 }
@@ -72,7 +72,7 @@ pub fn add_twins<'ctx>(module: &Module<'ctx>) -> Result<Vec<Value<'ctx>>, LlvmEr
     Ok(twins.into_iter().map(|(_, twin)| twin).collect())
 }
 
-/// What runs the rounds of a parallel loop in the place of this fork of rayon's.
+/// What runs the iterations of a parallel loop in the place of this fork of rayon's.
 fn runner_for<'ctx>(module: &Module<'ctx>, fork: Value<'ctx>) -> Option<Value<'ctx>> {
     let e = Emitter::new(module);
     let ty = Ty::function(e.float_type(64), &[e.int_type(64), e.pointer_type(), e.pointer_type()]);
@@ -80,7 +80,7 @@ fn runner_for<'ctx>(module: &Module<'ctx>, fork: Value<'ctx>) -> Option<Value<'c
 }
 
 fn pair(original: Value<'_>, fork: Fork, twin: Value<'_>) {
-    twin.rename(&fork.twin_name());
+    twin.rename(&crate::rules::forks::twin_name(fork));
     twin.set_linkage(LLVMExternalLinkage);
     original.set_text_attribute(TWIN, &twin.name());
     original.set_attribute(None, "nomerge", 0);

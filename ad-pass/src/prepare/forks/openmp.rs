@@ -58,7 +58,7 @@ pub fn add_twins<'ctx>(module: &Module<'ctx>) -> Result<Vec<Value<'ctx>>, LlvmEr
         e.ret(call(e, driver, &args));
         twin.remove_attribute("alwaysinline");
         let synchronises = driver.text_attribute(phases::SYNCHRONISES).is_some();
-        pair(region.fork, Fork::OpenMp { synchronises }, twin);
+        pair(region.fork, Fork::Team { synchronises }, twin);
         twins.push(twin);
     }
     for barrier in calls_of("__kmpc_barrier") {

@@ -7,7 +7,7 @@
 use super::edits::{begin, call, calls_in, dissolve};
 use super::frames::Frames;
 use super::openmp::routine;
-use super::rounds;
+use super::iterations;
 use crate::llvm::{BasicBlock, Emitter, LlvmError, Passes, Ty, Value};
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntNE;
@@ -114,7 +114,7 @@ fn describe<'ctx>(start: BasicBlock<'ctx>, cuts: &[Cut<'ctx>]) -> Vec<Phase> {
         };
         let calls_code = code().filter_map(Value::callee).any(|it| !it.is_function() || !it.is_declaration());
         let is_worth_threads = calls_code || blocks.iter().any(is_in_loop);
-        let synchronises = rounds::synchronises(code());
+        let synchronises = iterations::synchronises(code());
         let is_parallel = !takes_turns && is_worth_threads && !synchronises;
         Phase { next: blocks.iter().filter_map(next).collect(), is_parallel, synchronises }
     };
@@ -146,7 +146,7 @@ fn driver<'ctx>(module: &Module<'ctx>, thread: Value<'ctx>, phases: &[Phase], fr
     let notice = e.alloca(e.pointer_type(), 8);
     let (table, blocks) = frames.allocate(e, team);
     let shared = [&[team, notice, table], own].concat();
-    let env = rounds::pack(e, &shared);
+    let env = iterations::pack(e, &shared);
 
     let starts: Vec<_> = (0..=phases.len()).map(|_| e.add_block(driver)).collect();
     e.jump(starts[0]);
@@ -155,9 +155,9 @@ fn driver<'ctx>(module: &Module<'ctx>, thread: Value<'ctx>, phases: &[Phase], fr
             call(e, thread, &[&[index], &shared[..2], &[e.int(64, number as u128)], &shared[2..]].concat());
         };
         if phase.is_parallel {
-            let round = rounds::define(e, thread, &shared, run_one);
+            let iteration = iterations::define(e, thread, &shared, run_one);
             e.move_to(starts[number]);
-            rounds::run(e, team, round, env, routine(module, "run"));
+            iterations::run(e, team, iteration, env, routine(module, "run"));
         } else {
             let (each, after) = (e.add_block(driver), e.add_block(driver));
             e.move_to(starts[number]);

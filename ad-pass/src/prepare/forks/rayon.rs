@@ -4,7 +4,7 @@
 
 use super::edits::{Panic, begin, call, callee, calls_in, change_catches, dissolve, divert, placeholder, skip};
 use super::iterators::is_bridges_closure;
-use super::{rounds, runner_for};
+use super::{iterations, runner_for};
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
 use crate::names::{is_drop_glue, plain_path, readable};
 use crate::rules::forks::{BOOKKEEPING, Fork, fork_at, is_glue};
@@ -177,7 +177,7 @@ impl<'ctx> Editor<'_, 'ctx> {
         let both = begin(e, Ty::function(first.ty(), &args.iter().map(|arg| arg.ty()).collect::<Vec<_>>()), closure);
         let is_iterators = joins_an_iterator(callee(first));
         match runner.filter(|_| !is_iterators) {
-            Some(runner) => as_two_rounds(e, both, [callee(first), execute], runner),
+            Some(runner) => as_two_iterations(e, both, [callee(first), execute], runner),
             None => in_turn(e, both, [callee(first), execute], is_iterators),
         }
         first.redirect_call(&self.module.get_context().create_builder(), both.as_function()?, &args);
@@ -211,15 +211,15 @@ fn in_turn<'ctx>(e: &Emitter<'ctx>, both: Value<'ctx>, [first, second]: [Value<'
     e.ret(result);
 }
 
-fn as_two_rounds<'ctx>(e: &Emitter<'ctx>, both: Value<'ctx>, [first, second]: [Value<'ctx>; 2], runner: Value<'ctx>) {
+fn as_two_iterations<'ctx>(e: &Emitter<'ctx>, both: Value<'ctx>, [first, second]: [Value<'ctx>; 2], runner: Value<'ctx>) {
     let (ty, start) = (both.function_type().result(), e.current_block());
     let result = e.alloca(if ty.is_void() { e.int_type(8) } else { ty }, 16);
     let shared = [both.params(), vec![result]].concat();
-    let env = rounds::pack(e, &shared);
-    let round = rounds::define(e, both, &shared, |index, shared| {
+    let env = iterations::pack(e, &shared);
+    let iteration = iterations::define(e, both, &shared, |index, shared| {
         let [ref own @ .., job, result] = *shared else { unreachable!("both were added") };
-        let round = index.as_parameter().expect("it is").0;
-        let [left, right, end] = [(); 3].map(|()| e.add_block(round));
+        let iteration = index.as_parameter().expect("it is").0;
+        let [left, right, end] = [(); 3].map(|()| e.add_block(iteration));
         e.branch(e.compare_ints(LLVMIntEQ, index, e.int(64, 0)), left, right);
         e.move_to(left);
         call(e, first, own).into_iter().for_each(|value| _ = e.store(result, value, 16));
@@ -230,6 +230,6 @@ fn as_two_rounds<'ctx>(e: &Emitter<'ctx>, both: Value<'ctx>, [first, second]: [V
         e.move_to(end);
     });
     e.move_to(start);
-    rounds::run(e, e.int(64, 2), round, env, runner);
+    iterations::run(e, e.int(64, 2), iteration, env, runner);
     e.ret((!ty.is_void()).then(|| e.load(ty, result, 16)));
 }

@@ -1,6 +1,6 @@
 //! The formulas for libm's complex and special functions.
 
-use crate::ir::{FloatComparison, Math};
+use zymase_core::ir::{FloatComparison, Math};
 use crate::prepare::formulas::{Complex, Real};
 
 pub fn real_valued<'e, 'ctx>(stem: &str, z: Complex<'e, 'ctx>) -> Option<Real<'e, 'ctx>> {

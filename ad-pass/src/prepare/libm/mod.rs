@@ -6,7 +6,7 @@ mod functions;
 pub mod namesakes;
 
 use super::formulas::{Complex, Real};
-use crate::ir::{Effect, FloatComparison, Math};
+use zymase_core::ir::{Effect, FloatComparison, Math};
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Ty, Value};
 use crate::program::declarations;
 use crate::rules::c_library::{complex_arithmetic, effect_of, stems};

@@ -4,7 +4,7 @@
 //! to the program, so there the result is also compared with the library's when the call runs.
 
 use super::Site;
-use crate::ir::Effect;
+use zymase_core::ir::Effect;
 use crate::llvm::{Emitter, Layout, ModuleExt, Ty, Value};
 use crate::names::OWN_PREFIX;
 use crate::program::declarations;

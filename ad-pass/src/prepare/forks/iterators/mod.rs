@@ -2,7 +2,7 @@
 //!
 //! rayon's *bridge* splits its work, joins two calls of itself, and reduces their results. The twin keeps a queue of
 //! such calls. It takes the first, and runs a copy of the bridge that queues both halves, works off the rest of the
-//! queue, and then finds their results. Once no call is worth splitting, those that are left run as rounds, each
+//! queue, and then finds their results. Once no call is worth splitting, those that are left run as iterations, each
 //! through the bridge itself. Every split and every reduction still happens once, and in rayon's own tree.
 
 mod queue;
@@ -10,7 +10,7 @@ mod split;
 
 use super::edits::{begin, call};
 use super::rayon::SECOND_ONLY;
-use super::{LEAF, pair, rounds};
+use super::{LEAF, pair, iterations};
 use crate::llvm::{Emitter, Layout, LlvmError, ModuleExt, Shape, Ty, Value};
 use crate::names::plain_path;
 use crate::rules::forks::{Fork, LEAVES, is_bridge};
@@ -20,7 +20,7 @@ use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::*;
 use queue::{CACHE_LINE, Field, SLOT};
 
-/// Each split is a level of recursion, so there are at most 128 rounds. A round may split further.
+/// Each split is a level of recursion, so there are at most 128 iterations. An iteration may split further.
 const MOST_CALLS: u128 = 255;
 
 /// Returns the twins, and their bridges.
@@ -122,13 +122,13 @@ impl<'m, 'ctx> Bridge<'m, 'ctx> {
     /// `work_off(queue)` makes all the calls that have not begun.
     fn write_work_off(&self, work_off: Value<'ctx>, split: Value<'ctx>, runner: Value<'ctx>) {
         let (e, queue) = (&self.e, work_off.params()[0]);
-        let round = rounds::define(e, self.function, &[], |index, _| {
+        let iteration = iterations::define(e, self.function, &[], |index, _| {
             let queue = index.as_parameter().expect("it is").0.params()[0];
             // `Next` has been moved to the end.
             let index = e.binary(LLVMSub, e.binary(LLVMSub, self.get(queue, Field::Length), e.int(64, 1)), index);
             self.make_call(queue, index, &self.operands(queue, index)).set_text_attribute(LEAF, "yes");
         });
-        round.rename(LEAVES);
+        iteration.rename(LEAVES);
 
         let [entry, top, look, divide, run, end] = [(); 6].map(|()| e.add_block(work_off));
         work_off.set_linkage(LLVMInternalLinkage);
@@ -155,7 +155,7 @@ impl<'m, 'ctx> Bridge<'m, 'ctx> {
 
         e.move_to(run);
         self.set(queue, Field::Next, length);
-        rounds::run(e, e.binary(LLVMSub, length, next), round, queue, runner);
+        iterations::run(e, e.binary(LLVMSub, length, next), iteration, queue, runner);
         e.jump(end);
         e.move_to(end);
         e.ret(None);

@@ -1,0 +1,15 @@
+//! Rewrites of a derivative that has all its code. They do not know the analysis, or which way the derivative runs.
+
+pub(crate) mod batch;
+pub(crate) mod fast_math;
+pub(crate) mod merge;
+pub(crate) mod spills;
+pub mod storage;
+
+/// What the finished code is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Run,
+    /// An enclosing derivative will read it.
+    Differentiate,
+}

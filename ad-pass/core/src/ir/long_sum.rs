@@ -1,0 +1,43 @@
+//! The steps of a sum in `f32` shadows that may be too long for `f32`. Transposition writes them, and `spills/`
+//! replaces them.
+
+use serde::{Deserialize, Serialize};
+use super::Access;
+
+/// The mean number of terms between two spills of a float. An `f32` sum of a few times as many keeps five digits.
+pub const TERMS_PER_SPILL: u64 = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LongSum {
+    /// `(address, amount)`. Unless it `is_repeated`, the innermost loop around it runs only a few times in the scope.
+    Add { access: Access, key: Option<SpillKey>, is_repeated: bool, dither: Dither },
+    /// `(start, count, step, lines, line)`: these floats have been added to. Distances are in bytes.
+    Added { key: SpillKey, must_spill: bool },
+    /// `(address, size)`: the adjoints there are about to be taken, and may be those of a watched sum.
+    Take,
+}
+
+/// Whether an addition rounds at random, because its sum may go on after its spills must be put back.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Dither {
+    Never,
+    /// Only the innermost loop is long, and gives a float one term if it walks.
+    UnlessWalking,
+    Always,
+}
+
+/// Where the support library keeps the spills of a sum.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SpillKey {
+    /// The loop or call after whose reverse they are put back.
+    pub scope: u32,
+    /// Not zero if the sum is *watched*: the scope writes to memory that may be the same, and so has a `Take`.
+    pub group: u8,
+}
+
+impl SpillKey {
+    /// As in `support/spills.rs`.
+    pub fn number(self) -> i64 {
+        i64::from(self.scope) << u8::BITS | i64::from(self.group)
+    }
+}

@@ -1,0 +1,293 @@
+//! The operations of the form.
+
+use serde::{Deserialize, Serialize};
+use super::{Effect, FuncId, LongSum, Marker, Math, Origin, Routine, Table, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Op {
+    Int(IntOp, Wrap),
+    /// The second field holds LLVM's fast-math flags.
+    Math(Math, FastMath),
+    /// `Scale(a, b) + Scale(c, d)`, with one test for both that is quicker but keeps a loop from being vectorised.
+    ScaledPair,
+    CompareInts(Comparison),
+    CompareFloats(FloatComparison),
+    Cast(Cast),
+    Select,
+    SwapBytes,
+    /// `pointer + index * scale`.
+    Offset {
+        scale: i64,
+        wrap: Wrap,
+    },
+    /// The bytes of an integer from this offset on.
+    Extract(u32),
+    /// An integer with the bytes from this offset on replaced.
+    Insert(u32),
+    Stack {
+        size: i64,
+        align: u32,
+    },
+    Load(Access),
+    /// `(address, value)`.
+    Store(Access),
+    /// `(to, from, size)`. The two may overlap unless `disjoint`.
+    Copy {
+        access: Access,
+        disjoint: bool,
+    },
+    /// `(to, byte, size)`.
+    Fill(Access),
+    /// A call to a function of the input, which stays as it was unless something in it varies.
+    Call(FuncId),
+    /// A call to a function that the pass wrote.
+    CallGenerated(FuncId),
+    /// Such a function, for the support library to call with a context.
+    AddressOf(FuncId),
+    /// A call to this function of the input, which is part of a rule.
+    CallRule(Origin),
+    /// Likewise, on arrays of `float` that may be shadows. Each shadow is followed by that many `strides`.
+    CallStrided {
+        function: Origin,
+        float: Type,
+        strides: u8,
+    },
+    /// An instruction of the input that is kept as it is.
+    Foreign(Effect),
+    /// A hint that the address is about to be written.
+    Prefetch,
+    /// From here on, the stack slot at operand 0 holds nothing that was stored before.
+    Fresh,
+    Marker(Marker),
+    /// A panic has been caught, so the derivative is refused.
+    Catch,
+    /// A call into the support library.
+    Support(Routine),
+    /// A call into the support library about one derivative's own table, whose entries are `unit` bytes apart.
+    Table {
+        routine: Routine,
+        table: Table,
+        unit: u32,
+    },
+    /// Only between transposition and lowering.
+    LongSum(LongSum),
+    /// One float of a batch.
+    Lane(u32),
+    /// Saves its operands for the `Pop` of the same channel. If `reserved`, there is known to be room.
+    Push {
+        channel: Channel,
+        reserved: bool,
+    },
+    Pop(Channel),
+    /// `(from, size)`.
+    PushBytes {
+        tape: u32,
+    },
+    /// Takes that many bytes off, and returns where they lie until the next push.
+    PopBytes {
+        tape: u32,
+    },
+    /// Makes room for this many bytes on a tape.
+    Reserve {
+        tape: u32,
+    },
+}
+
+impl Op {
+    /// Whether it needs the context of a derivative's call.
+    pub fn needs_context(self) -> bool {
+        match self {
+            Op::Push { .. } | Op::Pop(_) | Op::Support(_) | Op::Table { .. } => true,
+            Op::Copy { access, .. } | Op::Fill(access) => access.keyed,
+            _ => false,
+        }
+    }
+
+    /// Whether it ends the life of the block at operand 0.
+    pub fn frees(self) -> bool {
+        matches!(self, Op::Foreign(Effect::Free { .. } | Effect::Reallocate { .. }) | Op::Support(Routine::Release))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntOp {
+    Add,
+    Sub,
+    Mul,
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    LShr,
+    AShr,
+    UMin,
+    UMax,
+    SMin,
+    SMax,
+}
+
+impl IntOp {
+    pub const ALL: [IntOp; 17] = {
+        use IntOp::*;
+        [Add, Sub, Mul, UDiv, SDiv, URem, SRem, And, Or, Xor, Shl, LShr, AShr, UMin, UMax, SMin, SMax]
+    };
+
+    /// Whether the result is one of the operands. LLVM makes these out of selects, of addresses too.
+    pub fn chooses(self) -> bool {
+        matches!(self, IntOp::SMin | IntOp::SMax | IntOp::UMin | IntOp::UMax)
+    }
+}
+
+/// What an integer or address operation promises not to do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Wrap {
+    pub no_unsigned: bool,
+    /// For an address, that it stays in bounds.
+    pub no_signed: bool,
+    /// That a division or shift drops no bits, or that the operands of an `or` share none.
+    pub exact: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FastMath(pub u32);
+
+impl FastMath {
+    pub const STRICT: FastMath = FastMath(0);
+    pub const CONTRACT: FastMath = FastMath(1 << 5);
+    /// A library function may be off by a few units in the last place, and so be straight code.
+    pub const APPROXIMATE: FastMath = FastMath(1 << 6);
+    /// Reassociation and contraction: the order of an adjoint sum is ours to choose.
+    pub const ADJOINT: FastMath = FastMath(1 | 1 << 5);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Eq,
+    Ne,
+    ULt,
+    ULe,
+    UGt,
+    UGe,
+    SLt,
+    SLe,
+    SGt,
+    SGe,
+}
+
+impl Comparison {
+    pub const ALL: [Comparison; 10] = {
+        use Comparison::*;
+        [Eq, Ne, ULt, ULe, UGt, UGe, SLt, SLe, SGt, SGe]
+    };
+
+    pub fn negated(self) -> Self {
+        use Comparison::*;
+        match self {
+            Eq => Ne,
+            Ne => Eq,
+            ULt => UGe,
+            ULe => UGt,
+            UGt => ULe,
+            UGe => ULt,
+            SLt => SGe,
+            SLe => SGt,
+            SGt => SLe,
+            SGe => SLt,
+        }
+    }
+
+    pub fn swapped(self) -> Self {
+        use Comparison::*;
+        match self {
+            Eq | Ne => self,
+            ULt => UGt,
+            ULe => UGe,
+            UGt => ULt,
+            UGe => ULe,
+            SLt => SGt,
+            SLe => SGe,
+            SGt => SLt,
+            SGe => SLe,
+        }
+    }
+}
+
+/// The outcomes that count as true: one bit each for equal, greater, less and unordered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FloatComparison(pub u8);
+
+impl FloatComparison {
+    pub const EQUAL: Self = Self(1);
+    pub const GREATER: Self = Self(2);
+    pub const LESS: Self = Self(4);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cast {
+    Truncate,
+    ZeroExtend,
+    SignExtend,
+    ResizeFloat,
+    IntToFloat {
+        signed: bool,
+    },
+    /// The same bits as another type: integer to or from float or pointer.
+    Reinterpret,
+    Freeze,
+    /// The same float in every lane of a batch.
+    Splat,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub align: u32,
+    pub space: Space,
+    /// Atomic or volatile, as its origin says.
+    pub ordered: bool,
+    /// The memory holds the same bytes until the reverse sweep ends.
+    pub stable: bool,
+    /// Of a copy or a fill: an address may be a key, whose bytes only the support library can find.
+    pub keyed: bool,
+    /// Of a copy: where the source's shadow bytes are zero, the target keeps its own.
+    pub merges: bool,
+    /// Shadows of different zones never overlap.
+    pub zone: Option<u8>,
+}
+
+impl Access {
+    pub const ZONES: u8 = 12;
+
+    pub fn shadow(align: u32) -> Self {
+        Access { space: Space::Shadow, ..Access::primal(align) }
+    }
+
+    pub const fn primal(align: u32) -> Self {
+        Access { align, space: Space::Primal, ordered: false, stable: false, keyed: false, merges: false, zone: None }
+    }
+}
+
+/// Memory in different spaces never overlaps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Space {
+    Primal,
+    Shadow,
+    Tape,
+    /// May overlap any of the others.
+    Any,
+}
+
+/// Links the pushes and pops of one record. Each level of nesting has a tape of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Channel {
+    pub tape: u32,
+    pub id: u32,
+}
+
+impl Channel {
+    /// Not a tape: a variable of the function, which a push sets and a pop reads.
+    pub const IN_FRAME: u32 = u32::MAX;
+}

@@ -1,0 +1,65 @@
+//! Finds what the user must be told, and puts it together with its place in the source.
+
+mod certainty;
+pub(crate) mod device;
+pub mod diagnostic;
+pub(crate) mod findings;
+pub mod forks;
+mod problem;
+pub(crate) mod refusals;
+pub(crate) mod tasks;
+
+use crate::analysis::instances::{Instance, Instances};
+use crate::ir::{Frame, Inst, Source};
+use diagnostic::{Diagnostic, Severity};
+pub use problem::{Help, Problem};
+use rustc_hash::FxHashSet;
+
+/// Who wrote a request.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FrontEnd {
+    /// The `zymase` crate.
+    Runtime,
+    /// The translator of Enzyme's calls, whose users write C or C++.
+    Enzyme,
+    /// The user, in IR.
+    Direct,
+}
+
+pub struct Reporter<'a> {
+    pub source: &'a dyn Source,
+    /// The call chain that leads to the request, innermost first.
+    pub requested_at: &'a [Frame],
+    pub front_end: FrontEnd,
+}
+
+const LONGEST_CHAIN: usize = 6;
+
+impl Reporter<'_> {
+    pub fn at(
+        &self,
+        instances: &Instances<'_>,
+        place: (Instance, Inst),
+        severity: Severity,
+        problem: Problem,
+    ) -> Diagnostic {
+        let origins = instances.call_chain(place.0, place.1).filter_map(|(_, data)| data.origin);
+        self.with_frames(origins.flat_map(|origin| self.source.frames(origin)).collect(), severity, problem)
+    }
+
+    pub fn with_frames(&self, mut frames: Vec<Frame>, severity: Severity, problem: Problem) -> Diagnostic {
+        frames.extend_from_slice(self.requested_at);
+        let mut seen = FxHashSet::default();
+        frames.retain(|frame| {
+            let function = frame.file.is_empty().then(|| frame.function.clone());
+            seen.insert((frame.file.clone(), frame.line, frame.column, function))
+        });
+        // The user can only act on their own lines, so libraries appear only when there are none.
+        let nearest = frames.iter().map(|frame| self.source.author(frame)).max();
+        frames.retain(|frame| Some(self.source.author(frame)) == nearest);
+        if frames.len() > LONGEST_CHAIN {
+            frames.drain(LONGEST_CHAIN - 2..frames.len() - 2);
+        }
+        problem.into_diagnostic(self.front_end, severity, frames)
+    }
+}

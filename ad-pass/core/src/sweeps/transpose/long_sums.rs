@@ -1,0 +1,150 @@
+//! Marks the additions to `f32` shadows that may be repeated too often for `f32`, and ends their [scopes](super::scopes).
+
+use super::Transposer;
+use super::scopes::{Care, Scope};
+use crate::analysis::instances::Instance;
+use crate::ir::cfg::Loop;
+use crate::ir::extent::repeated;
+use crate::ir::product::{A, B, C};
+use crate::ir::*;
+use crate::linearize::linear::Linear;
+
+/// Libraries add the terms of a matrix product in blocks of a few hundred, and those in `f32`.
+const TERMS_PER_PRODUCT: i128 = 1 << 14;
+
+impl Transposer<'_, '_, '_> {
+    fn care(&mut self, block: Block, address: Value) -> Care {
+        let read = self.instance.zip(self.narrow_reads[address]);
+        read.map_or(Care::NONE, |(instance, read)| self.whole.scopes.care_for(instance, block, read))
+    }
+
+    /// The reverse of a load in `block` from the forward `address`, which adds at `place`.
+    pub(super) fn accumulate(&mut self, block: Block, address: Value, access: Access, [place, amount]: [Value; 2]) {
+        let care @ Care { key, is_repeated, dither } = self.care(block, address);
+        if self.function.ty(amount) != Type::F32 || care == Care::NONE {
+            return self.b().add_to_shadow(access, place, amount);
+        }
+        self.b().effect(Op::LongSum(LongSum::Add { access, key, is_repeated, dither }), &[place, amount]);
+    }
+
+    /// Comes before the reverse of a write to the forward `address`, which takes the adjoints of `size` bytes at `place`.
+    pub(super) fn before_take(&mut self, address: Value, place: Value, size: Value) {
+        if self.whole.scopes.watches(self.zones[address]) {
+            self.b().effect(Op::LongSum(LongSum::Take), &[place, size]);
+        }
+    }
+
+    /// Comes before a range's reverse, which may read or clear adjoints besides adding to others.
+    fn before_range(&mut self, op: Op, args: &[Value], fetched: &[Value]) {
+        match op {
+            _ if !self.whole.scopes.watches(None) => {}
+            Op::Fill(_) => self.before_take(args[0], fetched[0], fetched[2]),
+            Op::CallGenerated(_) => {
+                let size = self.b().arithmetic(IntOp::Mul, fetched[2], fetched[3]);
+                self.before_take(args[0], fetched[0], size);
+            }
+            Op::CallStrided { float: Type::F32, strides: 2, .. } => {
+                let ([m, k, n], only_adds) = ([0, 1, 2].map(|it| fetched[it]), self.only_adds(args));
+                for (matrix, sizes) in [(A, [m, k]), (B, [k, n]), (C, [m, n])] {
+                    if matrix != C || !only_adds {
+                        let steps = [1, 2].map(|part| self.b().with_constant(IntOp::Mul, fetched[matrix + part], 4));
+                        let mut b = self.b();
+                        let mut range = [fetched[matrix], b.size(4)];
+                        (0..2).for_each(|axis| range = repeated(&mut b, range, sizes[axis], steps[axis]));
+                        self.before_take(args[matrix], range[0], range[1]);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn only_adds(&self, product: &[Value]) -> bool {
+        self.function.as_float(product[product::BETA]) == Some(1.0)
+    }
+
+    /// Runs a [`Linear::Range`] of `block`, on its `fetched` operands.
+    pub(super) fn run_range(&mut self, block: Block, range: &Linear, fetched: &[Value]) {
+        let Linear::Range { op, ref args } = *range else { unreachable!("it is a range") };
+        let address = range.adds_at().filter(|&it| self.narrow_reads[it].is_some() && !self.whole.settings.on_device);
+        let key = address.and_then(|address| self.care(block, address).key);
+        self.before_range(op, args, fetched);
+        let shape = match (op, address) {
+            (Op::CallStrided { .. }, Some(_)) if self.only_adds(args) => self.multiply_in_parts(op, fetched),
+            (Op::CallGenerated(_), Some(_)) => {
+                let mut b = self.b();
+                b.effect(op, fetched);
+                [fetched[1], fetched[2], fetched[3], b.size(1), b.size(0)]
+            }
+            (Op::Support(Routine::MoveToShared), _) if key.is_some() => self.move_to_shared(fetched),
+            _ => {
+                self.b().effect(op, fetched);
+                return;
+            }
+        };
+        if let Some(key) = key {
+            self.b().effect(Op::LongSum(LongSum::Added { key, must_spill: false }), &shape);
+        }
+    }
+
+    /// The reverse of a copy in an iteration of a parallel loop. Returns the shape of the floats that it adds to.
+    fn move_to_shared(&mut self, args: &[Value]) -> [Value; 5] {
+        let (&[_, from, count, stride, width, may_own], mut b) = (args, self.b()) else { unreachable!("it takes six") };
+        b.effect(Op::Support(Routine::MoveToShared), args);
+        let [zero, one] = [0, 1].map(|number| b.size(number));
+        let span = b.support(Routine::SharedSpan, &[from, count, stride, one, zero, width, may_own, one], Type::Ptr);
+        let is_own = b.compare(Comparison::Eq, span, from);
+        [span, count, b.select(is_own, stride, width), one, zero]
+    }
+
+    /// `c += a * b`, with `c` spilled between parts of the terms. Returns the shape of `c`.
+    fn multiply_in_parts(&mut self, op: Op, args: &[Value]) -> [Value; 5] {
+        let scope = self.whole.scopes.new_number();
+        let [part, spill, after] = [(); 3].map(|()| self.function.new_block());
+        let (done, mut b) = (self.function.add_param(part, Type::I64), self.b());
+        let [line, step] = [args[C + 1], args[C + 2]].map(|stride| b.with_constant(IntOp::Mul, stride, 4));
+        let (shape, zero) = ([args[C], args[2], step, args[0], line], b.size(0));
+        b.function.blocks[b.block].exit = Exit::jump(part, vec![zero]);
+
+        let (mut b, mut operands) = (self.function.at(part), args.to_vec());
+        let left = b.arithmetic(IntOp::Sub, args[1], done);
+        operands[1] = b.with_constant(IntOp::UMin, left, TERMS_PER_PRODUCT);
+        for (matrix, stride) in [(A, A + 2), (B, B + 1)] {
+            let skipped = b.arithmetic(IntOp::Mul, done, args[stride]);
+            operands[matrix] = b.offset(args[matrix], skipped, 4);
+        }
+        b.effect(op, &operands);
+        let (has_more, done) =
+            (b.compare(Comparison::Ne, operands[1], left), b.arithmetic(IntOp::Add, done, operands[1]));
+        self.function.blocks[part].exit = Exit::branch(has_more, Edge::to(spill), Edge::to(after));
+        let added = LongSum::Added { key: SpillKey { scope, group: 0 }, must_spill: true };
+        self.function.at(spill).effect(Op::LongSum(added), &shape);
+        self.function.blocks[spill].exit = Exit::jump(part, vec![done]);
+        self.state().block = after;
+        self.put_back(Some(scope));
+        shape
+    }
+
+    pub(super) fn end_loop_scope(&mut self, of: Loop) {
+        let header = self.cfg.loops[of].header;
+        self.put_back(self.scope_number(|instance| Scope::Loop(instance, header)));
+    }
+
+    pub(super) fn end_call_scope(&mut self, op: &Linear) {
+        if let Linear::Through { inst, .. } = *op {
+            self.put_back(self.scope_number(|instance| Scope::Call(instance, inst)));
+        }
+    }
+
+    fn scope_number(&self, scope: impl FnOnce(Instance) -> Scope) -> Option<u32> {
+        self.whole.scopes.number(scope(self.instance?))
+    }
+
+    fn put_back(&mut self, scope: Option<u32>) {
+        if let Some(scope) = scope {
+            let mut b = self.b();
+            let scope = b.size(scope.into());
+            b.effect(Op::Support(Routine::PutBack), &[scope]);
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The plans: ways to reverse a loop with less tape, or with faster code, than by saving every value.
+//!
+//! Each looks at the shape of a loop, and leaves it alone unless it can prove its conditions. `Planning::Plain` turns
+//! them all off, and is their oracle.
+
+pub mod at_once;
+pub mod early;
+pub mod invariants;
+pub mod remarks;
+pub mod snapshots;
+pub mod stencils;
+pub mod strips;
+pub mod totals;

@@ -1,0 +1,46 @@
+//! Answers the core's questions about the LLVM IR that a program was lifted from.
+
+use super::Origins;
+use crate::llvm::UNKNOWN_OPCODE;
+use crate::names::readable;
+use crate::rules::folders::{is_in_dependency, is_in_std};
+use zymase_core::ir::{Author, Frame, Origin, Source};
+
+pub struct InputSource<'a, 'ctx> {
+    pub origins: &'a Origins<'ctx>,
+    /// The folder of the `zymase` crate's sources.
+    pub runtime: Option<String>,
+}
+
+impl Source for InputSource<'_, '_> {
+    fn frames(&self, origin: Origin) -> Vec<Frame> {
+        self.origins.0[origin].frames()
+    }
+
+    fn author(&self, frame: &Frame) -> Author {
+        let is_in_runtime = self.runtime.as_ref().is_some_and(|folder| frame.file.starts_with(folder));
+        if frame.file.is_empty() && frame.function.starts_with("zymase") {
+            Author::Nobody
+        } else if frame.line == 0 || is_in_std(frame) || is_in_runtime {
+            Author::Plumbing
+        } else if is_in_dependency(frame) {
+            Author::Dependency
+        } else {
+            Author::User
+        }
+    }
+
+    fn callee(&self, origin: Origin) -> Option<String> {
+        let value = self.origins.0[origin];
+        if value.is_function() { Some(value) } else { value.callee() }.map(|callee| readable(&callee.name()))
+    }
+
+    fn describe(&self, origin: Origin) -> String {
+        let instruction = self.origins.0[origin];
+        match self.callee(origin) {
+            Some(name) => format!("`{name}`"),
+            None if instruction.opcode() == Some(UNKNOWN_OPCODE) => format!("the instruction `{}`", instruction.text()),
+            None => "an operation on an integer vector, or on a float of 16 or 128 bits,".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Writes the parallel loops of `docs/requests.md` for twins.
+
+use super::edits::begin;
+use crate::llvm::{Emitter, Ty, Value};
+use crate::rules::known::PARALLEL;
+use llvm_sys::LLVMOpcode::{LLVMAtomicCmpXchg, LLVMAtomicRMW, LLVMLoad, LLVMStore};
+use rustc_hash::FxHashSet;
+
+/// Each value gets this much of the environment.
+const SLOT: u64 = 16;
+
+/// An environment that holds these values.
+pub fn pack<'ctx>(e: &Emitter<'ctx>, values: &[Value<'ctx>]) -> Value<'ctx> {
+    let env = e.alloca(e.bytes_type(SLOT * values.len() as u64), 8);
+    values.iter().enumerate().for_each(|(index, &value)| _ = e.store(slot(e, env, index), value, 8));
+    env
+}
+
+fn slot<'ctx>(e: &Emitter<'ctx>, env: Value<'ctx>, index: usize) -> Value<'ctx> {
+    e.address(e.bytes_type(SLOT), env, e.int(64, index as u128), 0)
+}
+
+/// An iteration, which `write` fills in, given its index and the values of an environment like `packed`.
+pub fn define<'ctx>(
+    e: &Emitter<'ctx>,
+    like: Value<'ctx>,
+    packed: &[Value<'ctx>],
+    write: impl FnOnce(Value<'ctx>, &[Value<'ctx>]),
+) -> Value<'ctx> {
+    let iteration = begin(e, Ty::function(e.float_type(64), &[e.pointer_type(), e.int_type(64)]), like);
+    let unpack = |(index, value): (usize, &Value<'ctx>)| e.load(value.ty(), slot(e, iteration.params()[0], index), 8);
+    write(iteration.params()[1], &packed.iter().enumerate().map(unpack).collect::<Vec<_>>());
+    e.ret(Some(e.zero(e.float_type(64))));
+    iteration
+}
+
+pub fn run<'ctx>(e: &Emitter<'ctx>, count: Value<'ctx>, iteration: Value<'ctx>, env: Value<'ctx>, runner: Value<'ctx>) {
+    // Nothing is promised of what the iterations write.
+    let promised = [e.zero(e.pointer_type()), e.int(64, 0), e.int(32, 0)];
+    e.call_named(PARALLEL, &[&[count, iteration, env, runner], &promised[..]].concat(), e.float_type(64), None);
+}
+
+/// Whether this code, or what it calls, may use an atomic or a lock.
+pub fn synchronises<'ctx>(code: impl Iterator<Item = Value<'ctx>>) -> bool {
+    let (mut pending, mut seen): (Vec<_>, _) = (code.collect(), FxHashSet::default());
+    while let Some(instruction) = pending.pop() {
+        let callee = instruction.callee().filter(|callee| callee.is_function() && seen.insert(*callee));
+        let locks = |name: String| {
+            [
+                "__kmpc_critical",
+                "__kmpc_flush",
+                "omp_set_",
+                "omp_test_",
+                "pthread_",
+                "__atomic_",
+                "zymase_phase_takes_turns",
+            ]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+        };
+        match instruction.opcode() {
+            Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) => return true,
+            Some(LLVMLoad | LLVMStore) if instruction.is_ordered() => return true,
+            _ if callee.map(Value::name).is_some_and(locks) => return true,
+            _ => pending.extend(callee.into_iter().flat_map(Value::instructions)),
+        }
+    }
+    false
+}
