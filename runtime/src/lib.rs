@@ -46,46 +46,25 @@
 // The derive names this crate, and is used inside it.
 extern crate self as zymase;
 
-mod argument;
-mod attributes;
-mod batch;
-mod check;
-mod checkpoint;
-mod constants;
-mod content;
-mod deep;
-mod differentiable;
-mod float;
-mod forward;
-#[cfg(feature = "cuda")]
-pub mod gpu;
-pub mod implicit;
-mod irregular;
-#[cfg(feature = "linalg")]
-pub mod linalg;
-mod loans;
-#[cfg(feature = "ndarray")]
-mod matrices;
-#[cfg(feature = "mpi")]
-pub mod mpi;
-mod outputs;
-#[cfg(feature = "par")]
-pub mod par;
-mod parameters;
-mod plan;
-mod primitives;
-mod print;
-mod request;
-mod reverse;
+// The layers, lowest first. Each may use only those above it in this list.
+
+/// The calls that the pass understands.
+mod calls;
+
+/// Differentiable values and their shadows.
+mod values;
+
+/// Forward and reverse mode.
+mod modes;
+
+/// Derivatives that are written by hand.
 mod rules;
-mod steps;
-mod types;
-mod walk;
-#[cfg(not(feature = "mpi"))]
-mod watch;
-mod widest;
-mod witness;
-mod wrapper;
+
+/// Checkpoints, whole matrices, solvers, checks and attributes.
+mod features;
+
+/// Threads, MPI ranks and GPUs.
+mod parallel;
 
 #[cfg(feature = "nalgebra")]
 pub use nalgebra;
@@ -96,24 +75,30 @@ pub use num_complex::{self, Complex};
 pub use sprs;
 pub use zymase_macros::{Differentiable, autodiff_forward, autodiff_reverse, inactive, rule};
 
-pub use argument::{Accumulator, Argument};
-pub use check::{CheckError, check_grad, check_jvp};
-pub use checkpoint::{checkpoint, release_memory};
-pub use constants::{inactive, stop_gradient};
-pub use differentiable::{Differentiable, Owned};
-pub use float::{Float, Loss};
-pub use forward::{hvp, jvp, jvp_batch, jvp_into};
+pub use calls::constants::{inactive, stop_gradient};
+pub use features::check::{CheckError, check_grad, check_jvp};
+pub use features::checkpoint::{checkpoint, release_memory};
+pub use features::implicit;
+#[cfg(feature = "linalg")]
+pub use features::linalg;
 #[cfg(feature = "ndarray")]
-pub use matrices::{HessianPattern, JacobianPattern, hessian, jacobian, sparse_hessian, sparse_jacobian};
-pub use parameters::{set_flat, set_zero, to_flat, zeros_like, zip_mut};
-pub use reverse::{grad, grad_into, try_value_and_grad, value_and_grad, vjp, vjp_batch, vjp_with};
-pub use rules::{with_forward_rule, with_reverse_rule, with_rules};
-pub use steps::{steps, steps_while};
-pub use widest::Output;
-pub use wrapper::Wrapper;
-
+pub use features::matrices::{HessianPattern, JacobianPattern, hessian, jacobian, sparse_hessian, sparse_jacobian};
+pub use features::steps::{steps, steps_while};
+pub use modes::forward::{hvp, jvp, jvp_batch, jvp_into};
+pub use modes::reverse::{grad, grad_into, try_value_and_grad, value_and_grad, vjp, vjp_batch, vjp_with};
+#[cfg(feature = "cuda")]
+pub use parallel::gpu;
 #[cfg(feature = "mpi")]
-use mpi::watch;
+pub use parallel::mpi;
+#[cfg(feature = "par")]
+pub use parallel::par;
+pub use rules::{with_forward_rule, with_reverse_rule, with_rules};
+pub use values::argument::{Accumulator, Argument};
+pub use values::differentiable::{Differentiable, Owned};
+pub use values::float::{Float, Loss};
+pub use values::parameters::{set_flat, set_zero, to_flat, zeros_like, zip_mut};
+pub use values::widest::Output;
+pub use values::wrapper::Wrapper;
 
 /// The attributes under the path that nightly has, so that `use std::autodiff::*` becomes `use zymase::autodiff::*`.
 ///
@@ -159,20 +144,20 @@ pub mod autodiff {
 /// What the macros' expansions refer to. It changes with the version.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::content::Content;
-    pub use crate::deep::{lacks_room, on_large_stack};
-    pub use crate::loans::Loans;
-    pub use crate::plan::{Plan, Shadows, pair, pair_direction};
+    pub use crate::calls::stack::{lacks_room, on_large_stack};
     pub use crate::rules::call::Call;
-    pub use crate::walk::{Reader, Visitor, Walk, all_equal, equal};
-    pub use crate::widest::{Then, Widest};
-    pub use crate::witness::{copy_bits, release, witness};
+    pub use crate::values::content::Content;
+    pub use crate::values::pairing::{Plan, Shadows, pair, pair_direction};
+    pub use crate::values::referents::Loans;
+    pub use crate::values::walk::{Reader, Visitor, Walk, all_equal, equal};
+    pub use crate::values::widest::{Then, Widest};
+    pub use crate::values::witness::{copy_bits, release, witness};
 
     pub mod attributes {
-        pub use crate::attributes::*;
+        pub use crate::features::attributes::*;
     }
 
     pub mod wrapper {
-        pub use crate::wrapper::{pair, pair_direction, witness, zeros_like};
+        pub use crate::values::wrapper::{pair, pair_direction, witness, zeros_like};
     }
 }

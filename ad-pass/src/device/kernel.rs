@@ -11,7 +11,7 @@ use crate::report::{Problem, Reporter};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 
-const COLLECTIVES: &str = "zymase::mpi::transport::collectives";
+const COLLECTIVES: &str = "zymase::calls::ranks::collectives";
 
 pub struct Kernel<'ctx> {
     pub(crate) entry: Value<'ctx>,

@@ -156,7 +156,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         let mut loops = Loops::plan(analysis, &checkpoints, mode, is_final, self.options.tuning.planning);
         if self.on_device {
             // Only the runtime's own request is sure to have no shadow on the stack.
-            let is_kernel = readable(&request.body.name()).starts_with("zymase::gpu::");
+            let is_kernel = readable(&request.body.name()).starts_with("zymase::parallel::gpu::");
             loops.device = (is_final && !mode.is_forward()).then_some(is_kernel);
             self.outcome.diagnostics.extend(device::findings::of(analysis, reporter, !is_final && !mode.is_forward()));
         }

@@ -38,5 +38,5 @@ fn is_ours(frame: &Frame) -> bool {
 pub fn runtime_folder(body: Value<'_>) -> Option<String> {
     let mut frames = body.instructions().filter_map(|instruction| instruction.frames().pop());
     let file = frames.find(|frame| frame.line > 0).filter(|_| readable(&body.name()).starts_with("zymase::"))?.file;
-    Some(file[..=file.rfind('/')?].trim_end_matches("gpu/").to_owned())
+    Some(file[..=file.rfind('/')?].trim_end_matches("calls/").trim_end_matches("parallel/gpu/").to_owned())
 }

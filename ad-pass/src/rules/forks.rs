@@ -35,7 +35,7 @@ pub const POLL: &str = "zymase.poll";
 /// Stands where an atomic has been made plain, so that its loop is known to need a lock.
 pub const LOCK: &str = "zymase.lock";
 /// The `zymase` crate's runner of parallel loops, and the attribute by which a fork gives its symbol.
-pub const RAYON_RUNNER: &str = "zymase::par::blocks::on_rayon";
+pub const RAYON_RUNNER: &str = "zymase::parallel::par::blocks::on_rayon";
 
 /// The body of an iterator's parallel loop.
 pub const LEAVES: &str = "zymase.leaves";

@@ -27,7 +27,7 @@ const FORMATTER: [&str; 2] = ["core::fmt::Formatter", "core::fmt::builders::"];
 /// `path` has no generic arguments at its end.
 pub(super) fn summary_of(path: &str) -> Option<Summary> {
     let plain = path.trim_start_matches('<');
-    let summary = if path.starts_with("zymase::print::text") {
+    let summary = if path.starts_with("zymase::calls::print::text") {
         return Some(prints(Medium::Terminal));
     } else if PRINTERS.iter().any(|printer| printer.0 == path) {
         prints(Medium::Terminal)

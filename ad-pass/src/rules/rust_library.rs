@@ -39,9 +39,11 @@ const PATHS: &[(&[&str], Rule)] = &[
             "std::thread::current::",
             "std::thread::functions::available_parallelism",
             "std_detect::",
-            "zymase::implicit::gmres::solve$",
-            "zymase::gpu::host::",
-            "zymase::mpi::transport::",
+            "zymase::calls::links::unlink$",
+            "zymase::calls::ranks::",
+            "zymase::features::implicit::gmres::solve$",
+            "zymase::parallel::gpu::host::",
+            "zymase::parallel::mpi::transport::",
             "rayon_core::current_num_threads$",
             "__rustc::__rust_no_alloc_shim_is_unstable",
         ],
@@ -90,7 +92,7 @@ const PATHS: &[(&[&str], Rule)] = &[
         ],
         Rule::opaque(SPAWN),
     ),
-    (&["zymase::par::blocks::on_rayon$"], Rule::opaque(FORK)),
+    (&["zymase::parallel::par::blocks::on_rayon$"], Rule::opaque(FORK)),
     (&["rayon_core::", "<rayon_core::"], Rule::opaque(FORK)),
 ];
 

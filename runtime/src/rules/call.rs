@@ -3,8 +3,8 @@
 use std::{mem, ptr};
 
 use super::flat::{Strided, gather, require_constant, scatter};
-use crate::primitives::{__zymase_apply_rule, __zymase_is_differentiated};
-use crate::{Differentiable, Owned};
+use crate::calls::primitives::{__zymase_apply_rule, __zymase_is_differentiated};
+use crate::values::differentiable::{Differentiable, Owned};
 
 pub(super) const FORWARD_MISMATCH: &str = "a forward rule's tangent does not match the function's result";
 pub(super) const REVERSE_MISMATCH: &str = "a reverse rule's adjoints do not match the function's parameters";

@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use super::call::{Call, FORWARD_MISMATCH, REVERSE_MISMATCH, Rule};
 use super::transpose::{Written, transpose};
-use crate::Owned;
+use crate::values::differentiable::Owned;
 
 #[derive(Clone)]
 struct Closures<C, F, R>(C, F, R);

@@ -5,10 +5,12 @@
 
 use std::{ptr, slice};
 
-use crate::parameters::{count_floats, visit_one};
-use crate::primitives::__zymase_constant;
-use crate::walk::{Reader, Visitor, Walk};
-use crate::{Differentiable, Float, Owned, stop_gradient};
+use crate::calls::constants::stop_gradient;
+use crate::calls::primitives::__zymase_constant;
+use crate::values::differentiable::{Differentiable, Owned};
+use crate::values::float::Float;
+use crate::values::parameters::{count_floats, visit_one};
+use crate::values::walk::{Reader, Visitor, Walk};
 
 /// What is loaded from untyped memory might be a pointer, for all the pass knows. A product cannot be.
 #[inline]

@@ -3,10 +3,12 @@
 pub mod call;
 mod closures;
 pub mod flat;
+pub mod irregular;
 mod transpose;
 
 use self::call::Call;
-use crate::{Differentiable, Owned, stop_gradient};
+use crate::calls::constants::stop_gradient;
+use crate::values::differentiable::{Differentiable, Owned};
 
 /// Returns `f(x)`, whose derivative is `reverse(x, y, dy)` and not that of `f`'s code.
 ///

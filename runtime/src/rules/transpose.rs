@@ -3,10 +3,10 @@
 use std::panic::Location;
 
 use super::flat::{for_each_in_order, from_fn, gather, gather_like};
-use crate::constants::run_inactive;
-use crate::float::coarsest_epsilon;
-use crate::irregular::irregular_at;
-use crate::{Owned, stop_gradient};
+use super::irregular::irregular_at;
+use crate::calls::constants::{run_inactive, stop_gradient};
+use crate::values::differentiable::Owned;
+use crate::values::float::coarsest_epsilon;
 
 /// The one rule that a function has.
 #[derive(Clone, Copy)]

@@ -1,0 +1,82 @@
+//! The checked shadows of one argument. A single direction uses the caller's memory, and several are interleaved.
+
+use crate::modes::batch::Batch;
+use crate::values::argument::{Accumulator, Argument};
+use crate::values::pairing::{Entry, Plan, Shadows, pair_direction};
+use crate::values::walk::Stop;
+
+pub struct Paired<const N: usize> {
+    plan: Plan,
+    batch: Option<Batch<N>>,
+}
+
+#[cold]
+#[track_caller]
+pub fn mismatch(name: &str, stop: Stop) -> ! {
+    stop.raise("a shadow does not match its argument", name)
+}
+
+impl<const N: usize> Paired<N> {
+    #[inline]
+    #[track_caller]
+    pub fn tangents<X: Argument + ?Sized>(name: &str, x: &X, dx: [&X; N]) -> Self {
+        let mut paired = Self { plan: Plan::default(), batch: None };
+        if const { N > 1 } {
+            match Batch::of_directions(x, dx) {
+                Ok(batch) => paired.batch = Some(batch),
+                Err((_, stop)) => mismatch(name, stop),
+            }
+        } else if let Err(stop) = pair_direction(x, dx[0], &mut paired.plan) {
+            mismatch(name, stop);
+        }
+        // SAFETY: `dx` is still borrowed.
+        unsafe { paired.plan.load() };
+        paired
+    }
+
+    /// Adjoints that start from zero in a buffer of their own if `buffered`, and otherwise go straight to `dx[0]`.
+    #[inline]
+    #[track_caller]
+    pub fn adjoints<X: Accumulator<X> + ?Sized>(name: &str, x: &X, dx: [&mut X; N], buffered: bool) -> Self {
+        let mut plan = Plan::default();
+        for dx in dx {
+            plan = checked_plan(name, x, dx);
+        }
+        Self { batch: buffered.then(|| Batch::zeros(&plan.entries)), plan }
+    }
+
+    /// Calls `call` on `x`, with its floats varying.
+    ///
+    /// # Safety
+    /// This runs inside a request of the right mode, and the values that `self` was made from are still borrowed.
+    #[inline]
+    pub unsafe fn enter<'a, X: Argument + ?Sized, R>(&self, x: &'a X, call: impl FnOnce(&'a X) -> R) -> R {
+        // The varying reference has the address of `x`, so it may live as long.
+        unsafe { x.with_varying(&mut Shadows::new(self.entries().as_ptr(), N), |x| call(&*std::ptr::from_ref(x))) }
+    }
+
+    /// Adds the adjoints to `dx`.
+    ///
+    /// # Safety
+    /// `self` was made by `adjoints` from the same values, and the request has ended.
+    #[inline]
+    pub unsafe fn add_to<X: Accumulator<X> + ?Sized>(self, name: &str, x: &X, dx: [*mut X; N]) {
+        let Some(batch) = &self.batch else { return unsafe { self.plan.finish() } };
+        unsafe { batch.add_to(dx.map(|dx| checked_plan(name, x, &mut *dx))) };
+    }
+
+    #[inline]
+    fn entries(&self) -> &[Entry] {
+        self.batch.as_ref().map_or(&self.plan.entries, Batch::entries)
+    }
+}
+
+#[inline]
+#[track_caller]
+fn checked_plan<X: Accumulator<X> + ?Sized>(name: &str, x: &X, dx: &mut X) -> Plan {
+    let mut plan = Plan::default();
+    if let Err(stop) = dx.pair_with(x, &mut plan) {
+        mismatch(name, stop);
+    }
+    plan
+}

@@ -1,0 +1,108 @@
+//! The work that a card has been given, and which of it has failed.
+
+use std::collections::HashMap;
+use std::ops::{Deref, Range};
+use std::sync::{MutexGuard, PoisonError};
+
+use cudarc::driver::result;
+
+#[cfg(feature = "ndarray")]
+use super::card::Raw;
+use super::card::{Card, STATUS_BYTES};
+use super::load::Loaded;
+use crate::parallel::gpu::Error;
+
+/// The status ends with the length of its text, and whether it is set.
+const FLAG_BYTES: usize = 8;
+
+#[derive(Default)]
+pub struct State {
+    /// By the address of their PTX.
+    pub kernels: HashMap<usize, Loaded>,
+    pub has_heap: bool,
+    #[cfg(feature = "ndarray")]
+    pub blas: Option<Raw<cudarc::cublas::sys::cublasContext>>,
+    #[cfg(feature = "linalg")]
+    pub solver: Option<Raw<cudarc::cusolver::sys::cusolverDnContext>>,
+    /// The launches since the status was last read. They count from 1.
+    unchecked: Range<u64>,
+    /// The launches whose results cannot be trusted, and why.
+    failures: Vec<(Range<u64>, Error)>,
+}
+
+impl State {
+    pub fn new() -> Self {
+        Self { unchecked: 1..1, ..Self::default() }
+    }
+}
+
+/// A card that is locked, and current on this thread. All its work goes to the default stream, in order.
+pub struct Queue {
+    pub card: &'static Card,
+    pub state: MutexGuard<'static, State>,
+}
+
+impl Card {
+    pub fn queue(&'static self) -> Result<Queue, Error> {
+        self.make_current()?;
+        Ok(Queue { card: self, state: self.state.lock().unwrap_or_else(PoisonError::into_inner) })
+    }
+}
+
+impl Deref for Queue {
+    type Target = Card;
+
+    fn deref(&self) -> &Card {
+        self.card
+    }
+}
+
+impl Queue {
+    /// The number of a launch that is about to be made.
+    pub fn begin_launch(&mut self) -> u64 {
+        self.state.unchecked.end += 1;
+        self.state.unchecked.end - 1
+    }
+
+    /// What a launch has written is of no use if that or an earlier one failed, even once the error has been reported.
+    pub fn require_sound(&self, launch: u64) -> Result<(), Error> {
+        let failure = self.state.failures.iter().find(|(launches, _)| launches.contains(&launch));
+        failure
+            .map_or(Ok(()), |(_, error)| Err(Error::Kernel(format!("a buffer has no contents, since earlier {error}"))))
+    }
+
+    pub fn is_checked(&self) -> bool {
+        self.state.unchecked.is_empty()
+    }
+
+    /// Waits for the card.
+    pub fn copy_to_host(&self, to: &mut [u8], from: u64) -> Result<(), Error> {
+        // SAFETY: the driver checks the range on the card.
+        unsafe { result::memcpy_dtoh_sync(to, from) }.map_err(|error| self.failure("finish its work", error))
+    }
+
+    /// One copy fetches the numbers, and whether any kernel has failed.
+    pub fn read_report(&mut self, bytes: usize) -> Result<Vec<u8>, Error> {
+        let mut flag = vec![0; FLAG_BYTES + bytes];
+        self.copy_to_host(&mut flag, self.report() - FLAG_BYTES as u64)?;
+        let report = flag.split_off(FLAG_BYTES);
+        let [length, has_failed]: [u32; 2] = bytemuck::pod_read_unaligned(&flag);
+        let end = self.state.unchecked.end;
+        let launches = std::mem::replace(&mut self.state.unchecked, end..end);
+        if has_failed == 0 {
+            return Ok(report);
+        }
+        let mut text = vec![0; length as usize];
+        self.copy_to_host(&mut text, self.status)?;
+        self.clear(self.status, STATUS_BYTES)?;
+        let error = Error::Kernel(String::from_utf8_lossy(&text).into_owned());
+        self.state.failures.push((launches, error.clone()));
+        Err(error)
+    }
+
+    pub fn clear(&self, address: u64, bytes: usize) -> Result<(), Error> {
+        // SAFETY: the callers own the range.
+        unsafe { result::memset_d8_async(address, 0, bytes, result::stream::null()) }
+            .map_err(|error| self.failure("clear memory", error))
+    }
+}
