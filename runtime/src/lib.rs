@@ -147,8 +147,8 @@ pub mod __private {
     pub use crate::calls::stack::{lacks_room, on_large_stack};
     pub use crate::rules::call::Call;
     pub use crate::values::content::Content;
-    pub use crate::values::pairing::{Plan, Shadows, pair, pair_direction};
-    pub use crate::values::referents::Loans;
+    pub use crate::values::pairing::{Pairing, Shadows, pair, pair_direction};
+    pub use crate::values::referents::Referents;
     pub use crate::values::walk::{Reader, Visitor, Walk, all_equal, equal};
     pub use crate::values::widest::{Then, Widest};
     pub use crate::values::witness::{copy_bits, release, witness};

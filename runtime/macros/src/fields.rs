@@ -37,8 +37,8 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         quote!(zeros_like(self)),
         quote!(for_each_float(self, __reader)),
         quote!(zip(__targets, __sources, __visitor)),
-        quote!(pair(self, __gradient, __plan)),
-        quote!(pair_direction(self, __direction, __plan)),
+        quote!(pair(self, __gradient, __pairing)),
+        quote!(pair_direction(self, __direction, __pairing)),
     ]
     .map(make_room);
 
@@ -61,7 +61,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                     match self { #zeros }
                 }
 
-                fn from_owned(__owned: Self, _: &mut __z::Loans) -> Self {
+                fn from_owned(__owned: Self, _: &mut __z::Referents) -> Self {
                     __owned
                 }
 
@@ -88,7 +88,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                 }
 
                 #[inline]
-                fn pair(&self, __gradient: &mut Self, __plan: &mut __z::Plan) -> __z::Walk {
+                fn pair(&self, __gradient: &mut Self, __pairing: &mut __z::Pairing) -> __z::Walk {
                     #pair_room
                     __z::equal("variant", match self { #names }, match &*__gradient { #names })?;
                     match (self, __gradient) {
@@ -99,7 +99,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                 }
 
                 #[inline]
-                fn pair_direction(&self, __direction: &Self, __plan: &mut __z::Plan) -> __z::Walk {
+                fn pair_direction(&self, __direction: &Self, __pairing: &mut __z::Pairing) -> __z::Walk {
                     #direction_room
                     __z::equal("variant", match self { #names }, match __direction { #names })?;
                     match (self, __direction) {
@@ -208,7 +208,7 @@ fn pair(variant: &Variant, function: TokenStream) -> TokenStream {
     let (x, dx) = (pattern(variant, "x"), pattern(variant, "dx"));
     let statements = each_varying(variant, |position, Field { label, .. }| {
         let (x, dx) = (binding("x", position), binding("dx", position));
-        quote!(#function(#x, #dx, __plan).map_err(|__stop| __stop.in_field(#label))?;)
+        quote!(#function(#x, #dx, __pairing).map_err(|__stop| __stop.in_field(#label))?;)
     });
     quote!((#x, #dx) => { #statements })
 }

@@ -85,7 +85,7 @@ pub fn bounded_generics(input: &DeriveInput, variants: &[Variant]) -> Generics {
         if *skipped {
             bounds.push(parse_quote!(#ty: ::core::clone::Clone));
         } else if used(&input.ident) {
-            // A bound on a recursive field would send the trait solver round in a circle.
+            // A bound on a recursive field would send the trait solver into a cycle.
             for name in parameters {
                 bounds.push(parse_quote!(#name: ::zymase::Differentiable<Gradient = #name>));
             }

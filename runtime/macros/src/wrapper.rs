@@ -23,7 +23,7 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
                     __z::wrapper::zeros_like(self)
                 }
 
-                fn from_owned(owned: Self, _: &mut __z::Loans) -> Self {
+                fn from_owned(owned: Self, _: &mut __z::Referents) -> Self {
                     owned
                 }
 
@@ -43,13 +43,13 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
                 }
 
                 #[inline]
-                fn pair(&self, gradient: &mut Self, plan: &mut __z::Plan) -> __z::Walk {
-                    __z::wrapper::pair(self, gradient, plan)
+                fn pair(&self, gradient: &mut Self, pairing: &mut __z::Pairing) -> __z::Walk {
+                    __z::wrapper::pair(self, gradient, pairing)
                 }
 
                 #[inline]
-                fn pair_direction(&self, direction: &Self, plan: &mut __z::Plan) -> __z::Walk {
-                    __z::wrapper::pair_direction(self, direction, plan)
+                fn pair_direction(&self, direction: &Self, pairing: &mut __z::Pairing) -> __z::Walk {
+                    __z::wrapper::pair_direction(self, direction, pairing)
                 }
 
                 #[inline]

@@ -97,15 +97,15 @@ pub unsafe extern "C-unwind" fn __zymase_checkpoint(
     unsafe { body(env) }
 }
 
-pub type Round = unsafe extern "C-unwind" fn(env: *mut u8, index: usize) -> f64;
+pub type Iteration = unsafe extern "C-unwind" fn(env: *mut u8, index: usize) -> f64;
 
 #[unsafe(no_mangle)]
 #[inline(never)]
 pub unsafe extern "C-unwind" fn __zymase_parallel(
     count: usize,
-    body: Round,
+    body: Iteration,
     env: *mut u8,
-    runner: unsafe extern "C-unwind" fn(count: usize, round: Round, env: *mut u8) -> f64,
+    runner: unsafe extern "C-unwind" fn(count: usize, iteration: Iteration, env: *mut u8) -> f64,
     _output: *mut u8,
     _size: usize,
     _promise: i32,

@@ -4,7 +4,7 @@ use std::array;
 
 use crate::values::differentiable::Differentiable;
 use crate::values::float::{Float, Width};
-use crate::values::pairing::{self, Entry, Plan};
+use crate::values::pairing::{self, Entry, Pairing};
 use crate::values::walk::Stop;
 
 /// `N` consecutive numbers for each float of an argument, which lets the pass vectorise across directions.
@@ -41,22 +41,22 @@ impl<const N: usize> Batch<N> {
 
     /// The tangents of `x` along each of `directions`, or the number of the first that does not match `x`.
     pub fn of_directions<X: Differentiable + ?Sized>(x: &X, directions: [&X; N]) -> Result<Self, (usize, Stop)> {
-        let mut plans = array::from_fn(|_| Plan::default());
-        for (lane, (direction, plan)) in directions.into_iter().zip(&mut plans).enumerate() {
-            pairing::pair_direction(x, direction, plan).map_err(|stop| (lane, stop))?;
+        let mut pairings = array::from_fn(|_| Pairing::default());
+        for (number, (direction, pairing)) in directions.into_iter().zip(&mut pairings).enumerate() {
+            pairing::pair_direction(x, direction, pairing).map_err(|stop| (number, stop))?;
         }
         // SAFETY: the directions are still borrowed.
-        Ok(unsafe { Self::copy_of(&mut plans) })
+        Ok(unsafe { Self::copy_of(&mut pairings) })
     }
 
-    /// The floats of the values that `plans` were paired with.
+    /// The floats of the values that `pairings` were paired with.
     ///
     /// # Safety
     /// Those values are still borrowed.
-    pub unsafe fn copy_of(plans: &mut [Plan; N]) -> Self {
-        plans.iter_mut().for_each(|plan| unsafe { plan.load() });
-        let batch = Self::zeros(&plans[0].entries);
-        batch.for_each_pair(plans, |own, other| unsafe { *own = *other }, |own, other| unsafe { *own = *other });
+    pub unsafe fn copy_of(pairings: &mut [Pairing; N]) -> Self {
+        pairings.iter_mut().for_each(|pairing| unsafe { pairing.load() });
+        let batch = Self::zeros(&pairings[0].entries);
+        batch.for_each_pair(pairings, |own, other| unsafe { *own = *other }, |own, other| unsafe { *own = *other });
         batch
     }
 
@@ -66,34 +66,39 @@ impl<const N: usize> Batch<N> {
         &self.entries
     }
 
-    /// Adds each lane to the gradient that its plan was paired with.
+    /// Adds each direction to the gradient that its pairing was paired with.
     ///
     /// # Safety
     /// Those gradients are still exclusively borrowed.
-    pub unsafe fn add_to(&self, plans: [Plan; N]) {
-        self.for_each_pair(&plans, |own, other| unsafe { *other += *own }, |own, other| unsafe { *other += *own });
-        plans.into_iter().for_each(|plan| unsafe { plan.finish() });
+    pub unsafe fn add_to(&self, pairings: [Pairing; N]) {
+        self.for_each_pair(&pairings, |own, other| unsafe { *other += *own }, |own, other| unsafe { *other += *own });
+        pairings.into_iter().for_each(|pairing| unsafe { pairing.finish() });
     }
 
-    /// Gives each number of the batch, in one pass over it, beside the matching shadow of that lane's plan.
+    /// Gives each number of the batch, in one pass over it, beside the matching shadow of that direction's pairing.
     #[inline]
-    fn for_each_pair(&self, plans: &[Plan; N], narrow: impl Fn(*mut f32, *mut f32), wide: impl Fn(*mut f64, *mut f64)) {
+    fn for_each_pair(
+        &self,
+        pairings: &[Pairing; N],
+        narrow: impl Fn(*mut f32, *mut f32),
+        wide: impl Fn(*mut f64, *mut f64),
+    ) {
         #[inline]
         fn run<T, const N: usize>(own: *mut T, others: [*mut T; N], floats: usize, f: impl Fn(*mut T, *mut T)) {
             for index in 0..floats {
-                for (lane, other) in others.iter().enumerate() {
-                    f(own.wrapping_add(index * N + lane), other.wrapping_add(index));
+                for (direction, other) in others.iter().enumerate() {
+                    f(own.wrapping_add(index * N + direction), other.wrapping_add(index));
                 }
             }
         }
         let outline = |entry: &Entry| (entry.floats, entry.origin, entry.narrow.is_null());
-        let is_alike = |plan: &Plan| self.entries.iter().map(outline).eq(plan.entries.iter().map(outline));
-        assert!(plans.iter().all(is_alike), "`Wrapper::inner` must return the same field every time");
+        let is_alike = |pairing: &Pairing| self.entries.iter().map(outline).eq(pairing.entries.iter().map(outline));
+        assert!(pairings.iter().all(is_alike), "`Wrapper::inner` must return the same field every time");
         for (index, own) in self.entries.iter().enumerate() {
             if own.narrow.is_null() {
-                run(own.wide, plans.each_ref().map(|plan| plan.entries[index].wide), own.floats, &wide);
+                run(own.wide, pairings.each_ref().map(|pairing| pairing.entries[index].wide), own.floats, &wide);
             } else {
-                run(own.narrow, plans.each_ref().map(|plan| plan.entries[index].narrow), own.floats, &narrow);
+                run(own.narrow, pairings.each_ref().map(|pairing| pairing.entries[index].narrow), own.floats, &narrow);
             }
         }
     }

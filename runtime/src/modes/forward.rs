@@ -7,13 +7,13 @@ use std::slice;
 use super::batch::Batch;
 use super::outputs::{Recorder, mark_tangents};
 use super::reverse::{grad, gradient_by_runs};
-use super::vary::{plan_gradient, vary};
+use super::vary::{gradient_pairing, vary};
 use crate::calls::request::Forward;
 use crate::calls::stack::with_room_if;
 use crate::values::argument::Argument;
 use crate::values::differentiable::{Differentiable, Owned};
 use crate::values::float::{Float, Loss};
-use crate::values::pairing::{Entry, Plan, pair_direction};
+use crate::values::pairing::{Entry, Pairing, pair_direction};
 use crate::values::walk::{Visitor, Walk, same_shapes};
 
 const MISMATCH: &str = "the direction does not match the argument";
@@ -40,7 +40,7 @@ pub fn jvp<X: Argument + ?Sized, Y: Owned>(f: impl FnOnce(&X) -> Y, x: &X, dx: &
 /// [`jvp`], with the floats of the result written to `y` and those of its tangent to `dy`.
 ///
 /// The buffers have the result's type, or are slices for a `Vec` or an array, or `ArrayRef`s for an `Array`. They keep
-/// their memory and layout, and whatever rides along in them is left alone.
+/// their memory and layout, and only their floats are written.
 ///
 /// ```
 /// let (mut y, mut dy) = ([0.0; 4], [0.0; 4]);
@@ -130,13 +130,13 @@ pub fn hvp<X: Argument + ?Sized, R: Loss>(f: impl FnOnce(&X) -> R, x: &X, v: &X)
         return product;
     }
     let mut product = x.zeros_like();
-    let plan = plan_gradient(x, &mut product);
-    let runs = plan.entries.as_slice();
-    // SAFETY: the runs are those of `x`, and `product` is not touched while its plan is in use.
+    let pairing = gradient_pairing(x, &mut product);
+    let runs = pairing.entries.as_slice();
+    // SAFETY: the runs are those of `x`, and `product` is not touched while its pairing is in use.
     unsafe {
         let evaluate = move |x: &X| gradient_by_runs(f, x, runs).mark_as_results(runs);
         along(x, v, "v", |entries| vary::<Forward<1>, X, ()>(evaluate, x, entries));
-        plan.finish();
+        pairing.finish();
     }
     product
 }
@@ -146,16 +146,16 @@ pub fn hvp<X: Argument + ?Sized, R: Loss>(f: impl FnOnce(&X) -> R, x: &X, v: &X)
 #[track_caller]
 fn along<X: Argument + ?Sized, R>(x: &X, direction: &X, name: &str, run: impl FnOnce(&[Entry]) -> R) -> R {
     if const { X::CONTENT.is_flat() } {
-        // Without a plan, nesting has less to differentiate.
+        // Without a pairing, nesting has less to differentiate.
         return run(&[Entry::of_direction::<X, X>(direction)]);
     }
-    let mut plan = Plan::default();
-    if let Err(stop) = pair_direction(x, direction, &mut plan) {
+    let mut pairing = Pairing::default();
+    if let Err(stop) = pair_direction(x, direction, &mut pairing) {
         stop.raise(MISMATCH, name);
     }
     // SAFETY: `direction` is still borrowed.
-    unsafe { plan.load() };
-    run(&plan.entries)
+    unsafe { pairing.load() };
+    run(&pairing.entries)
 }
 
 /// # Safety

@@ -102,8 +102,8 @@ impl<Y: Owned, const N: usize> Recorder<Y, N> {
     #[inline]
     unsafe fn mark_flat<T: Float>(&self, y: &Y) {
         let (y, room) = (ptr::from_ref(y).cast::<T>(), self.room.cast::<[T; N]>());
-        for lane in 0..size_of::<Y>() / size_of::<T>() {
-            unsafe { (*y.add(lane)).output(room.add(lane).cast()) };
+        for index in 0..size_of::<Y>() / size_of::<T>() {
+            unsafe { (*y.add(index)).output(room.add(index).cast()) };
         }
     }
 
@@ -112,8 +112,8 @@ impl<Y: Owned, const N: usize> Recorder<Y, N> {
         array::from_fn(|direction| {
             let mut tangent = y.zeros_like();
             let (to, room) = ((&raw mut tangent).cast::<T>(), self.room.cast::<[T; N]>());
-            for lane in 0..size_of::<Y>() / size_of::<T>() {
-                unsafe { *to.add(lane) = (*room.add(lane))[direction] };
+            for index in 0..size_of::<Y>() / size_of::<T>() {
+                unsafe { *to.add(index) = (*room.add(index))[direction] };
             }
             tangent
         })

@@ -4,7 +4,7 @@ use std::{array, slice};
 
 use super::batch::Batch;
 use super::outputs::{mark, weights};
-use super::vary::{accumulate, plan_gradient, vary};
+use super::vary::{accumulate, gradient_pairing, vary};
 use super::watch::Watch;
 use crate::calls::request::Reverse;
 use crate::calls::stack::with_room_if;
@@ -198,7 +198,7 @@ pub fn vjp_batch<X: Argument + ?Sized, Y: Owned, const N: usize>(
     dy: [&Y; N],
 ) -> (Y, [X::Gradient; N]) {
     let mut gradients = array::from_fn(|_| x.zeros_like());
-    let adjoints = Batch::<N>::zeros(&plan_gradient(x, &mut gradients[0]).entries);
+    let adjoints = Batch::<N>::zeros(&gradient_pairing(x, &mut gradients[0]).entries);
     let evaluate = |x: &X| {
         let y = f(x);
         let mut weights = weights(&y, dy).unwrap_or_else(|(seed, stop)| stop.raise(MISMATCH, &format!("dy[{seed}]")));
@@ -208,8 +208,8 @@ pub fn vjp_batch<X: Argument + ?Sized, Y: Owned, const N: usize>(
     };
     // SAFETY: the batch was made from `x`.
     let (y, _) = unsafe { with_room_if!(Y::MAY_BE_DEEP, vary::<Reverse<N>, X, _>(evaluate, x, adjoints.entries())) };
-    // SAFETY: the gradients are not touched while their plans are in use.
-    unsafe { adjoints.add_to(gradients.each_mut().map(|gradient| plan_gradient(x, gradient))) };
+    // SAFETY: the gradients are not touched while their pairings are in use.
+    unsafe { adjoints.add_to(gradients.each_mut().map(|gradient| gradient_pairing(x, gradient))) };
     (y, gradients)
 }
 
@@ -237,8 +237,8 @@ pub(crate) fn seed_all<Y: Differentiable<Gradient = Y>>(y: &Y, dy: &Y) {
 #[inline]
 fn seed_flat<Y, T: Float>(y: &Y, dy: &Y) {
     let (y, dy) = (std::ptr::from_ref(y).cast::<T>(), std::ptr::from_ref(dy).cast::<T>());
-    for lane in 0..size_of::<Y>() / size_of::<T>() {
+    for index in 0..size_of::<Y>() / size_of::<T>() {
         // SAFETY: a flat `Y` is nothing but `T`s.
-        unsafe { (*y.add(lane)).seed((*dy.add(lane)).widen()) }
+        unsafe { (*y.add(index)).seed((*dy.add(index)).widen()) }
     }
 }

@@ -3,7 +3,7 @@
 use crate::calls::request::{Mode, Reverse, differentiate};
 use crate::calls::stack::with_room_if;
 use crate::values::argument::{Accumulator, Argument};
-use crate::values::pairing::{Entry, Plan, Shadows};
+use crate::values::pairing::{Entry, Pairing, Shadows};
 
 /// Runs `evaluate`, which marks its own results, on a varying `x`.
 ///
@@ -28,34 +28,34 @@ where
     G: Accumulator<X> + ?Sized,
 {
     if const { X::CONTENT.is_flat() } {
-        // SAFETY: the only accumulator of a flat type is that type. Without a plan, nesting has less to differentiate.
+        // SAFETY: the only accumulator of a flat type is that type. With no pairing, nesting has less to do.
         return unsafe { vary::<Reverse<1>, X, R>(evaluate, x, &[Entry::of_gradient::<X, G>(dx)]) };
     }
-    let mut plan = Plan::default();
+    let mut pairing = Pairing::default();
     #[cfg(feature = "cuda")]
-    plan.links.allow();
-    pair_gradient(x, dx, &mut plan);
-    // SAFETY: the plan was made from `x` and `dx`, which stay borrowed.
+    pairing.links.allow();
+    pair_gradient(x, dx, &mut pairing);
+    // SAFETY: the pairing was made from `x` and `dx`, which stay borrowed.
     unsafe {
-        let result = vary::<Reverse<1>, X, R>(evaluate, x, &plan.entries);
-        plan.finish();
+        let result = vary::<Reverse<1>, X, R>(evaluate, x, &pairing.entries);
+        pairing.finish();
         result
     }
 }
 
-/// The plan that sends the adjoints of `x` to `dx`.
+/// The pairing that sends the adjoints of `x` to `dx`.
 #[inline]
 #[track_caller]
-pub fn plan_gradient<X: ?Sized, G: Accumulator<X> + ?Sized>(x: &X, dx: &mut G) -> Plan {
-    let mut plan = Plan::default();
-    pair_gradient(x, dx, &mut plan);
-    plan
+pub fn gradient_pairing<X: ?Sized, G: Accumulator<X> + ?Sized>(x: &X, dx: &mut G) -> Pairing {
+    let mut pairing = Pairing::default();
+    pair_gradient(x, dx, &mut pairing);
+    pairing
 }
 
 #[inline]
 #[track_caller]
-fn pair_gradient<X: ?Sized, G: Accumulator<X> + ?Sized>(x: &X, dx: &mut G, plan: &mut Plan) {
-    if let Err(stop) = dx.pair_with(x, plan) {
+fn pair_gradient<X: ?Sized, G: Accumulator<X> + ?Sized>(x: &X, dx: &mut G, pairing: &mut Pairing) {
+    if let Err(stop) = dx.pair_with(x, pairing) {
         stop.raise("cannot take the gradient", "x");
     }
 }

@@ -4,8 +4,8 @@ use std::mem::MaybeUninit;
 use std::ptr;
 
 use super::differentiable::{Differentiable, Owned};
-use super::pairing::{self, Plan, Shadows};
-use super::referents::Loans;
+use super::pairing::{self, Pairing, Shadows};
+use super::referents::Referents;
 use super::walk::Walk;
 use super::witness::{Finally, bind, graft, release, witness};
 
@@ -51,11 +51,11 @@ pub unsafe trait Argument: Differentiable {
 
     /// Calls `f` on `owned`, seen as this type.
     #[doc(hidden)]
-    fn with_owned<R>(owned: Self::Gradient, loans: &mut Loans, f: impl FnOnce(&Self) -> R) -> R;
+    fn with_owned<R>(owned: Self::Gradient, referents: &mut Referents, f: impl FnOnce(&Self) -> R) -> R;
 
-    /// `owned` seen as this type, for as long as the loans last.
+    /// `owned` seen as this type, for as long as the referents last.
     #[doc(hidden)]
-    fn lend_owned<'a>(owned: Self::Gradient, loans: &mut Loans) -> &'a Self
+    fn borrow_owned<'a>(owned: Self::Gradient, referents: &mut Referents) -> &'a Self
     where
         Self: 'a;
 }
@@ -98,13 +98,13 @@ unsafe impl<T: Differentiable> Argument for T {
         }
     }
 
-    fn with_owned<R>(owned: Self::Gradient, loans: &mut Loans, f: impl FnOnce(&Self) -> R) -> R {
-        f(&T::from_owned(owned, loans))
+    fn with_owned<R>(owned: Self::Gradient, referents: &mut Referents, f: impl FnOnce(&Self) -> R) -> R {
+        f(&T::from_owned(owned, referents))
     }
 
-    fn lend_owned<'a>(owned: Self::Gradient, loans: &mut Loans) -> &'a Self {
-        let value = T::from_owned(owned, loans);
-        loans.lend(value)
+    fn borrow_owned<'a>(owned: Self::Gradient, referents: &mut Referents) -> &'a Self {
+        let value = T::from_owned(owned, referents);
+        referents.keep(value)
     }
 }
 
@@ -125,13 +125,13 @@ unsafe impl<T: Differentiable> Argument for T {
 )]
 pub unsafe trait Accumulator<X: ?Sized> {
     #[doc(hidden)]
-    fn pair_with(&mut self, x: &X, plan: &mut Plan) -> Walk;
+    fn pair_with(&mut self, x: &X, pairing: &mut Pairing) -> Walk;
 }
 
 // SAFETY: this is the pairing that `X`'s witness expects.
 unsafe impl<X: Differentiable<Gradient = G> + ?Sized, G: Owned> Accumulator<X> for G {
     #[inline]
-    fn pair_with(&mut self, x: &X, plan: &mut Plan) -> Walk {
-        pairing::pair(x, self, plan)
+    fn pair_with(&mut self, x: &X, pairing: &mut Pairing) -> Walk {
+        pairing::pair(x, self, pairing)
     }
 }

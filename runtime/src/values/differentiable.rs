@@ -3,16 +3,16 @@
 use std::mem::MaybeUninit;
 
 use super::content::Content;
-use super::pairing::{Plan, Shadows};
-use super::referents::Loans;
+use super::pairing::{Pairing, Shadows};
+use super::referents::Referents;
 use super::walk::{Reader, Visitor, Walk};
 
 /// A value whose floats can vary.
 ///
 /// It covers `f32`, `f64`, [`Complex`](crate::Complex), arrays, slices, tuples, references, `Vec`, `Box`, `Rc`, `Arc`,
 /// `Option`, `HashMap`, `BTreeMap`, ndarray's arrays and views, and nalgebra's owned types. Integers, `bool`, `char`,
-/// strings and `fn` pointers ride along: they are constant, cloned into a new gradient, and never read or written in
-/// yours.
+/// strings and `fn` pointers are not differentiated. A new gradient holds a copy of them, and those in your own
+/// gradient are never read or written.
 ///
 /// Implement it with [the derive](macro@crate::Differentiable), or through [`Wrapper`](crate::Wrapper) when the floats
 /// are in a type of another crate.
@@ -54,9 +54,9 @@ pub unsafe trait Differentiable {
     #[doc(hidden)]
     fn zeros_like(&self) -> Self::Gradient;
 
-    /// A borrowed form leaves `owned` with the loans, since its lifetime is the caller's to choose.
+    /// A borrowed form leaves `owned` with the referents, since its lifetime is the caller's to choose.
     #[doc(hidden)]
-    fn from_owned(owned: Self::Gradient, loans: &mut Loans) -> Self
+    fn from_owned(owned: Self::Gradient, referents: &mut Referents) -> Self
     where
         Self: Sized;
 
@@ -74,11 +74,11 @@ pub unsafe trait Differentiable {
 
     /// Checks shapes, and records where adjoints go in the order that `witness` asks. Call it through `pairing::pair`.
     #[doc(hidden)]
-    fn pair(&self, gradient: &mut Self::Gradient, plan: &mut Plan) -> Walk;
+    fn pair(&self, gradient: &mut Self::Gradient, pairing: &mut Pairing) -> Walk;
 
     /// The same as `pair`, for tangents that are only read. Call it through `pairing::pair_direction`.
     #[doc(hidden)]
-    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk;
+    fn pair_direction(&self, direction: &Self, pairing: &mut Pairing) -> Walk;
 
     /// A value laid out like `self` whose floats vary. It must never be dropped. Call it through `witness::witness`.
     ///

@@ -4,8 +4,8 @@ use std::mem::MaybeUninit;
 
 use super::content::Content;
 use super::differentiable::{Differentiable, Owned};
-use super::pairing::{Plan, Shadows, pair, pair_direction};
-use super::referents::Loans;
+use super::pairing::{Pairing, Shadows, pair, pair_direction};
+use super::referents::Referents;
 use super::walk::{Reader, Visitor, Walk};
 use super::widest::Widest;
 use crate::calls::primitives;
@@ -137,7 +137,7 @@ macro_rules! float {
                 0.0
             }
 
-            fn from_owned(owned: Self, _: &mut Loans) -> Self {
+            fn from_owned(owned: Self, _: &mut Referents) -> Self {
                 owned
             }
 
@@ -156,13 +156,13 @@ macro_rules! float {
             }
 
             #[inline]
-            fn pair(&self, gradient: &mut Self, plan: &mut Plan) -> Walk {
-                pair(self, gradient, plan)
+            fn pair(&self, gradient: &mut Self, pairing: &mut Pairing) -> Walk {
+                pair(self, gradient, pairing)
             }
 
             #[inline]
-            fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
-                pair_direction(self, direction, plan)
+            fn pair_direction(&self, direction: &Self, pairing: &mut Pairing) -> Walk {
+                pair_direction(self, direction, pairing)
             }
 
             #[inline]

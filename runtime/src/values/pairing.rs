@@ -59,9 +59,9 @@ impl Entry {
     }
 }
 
-/// The entries of one argument, in the order that its witness is built.
+/// Where the shadows of one argument are: its entries, in the order that its witness is built.
 #[derive(Default)]
-pub struct Plan {
+pub struct Pairing {
     pub(crate) entries: SmallVec<[Entry; 16]>,
     #[cfg(feature = "ndarray")]
     pub(crate) scratch: Scratch,
@@ -69,7 +69,7 @@ pub struct Plan {
     pub(crate) links: Links,
 }
 
-impl Plan {
+impl Pairing {
     /// Fetches the tangents that cannot be read where they are.
     ///
     /// # Safety
@@ -97,24 +97,24 @@ impl Plan {
 
 /// Pairs `x` with its gradient. A flat value takes one entry, whatever its fields are.
 #[inline]
-pub fn pair<T: Differentiable + ?Sized>(x: &T, gradient: &mut T::Gradient, plan: &mut Plan) -> Walk {
+pub fn pair<T: Differentiable + ?Sized>(x: &T, gradient: &mut T::Gradient, pairing: &mut Pairing) -> Walk {
     if const { T::CONTENT.is_mixed() } {
-        return x.pair(gradient, plan);
+        return x.pair(gradient, pairing);
     }
     if const { T::CONTENT.is_flat() } {
-        plan.entries.push(Entry::of_gradient::<T, _>(gradient));
+        pairing.entries.push(Entry::of_gradient::<T, _>(gradient));
     }
     Ok(())
 }
 
 /// Pairs `x` with a direction, which is only read. The entries match those of [`pair`].
 #[inline]
-pub fn pair_direction<T: Differentiable + ?Sized>(x: &T, direction: &T, plan: &mut Plan) -> Walk {
+pub fn pair_direction<T: Differentiable + ?Sized>(x: &T, direction: &T, pairing: &mut Pairing) -> Walk {
     if const { T::CONTENT.is_mixed() } {
-        return x.pair_direction(direction, plan);
+        return x.pair_direction(direction, pairing);
     }
     if const { T::CONTENT.is_flat() } {
-        plan.entries.push(Entry::of_direction::<T, _>(direction));
+        pairing.entries.push(Entry::of_direction::<T, _>(direction));
     }
     Ok(())
 }

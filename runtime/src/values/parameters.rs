@@ -6,7 +6,7 @@ use super::differentiable::Differentiable;
 use super::float::Float;
 use super::walk::{Reader, Visitor, Walk, same_shapes};
 
-/// A gradient for `x` with every float zero. Whatever rides along is cloned.
+/// A gradient for `x` with every float zero. Fields that are not differentiated, such as integers, are cloned.
 ///
 /// ```
 /// assert_eq!(zymase::zeros_like(&(vec![1.5, 2.5], "bias")), (vec![0.0, 0.0], "bias"));

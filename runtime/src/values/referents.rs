@@ -4,10 +4,11 @@ type Free = unsafe fn(*mut ());
 
 /// Values that are borrowed for any lifetime. They last for ever unless they are freed.
 #[derive(Default)]
-pub struct Loans(Vec<(*mut (), Free)>);
+pub struct Referents(Vec<(*mut (), Free)>);
 
-impl Loans {
-    pub(crate) fn lend<'a, T: 'a>(&mut self, value: T) -> &'a mut T {
+impl Referents {
+    /// Keeps `value` here, and borrows it.
+    pub(crate) fn keep<'a, T: 'a>(&mut self, value: T) -> &'a mut T {
         let pointer = Box::into_raw(Box::new(value));
         // SAFETY: `free` passes it this pointer, once.
         self.0.push((pointer.cast(), |pointer| drop(unsafe { Box::from_raw(pointer.cast::<T>()) })));
@@ -16,7 +17,7 @@ impl Loans {
     }
 
     /// # Safety
-    /// Nothing that was lent is borrowed any longer, and all that it borrows in turn is still there.
+    /// None of the values is borrowed any longer, and all that it borrows in turn is still there.
     pub(crate) unsafe fn free(self) {
         self.0.into_iter().rev().for_each(|(pointer, free)| unsafe { free(pointer) });
     }

@@ -45,7 +45,7 @@ pub trait Widest<Before> {
 }
 
 /// [`Widest`] with its two types swapped. The compiler takes a bound on a type parameter as given, where it would
-/// follow one on a field round and round two types that hold each other.
+/// follow one on a field for ever through two types that hold each other.
 pub trait Then<Part: ?Sized> {
     /// The wider of this and `Part`'s floats.
     type After;

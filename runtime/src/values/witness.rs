@@ -53,14 +53,14 @@ const fn float_size<T: Differentiable>() -> usize {
 }
 
 /// The number of floats in one flat `T`.
-pub const fn lanes<T: Differentiable>() -> usize {
+pub const fn floats_in<T: Differentiable>() -> usize {
     size_of::<T>() / float_size::<T>()
 }
 
 /// Makes `count` flat values vary where they are, in constant time.
 #[inline]
 pub unsafe fn bind<T: Differentiable>(data: *const T, shadow: *mut u8, count: usize) -> *mut T {
-    let floats = count.wrapping_mul(const { lanes::<T>() });
+    let floats = count.wrapping_mul(const { floats_in::<T>() });
     if const { T::CONTENT.is_f32() } {
         unsafe { __zymase_bind_f32(data.cast(), shadow.cast(), floats) as *mut T }
     } else {
@@ -81,14 +81,14 @@ pub unsafe fn write_elements<T: Differentiable>(elements: &[T], to: *mut T, shad
     unsafe {
         if const { T::CONTENT.is_flat() } {
             let shadow = shadows.take().shadow::<T>();
-            for lane in 0..elements.len().wrapping_mul(const { lanes::<T>() }) {
-                let at = lane.wrapping_mul(shadows.width);
+            for index in 0..elements.len().wrapping_mul(const { floats_in::<T>() }) {
+                let at = index.wrapping_mul(shadows.width);
                 if const { T::CONTENT.is_f32() } {
-                    let value = __zymase_input_f32(*from.cast::<f32>().add(lane), shadow.cast::<f32>().add(at));
-                    to.cast::<f32>().add(lane).write(value);
+                    let value = __zymase_input_f32(*from.cast::<f32>().add(index), shadow.cast::<f32>().add(at));
+                    to.cast::<f32>().add(index).write(value);
                 } else {
-                    let value = __zymase_input_f64(*from.cast::<f64>().add(lane), shadow.cast::<f64>().add(at));
-                    to.cast::<f64>().add(lane).write(value);
+                    let value = __zymase_input_f64(*from.cast::<f64>().add(index), shadow.cast::<f64>().add(at));
+                    to.cast::<f64>().add(index).write(value);
                 }
             }
         } else {

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 
 use super::differentiable::{Differentiable, Owned};
-use super::pairing::{self, Entry, Plan, Shadows};
+use super::pairing::{self, Entry, Pairing, Shadows};
 use super::walk::{Stop, Walk};
 use super::witness::copy_bits;
 
@@ -60,24 +60,24 @@ pub fn zeros_like<W: Wrapper>(x: &W) -> W {
 
 /// Records the inner part's offset, and then pairs it.
 #[inline]
-pub fn pair<W: Wrapper>(x: &W, gradient: &mut W, plan: &mut Plan) -> Walk {
-    pairing::pair(locate_inner(x, plan)?, gradient.inner_mut(), plan)
+pub fn pair<W: Wrapper>(x: &W, gradient: &mut W, pairing: &mut Pairing) -> Walk {
+    pairing::pair(locate_inner(x, pairing)?, gradient.inner_mut(), pairing)
 }
 
 /// The same as [`pair`], for a direction.
 #[inline]
-pub fn pair_direction<W: Wrapper>(x: &W, direction: &W, plan: &mut Plan) -> Walk {
-    pairing::pair_direction(locate_inner(x, plan)?, direction.inner(), plan)
+pub fn pair_direction<W: Wrapper>(x: &W, direction: &W, pairing: &mut Pairing) -> Walk {
+    pairing::pair_direction(locate_inner(x, pairing)?, direction.inner(), pairing)
 }
 
 #[inline]
-fn locate_inner<'a, W: Wrapper>(x: &'a W, plan: &mut Plan) -> Result<&'a W::Inner, Stop> {
+fn locate_inner<'a, W: Wrapper>(x: &'a W, pairing: &mut Pairing) -> Result<&'a W::Inner, Stop> {
     let inner = x.inner();
     let origin = offset(x, inner);
     if origin.checked_add(size_of::<W::Inner>()).is_none_or(|end| end > size_of::<W>()) {
         return Err(Stop::new("`Wrapper::inner` must return a field of the value, not something behind a pointer"));
     }
-    plan.entries.push(Entry { origin, ..Entry::EMPTY });
+    pairing.entries.push(Entry { origin, ..Entry::EMPTY });
     Ok(inner)
 }
 
@@ -90,7 +90,7 @@ pub unsafe fn witness<W: Wrapper>(x: &W, shadows: &mut Shadows) -> MaybeUninit<W
     // Releasing would have to trust `inner` to find the same field again.
     const { assert!(!W::Inner::WITNESS_ALLOCATES, "this type is too deeply nested to be a `Wrapper::Inner`") };
     let inner = x.inner();
-    // The pass needs the offset as a constant, so it is computed again here and only compared with the plan's.
+    // The pass needs the offset as a constant, so it is computed again here and only compared with the pairing's.
     let origin = offset(x, inner);
     assert!(origin == unsafe { shadows.take() }.origin, "`Wrapper::inner` must return the same field every time");
     let mut copy = copy_bits(x);

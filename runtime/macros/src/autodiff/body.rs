@@ -21,8 +21,8 @@ pub fn expand(derivative: &Derivative) -> TokenStream {
             arguments.push(quote!(#name));
             continue;
         }
-        let [shadows, paired, value, lent] =
-            ["shadows", "paired", "value", "lent"].map(|stem| format_ident!("__{stem}{position}", span = span));
+        let [shadows, paired, value, borrowed] =
+            ["shadows", "paired", "value", "borrowed"].map(|stem| format_ident!("__{stem}{position}", span = span));
         if parameter.activity.kind == Kind::Active {
             let (own, width) = (local("gradients", position), derivative.width);
             setup.extend(quote_spanned! {span=>
@@ -38,17 +38,17 @@ pub fn expand(derivative: &Derivative) -> TokenStream {
         setup.extend(quote!(let #paired = #pairing;));
         arguments.push(match parameter.form {
             Form::Value => quote_spanned!(span=> ::core::clone::Clone::clone(#value)),
-            Form::Reference { mutable: true } if !derivative.is_apart() => quote_spanned!(span=> #lent.get()),
+            Form::Reference { mutable: true } if !derivative.is_apart() => quote_spanned!(span=> #borrowed.get()),
             _ => quote!(#value),
         });
-        varying.push([paired, value, lent]);
+        varying.push([paired, value, borrowed]);
     }
 
     let list =
         |role: usize| varying.iter().map(|names| &names[role]).rfold(quote!(()), |rest, name| quote!((#name, #rest)));
-    let (parameters, values, lent) = (list(0), list(1), list(2));
+    let (parameters, values, borrowed) = (list(0), list(1), list(2));
     let call = derivative.callee.call(derivative.function, &arguments);
-    let run = run(derivative, &parameters, &quote!(|#values, #lent| #call), &gradients);
+    let run = run(derivative, &parameters, &quote!(|#values, #borrowed| #call), &gradients);
     quote!(#setup #run)
 }
 

@@ -128,7 +128,7 @@ impl<X: Plain + ?Sized> Handle<X> for &mut X {
 // SAFETY: whoever made it vouches for the shadows.
 unsafe impl<M: Mode, V: Handle<X>, X: ?Sized, const N: usize> Parameter<M> for Duplicated<V, X, N> {
     type Value = V;
-    type Lent = ();
+    type Borrowed = ();
     type Exit = ();
 
     #[inline]

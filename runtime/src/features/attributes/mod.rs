@@ -31,8 +31,8 @@ use crate::values::float::Float;
 pub unsafe trait Parameter<M> {
     /// What the function is given.
     type Value;
-    /// What the function is lent, and may change.
-    type Lent;
+    /// What the function borrows, and may change.
+    type Borrowed;
     /// What leaves the request.
     type Exit;
     /// Whether the argument may be recursive.
@@ -42,13 +42,13 @@ pub unsafe trait Parameter<M> {
     ///
     /// # Safety
     /// It runs once, inside the request.
-    unsafe fn enter<R>(&self, call: impl FnOnce(Self::Value, Self::Lent) -> R) -> R;
+    unsafe fn enter<R>(&self, call: impl FnOnce(Self::Value, Self::Borrowed) -> R) -> R;
 
-    /// Marks what was lent as a result.
+    /// Marks what the function has borrowed as a result.
     ///
     /// # Safety
     /// It runs inside the request, which returns the exit.
-    unsafe fn leave(&self, lent: Self::Lent) -> Self::Exit;
+    unsafe fn leave(&self, borrowed: Self::Borrowed) -> Self::Exit;
 
     /// Writes the caller's values.
     ///
@@ -60,7 +60,7 @@ pub unsafe trait Parameter<M> {
 // SAFETY: there are no shadows.
 unsafe impl<M> Parameter<M> for () {
     type Value = ();
-    type Lent = ();
+    type Borrowed = ();
     type Exit = ();
 
     #[inline]
@@ -78,17 +78,17 @@ unsafe impl<M> Parameter<M> for () {
 // SAFETY: every call is passed on to both parts.
 unsafe impl<M, A: Parameter<M>, B: Parameter<M>> Parameter<M> for (A, B) {
     type Value = (A::Value, B::Value);
-    type Lent = (A::Lent, B::Lent);
+    type Borrowed = (A::Borrowed, B::Borrowed);
     type Exit = (A::Exit, B::Exit);
     const MAY_BE_DEEP: bool = A::MAY_BE_DEEP || B::MAY_BE_DEEP;
 
     #[inline]
-    unsafe fn enter<R>(&self, call: impl FnOnce(Self::Value, Self::Lent) -> R) -> R {
-        unsafe { self.0.enter(|a, lent_a| self.1.enter(|b, lent_b| call((a, b), (lent_a, lent_b)))) }
+    unsafe fn enter<R>(&self, call: impl FnOnce(Self::Value, Self::Borrowed) -> R) -> R {
+        unsafe { self.0.enter(|a, borrowed_a| self.1.enter(|b, borrowed_b| call((a, b), (borrowed_a, borrowed_b)))) }
     }
 
     #[inline]
-    unsafe fn leave(&self, (a, b): Self::Lent) -> Self::Exit {
+    unsafe fn leave(&self, (a, b): Self::Borrowed) -> Self::Exit {
         unsafe { (self.0.leave(a), self.1.leave(b)) }
     }
 
@@ -106,11 +106,12 @@ unsafe impl<M, A: Parameter<M>, B: Parameter<M>> Parameter<M> for (A, B) {
 pub fn with_constant_result<M: Mode, P: Parameter<M>, R>(
     _: M,
     parameters: P,
-    call: impl FnOnce(P::Value, &mut P::Lent) -> R,
+    call: impl FnOnce(P::Value, &mut P::Borrowed) -> R,
 ) -> R {
     // SAFETY: this is the order that `Parameter` asks for.
     unsafe {
-        let varied = || parameters.enter(|value, mut lent| (call(value, &mut lent), parameters.leave(lent)));
+        let varied =
+            || parameters.enter(|value, mut borrowed| (call(value, &mut borrowed), parameters.leave(borrowed)));
         let (result, exit) = with_room_if!(P::MAY_BE_DEEP, differentiate::<M, _, _>(varied));
         parameters.finish(exit);
         result
@@ -123,10 +124,10 @@ pub fn with_seed<const N: usize, const APART: bool, P: Parameter<Reverse<N, APAR
     mode: Reverse<N, APART>,
     parameters: P,
     seed: &Y,
-    call: impl FnOnce(P::Value, &mut P::Lent) -> Y,
+    call: impl FnOnce(P::Value, &mut P::Borrowed) -> Y,
 ) -> Y {
-    let seeded = |value, lent: &mut P::Lent| {
-        let y = call(value, lent);
+    let seeded = |value, borrowed: &mut P::Borrowed| {
+        let y = call(value, borrowed);
         seed_all(&y, seed);
         y
     };
@@ -138,12 +139,12 @@ pub fn with_seed<const N: usize, const APART: bool, P: Parameter<Reverse<N, APAR
 pub fn with_tangents<const N: usize, P: Parameter<Forward<N>>, Y: Owned>(
     mode: Forward<N>,
     parameters: P,
-    call: impl FnOnce(P::Value, &mut P::Lent) -> Y,
+    call: impl FnOnce(P::Value, &mut P::Borrowed) -> Y,
 ) -> (Y, [Y; N]) {
     let mut room = MaybeUninit::uninit();
     let recorder = Recorder::new(&mut room);
-    let marked = |value, lent: &mut P::Lent| {
-        let y = call(value, lent);
+    let marked = |value, borrowed: &mut P::Borrowed| {
+        let y = call(value, borrowed);
         // SAFETY: the tangents are returned from the request.
         (unsafe { recorder.mark(&y) }, y)
     };
@@ -158,13 +159,13 @@ pub fn with_tangents<const N: usize, P: Parameter<Forward<N>>, Y: Owned>(
 pub fn with_tangents_apart<const N: usize, P: Parameter<Forward<N, true>>, T: Float>(
     mode: Forward<N, true>,
     parameters: P,
-    call: impl FnOnce(P::Value, &mut P::Lent) -> T,
+    call: impl FnOnce(P::Value, &mut P::Borrowed) -> T,
 ) -> (T, [T; N]) {
     let mut tangents = [T::narrow(0.0); N];
     let first = tangents.as_mut_ptr();
     let places: [*mut T; N] = array::from_fn(|direction| first.wrapping_add(direction));
-    let y = with_constant_result(mode, parameters, |value, lent| {
-        let y = call(value, lent);
+    let y = with_constant_result(mode, parameters, |value, borrowed| {
+        let y = call(value, borrowed);
         // SAFETY: the places outlive the request.
         unsafe { y.output(places.as_ptr().cast_mut().cast()) };
         y

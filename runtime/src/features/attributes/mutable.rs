@@ -1,6 +1,6 @@
 //! Arguments that the function may write, which are inputs and results at once.
 //!
-//! The function is lent a varying copy, which replaces the caller's value afterwards. So it may resize or replace any
+//! The function borrows a varying copy, which replaces the caller's value afterwards. So it may resize or replace any
 //! part, and the shadow never has to follow.
 
 use std::borrow::BorrowMut;
@@ -59,9 +59,9 @@ impl Visitor<1, 1> for Assign {
 }
 
 /// The copy that the function writes.
-pub struct Lent<X: Place + ?Sized>(X::Gradient);
+pub struct Borrowed<X: Place + ?Sized>(X::Gradient);
 
-impl<X: Place + ?Sized> Lent<X> {
+impl<X: Place + ?Sized> Borrowed<X> {
     #[inline]
     fn copy_of(x: &X) -> Self {
         let mut copy = x.zeros_like();
@@ -112,18 +112,18 @@ impl<'a, X: Place + ?Sized, const N: usize> Mutable<'a, Reverse<N>, X, N> {
 // SAFETY: the shadows were paired for `M`, stay borrowed, and are written only after the request.
 unsafe impl<M: Mode, X: Place + ?Sized, const N: usize> Parameter<M> for Mutable<'_, M, X, N> {
     type Value = ();
-    type Lent = Lent<X>;
+    type Borrowed = Borrowed<X>;
     /// The new value's tangents or adjoints, and that value.
     type Exit = (Vec<[f64; N]>, X::Gradient);
     const MAY_BE_DEEP: bool = X::MAY_BE_DEEP;
 
     #[inline]
-    unsafe fn enter<R>(&self, call: impl FnOnce((), Lent<X>) -> R) -> R {
-        unsafe { self.shadows.enter(&*self.x, |x| call((), Lent::copy_of(x))) }
+    unsafe fn enter<R>(&self, call: impl FnOnce((), Borrowed<X>) -> R) -> R {
+        unsafe { self.shadows.enter(&*self.x, |x| call((), Borrowed::copy_of(x))) }
     }
 
     #[inline]
-    unsafe fn leave(&self, Lent(copy): Lent<X>) -> Self::Exit {
+    unsafe fn leave(&self, Borrowed(copy): Borrowed<X>) -> Self::Exit {
         if const { M::IS_REVERSE } {
             let seeds = self.dx.each_ref().map(|dx| &**dx);
             let mut weights = weights(&copy, seeds).unwrap_or_else(|(_, stop)| mismatch(self.name, stop));
@@ -141,7 +141,7 @@ unsafe impl<M: Mode, X: Place + ?Sized, const N: usize> Parameter<M> for Mutable
             unsafe { self.shadows.add_to(self.name, self.x, self.dx.map(ptr::from_mut)) };
         } else {
             for (dx, mut tangent) in self.dx.into_iter().zip(split(&copy, &tangents)) {
-                // What rides along in a shadow is left alone, unless the function changed the shape.
+                // A shadow's other fields are left alone, unless the function changed the shape.
                 if X::zip([&mut *dx], [tangent.borrow_mut()], &mut Assign).is_err() {
                     dx.replace(tangent);
                 }

@@ -2,11 +2,11 @@
 
 use crate::modes::batch::Batch;
 use crate::values::argument::{Accumulator, Argument};
-use crate::values::pairing::{Entry, Plan, Shadows, pair_direction};
+use crate::values::pairing::{Entry, Pairing, Shadows, pair_direction};
 use crate::values::walk::Stop;
 
 pub struct Paired<const N: usize> {
-    plan: Plan,
+    pairing: Pairing,
     batch: Option<Batch<N>>,
 }
 
@@ -20,17 +20,17 @@ impl<const N: usize> Paired<N> {
     #[inline]
     #[track_caller]
     pub fn tangents<X: Argument + ?Sized>(name: &str, x: &X, dx: [&X; N]) -> Self {
-        let mut paired = Self { plan: Plan::default(), batch: None };
+        let mut paired = Self { pairing: Pairing::default(), batch: None };
         if const { N > 1 } {
             match Batch::of_directions(x, dx) {
                 Ok(batch) => paired.batch = Some(batch),
                 Err((_, stop)) => mismatch(name, stop),
             }
-        } else if let Err(stop) = pair_direction(x, dx[0], &mut paired.plan) {
+        } else if let Err(stop) = pair_direction(x, dx[0], &mut paired.pairing) {
             mismatch(name, stop);
         }
         // SAFETY: `dx` is still borrowed.
-        unsafe { paired.plan.load() };
+        unsafe { paired.pairing.load() };
         paired
     }
 
@@ -38,11 +38,11 @@ impl<const N: usize> Paired<N> {
     #[inline]
     #[track_caller]
     pub fn adjoints<X: Accumulator<X> + ?Sized>(name: &str, x: &X, dx: [&mut X; N], buffered: bool) -> Self {
-        let mut plan = Plan::default();
+        let mut pairing = Pairing::default();
         for dx in dx {
-            plan = checked_plan(name, x, dx);
+            pairing = checked_pairing(name, x, dx);
         }
-        Self { batch: buffered.then(|| Batch::zeros(&plan.entries)), plan }
+        Self { batch: buffered.then(|| Batch::zeros(&pairing.entries)), pairing }
     }
 
     /// Calls `call` on `x`, with its floats varying.
@@ -61,22 +61,22 @@ impl<const N: usize> Paired<N> {
     /// `self` was made by `adjoints` from the same values, and the request has ended.
     #[inline]
     pub unsafe fn add_to<X: Accumulator<X> + ?Sized>(self, name: &str, x: &X, dx: [*mut X; N]) {
-        let Some(batch) = &self.batch else { return unsafe { self.plan.finish() } };
-        unsafe { batch.add_to(dx.map(|dx| checked_plan(name, x, &mut *dx))) };
+        let Some(batch) = &self.batch else { return unsafe { self.pairing.finish() } };
+        unsafe { batch.add_to(dx.map(|dx| checked_pairing(name, x, &mut *dx))) };
     }
 
     #[inline]
     fn entries(&self) -> &[Entry] {
-        self.batch.as_ref().map_or(&self.plan.entries, Batch::entries)
+        self.batch.as_ref().map_or(&self.pairing.entries, Batch::entries)
     }
 }
 
 #[inline]
 #[track_caller]
-fn checked_plan<X: Accumulator<X> + ?Sized>(name: &str, x: &X, dx: &mut X) -> Plan {
-    let mut plan = Plan::default();
-    if let Err(stop) = dx.pair_with(x, &mut plan) {
+fn checked_pairing<X: Accumulator<X> + ?Sized>(name: &str, x: &X, dx: &mut X) -> Pairing {
+    let mut pairing = Pairing::default();
+    if let Err(stop) = dx.pair_with(x, &mut pairing) {
         mismatch(name, stop);
     }
-    plan
+    pairing
 }

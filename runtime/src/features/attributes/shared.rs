@@ -20,7 +20,7 @@ pub struct Tangents<'d, X: ?Sized>(PhantomData<&'d X>);
 /// Shadows that the gradient is added to.
 pub struct Adjoints<'d, X: ?Sized, const N: usize> {
     name: &'static str,
-    /// Raw, since the plan points into the same memory.
+    /// Raw, since the pairing points into the same memory.
     places: [*mut X; N],
     borrow: PhantomData<&'d mut X>,
 }
@@ -47,18 +47,18 @@ impl<'a, 'd, X: Argument + Accumulator<X> + ?Sized, const N: usize> Shared<'a, X
 }
 
 /// The caller's shadows, borrowed for a request in mode `M`.
-pub trait Borrowed<M, X: ?Sized, const N: usize> {
+pub trait CallerShadows<M, X: ?Sized, const N: usize> {
     /// # Safety
     /// `shadows` were made from `x` and `self`, and the request has ended.
     unsafe fn finish(self, x: &X, shadows: Paired<N>);
 }
 
-impl<X: ?Sized, const N: usize> Borrowed<Forward<N>, X, N> for Tangents<'_, X> {
+impl<X: ?Sized, const N: usize> CallerShadows<Forward<N>, X, N> for Tangents<'_, X> {
     #[inline]
     unsafe fn finish(self, _: &X, _: Paired<N>) {}
 }
 
-impl<X: Accumulator<X> + ?Sized, const N: usize> Borrowed<Reverse<N>, X, N> for Adjoints<'_, X, N> {
+impl<X: Accumulator<X> + ?Sized, const N: usize> CallerShadows<Reverse<N>, X, N> for Adjoints<'_, X, N> {
     #[inline]
     unsafe fn finish(self, x: &X, shadows: Paired<N>) {
         unsafe { shadows.add_to(self.name, x, self.places) }
@@ -66,9 +66,11 @@ impl<X: Accumulator<X> + ?Sized, const N: usize> Borrowed<Reverse<N>, X, N> for 
 }
 
 // SAFETY: `D` keeps the shadows borrowed as `M` needs them.
-unsafe impl<'a, M, X: Argument + ?Sized, D: Borrowed<M, X, N>, const N: usize> Parameter<M> for Shared<'a, X, D, N> {
+unsafe impl<'a, M, X: Argument + ?Sized, D: CallerShadows<M, X, N>, const N: usize> Parameter<M>
+    for Shared<'a, X, D, N>
+{
     type Value = &'a X;
-    type Lent = ();
+    type Borrowed = ();
     type Exit = ();
     const MAY_BE_DEEP: bool = X::MAY_BE_DEEP;
 

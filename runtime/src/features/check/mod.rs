@@ -15,7 +15,7 @@ use crate::rules::flat::from_fn;
 use crate::values::argument::Argument;
 use crate::values::float::{Float, Loss, Width, coarsest_epsilon};
 use crate::values::parameters::{set_flat, to_flat};
-use crate::values::referents::Loans;
+use crate::values::referents::Referents;
 use crate::values::walk::path_to;
 
 /// Why [`check_grad`] failed.
@@ -147,12 +147,12 @@ unsafe fn compare<X: Argument + ?Sized, T: Float>(
     }
 
     let mut evaluate = |flat: &[f64]| {
-        let (mut moved, mut loans) = (x.zeros_like(), Loans::default());
+        let (mut moved, mut referents) = (x.zeros_like(), Referents::default());
         set_flat(&mut moved, flat);
-        let outcome = (to_flat(&moved), X::with_owned(moved, &mut loans, &mut f));
+        let outcome = (to_flat(&moved), X::with_owned(moved, &mut referents, &mut f));
         if !is_kept {
             // SAFETY: only `f` has borrowed them.
-            unsafe { loans.free() }
+            unsafe { referents.free() }
         }
         outcome
     };

@@ -8,7 +8,7 @@ use crate::values::argument::Argument;
 use crate::values::differentiable::Owned;
 use crate::values::float::{Float, Loss};
 use crate::values::widest::Output;
-use crate::values::witness::lanes;
+use crate::values::witness::floats_in;
 
 /// The rows or columns that one run of the function gives.
 const WIDTH: usize = 8;
@@ -32,7 +32,7 @@ pub fn jacobian<X: Argument + ?Sized, Y: Output>(mut f: impl FnMut(&X) -> Y, x: 
     let runs = |count: usize| count.div_ceil(WIDTH);
     let mut matrix = Matrix::new(x.inputs);
     if const { Y::CONTENT.is_flat() } {
-        matrix.set_rows(const { lanes::<Y>() });
+        matrix.set_rows(const { floats_in::<Y>() });
     } else {
         // Only a run shows how large the result is.
         matrix.add_columns(&x, &mut f);
@@ -90,8 +90,8 @@ impl<T: Float> Matrix<T> {
         let tangents = x.forward(f, |input| unit::<WIDTH>(input, first));
         self.set_rows(tangents.len());
         for (row, tangents) in tangents.iter().enumerate() {
-            for (lane, &tangent) in tangents[..count].iter().enumerate() {
-                self.entries[row * self.columns + first + lane] = T::narrow(tangent);
+            for (direction, &tangent) in tangents[..count].iter().enumerate() {
+                self.entries[row * self.columns + first + direction] = T::narrow(tangent);
             }
         }
         self.filled += count;

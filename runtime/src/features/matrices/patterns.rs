@@ -156,8 +156,8 @@ macro_rules! pattern {
             #[track_caller]
             pub fn from_matrix<T>(matrix: &CsMat<T>) -> Self {
                 let mut structure = Structure::new(matrix.inner_dims());
-                for lane in matrix.outer_iterator() {
-                    structure.push_row(&mut lane.indices().to_vec());
+                for line in matrix.outer_iterator() {
+                    structure.push_row(&mut line.indices().to_vec());
                 }
                 Self::colour(if matrix.is_csr() { structure } else { structure.transposed() })
             }

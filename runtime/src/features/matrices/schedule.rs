@@ -32,9 +32,9 @@ impl Sweeps {
 
     /// Copies entries out of the results of the `N` sweeps that start at colour `first`.
     pub fn gather<const N: usize>(&self, first: usize, results: &[[f64; N]], entries: &mut [f64]) {
-        for (lane, reads) in self.reads.iter().skip(first).take(N).enumerate() {
+        for (direction, reads) in self.reads.iter().skip(first).take(N).enumerate() {
             for read in reads {
-                entries[read.entry] = results[read.from][lane];
+                entries[read.entry] = results[read.from][direction];
             }
         }
     }

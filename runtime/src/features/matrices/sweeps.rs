@@ -10,7 +10,7 @@ use crate::calls::stack::with_room_if;
 use crate::modes::batch::{Batch, zeros};
 use crate::modes::outputs::{mark, mark_tangents};
 use crate::modes::reverse::gradient_by_runs;
-use crate::modes::vary::{plan_gradient, vary};
+use crate::modes::vary::{gradient_pairing, vary};
 use crate::modes::watch::Watch;
 use crate::values::argument::Argument;
 use crate::values::differentiable::Owned;
@@ -54,8 +54,8 @@ impl<'a, X: Argument + ?Sized> Numbered<'a, X> {
         let (mut numbered, mut count) = (shape.zeros_like(), Number(0));
         visit_one(&mut numbered, &mut count);
         assert!(count.0 < Sets::LIMIT, "a matrix cannot have {} columns", count.0);
-        // SAFETY: `numbered` is not touched while its plan is in use.
-        let numbers = unsafe { Batch::copy_of(&mut [plan_gradient(shape, &mut numbered)]) };
+        // SAFETY: `numbered` is not touched while its pairing is in use.
+        let numbers = unsafe { Batch::copy_of(&mut [gradient_pairing(shape, &mut numbered)]) };
         Self { x, numbers, inputs: count.0 }
     }
 
@@ -174,8 +174,8 @@ pub fn same_outputs(expected: usize, found: usize) {
     assert!(expected == found, "the function gave {found} floats, but {expected} when it ran before");
 }
 
-/// The unit vector that has its 1 in lane `index - first`, or zeros if there is no such lane.
+/// The unit vector that has its 1 at `index - first`, or zeros if it has no such place.
 #[inline]
 pub fn unit<const N: usize>(index: usize, first: usize) -> [f64; N] {
-    std::array::from_fn(|lane| f64::from(index == first + lane))
+    std::array::from_fn(|direction| f64::from(index == first + direction))
 }

@@ -22,7 +22,7 @@ pub struct Schedule {
     /// The latest, and the first. Each is zero until it has been measured.
     costs: Costs,
     first: Costs,
-    /// The slots that the rest is planned to take, at these costs.
+    /// The slots that the rest is meant to take, at these costs.
     slots: Option<usize>,
     /// This run has not yet taped a step to see whether the cost that it was told is still right.
     may_probe: bool,
@@ -70,7 +70,7 @@ impl Schedule {
             _ if self.costs.step == 0 => Move::Tape { pace: 0 },
             Length::Until(end) => {
                 let left = end.saturating_sub(next);
-                let fits = self.slots.is_none() && left.saturating_mul(self.costs.step) <= self.planned_share(room);
+                let fits = self.slots.is_none() && left.saturating_mul(self.costs.step) <= self.usable_share(room);
                 if fits || left <= 1 { Move::Tape { pace: self.costs.step } } else { self.divide(held, room, left) }
             }
             Length::Unknown { depths_begun, room_kept } => self.extend(room, depths_begun, room_kept),
@@ -79,8 +79,8 @@ impl Schedule {
 
     /// Costs that have risen may rise again, so half of the room is then kept back.
     #[inline]
-    fn planned_share(&self, room: usize) -> usize {
-        // The loop itself tapes a few bytes, and not the same number in each round.
+    fn usable_share(&self, room: usize) -> usize {
+        // The loop itself tapes a few bytes, and not the same number in each iteration.
         let has_risen = |now: usize, first: usize| now > first + first / 4 + 32;
         let Schedule { costs, first, .. } = self;
         if has_risen(costs.step, first.step) || has_risen(costs.state, first.state) { room / 2 } else { room }
@@ -92,9 +92,9 @@ impl Schedule {
         if costs.state == 0 {
             return Move::Checkpoint(1);
         }
-        let plan = |room: usize| costs.enough_slots(room / costs.state, left);
-        let planned = self.slots.filter(|&slots| slots <= room / costs.state);
-        self.slots = planned.or_else(|| plan(self.planned_share(room))).or_else(|| plan(room));
+        let slots_in = |room: usize| costs.enough_slots(room / costs.state, left);
+        let kept = self.slots.filter(|&slots| slots <= room / costs.state);
+        self.slots = kept.or_else(|| slots_in(self.usable_share(room))).or_else(|| slots_in(room));
         let Some((slots, depth)) = self.slots.and_then(|slots| Some((slots, costs.depth_for(slots, left)?))) else {
             // Halving takes the least memory, and holds one step's tape at a time whatever that costs.
             self.slots = None;

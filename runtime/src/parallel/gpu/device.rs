@@ -36,7 +36,7 @@ impl Device {
 
     /// This process's own GPU: under MPI or Slurm, the one of its rank within the node, and otherwise the first.
     ///
-    /// If the scheduler shows a rank fewer GPUs than that, it counts round them. With the feature `mpi`, all ranks
+    /// If the scheduler shows a rank fewer GPUs than that, the count wraps around. With the feature `mpi`, all ranks
     /// must make their first call together, and a warning names those that share a card.
     ///
     /// ```

@@ -6,8 +6,8 @@ use super::host::{adjoints, buffers};
 use super::{Buffer, Element};
 use crate::values::content::Content;
 use crate::values::differentiable::Differentiable;
-use crate::values::pairing::{Plan, Shadows, pair, pair_direction};
-use crate::values::referents::Loans;
+use crate::values::pairing::{Pairing, Shadows, pair, pair_direction};
+use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Stop, Visitor, Walk, all_equal, equal};
 use crate::values::widest::Widest;
 use crate::values::witness::copy_bits;
@@ -25,7 +25,7 @@ unsafe impl<T: Element> Differentiable for Buffer<T> {
         if const { T::CONTENT.is_inert() } { self.clone() } else { self.device().zeros(self.len()) }
     }
 
-    fn from_owned(owned: Self, _: &mut Loans) -> Self {
+    fn from_owned(owned: Self, _: &mut Referents) -> Self {
         owned
     }
 
@@ -66,33 +66,33 @@ unsafe impl<T: Element> Differentiable for Buffer<T> {
     }
 
     #[inline]
-    fn pair(&self, gradient: &mut Self, plan: &mut Plan) -> Walk {
+    fn pair(&self, gradient: &mut Self, pairing: &mut Pairing) -> Walk {
         if const { T::CONTENT.is_inert() } {
             return Ok(());
         }
         equal("a gradient on", self.device(), gradient.device())?;
         equal("a gradient of length", self.len(), gradient.len())?;
         if self.handle == 0 {
-            return pair(&self.elements, &mut gradient.elements, plan);
+            return pair(&self.elements, &mut gradient.elements, pairing);
         }
-        if !plan.links.are_allowed {
+        if !pairing.links.are_allowed {
             return Err(Stop::new(ONLY_GRADIENTS));
         }
         (gradient.handle, gradient.token) = (buffers::unshare(gradient.handle), 0.0);
-        pair(&self.token, &mut gradient.token, plan)?;
-        adjoints::link(self.handle, gradient.handle, plan.entries[plan.entries.len() - 1].wide);
-        plan.links.count += 1;
+        pair(&self.token, &mut gradient.token, pairing)?;
+        adjoints::link(self.handle, gradient.handle, pairing.entries[pairing.entries.len() - 1].wide);
+        pairing.links.count += 1;
         Ok(())
     }
 
     #[inline]
-    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+    fn pair_direction(&self, direction: &Self, pairing: &mut Pairing) -> Walk {
         if const { T::CONTENT.is_inert() } {
             return Ok(());
         }
         equal("device", self.device(), direction.device())?;
         if self.handle == 0 {
-            pair_direction(&self.elements, &direction.elements, plan)
+            pair_direction(&self.elements, &direction.elements, pairing)
         } else {
             Err(Stop::new(ONLY_GRADIENTS))
         }

@@ -7,9 +7,9 @@ use super::rule::varies;
 use super::{Element, Operands};
 use crate::calls::request::{fail, request};
 use crate::values::float::Width;
-use crate::values::witness::lanes;
+use crate::values::witness::floats_in;
 
-pub const MOST_LANES: usize = 32;
+pub const MOST_TERM_FLOATS: usize = 32;
 pub const NOT_STAGED: usize = usize::MAX;
 
 /// Adjoints that go to such an address are dropped.
@@ -107,7 +107,7 @@ fn slots_of<O: Operands>(arguments: &Arguments) -> [Slot; MOST_OPERANDS] {
 /// # Safety
 /// `R` is flat, and has that many floats.
 #[inline(always)]
-unsafe fn lane<R: Element>(value: *const R, index: usize) -> f64 {
+unsafe fn float_at<R: Element>(value: *const R, index: usize) -> f64 {
     unsafe {
         if const { R::CONTENT.is_f32() } {
             (*value.cast::<f32>().add(index)).into()
@@ -133,13 +133,13 @@ where
                 arguments.results.cast::<R>().add(index).write(term(index, views))
             });
         }
-        let (lanes, mut totals) = (const { lanes::<R>() }, [0.0; MOST_LANES]);
-        let totals = totals.get_unchecked_mut(..lanes);
+        let (floats, mut totals) = (const { floats_in::<R>() }, [0.0; MOST_TERM_FLOATS]);
+        let totals = totals.get_unchecked_mut(..floats);
         across_grid(arguments.count, |index| {
             let term = term(index, views);
-            totals.iter_mut().enumerate().for_each(|(index, total)| *total += lane(&term, index));
+            totals.iter_mut().enumerate().for_each(|(index, total)| *total += float_at(&term, index));
         });
-        let results = arguments.results.cast::<f64>().add(__zymase_device_block().wrapping_mul(lanes));
+        let results = arguments.results.cast::<f64>().add(__zymase_device_block().wrapping_mul(floats));
         for (index, &total) in totals.iter().enumerate() {
             let total = __zymase_device_block_total(total);
             if __zymase_device_thread() == 0 {
@@ -149,7 +149,7 @@ where
     }
 }
 
-struct Round<F, R> {
+struct Iteration<F, R> {
     term: *const F,
     slots: *const Slot,
     index: usize,
@@ -157,23 +157,23 @@ struct Round<F, R> {
 }
 
 /// The code that is differentiated.
-unsafe extern "C-unwind" fn round<O, R, F>(round: *const u8)
+unsafe extern "C-unwind" fn iteration<O, R, F>(env: *const u8)
 where
     O: Operands,
     R: Element,
     F: for<'a> Fn(usize, O::Views<'a>) -> R,
 {
     unsafe {
-        let Round { term, slots, index, seed } = round.cast::<Round<F, R>>().read();
+        let Iteration { term, slots, index, seed } = env.cast::<Iteration<F, R>>().read();
         let result = (*term)(index, O::on_gpu::<true>(slots));
         if const { R::CONTENT.is_inert() } {
             return assert!(!varies(&result), "a map gives integers that hold the bits of floats which vary");
         }
-        for index in 0..const { lanes::<R>() } {
+        for index in 0..const { floats_in::<R>() } {
             if const { R::CONTENT.is_f32() } {
-                (*(&raw const result).cast::<f32>().add(index)).seed(lane(seed, index));
+                (*(&raw const result).cast::<f32>().add(index)).seed(float_at(seed, index));
             } else {
-                (*(&raw const result).cast::<f64>().add(index)).seed(lane(seed, index));
+                (*(&raw const result).cast::<f64>().add(index)).seed(float_at(seed, index));
             }
         }
     }
@@ -204,8 +204,8 @@ where
         }
         across_grid(arguments.count, |index| {
             let seed = if IS_MAP { arguments.results.cast_const().cast::<R>().add(index) } else { seed };
-            let env = Round { term, slots: slots.as_ptr(), index, seed };
-            request(round::<O, R, F>, (&raw const env).cast(), fail);
+            let env = Iteration { term, slots: slots.as_ptr(), index, seed };
+            request(iteration::<O, R, F>, (&raw const env).cast(), fail);
         });
 
         __zymase_device_barrier();

@@ -4,12 +4,12 @@ use std::ptr;
 
 use super::host::launch::{self, Launch};
 use super::host::ptx;
-use super::kernels::{Frame, MOST_LANES};
+use super::kernels::{Frame, MOST_TERM_FLOATS};
 use super::operands::{MOST_OPERANDS, Port, Ports};
 use super::rule::{Ticket, varies};
 use super::{Buffer, Device, Element, Operands};
 use crate::parallel::par;
-use crate::values::witness::lanes;
+use crate::values::witness::floats_in;
 
 /// A closure that can be copied to a GPU: a `move` closure over numbers and arrays, with no reference or `Vec`.
 ///
@@ -55,7 +55,7 @@ impl Device {
         F: for<'a> Fn(usize, O::Views<'a>) -> R + Term,
     {
         const { assert!(R::CONTENT.is_flat(), "the terms of a sum on a device are floats of one width") };
-        const { assert!(lanes::<R>() <= MOST_LANES, "a term of a sum on a device has at most 32 floats") };
+        const { assert!(floats_in::<R>() <= MOST_TERM_FLOATS, "a term of a sum on a device has at most 32 floats") };
         let Some(number) = self.check::<O, R, F>(operands, &term) else {
             let views = operands.on_cpu();
             return par::sum_onto(R::zeroed(), n, move |index| term(index, views));

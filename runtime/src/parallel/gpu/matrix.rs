@@ -246,8 +246,8 @@ impl<T: Real> Matrix<T> {
             let value = values[row];
             // A singular value is a norm, whose slope at zero is zero.
             let entries = row * length..(row + usize::from(value != T::zero())) * length;
-            let twin = entries.fold(T::zero(), |sum, at| sum + rotated[at] * vt[at]);
-            value + (twin - stop_gradient(twin))
+            let projected = entries.fold(T::zero(), |sum, at| sum + rotated[at] * vt[at]);
+            value + (projected - stop_gradient(projected))
         })
     }
 }

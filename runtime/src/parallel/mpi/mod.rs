@@ -13,7 +13,7 @@
 //! of that mean in this rank's own argument, and the gradient of a parameter that all ranks hold is the sum of those.
 //!
 //! Every rank must make the same calls in the same order, with values of the same shape. If one does not, or panics,
-//! the job ends with a message. Only floats travel: whatever rides along keeps this rank's value.
+//! the job ends with a message. Only floats travel: any other field keeps this rank's value.
 
 mod collective;
 mod job;

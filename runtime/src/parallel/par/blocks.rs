@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::calls::primitives::{__zymase_parallel, Round};
+use crate::calls::primitives::{__zymase_parallel, Iteration};
 
 /// Enough for threads to share out uneven work.
 pub const FEW: usize = 64;
@@ -50,29 +50,29 @@ impl Blocks {
     #[inline]
     pub fn run<F: Fn(usize) -> f64 + Sync>(self, block: &F, writes: Writes, output: *mut u8, size: usize) -> f64 {
         let env = std::ptr::from_ref(block).cast_mut().cast();
-        // SAFETY: `round` only borrows the closure, which any thread may call.
-        unsafe { __zymase_parallel(self.count, round::<F>, env, on_rayon, output, size, writes as i32) }
+        // SAFETY: `iteration` only borrows the closure, which any thread may call.
+        unsafe { __zymase_parallel(self.count, iteration::<F>, env, on_rayon, output, size, writes as i32) }
     }
 }
 
-unsafe extern "C-unwind" fn round<F: Fn(usize) -> f64>(env: *mut u8, index: usize) -> f64 {
+unsafe extern "C-unwind" fn iteration<F: Fn(usize) -> f64>(env: *mut u8, index: usize) -> f64 {
     // SAFETY: `run` passes its closure.
     unsafe { (*env.cast::<F>())(index) }
 }
 
 /// The pass knows it by name, and leaves it as it is.
 #[inline(never)]
-unsafe extern "C-unwind" fn on_rayon(count: usize, round: Round, env: *mut u8) -> f64 {
+unsafe extern "C-unwind" fn on_rayon(count: usize, iteration: Iteration, env: *mut u8) -> f64 {
     let env = Shared(env);
-    // SAFETY: the caller made `env` for `round`, on any thread.
-    let run = |index: usize| unsafe { round(env.at(0), index) };
+    // SAFETY: the caller made `env` for `iteration`, on any thread.
+    let run = |index: usize| unsafe { iteration(env.at(0), index) };
     let results: Vec<f64> = (0..count).into_par_iter().with_max_len(1).map(run).collect();
     results.into_iter().fold(0.0, |sum, result| sum + result)
 }
 
 /// The pass finds the runner among the functions whose address is taken, and gives it rayon's own iterators too.
 #[expect(dead_code)]
-static RUNNER: unsafe extern "C-unwind" fn(usize, Round, *mut u8) -> f64 = on_rayon;
+static RUNNER: unsafe extern "C-unwind" fn(usize, Iteration, *mut u8) -> f64 = on_rayon;
 
 /// Memory of which each block has its own part.
 pub struct Shared<T>(pub *mut T);

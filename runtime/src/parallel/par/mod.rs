@@ -39,7 +39,7 @@ pub type Rng = rand::rngs::Xoshiro256PlusPlus;
 
 /// The sum of `term(i)` for `i` in `0..n`.
 ///
-/// A term is a float or any owned differentiable value, whose floats are added one by one. What rides along, such as
+/// A term is a float or any owned differentiable value, whose floats are added one by one. Any other field, such as
 /// an integer, is not added: it comes from the first term. Terms that are one `f32` are added in `f64`.
 ///
 /// ```

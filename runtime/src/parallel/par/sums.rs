@@ -8,17 +8,17 @@ use super::collect::collect;
 use crate::values::differentiable::Owned;
 use crate::values::float::Float;
 use crate::values::walk::{Visitor, Walk};
-use crate::values::witness::lanes;
+use crate::values::witness::floats_in;
 
 /// `None` if there is no term to take a shape from.
 #[inline]
 #[track_caller]
 pub fn sum<T: Owned + Send>(n: usize, term: &(impl Fn(usize) -> T + Sync)) -> Option<T> {
     const { assert!(!T::CONTENT.is_inert(), "par::sum adds floats, and this type has none") };
-    if const { T::CONTENT.is_flat() && lanes::<T>() == 1 && T::CONTENT.is_f32() } {
+    if const { T::CONTENT.is_flat() && floats_in::<T>() == 1 && T::CONTENT.is_f32() } {
         // SAFETY: `T` is one `f32`.
         unsafe { Some(transmute_copy(&(of_floats(n, |index| transmute_copy::<T, f32>(&term(index)).into()) as f32))) }
-    } else if const { T::CONTENT.is_flat() && lanes::<T>() == 1 } {
+    } else if const { T::CONTENT.is_flat() && floats_in::<T>() == 1 } {
         // SAFETY: `T` is one `f64`.
         unsafe { Some(transmute_copy(&of_floats(n, |index| transmute_copy(&term(index))))) }
     } else if const { T::CONTENT.is_flat() } {

@@ -1,12 +1,12 @@
-//! The types that ride along.
+//! The types that are not differentiated.
 
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use crate::values::content::Content;
 use crate::values::differentiable::Differentiable;
-use crate::values::pairing::{Plan, Shadows};
-use crate::values::referents::Loans;
+use crate::values::pairing::{Pairing, Shadows};
+use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Visitor, Walk};
 use crate::values::widest::Widest;
 use crate::values::witness::copy_bits;
@@ -29,7 +29,7 @@ macro_rules! inert {
             }
 
             #[inline]
-            fn from_owned(owned: Self, _: &mut Loans) -> Self {
+            fn from_owned(owned: Self, _: &mut Referents) -> Self {
                 owned
             }
 
@@ -46,12 +46,12 @@ macro_rules! inert {
             }
 
             #[inline]
-            fn pair(&self, _: &mut Self, _: &mut Plan) -> Walk {
+            fn pair(&self, _: &mut Self, _: &mut Pairing) -> Walk {
                 Ok(())
             }
 
             #[inline]
-            fn pair_direction(&self, _: &Self, _: &mut Plan) -> Walk {
+            fn pair_direction(&self, _: &Self, _: &mut Pairing) -> Walk {
                 Ok(())
             }
 

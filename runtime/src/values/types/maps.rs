@@ -1,4 +1,4 @@
-//! `HashMap` and `BTreeMap`. The values vary and the keys ride along.
+//! `HashMap` and `BTreeMap`. Their values vary, and their keys are not differentiated.
 //!
 //! Cloning a map keeps its buckets or nodes as they are. So a gradient made from a clone iterates in the same order,
 //! and a witness made from one has every value in the same place.
@@ -11,8 +11,8 @@ use std::ptr;
 
 use crate::values::content::Content;
 use crate::values::differentiable::{Differentiable, Owned};
-use crate::values::pairing::{Plan, Shadows, pair, pair_direction};
-use crate::values::referents::Loans;
+use crate::values::pairing::{Pairing, Shadows, pair, pair_direction};
+use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Stop, Visitor, Walk, all_equal, equal};
 use crate::values::witness::{release, witness};
 
@@ -59,7 +59,7 @@ macro_rules! map {
                 zeros
             }
 
-            fn from_owned(owned: Self, _: &mut Loans) -> Self {
+            fn from_owned(owned: Self, _: &mut Referents) -> Self {
                 owned
             }
 
@@ -96,7 +96,7 @@ macro_rules! map {
                 Ok(())
             }
 
-            fn pair(&self, gradient: &mut Self, plan: &mut Plan) -> Walk {
+            fn pair(&self, gradient: &mut Self, pairing: &mut Pairing) -> Walk {
                 if const { T::CONTENT.is_inert() } {
                     return Ok(());
                 }
@@ -105,19 +105,19 @@ macro_rules! map {
                 let mut unpaired = <$OfReferences>::from_iter(gradient.iter_mut());
                 for (key, value) in self {
                     let gradient = unpaired.remove(key).ok_or_else(|| missing(key))?;
-                    pair(value, gradient, plan).map_err(|stop| stop.at_key(key))?;
+                    pair(value, gradient, pairing).map_err(|stop| stop.at_key(key))?;
                 }
                 Ok(())
             }
 
-            fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+            fn pair_direction(&self, direction: &Self, pairing: &mut Pairing) -> Walk {
                 if const { T::CONTENT.is_inert() } {
                     return Ok(());
                 }
                 equal("length", self.len(), direction.len())?;
                 for (key, value) in self {
                     let direction = direction.get(key).ok_or_else(|| missing(key))?;
-                    pair_direction(value, direction, plan).map_err(|stop| stop.at_key(key))?;
+                    pair_direction(value, direction, pairing).map_err(|stop| stop.at_key(key))?;
                 }
                 Ok(())
             }

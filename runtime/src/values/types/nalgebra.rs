@@ -12,8 +12,8 @@ use zymase_macros::derive_for_foreign;
 use super::sequences::pair_elements;
 use crate::values::content::Content;
 use crate::values::differentiable::{Differentiable, Owned};
-use crate::values::pairing::{Plan, Shadows, pair, pair_direction};
-use crate::values::referents::Loans;
+use crate::values::pairing::{Pairing, Shadows, pair, pair_direction};
+use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Visitor, Walk, all_equal, equal};
 use crate::values::witness::{release, witness};
 use crate::values::wrapper::Wrapper;
@@ -21,7 +21,7 @@ use crate::values::wrapper::Wrapper;
 /// nalgebra stores columns, but the logical order is by rows, as it is for ndarray.
 macro_rules! walk_by_rows {
     () => {
-        fn from_owned(owned: Self, _: &mut Loans) -> Self {
+        fn from_owned(owned: Self, _: &mut Referents) -> Self {
             owned
         }
 
@@ -90,13 +90,13 @@ unsafe impl<T: Owned, const R: usize, const C: usize> Differentiable
     }
 
     #[inline]
-    fn pair(&self, gradient: &mut Self, plan: &mut Plan) -> Walk {
-        pair(&self.data.0, &mut gradient.data.0, plan)
+    fn pair(&self, gradient: &mut Self, pairing: &mut Pairing) -> Walk {
+        pair(&self.data.0, &mut gradient.data.0, pairing)
     }
 
     #[inline]
-    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
-        pair_direction(&self.data.0, &direction.data.0, plan)
+    fn pair_direction(&self, direction: &Self, pairing: &mut Pairing) -> Walk {
+        pair_direction(&self.data.0, &direction.data.0, pairing)
     }
 
     #[inline]
@@ -130,19 +130,19 @@ where
     }
 
     #[inline]
-    fn pair(&self, gradient: &mut Self, plan: &mut Plan) -> Walk {
+    fn pair(&self, gradient: &mut Self, pairing: &mut Pairing) -> Walk {
         if const { !T::CONTENT.is_inert() } {
             equal("a gradient of shape", self.shape(), gradient.shape())?;
         }
-        pair_elements(self.data.as_slice(), gradient.data.as_mut_slice(), plan)
+        pair_elements(self.data.as_slice(), gradient.data.as_mut_slice(), pairing)
     }
 
     #[inline]
-    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+    fn pair_direction(&self, direction: &Self, pairing: &mut Pairing) -> Walk {
         if const { !T::CONTENT.is_inert() } {
             equal("shape", self.shape(), direction.shape())?;
         }
-        self.data.as_slice().pair_direction(direction.data.as_slice(), plan)
+        self.data.as_slice().pair_direction(direction.data.as_slice(), pairing)
     }
 
     #[inline]

@@ -11,8 +11,8 @@ use super::sequences::pair_elements;
 use crate::values::argument::Argument;
 use crate::values::content::Content;
 use crate::values::differentiable::{Differentiable, Owned};
-use crate::values::pairing::{Plan, Shadows, pair, pair_direction};
-use crate::values::referents::Loans;
+use crate::values::pairing::{Pairing, Shadows, pair, pair_direction};
+use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Visitor, Walk};
 use crate::values::witness::{release, release_elements, witness, write_elements};
 
@@ -28,8 +28,8 @@ unsafe impl<T: Argument + ?Sized> Differentiable for &T {
         T::zeros_like(self)
     }
 
-    fn from_owned(owned: T::Gradient, loans: &mut Loans) -> Self {
-        T::lend_owned(owned, loans)
+    fn from_owned(owned: T::Gradient, referents: &mut Referents) -> Self {
+        T::borrow_owned(owned, referents)
     }
 
     #[inline]
@@ -43,13 +43,13 @@ unsafe impl<T: Argument + ?Sized> Differentiable for &T {
     }
 
     #[inline]
-    fn pair(&self, gradient: &mut T::Gradient, plan: &mut Plan) -> Walk {
-        pair::<T>(self, gradient, plan)
+    fn pair(&self, gradient: &mut T::Gradient, pairing: &mut Pairing) -> Walk {
+        pair::<T>(self, gradient, pairing)
     }
 
     #[inline]
-    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
-        pair_direction::<T>(self, direction, plan)
+    fn pair_direction(&self, direction: &Self, pairing: &mut Pairing) -> Walk {
+        pair_direction::<T>(self, direction, pairing)
     }
 
     #[inline]
@@ -77,7 +77,7 @@ macro_rules! owning_pointer {
                 Self::from(<$target>::zeros_like(self))
             }
 
-            fn from_owned(owned: Self, _: &mut Loans) -> Self {
+            fn from_owned(owned: Self, _: &mut Referents) -> Self {
                 owned
             }
 
@@ -99,16 +99,16 @@ macro_rules! owning_pointer {
             }
 
             #[inline]
-            fn pair(&self, gradient: &mut Self, plan: &mut Plan) -> Walk {
+            fn pair(&self, gradient: &mut Self, pairing: &mut Pairing) -> Walk {
                 if const { T::CONTENT.is_inert() } {
                     return Ok(());
                 }
-                $pair(self, $make_mut(gradient), plan)
+                $pair(self, $make_mut(gradient), pairing)
             }
 
             #[inline]
-            fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
-                pair_direction::<$target>(self, direction, plan)
+            fn pair_direction(&self, direction: &Self, pairing: &mut Pairing) -> Walk {
+                pair_direction::<$target>(self, direction, pairing)
             }
 
             $($witness)+

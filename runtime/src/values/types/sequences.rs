@@ -6,8 +6,8 @@ use std::{ptr, slice};
 use crate::values::argument::{Accumulator, Argument};
 use crate::values::content::Content;
 use crate::values::differentiable::{Differentiable, Owned};
-use crate::values::pairing::{Entry, Plan, Shadows, pair, pair_direction};
-use crate::values::referents::Loans;
+use crate::values::pairing::{Entry, Pairing, Shadows, pair, pair_direction};
+use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Visitor, Walk, all_equal, equal};
 use crate::values::witness::{Finally, bind, graft, release_elements, write_elements};
 
@@ -22,16 +22,16 @@ pub unsafe fn flat_zeros<T>(count: usize) -> Vec<T> {
 
 /// Flat elements take one entry together, as `write_elements` and `witness_pointer` expect.
 #[inline]
-pub fn pair_elements<T: Owned>(x: &[T], gradient: &mut [T], plan: &mut Plan) -> Walk {
+pub fn pair_elements<T: Owned>(x: &[T], gradient: &mut [T], pairing: &mut Pairing) -> Walk {
     if const { T::CONTENT.is_inert() } {
         return Ok(());
     }
     equal("a gradient of length", x.len(), gradient.len())?;
     if const { T::CONTENT.is_flat() } {
-        plan.entries.push(Entry::of_gradient::<T, _>(gradient));
+        pairing.entries.push(Entry::of_gradient::<T, _>(gradient));
     } else {
         for (index, (x, gradient)) in x.iter().zip(gradient).enumerate() {
-            pair(x, gradient, plan).map_err(|stop| stop.at_key(index))?;
+            pair(x, gradient, pairing).map_err(|stop| stop.at_key(index))?;
         }
     }
     Ok(())
@@ -94,21 +94,21 @@ unsafe impl<T: Owned> Differentiable for [T] {
     }
 
     #[inline]
-    fn pair(&self, gradient: &mut Vec<T>, plan: &mut Plan) -> Walk {
-        pair_elements(self, gradient, plan)
+    fn pair(&self, gradient: &mut Vec<T>, pairing: &mut Pairing) -> Walk {
+        pair_elements(self, gradient, pairing)
     }
 
     #[inline]
-    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
+    fn pair_direction(&self, direction: &Self, pairing: &mut Pairing) -> Walk {
         if const { T::CONTENT.is_inert() } {
             return Ok(());
         }
         equal("length", self.len(), direction.len())?;
         if const { T::CONTENT.is_flat() } {
-            plan.entries.push(Entry::of_direction::<T, _>(direction));
+            pairing.entries.push(Entry::of_direction::<T, _>(direction));
         } else {
             for (index, (x, direction)) in self.iter().zip(direction).enumerate() {
-                pair_direction(x, direction, plan).map_err(|stop| stop.at_key(index))?;
+                pair_direction(x, direction, pairing).map_err(|stop| stop.at_key(index))?;
             }
         }
         Ok(())
@@ -155,35 +155,35 @@ unsafe impl<T: Owned> Argument for [T] {
         }
     }
 
-    fn with_owned<R>(owned: Vec<T>, _: &mut Loans, f: impl FnOnce(&Self) -> R) -> R {
+    fn with_owned<R>(owned: Vec<T>, _: &mut Referents, f: impl FnOnce(&Self) -> R) -> R {
         f(&owned)
     }
 
-    fn lend_owned<'a>(owned: Vec<T>, loans: &mut Loans) -> &'a Self {
-        loans.lend(owned)
+    fn borrow_owned<'a>(owned: Vec<T>, referents: &mut Referents) -> &'a Self {
+        referents.keep(owned)
     }
 }
 
 // SAFETY: see `pair_elements`.
 unsafe impl<T: Owned> Accumulator<[T]> for [T] {
     #[inline]
-    fn pair_with(&mut self, x: &[T], plan: &mut Plan) -> Walk {
-        pair_elements(x, self, plan)
+    fn pair_with(&mut self, x: &[T], pairing: &mut Pairing) -> Walk {
+        pair_elements(x, self, pairing)
     }
 }
 
 // SAFETY: see `pair_elements`.
 unsafe impl<T: Owned> Accumulator<Vec<T>> for [T] {
     #[inline]
-    fn pair_with(&mut self, x: &Vec<T>, plan: &mut Plan) -> Walk {
-        pair_elements(x, self, plan)
+    fn pair_with(&mut self, x: &Vec<T>, pairing: &mut Pairing) -> Walk {
+        pair_elements(x, self, pairing)
     }
 }
 
 /// The items in which a `Vec` and an array do as their slice does.
 macro_rules! same_as_slice {
     () => {
-        fn from_owned(owned: Self, _: &mut Loans) -> Self {
+        fn from_owned(owned: Self, _: &mut Referents) -> Self {
             owned
         }
 
@@ -202,13 +202,13 @@ macro_rules! same_as_slice {
         }
 
         #[inline]
-        fn pair(&self, gradient: &mut Self, plan: &mut Plan) -> Walk {
-            pair_elements(self, gradient, plan)
+        fn pair(&self, gradient: &mut Self, pairing: &mut Pairing) -> Walk {
+            pair_elements(self, gradient, pairing)
         }
 
         #[inline]
-        fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
-            self.as_slice().pair_direction(direction, plan)
+        fn pair_direction(&self, direction: &Self, pairing: &mut Pairing) -> Walk {
+            self.as_slice().pair_direction(direction, pairing)
         }
     };
 }

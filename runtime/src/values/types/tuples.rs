@@ -4,8 +4,8 @@ use std::mem::MaybeUninit;
 
 use crate::values::content::Content;
 use crate::values::differentiable::Differentiable;
-use crate::values::pairing::{Plan, Shadows, pair, pair_direction};
-use crate::values::referents::Loans;
+use crate::values::pairing::{Pairing, Shadows, pair, pair_direction};
+use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Visitor, Walk};
 use crate::values::witness::{release, witness};
 
@@ -23,8 +23,8 @@ macro_rules! tuple {
                 ($(self.$index.zeros_like(),)+)
             }
 
-            fn from_owned(owned: Self::Gradient, loans: &mut Loans) -> Self {
-                ($($T::from_owned(owned.$index, loans),)+)
+            fn from_owned(owned: Self::Gradient, referents: &mut Referents) -> Self {
+                ($($T::from_owned(owned.$index, referents),)+)
             }
 
             #[inline]
@@ -44,14 +44,14 @@ macro_rules! tuple {
             }
 
             #[inline]
-            fn pair(&self, gradient: &mut Self::Gradient, plan: &mut Plan) -> Walk {
-                $(pair(&self.$index, &mut gradient.$index, plan).map_err(|stop| stop.in_field(stringify!($index)))?;)+
+            fn pair(&self, gradient: &mut Self::Gradient, pairing: &mut Pairing) -> Walk {
+                $(pair(&self.$index, &mut gradient.$index, pairing).map_err(|stop| stop.in_field(stringify!($index)))?;)+
                 Ok(())
             }
 
             #[inline]
-            fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
-                $(pair_direction(&self.$index, &direction.$index, plan)
+            fn pair_direction(&self, direction: &Self, pairing: &mut Pairing) -> Walk {
+                $(pair_direction(&self.$index, &direction.$index, pairing)
                     .map_err(|stop| stop.in_field(stringify!($index)))?;)+
                 Ok(())
             }

@@ -100,7 +100,7 @@ pub fn link(argument: usize, gradient: usize, token_adjoint: *mut f64) {
 
 fn unlink(count: usize) {
     for link in LINKS.with_borrow_mut(|links| links.split_off(links.len() - count)) {
-        // SAFETY: the gradient is still borrowed by the plan that made the link.
+        // SAFETY: the gradient is still borrowed by the pairing that made the link.
         let token_adjoint = unsafe { link.token_adjoint.replace(0.0) };
         if !thread::panicking() {
             link.adjoint.check_uses(token_adjoint);

@@ -14,13 +14,13 @@ use super::memory::Memory;
 use super::ptx::Kernels;
 use super::queue::Queue;
 use super::{Made, device_pointer, raise};
-use crate::parallel::gpu::kernels::{Arguments, MOST_LANES, NOT_STAGED, Slot};
+use crate::parallel::gpu::kernels::{Arguments, MOST_TERM_FLOATS, NOT_STAGED, Slot};
 use crate::parallel::gpu::operands::{MOST_OPERANDS, Port};
 use crate::parallel::gpu::{Device, Error};
 
 /// With the most registers that a thread may have, a block of this many still fits.
 const THREADS: usize = 256;
-const MOST_BLOCKS: usize = REPORT_BYTES / MOST_LANES / 8;
+const MOST_BLOCKS: usize = REPORT_BYTES / MOST_TERM_FLOATS / 8;
 /// What every card gives a block without being asked.
 const SHARED_BYTES: usize = 48 << 10;
 
@@ -57,8 +57,8 @@ pub fn sum(launch: &Launch, ports: &[Port], floats: &[f64; MOST_OPERANDS], total
         let blocks = job.run(&mut queue, job.kernels.value, arguments, &[], THREADS / 32 * 8)?;
         queue.read_report(blocks * size_of_val(&*sums))
     }));
-    for (part, lane) in parts.chunks_exact(8).zip((0..sums.len()).cycle()) {
-        sums[lane] += bytemuck::pod_read_unaligned::<f64>(part);
+    for (part, index) in parts.chunks_exact(8).zip((0..sums.len()).cycle()) {
+        sums[index] += bytemuck::pod_read_unaligned::<f64>(part);
     }
     // SAFETY: `total` is one result.
     unsafe { slice::from_raw_parts_mut(total, layout.size) }.copy_from_slice(&layout.narrow(&sums));

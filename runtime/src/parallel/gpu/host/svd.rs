@@ -28,7 +28,7 @@ pub fn decompose(handle: usize, shape: [usize; 2], layout: Layout, with_vectors:
     raise(matrix.card.queue().and_then(|mut queue| run(&mut queue, matrix, shape, layout, with_vectors)))
 }
 
-/// cuSOLVER sees the transpose, so its `u` is our `vᵀ`, and the other way round.
+/// cuSOLVER sees the transpose, so its `u` is our `vᵀ`, and the other way around.
 fn run(
     queue: &mut Queue,
     matrix: &Memory,

@@ -5,11 +5,11 @@ use smallvec::SmallVec;
 
 use super::storage::Run;
 use crate::values::differentiable::{Differentiable, Owned};
-use crate::values::pairing::{Entry, Plan};
+use crate::values::pairing::{Entry, Pairing};
 use crate::values::types::sequences::flat_zeros;
 use crate::values::walk::{Stop, Visitor, Walk, all_equal, equal};
 
-/// Whether `A` is flat. The only other elements allowed are those that ride along.
+/// Whether `A` is flat. The only other elements allowed are those with no floats.
 const fn varies<A: Owned>() -> bool {
     assert!(!A::CONTENT.is_mixed(), "an ndarray array's elements must be floats of one width; use a `Vec` for others");
     A::CONTENT.is_flat()
@@ -40,14 +40,14 @@ pub fn pair<A: Owned, D: Dimension>(
     x: &ArrayRef<A, D>,
     run: Run,
     gradient: &mut ArrayRef<A, D>,
-    plan: &mut Plan,
+    pairing: &mut Pairing,
 ) -> Walk {
     if const { !varies::<A>() } {
         return Ok(());
     }
     equal("a gradient of shape", x.shape(), gradient.shape())?;
     let first = gradient.as_mut_ptr();
-    push_entry(x, run, gradient, first, plan)
+    push_entry(x, run, gradient, first, pairing)
 }
 
 #[inline]
@@ -55,13 +55,13 @@ pub fn pair_direction<A: Owned, D: Dimension>(
     x: &ArrayRef<A, D>,
     run: Run,
     direction: &ArrayRef<A, D>,
-    plan: &mut Plan,
+    pairing: &mut Pairing,
 ) -> Walk {
     if const { !varies::<A>() } {
         return Ok(());
     }
     equal("shape", x.shape(), direction.shape())?;
-    push_entry(x, run, direction, direction.as_ptr().cast_mut(), plan)
+    push_entry(x, run, direction, direction.as_ptr().cast_mut(), pairing)
 }
 
 /// Makes one entry for `run`: the memory of `partner`, whose first element is at `first`, when it mirrors the run,
@@ -72,7 +72,7 @@ fn push_entry<A: Owned, D: Dimension>(
     run: Run,
     partner: &ArrayRef<A, D>,
     first: *mut A,
-    plan: &mut Plan,
+    pairing: &mut Pairing,
 ) -> Walk {
     if !x.is_standard_layout() && overlaps(x.shape(), x.strides()) {
         return Err(Stop::new(
@@ -84,9 +84,9 @@ fn push_entry<A: Owned, D: Dimension>(
     let shadow = if run.length == x.len() && same_strides(x, partner) {
         first.wrapping_sub(run.origin).cast()
     } else {
-        plan.scratch.allocate(x, run, partner.strides(), first)
+        pairing.scratch.allocate(x, run, partner.strides(), first)
     };
-    plan.entries.push(Entry { origin: run.origin, ..Entry::new::<A>(shadow, run.length * size_of::<A>()) });
+    pairing.entries.push(Entry { origin: run.origin, ..Entry::new::<A>(shadow, run.length * size_of::<A>()) });
     Ok(())
 }
 

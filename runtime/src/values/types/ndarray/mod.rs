@@ -1,4 +1,4 @@
-//! ndarray's arrays and views, in any layout. Their elements are flat or ride along.
+//! ndarray's arrays and views, in any layout. Their elements are flat, or have no floats.
 
 mod elements;
 mod scratch;
@@ -14,10 +14,10 @@ use self::storage::{Run, Storage};
 use crate::values::argument::{Accumulator, Argument};
 use crate::values::content::Content;
 use crate::values::differentiable::{Differentiable, Owned};
-use crate::values::pairing::{Plan, Shadows};
-use crate::values::referents::Loans;
+use crate::values::pairing::{Pairing, Shadows};
+use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Visitor, Walk};
-use crate::values::witness::{Finally, bind, copy_bits, graft, lanes};
+use crate::values::witness::{Finally, bind, copy_bits, floats_in, graft};
 
 /// The witness of the part that all arrays share, and the start and length of the run that it points into.
 ///
@@ -32,7 +32,7 @@ unsafe fn witness_view<A: Owned, D: Dimension>(
             return (x.raw_view(), x.as_ptr().cast_mut(), 0);
         }
         let entry = shadows.take();
-        let length = entry.floats.checked_div(const { lanes::<A>() }).unwrap_or(0);
+        let length = entry.floats.checked_div(const { floats_in::<A>() }).unwrap_or(0);
         let start = bind(x.as_ptr().sub(entry.origin), entry.shadow::<A>(), length);
         (RawArrayView::from_shape_ptr(x.raw_dim(), start.add(entry.origin)), start, length)
     }
@@ -78,13 +78,13 @@ unsafe impl<A: Owned + Clone, D: Dimension> Differentiable for ArrayRef<A, D> {
     }
 
     #[inline]
-    fn pair(&self, gradient: &mut Array<A, D>, plan: &mut Plan) -> Walk {
-        elements::pair(self, Run::spanned_by(self), gradient, plan)
+    fn pair(&self, gradient: &mut Array<A, D>, pairing: &mut Pairing) -> Walk {
+        elements::pair(self, Run::spanned_by(self), gradient, pairing)
     }
 
     #[inline]
-    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
-        elements::pair_direction(self, Run::spanned_by(self), direction, plan)
+    fn pair_direction(&self, direction: &Self, pairing: &mut Pairing) -> Walk {
+        elements::pair_direction(self, Run::spanned_by(self), direction, pairing)
     }
 }
 
@@ -112,12 +112,12 @@ unsafe impl<A: Owned + Clone, D: Dimension> Argument for ArrayRef<A, D> {
         }
     }
 
-    fn with_owned<R>(owned: Array<A, D>, _: &mut Loans, f: impl FnOnce(&Self) -> R) -> R {
+    fn with_owned<R>(owned: Array<A, D>, _: &mut Referents, f: impl FnOnce(&Self) -> R) -> R {
         f(&owned)
     }
 
-    fn lend_owned<'a>(owned: Array<A, D>, loans: &mut Loans) -> &'a Self {
-        loans.lend(owned)
+    fn borrow_owned<'a>(owned: Array<A, D>, referents: &mut Referents) -> &'a Self {
+        referents.keep(owned)
     }
 }
 
@@ -132,8 +132,8 @@ unsafe impl<A: Owned + Clone, S: Storage<Elem = A>, D: Dimension> Differentiable
         S::own(elements::zeros_like(self))
     }
 
-    fn from_owned(owned: Self::Gradient, loans: &mut Loans) -> Self {
-        S::from_owned(owned, loans)
+    fn from_owned(owned: Self::Gradient, referents: &mut Referents) -> Self {
+        S::from_owned(owned, referents)
     }
 
     #[inline]
@@ -155,13 +155,13 @@ unsafe impl<A: Owned + Clone, S: Storage<Elem = A>, D: Dimension> Differentiable
     }
 
     #[inline]
-    fn pair(&self, gradient: &mut Self::Gradient, plan: &mut Plan) -> Walk {
-        elements::pair(self, S::run(self), S::Owned::elements_mut(gradient), plan)
+    fn pair(&self, gradient: &mut Self::Gradient, pairing: &mut Pairing) -> Walk {
+        elements::pair(self, S::run(self), S::Owned::elements_mut(gradient), pairing)
     }
 
     #[inline]
-    fn pair_direction(&self, direction: &Self, plan: &mut Plan) -> Walk {
-        elements::pair_direction(self, S::run(self), direction, plan)
+    fn pair_direction(&self, direction: &Self, pairing: &mut Pairing) -> Walk {
+        elements::pair_direction(self, S::run(self), direction, pairing)
     }
 
     #[inline]
@@ -195,16 +195,16 @@ macro_rules! accumulator {
         // SAFETY: the same entry as `Differentiable::pair` makes.
         unsafe impl<A: Owned + Clone, D: Dimension> Accumulator<ArrayRef<A, D>> for $Target {
             #[inline]
-            fn pair_with(&mut self, x: &ArrayRef<A, D>, plan: &mut Plan) -> Walk {
-                elements::pair(x, Run::spanned_by(x), self, plan)
+            fn pair_with(&mut self, x: &ArrayRef<A, D>, pairing: &mut Pairing) -> Walk {
+                elements::pair(x, Run::spanned_by(x), self, pairing)
             }
         }
 
         // SAFETY: the same entry as `Differentiable::pair` makes.
         unsafe impl<A: Owned + Clone, S: Storage<Elem = A>, D: Dimension> Accumulator<ArrayBase<S, D, A>> for $Target {
             #[inline]
-            fn pair_with(&mut self, x: &ArrayBase<S, D, A>, plan: &mut Plan) -> Walk {
-                elements::pair(x, S::run(x), self, plan)
+            fn pair_with(&mut self, x: &ArrayBase<S, D, A>, pairing: &mut Pairing) -> Walk {
+                elements::pair(x, S::run(x), self, pairing)
             }
         }
     )+};

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::storage::Run;
 use crate::values::differentiable::Owned;
 use crate::values::float::Float;
-use crate::values::witness::lanes;
+use crate::values::witness::floats_in;
 
 /// The temporaries of one argument. The widths are kept apart so that an enclosing derivative sees typed memory.
 #[derive(Default)]
@@ -74,8 +74,8 @@ struct Axis {
 
 impl<T: Float> Temporary<T> {
     fn new<A: Owned, D: Dimension>(x: &ArrayRef<A, D>, run: Run, strides: &[isize], first: *mut A) -> Self {
-        let lanes = lanes::<A>();
-        let in_floats = |stride: isize| stride.wrapping_mul(lanes.cast_signed());
+        let floats = floats_in::<A>();
+        let in_floats = |stride: isize| stride.wrapping_mul(floats.cast_signed());
         let mut axes: SmallVec<_> = (0..x.ndim())
             .map(|axis| Axis {
                 count: x.shape()[axis],
@@ -83,11 +83,11 @@ impl<T: Float> Temporary<T> {
                 partner_stride: in_floats(strides[axis]),
             })
             .collect();
-        if lanes != 1 || axes.is_empty() {
-            axes.push(Axis { count: lanes, shadow_stride: 1, partner_stride: 1 });
+        if floats != 1 || axes.is_empty() {
+            axes.push(Axis { count: floats, shadow_stride: 1, partner_stride: 1 });
         }
-        let shadows = vec![T::narrow(0.0); run.length * lanes];
-        Self { shadows, origin: run.origin * lanes, partner: first.cast(), axes }
+        let shadows = vec![T::narrow(0.0); run.length * floats];
+        Self { shadows, origin: run.origin * floats, partner: first.cast(), axes }
     }
 
     /// Returns its shadows, which do not move with it.

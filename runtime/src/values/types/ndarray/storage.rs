@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use ndarray::{Array, ArrayBase, ArrayRef, Data, Dimension, OwnedArcRepr, OwnedRepr, RawArrayView, ViewRepr};
 
-use crate::values::referents::Loans;
+use crate::values::referents::Referents;
 
 /// The consecutive elements that contain all that an array can reach.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -84,7 +84,10 @@ pub trait Storage: Data {
 
     fn own<D: Dimension>(array: Array<Self::Elem, D>) -> ArrayBase<Self::Owned, D, Self::Elem>;
 
-    fn from_owned<D: Dimension>(owned: ArrayBase<Self::Owned, D, Self::Elem>, loans: &mut Loans) -> ArrayBase<Self, D>;
+    fn from_owned<D: Dimension>(
+        owned: ArrayBase<Self::Owned, D, Self::Elem>,
+        referents: &mut Referents,
+    ) -> ArrayBase<Self, D>;
 
     fn elements_mut<D: Dimension>(x: &mut ArrayBase<Self, D>) -> &mut ArrayRef<Self::Elem, D>;
 
@@ -112,7 +115,7 @@ impl<A> Storage for OwnedRepr<A> {
         array
     }
 
-    fn from_owned<D: Dimension>(owned: Array<A, D>, _: &mut Loans) -> Array<A, D> {
+    fn from_owned<D: Dimension>(owned: Array<A, D>, _: &mut Referents) -> Array<A, D> {
         owned
     }
 
@@ -142,7 +145,7 @@ impl<A: Clone> Storage for OwnedArcRepr<A> {
         array.into_shared()
     }
 
-    fn from_owned<D: Dimension>(owned: ArrayBase<Self, D>, _: &mut Loans) -> ArrayBase<Self, D> {
+    fn from_owned<D: Dimension>(owned: ArrayBase<Self, D>, _: &mut Referents) -> ArrayBase<Self, D> {
         owned
     }
 
@@ -178,9 +181,9 @@ impl<A: Clone> Storage for ViewRepr<&A> {
         array
     }
 
-    fn from_owned<D: Dimension>(owned: Array<A, D>, loans: &mut Loans) -> ArrayBase<Self, D> {
-        // SAFETY: nothing else refers to what is lent.
-        unsafe { loans.lend(owned).raw_view().deref_into_view() }
+    fn from_owned<D: Dimension>(owned: Array<A, D>, referents: &mut Referents) -> ArrayBase<Self, D> {
+        // SAFETY: nothing else refers to the kept array.
+        unsafe { referents.keep(owned).raw_view().deref_into_view() }
     }
 
     fn elements_mut<D: Dimension>(_: &mut ArrayBase<Self, D>) -> &mut ArrayRef<A, D> {
@@ -196,9 +199,9 @@ impl<A: Clone> Storage for ViewRepr<&mut A> {
         array
     }
 
-    fn from_owned<D: Dimension>(owned: Array<A, D>, loans: &mut Loans) -> ArrayBase<Self, D> {
-        // SAFETY: nothing else refers to what is lent.
-        unsafe { loans.lend(owned).raw_view_mut().deref_into_view_mut() }
+    fn from_owned<D: Dimension>(owned: Array<A, D>, referents: &mut Referents) -> ArrayBase<Self, D> {
+        // SAFETY: nothing else refers to the kept array.
+        unsafe { referents.keep(owned).raw_view_mut().deref_into_view_mut() }
     }
 
     #[inline]
