@@ -2,16 +2,20 @@
 
 // The examples need `zymase`, so they are files that the crate `zymase-tests` runs.
 
-mod autodiff;
-mod fields;
-mod item;
-mod rule;
+/// What several macros do with tokens.
 mod tokens;
-mod widest;
-mod wrapper;
+
+/// The derive of `Differentiable`.
+mod derive;
+
+/// The attributes that replace a function's derivative.
+mod rule;
+
+/// The attributes that add a derivative, as nightly's do.
+mod autodiff;
 
 use proc_macro::TokenStream;
-use syn::{DeriveInput, parse_macro_input, parse_quote};
+use syn::parse_macro_input;
 
 /// Implements `Differentiable` for a struct or an enum. Its gradient has the same type.
 ///
@@ -21,7 +25,7 @@ use syn::{DeriveInput, parse_macro_input, parse_quote};
 #[cfg_attr(not(doctest), doc = include_str!("../docs/differentiable.md"))]
 #[proc_macro_derive(Differentiable, attributes(zymase))]
 pub fn derive_differentiable(input: TokenStream) -> TokenStream {
-    expand(&parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
+    derive::expand(&parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// The derive for a type of another crate, given a copy of its definition. The orphan rule confines it to `zymase`.
@@ -100,14 +104,4 @@ pub fn rule(arguments: TokenStream, function: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn inactive(arguments: TokenStream, function: TokenStream) -> TokenStream {
     rule::expand_inactive(arguments.into(), function.into()).into()
-}
-
-fn expand(input: &DeriveInput) -> syn::Result<proc_macro2::TokenStream> {
-    let (mut implementation, parts) = if item::has_flag(&input.attrs, "wrapper")? {
-        (wrapper::expand(input), vec![parse_quote!(<Self as ::zymase::Wrapper>::Inner)])
-    } else {
-        (fields::expand(input)?, widest::varying_types(input)?)
-    };
-    implementation.extend(widest::expand(input, &parts));
-    Ok(implementation)
 }

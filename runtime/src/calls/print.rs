@@ -4,18 +4,26 @@
 
 use std::fmt::{self, Arguments};
 
+enum Stream {
+    Output,
+    Error,
+}
+
 #[unsafe(no_mangle)]
 fn __zymase_print(arguments: Arguments<'_>) {
-    text(&fmt::format(arguments), false);
+    text(&fmt::format(arguments), Stream::Output);
 }
 
 #[unsafe(no_mangle)]
 fn __zymase_eprint(arguments: Arguments<'_>) {
-    text(&fmt::format(arguments), true);
+    text(&fmt::format(arguments), Stream::Error);
 }
 
 /// The pass knows it by name.
 #[inline(never)]
-fn text(text: &str, is_error: bool) {
-    if is_error { eprint!("{text}") } else { print!("{text}") }
+fn text(text: &str, stream: Stream) {
+    match stream {
+        Stream::Output => print!("{text}"),
+        Stream::Error => eprint!("{text}"),
+    }
 }

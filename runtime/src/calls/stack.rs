@@ -22,9 +22,15 @@ const ROOM_PER_ENTRY: usize = 8 << 10;
 /// A stack that was used deeper than this is freed, so that an idle thread holds little memory.
 const MOST_KEPT: usize = MEGABYTE;
 
+#[derive(Clone, Copy)]
+struct Bounds {
+    lowest: usize,
+    size: usize,
+}
+
 thread_local! {
-    /// The lowest address and the size of the stack that this thread has moved to, if any.
-    static CURRENT: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+    /// Those of the stack that this thread has moved to, if any.
+    static CURRENT: Cell<Bounds> = const { Cell::new(Bounds { lowest: 0, size: 0 }) };
     static SPARE: Cell<Option<DefaultStack>> = const { Cell::new(None) };
 }
 
@@ -33,7 +39,7 @@ fn lacks(room: usize) -> bool {
     if __zymase_is_differentiated() {
         return false;
     }
-    let (here, (lowest, size)) = (0_u8, CURRENT.get());
+    let (here, Bounds { lowest, size }) = (0_u8, CURRENT.get());
     !(room..size).contains(&(&raw const here).addr().wrapping_sub(lowest))
 }
 
@@ -90,7 +96,7 @@ fn move_to_stack<F: FnOnce() -> R, R>(room: usize, f: F) -> R {
 /// `call` may be called on `slots`.
 #[inline(never)]
 unsafe fn switch(room: usize, call: Call, slots: *mut ()) {
-    struct Restore((usize, usize));
+    struct Restore(Bounds);
     impl Drop for Restore {
         fn drop(&mut self) {
             CURRENT.set(self.0);
@@ -99,7 +105,7 @@ unsafe fn switch(room: usize, call: Call, slots: *mut ()) {
     let size = |stack: &DefaultStack| stack.base().get() - stack.limit().get();
     let spare = SPARE.try_with(Cell::take).ok().flatten();
     let mut stack = spare.filter(|stack| size(stack) >= room.saturating_add(WALK_ROOM)).unwrap_or_else(|| map(room));
-    let _restore = Restore(CURRENT.replace((stack.limit().get(), size(&stack))));
+    let _restore = Restore(CURRENT.replace(Bounds { lowest: stack.limit().get(), size: size(&stack) }));
     corosensei::on_stack(&mut stack, || {
         // This closure's own signature is a common one, so the pass must see that it leads nowhere.
         if !__zymase_is_differentiated() {

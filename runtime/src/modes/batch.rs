@@ -7,6 +7,12 @@ use crate::values::float::{Float, Width};
 use crate::values::pairing::{self, Entry, Pairing};
 use crate::values::walk::Stop;
 
+/// The first of several directions or seeds that does not have the shape that it must have.
+pub struct Mismatch {
+    pub direction: usize,
+    pub stop: Stop,
+}
+
 /// `N` consecutive numbers for each float of an argument, which lets the pass vectorise across directions.
 #[cfg_attr(not(feature = "ndarray"), expect(dead_code, reason = "the entries point into the buffers"))]
 pub struct Batch<const N: usize> {
@@ -39,17 +45,17 @@ impl<const N: usize> Batch<N> {
         Self { entries, narrow, wide }
     }
 
-    /// The tangents of `x` along each of `directions`, or the number of the first that does not match `x`.
-    pub fn of_directions<X: Differentiable + ?Sized>(x: &X, directions: [&X; N]) -> Result<Self, (usize, Stop)> {
+    /// The tangents of `x` along each of `directions`.
+    pub fn of_directions<X: Differentiable + ?Sized>(x: &X, directions: [&X; N]) -> Result<Self, Mismatch> {
         let mut pairings = array::from_fn(|_| Pairing::default());
         for (number, (direction, pairing)) in directions.into_iter().zip(&mut pairings).enumerate() {
-            pairing::pair_direction(x, direction, pairing).map_err(|stop| (number, stop))?;
+            pairing::pair_direction(x, direction, pairing).map_err(|stop| Mismatch { direction: number, stop })?;
         }
         // SAFETY: the directions are still borrowed.
         Ok(unsafe { Self::copy_of(&mut pairings) })
     }
 
-    /// The floats of the values that `pairings` were paired with.
+    /// The floats of the values that `pairings` point into.
     ///
     /// # Safety
     /// Those values are still borrowed.
@@ -66,7 +72,7 @@ impl<const N: usize> Batch<N> {
         &self.entries
     }
 
-    /// Adds each direction to the gradient that its pairing was paired with.
+    /// Adds each direction to the gradient of its pairing.
     ///
     /// # Safety
     /// Those gradients are still exclusively borrowed.

@@ -4,7 +4,7 @@ use std::borrow::BorrowMut;
 use std::mem::MaybeUninit;
 use std::slice;
 
-use super::batch::Batch;
+use super::batch::{Batch, Mismatch};
 use super::outputs::{Recorder, mark_tangents};
 use super::reverse::{grad, gradient_by_runs};
 use super::vary::{gradient_pairing, vary};
@@ -109,7 +109,7 @@ pub fn jvp_batch<X: Argument + ?Sized, Y: Owned, const N: usize>(
     match Batch::of_directions(x, dx) {
         // SAFETY: the batch was made from `x`.
         Ok(batch) => unsafe { push_forward(f, x, batch.entries()) },
-        Err((direction, stop)) => stop.raise(MISMATCH, &format!("dx[{direction}]")),
+        Err(Mismatch { direction, stop }) => stop.raise(MISMATCH, &format!("dx[{direction}]")),
     }
 }
 

@@ -4,12 +4,12 @@ use std::borrow::BorrowMut;
 use std::mem::MaybeUninit;
 use std::{array, ptr, slice};
 
-use super::batch::zeros;
+use super::batch::{Mismatch, zeros};
 use crate::calls::constants::shape_of;
 use crate::values::differentiable::{Differentiable, Owned};
 use crate::values::float::{Float, Width};
 use crate::values::parameters::count_floats;
-use crate::values::walk::{Reader, Stop, Visitor, Walk, same_shapes};
+use crate::values::walk::{Reader, Visitor, Walk, same_shapes};
 
 /// Marks each float of `y` as a result, and says how many there are. If that is more than `count`, some are not.
 ///
@@ -140,13 +140,12 @@ pub fn split<Y: Owned, const N: usize>(y: &Y, tangents: &[[f64; N]]) -> [Y; N] {
     values
 }
 
-/// The floats of `seeds` in the order of `y`'s, which is not their own order when they hold hash maps. The error
-/// gives the number of the first seed that does not match `y`.
+/// The floats of `seeds` in the order of `y`'s, which is not their own order when they hold hash maps.
 #[inline]
 pub fn weights<Y: Owned + BorrowMut<S>, S: Differentiable + ?Sized, const N: usize>(
     y: &Y,
     seeds: [&S; N],
-) -> Result<Vec<[f64; N]>, (usize, Stop)> {
+) -> Result<Vec<[f64; N]>, Mismatch> {
     // The matching sees a constant `y`, so that the pass leaves it alone.
     weights_in_order(shape_of(y), seeds)
 }
@@ -155,7 +154,7 @@ pub fn weights<Y: Owned + BorrowMut<S>, S: Differentiable + ?Sized, const N: usi
 fn weights_in_order<Y: Owned + BorrowMut<S>, S: Differentiable + ?Sized, const N: usize>(
     y: &Y,
     seeds: [&S; N],
-) -> Result<Vec<[f64; N]>, (usize, Stop)> {
+) -> Result<Vec<[f64; N]>, Mismatch> {
     struct Collect<'a, const N: usize>(slice::IterMut<'a, [f64; N]>);
     impl<const N: usize> Visitor<1, N> for Collect<'_, N> {
         const ORDERED: bool = true;
@@ -170,6 +169,7 @@ fn weights_in_order<Y: Owned + BorrowMut<S>, S: Differentiable + ?Sized, const N
     }
     let (mut order, mut weights) = (y.zeros_like(), zeros(count_floats(y)));
     let Err(stop) = S::zip([order.borrow_mut()], seeds, &mut Collect(weights.iter_mut())) else { return Ok(weights) };
-    let mismatch = |direction| Some((direction, same_shapes([order.borrow_mut()], [seeds[direction]]).err()?));
-    Err((0..N).find_map(mismatch).unwrap_or((0, stop)))
+    let mismatch =
+        |direction| Some(Mismatch { direction, stop: same_shapes([order.borrow_mut()], [seeds[direction]]).err()? });
+    Err((0..N).find_map(mismatch).unwrap_or(Mismatch { direction: 0, stop }))
 }

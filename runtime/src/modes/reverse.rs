@@ -2,7 +2,7 @@
 
 use std::{array, slice};
 
-use super::batch::Batch;
+use super::batch::{Batch, Mismatch};
 use super::outputs::{mark, weights};
 use super::vary::{accumulate, gradient_pairing, vary};
 use super::watch::Watch;
@@ -201,7 +201,8 @@ pub fn vjp_batch<X: Argument + ?Sized, Y: Owned, const N: usize>(
     let adjoints = Batch::<N>::zeros(&gradient_pairing(x, &mut gradients[0]).entries);
     let evaluate = |x: &X| {
         let y = f(x);
-        let mut weights = weights(&y, dy).unwrap_or_else(|(seed, stop)| stop.raise(MISMATCH, &format!("dy[{seed}]")));
+        let mut weights = weights(&y, dy)
+            .unwrap_or_else(|Mismatch { direction, stop }| stop.raise(MISMATCH, &format!("dy[{direction}]")));
         // SAFETY: the weights are returned from the request, so they outlive it.
         unsafe { mark(&y, weights.as_mut_ptr(), weights.len()) };
         (y, weights)
@@ -229,7 +230,7 @@ pub(crate) fn seed_all<Y: Differentiable<Gradient = Y>>(y: &Y, dy: &Y) {
     } else if const { Y::CONTENT.is_flat() } {
         seed_flat::<Y, f64>(y, dy);
     } else {
-        let weights = weights(y, [dy]).unwrap_or_else(|(_, stop)| stop.raise(MISMATCH, "dy"));
+        let weights = weights(y, [dy]).unwrap_or_else(|mismatch| mismatch.stop.raise(MISMATCH, "dy"));
         y.for_each_float(&mut Seeds(weights.as_flattened().iter()));
     }
 }

@@ -36,8 +36,13 @@ pub unsafe trait Rule<X, Y>: Clone {
     }
 }
 
-/// The shape and the floats of the argument, if a derivative is being taken.
-pub struct Call<X>(Option<(X, Vec<f64>)>);
+/// It holds the argument if a derivative is being taken.
+pub struct Call<X>(Option<Gathered<X>>);
+
+struct Gathered<X> {
+    shape: X,
+    floats: Vec<f64>,
+}
 
 /// What the pass hands to `forward` and `save`. Only the floats in the arrays vary, not those of `x` and `y`.
 struct Frame<'a, X, Y, R> {
@@ -60,7 +65,11 @@ impl<X: Owned + 'static> Call<X> {
     /// Comes before the function's body, which may consume `x`.
     #[inline]
     pub fn begin<A: Differentiable<Gradient = X> + ?Sized>(x: &A) -> Self {
-        Self(if __zymase_is_differentiated() { Some((x.zeros_like(), gather(x))) } else { None })
+        Self(if __zymase_is_differentiated() {
+            Some(Gathered { shape: x.zeros_like(), floats: gather(x) })
+        } else {
+            None
+        })
     }
 
     /// Copies what the rule needs besides, if it may run.
@@ -72,7 +81,7 @@ impl<X: Owned + 'static> Call<X> {
     /// Gives the constant `y` the derivative that `rule` says.
     #[inline]
     pub fn finish<Y: Owned + 'static, R: Rule<X, Y>>(self, y: Y, rule: &R) -> Y {
-        let Some((x, inputs)) = self.0 else { return y };
+        let Some(Gathered { shape: x, floats: inputs }) = self.0 else { return y };
         require_constant(&y);
         let outputs = gather(&y);
         let frame = Frame { rule, x: &x, y: &y, inputs: &inputs, outputs: &outputs };
@@ -102,10 +111,17 @@ impl<X: Owned + 'static> Call<X> {
     }
 }
 
-/// Zero times any slope is zero. A finite result is left alone, since it may have a derivative.
-#[inline]
-fn guard(is_zero: bool, result: f64) -> f64 {
-    if is_zero & !result.is_finite() { 0.0 } else { result }
+/// The tangent or adjoint that a rule was given.
+struct Given {
+    is_zero: bool,
+}
+
+impl Given {
+    /// Zero times any slope is zero. A finite result is left alone, since it may have a derivative.
+    #[inline]
+    fn guard(&self, result: f64) -> f64 {
+        if self.is_zero & !result.is_finite() { 0.0 } else { result }
+    }
 }
 
 unsafe extern "C-unwind" fn forward<X: Owned, Y: Owned, R: Rule<X, Y>>(
@@ -122,8 +138,8 @@ unsafe extern "C-unwind" fn forward<X: Owned, Y: Owned, R: Rule<X, Y>>(
         (Strided::new(from, frame.inputs.len(), from_stride), Strided::new(to, frame.outputs.len(), to_stride))
     };
     let dy = frame.rule.forward(&x, &y, &from.shaped_like(frame.x), depth);
-    let is_zero = from.is_zero() & !frame.rule.has_other_inputs();
-    to.fill(frame.y, &dy, FORWARD_MISMATCH, |_, tangent| guard(is_zero, tangent));
+    let given = Given { is_zero: from.is_zero() & !frame.rule.has_other_inputs() };
+    to.fill(frame.y, &dy, FORWARD_MISMATCH, |_, tangent| given.guard(tangent));
 }
 
 unsafe extern "C-unwind" fn save<X: Owned, Y: Owned, R: Rule<X, Y>>(
@@ -152,9 +168,9 @@ unsafe extern "C-unwind" fn reverse<X: Owned, Y: Owned, R: Rule<X, Y>>(
         rule.check_outer_adjoint(&dy);
     }
     let dx = rule.reverse(x, y, &dy);
-    let is_zero = from.is_zero() & !rule.has_other_inputs();
+    let given = Given { is_zero: from.is_zero() & !rule.has_other_inputs() };
     // What an inner derivative's rule made of the inputs has its adjoint there already.
-    to.fill(x, &dx, REVERSE_MISMATCH, |index, adjoint| to.get(index) + guard(is_zero, adjoint));
+    to.fill(x, &dx, REVERSE_MISMATCH, |index, adjoint| to.get(index) + given.guard(adjoint));
 }
 
 unsafe extern "C-unwind" fn discard<X, Y, R>(state: *mut State<X, Y, R>) {

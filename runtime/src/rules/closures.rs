@@ -7,7 +7,11 @@ use super::transpose::{Written, transpose};
 use crate::values::differentiable::Owned;
 
 #[derive(Clone)]
-struct Closures<C, F, R>(C, F, R);
+struct Closures<C, F, R> {
+    constants: C,
+    forward: F,
+    reverse: R,
+}
 
 // SAFETY: the constants borrow nothing, and `with_both` sees that the closures capture nothing.
 unsafe impl<X, Y, C, F, R> Rule<X, Y> for Closures<C, F, R>
@@ -18,12 +22,12 @@ where
 {
     #[inline]
     fn forward(&self, x: &X, y: &Y, dx: &X, _: usize) -> Y {
-        self.1(&self.0, x, y, dx)
+        (self.forward)(&self.constants, x, y, dx)
     }
 
     #[inline]
     fn reverse(&self, x: &X, y: &Y, dy: &Y) -> X {
-        self.2(&self.0, x, y, dy)
+        (self.reverse)(&self.constants, x, y, dy)
     }
 }
 
@@ -40,7 +44,7 @@ impl<X: Owned + 'static> Call<X> {
     {
         const { assert!(size_of::<(F, R)>() == 0, "what a rule captures belongs in its constants") };
         match constants {
-            Some(constants) => self.finish(y, &Closures(constants, forward, reverse)),
+            Some(constants) => self.finish(y, &Closures { constants, forward, reverse }),
             None => y,
         }
     }

@@ -118,37 +118,43 @@ pub fn gather_like<X: Owned>(shape: &X, value: &X, mismatch: &str) -> Vec<f64> {
 /// A value like `shape` whose floats `float` gives by their index.
 #[inline]
 pub fn from_fn<X: Owned>(shape: &X, float: impl FnMut(usize) -> f64) -> X {
-    struct Fill<F>(F, usize);
+    struct Fill<F> {
+        f: F,
+        index: usize,
+    }
     impl<F: FnMut(usize) -> f64> Visitor<1, 0> for Fill<F> {
         const ORDERED: bool = true;
 
         #[inline]
         fn visit<T: Float>(&mut self, [target]: [&mut T; 1], _: [&T; 0]) -> Walk {
-            *target = T::narrow(self.0(self.1));
-            self.1 = self.1.wrapping_add(1);
+            *target = T::narrow((self.f)(self.index));
+            self.index = self.index.wrapping_add(1);
             Ok(())
         }
     }
     let mut value = shape.zeros_like();
-    visit_one(&mut value, &mut Fill(float, 0));
+    visit_one(&mut value, &mut Fill { f: float, index: 0 });
     value
 }
 
 /// Two hash maps with the same keys have different orders, so `value`'s own will not do.
 #[inline]
 pub fn for_each_in_order<X: Owned>(shape: &X, value: &X, mismatch: &str, visit: impl FnMut(usize, f64)) {
-    struct Visit<F>(F, usize);
+    struct Visit<F> {
+        f: F,
+        index: usize,
+    }
     impl<F: FnMut(usize, f64)> Visitor<1, 1> for Visit<F> {
         const ORDERED: bool = true;
 
         #[inline]
         fn visit<T: Float>(&mut self, _: [&mut T; 1], [source]: [&T; 1]) -> Walk {
-            self.0(self.1, source.widen());
-            self.1 = self.1.wrapping_add(1);
+            (self.f)(self.index, source.widen());
+            self.index = self.index.wrapping_add(1);
             Ok(())
         }
     }
-    if let Err(stop) = X::zip([&mut shape.zeros_like()], [value], &mut Visit(visit, 0)) {
+    if let Err(stop) = X::zip([&mut shape.zeros_like()], [value], &mut Visit { f: visit, index: 0 }) {
         stop.raise(mismatch, "result");
     }
 }

@@ -13,11 +13,19 @@ pub enum Content {
     Mixed,
 }
 
+/// One field of a struct, or of an enum's variant.
+pub struct Field {
+    /// What its bytes hold.
+    pub content: Content,
+    /// In bytes.
+    pub size: usize,
+}
+
 impl Content {
-    /// The content of a struct of `size` bytes, from each field's content and size.
-    pub const fn of_struct(mut fields: &[(Self, usize)], size: usize) -> Self {
+    /// The content of a struct of `size` bytes.
+    pub const fn of_struct(mut fields: &[Field], size: usize) -> Self {
         let (mut whole, mut float_bytes) = (Self::Inert, 0);
-        while let [(content, bytes), rest @ ..] = fields {
+        while let [Field { content, size: bytes }, rest @ ..] = fields {
             whole = match (whole, *content) {
                 (whole, Self::Inert) => whole,
                 (Self::Inert, content) | (Self::F32, content @ Self::F32) | (Self::F64, content @ Self::F64) => {
@@ -32,7 +40,7 @@ impl Content {
     }
 
     /// The content of an enum, from the fields of all its variants.
-    pub const fn of_enum(fields: &[(Self, usize)]) -> Self {
+    pub const fn of_enum(fields: &[Field]) -> Self {
         if Self::of_struct(fields, 0).is_inert() { Self::Inert } else { Self::Mixed }
     }
 
@@ -64,14 +72,19 @@ impl Content {
 #[cfg(test)]
 mod tests {
     use super::Content::{self, F32, F64, Inert, Mixed};
+    use super::Field;
+
+    fn field(content: Content, size: usize) -> Field {
+        Field { content, size }
+    }
 
     #[test]
     fn a_struct_is_flat_only_when_floats_of_one_width_fill_it() {
-        assert_eq!(Content::of_struct(&[(F64, 8), (Inert, 0), (F64, 16)], 24), F64);
-        assert_eq!(Content::of_struct(&[(F32, 4), (F32, 8)], 16), Mixed);
-        assert_eq!(Content::of_struct(&[(F32, 8), (F64, 8)], 16), Mixed);
-        assert_eq!(Content::of_struct(&[(F64, 8), (Inert, 8)], 16), Mixed);
-        assert_eq!(Content::of_struct(&[(Mixed, 24), (F64, 8)], 32), Mixed);
-        assert_eq!(Content::of_struct(&[(Inert, 8)], 8), Inert);
+        assert_eq!(Content::of_struct(&[field(F64, 8), field(Inert, 0), field(F64, 16)], 24), F64);
+        assert_eq!(Content::of_struct(&[field(F32, 4), field(F32, 8)], 16), Mixed);
+        assert_eq!(Content::of_struct(&[field(F32, 8), field(F64, 8)], 16), Mixed);
+        assert_eq!(Content::of_struct(&[field(F64, 8), field(Inert, 8)], 16), Mixed);
+        assert_eq!(Content::of_struct(&[field(Mixed, 24), field(F64, 8)], 32), Mixed);
+        assert_eq!(Content::of_struct(&[field(Inert, 8)], 8), Inert);
     }
 }

@@ -6,6 +6,7 @@ pub mod argument;
 pub mod content;
 pub mod differentiable;
 pub mod float;
+pub mod orientation;
 pub mod pairing;
 pub mod parameters;
 pub mod referents;

@@ -5,7 +5,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::Ident;
 
 use super::arguments::{Kind, Mode};
-use super::derivative::{Derivative, Form, Parameter};
+use super::derivative::{Derivative, Form, Parameter, Returned};
 use super::signature::tuple_or_bare;
 
 fn local(stem: &str, index: usize) -> Ident {
@@ -106,12 +106,12 @@ fn run(
     gradients: &[TokenStream],
 ) -> TokenStream {
     let (width, apart, result) = (derivative.width, derivative.is_apart(), derivative.varying_result());
-    let span = result.map_or(Span::mixed_site(), |(activity, _)| activity.span());
+    let span = result.map_or(Span::mixed_site(), |result| result.activity.span());
     let (module, value) = (quote_spanned!(span=> ::zymase::__private::attributes), local("result", 0));
     let mode = if derivative.mode == Mode::Forward { quote!(Forward) } else { quote!(Reverse) };
     let mode = quote!(#module::#mode::<#width, #apart>);
 
-    if let (Mode::Forward, Some((activity, _))) = (derivative.mode, result) {
+    if let (Mode::Forward, Some(Returned { activity, .. })) = (derivative.mode, result) {
         let function = Ident::new(if apart { "with_tangents_apart" } else { "with_tangents" }, span);
         let tangents: Vec<_> = (0..width).map(|direction| local("tangent", direction)).collect();
         let whole = match (activity.only, width) {

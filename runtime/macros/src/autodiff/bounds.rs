@@ -14,7 +14,7 @@ pub fn bounded_generics(derivative: &Derivative) -> Generics {
         derivative.varying().filter_map(|parameter| Some((parameter.target, needs(derivative, parameter)?)));
     let result_needs =
         if derivative.is_apart() && derivative.mode == Mode::Forward { quote!(Float) } else { quote!(Owned) };
-    let result = derivative.varying_result().map(|(_, ty)| (*ty, quote!(::zymase::#result_needs)));
+    let result = derivative.varying_result().map(|result| (result.ty, quote!(::zymase::#result_needs)));
     for (ty, needs) in parameters.chain(result) {
         let mut unknown = Vec::new();
         find_unknown(ty.to_token_stream(), &own, &mut unknown);

@@ -8,6 +8,7 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{FnArg, GenericParam, ReturnType};
 
 use super::Function;
+use super::arguments::Arguments;
 use crate::tokens::mentions;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,12 +39,12 @@ const INERT_ATTRIBUTES: [&str; 13] = [
 const UNIQUE_ITEMS: [&str; 5] = ["static", "thread_local", "lazy_static", "impl", "extern"];
 
 impl Callee {
-    pub fn new(function: &Function, said_to_be_associated: bool) -> Self {
+    pub fn new(function: &Function, arguments: &Arguments) -> Self {
         let Function { attributes, signature, body, .. } = function;
         let is_declaration = matches!(body.clone().into_iter().next(), Some(TokenTree::Punct(_)));
         let names_self =
             signature.receiver().is_some() || mentions(signature.to_token_stream(), &format_ident!("Self"));
-        if said_to_be_associated || is_declaration || names_self {
+        if arguments.is_associated || is_declaration || names_self {
             return Self::Associated;
         }
         let is_inert = |attribute: &syn::Attribute| {

@@ -17,7 +17,12 @@ pub struct Derivative<'a> {
     pub callee: Callee,
     pub parameters: Vec<Parameter<'a>>,
     /// Absent when the function returns nothing.
-    pub result: Option<(Activity, &'a Type)>,
+    pub result: Option<Returned<'a>>,
+}
+
+pub struct Returned<'a> {
+    pub activity: Activity,
+    pub ty: &'a Type,
 }
 
 pub struct Parameter<'a> {
@@ -52,9 +57,9 @@ impl<'a> Derivative<'a> {
         };
         let activities = arguments.activities.iter().map(|name| Activity::new(mode, name));
         let mut activities = activities.collect::<syn::Result<Vec<_>>>()?;
-        check_count(&arguments, signature.inputs.len(), result_type.is_some())?;
+        check_count(&arguments, signature.inputs.len(), result_type)?;
 
-        let result = result_type.and_then(|ty| Some((activities.pop()?, ty)));
+        let result = result_type.and_then(|ty| Some(Returned { activity: activities.pop()?, ty }));
         let inputs = signature.inputs.iter().zip(activities).enumerate();
         let parameters = inputs.map(|(position, (input, activity))| {
             let parameter = Parameter::new(position, input, activity, arguments.width);
@@ -63,7 +68,7 @@ impl<'a> Derivative<'a> {
         let derivative = Self {
             mode,
             parameters: parameters.collect::<syn::Result<_>>()?,
-            callee: Callee::new(function, arguments.is_associated),
+            callee: Callee::new(function, &arguments),
             name: arguments.name,
             width: arguments.width,
             function,
@@ -89,20 +94,20 @@ impl<'a> Derivative<'a> {
     }
 
     /// The result, unless it is absent or `Const`.
-    pub fn varying_result(&self) -> Option<&(Activity, &'a Type)> {
-        self.result.as_ref().filter(|(activity, _)| activity.kind != Kind::Const)
+    pub fn varying_result(&self) -> Option<&Returned<'a>> {
+        self.result.as_ref().filter(|result| result.activity.kind != Kind::Const)
     }
 
     /// Whether reverse mode returns the function's own value. Nightly counts a written `-> ()` as one.
     pub fn returns_value(&self) -> bool {
         match &self.result {
-            Some((activity, _)) => !activity.only,
+            Some(result) => !result.activity.only,
             None => !matches!(self.function.signature.output, ReturnType::Default),
         }
     }
 
     fn check_result(&self) -> syn::Result<()> {
-        let Some((activity, ty)) = self.varying_result() else { return Ok(()) };
+        let Some(Returned { activity, ty }) = self.varying_result() else { return Ok(()) };
         let problem = if activity.kind == Kind::Duplicated {
             "is for parameters; a result is `Active`, `ActiveOnly` or `Const`"
         } else if matches!(bare(ty), Type::Reference(_) | Type::Ptr(_) | Type::ImplTrait(_)) {
@@ -131,7 +136,8 @@ impl<'a> Derivative<'a> {
     }
 }
 
-fn check_count(arguments: &Arguments, parameters: usize, has_result: bool) -> syn::Result<()> {
+fn check_count(arguments: &Arguments, parameters: usize, result: Option<&Type>) -> syn::Result<()> {
+    let has_result = result.is_some();
     let (expected, found) = (parameters + usize::from(has_result), arguments.activities.len());
     if expected == found {
         return Ok(());

@@ -7,7 +7,7 @@ use syn::{FnArg, Type, Visibility};
 use super::arguments::{Kind, Mode};
 use super::bounds;
 use super::callee::Callee;
-use super::derivative::{Derivative, Form, Parameter, bare};
+use super::derivative::{Derivative, Form, Parameter, Returned, bare};
 
 pub fn expand(derivative: &Derivative) -> TokenStream {
     let Derivative { function, name, mode, .. } = derivative;
@@ -59,7 +59,7 @@ fn inputs(derivative: &Derivative) -> Vec<TokenStream> {
         let shadow_type = shadow_type(parameter);
         inputs.extend(parameter.shadows.iter().map(|shadow| quote!(#shadow: #shadow_type)));
     }
-    if let (Mode::Reverse, Some((activity, ty))) = (derivative.mode, derivative.varying_result()) {
+    if let (Mode::Reverse, Some(Returned { activity, ty })) = (derivative.mode, derivative.varying_result()) {
         inputs.push(quote_spanned!(activity.span()=> dret: #ty));
     }
     inputs
@@ -76,13 +76,13 @@ fn shadow_type(Parameter { ty, target, form, activity, .. }: &Parameter) -> Toke
 fn output(derivative: &Derivative) -> TokenStream {
     let (width, own) = (derivative.width, &derivative.function.signature.output);
     if derivative.mode == Mode::Reverse {
-        let value = derivative.result.as_ref().map_or(quote!(()), |(_, ty)| quote!(#ty));
+        let value = derivative.result.as_ref().map_or(quote!(()), |Returned { ty, .. }| quote!(#ty));
         let gradients = derivative.active().map(|parameter| parameter.ty.to_token_stream());
         let parts: Vec<_> = derivative.returns_value().then_some(value).into_iter().chain(gradients).collect();
         let whole = tuple_or_bare(&parts);
         return if parts.is_empty() { quote!() } else { quote!(-> #whole) };
     }
-    let Some((activity, ty)) = derivative.varying_result() else { return own.to_token_stream() };
+    let Some(Returned { activity, ty }) = derivative.varying_result() else { return own.to_token_stream() };
     let count = proc_macro2::Literal::usize_unsuffixed(width + usize::from(!activity.only));
     match (activity.only, width) {
         (true, 1) => quote!(-> #ty),

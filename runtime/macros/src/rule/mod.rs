@@ -151,22 +151,26 @@ impl Parameter {
     }
 }
 
-/// The closure that calls `rule` with the parameters, the result and `more`. Errors in it point at the rule's name.
-fn closure(rule: &syn::ExprPath, parameters: &[Parameter], more: &[TokenStream], is_wrapped: bool) -> TokenStream {
+/// A call of `rule` with the parameters, the result and `more`.
+fn call(rule: &syn::ExprPath, parameters: &[Parameter], more: &[TokenStream]) -> TokenStream {
     let span = rule.span();
     let given = parameters.iter().map(|it| it.part_of(if it.is_constant { "constants" } else { "x" }, span));
-    let call = quote_spanned!(span=> #rule(#(#given,)* __y, #(#more),*));
-    let call = if is_wrapped { quote_spanned!(span=> (#call,)) } else { call };
-    quote_spanned!(span=> |__constants, __x, __y, __d| #call)
+    quote_spanned!(span=> #rule(#(#given,)* __y, #(#more),*))
+}
+
+/// Errors in it point at the rule's name.
+fn closure(rule: &syn::ExprPath, body: TokenStream) -> TokenStream {
+    quote_spanned!(rule.span()=> |__constants, __x, __y, __d| #body)
 }
 
 fn forward_closure(rule: &syn::ExprPath, parameters: &[Parameter]) -> TokenStream {
     let tangents: Vec<_> =
         parameters.iter().filter(|it| !it.is_constant).map(|it| it.part_of("d", rule.span())).collect();
-    closure(rule, parameters, &tangents, false)
+    closure(rule, call(rule, parameters, &tangents))
 }
 
 fn reverse_closure(rule: &syn::ExprPath, parameters: &[Parameter]) -> TokenStream {
     let is_bare = parameters.iter().filter(|parameter| !parameter.is_constant).count() == 1;
-    closure(rule, parameters, &[quote_spanned!(rule.span()=> __d)], is_bare)
+    let adjoints = call(rule, parameters, &[quote_spanned!(rule.span()=> __d)]);
+    closure(rule, if is_bare { quote_spanned!(rule.span()=> (#adjoints,)) } else { adjoints })
 }

@@ -7,7 +7,7 @@ use std::borrow::BorrowMut;
 use std::marker::PhantomData;
 use std::ptr;
 
-use super::shadows::{Paired, mismatch};
+use super::shadows::{Destination, Paired, mismatch};
 use super::{Forward, Parameter, Reverse};
 use crate::calls::request::Mode;
 use crate::modes::outputs::{mark, mark_tangents, split, weights};
@@ -76,6 +76,13 @@ impl<X: Place + ?Sized> Borrowed<X> {
     }
 }
 
+/// The copy once the function has returned.
+pub struct Written<G, const N: usize> {
+    /// Its tangents or adjoints.
+    shadows: Vec<[f64; N]>,
+    copy: G,
+}
+
 /// A mutable reference that varies in mode `M`.
 pub struct Mutable<'a, M, X: ?Sized, const N: usize> {
     name: &'static str,
@@ -104,7 +111,7 @@ impl<'a, X: Place + ?Sized, const N: usize> Mutable<'a, Reverse<N>, X, N> {
     #[inline]
     #[track_caller]
     pub fn adjoints(name: &'static str, x: &'a mut X, mut dx: [&'a mut X; N]) -> Self {
-        let shadows = Paired::adjoints(name, x, dx.each_mut().map(|dx| &mut **dx), true);
+        let shadows = Paired::adjoints(name, x, dx.each_mut().map(|dx| &mut **dx), Destination::Buffer);
         Self { name, x, dx, shadows, mode: PhantomData }
     }
 }
@@ -113,8 +120,7 @@ impl<'a, X: Place + ?Sized, const N: usize> Mutable<'a, Reverse<N>, X, N> {
 unsafe impl<M: Mode, X: Place + ?Sized, const N: usize> Parameter<M> for Mutable<'_, M, X, N> {
     type Value = ();
     type Borrowed = Borrowed<X>;
-    /// The new value's tangents or adjoints, and that value.
-    type Exit = (Vec<[f64; N]>, X::Gradient);
+    type Exit = Written<X::Gradient, N>;
     const MAY_BE_DEEP: bool = X::MAY_BE_DEEP;
 
     #[inline]
@@ -126,16 +132,16 @@ unsafe impl<M: Mode, X: Place + ?Sized, const N: usize> Parameter<M> for Mutable
     unsafe fn leave(&self, Borrowed(copy): Borrowed<X>) -> Self::Exit {
         if const { M::IS_REVERSE } {
             let seeds = self.dx.each_ref().map(|dx| &**dx);
-            let mut weights = weights(&copy, seeds).unwrap_or_else(|(_, stop)| mismatch(self.name, stop));
+            let mut weights = weights(&copy, seeds).unwrap_or_else(|error| mismatch(self.name, error.stop));
             unsafe { mark(&copy, weights.as_mut_ptr(), weights.len()) };
-            (weights, copy)
+            Written { shadows: weights, copy }
         } else {
-            (unsafe { mark_tangents(&copy) }, copy)
+            Written { shadows: unsafe { mark_tangents(&copy) }, copy }
         }
     }
 
     #[inline]
-    unsafe fn finish(mut self, (tangents, copy): Self::Exit) {
+    unsafe fn finish(mut self, Written { shadows: tangents, copy }: Self::Exit) {
         if const { M::IS_REVERSE } {
             self.dx.iter_mut().for_each(|dx| set_zero(&mut **dx));
             unsafe { self.shadows.add_to(self.name, self.x, self.dx.map(ptr::from_mut)) };

@@ -1,6 +1,6 @@
 //! The checked shadows of one argument. A single direction uses the caller's memory, and several are interleaved.
 
-use crate::modes::batch::Batch;
+use crate::modes::batch::{Batch, Mismatch};
 use crate::values::argument::{Accumulator, Argument};
 use crate::values::pairing::{Entry, Pairing, Shadows, pair_direction};
 use crate::values::walk::Stop;
@@ -8,6 +8,14 @@ use crate::values::walk::Stop;
 pub struct Paired<const N: usize> {
     pairing: Pairing,
     batch: Option<Batch<N>>,
+}
+
+/// Where adjoints go during the request.
+pub enum Destination {
+    /// Straight to the caller's one shadow.
+    Caller,
+    /// To a buffer of their own, which starts from zero.
+    Buffer,
 }
 
 #[cold]
@@ -24,7 +32,7 @@ impl<const N: usize> Paired<N> {
         if const { N > 1 } {
             match Batch::of_directions(x, dx) {
                 Ok(batch) => paired.batch = Some(batch),
-                Err((_, stop)) => mismatch(name, stop),
+                Err(Mismatch { stop, .. }) => mismatch(name, stop),
             }
         } else if let Err(stop) = pair_direction(x, dx[0], &mut paired.pairing) {
             mismatch(name, stop);
@@ -34,15 +42,14 @@ impl<const N: usize> Paired<N> {
         paired
     }
 
-    /// Adjoints that start from zero in a buffer of their own if `buffered`, and otherwise go straight to `dx[0]`.
     #[inline]
     #[track_caller]
-    pub fn adjoints<X: Accumulator<X> + ?Sized>(name: &str, x: &X, dx: [&mut X; N], buffered: bool) -> Self {
+    pub fn adjoints<X: Accumulator<X> + ?Sized>(name: &str, x: &X, dx: [&mut X; N], destination: Destination) -> Self {
         let mut pairing = Pairing::default();
         for dx in dx {
             pairing = checked_pairing(name, x, dx);
         }
-        Self { batch: buffered.then(|| Batch::zeros(&pairing.entries)), pairing }
+        Self { batch: matches!(destination, Destination::Buffer).then(|| Batch::zeros(&pairing.entries)), pairing }
     }
 
     /// Calls `call` on `x`, with its floats varying.

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ptr;
 
-use super::shadows::Paired;
+use super::shadows::{Destination, Paired};
 use super::{Forward, Parameter, Reverse};
 use crate::values::argument::{Accumulator, Argument};
 
@@ -40,8 +40,9 @@ impl<'a, 'd, X: Argument + Accumulator<X> + ?Sized, const N: usize> Shared<'a, X
     #[track_caller]
     pub fn adjoints(name: &'static str, x: &'a X, dx: [&'d mut X; N]) -> Self {
         let places = dx.map(ptr::from_mut);
+        let destination = if N > 1 { Destination::Buffer } else { Destination::Caller };
         // SAFETY: the pointers were just made from exclusive references.
-        let shadows = Paired::adjoints(name, x, places.map(|dx| unsafe { &mut *dx }), N > 1);
+        let shadows = Paired::adjoints(name, x, places.map(|dx| unsafe { &mut *dx }), destination);
         Self { x, shadows, dx: Adjoints { name, places, borrow: PhantomData } }
     }
 }

@@ -9,8 +9,18 @@ const RANDOM_DIRECTIONS: u64 = 4;
 /// Multiples of the usual step to try when it disagrees, since no one step suits every scale of problem.
 const OTHER_STEP_SCALES: [f64; 3] = [1.0 / 16.0, 1.0 / 256.0, 8.0];
 
-/// Takes a point, and returns it as rounded to the argument's widths, with the loss there.
-type Evaluate<'a> = &'a mut dyn FnMut(&[f64]) -> (Vec<f64>, f64);
+pub struct Sample {
+    /// As rounded to the argument's widths.
+    pub point: Vec<f64>,
+    pub loss: f64,
+}
+
+pub struct Disagreement {
+    pub index: usize,
+    pub finite_difference: f64,
+}
+
+type Evaluate<'a> = &'a mut dyn FnMut(&[f64]) -> Sample;
 
 pub struct Checker<'a> {
     evaluate: Evaluate<'a>,
@@ -37,13 +47,13 @@ impl<'a> Checker<'a> {
         Self { evaluate, point, gradient, epsilon, steps_are_relative: false }
     }
 
-    /// The index and finite difference of the entry that disagrees most, if any does.
-    pub fn worst_entry(&mut self) -> Option<(usize, f64)> {
+    /// The entry that disagrees most, if any does.
+    pub fn worst_entry(&mut self) -> Option<Disagreement> {
         let count = self.point.len();
         if count <= MOST_SINGLE_ENTRIES {
             let trials = (0..count).map(|index| (index, self.trial(index..index + 1, 0)));
             let (index, worst) = trials.max_by(|(_, a), (_, b)| a.excess.total_cmp(&b.excess))?;
-            return (worst.excess > 1.0).then_some((index, worst.slope));
+            return (worst.excess > 1.0).then_some(Disagreement { index, finite_difference: worst.slope });
         }
         let direction = (0..RANDOM_DIRECTIONS).find(|&direction| self.trial(0..count, direction).excess > 1.0)?;
         let mut suspects = 0..count;
@@ -53,7 +63,7 @@ impl<'a> Checker<'a> {
             let low_is_worse = self.trial(low.clone(), direction).excess >= self.trial(high.clone(), direction).excess;
             suspects = if low_is_worse { low } else { high };
         }
-        Some((suspects.start, self.trial(suspects, direction).slope))
+        Some(Disagreement { index: suspects.start, finite_difference: self.trial(suspects, direction).slope })
     }
 
     /// The usual step's outcome, unless it disagrees and another step agrees.
@@ -73,7 +83,7 @@ impl<'a> Checker<'a> {
     }
 
     fn difference(&mut self, entries: Range<usize>, direction: u64, step: f64) -> Trial {
-        let [(above, high), (below, low)] = [step, -step].map(|step| {
+        let [Sample { point: above, loss: high }, Sample { point: below, loss: low }] = [step, -step].map(|step| {
             let mut moved = self.point.clone();
             for index in entries.clone().filter(|&index| self.point[index].is_finite()) {
                 let size = self.point[index].abs();

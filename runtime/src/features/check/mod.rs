@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::error::Error;
 use std::{fmt, ptr};
 
-use self::differences::Checker;
+use self::differences::{Checker, Disagreement, Sample};
 use crate::calls::primitives::__zymase_is_kept;
 use crate::modes::forward::jvp;
 use crate::modes::reverse::value_and_grad;
@@ -91,14 +91,22 @@ impl Error for CheckError {}
 /// [`stop_gradient`](crate::stop_gradient) both show as mismatches.
 pub fn check_grad<X: Argument + ?Sized, R: Loss>(mut f: impl FnMut(&X) -> R, x: &X) -> Result<(), CheckError> {
     let mut f = |x: &X| f(x).loss_value();
-    let ((value, is_kept), gradient) = value_and_grad(|x: &X| (f(x), is_kept(x)), x);
+    let ((value, retention), gradient) = value_and_grad(|x: &X| (f(x), Retention::of(x)), x);
     // SAFETY: the pass has read `f`.
-    unsafe { compare(|x| f(x).widen(), x, value, gradient, is_kept) }
+    unsafe { compare(|x| f(x).widen(), x, value, gradient, retention) }
 }
 
-/// Whether the code of the derivative that this is in may keep a part of `x` after it returns.
-fn is_kept<X: ?Sized>(x: &X) -> bool {
-    __zymase_is_kept(ptr::from_ref(x).cast()) != 0
+/// Whether the code of the enclosing derivative may keep a part of its argument after it returns.
+#[derive(Clone, Copy, PartialEq)]
+enum Retention {
+    KeepsNothing,
+    MayKeep,
+}
+
+impl Retention {
+    fn of<X: ?Sized>(x: &X) -> Self {
+        if __zymase_is_kept(ptr::from_ref(x).cast()) == 0 { Self::KeepsNothing } else { Self::MayKeep }
+    }
 }
 
 /// [`check_grad`] for forward mode, which is how a forward rule is tested. It runs `f` once for each float of `x`.
@@ -116,24 +124,24 @@ where
 {
     let (mut f, shape) = (|x: &X| f(x).loss_value(), x.zeros_like());
     let axis = |axis: usize| from_fn(&shape, |index| f64::from(index == axis));
-    let kept = Cell::new(true);
+    let retention = Cell::new(Retention::MayKeep);
     let mut watched = |x: &X| {
-        kept.set(is_kept(x));
+        retention.set(Retention::of(x));
         f(x)
     };
     let (gradient, value) = (from_fn(&shape, |index| jvp(&mut watched, x, axis(index).borrow()).1.widen()), f(x));
     // SAFETY: the pass has read `f`.
-    unsafe { compare(|x| f(x).widen(), x, value, gradient, kept.get()) }
+    unsafe { compare(|x| f(x).widen(), x, value, gradient, retention.get()) }
 }
 
 /// # Safety
-/// Unless it `is_kept`, `f` keeps no part of its argument.
+/// `retention` is true of `f`.
 unsafe fn compare<X: Argument + ?Sized, T: Float>(
     mut f: impl FnMut(&X) -> f64,
     x: &X,
     value: T,
     mut gradient: X::Gradient,
-    is_kept: bool,
+    retention: Retention,
 ) -> Result<(), CheckError> {
     let first = value.widen();
     if !first.is_finite() {
@@ -149,8 +157,8 @@ unsafe fn compare<X: Argument + ?Sized, T: Float>(
     let mut evaluate = |flat: &[f64]| {
         let (mut moved, mut referents) = (x.zeros_like(), Referents::default());
         set_flat(&mut moved, flat);
-        let outcome = (to_flat(&moved), X::with_owned(moved, &mut referents, &mut f));
-        if !is_kept {
+        let outcome = Sample { point: to_flat(&moved), loss: X::with_owned(moved, &mut referents, &mut f) };
+        if retention == Retention::KeepsNothing {
             // SAFETY: only `f` has borrowed them.
             unsafe { referents.free() }
         }
@@ -158,7 +166,7 @@ unsafe fn compare<X: Argument + ?Sized, T: Float>(
     };
     let (slopes, epsilon) = (to_flat(&gradient), coarsest_epsilon(x).max(T::EPSILON_AS_F64));
     let mut checker = Checker::new(&mut evaluate, to_flat(x), &slopes, epsilon);
-    let Some((index, finite_difference)) = checker.worst_entry() else { return Ok(()) };
+    let Some(Disagreement { index, finite_difference }) = checker.worst_entry() else { return Ok(()) };
     let entry = format!("x{}", path_to(&mut gradient, index));
     Err(CheckError::Mismatch { entry, gradient: slopes[index], finite_difference })
 }
@@ -173,7 +181,7 @@ mod tests {
         value: T,
         gradient: X::Gradient,
     ) -> Result<(), CheckError> {
-        unsafe { super::compare(f, x, value, gradient, true) }
+        unsafe { super::compare(f, x, value, gradient, super::Retention::MayKeep) }
     }
 
     fn sines(x: &[f64]) -> f64 {

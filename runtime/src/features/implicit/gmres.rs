@@ -7,6 +7,7 @@ use std::cell::Cell;
 use super::problem::{Failure, Problem, System};
 use super::{newton, refinement};
 use crate::rules::irregular::irregular;
+use crate::values::orientation::Orientation::{self, Plain, Transposed};
 
 /// The basis is started again once it holds this many numbers, but not before it has `SHORTEST_BASIS` vectors.
 const MOST_NUMBERS: usize = 1 << 24;
@@ -44,8 +45,9 @@ pub fn add_multiple(to: &mut [f64], factor: f64, from: &[f64]) {
 #[inline(never)]
 pub fn solve(system: &impl System, problem: Problem<'_>, z: &mut [f64]) -> Result<(), Failure> {
     z.copy_from_slice(&match problem {
-        Problem::Linear { b, is_transposed, shift } => {
-            refinement::solve(|z, flips| system.times(z, is_transposed != flips), b, shift, system.precision())?
+        Problem::Linear { b, orientation, shift } => {
+            let oriented = |asked: Orientation| if asked.is_transposed() { orientation.flipped() } else { orientation };
+            refinement::solve(|z, asked| system.times(z, oriented(asked)), b, shift, system.precision())?
         }
         Problem::Root => newton::offset(system)?,
     });
@@ -80,12 +82,12 @@ pub struct Scaled<F> {
     condition: Cell<f64>,
 }
 
-impl<F: Fn(&[f64], bool) -> Vec<f64>> Scaled<F> {
-    /// `times` multiplies by the matrix, or with `true` by its transpose, to the precision `epsilon`.
+impl<F: Fn(&[f64], Orientation) -> Vec<f64>> Scaled<F> {
+    /// `times` multiplies by the matrix, or by its transpose, to the precision `epsilon`.
     pub fn new(times: F, count: usize, epsilon: f64) -> Self {
-        let row_sizes = term_sizes(|probe| times(probe, false), &vec![1.0; count]);
+        let row_sizes = term_sizes(|probe| times(probe, Plain), &vec![1.0; count]);
         let rows = row_scales(&row_sizes);
-        let columns = row_scales(&term_sizes(|probe| times(probe, true), &rows));
+        let columns = row_scales(&term_sizes(|probe| times(probe, Transposed), &rows));
         Self { times, row_sizes, rows, columns, epsilon, condition: Cell::new(1.0) }
     }
 
@@ -107,7 +109,7 @@ impl<F: Fn(&[f64], bool) -> Vec<f64>> Scaled<F> {
     ///
     /// If the matrix is singular or the residual stops falling, the error holds the last iterate.
     pub fn solve(&self, b: &[f64], enough: f64) -> Result<Vec<f64>, Vec<f64>> {
-        let times = |y: &[f64]| self.in_scaled_rows(&(self.times)(&scaled(y, &self.columns), false));
+        let times = |y: &[f64]| self.in_scaled_rows(&(self.times)(&scaled(y, &self.columns), Plain));
         let (b, epsilon) = (self.in_scaled_rows(b), self.epsilon);
         let scale = power_of_two(largest(&b));
         let b: Vec<f64> = b.iter().map(|entry| entry / scale).collect();

@@ -3,6 +3,7 @@
 use super::gmres::{add_multiple, largest, term_sizes};
 use super::problem::{Failure, System};
 use super::refinement;
+use crate::values::orientation::Orientation::Plain;
 
 /// From near a simple root, Newton's method needs far fewer.
 const MOST_STEPS: usize = 12;
@@ -21,10 +22,10 @@ pub fn offset<S: System>(system: &S) -> Result<Vec<f64>, Failure> {
         if let Some(row) = residual.iter().position(|entry| !entry.is_finite()) {
             return Err(Failure::Unsolved { row, value: start[row], step: f64::NAN });
         }
-        if is_within(&residual, 8.0 * precision.epsilon, &term_sizes(|z| here.times(z, false), &x)) {
+        if is_within(&residual, 8.0 * precision.epsilon, &term_sizes(|z| here.times(z, Plain), &x)) {
             return Ok(offset);
         }
-        let step = refinement::solve(|z, flips| here.times(z, flips), &residual, 0.0, precision)?;
+        let step = refinement::solve(|z, orientation| here.times(z, orientation), &residual, 0.0, precision)?;
         add_multiple(&mut offset, 1.0, &step);
         if largest(&offset) > NEAR * largest(&start) + NEAR_ZERO {
             break;
@@ -49,8 +50,8 @@ fn is_within(errors: &[f64], tolerance: f64, sizes: &[f64]) -> bool {
 /// Whether the Jacobian is the same at both ends of `step`. Then what is left of the residual is noise.
 fn is_straight<S: System>(here: &S, there: &S, step: &[f64]) -> bool {
     let changes = term_sizes(
-        |z| here.times(z, false).iter().zip(there.times(z, false)).map(|(before, after)| after - before).collect(),
+        |z| here.times(z, Plain).iter().zip(there.times(z, Plain)).map(|(before, after)| after - before).collect(),
         step,
     );
-    is_within(&changes, here.precision().epsilon.sqrt(), &term_sizes(|z| here.times(z, false), step))
+    is_within(&changes, here.precision().epsilon.sqrt(), &term_sizes(|z| here.times(z, Plain), step))
 }

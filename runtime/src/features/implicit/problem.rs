@@ -4,6 +4,7 @@ use std::panic::Location;
 
 use crate::values::differentiable::Differentiable;
 use crate::values::float::coarsest_epsilon;
+use crate::values::orientation::Orientation;
 
 /// An equation `g(x) = 0` at one point, with everything as flat constants.
 pub trait System {
@@ -11,14 +12,14 @@ pub trait System {
     fn moved_to(&self, point: &[f64]) -> Self;
     fn residual(&self) -> Vec<f64>;
     /// `-∂g/∂x`, or its transpose, times `z`.
-    fn times(&self, z: &[f64], is_transposed: bool) -> Vec<f64>;
+    fn times(&self, z: &[f64], orientation: Orientation) -> Vec<f64>;
     fn precision(&self) -> Precision;
 }
 
 #[derive(Clone, Copy)]
 pub enum Problem<'a> {
     /// Undo [`System::times`], which adds `shift` times its operand to a product.
-    Linear { b: &'a [f64], is_transposed: bool, shift: f64 },
+    Linear { b: &'a [f64], orientation: Orientation, shift: f64 },
     /// Find what has to be added to the point to reach the root.
     Root,
 }

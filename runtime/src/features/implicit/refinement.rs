@@ -5,15 +5,16 @@
 
 use super::gmres::{Scaled, add_multiple, largest, power_of_two, term_sizes};
 use super::problem::{Failure, Precision};
+use crate::values::orientation::Orientation::{self, Plain};
 
 /// A correction may tip a larger equation over its limit, so the worst residual need not fall in every step.
 const MOST_SETBACKS: usize = 2;
 
-/// The `z` for which `times(z, false)` is `b`. With `true`, `times` multiplies by the transpose.
+/// The `z` for which `times(z, Plain)` is `b`.
 ///
 /// `shift` is the multiple of `z` that `times` adds to a product, whose rounding counts even if the two cancel.
 pub fn solve(
-    times: impl Fn(&[f64], bool) -> Vec<f64>,
+    times: impl Fn(&[f64], Orientation) -> Vec<f64>,
     b: &[f64],
     shift: f64,
     precision: Precision,
@@ -29,7 +30,7 @@ pub fn solve(
     let [b, mut z] = [b, &z].map(|numbers| numbers.iter().map(|number| number / unit).collect::<Vec<_>>());
     let (mut tolerance, mut best, mut setbacks) = (precision.epsilon.powf(0.75), f64::INFINITY, 0);
     loop {
-        let (reached, terms) = (times(&z, false), term_sizes(|probe| times(probe, false), &z));
+        let (reached, terms) = (times(&z, Plain), term_sizes(|probe| times(probe, Plain), &z));
         let (mut rest, mut allowed) = (vec![0.0; b.len()], vec![f64::INFINITY; b.len()]);
         for row in 0..b.len() {
             let underflow = precision.least * (1.0 + system.row_sizes[row]);
@@ -65,7 +66,7 @@ pub fn solve(
 }
 
 /// A residual at rounding level may still hide a large error. Solving for that residual gives a sample of it.
-fn check_conditioning<F: Fn(&[f64], bool) -> Vec<f64>>(
+fn check_conditioning<F: Fn(&[f64], Orientation) -> Vec<f64>>(
     system: &Scaled<F>,
     b: &[f64],
     z: &[f64],

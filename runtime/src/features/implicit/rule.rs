@@ -10,6 +10,7 @@ use crate::modes::reverse::vjp;
 use crate::rules::call::{Call, Rule};
 use crate::rules::flat::{constant_copy, gather, gather_like, require_constant, scatter};
 use crate::values::differentiable::Owned;
+use crate::values::orientation::Orientation::{self, Plain, Transposed};
 
 /// `g(x, p) = function(x, p) - shift * x`.
 #[derive(Clone)]
@@ -41,12 +42,12 @@ impl<F: Clone + 'static> Equation<F> {
     }
 
     /// `-∂g/∂x`, or its transpose, times `z`.
-    fn times<X: Owned, P>(&self, x: &X, p: &P, z: &[f64], is_transposed: bool) -> Vec<f64>
+    fn times<X: Owned, P>(&self, x: &X, p: &P, z: &[f64], orientation: Orientation) -> Vec<f64>
     where
         F: Fn(&X, &P) -> X,
     {
         let (in_x, direction) = (|x: &X| self.at(x, p), scatter(x, z));
-        let product = if is_transposed { vjp(in_x, x, &direction).1 } else { jvp(in_x, x, &direction).1 };
+        let product = if orientation.is_transposed() { vjp(in_x, x, &direction).1 } else { jvp(in_x, x, &direction).1 };
         gather_like(x, &product, MISMATCH).into_iter().zip(z).map(|(product, z)| self.shift * z - product).collect()
     }
 
@@ -65,16 +66,16 @@ impl<F: Clone + 'static> Equation<F> {
     }
 
     /// Undoes [`Self::times`]. The inverse is a constant, so each enclosing derivative needs one correction.
-    fn solve<X: Owned + 'static, P: Owned + 'static>(&self, x: &X, p: &P, b: &[f64], is_transposed: bool) -> X
+    fn solve<X: Owned + 'static, P: Owned + 'static>(&self, x: &X, p: &P, b: &[f64], orientation: Orientation) -> X
     where
         F: Fn(&X, &P) -> X,
     {
         let inverse = Inverse::new(self, x, p);
-        let mut z = inverse.apply(b, is_transposed);
+        let mut z = inverse.apply(b, orientation);
         for _ in 0..__zymase_levels(0) {
             let rest: Vec<f64> =
-                b.iter().zip(self.times(x, p, &z, is_transposed)).map(|(b, reached)| b - reached).collect();
-            z.iter_mut().zip(inverse.apply(&rest, is_transposed)).for_each(|(z, correction)| *z += correction);
+                b.iter().zip(self.times(x, p, &z, orientation)).map(|(b, reached)| b - reached).collect();
+            z.iter_mut().zip(inverse.apply(&rest, orientation)).for_each(|(z, correction)| *z += correction);
         }
         scatter(x, &z)
     }
@@ -85,13 +86,13 @@ unsafe impl<X: Owned + 'static, P: Owned + 'static, F: Fn(&X, &P) -> X + Clone +
     fn forward(&self, p: &P, x: &X, dp: &P, _: usize) -> X {
         let x = &self.polished(x, p, &gather(dp));
         let (_, change) = jvp(|p: &P| self.at(x, p), p, dp);
-        self.solve(x, p, &gather_like(x, &change, MISMATCH), false)
+        self.solve(x, p, &gather_like(x, &change, MISMATCH), Plain)
     }
 
     fn reverse(&self, p: &P, x: &X, dx: &X) -> P {
         let seed = gather(dx);
         let x = &self.polished(x, p, &seed);
-        vjp(|p: &P| self.at(x, p), p, &self.solve(x, p, &seed, true)).1
+        vjp(|p: &P| self.at(x, p), p, &self.solve(x, p, &seed, Transposed)).1
     }
 }
 
@@ -122,9 +123,9 @@ impl<X: Owned + 'static, P: Owned + 'static, F: Fn(&X, &P) -> X + Clone + 'stati
         constant_copy(&z)
     }
 
-    fn apply(&self, b: &[f64], is_transposed: bool) -> Vec<f64> {
-        let z = self.answer(Problem::Linear { b, is_transposed, shift: self.equation.shift }, b.len());
-        Call::begin(&(b, is_transposed)).finish(z, self)
+    fn apply(&self, b: &[f64], orientation: Orientation) -> Vec<f64> {
+        let z = self.answer(Problem::Linear { b, orientation, shift: self.equation.shift }, b.len());
+        Call::begin(&(b, orientation)).finish(z, self)
     }
 }
 
@@ -142,8 +143,8 @@ impl<X: Owned + 'static, P: Owned + 'static, F: Fn(&X, &P) -> X + Clone + 'stati
         values.iter().zip(self.point()).map(|(value, x)| value - self.equation.shift * x).collect()
     }
 
-    fn times(&self, z: &[f64], is_transposed: bool) -> Vec<f64> {
-        self.equation.times(&self.x, &self.p, z, is_transposed)
+    fn times(&self, z: &[f64], orientation: Orientation) -> Vec<f64> {
+        self.equation.times(&self.x, &self.p, z, orientation)
     }
 
     fn precision(&self) -> Precision {
@@ -151,17 +152,18 @@ impl<X: Owned + 'static, P: Owned + 'static, F: Fn(&X, &P) -> X + Clone + 'stati
     }
 }
 
-type Side = (Vec<f64>, bool);
+/// The arguments of [`Inverse::apply`], as its rule gets them.
+type Side = (Vec<f64>, Orientation);
 
 // SAFETY: nothing in it borrows.
 unsafe impl<X: Owned + 'static, P: Owned + 'static, F: Fn(&X, &P) -> X + Clone + 'static> Rule<Side, Vec<f64>>
     for Inverse<F, X, P>
 {
-    fn forward(&self, &(_, is_transposed): &Side, _: &Vec<f64>, (db, _): &Side, _: usize) -> Vec<f64> {
-        self.apply(db, is_transposed)
+    fn forward(&self, &(_, orientation): &Side, _: &Vec<f64>, (db, _): &Side, _: usize) -> Vec<f64> {
+        self.apply(db, orientation)
     }
 
-    fn reverse(&self, &(_, is_transposed): &Side, _: &Vec<f64>, dz: &Vec<f64>) -> Side {
-        (self.apply(dz, !is_transposed), is_transposed)
+    fn reverse(&self, &(_, orientation): &Side, _: &Vec<f64>, dz: &Vec<f64>) -> Side {
+        (self.apply(dz, orientation.flipped()), orientation)
     }
 }

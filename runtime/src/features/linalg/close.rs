@@ -3,7 +3,7 @@
 //! A derivative of order `k` through the vectors divides by the gap `k` times. In a smooth function of the matrix those
 //! terms cancel, and leave their rounding errors. Where that would spoil the result, the derivative is refused.
 
-use super::degenerate::Undefined;
+use super::degenerate::{Elsewhere, Undefined};
 use super::matrix::Matrix;
 use super::spectrum::{Spectrum, largest};
 use crate::calls::constants::stop_gradient;
@@ -34,7 +34,7 @@ impl Spectrum {
             }
         }
         if is_close.contains(&true) {
-            let zero = self.fixed_at(a, false);
+            let zero = self.fixed_at(a, Elsewhere::IsNan);
             tangents.into_iter().for_each(|tangent| add_irregularly(tangent, zero, |column| is_close[column]));
         }
     }
@@ -66,13 +66,13 @@ impl Spectrum {
             }
         }
         if is_spoiled {
-            add_irregularly(quotients, self.fixed_at(a, true), |_| true);
+            add_irregularly(quotients, self.fixed_at(a, Elsewhere::Panics), |_| true);
         }
     }
 
     /// Zero, with no derivative in `a`.
-    fn fixed_at(&self, a: &Matrix, panics: bool) -> f64 {
-        Undefined { caller: self.caller, panics, is_close: true }.of(&a.plus(-1.0, &constant_copy(a)).entries)
+    fn fixed_at(&self, a: &Matrix, elsewhere: Elsewhere) -> f64 {
+        Undefined { caller: self.caller, elsewhere, is_close: true }.of(&a.plus(-1.0, &constant_copy(a)).entries)
     }
 }
 

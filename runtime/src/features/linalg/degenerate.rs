@@ -6,15 +6,21 @@
 use std::panic::Location;
 
 use super::matrix::Matrix;
-use super::spectrum::{Spectrum, largest};
+use super::spectrum::{Spectrum, Vectors, largest};
 use crate::rules::call::{Call, Rule};
 use crate::rules::flat::constant_copy;
 
-/// A linear function that is known only at zero. Anywhere else it is NaN, or else a panic.
+#[derive(Clone, Copy)]
+pub enum Elsewhere {
+    IsNan,
+    Panics,
+}
+
+/// A linear function that is known only at zero.
 #[derive(Clone, Copy)]
 pub struct Undefined {
     pub caller: &'static Location<'static>,
-    pub panics: bool,
+    pub elsewhere: Elsewhere,
     /// The values are not tied, but too close for this derivative (`close.rs`).
     pub is_close: bool,
 }
@@ -22,15 +28,16 @@ pub struct Undefined {
 impl Undefined {
     pub fn of(self, numbers: &[f64]) -> f64 {
         let is_zero = numbers.iter().all(|&number| number == 0.0);
+        let panics = matches!(self.elsewhere, Elsewhere::Panics);
         assert!(
-            is_zero || !self.panics || !self.is_close,
+            is_zero || !panics || !self.is_close,
             "two singular values or eigenvalues are so nearly tied that rounding would spoil this higher \
              derivative\n  at {}\n  help: in f32, use f64; or write the loss with the values alone, or with \
              products, `solve` and `cholesky` in place of the vectors",
             self.caller
         );
         assert!(
-            is_zero || !self.panics,
+            is_zero || !panics,
             "this derivative needs the vectors of tied or zero singular values, or of tied eigenvalues, which have no \
              derivative\n  at {}\n  help: use a symmetric function of the values alone (from `svdvals`, not `svd`), with `hvp` or \
              `hessian` for second derivatives, or pass the vectors through `stop_gradient`; in f32, try f64",
@@ -47,7 +54,7 @@ unsafe impl Rule<Vec<f64>, f64> for Undefined {
     }
 
     fn reverse(&self, x: &Vec<f64>, _: &f64, &dy: &f64) -> Vec<f64> {
-        if x.is_empty() { Vec::new() } else { vec![Self { panics: true, ..*self }.of(&[dy]); x.len()] }
+        if x.is_empty() { Vec::new() } else { vec![Self { elsewhere: Elsewhere::Panics, ..*self }.of(&[dy]); x.len()] }
     }
 
     fn may_be_undefined(&self) -> bool {
@@ -55,25 +62,32 @@ unsafe impl Rule<Vec<f64>, f64> for Undefined {
     }
 }
 
+/// The vectors of one tie, once it has split.
+struct Split {
+    u: Matrix,
+    /// What turns the old columns of `v` into the new ones.
+    turn: Matrix,
+}
+
 impl Spectrum {
     /// For a tangent, which may yet turn out not to matter.
     pub fn nan_unless_zero(&self, numbers: &[f64]) -> f64 {
-        Undefined { caller: self.caller, panics: false, is_close: false }.of(numbers)
+        Undefined { caller: self.caller, elsewhere: Elsewhere::IsNan, is_close: false }.of(numbers)
     }
 
     /// For an adjoint, which says that it does.
     pub fn panic_unless_zero(&self, numbers: &[f64]) -> f64 {
-        Undefined { caller: self.caller, panics: true, is_close: false }.of(numbers)
+        Undefined { caller: self.caller, elsewhere: Elsewhere::Panics, is_close: false }.of(numbers)
     }
 
     /// `u` and `v`, turned within each tie to follow `da`. They have no derivative.
-    pub fn vectors_along(&self, a: &Matrix, da: &Matrix) -> (Matrix, Matrix) {
+    pub fn vectors_along(&self, a: &Matrix, da: &Matrix) -> Vectors {
         let (direction, mut u, mut v) = (constant_copy(da), self.u.clone(), self.v.clone());
         for first in (0..self.size()).filter(|&index| self.groups[index] == index && self.is_degenerate(index)) {
             let count = self.groups[first..].iter().take_while(|&&group| group == first).count();
             let (old_u, old_v) = (self.u.columns(first, count), self.v.columns(first, count));
             let moved = direction.times(&old_v);
-            let (new_u, turn) = if first < self.rank {
+            let Split { u: new_u, turn } = if first < self.rank {
                 self.split_tie(&old_u, &moved)
             } else {
                 self.split_zeros(&moved, largest(&direction.entries))
@@ -87,21 +101,21 @@ impl Spectrum {
         (u, v)
     }
 
-    fn split_tie(&self, u: &Matrix, moved: &Matrix) -> (Matrix, Matrix) {
+    fn split_tie(&self, u: &Matrix, moved: &Matrix) -> Split {
         // Eigenvalues ascend, and singular values descend.
         let order = if self.is_symmetric { 1.0 } else { -1.0 };
         let block = Matrix::zeros(u.columns, u.columns).plus(order, &u.transposed_times(moved).symmetric_part());
         let turn = Spectrum::of_symmetric(&block, f64::EPSILON, self.caller).v;
-        (u.times(&turn), turn)
+        Split { u: u.times(&turn), turn }
     }
 
     /// A value that stays zero gets no vector in `u`, since the one at hand need not be orthogonal to the others.
-    fn split_zeros(&self, moved: &Matrix, scale: f64) -> (Matrix, Matrix) {
+    fn split_zeros(&self, moved: &Matrix, scale: f64) -> Split {
         let range = self.u.columns(0, self.rank);
         let outside = moved.plus(-1.0, &range.times(&range.transposed_times(moved)));
         let split = Spectrum::of_tall(&outside, f64::EPSILON, self.caller);
         let grows: Vec<f64> = split.values.iter().map(|&value| f64::from(value > self.tolerance * scale)).collect();
-        (split.u.with_columns_scaled(&grows), split.v)
+        Split { u: split.u.with_columns_scaled(&grows), turn: split.v }
     }
 
     /// Whether `slopes` may be those of a smooth symmetric function: equal at ties, and zero at zero.

@@ -9,7 +9,9 @@ use faer::linalg::triangular_solve::{
 use faer::traits::RealField;
 use faer::{Mat, MatMut, MatRef, Par, Side};
 
-use super::{clusters, ties};
+use super::clusters;
+use super::ties::{self, UserFloat};
+use crate::values::orientation::Orientation;
 
 /// Matrices are row by row, and the input is `rows` by `columns` unless said otherwise.
 #[derive(Clone, Copy)]
@@ -76,15 +78,16 @@ impl<'a> Writer<'a> {
 fn perform(task: Task, rows: usize, columns: usize, input: &[f64], output: &mut Writer<'_>) -> Option<()> {
     let (factors, last) = input.split_at(input.len() - rows * columns);
     let a = MatRef::from_row_major_slice(last, rows, columns);
+    let float = if matches!(task, Task::NarrowSvd | Task::NarrowEigh) { UserFloat::F32 } else { UserFloat::F64 };
     match task {
-        Task::Svd | Task::NarrowSvd => return svd(a, matches!(task, Task::NarrowSvd), output),
+        Task::Svd | Task::NarrowSvd => return svd(a, float, output),
         Task::Eigh | Task::NarrowEigh => {
-            let (scale, scaled) = near_one(a);
+            let NearOne { scale, scaled } = near_one(a);
             let eigen = scaled.self_adjoint_eigen(Side::Lower).ok()?;
             let (mut vectors, mut values): (_, Vec<f64>) =
                 (eigen.U().to_owned(), (0..rows).map(|index| eigen.S()[index]).collect());
             clusters::separate(scaled.as_ref(), &mut values, &mut vectors, None)?;
-            let values = ties::as_seen(&values, scale, matches!(task, Task::NarrowEigh));
+            let values = ties::as_seen(&values, scale, float);
             ties::turn(&values, &mut vectors, None);
             let signs = signs(&vectors);
             output.write(rows, rows, |row, column| signs[column] * vectors[(row, column)]);
@@ -107,10 +110,15 @@ fn perform(task: Task, rows: usize, columns: usize, input: &[f64], output: &mut 
     Some(())
 }
 
-/// A power of two, and `a` divided by it, so that no square overflows or vanishes.
-fn near_one(a: MatRef<'_, f64>) -> (f64, Mat<f64>) {
+/// A matrix that was divided by a power of two, so that no square overflows or vanishes.
+struct NearOne {
+    scale: f64,
+    scaled: Mat<f64>,
+}
+
+fn near_one(a: MatRef<'_, f64>) -> NearOne {
     let scale = a.norm_max().max(f64::MIN_POSITIVE).log2().floor().min(1023.0).exp2();
-    (scale, Mat::from_fn(a.nrows(), a.ncols(), |row, column| a[(row, column)] / scale))
+    NearOne { scale, scaled: Mat::from_fn(a.nrows(), a.ncols(), |row, column| a[(row, column)] / scale) }
 }
 
 /// Makes each column's largest entry positive, so that nearby matrices get nearby vectors.
@@ -121,23 +129,29 @@ fn signs(vectors: &Mat<f64>) -> Vec<f64> {
     (0..vectors.ncols()).map(sign).collect()
 }
 
-/// `u`, the values and `v`, computed in `T`.
-fn thin_svd<T: RealField + Copy + Into<f64>>(a: &Mat<T>) -> Option<(Mat<f64>, Vec<f64>, Mat<f64>)> {
+struct Svd {
+    u: Mat<f64>,
+    values: Vec<f64>,
+    v: Mat<f64>,
+}
+
+/// It is computed in `T`.
+fn thin_svd<T: RealField + Copy + Into<f64>>(a: &Mat<T>) -> Option<Svd> {
     let svd = a.thin_svd().ok()?;
     let [u, v] =
         [svd.U(), svd.V()].map(|of| Mat::from_fn(of.nrows(), of.ncols(), |row, column| of[(row, column)].into()));
-    Some((u, (0..a.ncols()).map(|index| svd.S()[index].into()).collect(), v))
+    Some(Svd { u, values: (0..a.ncols()).map(|index| svd.S()[index].into()).collect(), v })
 }
 
-fn svd(a: MatRef<'_, f64>, is_narrow: bool, output: &mut Writer<'_>) -> Option<()> {
-    let (scale, scaled) = near_one(a);
+fn svd(a: MatRef<'_, f64>, float: UserFloat, output: &mut Writer<'_>) -> Option<()> {
+    let NearOne { scale, scaled } = near_one(a);
     let in_f32 = || thin_svd(&Mat::from_fn(a.nrows(), a.ncols(), |row, column| scaled[(row, column)] as f32));
-    let narrow = is_narrow.then(in_f32).flatten().filter(|(_, values, _)| !clusters::need_f64(values));
-    let (mut u, mut values, mut v) = narrow.or_else(|| thin_svd(&scaled))?;
-    if !is_narrow {
+    let narrow = (float == UserFloat::F32).then(in_f32).flatten().filter(|svd| !clusters::need_f64(&svd.values));
+    let Svd { mut u, mut values, mut v } = narrow.or_else(|| thin_svd(&scaled))?;
+    if float == UserFloat::F64 {
         clusters::separate(scaled.as_ref(), &mut values, &mut v, Some(&mut u))?;
     }
-    let values = ties::as_seen(&values, scale, is_narrow);
+    let values = ties::as_seen(&values, scale, float);
     ties::turn(&values, &mut v, Some(&mut u));
     let signs = signs(&v);
     for vectors in [u, v] {
@@ -151,9 +165,9 @@ fn solve(task: Task, factors: &[f64], sides: MatRef<'_, f64>) -> Mat<f64> {
     let (size, mut x) = (sides.nrows(), sides.to_owned());
     let (triangles, order) = factors.split_at(size * size);
     let triangles = MatRef::from_row_major_slice(triangles, size, size);
-    let copy_rows = |mut to: MatMut<'_, f64>, from: MatRef<'_, f64>, is_inverse: bool| {
+    let copy_rows = |mut to: MatMut<'_, f64>, from: MatRef<'_, f64>, orientation: Orientation| {
         for (row, original) in order.iter().map(|&original| original as usize).enumerate() {
-            let (target, source) = if is_inverse { (original, row) } else { (row, original) };
+            let (target, source) = if orientation.is_transposed() { (original, row) } else { (row, original) };
             (0..from.ncols()).for_each(|column| to[(target, column)] = from[(source, column)]);
         }
     };
@@ -161,7 +175,7 @@ fn solve(task: Task, factors: &[f64], sides: MatRef<'_, f64>) -> Mat<f64> {
         Task::SolveLower => solve_lower_triangular_in_place(triangles, x.as_mut(), Par::Seq),
         Task::SolveLowerTransposed => solve_upper_triangular_in_place(triangles.transpose(), x.as_mut(), Par::Seq),
         Task::SolveLu => {
-            copy_rows(x.as_mut(), sides, false);
+            copy_rows(x.as_mut(), sides, Orientation::Plain);
             solve_unit_lower_triangular_in_place(triangles, x.as_mut(), Par::Seq);
             solve_upper_triangular_in_place(triangles, x.as_mut(), Par::Seq);
         }
@@ -169,7 +183,7 @@ fn solve(task: Task, factors: &[f64], sides: MatRef<'_, f64>) -> Mat<f64> {
             let mut shuffled = sides.to_owned();
             solve_lower_triangular_in_place(triangles.transpose(), shuffled.as_mut(), Par::Seq);
             solve_unit_upper_triangular_in_place(triangles.transpose(), shuffled.as_mut(), Par::Seq);
-            copy_rows(x.as_mut(), shuffled.as_ref(), true);
+            copy_rows(x.as_mut(), shuffled.as_ref(), Orientation::Transposed);
         }
     }
     x

@@ -8,6 +8,7 @@ use zymase_macros::Differentiable;
 use super::{Error, narrowed};
 use crate::rules::flat::gather;
 use crate::values::float::Float;
+use crate::values::orientation::Orientation::{self, Plain, Transposed};
 
 /// Stored row by row.
 #[derive(Clone, Differentiable)]
@@ -82,15 +83,15 @@ impl Matrix {
     }
 
     pub fn times(&self, other: &Self) -> Self {
-        product(self, false, other, false)
+        product(self, Plain, other, Plain)
     }
 
     pub fn transposed_times(&self, other: &Self) -> Self {
-        product(self, true, other, false)
+        product(self, Transposed, other, Plain)
     }
 
     pub fn times_transposed(&self, other: &Self) -> Self {
-        product(self, false, other, true)
+        product(self, Plain, other, Transposed)
     }
 
     /// The inner product of each column with the same column of `other`.
@@ -105,14 +106,13 @@ impl Matrix {
     }
 }
 
-pub fn product(a: &Matrix, transposes_a: bool, b: &Matrix, transposes_b: bool) -> Matrix {
-    let view = |of: &Matrix, is_transposed: bool| {
+pub fn product(a: &Matrix, of_a: Orientation, b: &Matrix, of_b: Orientation) -> Matrix {
+    let view = |of: &Matrix, orientation: Orientation| {
         assert_eq!(of.entries.len(), of.rows * of.columns);
         let stride = of.columns.cast_signed();
-        if is_transposed { (of.columns, of.rows, 1, stride) } else { (of.rows, of.columns, stride, 1) }
+        if orientation.is_transposed() { (of.columns, of.rows, 1, stride) } else { (of.rows, of.columns, stride, 1) }
     };
-    let ((rows, terms, a_row, a_column), (b_rows, columns, b_row, b_column)) =
-        (view(a, transposes_a), view(b, transposes_b));
+    let ((rows, terms, a_row, a_column), (b_rows, columns, b_row, b_column)) = (view(a, of_a), view(b, of_b));
     assert_eq!(terms, b_rows);
     let mut result = Matrix::zeros(rows, columns);
     let (a, b, c) = (a.entries.as_ptr(), b.entries.as_ptr(), result.entries.as_mut_ptr());

@@ -23,6 +23,7 @@ use self::matrix::Matrix;
 use self::solving::Factors;
 use self::spectrum::Spectrum;
 use crate::values::float::Float;
+use crate::values::orientation::Orientation;
 
 /// The singular values of `a`, from the largest down.
 ///
@@ -37,7 +38,7 @@ use crate::values::float::Float;
 /// If an entry is not finite.
 #[track_caller]
 pub fn svdvals<T: Float>(a: &ArrayRef2<T>) -> Array1<T> {
-    let (tall, spectrum) = decompose(a);
+    let Decomposed { tall, spectrum } = decompose(a);
     narrowed(spectrum.values_of(&tall)).into()
 }
 
@@ -70,7 +71,7 @@ pub fn opnorm<T: Float>(a: &ArrayRef2<T>) -> T {
 /// or in a higher one, of nearly tied values.
 #[track_caller]
 pub fn svd<T: Float>(a: &ArrayRef2<T>) -> (Array2<T>, Array1<T>, Array2<T>) {
-    let (tall, mut spectrum) = decompose(a);
+    let Decomposed { tall, mut spectrum } = decompose(a);
     spectrum.shows_vectors = true;
     let (long, short) = spectrum.vectors_of(&tall);
     let (u, v) = if a.nrows() < a.ncols() { (short, long) } else { (long, short) };
@@ -129,7 +130,7 @@ pub fn solve<T: Float, D: Dimension>(a: &ArrayRef2<T>, b: &ArrayRef<T, D>) -> Re
         [rows, columns] if rows == a.rows => Matrix::finite(rows, columns, b)?,
         _ => return Err(Error::WrongSide { rows: a.rows, shape: b.shape().to_vec() }),
     };
-    let x = Factors::of(&a, T::EPSILON_AS_F64)?.solve(&a, &sides, false);
+    let x = Factors::of(&a, T::EPSILON_AS_F64)?.solve(&a, &sides, Orientation::Plain);
     Ok(Array::from_shape_vec(b.raw_dim(), narrowed(x.entries)).expect("it has an entry for each of `b`'s"))
 }
 
@@ -149,13 +150,18 @@ pub fn logdet<T: Float>(a: &ArrayRef2<T>) -> Result<T, Error> {
     Ok(T::narrow(Factors::of(&a, T::EPSILON_AS_F64)?.logdet(&a)))
 }
 
-/// `a` or its transpose, whichever is tall, with its decomposition.
+struct Decomposed {
+    /// The matrix or its transpose, whichever is tall.
+    tall: Matrix,
+    spectrum: Spectrum,
+}
+
 #[track_caller]
-fn decompose<T: Float>(a: &ArrayRef2<T>) -> (Matrix, Spectrum) {
+fn decompose<T: Float>(a: &ArrayRef2<T>) -> Decomposed {
     let given = or_panic(Matrix::finite(a.nrows(), a.ncols(), a));
     let tall = if given.rows < given.columns { given.transposed() } else { given };
     let spectrum = Spectrum::of_tall(&tall, T::EPSILON_AS_F64, Location::caller());
-    (tall, spectrum)
+    Decomposed { tall, spectrum }
 }
 
 fn square<T: Float>(a: &ArrayRef2<T>) -> Result<Matrix, Error> {

@@ -5,6 +5,7 @@ use super::factor::{self, Task};
 use super::matrix::{Matrix, product};
 use crate::rules::call::{Call, Rule};
 use crate::rules::flat::constant_copy;
+use crate::values::orientation::Orientation::{self, Plain, Transposed};
 
 /// The triangles of a square matrix, as constants.
 #[derive(Clone)]
@@ -37,11 +38,11 @@ impl Factors {
     }
 
     /// `a⁻¹ b` or `a⁻ᵀ b`, where `a` is what these are the factors of.
-    pub fn solve(&self, a: &Matrix, b: &Matrix, is_transposed: bool) -> Matrix {
+    pub fn solve(&self, a: &Matrix, b: &Matrix, orientation: Orientation) -> Matrix {
         let (input, task) =
-            ([&self.numbers[..], &constant_copy(&b.entries)].concat(), self.tasks[usize::from(is_transposed)]);
+            ([&self.numbers[..], &constant_copy(&b.entries)].concat(), self.tasks[orientation as usize]);
         let entries = factor::run(task, b.rows, b.columns, &input, b.entries.len()).expect("substitution cannot fail");
-        Call::begin(&(a, b, is_transposed)).finish(Matrix { entries, ..*b }, self)
+        Call::begin(&(a, b, orientation)).finish(Matrix { entries, ..*b }, self)
     }
 
     pub fn logdet(&self, a: &Matrix) -> f64 {
@@ -50,22 +51,23 @@ impl Factors {
     }
 
     fn inverse_transposed(&self, a: &Matrix) -> Matrix {
-        self.solve(a, &Matrix::from_fn(a.rows, a.rows, |row, column| f64::from(row == column)), true)
+        self.solve(a, &Matrix::from_fn(a.rows, a.rows, |row, column| f64::from(row == column)), Transposed)
     }
 }
 
-type System = (Matrix, Matrix, bool);
+/// The arguments of [`Factors::solve`], as its rule gets them.
+type System = (Matrix, Matrix, Orientation);
 
 // SAFETY: nothing in it borrows.
 unsafe impl Rule<System, Matrix> for Factors {
-    fn forward(&self, &(ref a, _, is_transposed): &System, x: &Matrix, (da, db, _): &System, _: usize) -> Matrix {
-        self.solve(a, &db.plus(-1.0, &product(da, is_transposed, x, false)), is_transposed)
+    fn forward(&self, &(ref a, _, orientation): &System, x: &Matrix, (da, db, _): &System, _: usize) -> Matrix {
+        self.solve(a, &db.plus(-1.0, &product(da, orientation, x, Plain)), orientation)
     }
 
-    fn reverse(&self, &(ref a, _, is_transposed): &System, x: &Matrix, dx: &Matrix) -> System {
-        let db = self.solve(a, dx, !is_transposed);
-        let (left, right) = if is_transposed { (x, &db) } else { (&db, x) };
-        (Matrix::zeros(a.rows, a.rows).plus(-1.0, &left.times_transposed(right)), db, is_transposed)
+    fn reverse(&self, &(ref a, _, orientation): &System, x: &Matrix, dx: &Matrix) -> System {
+        let db = self.solve(a, dx, orientation.flipped());
+        let (left, right) = if orientation.is_transposed() { (x, &db) } else { (&db, x) };
+        (Matrix::zeros(a.rows, a.rows).plus(-1.0, &left.times_transposed(right)), db, orientation)
     }
 }
 
@@ -103,18 +105,18 @@ fn lower_half(m: &Matrix) -> Matrix {
 }
 
 /// `l⁻¹ mᵀ l⁻ᵀ`, or the same with `lᵀ`.
-fn solve_both_sides(l: &Matrix, m: &Matrix, is_transposed: bool) -> Matrix {
+fn solve_both_sides(l: &Matrix, m: &Matrix, orientation: Orientation) -> Matrix {
     let factors = Factors::of_lower(l);
-    factors.solve(l, &factors.solve(l, m, is_transposed).transposed(), is_transposed)
+    factors.solve(l, &factors.solve(l, m, orientation).transposed(), orientation)
 }
 
 // SAFETY: it holds nothing.
 unsafe impl Rule<Matrix, Matrix> for Cholesky {
     fn forward(&self, _: &Matrix, l: &Matrix, da: &Matrix, _: usize) -> Matrix {
-        l.times(&lower_half(&solve_both_sides(l, da, false)))
+        l.times(&lower_half(&solve_both_sides(l, da, Plain)))
     }
 
     fn reverse(&self, _: &Matrix, l: &Matrix, dl: &Matrix) -> Matrix {
-        solve_both_sides(l, &lower_half(&l.transposed_times(dl)), true).transposed()
+        solve_both_sides(l, &lower_half(&l.transposed_times(dl)), Transposed).transposed()
     }
 }

@@ -5,17 +5,22 @@
 //! and vectors from these same functions, so they nest to any depth.
 
 use super::matrix::Matrix;
-use super::spectrum::{Spectrum, largest};
+use super::spectrum::{Spectrum, Vectors, largest};
 use crate::calls::primitives::__zymase_levels;
 use crate::rules::call::{Call, Rule};
 use crate::rules::flat::constant_copy;
 
-type Vectors = (Matrix, Matrix);
+/// The arguments of [`Spectrum::gradient`], as its rule gets them.
 type Weighted = (Matrix, Vec<f64>);
 
-/// The symmetric and the antisymmetric part of `p` at one place.
-fn parts(p: &Matrix, i: usize, j: usize) -> (f64, f64) {
-    (0.5 * (p[(i, j)] + p[(j, i)]), 0.5 * (p[(i, j)] - p[(j, i)]))
+struct Parts {
+    symmetric: f64,
+    antisymmetric: f64,
+}
+
+/// Those of `p` at one place.
+fn parts(p: &Matrix, i: usize, j: usize) -> Parts {
+    Parts { symmetric: 0.5 * (p[(i, j)] + p[(j, i)]), antisymmetric: 0.5 * (p[(i, j)] - p[(j, i)]) }
 }
 
 /// In each of these, `a` is the matrix that was decomposed.
@@ -65,7 +70,7 @@ impl Spectrum {
         let (values, moved) = (self.values_of(a), da.times(v));
         let p = u.transposed_times(&moved);
         let mut inner = Matrix::from_fn(self.size(), self.size(), |i, j| {
-            let (symmetric, antisymmetric) = parts(&p, i, j);
+            let Parts { symmetric, antisymmetric } = parts(&p, i, j);
             let turn = self.over_gap(symmetric * (weights[j] - weights[i]), &values, i, j)
                 + self.over_sum(antisymmetric * (weights[j] + weights[i]), &values, i, j);
             if i == j { weight_changes[i] } else { turn }
@@ -149,7 +154,7 @@ unsafe impl Rule<Matrix, Vectors> for Spectrum {
         let p = u.transposed_times(&moved);
         let turn = |sign: f64| {
             Matrix::from_fn(self.size(), self.size(), |i, j| {
-                let (symmetric, antisymmetric) = parts(&p, i, j);
+                let Parts { symmetric, antisymmetric } = parts(&p, i, j);
                 self.over_gap(symmetric, &values, i, j) + sign * self.over_sum(antisymmetric, &values, i, j)
             })
         };
@@ -175,14 +180,16 @@ unsafe impl Rule<Matrix, Vectors> for Spectrum {
         let nothing = self.panic_unless_zero(&forbidden);
         let (values, left, right) = (self.values_of(a), u.transposed_times(du), v.transposed_times(dv));
         let mut p = Matrix::from_fn(self.size(), self.size(), |i, j| {
-            let (left, right) = (parts(&left, i, j).1, parts(&right, i, j).1);
+            let (left, right) = (parts(&left, i, j).antisymmetric, parts(&right, i, j).antisymmetric);
             self.over_gap(left + right, &values, i, j) + self.over_sum(left - right, &values, i, j) + nothing
         });
         let size = |column| {
             let of = |adjoint: &Matrix| (0..adjoint.rows).fold(0.0, |most, row| adjoint[(row, column)].abs().max(most));
             of(du) + of(dv)
         };
-        self.spoil_close_quotients(a, &mut p, size, |i, j| parts(&left, i, j).1 + parts(&right, i, j).1);
+        self.spoil_close_quotients(a, &mut p, size, |i, j| {
+            parts(&left, i, j).antisymmetric + parts(&right, i, j).antisymmetric
+        });
         u.times(&p).plus(1.0, &self.beyond(u, du, &values, |_| 1.0)).times_transposed(v)
     }
 

@@ -25,6 +25,15 @@ pub struct Spectrum {
     pub caller: &'static Location<'static>,
 }
 
+/// `u` and `v`, as a rule takes and gives them.
+pub type Vectors = (Matrix, Matrix);
+
+/// Which values a spectrum has.
+enum Kind {
+    Singular,
+    Eigen,
+}
+
 pub fn largest(numbers: &[f64]) -> f64 {
     numbers.iter().fold(0.0, |largest, number| number.abs().max(largest))
 }
@@ -36,24 +45,25 @@ impl Spectrum {
         let mut numbers = decompose(task, a, (a.rows + size + 1) * size, caller);
         let values = numbers.split_off((a.rows + size) * size);
         let v = Matrix { rows: size, columns: size, entries: numbers.split_off(a.rows * size) };
-        Self::new(Matrix { entries: numbers, ..*a }, values, v, false, epsilon, caller)
+        Self::new(Matrix { entries: numbers, ..*a }, values, v, Kind::Singular, epsilon, caller)
     }
 
     pub fn of_symmetric(a: &Matrix, epsilon: f64, caller: &'static Location<'static>) -> Self {
         let task = if epsilon > f64::EPSILON { Task::NarrowEigh } else { Task::Eigh };
         let mut numbers = decompose(task, a, (a.rows + 1) * a.rows, caller);
         let (values, v) = (numbers.split_off(a.rows * a.rows), Matrix { entries: numbers, ..*a });
-        Self::new(v.clone(), values, v, true, epsilon, caller)
+        Self::new(v.clone(), values, v, Kind::Eigen, epsilon, caller)
     }
 
     fn new(
         u: Matrix,
         values: Vec<f64>,
         v: Matrix,
-        is_symmetric: bool,
+        kind: Kind,
         epsilon: f64,
         caller: &'static Location<'static>,
     ) -> Self {
+        let is_symmetric = matches!(kind, Kind::Eigen);
         // A derivative divides by the gaps, and so keeps a third of its digits at this one.
         let tolerance = epsilon.cbrt().powi(2);
         let (gap, mut groups) = (tolerance * largest(&values), vec![0; values.len()]);

@@ -7,10 +7,17 @@ use faer::Mat;
 
 use crate::rules::irregular::irregular;
 
+/// The type of the user's matrix. Ours are always of `f64`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum UserFloat {
+    F32,
+    F64,
+}
+
 /// `values` times `scale`. Those that the user's `f32`s cannot tell apart are made exactly equal.
-pub fn as_seen(values: &[f64], scale: f64, is_narrow: bool) -> Vec<f64> {
+pub fn as_seen(values: &[f64], scale: f64, float: UserFloat) -> Vec<f64> {
     let mut values: Vec<f64> = values.iter().map(|value| scale * value).collect();
-    if is_narrow {
+    if float == UserFloat::F32 {
         values.chunk_by_mut(|&a, &b| a as f32 == b as f32).for_each(|tie| tie.fill(tie[0]));
     }
     values

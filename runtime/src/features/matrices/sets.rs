@@ -72,11 +72,11 @@ impl Sets {
 
     /// A row for each of `outputs`, with the members of that set.
     fn expand(&self, outputs: impl Iterator<Item = u32>) -> Structure {
-        self.expand_counting(outputs).0
+        self.expand_counting(outputs, &mut 0)
     }
 
-    /// Also gives the number of steps taken.
-    fn expand_counting(&self, outputs: impl Iterator<Item = u32>) -> (Structure, usize) {
+    /// Also adds the steps that it takes to `steps`.
+    fn expand_counting(&self, outputs: impl Iterator<Item = u32>, steps: &mut usize) -> Structure {
         assert!(
             !self.overflowed,
             "the function takes too many steps to find or check its sparsity pattern\n  help: use `jacobian` or \
@@ -95,7 +95,8 @@ impl Sets {
         for set in outputs {
             structure.push_row(&mut expander.members(set, Purpose::Output));
         }
-        (structure, expander.steps.iter().sum())
+        *steps += expander.steps.iter().sum::<usize>();
+        structure
     }
 }
 
@@ -195,7 +196,8 @@ mod tests {
 
     /// The steps for each union and each entry of the result.
     fn cost(sets: &Sets, outputs: &[u32]) -> usize {
-        let (structure, steps) = sets.expand_counting(outputs.iter().copied());
+        let mut steps = 0;
+        let structure = sets.expand_counting(outputs.iter().copied(), &mut steps);
         steps / (sets.unions.len() + structure.indices.len())
     }
 

@@ -24,15 +24,22 @@ pub fn schedule(structure: &Structure) -> Schedule {
 #[derive(Clone, Default)]
 struct Vertex {
     colour: Option<usize>,
-    /// Each colour among the neighbours, with the neighbour that has it if there is only one.
-    seen: Vec<(usize, Option<usize>)>,
+    seen: Vec<Seen>,
     /// The colours of this vertex's hubs, which no other neighbour may take.
     hubs: Vec<usize>,
 }
 
+/// One colour among the neighbours of a vertex.
+#[derive(Clone, PartialEq)]
+struct Seen {
+    colour: usize,
+    /// The neighbour that has it, if there is only one.
+    only: Option<usize>,
+}
+
 impl Vertex {
     fn is_hub_of(&self, other: &Self) -> bool {
-        other.colour.is_some_and(|colour| self.seen.contains(&(colour, None)))
+        other.colour.is_some_and(|colour| self.seen.contains(&Seen { colour, only: None }))
     }
 }
 
@@ -47,7 +54,7 @@ fn colour(structure: &Structure) -> Vec<Vertex> {
             other.hubs.iter().chain(&other.colour).for_each(|&colour| barred_for[colour] = vertex);
         }
         for &leaf in &leaves {
-            vertices[leaf].seen.iter().for_each(|&(colour, _)| barred_for[colour] = vertex);
+            vertices[leaf].seen.iter().for_each(|seen| barred_for[seen.colour] = vertex);
         }
 
         let colour = first_free(&mut barred_for, vertex);
@@ -55,8 +62,8 @@ fn colour(structure: &Structure) -> Vec<Vertex> {
         leaves.iter().for_each(|&leaf| vertices[leaf].hubs.push(colour));
         for other in neighbours() {
             let Vertex { colour: hub, seen, .. } = &mut vertices[other];
-            let Some((_, only)) = seen.iter_mut().find(|(seen, _)| *seen == colour) else {
-                seen.push((colour, Some(vertex)));
+            let Some(Seen { only, .. }) = seen.iter_mut().find(|seen| seen.colour == colour) else {
+                seen.push(Seen { colour, only: Some(vertex) });
                 continue;
             };
             let (hub, first) = (*hub, only.take());

@@ -12,7 +12,7 @@ use crate::calls::primitives::{
     __zymase_hindsight, __zymase_is_differentiated, __zymase_keep_whole, __zymase_over_budget, __zymase_saved_bytes,
 };
 use crate::features::checkpoint::checkpoint;
-use schedule::{Move, Schedule};
+use schedule::{Move, Schedule, Sizes};
 
 /// Calls `step(0)` to `step(count - 1)`, in such a way that a gradient keeps at most about `budget` bytes for them.
 ///
@@ -74,9 +74,15 @@ fn start<F: FnMut(usize) -> bool>(count: Option<usize>, budget: usize, mut step:
     run(&mut step, 0, end, Schedule::new(budget, __zymase_saved_bytes(), count));
 }
 
-/// Runs the steps from `next` up to `end`. Returns the index after the last that ran, and whether the loop goes on.
+struct Progress {
+    /// The index after the last step that ran.
+    next: usize,
+    goes_on: bool,
+}
+
+/// Runs the steps from `next` up to `end`.
 #[inline(never)]
-fn run<F: FnMut(usize) -> bool>(step: &mut F, mut next: usize, end: usize, mut schedule: Schedule) -> (usize, bool) {
+fn run<F: FnMut(usize) -> bool>(step: &mut F, mut next: usize, end: usize, mut schedule: Schedule) -> Progress {
     let mut goes_on = true;
     while goes_on && next < end {
         // This is zero where nothing is taped, and then all the steps run in one go.
@@ -93,20 +99,20 @@ fn run<F: FnMut(usize) -> bool>(step: &mut F, mut next: usize, end: usize, mut s
             },
             Move::Checkpoint(length) => {
                 let (step, inner, end) = (&mut *step, schedule, next.saturating_add(length).min(end));
-                (next, goes_on) = checkpoint(move || {
+                Progress { next, goes_on } = checkpoint(move || {
                     let reached = run(step, next, end, inner.for_stretch(__zymase_hindsight(end)));
-                    __zymase_hindsight(reached.0);
+                    __zymase_hindsight(reached.next);
                     reached
                 });
                 held = __zymase_saved_bytes();
             }
         }
         if held != 0 && !schedule.learn(chosen, before, held) {
-            let (budget, count, costs) = schedule.sizes();
+            let Sizes { budget, count, costs } = schedule.sizes();
             __zymase_over_budget(budget, count.max(next), costs.state, costs.step);
         }
     }
-    (next, goes_on)
+    Progress { next, goes_on }
 }
 
 #[inline(never)]

@@ -39,6 +39,14 @@ enum Length {
     Unknown { depths_begun: usize, room_kept: usize },
 }
 
+/// What an error says of a budget that was too small.
+pub struct Sizes {
+    pub budget: usize,
+    /// Zero if the number of steps is not known.
+    pub count: usize,
+    pub costs: Costs,
+}
+
 impl Schedule {
     #[inline]
     pub fn new(budget: usize, held: usize, count: Option<usize>) -> Self {
@@ -148,9 +156,8 @@ impl Schedule {
         !is_over || std::mem::replace(&mut self.has_failed, true)
     }
 
-    /// The budget, the number of steps if that is known, and the latest costs.
-    pub fn sizes(&self) -> (usize, usize, Costs) {
-        (self.budget, self.count, self.costs)
+    pub fn sizes(&self) -> Sizes {
+        Sizes { budget: self.budget, count: self.count, costs: self.costs }
     }
 }
 

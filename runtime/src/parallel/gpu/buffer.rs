@@ -3,8 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
+use super::activity::{Activity, varies};
 use super::host::{Layout, buffers};
-use super::rule::{Ticket, varies};
+use super::rule::Ticket;
 use super::{Device, Error};
 use crate::values::differentiable::{Differentiable, Owned};
 
@@ -64,12 +65,12 @@ impl Device {
     #[track_caller]
     pub fn upload<T: Element>(self, elements: &[T]) -> Buffer<T> {
         let Some(number) = self.number() else { return Buffer::on_cpu(elements.to_vec()) };
-        let is_varied = !elements.is_empty() && varies(elements);
+        let activity = if elements.is_empty() { Activity::Constant } else { Activity::of(elements) };
         assert!(
-            T::CONTENT.is_flat() || !is_varied,
+            T::CONTENT.is_flat() || !activity.varies(),
             "these integers hold the bits of floats that vary; upload the floats"
         );
-        let made = buffers::upload(number, elements.as_ptr().cast(), elements.len(), Layout::of::<T>(), is_varied);
+        let made = buffers::upload(number, elements.as_ptr().cast(), elements.len(), Layout::of::<T>(), activity);
         Buffer::on_gpu(self, made.handle, elements.len()).derived_from(elements, Ticket::new(made.step))
     }
 
@@ -143,11 +144,11 @@ impl<T: Element> Buffer<T> {
         self
     }
 
-    /// Whether it is on a GPU, and may vary in the derivative that is being taken.
+    /// It varies only on a GPU, through its token.
     #[inline]
-    pub(super) fn is_varied(&self) -> bool {
+    pub(super) fn activity(&self) -> Activity {
         let token = self.token;
-        T::CONTENT.is_flat() && varies(&token)
+        if T::CONTENT.is_flat() { Activity::of(&token) } else { Activity::Constant }
     }
 
     /// The number of elements.
@@ -196,7 +197,7 @@ impl<T: Element> Buffer<T> {
             return self.elements.clone();
         }
         let mut elements = zeros::<T>(self.length);
-        let step = buffers::download(self.handle, elements.as_mut_ptr().cast(), Layout::of::<T>(), self.is_varied());
+        let step = buffers::download(self.handle, elements.as_mut_ptr().cast(), Layout::of::<T>(), self.activity());
         if const { T::CONTENT.is_flat() } { Ticket::new(step).attach(&self.token, elements) } else { elements }
     }
 
@@ -244,7 +245,7 @@ impl<T: Element> Buffer<T> {
 impl<T: Element> Clone for Buffer<T> {
     #[inline]
     fn clone(&self) -> Self {
-        let handle = if self.handle == 0 { 0 } else { buffers::share(self.handle, self.is_varied()) };
+        let handle = if self.handle == 0 { 0 } else { buffers::share(self.handle, self.activity()) };
         Self { elements: self.elements.clone(), handle, ..*self }
     }
 }

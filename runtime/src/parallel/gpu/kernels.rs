@@ -2,8 +2,8 @@
 
 use std::ptr;
 
+use super::activity::varies;
 use super::operands::MOST_OPERANDS;
-use super::rule::varies;
 use super::{Element, Operands};
 use crate::calls::request::{fail, request};
 use crate::values::float::Width;

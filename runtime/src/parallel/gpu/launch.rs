@@ -2,11 +2,12 @@
 
 use std::ptr;
 
+use super::activity::varies;
 use super::host::launch::{self, Launch};
 use super::host::ptx;
 use super::kernels::{Frame, MOST_TERM_FLOATS};
 use super::operands::{MOST_OPERANDS, Port, Ports};
-use super::rule::{Ticket, varies};
+use super::rule::Ticket;
 use super::{Buffer, Device, Element, Operands};
 use crate::parallel::par;
 use crate::values::witness::floats_in;

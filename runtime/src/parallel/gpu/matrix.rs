@@ -11,6 +11,7 @@ use super::{Buffer, Device, Element};
 #[cfg(feature = "linalg")]
 use crate::calls::constants::stop_gradient;
 use crate::values::float::Float;
+use crate::values::orientation::Orientation::{self, Plain, Transposed};
 
 /// `f32` or `f64`.
 ///
@@ -146,7 +147,7 @@ impl<T: Real> Matrix<T> {
     #[inline]
     #[track_caller]
     pub fn dot(&self, other: &Self) -> Self {
-        self.product(other, [false, false])
+        self.product(other, [Plain, Plain])
     }
 
     /// The product of `self`'s transpose and `other`.
@@ -160,7 +161,7 @@ impl<T: Real> Matrix<T> {
     #[inline]
     #[track_caller]
     pub fn t_dot(&self, other: &Self) -> Self {
-        self.product(other, [true, false])
+        self.product(other, [Transposed, Plain])
     }
 
     /// The product of `self` and `other`'s transpose.
@@ -174,29 +175,33 @@ impl<T: Real> Matrix<T> {
     #[inline]
     #[track_caller]
     pub fn dot_t(&self, other: &Self) -> Self {
-        self.product(other, [false, true])
+        self.product(other, [Plain, Transposed])
     }
 
     #[inline]
     #[track_caller]
-    fn product(&self, other: &Self, transposes: [bool; 2]) -> Self {
+    fn product(&self, other: &Self, orientations: [Orientation; 2]) -> Self {
         let (a, b, device) = (&self.entries, &other.entries, self.entries.device());
-        let turned = |[rows, columns]: [usize; 2], turns| if turns { [columns, rows] } else { [rows, columns] };
+        let turned = |[rows, columns]: [usize; 2], orientation: Orientation| {
+            if orientation.is_transposed() { [columns, rows] } else { [rows, columns] }
+        };
         let ([rows, inner], [needed, columns]) =
-            (turned(self.shape, transposes[0]), turned(other.shape, transposes[1]));
+            (turned(self.shape, orientations[0]), turned(other.shape, orientations[1]));
         assert!(inner == needed, "cannot multiply a {rows} × {inner} matrix by a {needed} × {columns} one");
         if b.device() != device {
             host::launch::refuse_device(b.device(), device);
         }
         if a.handle == 0 || !blas::has_products() {
-            let turned = |array: Array2<T>, turns| if turns { array.reversed_axes() } else { array };
+            let turned = |array: Array2<T>, orientation: Orientation| {
+                if orientation.is_transposed() { array.reversed_axes() } else { array }
+            };
             return Self::upload(
                 device,
-                &turned(self.to_array(), transposes[0]).dot(&turned(other.to_array(), transposes[1])),
+                &turned(self.to_array(), orientations[0]).dot(&turned(other.to_array(), orientations[1])),
             );
         }
-        let product = blas::Product { sizes: [rows, inner, columns], transposes, layout: Layout::of::<T>() };
-        let made = blas::multiply(product, [a.handle, b.handle], [a.is_varied(), b.is_varied()]);
+        let product = blas::Product { sizes: [rows, inner, columns], orientations, layout: Layout::of::<T>() };
+        let made = blas::multiply(product, [a.handle, b.handle], [a.activity(), b.activity()]);
         let entries = Buffer::on_gpu(device, made.handle, rows * columns);
         Self::new(rows, columns, entries.derived_from(&[a.token, b.token], Ticket::new(made.step)))
     }
@@ -231,16 +236,17 @@ impl<T: Real> Matrix<T> {
     #[track_caller]
     fn svdvals_of_wide(&self) -> Buffer<T> {
         let ([rows, columns], device) = (self.shape, self.entries.device());
-        let is_varied = self.entries.is_varied();
+        let activity = self.entries.activity();
         let finite = device.map(self.entries.len(), stop_gradient(&self.entries), |at, entries| {
             assert!(entries[at].is_finite(), "svdvals: the matrix has an entry that is not finite");
             entries[at]
         });
-        let [u, values, vt, status] = host::svd::decompose(finite.handle, self.shape, Layout::of::<T>(), is_varied);
+        let host::svd::Decomposition { u, values, vt, status } =
+            host::svd::decompose(finite.handle, self.shape, Layout::of::<T>(), activity);
         let (values, status) = (Buffer::<T>::on_gpu(device, values, rows), Buffer::<i32>::on_gpu(device, status, 1));
-        let (vectors, length) = if is_varied { (rows, columns) } else { (0, 0) };
+        let (vectors, length) = if activity.varies() { (rows, columns) } else { (0, 0) };
         let (u, vt) = (Buffer::<T>::on_gpu(device, u, rows * vectors), Buffer::<T>::on_gpu(device, vt, rows * length));
-        let rotated = if is_varied { Self::new(rows, rows, u).t_dot(self).entries } else { u };
+        let rotated = if activity.varies() { Self::new(rows, rows, u).t_dot(self).entries } else { u };
         device.map(rows, (&values, &status, &rotated, &vt), move |row, (values, status, rotated, vt)| {
             assert!(status[0] == 0, "svdvals: the decomposition did not converge");
             let value = values[row];

@@ -23,6 +23,7 @@
 //! # Ok::<(), zymase::gpu::Error>(())
 //! ```
 
+mod activity;
 mod buffer;
 mod device;
 mod differentiable;

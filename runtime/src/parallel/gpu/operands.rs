@@ -2,9 +2,9 @@
 
 use std::slice;
 
+use super::activity::varies;
 use super::host::Layout;
 use super::kernels::Slot;
-use super::rule::varies;
 use super::{Buffer, Device, Element};
 use crate::calls::primitives::{__zymase_input_f32, __zymase_input_f64};
 use crate::values::witness::bind;
@@ -94,7 +94,7 @@ unsafe impl<T: Element> Operands for &Buffer<T> {
 
     #[inline]
     fn describe(self, to: &mut Ports<'_>, first: usize) {
-        let (handle, length, is_varied) = (self.handle, self.len(), self.is_varied());
+        let (handle, length, is_varied) = (self.handle, self.len(), self.activity().varies());
         (to.ports[first], to.floats[first]) =
             (Port { handle, layout: Layout::of::<T>(), length, is_varied }, self.token);
     }

@@ -2,20 +2,12 @@
 //!
 //! The pass sees a rule from tokens and scalars to tokens and scalars. Its reverse launches the derivative's kernel.
 
-use std::ptr;
-
 use super::host::adjoints;
-use crate::calls::primitives::{__zymase_levels, __zymase_varies};
+use crate::calls::primitives::__zymase_levels;
 use crate::rules::call::{Call, Rule};
 use crate::rules::flat::{gather, scatter};
 use crate::values::differentiable::{Differentiable, Owned};
 use crate::values::parameters::count_floats;
-
-/// Whether the value's own bytes may vary in a derivative that is being taken.
-#[inline]
-pub fn varies<T: ?Sized>(value: &T) -> bool {
-    __zymase_varies(ptr::from_ref(value).cast(), size_of_val(value), 0) != 0
-}
 
 /// A share of the record of one step, or zero if nothing varied in it.
 pub struct Ticket(usize);

@@ -21,8 +21,14 @@ pub struct Message {
     labels: Text,
     /// A hash of the keys that lead to that entry.
     path: u64,
-    /// Where each run of floats with one path starts, after the first.
-    runs: Vec<(u64, usize)>,
+    /// Each run of floats with one path, after the first.
+    runs: Vec<Run>,
+}
+
+#[derive(Clone, Copy)]
+struct Run {
+    path: u64,
+    start: usize,
 }
 
 #[derive(Default)]
@@ -50,11 +56,11 @@ impl Reader for Message {
         let (outer_path, outer_labels) = (self.path, mem::take(&mut self.labels));
         self.label(&(outer_path, key));
         self.path = self.labels.0.finish();
-        self.runs.push((self.path, self.floats.len()));
+        self.runs.push(Run { path: self.path, start: self.floats.len() });
         read(self);
         self.close_entry();
         (self.path, self.labels) = (outer_path, outer_labels);
-        self.runs.push((self.path, self.floats.len()));
+        self.runs.push(Run { path: self.path, start: self.floats.len() });
     }
 }
 
@@ -78,9 +84,9 @@ impl Message {
         if self.runs.is_empty() {
             return change(&mut self.floats);
         }
-        let starts = [(0, 0)].into_iter().chain(self.runs.iter().copied());
-        let ends = self.runs.iter().map(|run| run.1).chain([self.floats.len()]);
-        let mut runs: Vec<_> = starts.zip(ends).map(|((path, start), end)| (path, start..end)).collect();
+        let starts = [Run { path: 0, start: 0 }].into_iter().chain(self.runs.iter().copied());
+        let ends = self.runs.iter().map(|run| run.start).chain([self.floats.len()]);
+        let mut runs: Vec<_> = starts.zip(ends).map(|(Run { path, start }, end)| (path, start..end)).collect();
         runs.sort_by_key(|run| run.0);
         let order = || runs.iter().flat_map(|run| run.1.clone());
         let mut sorted: Vec<f64> = order().map(|index| self.floats[index]).collect();
@@ -89,25 +95,28 @@ impl Message {
     }
 
     pub fn describe<X: Differentiable + ?Sized>(x: &X) -> String {
-        struct Outline(usize, Vec<String>);
+        struct Outline {
+            floats: usize,
+            labels: Vec<String>,
+        }
         impl Reader for Outline {
             const READS_SHAPES: bool = true;
 
             fn read<T: Float>(&mut self, _: T) {
-                self.0 += 1;
+                self.floats += 1;
             }
 
             fn label(&mut self, label: &dyn Debug) {
-                self.1.extend((self.1.len() < MOST_LABELS).then(|| format!("{label:?}")));
+                self.labels.extend((self.labels.len() < MOST_LABELS).then(|| format!("{label:?}")));
             }
         }
-        let mut outline = Outline(0, Vec::new());
+        let mut outline = Outline { floats: 0, labels: Vec::new() };
         x.for_each_float(&mut outline);
-        let more = if outline.1.len() == MOST_LABELS { ", ..." } else { "" };
+        let more = if outline.labels.len() == MOST_LABELS { ", ..." } else { "" };
         format!(
             "{} floats ({}{more})",
-            outline.0,
-            if outline.1.is_empty() { "no arrays".into() } else { outline.1.join(", ") }
+            outline.floats,
+            if outline.labels.is_empty() { "no arrays".into() } else { outline.labels.join(", ") }
         )
     }
 }

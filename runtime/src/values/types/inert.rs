@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 
 use crate::values::content::Content;
 use crate::values::differentiable::Differentiable;
+use crate::values::orientation::Orientation;
 use crate::values::pairing::{Pairing, Shadows};
 use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Visitor, Walk};
@@ -65,6 +66,7 @@ macro_rules! inert {
 }
 
 inert!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, char, (), String, &str);
+inert!(Orientation);
 inert!([T: ?Sized] PhantomData<T>);
 inert!([Y] fn() -> Y);
 inert!([A, Y] fn(A) -> Y);

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use crate::values::content::Content;
+use crate::values::content::{Content, Field};
 use crate::values::differentiable::Differentiable;
 use crate::values::pairing::{Pairing, Shadows, pair, pair_direction};
 use crate::values::referents::Referents;
@@ -14,7 +14,8 @@ macro_rules! tuple {
         // SAFETY: `pair` and `witness` go through the fields in the same order.
         unsafe impl<$($T: Differentiable),+> Differentiable for ($($T,)+) {
             type Gradient = ($($T::Gradient,)+);
-            const CONTENT: Content = Content::of_struct(&[$(($T::CONTENT, size_of::<$T>())),+], size_of::<Self>());
+            const CONTENT: Content =
+                Content::of_struct(&[$(Field { content: $T::CONTENT, size: size_of::<$T>() }),+], size_of::<Self>());
             const WITNESS_ALLOCATES: bool = $($T::WITNESS_ALLOCATES)||+;
             as_deep_as!($($T),+);
 
@@ -45,7 +46,8 @@ macro_rules! tuple {
 
             #[inline]
             fn pair(&self, gradient: &mut Self::Gradient, pairing: &mut Pairing) -> Walk {
-                $(pair(&self.$index, &mut gradient.$index, pairing).map_err(|stop| stop.in_field(stringify!($index)))?;)+
+                $(pair(&self.$index, &mut gradient.$index, pairing)
+                    .map_err(|stop| stop.in_field(stringify!($index)))?;)+
                 Ok(())
             }
 

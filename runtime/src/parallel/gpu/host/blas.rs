@@ -13,30 +13,33 @@ use super::memory::Memory;
 use super::queue::Queue;
 use super::{Layout, Made, device_pointer, raise};
 use crate::parallel::gpu::Error;
+use crate::parallel::gpu::activity::Activity;
+use crate::values::orientation::Orientation::{self, Plain, Transposed};
 
 /// Of matrices that are stored by rows.
 #[derive(Clone, Copy)]
 pub struct Product {
     /// The rows, the terms of each entry, and the columns.
     pub sizes: [usize; 3],
-    pub transposes: [bool; 2],
+    pub orientations: [Orientation; 2],
     pub layout: Layout,
 }
 
 #[inline(never)]
 pub fn has_products() -> bool {
     static IS_PRESENT: OnceLock<bool> = OnceLock::new();
-    // SAFETY: it only tries to load the library.
-    *IS_PRESENT.get_or_init(|| report_if_missing(unsafe { sys::is_culib_present() }, "cuBLAS", "matrix products"))
+    *IS_PRESENT.get_or_init(|| {
+        // SAFETY: it only tries to load the library.
+        let is_present = unsafe { sys::is_culib_present() };
+        if !is_present {
+            note_missing("cuBLAS", "matrix products");
+        }
+        is_present
+    })
 }
 
-pub fn report_if_missing(is_present: bool, library: &str, work: &str) -> bool {
-    if !is_present {
-        eprintln!(
-            "note: {library} was not found, so {work} on a GPU are computed on the host; put it on LD_LIBRARY_PATH"
-        );
-    }
-    is_present
+pub fn note_missing(library: &str, work: &str) {
+    eprintln!("note: {library} was not found, so {work} on a GPU are computed on the host; put it on LD_LIBRARY_PATH");
 }
 
 pub fn as_int(size: usize) -> Result<c_int, Error> {
@@ -46,28 +49,28 @@ pub fn as_int(size: usize) -> Result<c_int, Error> {
 
 #[inline(never)]
 #[track_caller]
-pub fn multiply(product: Product, handles: [usize; 2], are_varied: [bool; 2]) -> Made {
+pub fn multiply(product: Product, handles: [usize; 2], activities: [Activity; 2]) -> Made {
     let [a, b] = handles.map(|handle| Node::of(handle).memory.clone());
-    let (card, Product { sizes: [rows, inner, columns], transposes: [turns_a, turns_b], layout }) = (a.card, product);
+    let (card, Product { sizes: [rows, inner, columns], orientations: [turns_a, turns_b], layout }) = (a.card, product);
     let c = raise(card.queue().and_then(|mut queue| {
         let bytes = rows.saturating_mul(columns).saturating_mul(layout.size);
         let c = if inner == 0 { queue.zeros(bytes) } else { queue.allocate(bytes) }?;
         product.run(&mut queue, [&a, &b], 0.0, &c).map(|()| c)
     }));
-    let operands = handles.into_iter().zip(are_varied).map(|(handle, is_varied)| is_varied.then_some(handle));
-    let step = are_varied.contains(&true).then(|| {
+    let operands = handles.into_iter().zip(activities).map(|(handle, activity)| activity.varies().then_some(handle));
+    let step = activities.into_iter().any(Activity::varies).then(|| {
         Step::new(card, operands.collect(), move |queue, pull| {
             let dc = pull.adjoint.expect("the step has made a buffer");
             let of_a = match turns_a {
-                false => ([rows, columns, inner], [false, !turns_b], [dc, &*b]),
-                true => ([inner, columns, rows], [turns_b, true], [&*b, dc]),
+                Plain => ([rows, columns, inner], [Plain, turns_b.flipped()], [dc, &*b]),
+                Transposed => ([inner, columns, rows], [turns_b, Transposed], [&*b, dc]),
             };
             let of_b = match turns_b {
-                false => ([inner, rows, columns], [!turns_a, false], [&*a, dc]),
-                true => ([columns, rows, inner], [true, turns_a], [dc, &*a]),
+                Plain => ([inner, rows, columns], [turns_a.flipped(), Plain], [&*a, dc]),
+                Transposed => ([columns, rows, inner], [Transposed, turns_a], [dc, &*a]),
             };
-            for ((sizes, transposes, factors), target) in [of_a, of_b].into_iter().zip(&pull.targets) {
-                let add = |target: &Memory| Product { sizes, transposes, layout }.run(queue, factors, 1.0, target);
+            for ((sizes, orientations, factors), target) in [of_a, of_b].into_iter().zip(&pull.targets) {
+                let add = |target: &Memory| Product { sizes, orientations, layout }.run(queue, factors, 1.0, target);
                 target.as_ref().map(|target| &*target.memory).map_or(Ok(()), add)?;
             }
             Ok(())
@@ -85,8 +88,8 @@ impl Product {
         let (handle, launch) = (handle(queue)?, queue.begin_launch());
         let [a, b, c] = [queue.read(a)?, queue.read(b)?, queue.write(c, launch)?];
         let [m, k, n] = [as_int(self.sizes[0])?, as_int(self.sizes[1])?, as_int(self.sizes[2])?];
-        let (op_a, step_a) = if self.transposes[0] { (CUBLAS_OP_T, m) } else { (CUBLAS_OP_N, k) };
-        let (op_b, step_b) = if self.transposes[1] { (CUBLAS_OP_T, k) } else { (CUBLAS_OP_N, n) };
+        let (op_a, step_a) = if self.orientations[0].is_transposed() { (CUBLAS_OP_T, m) } else { (CUBLAS_OP_N, k) };
+        let (op_b, step_b) = if self.orientations[1].is_transposed() { (CUBLAS_OP_T, k) } else { (CUBLAS_OP_N, n) };
         macro_rules! call {
             ($gemm:ident) => {
                 sys::$gemm(

@@ -7,6 +7,7 @@ use super::adjoints::{Adjoint, Step};
 use super::memory::Memory;
 use super::{Layout, Made, card, raise};
 use crate::parallel::gpu::Error;
+use crate::parallel::gpu::activity::Activity;
 
 /// One value. Clones have nodes of their own, so that a constant clone of the argument stays constant.
 pub struct Node {
@@ -37,8 +38,8 @@ pub fn release(handle: usize) {
 }
 
 #[inline(never)]
-pub fn share(handle: usize, is_varied: bool) -> usize {
-    if !is_varied {
+pub fn share(handle: usize, activity: Activity) -> usize {
+    if !activity.varies() {
         return Node::constant(Node::of(handle).memory.clone());
     }
     // SAFETY: the caller holds a share.
@@ -97,9 +98,9 @@ pub fn try_upload(number: usize, from: *const u8, bytes: usize) -> Result<usize,
 
 #[inline(never)]
 #[track_caller]
-pub fn upload(number: usize, from: *const u8, length: usize, layout: Layout, is_varied: bool) -> Made {
+pub fn upload(number: usize, from: *const u8, length: usize, layout: Layout, activity: Activity) -> Made {
     let memory = raise(copy_in(number, from, length * layout.size));
-    let step = is_varied.then(|| {
+    let step = activity.varies().then(|| {
         Step::new(memory.card, Vec::new(), move |queue, pull| {
             let adjoint = pull.adjoint.expect("the step has made a buffer");
             let mut bytes = vec![0; adjoint.bytes];
@@ -114,12 +115,12 @@ pub fn upload(number: usize, from: *const u8, length: usize, layout: Layout, is_
 /// Returns the step.
 #[inline(never)]
 #[track_caller]
-pub fn download(handle: usize, to: *mut u8, layout: Layout, is_varied: bool) -> usize {
+pub fn download(handle: usize, to: *mut u8, layout: Layout, activity: Activity) -> usize {
     let memory = &Node::of(handle).memory;
     // SAFETY: the caller has made room for the elements.
     let to = unsafe { slice::from_raw_parts_mut(to, memory.bytes) };
     raise(memory.card.queue().and_then(|mut queue| queue.download(memory, to)));
-    Step::finish(is_varied.then(|| {
+    Step::finish(activity.varies().then(|| {
         Step::new(memory.card, vec![Some(handle)], move |queue, pull| {
             let Some(target) = &pull.targets[0] else { return Ok(()) };
             let mut sums = pull.seeds.to_vec();

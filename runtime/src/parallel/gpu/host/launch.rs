@@ -36,7 +36,14 @@ struct Job {
     count: usize,
     kernels: Kernels,
     term: Vec<MaybeUninit<u8>>,
-    operands: Vec<(Port, f64, Option<Arc<Memory>>)>,
+    operands: Vec<Operand>,
+}
+
+struct Operand {
+    port: Port,
+    scalar: f64,
+    /// A buffer has it.
+    memory: Option<Arc<Memory>>,
 }
 
 #[inline(never)]
@@ -88,16 +95,20 @@ impl Job {
         // SAFETY: these are the bytes of a closure that is `Copy`.
         let term = unsafe { slice::from_raw_parts(launch.term.cast(), launch.kernels.term_size) }.to_vec();
         let memory = |port: &Port| (port.handle != 0).then(|| Node::of(port.handle).memory.clone());
-        let operands = ports.iter().zip(floats).map(|(port, &float)| (*port, float, memory(port))).collect();
+        let operands = ports
+            .iter()
+            .zip(floats)
+            .map(|(port, &scalar)| Operand { port: *port, scalar, memory: memory(port) })
+            .collect();
         Self { count: launch.count, kernels: launch.kernels, term, operands }
     }
 
     fn is_varied(&self) -> bool {
-        self.operands.iter().any(|(port, ..)| port.is_varied)
+        self.operands.iter().any(|operand| operand.port.is_varied)
     }
 
     fn into_step(self, card: &'static card::Card) -> Option<Step> {
-        let ports = || self.operands.iter().map(|operand| operand.0);
+        let ports = || self.operands.iter().map(|operand| operand.port);
         let handles = ports().map(|port| (port.is_varied && port.handle != 0).then_some(port.handle)).collect();
         let is_needed = self.is_varied() && !self.kernels.gives_integers;
         is_needed.then(|| Step::new(card, handles, move |queue, pull| self.reverse(queue, pull)))
@@ -114,7 +125,9 @@ impl Job {
             width: 0,
         };
         let mut slots = [empty; MOST_OPERANDS];
-        for (slot, &(Port { layout, length, .. }, scalar, ref memory)) in slots.iter_mut().zip(&self.operands) {
+        for (slot, &Operand { port: Port { layout, length, .. }, scalar, ref memory }) in
+            slots.iter_mut().zip(&self.operands)
+        {
             let start = device_pointer(memory.as_ref().map_or(Ok(0), |memory| queue.read(memory))?);
             *slot = Slot {
                 start,
@@ -130,7 +143,7 @@ impl Job {
 
     fn reverse(&self, queue: &mut Queue, pull: Pull<'_>) -> Result<(), Error> {
         let is_varied_scalar =
-            |index: &usize| matches!(self.operands[*index].0, Port { handle: 0, is_varied: true, .. });
+            |index: &usize| matches!(self.operands[*index].port, Port { handle: 0, is_varied: true, .. });
         let scalars: Vec<usize> = (0..self.operands.len()).filter(is_varied_scalar).collect();
         if scalars.is_empty() && pull.targets.iter().all(Option::is_none) {
             return Ok(());
@@ -152,7 +165,7 @@ impl Job {
         if !scalars.is_empty() {
             let report = queue.read_report(8 * MOST_OPERANDS)?;
             for index in scalars {
-                pull.floats[index] = self.operands[index].0.layout.widen(&report[8 * index..]).next().unwrap_or(0.0);
+                pull.floats[index] = self.operands[index].port.layout.widen(&report[8 * index..]).next().unwrap_or(0.0);
             }
         }
         Ok(())

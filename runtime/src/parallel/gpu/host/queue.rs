@@ -26,8 +26,13 @@ pub struct State {
     pub solver: Option<Raw<cudarc::cusolver::sys::cusolverDnContext>>,
     /// The launches since the status was last read. They count from 1.
     unchecked: Range<u64>,
-    /// The launches whose results cannot be trusted, and why.
-    failures: Vec<(Range<u64>, Error)>,
+    failures: Vec<Failure>,
+}
+
+/// The launches whose results cannot be trusted, and why.
+struct Failure {
+    launches: Range<u64>,
+    error: Error,
 }
 
 impl State {
@@ -66,9 +71,10 @@ impl Queue {
 
     /// What a launch has written is of no use if that or an earlier one failed, even once the error has been reported.
     pub fn require_sound(&self, launch: u64) -> Result<(), Error> {
-        let failure = self.state.failures.iter().find(|(launches, _)| launches.contains(&launch));
-        failure
-            .map_or(Ok(()), |(_, error)| Err(Error::Kernel(format!("a buffer has no contents, since earlier {error}"))))
+        let failure = self.state.failures.iter().find(|failure| failure.launches.contains(&launch));
+        failure.map_or(Ok(()), |Failure { error, .. }| {
+            Err(Error::Kernel(format!("a buffer has no contents, since earlier {error}")))
+        })
     }
 
     pub fn is_checked(&self) -> bool {
@@ -96,7 +102,7 @@ impl Queue {
         self.copy_to_host(&mut text, self.status)?;
         self.clear(self.status, STATUS_BYTES)?;
         let error = Error::Kernel(String::from_utf8_lossy(&text).into_owned());
-        self.state.failures.push((launches, error.clone()));
+        self.state.failures.push(Failure { launches, error: error.clone() });
         Err(error)
     }
 

@@ -5,27 +5,43 @@ use std::sync::OnceLock;
 
 use cudarc::cusolver::sys::{self, cusolverStatus_t};
 
-use super::blas::{as_int, report_if_missing};
+use super::blas::{as_int, note_missing};
 use super::buffers::Node;
 use super::card::Raw;
 use super::memory::Memory;
 use super::queue::Queue;
 use super::{Layout, device_pointer, raise};
 use crate::parallel::gpu::Error;
+use crate::parallel::gpu::activity::Activity;
 
 #[inline(never)]
 pub fn has_solver() -> bool {
     static IS_PRESENT: OnceLock<bool> = OnceLock::new();
-    // SAFETY: it only tries to load the library.
-    *IS_PRESENT.get_or_init(|| report_if_missing(unsafe { sys::is_culib_present() }, "cuSOLVER", "singular values"))
+    *IS_PRESENT.get_or_init(|| {
+        // SAFETY: it only tries to load the library.
+        let is_present = unsafe { sys::is_culib_present() };
+        if !is_present {
+            note_missing("cuSOLVER", "singular values");
+        }
+        is_present
+    })
 }
 
-/// Destroys a matrix that has no more rows than columns. Returns `u`, the values, `vᵀ`, and a status that should be 0.
+/// The handles of four buffers.
+pub struct Decomposition {
+    pub u: usize,
+    pub values: usize,
+    pub vt: usize,
+    /// One integer, which should be 0.
+    pub status: usize,
+}
+
+/// Destroys a matrix that has no more rows than columns. The vectors are empty unless it varies.
 #[inline(never)]
 #[track_caller]
-pub fn decompose(handle: usize, shape: [usize; 2], layout: Layout, with_vectors: bool) -> [usize; 4] {
+pub fn decompose(handle: usize, shape: [usize; 2], layout: Layout, activity: Activity) -> Decomposition {
     let matrix = &Node::of(handle).memory;
-    raise(matrix.card.queue().and_then(|mut queue| run(&mut queue, matrix, shape, layout, with_vectors)))
+    raise(matrix.card.queue().and_then(|mut queue| run(&mut queue, matrix, shape, layout, activity)))
 }
 
 /// cuSOLVER sees the transpose, so its `u` is our `vᵀ`, and the other way around.
@@ -34,11 +50,12 @@ fn run(
     matrix: &Memory,
     [rows, columns]: [usize; 2],
     layout: Layout,
-    with_vectors: bool,
-) -> Result<[usize; 4], Error> {
+    activity: Activity,
+) -> Result<Decomposition, Error> {
     // A matrix that is not finite may keep the solver going for a long time, and the solver waits anyway.
     queue.read_report(0)?;
     let (handle, m, n, launch) = (handle(queue)?, as_int(columns)?, as_int(rows)?, queue.begin_launch());
+    let with_vectors = activity.varies();
     let (job, vectors, mut room) =
         (if with_vectors { b'S' } else { b'N' }.cast_signed(), usize::from(with_vectors) * rows, 0);
     let ask_room = if layout.width == 4 { sys::cusolverDnSgesvd_bufferSize } else { sys::cusolverDnDgesvd_bufferSize };
@@ -59,7 +76,8 @@ fn run(
     }
     // SAFETY: each array has the size that cuSOLVER's manual asks for.
     check(queue, unsafe { if layout.width == 4 { call!(cusolverDnSgesvd) } else { call!(cusolverDnDgesvd) } })?;
-    Ok(results.map(Node::constant))
+    let [u, values, vt, status] = results.map(Node::constant);
+    Ok(Decomposition { u, values, vt, status })
 }
 
 fn handle(queue: &mut Queue) -> Result<sys::cusolverDnHandle_t, Error> {

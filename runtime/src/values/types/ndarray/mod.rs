@@ -20,21 +20,23 @@ use crate::values::walk::{Reader, Visitor, Walk};
 use crate::values::witness::{Finally, bind, copy_bits, floats_in, graft};
 
 /// The witness of the part that all arrays share, and the start and length of the run that it points into.
-///
+struct WitnessView<A, D> {
+    view: RawArrayView<A, D>,
+    start: *mut A,
+    length: usize,
+}
+
 /// Only the pointer matters in a witness, so the view has default strides whatever `x`'s are.
 #[inline]
-unsafe fn witness_view<A: Owned, D: Dimension>(
-    x: &ArrayRef<A, D>,
-    shadows: &mut Shadows,
-) -> (RawArrayView<A, D>, *mut A, usize) {
+unsafe fn witness_view<A: Owned, D: Dimension>(x: &ArrayRef<A, D>, shadows: &mut Shadows) -> WitnessView<A, D> {
     unsafe {
         if const { A::CONTENT.is_inert() } {
-            return (x.raw_view(), x.as_ptr().cast_mut(), 0);
+            return WitnessView { view: x.raw_view(), start: x.as_ptr().cast_mut(), length: 0 };
         }
         let entry = shadows.take();
         let length = entry.floats.checked_div(const { floats_in::<A>() }).unwrap_or(0);
         let start = bind(x.as_ptr().sub(entry.origin), entry.shadow::<A>(), length);
-        (RawArrayView::from_shape_ptr(x.raw_dim(), start.add(entry.origin)), start, length)
+        WitnessView { view: RawArrayView::from_shape_ptr(x.raw_dim(), start.add(entry.origin)), start, length }
     }
 }
 
@@ -94,7 +96,7 @@ unsafe impl<A: Owned + Clone, D: Dimension> Argument for ArrayRef<A, D> {
 
     #[inline]
     unsafe fn witness_pointer(&self, shadows: &mut Shadows) -> *mut Self {
-        as_array_ref(Box::into_raw(Box::new(unsafe { witness_view(self, shadows) }.0)).cast())
+        as_array_ref(Box::into_raw(Box::new(unsafe { witness_view(self, shadows) }.view)).cast())
     }
 
     #[inline]
@@ -105,7 +107,7 @@ unsafe impl<A: Owned + Clone, D: Dimension> Argument for ArrayRef<A, D> {
     #[inline]
     unsafe fn with_varying<R>(&self, shadows: &mut Shadows, f: impl FnOnce(&Self) -> R) -> R {
         unsafe {
-            let mut witness = MaybeUninit::new(witness_view(self, shadows).0);
+            let mut witness = MaybeUninit::new(witness_view(self, shadows).view);
             let witness = witness.as_mut_ptr();
             let _release = Finally(move || witness.drop_in_place());
             f(&*as_array_ref(graft(self, witness)))
@@ -169,23 +171,23 @@ unsafe impl<A: Owned + Clone, S: Storage<Elem = A>, D: Dimension> Differentiable
         if const { A::CONTENT.is_inert() } {
             return copy_bits(self);
         }
-        let (storage_offset, view_offset) = storage::field_offsets(self);
+        let offsets = storage::field_offsets(self);
         let mut array = MaybeUninit::<Self>::uninit();
         unsafe {
-            let (view, start, length) = witness_view(self, shadows);
-            array.as_mut_ptr().byte_add(view_offset).cast::<RawArrayView<A, D>>().write(view);
-            S::write_witness(array.as_mut_ptr().byte_add(storage_offset).cast(), start, length);
+            let WitnessView { view, start, length } = witness_view(self, shadows);
+            array.as_mut_ptr().byte_add(offsets.view).cast::<RawArrayView<A, D>>().write(view);
+            S::write_witness(array.as_mut_ptr().byte_add(offsets.storage).cast(), start, length);
         }
         array
     }
 
     #[inline]
     unsafe fn release(&mut self) {
-        let (storage_offset, view_offset) = storage::field_offsets(self);
+        let offsets = storage::field_offsets(self);
         let array = ptr::from_mut(self);
         unsafe {
-            array.byte_add(view_offset).cast::<RawArrayView<A, D>>().drop_in_place();
-            S::release_witness(array.byte_add(storage_offset).cast());
+            array.byte_add(offsets.view).cast::<RawArrayView<A, D>>().drop_in_place();
+            S::release_witness(array.byte_add(offsets.storage).cast());
         }
     }
 }

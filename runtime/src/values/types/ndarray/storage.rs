@@ -57,15 +57,25 @@ struct Buffer<A> {
     capacity: usize,
 }
 
-/// The offsets of an array's storage and of its view. They are constants once this is inlined.
+/// Of an array's two fields.
+pub struct Offsets {
+    pub storage: usize,
+    pub view: usize,
+}
+
+/// They are constants once this is inlined.
 #[inline]
-pub fn field_offsets<S: Data, D>(x: &ArrayBase<S, D>) -> (usize, usize) {
+pub fn field_offsets<S: Data, D>(x: &ArrayBase<S, D>) -> Offsets {
     let view_size = const {
         assert!(size_of::<ArrayBase<S, D>>() == size_of::<S>() + size_of::<RawArrayView<S::Elem, D>>());
         size_of::<RawArrayView<S::Elem, D>>()
     };
     let view: &ArrayRef<S::Elem, D> = x;
-    if ptr::addr_eq(view, x) { (view_size, 0) } else { (0, size_of::<S>()) }
+    if ptr::addr_eq(view, x) {
+        Offsets { storage: view_size, view: 0 }
+    } else {
+        Offsets { storage: 0, view: size_of::<S>() }
+    }
 }
 
 /// # Safety
@@ -73,7 +83,7 @@ pub fn field_offsets<S: Data, D>(x: &ArrayBase<S, D>) -> (usize, usize) {
 #[inline]
 unsafe fn storage_as<Mirror, S: Data, D>(x: &ArrayBase<S, D>) -> &Mirror {
     const { assert!(size_of::<Mirror>() == size_of::<S>()) };
-    unsafe { &*ptr::from_ref(x).byte_add(field_offsets(x).0).cast() }
+    unsafe { &*ptr::from_ref(x).byte_add(field_offsets(x).storage).cast() }
 }
 
 pub trait Storage: Data {

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::{DeriveInput, Type, parse_quote};
 
-use crate::item;
+use super::item;
 use crate::tokens::mentions;
 
 /// The types of the fields that may hold floats.

@@ -5,7 +5,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Ident};
 
-use crate::item::{self, Field, Variant};
+use super::item::{self, Field, Variant};
 
 pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let variants = item::variants(input)?;
@@ -142,7 +142,7 @@ fn as_differentiable(Field { ty, .. }: &Field) -> TokenStream {
 fn content(field: &Field) -> TokenStream {
     let (ty, implementation) = (field.ty, as_differentiable(field));
     let content = if field.skipped { quote!(__z::Content::Inert) } else { quote!(#implementation::CONTENT) };
-    quote!((#content, ::core::mem::size_of::<#ty>()))
+    quote!(__z::Field { content: #content, size: ::core::mem::size_of::<#ty>() })
 }
 
 fn binding(prefix: &str, position: usize) -> Ident {
