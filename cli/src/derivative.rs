@@ -1,12 +1,14 @@
 //! From a program's modules to one optimised derivative per request.
 
-use crate::cache::{Cache, write_atomically};
 use crate::llvm::backend::Backend;
-use crate::llvm::{huge, ptx, tuning};
-use crate::process::catch_panic;
-use crate::protocol::{Profile, Report};
-use crate::settings::Settings;
-use crate::timings::Timings;
+use crate::llvm::tuning::{self, Effort};
+use crate::llvm::{huge, ptx};
+use crate::messages::Report;
+use crate::system::cache::{Cache, write_atomically};
+use crate::system::process::catch_panic;
+use crate::system::profile::Profile;
+use crate::system::settings::Settings;
+use crate::system::timings::Timings;
 use anyhow::{Context as _, Result, anyhow};
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -182,7 +184,8 @@ impl Deriver<'_> {
         let is_optimized = self.profile.opt_level > 0;
         let backend = Backend::new(module, if is_optimized { 3 } else { 0 })?;
         // The host's vectors would only be taken apart again.
-        let pipeline = tuning::pipeline(module, is_optimized && !self.for_device);
+        let effort = if is_optimized && !self.for_device { Effort::Optimize } else { Effort::CleanUp };
+        let pipeline = tuning::pipeline(module, effort);
         self.timings.time("optimise the derivatives", || backend.run(module, &pipeline))?;
         self.dump(module, request, "optimized")?;
         Ok((outcome, Some(backend)))

@@ -1,7 +1,8 @@
 //! Loads an LLVM behind the stubs that the build script wrote.
 
 use super::locate::library_in;
-use crate::toolchain::{ADVICE, OLDEST_LLVM, Rustc, check_llvm};
+use crate::system::problem::Problem;
+use crate::system::toolchain::{ADVICE, OLDEST_LLVM, Rustc, check_llvm};
 use anyhow::{Context, Result, ensure};
 use inkwell::targets::{InitializationConfig, Target};
 use libloading::Library;
@@ -29,8 +30,8 @@ extern "C" fn missing_function() -> ! {
 
 /// The library that the rustc in `sysroot` runs on.
 pub fn of_toolchain(sysroot: &Path) -> Result<PathBuf> {
-    library_in(sysroot)
-        .with_context(|| format!("the rustc in {} has no shared LLVM library\n  help: {ADVICE}", sysroot.display()))
+    let missing = || Problem::new(format!("the rustc in {} has no shared LLVM library", sysroot.display()), ADVICE);
+    Ok(library_in(sysroot).ok_or_else(missing)?)
 }
 
 /// Loads the library that `rustc` runs on, and returns its path.

@@ -1,6 +1,6 @@
 //! Turns a module for the host into device functions for NVIDIA's GPUs.
 
-use crate::llvm::backend::Backend;
+use super::backend::Backend;
 use anyhow::{Context as _, Result, bail, ensure};
 use inkwell::module::{Linkage, Module};
 use inkwell::targets::TargetTriple;

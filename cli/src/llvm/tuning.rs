@@ -13,11 +13,17 @@ const VECTORIZE: &str = "function(\
     inject-tli-mappings,loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,\
     slp-vectorizer,vector-combine,instcombine<no-verify-fixpoint>,simplifycfg)";
 
-pub fn pipeline(module: &Module<'_>, is_optimized: bool) -> String {
+#[derive(PartialEq)]
+pub enum Effort {
+    CleanUp,
+    Optimize,
+}
+
+pub fn pipeline(module: &Module<'_>, effort: Effort) -> String {
     let clean_up = CLEAN_UP.to_string_lossy();
     // What the support library rarely runs must not cost the derivative its optimisation.
     let hot = module.functions().into_iter().filter(|function| !function.has_function_attribute("cold"));
-    if !is_optimized {
+    if effort == Effort::CleanUp {
         clean_up.into_owned()
     } else if hot.flat_map(Value::instructions).count() <= SMALL {
         "default<O3>".to_owned()

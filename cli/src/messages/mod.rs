@@ -1,6 +1,9 @@
 //! Diagnostics as rustc gives its own: text with a source excerpt, alone or inside JSON.
 
 mod excerpt;
+mod report;
+
+pub use report::Report;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use excerpt::Excerpt;
@@ -40,7 +43,7 @@ impl Format {
         }
         let is_first_shown = excerpt.is_some() && shown == diagnostic.chain.first();
         let notes = notes(&diagnostic.chain).skip(is_first_shown.into());
-        group = group.elements(notes.map(|(relation, frame)| Level::NOTE.message(format!("{relation} {frame}"))));
+        group = group.elements(notes.map(|note| Level::NOTE.message(note.text)));
         if !diagnostic.help.is_empty() {
             group = group.element(Level::HELP.message(&diagnostic.help));
         }
@@ -56,8 +59,14 @@ fn shown_frame(chain: &[Frame]) -> Option<&Frame> {
     placed.clone().find(|frame| !frame.file.starts_with('/')).or_else(|| placed.next())
 }
 
-fn notes(chain: &[Frame]) -> impl Iterator<Item = (&'static str, &Frame)> {
-    std::iter::once("at").chain(std::iter::repeat("called from")).zip(chain)
+struct Note<'a> {
+    text: String,
+    frame: &'a Frame,
+}
+
+fn notes(chain: &[Frame]) -> impl Iterator<Item = Note<'_>> {
+    let relations = std::iter::once("at").chain(std::iter::repeat("called from"));
+    relations.zip(chain).map(|(relation, frame)| Note { text: format!("{relation} {frame}"), frame })
 }
 
 fn to_json(diagnostic: &Diagnostic, rendered: String) -> Value {
@@ -66,8 +75,8 @@ fn to_json(diagnostic: &Diagnostic, rendered: String) -> Value {
         json!({ "message": text, "code": null, "level": level, "spans": spans, "children": [], "rendered": null })
     };
     let shown = shown_frame(&diagnostic.chain);
-    let others = notes(&diagnostic.chain).filter(|(_, frame)| Some(*frame) != shown);
-    let others = others.map(|(relation, frame)| message("note", &format!("{relation} {frame}"), Some(frame)));
+    let others = notes(&diagnostic.chain).filter(|note| Some(note.frame) != shown);
+    let others = others.map(|note| message("note", &note.text, Some(note.frame)));
     let help = (!diagnostic.help.is_empty()).then(|| message("help", &diagnostic.help, None));
     let level = match diagnostic.severity {
         Severity::Error => "error",

@@ -2,8 +2,8 @@
 
 use super::Outcome;
 use super::project::{Build, PROFILES, Project, build};
-use crate::protocol::Profile;
-use crate::settings::TOOL;
+use crate::system::profile::Profile;
+use crate::system::settings::TOOL;
 use anyhow::{Result, ensure};
 use object::{Object, ObjectSymbol};
 use std::fs;

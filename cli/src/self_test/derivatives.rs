@@ -2,7 +2,7 @@
 
 use super::Outcome;
 use super::project::{Build, PROFILES, Project, build};
-use crate::process::cannot_run;
+use crate::system::process::cannot_run;
 use anyhow::{Context, Result, anyhow};
 use rayon::prelude::*;
 use std::process::Command;

@@ -4,11 +4,12 @@ mod cargo;
 mod derivatives;
 mod project;
 
-use crate::cache::{Cache, Entry};
 use crate::llvm::library;
-use crate::process::{catch_panic, output_of};
-use crate::protocol::Report;
-use crate::toolchain::{self, ADVICE, Rustc};
+use crate::messages::Report;
+use crate::system::cache::{Cache, Entry};
+use crate::system::problem::Problem;
+use crate::system::process::{catch_panic, output_of};
+use crate::system::toolchain::{self, ADVICE, Rustc};
 use anyhow::{Result, bail};
 use etcetera::BaseStrategy;
 use project::Project;
@@ -63,7 +64,7 @@ pub fn run_once(rustc: &Rustc, announce: impl FnOnce(&str)) -> Report {
         announce(&format!("{} with {cargo}", rustc.name()));
         let outcome = run(rustc)?;
         for failure in &outcome.failures {
-            report.add(failure.severity, &format!("on {}, {failure}\n  help: {}", rustc.name(), help()));
+            report.add_problem(failure.severity, Problem::new(format!("on {}, {failure}", rustc.name()), help()));
         }
         anyhow::Ok(report)
     };
@@ -92,7 +93,8 @@ pub fn run(rustc: &Rustc) -> Result<Outcome> {
 pub fn check_llvm() -> Result<()> {
     match try_llvm().failures.first() {
         Some(failure) => {
-            bail!("on LLVM {}, {failure}\n  help: update Zymase, or use an older LLVM", library::version())
+            let cause = format!("on LLVM {}, {failure}", library::version());
+            bail!(Problem::new(cause, "update Zymase, or use an older LLVM"))
         }
         None => Ok(()),
     }

@@ -1,9 +1,8 @@
 //! The cargo project of the self-test, in a temporary folder. Its sources are in `canaries/`.
 
-use crate::process::cannot_run;
-use crate::settings::TRACKED;
-use crate::toolchain::{self, Rustc};
-use crate::wrapper::INNER_WRAPPER;
+use crate::system::process::cannot_run;
+use crate::system::settings::{INNER_WRAPPER, TRACKED};
+use crate::system::toolchain::{self, Rustc};
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use std::path::{Path, PathBuf};

@@ -4,12 +4,12 @@ use crate::project::{Finish, Project};
 
 const MAIN: &str = r#"use std::hint::black_box;
 fn main() {
-    let (x, rounds) = ([0.5, 0.25], black_box(1000));
+    let (x, iterations) = ([0.5, 0.25], black_box(1000));
     let term = |x: &[f64; 2], i: u64| (x[0] * i as f64 + x[1]).sin();
-    zymase::grad(|x| (0..rounds).map(|i| term(x, i)).sum::<f64>(), &x);
-    zymase::grad(|x| (0..rounds).map(|i| term(x, i)).sum::<f64>().exp(), &x);
-    zymase::grad(|x| (0..rounds).map(|i| term(x, i)).collect::<Vec<_>>()[black_box(7)], &x);
-    let chain = |rounds: u64| zymase::grad(|&x: &f64| (0..rounds).fold(x, |state, _| state * state), &1.0);
+    zymase::grad(|x| (0..iterations).map(|i| term(x, i)).sum::<f64>(), &x);
+    zymase::grad(|x| (0..iterations).map(|i| term(x, i)).sum::<f64>().exp(), &x);
+    zymase::grad(|x| (0..iterations).map(|i| term(x, i)).collect::<Vec<_>>()[black_box(7)], &x);
+    let chain = |iterations: u64| zymase::grad(|&x: &f64| (0..iterations).fold(x, |state, _| state * state), &1.0);
     let failure = std::panic::catch_unwind(|| chain(black_box(1 << 36)));
     zymase::release_memory();
     print!("{} {}", failure.is_err(), chain(black_box(10)));

@@ -3,8 +3,8 @@
 //! Cargo hashes that text into every file name. So our bitcode stays apart from what plain cargo built in the same
 //! folder, and neither is taken for the other or replaces it.
 
-use crate::process::output_of;
-use crate::version;
+use crate::system::process::output_of;
+use crate::system::version;
 use anyhow::Result;
 use std::fs;
 use std::io::{self, Write};

@@ -1,6 +1,6 @@
 //! What the `mpi` crate needs to build, and a job to start.
 
-use crate::process::{output_of, program_on_path};
+use crate::system::process::{output_of, program_on_path};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::Command;

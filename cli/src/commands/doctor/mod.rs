@@ -3,29 +3,34 @@
 mod gpu;
 mod mpi;
 
-use crate::cargo::{Setting, take_roles};
+use crate::commands::roles::{Setting, take_roles};
 use crate::llvm::library;
-use crate::process::{output_of, program_on_path};
-use crate::toolchain::{self, Rustc};
-use crate::{self_test, version};
+use crate::self_test;
+use crate::system::process::{output_of, program_on_path};
+use crate::system::toolchain::{self, Rustc};
+use crate::system::version;
 use anyhow::{Context, Result, anyhow, ensure};
 use std::io::Write;
 use std::process::{Command, ExitCode};
 use std::{fs, io};
 use zymase_pass::llvm::major_version;
 
-/// What is looked at, the feature that needs it if only one does, and how.
-type Check = (&'static str, Option<&'static str>, fn() -> Result<String>);
+struct Check {
+    subject: &'static str,
+    /// The feature that needs it, if only one does.
+    feature: Option<&'static str>,
+    check: fn() -> Result<String>,
+}
 
 const CHECKS: [Check; 8] = [
-    ("toolchain", None, rust),
-    ("LLVM", None, llvm),
-    ("linker", None, linker),
-    ("self-test", None, canaries),
-    ("project", None, project),
-    ("MPI", Some("mpi"), mpi::check),
-    ("GPU", Some("cuda"), gpu::check_driver),
-    ("cuBLAS", Some("cuda"), gpu::check_libraries),
+    Check { subject: "toolchain", feature: None, check: rust },
+    Check { subject: "LLVM", feature: None, check: llvm },
+    Check { subject: "linker", feature: None, check: linker },
+    Check { subject: "self-test", feature: None, check: canaries },
+    Check { subject: "project", feature: None, check: project },
+    Check { subject: "MPI", feature: Some("mpi"), check: mpi::check },
+    Check { subject: "GPU", feature: Some("cuda"), check: gpu::check_driver },
+    Check { subject: "cuBLAS", feature: Some("cuda"), check: gpu::check_libraries },
 ];
 
 pub fn run() -> ExitCode {
@@ -33,7 +38,7 @@ pub fn run() -> ExitCode {
     let print = |line: String| _ = writeln!(io::stdout(), "{line}");
     print(format!("cargo-ad {}", version::TOOL));
     let mut code = ExitCode::SUCCESS;
-    for (subject, feature, check) in CHECKS {
+    for Check { subject, feature, check } in CHECKS {
         let (verdict, text) = match (check(), feature) {
             (Ok(text), _) => ("ok", text),
             (Err(error), Some(feature)) => ("absent", format!("{error:#}\nnote: only the feature `{feature}` uses it")),

@@ -1,8 +1,8 @@
 //! Code that is not differentiated. rustc was told not to optimise it, so that happens here.
 
 use super::inputs::Member;
-use crate::cache::Cache;
 use crate::llvm::backend::Backend;
+use crate::system::cache::Cache;
 use anyhow::Result;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;

@@ -1,4 +1,4 @@
-//! The environment variables that change what a link does.
+//! The environment variables that change what a build does.
 
 use std::env;
 use std::path::PathBuf;
@@ -13,6 +13,10 @@ pub const LLVM: &str = "ZYMASE_LLVM";
 pub const EXPLAIN: &str = "ZYMASE_EXPLAIN";
 /// Set by `cargo ad` to a hash of the tool. Nothing reads it but cargo, which notices when it changes.
 pub const TOOL: &str = "ZYMASE_TOOL";
+
+/// The user's own `RUSTC_WRAPPER` and `RUSTDOC`, whose places this program takes.
+pub const INNER_WRAPPER: &str = "ZYMASE_RUSTC_WRAPPER";
+pub const INNER_RUSTDOC: &str = "ZYMASE_RUSTDOC";
 
 /// A program that holds derivatives is rebuilt when one of these changes.
 pub const TRACKED: [&str; 7] = [FORCE_FALLBACK, Tuning::PLAN, Tuning::FAST_MATH, DUMP, TIMINGS, EXPLAIN, TOOL];

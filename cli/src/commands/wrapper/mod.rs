@@ -4,10 +4,13 @@ mod arguments;
 mod dep_info;
 mod identity;
 
-use crate::process::{cannot_run, exit_code, replace_with};
-use crate::protocol::{LinkPlan, PLAN_FLAG, Report};
-use crate::toolchain::Rustc;
-use crate::{self_test, version};
+use crate::commands::link_job::{JOB_FLAG, LinkJob};
+use crate::messages::Report;
+use crate::self_test;
+use crate::system::process::{cannot_run, exit_code, replace_with};
+use crate::system::settings::{INNER_RUSTDOC, INNER_WRAPPER};
+use crate::system::toolchain::Rustc;
+use crate::system::version;
 use anyhow::{Context, Result};
 use arguments::Arguments;
 use std::ffi::{OsStr, OsString};
@@ -16,10 +19,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
 use zymase_pass::diagnostic::Severity;
-
-/// The user's own `RUSTC_WRAPPER` and `RUSTDOC`, whose places this program takes.
-pub const INNER_WRAPPER: &str = "ZYMASE_RUSTC_WRAPPER";
-pub const INNER_RUSTDOC: &str = "ZYMASE_RUSTDOC";
 
 pub fn rustc(compiler: &OsStr, original: &[OsString]) -> Result<ExitCode> {
     let inner = env::var_os(INNER_WRAPPER).filter(|wrapper| !wrapper.is_empty());
@@ -80,14 +79,14 @@ fn add_bitcode_flags(command: &mut Command, arguments: &Arguments) {
 }
 
 fn add_linker_flags(command: &mut Command, arguments: &Arguments, report: Option<&Path>) -> Result<()> {
-    let plan = LinkPlan {
+    let job = LinkJob {
         profile: arguments.profile(),
         linker: arguments.codegen_option("linker").unwrap_or("cc").to_owned(),
         cache: std::path::absolute(arguments.profile_folder().join("zymase"))?,
         report: report.map(PathBuf::from),
     };
     command.arg(OsString::from_iter(["-Clinker=".as_ref(), env::current_exe()?.as_os_str()]));
-    command.arg(format!("-Clink-arg={PLAN_FLAG}{}", serde_json::to_string(&plan)?));
+    command.arg(format!("-Clink-arg={JOB_FLAG}{}", serde_json::to_string(&job)?));
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! How the programs start, end and hand over to others.
 
+use super::settings::Settings;
 use anyhow::{Context, Result, anyhow, ensure};
 use std::cell::Cell;
 use std::env;
@@ -18,7 +19,7 @@ thread_local! {
 /// Runs a program's `main`, and turns an error or a panic into a short message and a failing exit code.
 pub fn run_main(main: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
     // Whoever asks for dumps is debugging Zymase and wants the usual report, with its backtrace.
-    if !crate::settings::Settings::from_env().is_ok_and(|settings| settings.dump.is_some()) {
+    if !Settings::from_env().is_ok_and(|settings| settings.dump.is_some()) {
         panic::set_hook(Box::new(|info| PANIC_PLACE.set(info.location().map(ToString::to_string))));
     }
     catch_panic(main).unwrap_or_else(|error| {

@@ -22,7 +22,16 @@ pub fn tool_hash() -> Result<u128> {
 
 pub struct Cache {
     folder: PathBuf,
-    salt: (u128, PathBuf, u64, SystemTime),
+    salt: Salt,
+}
+
+/// What goes into the name of every entry.
+#[derive(Hash)]
+struct Salt {
+    tool: u128,
+    llvm_library: PathBuf,
+    llvm_bytes: u64,
+    llvm_modified: SystemTime,
 }
 
 impl Cache {
@@ -32,7 +41,12 @@ impl Cache {
         let llvm = fs::metadata(llvm_library)?;
         Ok(Self {
             folder: folder.to_owned(),
-            salt: (tool_hash()?, llvm_library.to_owned(), llvm.len(), llvm.modified()?),
+            salt: Salt {
+                tool: tool_hash()?,
+                llvm_library: llvm_library.to_owned(),
+                llvm_bytes: llvm.len(),
+                llvm_modified: llvm.modified()?,
+            },
         })
     }
 

@@ -1,7 +1,7 @@
 //! Tells cargo that a program with derivatives depends on this tool and its settings.
 
-use crate::cache::write_atomically;
-use crate::settings::TRACKED;
+use crate::system::cache::write_atomically;
+use crate::system::settings::TRACKED;
 use anyhow::{Context, Result};
 use std::fmt::Write;
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! Questions about a command line of rustc or rustdoc.
 
 use crate::messages::Format;
-use crate::protocol::Profile;
+use crate::system::profile::Profile;
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::fs;

@@ -5,15 +5,15 @@ mod inputs;
 mod lto_cache;
 mod ordinary;
 
-use crate::cache::{Cache, write_atomically};
+use crate::commands::link_job::{JOB_FLAG, LinkJob};
 use crate::derivative::Deriver;
 use crate::llvm::library;
-use crate::messages::Format;
-use crate::process::{self, cannot_run, catch_panic};
-use crate::protocol::{LinkPlan, PLAN_FLAG, Report};
-use crate::settings::Settings;
-use crate::timings::Timings;
-use crate::toolchain;
+use crate::messages::{Format, Report};
+use crate::system::cache::{Cache, write_atomically};
+use crate::system::process::{self, cannot_run, catch_panic};
+use crate::system::settings::Settings;
+use crate::system::timings::Timings;
+use crate::system::toolchain;
 use anyhow::{Context, Result};
 use inputs::{Input, Member};
 use lto_cache::LtoCache;
@@ -26,7 +26,7 @@ use zymase_pass::diagnostic::Severity;
 use zymase_pass::llvm::major_version;
 
 pub struct Invocation {
-    plan: LinkPlan,
+    job: LinkJob,
     arguments: Vec<OsString>,
 }
 
@@ -38,24 +38,24 @@ impl Invocation {
             return Ok(None);
         }
         let mut arguments = command_line::expand(arguments)?;
-        let Some(index) = arguments.iter().rposition(|it| it.to_string_lossy().starts_with(PLAN_FLAG)) else {
+        let Some(index) = arguments.iter().rposition(|it| it.to_string_lossy().starts_with(JOB_FLAG)) else {
             return Ok(None);
         };
-        let plan = serde_json::from_str(&arguments.remove(index).to_string_lossy()[PLAN_FLAG.len()..])?;
-        Ok(Some(Self { plan, arguments }))
+        let job = serde_json::from_str(&arguments.remove(index).to_string_lossy()[JOB_FLAG.len()..])?;
+        Ok(Some(Self { job, arguments }))
     }
 
     pub fn run(self) -> Result<ExitCode> {
         let (settings, timings, mut report) = (Settings::from_env()?, Timings::start(), Report::default());
         let linked = catch_panic(|| process::in_parallel(|| self.link(&settings, &timings, &mut report)));
         let code = linked.unwrap_or_else(|error| {
-            report.add(Severity::Error, &format!("{error:#}"));
+            report.add_error(&error);
             ExitCode::FAILURE
         });
         if settings.timings && report.has_requests {
             report.add(Severity::Remark, &format!("the link took {timings}"));
         }
-        match &self.plan.report {
+        match &self.job.report {
             Some(path) => write_atomically(path, &serde_json::to_vec(&report)?)?,
             None => report.print(&Format::default()),
         }
@@ -68,12 +68,11 @@ impl Invocation {
         let sysroot = std_folder.ancestors().nth(4).unwrap_or(std_folder);
         let llvm = library::of_toolchain(sysroot)?;
         timings.time("load LLVM", || library::load(&llvm))?;
-        let cache = Cache::open(&self.plan.cache, &llvm)?;
-        let inputs =
-            timings.time("read the inputs", || inputs::read(&self.arguments, std_folder, self.plan.profile))?;
+        let cache = Cache::open(&self.job.cache, &llvm)?;
+        let inputs = timings.time("read the inputs", || inputs::read(&self.arguments, std_folder, self.job.profile))?;
         let opt_level = inputs.iter().flat_map(Input::members).map(|it| it.profile.opt_level).max().unwrap_or(0);
 
-        let deriver = Deriver { profile: self.plan.profile, settings, timings, for_device: false };
+        let deriver = Deriver { profile: self.job.profile, settings, timings, for_device: false };
         let prepare = |member: &Member| {
             timings.time("prepare the ordinary code", || ordinary::prepare(member, opt_level, &cache))
         };
@@ -102,7 +101,7 @@ impl Invocation {
         // The first folder wins, and `--ld-path` would win over any.
         arguments.retain(|argument| !argument.as_encoded_bytes().starts_with(b"--ld-path="));
         arguments.insert(0, joined("-B", &toolchain::lld_folder(std_folder, major_version())?));
-        let lto_folder = self.plan.cache.join("thinlto");
+        let lto_folder = self.job.cache.join("thinlto");
         arguments.extend(lld_arguments(opt_level, &lto_folder));
         let lto_cache = timings.time("check lld's cache", || LtoCache::open(lto_folder))?;
         let status = timings.time("compile the ordinary code and link (lld)", || self.run_linker(&arguments))?;
@@ -114,10 +113,10 @@ impl Invocation {
     }
 
     fn run_linker(&self, arguments: &[OsString]) -> Result<ExitStatus> {
-        let file = tempfile::NamedTempFile::new_in(&self.plan.cache)?;
+        let file = tempfile::NamedTempFile::new_in(&self.job.cache)?;
         let written = fs::write(&file, command_line::to_response_file(arguments));
         written.with_context(|| format!("cannot write {}", file.path().display()))?;
-        let mut linker = Command::new(&self.plan.linker);
+        let mut linker = Command::new(&self.job.linker);
         linker.arg(joined("@", file.path()));
         linker.status().with_context(|| cannot_run(&linker))
     }

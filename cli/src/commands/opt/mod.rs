@@ -2,18 +2,19 @@
 
 mod older;
 
-use crate::cache::write_atomically;
 use crate::derivative::Deriver;
 use crate::llvm::backend::Backend;
 use crate::llvm::{library, ptx};
-use crate::messages::Format;
-use crate::process::in_parallel;
-use crate::protocol::{Profile, Report};
+use crate::messages::{Format, Report};
 use crate::self_test;
-use crate::settings::{LLVM, Settings};
-use crate::timings::Timings;
-use crate::toolchain::{Rustc, TESTED_LLVM};
-use anyhow::{Context as _, Result, anyhow, ensure};
+use crate::system::cache::write_atomically;
+use crate::system::problem::Problem;
+use crate::system::process::in_parallel;
+use crate::system::profile::Profile;
+use crate::system::settings::{LLVM, Settings};
+use crate::system::timings::Timings;
+use crate::system::toolchain::{Rustc, TESTED_LLVM};
+use anyhow::{Context as _, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, ValueEnum};
 use inkwell::context::Context;
@@ -55,8 +56,8 @@ struct Cli {
     #[arg(long)]
     function: Option<String>,
     /// The kind of derivative that --function adds
-    #[arg(long, requires = "function", value_parser = ["reverse", "forward"])]
-    mode: Option<String>,
+    #[arg(long, requires = "function", value_enum)]
+    mode: Option<Mode>,
     /// One for each parameter of --function [default: const for integers, out for floats in reverse, otherwise dup]
     #[arg(long, requires = "function", value_delimiter = ',', value_parser = activity_parser())]
     activity: Option<Vec<Activity>>,
@@ -83,6 +84,18 @@ enum Emit {
     Ptx,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Mode {
+    Reverse,
+    Forward,
+}
+
+struct Input {
+    bytes: Vec<u8>,
+    /// What messages call it.
+    name: String,
+}
+
 fn activity_parser() -> impl TypedValueParser<Value = Activity> {
     PossibleValuesParser::new(["const", "out", "dup", "dupnoneed"]).map(|name| match name.as_str() {
         "const" => Activity::Const,
@@ -102,12 +115,12 @@ pub fn main() -> Result<ExitCode> {
     let to_stdout = cli.output == Path::new("-");
     ensure!(
         matches!(emit, Emit::Ir | Emit::Ptx) || cli.force || !to_stdout || !io::stdout().is_terminal(),
-        "refusing to write binary output to a terminal\n  help: use -S for text, -o FILE, or -f to insist"
+        Problem::new("refusing to write binary output to a terminal", "use -S for text, -o FILE, or -f to insist")
     );
-    let (input, name) = read_input(&cli.input)?;
+    let input = read_input(&cli.input)?;
     load_llvm()?;
 
-    let Some(output) = in_parallel(|| transform(&cli, &input, &name, emit))? else { return Ok(ExitCode::FAILURE) };
+    let Some(output) = in_parallel(|| transform(&cli, &input, emit))? else { return Ok(ExitCode::FAILURE) };
     if to_stdout {
         match io::stdout().write_all(&output).and_then(|()| io::stdout().flush()) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
@@ -126,7 +139,7 @@ fn load_llvm() -> Result<()> {
         None => Rustc::active().and_then(|rustc| library::load_for(&rustc)).map(drop),
     };
     let help = format!("ad-opt loads the libLLVM.so that {LLVM} names, or rustc's if that is not set");
-    loaded.map_err(|error| anyhow!("{error:#}\n  help: {help}"))?;
+    loaded.map_err(|error| Problem::new(format!("{error:#}"), help))?;
     if TESTED_LLVM.contains(&major_version()) { Ok(()) } else { self_test::check_llvm() }
 }
 
@@ -135,25 +148,26 @@ fn without_our_pass(pipeline: &str) -> String {
     pipeline.split(',').filter(|pass| !matches!(*pass, "zymase" | "enzyme")).collect::<Vec<_>>().join(",")
 }
 
-fn read_input(path: &Path) -> Result<(Vec<u8>, String)> {
+fn read_input(path: &Path) -> Result<Input> {
     if path == Path::new("-") {
         let mut bytes = Vec::new();
         io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
-        return Ok((bytes, "<stdin>".into()));
+        return Ok(Input { bytes, name: "<stdin>".into() });
     }
-    Ok((fs::read(path).with_context(|| format!("cannot read {}", path.display()))?, path.display().to_string()))
+    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(Input { bytes, name: path.display().to_string() })
 }
 
 /// `None` if errors were reported.
-fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<Vec<u8>>> {
+fn transform(cli: &Cli, Input { bytes, name }: &Input, emit: Emit) -> Result<Option<Vec<u8>>> {
     let mut settings = Settings::from_env()?;
     settings.force_fallback |= cli.force_fallback;
     settings.explain |= cli.explain;
     settings.print_activity = cli.print_activity;
     let (context, timings, mut report) = (Context::create(), Timings::start(), Report::default());
-    let module = parse(&context, &older::update_text(input), name).map_err(|error| {
+    let module = parse(&context, &older::update_text(bytes), name).map_err(|error| {
         let help = format!("if a later LLVM than {} wrote it, set {LLVM} to that one's library", major_version());
-        anyhow!("{name} is not LLVM IR: {error}\n  help: {help}")
+        Problem::new(format!("{name} is not LLVM IR: {error}"), help)
     })?;
     module.check().with_context(|| format!("{name} is not valid LLVM IR"))?;
     Backend::default_to_host(&module)?;
@@ -167,7 +181,7 @@ fn transform(cli: &Cli, input: &[u8], name: &str, emit: Emit) -> Result<Option<V
     };
     report.diagnostics = enzyme::translate(&module);
     if let Some(function) = &cli.function {
-        let add = if cli.mode.as_deref() == Some("forward") { enzyme::add_forward } else { enzyme::add_reverse };
+        let add = if cli.mode == Some(Mode::Forward) { enzyme::add_forward } else { enzyme::add_reverse };
         report.diagnostics.extend(add(&module, function, cli.activity.as_deref()).err());
     }
     if !report.has_errors() {

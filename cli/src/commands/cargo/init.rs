@@ -1,9 +1,9 @@
 //! `cargo ad init`: makes plain cargo build as `cargo ad` does.
 
-use super::{ROLES, is_this_tool, tool_path};
-use crate::cache::write_atomically;
-use crate::process::program_on_path;
-use crate::toolchain;
+use crate::commands::roles::{ROLES, Role, is_this_tool, tool_path};
+use crate::system::cache::write_atomically;
+use crate::system::process::program_on_path;
+use crate::system::toolchain;
 use anyhow::{Context, Result, bail};
 use std::path::Path;
 use std::process::ExitCode;
@@ -39,7 +39,7 @@ fn portable_tool_name() -> Result<String> {
 /// Keeps all else in the file, comments and layout included. A program that is displaced still runs, behind the tool.
 fn merge(config: &str, tool: &str) -> Result<String> {
     let mut document: DocumentMut = config.parse()?;
-    for (key, _, inner) in ROLES {
+    for Role { key, inner, .. } in ROLES {
         let build = section(&mut document, "build")?;
         let entry = build.entry(key).or_insert(value(tool));
         let Some(previous) = entry.as_str().map(String::from) else { bail!("`build.{key}` is not a string") };

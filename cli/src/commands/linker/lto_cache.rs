@@ -3,7 +3,7 @@
 //! A ledger holds the checksum of each file that a finished link has left. To read every file before every link would
 //! take too long, so a file is read again only if the file system says that it has changed, or after a restart.
 
-use crate::cache::{open_lock, write_atomically};
+use crate::system::cache::{open_lock, write_atomically};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -33,7 +33,8 @@ struct Record {
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Stamp {
     length: u64,
-    changed: (i64, i64),
+    changed_seconds: i64,
+    changed_nanoseconds: i64,
 }
 
 /// What to do with a file that is not in the ledger.
@@ -86,7 +87,11 @@ impl LtoCache {
             let name = file.file_name().to_string_lossy().into_owned();
             // Another lld may prune a file at any time.
             let Ok(metadata) = file.metadata() else { continue };
-            let stamp = Stamp { length: metadata.len(), changed: (metadata.ctime(), metadata.ctime_nsec()) };
+            let stamp = Stamp {
+                length: metadata.len(),
+                changed_seconds: metadata.ctime(),
+                changed_nanoseconds: metadata.ctime_nsec(),
+            };
             let read = || fs::read(file.path()).ok().map(|bytes| xxh3_128(&bytes));
             let checksum = match (old.files.get(&name), unlisted) {
                 (Some(record), _) if record.stamp == stamp && old.boot == new.boot => Some(record.checksum),

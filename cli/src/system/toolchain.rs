@@ -1,7 +1,8 @@
 //! The active Rust toolchain: which release it is, and where its parts are.
 
-use crate::process::output_of;
-use anyhow::{Context, Result, anyhow, ensure};
+use super::problem::Problem;
+use super::process::output_of;
+use anyhow::{Result, ensure};
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::ops::RangeInclusive;
@@ -13,7 +14,13 @@ pub const OLDEST_LLVM: u32 = 21;
 /// The releases of LLVM that the test suites have run on.
 pub const TESTED_LLVM: RangeInclusive<u32> = OLDEST_LLVM..=23;
 /// Likewise of Rust, each with its LLVM. Any other toolchain must first pass the self-test.
-const TESTED_RUST: [(&str, &str); 2] = [("1.94.0", "21.1.8"), ("1.95.0", "22.1.2")];
+const TESTED_RUST: [Release; 2] =
+    [Release { rust: "1.94.0", llvm: "21.1.8" }, Release { rust: "1.95.0", llvm: "22.1.2" }];
+
+struct Release {
+    rust: &'static str,
+    llvm: &'static str,
+}
 
 pub const ADVICE: &str = "Zymase needs Rust 1.94 or later, and is tested with Rust 1.95: \
     `rustup override set 1.95.0` selects that for this folder";
@@ -42,8 +49,8 @@ impl Rustc {
     pub fn new(program: &OsStr) -> Result<Self> {
         let rustc = Self { program: program.to_owned(), description: output_of(Command::new(program).arg("-vV"))? };
         let llvm = rustc.field("LLVM version");
-        let llvm = llvm.with_context(|| format!("the active rustc does not use LLVM\n  help: {ADVICE}"))?;
-        check_llvm("the active Rust toolchain", llvm).map_err(|error| anyhow!("{error}\n  help: {ADVICE}"))?;
+        let llvm = llvm.ok_or_else(|| Problem::new("the active rustc does not use LLVM", ADVICE))?;
+        check_llvm("the active Rust toolchain", llvm).map_err(|error| Problem::new(error, ADVICE))?;
         Ok(rustc)
     }
 
@@ -62,9 +69,8 @@ impl Rustc {
 
     /// `cargo` is what `cargo --version` prints.
     pub fn is_tested_with(&self, cargo: &str) -> bool {
-        TESTED_RUST.iter().any(|&(release, llvm)| {
-            [self.field("release"), cargo.split(' ').nth(1), self.field("LLVM version")]
-                == [release, release, llvm].map(Some)
+        TESTED_RUST.iter().any(|&Release { rust, llvm }| {
+            [self.field("release"), cargo.split(' ').nth(1), self.field("LLVM version")] == [rust, rust, llvm].map(Some)
         })
     }
 }
@@ -89,10 +95,9 @@ pub fn lld_folder(std_folder: &Path, llvm: u32) -> Result<PathBuf> {
     let search_path = env::var_os("PATH").unwrap_or_default();
     let packaged = [format!("/usr/lib/llvm-{llvm}/bin"), format!("/usr/lib64/llvm{llvm}/bin")];
     let mut folders = beside_rustc.into_iter().chain(env::split_paths(&search_path)).chain(packaged.map(PathBuf::from));
-    folders.find(is_supported).with_context(|| {
-        format!(
-            "this Rust toolchain has no lld, and no `ld.lld` of version {llvm} is on PATH\n  \
-             help: install one (`apt install lld-{llvm}`, `conda install lld={llvm}`), or use rustup's Rust"
-        )
+    folders.find(is_supported).ok_or_else(|| {
+        let cause = format!("this Rust toolchain has no lld, and no `ld.lld` of version {llvm} is on PATH");
+        let help = format!("install one (`apt install lld-{llvm}`, `conda install lld={llvm}`), or use rustup's Rust");
+        Problem::new(cause, help).into()
     })
 }

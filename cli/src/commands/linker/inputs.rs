@@ -1,7 +1,7 @@
 //! The bitcode behind the linker's arguments.
 
-use crate::cache::Cache;
-use crate::protocol::Profile;
+use crate::system::cache::Cache;
+use crate::system::profile::Profile;
 use anyhow::{Context as _, Result};
 use inkwell::context::Context;
 use object::read::archive::ArchiveFile;

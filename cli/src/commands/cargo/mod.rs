@@ -2,25 +2,18 @@
 
 mod init;
 
-use crate::cache::tool_hash;
+use crate::commands::doctor;
+use crate::commands::roles::{Setting, take_roles};
 use crate::messages::Format;
-use crate::process::replace_with;
-use crate::settings::{DUMP, EXPLAIN, Settings, TOOL};
-use crate::toolchain::{self, Rustc};
-use crate::wrapper::{INNER_RUSTDOC, INNER_WRAPPER};
-use crate::{doctor, self_test};
-use anyhow::{Context, Result};
+use crate::self_test;
+use crate::system::cache::tool_hash;
+use crate::system::process::replace_with;
+use crate::system::settings::{DUMP, EXPLAIN, Settings, TOOL};
+use crate::system::toolchain::{self, Rustc};
+use anyhow::Result;
 use clap::{Parser, Subcommand};
-use std::env;
 use std::ffi::OsString;
-use std::process::{Command, ExitCode};
-
-/// Each of cargo's settings that names this program, with the variables that would override it and the one that
-/// carries their value to the wrapper instead.
-const ROLES: [(&str, [&str; 2], &str); 2] = [
-    ("rustc-wrapper", ["CARGO_BUILD_RUSTC_WRAPPER", "RUSTC_WRAPPER"], INNER_WRAPPER),
-    ("rustdoc", ["CARGO_BUILD_RUSTDOC", "RUSTDOC"], INNER_RUSTDOC),
-];
+use std::process::ExitCode;
 
 /// Cargo's commands, with the derivatives that the program asks for filled in.
 #[derive(Parser)]
@@ -95,38 +88,4 @@ pub fn main(arguments: &[OsString]) -> Result<ExitCode> {
         cargo.env(DUMP, std::path::absolute(folder)?);
     }
     replace_with(cargo.env(TOOL, format!("{:x}", tool_hash()?)).args(cargos))
-}
-
-/// Unlike a variable, `--config` does not reach the programs that cargo runs. But nextest is one of those.
-#[derive(Clone, Copy)]
-pub(crate) enum Setting {
-    Flag,
-    Variable,
-}
-
-/// Makes this program the rustc wrapper and the rustdoc of a cargo command.
-pub(crate) fn take_roles(cargo: &mut Command, setting: Setting) -> Result<()> {
-    let tool = tool_path()?;
-    for (key, variables, inner) in ROLES {
-        for variable in variables {
-            if let Some(program) = env::var(variable).ok().filter(|program| !is_this_tool(program)) {
-                cargo.env(inner, program);
-            }
-            cargo.env_remove(variable);
-        }
-        match setting {
-            Setting::Variable => cargo.env(variables[0], &tool),
-            Setting::Flag => cargo.arg("--config").arg(format!("build.{key}={}", toml_edit::Value::from(&tool))),
-        };
-    }
-    Ok(())
-}
-
-fn tool_path() -> Result<String> {
-    let path = env::current_exe().context("cannot find this program's own file")?;
-    path.to_str().map(String::from).with_context(|| format!("cargo needs a UTF-8 path, and {path:?} is not one"))
-}
-
-fn is_this_tool(program: &str) -> bool {
-    program.rsplit('/').next() == Some("cargo-ad")
 }

@@ -6,7 +6,12 @@ use std::time::{Duration, Instant};
 
 pub struct Timings {
     start: Instant,
-    phases: Mutex<Vec<(&'static str, Duration)>>,
+    phases: Mutex<Vec<Phase>>,
+}
+
+struct Phase {
+    name: &'static str,
+    total: Duration,
 }
 
 impl Timings {
@@ -18,9 +23,9 @@ impl Timings {
         let start = Instant::now();
         let result = work();
         let mut phases = self.phases.lock().expect("nothing panics with the lock held");
-        match phases.iter_mut().find(|(name, _)| *name == phase) {
-            Some((_, total)) => *total += start.elapsed(),
-            None => phases.push((phase, start.elapsed())),
+        match phases.iter_mut().find(|known| known.name == phase) {
+            Some(known) => known.total += start.elapsed(),
+            None => phases.push(Phase { name: phase, total: start.elapsed() }),
         }
         result
     }
@@ -31,7 +36,7 @@ impl Display for Timings {
         write!(f, "{:.3} s in all", self.start.elapsed().as_secs_f64())?;
         peak_megabytes().into_iter().try_for_each(|peak| write!(f, ", and {peak} MB"))?;
         let phases = self.phases.lock().expect("nothing panics with the lock held");
-        phases.iter().try_for_each(|(name, total)| write!(f, "\n  {:7.3} s  {name}", total.as_secs_f64()))
+        phases.iter().try_for_each(|Phase { name, total }| write!(f, "\n  {:7.3} s  {name}", total.as_secs_f64()))
     }
 }
 

@@ -33,16 +33,20 @@ pub fn check_driver() -> Result<String> {
     ensure!(count > 0, "{name} sees no GPU\nhelp: check `nvidia-smi` and CUDA_VISIBLE_DEVICES");
 
     let devices = (0..count).map(|number| describe(driver, number)).collect::<Result<Vec<_>>>()?;
-    let text = devices.iter().fold(name, |text, (description, _)| format!("{text}\n{description}"));
+    let text = devices.iter().fold(name, |text, device| format!("{text}\n{}", device.description));
     ensure!(
-        devices.iter().any(|&(_, major)| major >= OLDEST_CAPABILITY),
+        devices.iter().any(|device| device.major_capability >= OLDEST_CAPABILITY),
         "{text}\nhelp: kernels need compute capability {OLDEST_CAPABILITY}.0 or later, so choose the device `cpu`"
     );
     Ok(text)
 }
 
-/// A line about one device, and its major compute capability.
-fn describe(driver: &Library, number: c_int) -> Result<(String, c_int)> {
+struct Device {
+    description: String,
+    major_capability: c_int,
+}
+
+fn describe(driver: &Library, number: c_int) -> Result<Device> {
     let (mut device, mut name, mut capability) = (0, [0_u8; 256], [0, 0]);
     call!(driver, cuDeviceGet(&raw mut device => *mut c_int, number => c_int));
     call!(driver, cuDeviceGetName(name.as_mut_ptr() => *mut u8, 255 => c_int, device => c_int));
@@ -50,7 +54,8 @@ fn describe(driver: &Library, number: c_int) -> Result<(String, c_int)> {
         call!(driver, cuDeviceGetAttribute(value => *mut c_int, attribute => c_int, device => c_int));
     }
     let (name, [major, minor]) = (CStr::from_bytes_until_nul(&name)?.to_string_lossy(), capability);
-    Ok((format!("gpu:{number} is {name}, of compute capability {major}.{minor}"), major))
+    let description = format!("gpu:{number} is {name}, of compute capability {major}.{minor}");
+    Ok(Device { description, major_capability: major })
 }
 
 pub fn check_libraries() -> Result<String> {
