@@ -44,17 +44,17 @@ impl<F: FnMut()> Drop for OnDrop<F> {
 }
 
 const POINT: [f64; 7] = [0.3, 1.2, -0.5, 0.8, 0.1, -0.9, 0.6];
-/// The length of the argument, the rounds and the flag.
+/// The length of the argument, the iterations and the flag.
 const CALLS: [(usize, usize, bool); 4] = [(6, 11, true), (7, 5, false), (6, 1, false), (5, 0, true)];
 
 /// Prints, for each call, the gradient and then that of dual numbers. The gradient is added to ones.
 macro_rules! check {
     ($loss:path) => {
-        for (length, rounds, flag) in black_box(CALLS) {
+        for (length, iterations, flag) in black_box(CALLS) {
             let (x, mut sum) = (&POINT[..length], vec![1.0; length]);
-            zymase::grad_into(|x: &[f64]| $loss(x, rounds, flag), x, &mut sum);
+            zymase::grad_into(|x: &[f64]| $loss(x, iterations, flag), x, &mut sum);
             let found = sum.into_iter().map(|entry| entry - 1.0);
-            for (found, expected) in found.zip(dual::gradient(|x| $loss(x, rounds, flag), x)) {
+            for (found, expected) in found.zip(dual::gradient(|x| $loss(x, iterations, flag), x)) {
                 println!("{found:e} {expected:e}");
             }
         }

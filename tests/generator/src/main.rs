@@ -1,22 +1,26 @@
 //! Checks the pass on random programs (`docs/testing.md`).
 
-mod dual;
-mod features;
-mod generate;
-mod harness;
-mod magnitudes;
-mod method;
-mod operations;
+// The layers, lowest first. Each may use only those above it in this list.
+
+/// What went wrong with one program.
+mod failure;
+
+/// The language of the random programs.
+mod language;
+
+/// The right answers, from dual numbers.
 mod oracle;
-mod print;
-mod program;
-mod route;
-mod scan;
-mod shrink;
+
+/// From a seed to a program.
+mod generate;
+
+/// Prints, builds, judges and shrinks programs.
+mod harness;
 
 use anyhow::Result;
-use clap::{Parser, ValueEnum};
-use harness::Harness;
+use clap::Parser;
+use harness::shrink::{Failed, shrink};
+use harness::{Harness, Tracking, print};
 use std::process::ExitCode;
 
 /// Programs in one crate: enough to hide the fixed cost of a build.
@@ -33,7 +37,7 @@ struct Arguments {
     count: u64,
     /// How the pass is to track memory.
     #[arg(long, value_delimiter = ',', default_value = "fast,fallback")]
-    paths: Vec<Path>,
+    paths: Vec<Tracking>,
     /// Build in the dev profile, not in release.
     #[arg(long)]
     dev: bool,
@@ -42,29 +46,20 @@ struct Arguments {
     shrink: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-enum Path {
-    /// As in any build: the fallback only where it is needed.
-    Fast,
-    /// The fallback everywhere.
-    Fallback,
-}
-
 fn main() -> Result<ExitCode> {
     let arguments = Arguments::parse();
-    let harness = Harness::new(arguments.dev)?;
+    let harness = Harness::new(if arguments.dev { "dev" } else { "release" })?;
     let (mut checked, mut slow, mut failures) = (0, 0, 0);
     for first in (0..arguments.count).step_by(BATCH) {
         let seeds = (first..arguments.count).take(BATCH).map(|offset| arguments.seed.wrapping_add(offset));
         let programs: Vec<_> = seeds.map(generate::program).collect();
         for &path in &arguments.paths {
-            let force_fallback = path == Path::Fallback;
-            for (program, verdict) in programs.iter().zip(harness.judge(&programs, force_fallback)?) {
-                slow += usize::from(verdict.has_slow_path && !force_fallback);
+            for (program, verdict) in programs.iter().zip(harness.judge(&programs, path)?) {
+                slow += usize::from(verdict.has_slow_path && path == Tracking::Fast);
                 let Some(mut failure) = verdict.failure else { continue };
                 let mut program = program.clone();
                 if arguments.shrink {
-                    (program, failure) = shrink::shrink(&harness, program, failure, force_fallback)?;
+                    Failed { program, failure } = shrink(&harness, Failed { program, failure }, path)?;
                 }
                 println!("FAILED seed {}, path {path:?}: {}\n{}\n", program.seed, failure.kind, failure.detail);
                 println!("{}", print::module(&program));

@@ -26,13 +26,23 @@
 //! Work runs when it is submitted, so a missing dependence between streams goes unnoticed. Blocks run one at a time,
 //! in the opposite order at every other launch. Memory that was never written has all bits set, which is a NaN.
 
-mod address;
-mod counters;
-mod driver;
-mod libraries;
-mod machine;
-mod memory;
+// The layers, lowest first. Each may use only those above it in this list.
+
+/// A card's addresses, memory, counters and error codes.
+mod card;
+
+/// PTX, parsed into a form that runs a warp at a time.
 mod ptx;
-mod status;
+
+/// Runs a kernel's grid.
+mod machine;
+
+/// NVIDIA's driver API.
+mod driver;
+
+/// cuBLAS and cuSOLVER.
+mod libraries;
+
+/// Tests through the C interface.
 #[cfg(test)]
 mod tests;

@@ -10,7 +10,7 @@ const SET_UP: Choices = Choices(
     &["for j in 0..n { total += (table[j] * buffer[j]).sin(); }"],
 );
 
-/// Writes `buffer` before the round reads it.
+/// Writes `buffer` before the iteration reads it.
 const DEFINE: Choices = Choices(
     &[
         "for j in 0..n { buffer[j] = x[j] * weight + table[j]; }",
@@ -119,19 +119,19 @@ impl Choices {
     }
 }
 
-/// The source of `fn loss<T: Real>(x: &[T], rounds: usize, flag: bool) -> T`, for `harness/plans.rs`.
+/// The source of `fn loss<T: Real>(x: &[T], iterations: usize, flag: bool) -> T`, for `harness/plans.rs`.
 pub fn loss(seed: u64) -> String {
     let random = &mut Rng::with_seed(seed);
     let [set_up, define, term, add, result] = [SET_UP, DEFINE, TERM, ADD, RESULT].map(|choices| choices.pick(random));
     format!(
         "use crate::*;
-pub fn loss<T: Real>(x: &[T], rounds: usize, flag: bool) -> T {{
+pub fn loss<T: Real>(x: &[T], iterations: usize, flag: bool) -> T {{
     let (n, scale) = (x.len(), x[0] * x[1]);
     let mut table: Vec<T> = x.iter().map(|value| value.sin()).collect();
     let (mut buffer, mut spare) = (vec![T::from(0.5); n], vec![x[2]; n]);
     let (mut total, mut other, mut kept) = (T::from(0.0), x[3], Vec::<Vec<T>>::new());
     {set_up}
-    for i in 0..rounds {{
+    for i in 0..iterations {{
         let weight = T::from(0.3 + 0.1 * i as f64);
         {define}
         {term}

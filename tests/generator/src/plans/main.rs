@@ -35,6 +35,16 @@ struct Arguments {
     dev: bool,
 }
 
+/// One of cargo's.
+#[derive(Clone, Copy)]
+struct Profile {
+    name: &'static str,
+    folder: &'static str,
+}
+
+const DEV: Profile = Profile { name: "dev", folder: "debug" };
+const RELEASE: Profile = Profile { name: "release", folder: "release" };
+
 /// One loss of the crate that is built.
 struct Module {
     name: String,
@@ -65,6 +75,7 @@ fn main() -> Result<ExitCode> {
     let arguments = Arguments::parse();
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).context("no checkout")?;
     let folder = checkout.join("target/random-loops");
+    let profile = if arguments.dev { DEV } else { RELEASE };
     let (mut failures, mut planned) = (0, BTreeMap::<&str, usize>::new());
     for first in (0..arguments.count).step_by(BATCH) {
         let seeds: Vec<u64> =
@@ -72,7 +83,7 @@ fn main() -> Result<ExitCode> {
         write_project(checkout, &folder, &seeds)?;
         let mut oracle = BTreeMap::new();
         for plan in PLANS {
-            let remarks = build(checkout, &folder, plan, arguments.dev)?;
+            let remarks = build(checkout, &folder, plan, profile)?;
             for &seed in &seeds {
                 let is_ours = |text: &&str| text.contains(&format!("src/p{seed}.rs"));
                 for remark in REMARKS
@@ -82,7 +93,7 @@ fn main() -> Result<ExitCode> {
                     *planned.entry(remark).or_default() += usize::from(plan == "tuned");
                 }
                 for module in modules(seed) {
-                    let verdict = run(checkout, &module.name, module.tolerance(), arguments.dev).and_then(|found| {
+                    let verdict = run(checkout, &module.name, module.tolerance(), profile).and_then(|found| {
                         agree(&found, oracle.entry(module.name.clone()).or_insert(found.clone()), module.tolerance())
                     });
                     if let Err(fault) = verdict {
@@ -119,9 +130,9 @@ fn write_project(checkout: &Path, folder: &Path, seeds: &[u64]) -> Result<()> {
 const TARGET: &str = "target/random-programs/target";
 
 /// Returns the remarks.
-fn build(checkout: &Path, folder: &Path, plan: &str, is_dev: bool) -> Result<String> {
+fn build(checkout: &Path, folder: &Path, plan: &str, profile: Profile) -> Result<String> {
     let output = Command::new(env!("CARGO"))
-        .args(["ad", "explain", "--quiet", "--color=never", "--profile", if is_dev { "dev" } else { "release" }])
+        .args(["ad", "explain", "--quiet", "--color=never", "--profile", profile.name])
         .args(["--target-dir", TARGET, "--manifest-path"])
         .arg(folder.join("Cargo.toml"))
         .current_dir(checkout)
@@ -134,8 +145,8 @@ fn build(checkout: &Path, folder: &Path, plan: &str, is_dev: bool) -> Result<Str
 }
 
 /// Returns the gradients, once they agree with those of dual numbers.
-fn run(checkout: &Path, module: &str, tolerance: f64, is_dev: bool) -> Result<Vec<f64>> {
-    let program = checkout.join(TARGET).join(if is_dev { "debug" } else { "release" }).join("random-loops");
+fn run(checkout: &Path, module: &str, tolerance: f64, profile: Profile) -> Result<Vec<f64>> {
+    let program = checkout.join(TARGET).join(profile.folder).join("random-loops");
     let output = Command::new("timeout").arg("30").arg(program).arg(module).output()?;
     ensure!(output.status.success(), "{}\n{}", output.status, String::from_utf8_lossy(&output.stderr).trim());
     let numbers =

@@ -1,7 +1,7 @@
 //! Primary contexts and their limits.
 
 use super::{CONTEXT_STACK, Handle, contexts, current, current_handle, lock};
-use crate::status::*;
+use crate::card::status::*;
 
 const STACK_SIZE: u32 = 0;
 const MALLOC_HEAP_SIZE: u32 = 2;

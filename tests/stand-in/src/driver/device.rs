@@ -2,8 +2,8 @@
 
 use super::contexts;
 use super::settings::{self, SETTINGS};
-use crate::machine::MULTIPROCESSORS;
-use crate::status::*;
+use crate::card::MULTIPROCESSORS;
+use crate::card::status::*;
 use std::ffi::c_char;
 
 pub const CAPABILITY: u32 = 80;

@@ -2,10 +2,11 @@
 
 use super::device::*;
 use super::{Context, Handle, Resource, explain, of_stream, owner};
-use crate::counters::Counter;
-use crate::machine::{self, Launch, MULTIPROCESSORS};
+use crate::card::MULTIPROCESSORS;
+use crate::card::counters::Counter;
+use crate::card::status::*;
+use crate::machine::{self, Launch};
 use crate::ptx::{Function, Module, Needs};
-use crate::status::*;
 use std::ffi::c_void;
 use std::sync::Arc;
 

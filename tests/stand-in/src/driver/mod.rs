@@ -8,11 +8,11 @@ mod settings;
 pub mod stream;
 pub mod transfer;
 
-use crate::counters::Counter;
+use crate::card::counters::Counter;
+use crate::card::memory::Memory;
+use crate::card::status::*;
 use crate::machine::Fault;
-use crate::memory::Memory;
 use crate::ptx::Module;
-use crate::status::*;
 use settings::SETTINGS;
 use std::cell::RefCell;
 use std::collections::HashMap;

@@ -1,6 +1,6 @@
 //! The machine that the environment describes.
 
-use crate::status::{Error, INVALID_DEVICE};
+use crate::card::status::{Error, INVALID_DEVICE};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 

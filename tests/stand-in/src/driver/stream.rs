@@ -1,7 +1,7 @@
 //! Streams and events. Work is done by the time it has been submitted, so they only check their arguments.
 
 use super::{Handle, Locked, Resource, current, of_stream, owner};
-use crate::status::*;
+use crate::card::status::*;
 use std::time::Instant;
 
 const DISABLE_TIMING: u32 = 2;

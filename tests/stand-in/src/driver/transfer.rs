@@ -3,10 +3,10 @@
 use super::context::cuCtxSynchronize;
 use super::settings::SETTINGS;
 use super::{Context, Handle, contexts, current, explain, lock, of_stream};
-use crate::address::{self, Extent};
-use crate::counters::{self, Counter};
-use crate::memory::{self, Byte, Kind};
-use crate::status::*;
+use crate::card::address::{self, Extent};
+use crate::card::counters::{self, Counter};
+use crate::card::memory::{self, Byte, Kind};
+use crate::card::status::*;
 use std::ffi::c_void;
 
 impl Context {

@@ -1,10 +1,10 @@
 //! cuBLAS's matrix product, with its scalars on the host.
 
 use super::{Library, Matrix, NOT_INITIALIZED, Outcome, Precision, transpose};
-use crate::counters::Counter;
+use crate::card::counters::Counter;
+use crate::card::memory::Memory;
+use crate::card::status::{Error, Out, Status, require};
 use crate::driver::{Handle, explain};
-use crate::memory::Memory;
-use crate::status::{Error, Out, Status, require};
 
 const INVALID_VALUE: Error = Error::new(7);
 const EXECUTION_FAILED: Error = Error::new(13);

@@ -4,10 +4,10 @@ pub mod blas;
 mod jacobi;
 pub mod solver;
 
+use crate::card::memory::{self, Byte, Memory};
+use crate::card::status::{self, Error, Out, Status, require};
 use crate::driver::{self, Context, Handle};
 use crate::machine::Fault;
-use crate::memory::{self, Byte, Memory};
-use crate::status::{self, Error, Out, Status, require};
 use std::sync::MutexGuard;
 
 /// Both libraries give this error the same code.

@@ -1,10 +1,10 @@
 //! cuSOLVER's dense singular value decomposition.
 
 use super::{Library, Matrix, NOT_INITIALIZED, Outcome, Precision, jacobi, transpose};
-use crate::counters::Counter;
+use crate::card::counters::Counter;
+use crate::card::memory::{self, Memory};
+use crate::card::status::{Error, Out, Status, require};
 use crate::driver::{Handle, explain};
-use crate::memory::{self, Memory};
-use crate::status::{Error, Out, Status, require};
 
 const INVALID_VALUE: Error = Error::new(3);
 const EXECUTION_FAILED: Error = Error::new(6);

@@ -3,11 +3,11 @@
 use super::shared::Access;
 use super::step::Step;
 use super::{Fault, Outcome, each};
-use crate::address::{self, FRAME_SHIFT, GLOBAL, LOCAL, SHARED, VARIABLE_SHIFT};
-use crate::counters::Counter;
-use crate::memory::{self, Byte, Kind};
+use crate::card::address::{self, FRAME_SHIFT, GLOBAL, LOCAL, SHARED, VARIABLE_SHIFT};
+use crate::card::counters::Counter;
+use crate::card::memory::{self, Byte, Kind};
+use crate::card::status::{Error, ILLEGAL_ADDRESS, INVALID_ADDRESS_SPACE, LAUNCH_FAILED, MISALIGNED_ADDRESS};
 use crate::ptx::{Atomic, Operand, Place, Register, Space};
-use crate::status::{Error, ILLEGAL_ADDRESS, INVALID_ADDRESS_SPACE, LAUNCH_FAILED, MISALIGNED_ADDRESS};
 
 /// One lane's access.
 #[derive(Clone, Copy)]

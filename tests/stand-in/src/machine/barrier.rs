@@ -2,9 +2,9 @@
 
 use super::warp::{Group, State, Warp};
 use super::{Block, Outcome, each};
-use crate::counters::Counter;
+use crate::card::counters::Counter;
+use crate::card::status::ILLEGAL_INSTRUCTION;
 use crate::ptx::{Barrier, Function, Operation, Vote};
-use crate::status::ILLEGAL_INSTRUCTION;
 
 impl<'a> Block<'a> {
     pub fn pass_barrier(&mut self, warps: &mut [Warp]) -> Outcome {

@@ -3,11 +3,11 @@
 use super::step::Step;
 use super::warp::{Group, State};
 use super::{Outcome, each};
-use crate::address::{CODE, Extent};
-use crate::counters::Counter;
-use crate::memory::{self, Kind};
+use crate::card::address::{CODE, Extent};
+use crate::card::counters::Counter;
+use crate::card::memory::{self, Kind};
+use crate::card::status::{HARDWARE_STACK_ERROR, ILLEGAL_ADDRESS, INVALID_PC};
 use crate::ptx::{Call, Function, Operation};
-use crate::status::{HARDWARE_STACK_ERROR, ILLEGAL_ADDRESS, INVALID_PC};
 
 /// The least that a call takes from the stack: its return address and a saved register pair.
 const CALL_BYTES: usize = 16;

@@ -3,10 +3,10 @@
 use super::step::Step;
 use super::warp::State;
 use super::{Outcome, each, mask};
-use crate::counters::Counter;
-use crate::memory::GARBAGE;
+use crate::card::counters::Counter;
+use crate::card::memory::GARBAGE;
+use crate::card::status::ILLEGAL_INSTRUCTION;
 use crate::ptx::{Collective, Exchange};
-use crate::status::ILLEGAL_INSTRUCTION;
 
 impl Step<'_, '_> {
     /// Returns the lanes that must wait for other members. Lanes that have exited are not waited for.

@@ -8,14 +8,12 @@ mod shared;
 mod step;
 mod warp;
 
-use crate::counters::Counter;
-use crate::memory::Memory;
+use crate::card::counters::Counter;
+use crate::card::memory::Memory;
+use crate::card::status::Error;
 use crate::ptx::{Module, Needs};
-use crate::status::Error;
 use shared::Shared;
 use warp::Warp;
-
-pub const MULTIPROCESSORS: u32 = 2;
 
 pub struct Launch<'a> {
     pub module: &'a Module,

@@ -1,8 +1,8 @@
 //! A block's shared memory, and the races between its warps.
 
 use super::Launch;
-use crate::address::{self, Extent, VARIABLE_SHIFT};
-use crate::memory::Byte;
+use crate::card::address::{self, Extent, VARIABLE_SHIFT};
+use crate::card::memory::Byte;
 
 #[derive(Clone, Copy)]
 pub enum Access {

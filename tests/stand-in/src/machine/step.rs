@@ -1,10 +1,11 @@
 //! Runs a group of lanes until it splits, waits or may meet another.
 
 use super::warp::{Frame, Group, State, Warp};
-use super::{Block, Fault, MULTIPROCESSORS, Outcome, coordinates, each, mask};
-use crate::address::FRAME_SHIFT;
+use super::{Block, Fault, Outcome, coordinates, each, mask};
+use crate::card::MULTIPROCESSORS;
+use crate::card::address::FRAME_SHIFT;
+use crate::card::status::{Error, INVALID_PC, LAUNCH_FAILED};
 use crate::ptx::{Function, Lanes, Operand, Operation, Register, Special};
-use crate::status::{Error, INVALID_PC, LAUNCH_FAILED};
 
 pub struct Step<'a, 'b> {
     pub block: &'a mut Block<'b>,

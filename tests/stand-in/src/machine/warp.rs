@@ -2,8 +2,8 @@
 
 use super::step::Step;
 use super::{Block, Launch, Outcome, each, mask};
-use crate::counters::Counter;
-use crate::memory::{self, Byte};
+use crate::card::counters::Counter;
+use crate::card::memory::{self, Byte};
 use crate::ptx::{Function, Lanes, Operand};
 use std::cmp::Reverse;
 

@@ -5,7 +5,7 @@ use super::opcode::Opcode;
 use super::operands::Argument;
 use super::tokens::{Parsed, Tokens};
 use super::{Function, Instruction, Lanes, Module, Operation, Register, Special, Variable, order};
-use crate::address::Extent;
+use crate::card::address::Extent;
 use std::collections::HashMap;
 
 /// Holds the frame's address.

@@ -4,7 +4,7 @@ use super::lanewise::{binary, quaternary, ternary, unary};
 use super::opcode::Opcode;
 use super::tokens::Parsed;
 use super::{Lanewise, Type};
-use crate::memory::GARBAGE;
+use crate::card::memory::GARBAGE;
 
 pub fn decode(opcode: &mut Opcode, of: Type) -> Parsed<Lanewise> {
     let (name, width) = (opcode.name, u64::from(of.bits));

@@ -5,7 +5,7 @@ use super::opcode::Opcode;
 use super::operands::{Argument, WRONG_OPERANDS};
 use super::tokens::Parsed;
 use super::{Lanewise, Operand, Register, Space, convert, float, integer};
-use crate::address::{self, GLOBAL};
+use crate::card::address::{self, GLOBAL};
 use std::array::from_fn;
 
 pub fn unary(f: impl Fn(u64) -> u64 + Send + Sync + 'static) -> Lanewise {

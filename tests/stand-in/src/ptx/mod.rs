@@ -13,8 +13,8 @@ mod order;
 mod tokens;
 mod transfer;
 
-use crate::address::{self, Extent};
-use crate::memory::Kind;
+use crate::card::address::{self, Extent};
+use crate::card::memory::Kind;
 use std::collections::HashMap;
 
 pub use module::{LoadError, load};

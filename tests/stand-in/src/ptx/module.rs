@@ -3,8 +3,8 @@
 use super::body::Body;
 use super::tokens::{Parsed, Tokens};
 use super::{Function, Global, Module, Operand, Operation, Type};
-use crate::address::{self, CODE, Extent, SHARED};
-use crate::memory::{self, Kind, Memory};
+use crate::card::address::{self, CODE, Extent, SHARED};
+use crate::card::memory::{self, Kind, Memory};
 use std::collections::HashMap;
 
 pub enum LoadError {

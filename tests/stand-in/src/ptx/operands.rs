@@ -4,8 +4,8 @@ use super::body::{Body, FRAME, Name, SINK};
 use super::lanewise::binary;
 use super::tokens::{Parsed, Tokens};
 use super::{Lanes, Lanewise, Operand, Operation, Register, Special};
-use crate::address::{self, CODE, SHARED};
-use crate::machine::MULTIPROCESSORS;
+use crate::card::MULTIPROCESSORS;
+use crate::card::address::{self, CODE, SHARED};
 
 #[derive(Clone)]
 pub enum Argument<'a> {

@@ -7,7 +7,7 @@ use super::opcode::Opcode;
 use super::operands::{Argument, WRONG_OPERANDS};
 use super::tokens::Parsed;
 use super::{Atomic, Operation, Place, Space, Type, Update};
-use crate::address::{self, SHARED};
+use crate::card::address::{self, SHARED};
 
 impl Body<'_, '_> {
     pub fn copy(&mut self, opcode: &mut Opcode, arguments: &[Argument]) -> Parsed {

@@ -1,9 +1,9 @@
 //! Contexts and memory.
 
 use super::*;
-use crate::counters::Counter;
+use crate::card::counters::Counter;
+use crate::card::status::*;
 use crate::driver::device::cuDeviceTotalMem_v2;
-use crate::status::*;
 
 fn allocate(size: usize) -> Result<u64, Error> {
     Out::receive(|out| cuMemAlloc_v2(out, size))

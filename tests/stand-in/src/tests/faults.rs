@@ -1,7 +1,7 @@
 //! Mistakes that must not go unnoticed.
 
 use super::run;
-use crate::status::*;
+use crate::card::status::*;
 
 #[test]
 fn each_mistake_has_its_error() {

@@ -1,8 +1,8 @@
 //! Kernels whose answers are known.
 
 use super::{Device, run};
-use crate::counters::Counter;
-use crate::memory::GARBAGE;
+use crate::card::counters::Counter;
+use crate::card::memory::GARBAGE;
 
 /// Runs `threads` threads, and checks the `%r1` of each.
 #[track_caller]

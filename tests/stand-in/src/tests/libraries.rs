@@ -1,9 +1,9 @@
 //! Matrix products and decompositions.
 
 use super::Device;
+use crate::card::status::Out;
 use crate::libraries::blas::*;
 use crate::libraries::solver::*;
-use crate::status::Out;
 
 #[test]
 fn a_product_transposes_strides_and_ignores_what_zero_multiplies() {

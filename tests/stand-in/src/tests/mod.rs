@@ -5,13 +5,13 @@ mod faults;
 mod kernels;
 mod libraries;
 
-use crate::counters::zymase_stand_in_reset;
+use crate::card::counters::zymase_stand_in_reset;
+use crate::card::status::{Error, Out, Status};
 use crate::driver::context::*;
 use crate::driver::function::cuLaunchKernel;
 use crate::driver::module::{cuModuleGetFunction, cuModuleLoadData};
 use crate::driver::transfer::*;
 use crate::driver::{Handle, cuInit};
-use crate::status::{Error, Out, Status};
 use std::ffi::CString;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -1,9 +1,9 @@
 //! A program as plain Rust: one module of the harness, whose `support.rs` defines the helpers.
 
-use crate::dual::DIRECTION;
-use crate::magnitudes::Probe;
-use crate::method::Method;
-use crate::program::*;
+use crate::language::magnitudes::Probe;
+use crate::language::program::*;
+use crate::oracle::dual::DIRECTION;
+use crate::oracle::method::Method;
 
 pub fn module(program: &Program) -> String {
     let Program { seed, input, constant, hazards, .. } = program;

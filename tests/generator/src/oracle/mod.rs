@@ -1,11 +1,15 @@
 //! An interpreter over dual numbers. It shares nothing with the pass, and rounds as the printed program does.
 
-use crate::dual::Dual;
-use crate::features::Hazard;
-use crate::operations::{Arithmetic, index_from, weighted_sum};
-use crate::program::*;
-use crate::route::Route;
-use crate::scan::{BACKGROUND, Scan};
+pub mod dual;
+pub mod method;
+mod operations;
+
+use self::dual::Dual;
+use self::operations::{Arithmetic, index_from, weighted_sum};
+use crate::language::hazard::Hazard;
+use crate::language::program::*;
+use crate::language::route::Route;
+use crate::language::scan::{BACKGROUND, Scan};
 use std::array;
 use std::cell::Cell;
 use std::collections::BTreeSet;

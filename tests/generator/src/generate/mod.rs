@@ -1,11 +1,15 @@
 //! From a seed to a program.
 
-use crate::features::{Features, Hazard};
-use crate::magnitudes::Probe;
+mod features;
+
+use self::features::Features;
+use crate::language::hazard::Hazard;
+use crate::language::magnitudes::Probe;
+use crate::language::program::*;
+use crate::language::random::pick;
+use crate::language::route::{Format, Route};
+use crate::language::scan::Scan;
 use crate::oracle::{self, Expected};
-use crate::program::*;
-use crate::route::{Format, Route};
-use crate::scan::Scan;
 use fastrand::Rng;
 use std::array;
 
@@ -31,7 +35,9 @@ pub fn program(seed: u64) -> Program {
         expected.gradient.iter().any(|&slope| slope != 0.0) && expected.hazards.is_superset(&features.hazards)
     };
     loop {
-        let functions = (0..features.functions).map(|index| function(rng, &features, index == 0)).collect();
+        let functions = (0..features.functions)
+            .map(|index| function(rng, &features, if index == 0 { Role::Loss } else { Role::Callee }))
+            .collect();
         let [input, constant] = array::from_fn(|_| array::from_fn(|_| number(rng)));
         let (hazards, probe) = (features.hazards.clone(), probe.clone());
         let program = Program { seed, functions, input, constant, hazards, argument, probe };
@@ -46,11 +52,13 @@ fn number(rng: &mut Rng) -> f64 {
     if rng.u8(..8) == 0 { f64::from(rng.u8(..2)) } else { f64::from(rng.i32(-200..=200)) / 100.0 }
 }
 
-pub fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
-    options[rng.usize(..options.len())]
+enum Role {
+    Loss,
+    Callee,
 }
 
-fn function(rng: &mut Rng, features: &Features, is_loss: bool) -> Function {
+fn function(rng: &mut Rng, features: &Features, role: Role) -> Function {
+    let is_loss = matches!(role, Role::Loss);
     let locals = array::from_fn(|_| (pick(rng, &features.containers), pick(rng, &features.elements)));
     let statements_left = if is_loss { rng.usize(5..16) } else { rng.usize(2..7) };
     // An active value in captured memory takes the slow path, which has no checkpoints.

@@ -3,8 +3,8 @@
 //! A slope is checked where every value is a normal float, and so is every true tangent and adjoint. The operation's
 //! own slope need not be. The oracle works with logarithms of closed forms, which cannot leave the range.
 
-use crate::generate::pick;
-use crate::harness::Failure;
+use super::random::pick;
+use crate::failure::Failure;
 use fastrand::Rng;
 use std::array;
 use std::f64::consts::{LN_2, LN_10};

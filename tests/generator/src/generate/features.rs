@@ -1,6 +1,7 @@
 //! What one program may use. Each program draws its own, so that the rare features do not hide the common ones.
 
-use crate::program::{Container, Element};
+use crate::language::hazard::Hazard;
+use crate::language::program::{Container, Element};
 use fastrand::Rng;
 use std::collections::BTreeSet;
 
@@ -15,21 +16,6 @@ pub struct Features {
     pub elements: Vec<Element>,
     pub functions: usize,
     pub hazards: BTreeSet<Hazard>,
-}
-
-/// A feature that is easy for an analysis to overlook. A program that draws one is sure to run it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Hazard {
-    Wrapping,
-    Callbacks,
-    Sorts,
-    Drops,
-    Formatting,
-    Sharing,
-    Packing,
-    Checkpoints,
-    TiedArgument,
-    Magnitudes,
 }
 
 use Hazard::*;

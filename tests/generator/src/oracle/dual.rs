@@ -1,7 +1,7 @@
 //! A number with its whole gradient and its Hessian along one direction, and bounds on the rounding error that any
 //! order of summation can have.
 
-use crate::program::LENGTH;
+use crate::language::program::LENGTH;
 use std::array;
 
 /// No entry is larger than 1, which the bounds rely on.

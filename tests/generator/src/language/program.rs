@@ -3,10 +3,10 @@
 //! Every function has the same variables, and every buffer holds at least [`LENGTH`] elements. So a program stays
 //! valid when any statement is removed.
 
-use crate::features::Hazard;
-use crate::magnitudes::Probe;
-use crate::route::{Format, Route};
-use crate::scan::Scan;
+use super::hazard::Hazard;
+use super::magnitudes::Probe;
+use super::route::{Format, Route};
+use super::scan::Scan;
 use std::collections::BTreeSet;
 
 pub const LENGTH: usize = 4;

@@ -1,31 +1,32 @@
-//! Makes a failing program smaller. Each round builds all its candidates at once.
+//! Makes a failing program smaller. Each attempt builds all its candidates at once.
 
-use crate::harness::{Failure, Harness};
-use crate::program::{Argument, Expression, Program, Statement};
-use crate::{oracle, print};
+use super::{Harness, Tracking, print};
+use crate::failure::Failure;
+use crate::language::program::{Argument, Expression, Program, Statement};
+use crate::oracle;
 use anyhow::Result;
 
 /// A change to the statement at a position in a block.
 type Cut = fn(&mut Vec<Statement>, usize);
 
-pub fn shrink(
-    harness: &Harness,
-    mut program: Program,
-    mut failure: Failure,
-    force_fallback: bool,
-) -> Result<(Program, Failure)> {
+pub struct Failed {
+    pub program: Program,
+    pub failure: Failure,
+}
+
+pub fn shrink(harness: &Harness, Failed { mut program, mut failure }: Failed, tracking: Tracking) -> Result<Failed> {
     loop {
         let size = print::module(&program).len();
         let mut candidates = candidates(&program);
         candidates.retain(|smaller| print::module(smaller).len() < size && oracle::expect(smaller).is_some());
         candidates.sort_by_cached_key(|smaller| print::module(smaller).len());
-        let verdicts = harness.judge(&candidates, force_fallback)?;
+        let verdicts = harness.judge(&candidates, tracking)?;
         let mut failing = candidates.into_iter().zip(verdicts).filter_map(|(smaller, verdict)| {
             verdict.failure.filter(|new| new.kind == failure.kind).map(|new| (smaller, new))
         });
         match failing.next() {
             Some(smallest) => (program, failure) = smallest,
-            None => return Ok((program, failure)),
+            None => return Ok(Failed { program, failure }),
         }
     }
 }

@@ -1,15 +1,34 @@
 //! Builds a batch of programs as one crate with `cargo ad`, and judges each in a process of its own.
 
-use crate::method::Method;
-use crate::program::{LENGTH, Program};
-use crate::{oracle, print};
+pub mod print;
+pub mod shrink;
+
+use crate::failure::Failure;
+use crate::language::program::{LENGTH, Program};
+use crate::oracle;
+use crate::oracle::method::{Answer, Method};
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Seconds after which a program, which needs microseconds, is taken to hang.
 const PATIENCE: &str = "30";
+
+/// How the pass is to track memory.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Tracking {
+    /// As in any build: the fallback only where it is needed.
+    Fast,
+    /// The fallback everywhere.
+    Fallback,
+}
+
+struct Build {
+    has_succeeded: bool,
+    messages: String,
+}
 
 pub struct Harness {
     checkout: &'static Path,
@@ -23,33 +42,26 @@ pub struct Verdict {
     pub has_slow_path: bool,
 }
 
-#[derive(Clone)]
-pub struct Failure {
-    /// Shrinking keeps this, so that it does not slip from one fault to another.
-    pub kind: &'static str,
-    pub detail: String,
-}
-
 impl Harness {
-    pub fn new(is_dev: bool) -> Result<Self> {
+    pub fn new(profile: &'static str) -> Result<Self> {
         let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).context("no checkout")?;
         let folder = checkout.join("target/random-programs");
         fs::create_dir_all(folder.join("src"))?;
-        fs::write(folder.join("Cargo.toml"), include_str!("../harness/manifest.toml"))?;
-        fs::write(folder.join("src/support.rs"), include_str!("../harness/support.rs"))?;
-        fs::write(folder.join("src/holders.rs"), include_str!("../harness/holders.rs"))?;
-        fs::write(folder.join("src/routes.rs"), include_str!("../harness/routes.rs"))?;
+        fs::write(folder.join("Cargo.toml"), include_str!("../../harness/manifest.toml"))?;
+        fs::write(folder.join("src/support.rs"), include_str!("../../harness/support.rs"))?;
+        fs::write(folder.join("src/holders.rs"), include_str!("../../harness/holders.rs"))?;
+        fs::write(folder.join("src/routes.rs"), include_str!("../../harness/routes.rs"))?;
         fs::copy(checkout.join("Cargo.lock"), folder.join("Cargo.lock"))?;
-        Ok(Self { checkout, folder, profile: if is_dev { "dev" } else { "release" } })
+        Ok(Self { checkout, folder, profile })
     }
 
-    pub fn judge(&self, programs: &[Program], force_fallback: bool) -> Result<Vec<Verdict>> {
-        let (is_built, messages) = self.build(programs, force_fallback)?;
+    pub fn judge(&self, programs: &[Program], tracking: Tracking) -> Result<Vec<Verdict>> {
+        let Build { has_succeeded, messages } = self.build(programs, tracking)?;
         let mentions = |heading: &str, number: usize| {
             let mut diagnostics = messages.split("\n\n").filter(|text| text.contains(&format!("src/p{number}.rs")));
             diagnostics.find(|text| text.contains(heading))
         };
-        if is_built {
+        if has_succeeded {
             let verdict = |(number, program)| {
                 Ok(Verdict {
                     failure: self.run(number, program)?,
@@ -66,19 +78,22 @@ impl Harness {
         if errors.iter().any(Option::is_some) {
             let rest = programs.iter().zip(&errors).filter(|(_, error)| error.is_none());
             let rest: Vec<_> = rest.map(|(program, _)| program.clone()).collect();
-            let mut others = self.judge(&rest, force_fallback)?.into_iter();
+            let mut others = self.judge(&rest, tracking)?.into_iter();
             return Ok(errors.iter().filter_map(|error| error.map(refused).or_else(|| others.next())).collect());
         }
         // A crash of the tool names no program.
-        ensure!(!programs.is_empty() && self.build(&[], force_fallback)?.0, "cannot build the harness:\n{messages}");
+        ensure!(
+            !programs.is_empty() && self.build(&[], tracking)?.has_succeeded,
+            "cannot build the harness:\n{messages}"
+        );
         if programs.len() == 1 {
             return Ok(vec![refused(&messages)]);
         }
         let (left, right) = programs.split_at(programs.len() / 2);
-        Ok([self.judge(left, force_fallback)?, self.judge(right, force_fallback)?].concat())
+        Ok([self.judge(left, tracking)?, self.judge(right, tracking)?].concat())
     }
 
-    fn build(&self, programs: &[Program], force_fallback: bool) -> Result<(bool, String)> {
+    fn build(&self, programs: &[Program], tracking: Tracking) -> Result<Build> {
         let (mut main, mut cases) =
             ("#![allow(warnings)]\nmod holders;\nmod routes;\nmod support;\n".to_owned(), String::new());
         for (number, program) in programs.iter().enumerate() {
@@ -93,10 +108,13 @@ impl Harness {
             .arg("--target-dir")
             .arg(self.folder.join("target"))
             .current_dir(self.checkout)
-            .env("ZYMASE_FORCE_FALLBACK", if force_fallback { "1" } else { "0" })
+            .env("ZYMASE_FORCE_FALLBACK", if tracking == Tracking::Fallback { "1" } else { "0" })
             .output()
             .context("cannot run cargo")?;
-        Ok((output.status.success(), String::from_utf8_lossy(&output.stderr).into_owned()))
+        Ok(Build {
+            has_succeeded: output.status.success(),
+            messages: String::from_utf8_lossy(&output.stderr).into_owned(),
+        })
     }
 
     fn run(&self, number: usize, program: &Program) -> Result<Option<Failure>> {
@@ -129,7 +147,7 @@ impl Harness {
                     .then(|| Failure { kind, detail: format!("{method:?}\n   found {found:?}\nexpected {wanted:?}") })
             };
             let (answer, scratch, value) = (&call[..LENGTH], &call[LENGTH..2 * LENGTH], &call[2 * LENGTH..]);
-            let (fault, wanted, tolerance) = method.answer(&expected, &calls[0][..LENGTH], answer);
+            let Answer { fault, wanted, tolerance } = method.answer(&expected, &calls[0][..LENGTH], answer);
             compare("the value is wrong", value, &[expected.value], expected.tolerance)
                 .or_else(|| compare("the scratch memory is wrong", scratch, &expected.scratch, expected.tolerance))
                 .or_else(|| compare(fault, answer, &wanted, tolerance))

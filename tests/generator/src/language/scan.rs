@@ -1,15 +1,21 @@
 //! A walk over a table of which only a few cells are active, by an index that wraps.
 
-use crate::generate::pick;
+use super::random::pick;
 use fastrand::Rng;
 
 /// What the table's other cells hold.
 pub const BACKGROUND: f64 = 0.0078125;
 
+#[derive(Clone, Copy)]
+struct Integer {
+    name: &'static str,
+    bits: u32,
+}
+
 #[derive(Clone)]
 pub struct Scan {
-    /// The index's type, and its width.
-    integer: (&'static str, u32),
+    /// The index's type.
+    integer: Integer,
     start: u64,
     stride: u64,
     trips: u64,
@@ -25,12 +31,13 @@ pub struct Scan {
 
 impl Scan {
     pub fn random(rng: &mut Rng) -> Self {
-        let integer = pick(rng, &[("u8", 8), ("u8", 8), ("i8", 8), ("u16", 16), ("u32", 32), ("usize", 64)]);
-        let (largest, odd) = (u64::MAX >> (64 - integer.1), pick(rng, &[3, 3, 5, 7, 9, 11]));
+        let (name, bits) = pick(rng, &[("u8", 8), ("u8", 8), ("i8", 8), ("u16", 16), ("u32", 32), ("usize", 64)]);
+        let integer = Integer { name, bits };
+        let (largest, odd) = (u64::MAX >> (64 - integer.bits), pick(rng, &[3, 3, 5, 7, 9, 11]));
         // The last two come back to the table after two steps, and after `odd` steps.
         let stride = pick(rng, &[odd, odd, odd, largest - odd + 1, largest / 2 + 1 + odd, (largest / odd + 1) | 1]);
         let start = if rng.u8(..4) == 0 { largest - rng.u64(..20) } else { rng.u64(..4) };
-        let trips = if integer.1 == 16 && stride == odd { (1 << 16) / odd + 40 } else { rng.u64(100..300) };
+        let trips = if integer.bits == 16 && stride == odd { (1 << 16) / odd + 40 } else { rng.u64(100..300) };
         let (length, is_folded, is_derived) = (rng.usize(12..120), rng.u8(..5) == 0 && trips < 300, rng.u8(..4) == 0);
         let writes = rng.u8(..3) == 0;
         let mut scan = Self { integer, start, stride, trips, length, is_folded, is_derived, writes, chosen: [0; 2] };
@@ -46,7 +53,7 @@ impl Scan {
 
     /// The cells that the walk reaches, in order.
     pub fn visits(&self) -> Vec<usize> {
-        let (name, unused_bits) = (self.integer.0, 64 - self.integer.1);
+        let (name, unused_bits) = (self.integer.name, 64 - self.integer.bits);
         let cells = (0..self.trips).map(|trip| {
             let high = trip.wrapping_mul(self.stride).wrapping_add(self.start) << unused_bits;
             if name.starts_with('i') { (high as i64 >> unused_bits) as usize } else { (high >> unused_bits) as usize }
@@ -57,7 +64,9 @@ impl Scan {
 
     /// A block that puts `value` into the table, and adds what it gets back to the variable `total`.
     pub fn source(&self, total: &str, value: &str) -> String {
-        let Self { integer: (integer, _), start, stride, trips, length, chosen: [first, second], .. } = self;
+        let Self {
+            integer: Integer { name: integer, .. }, start, stride, trips, length, chosen: [first, second], ..
+        } = self;
         let [start, stride] = [start, stride].map(|number| format!("{number}_u64 as {integer}"));
         let (before, visit, after) = if self.writes {
             (String::new(), "table[at] = 0.5 * table[at] + v;".to_owned(), format!("table[{first}] * table[{second}]"))

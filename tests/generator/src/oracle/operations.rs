@@ -1,7 +1,7 @@
 //! The oracle's arithmetic: the value and the derivatives of each operation, rounded as the printed program rounds.
 
-use crate::dual::Dual;
-use crate::program::{Binary, Element, LENGTH, Unary, Variant};
+use super::dual::Dual;
+use crate::language::program::{Binary, Element, LENGTH, Unary, Variant};
 
 const KINK_WIDTH: f64 = 1e-6;
 

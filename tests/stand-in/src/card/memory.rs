@@ -1,6 +1,6 @@
 //! A device's global memory.
 
-use crate::address::{self, ALLOCATION_SHIFT, DEVICE_SHIFT, Extent, GLOBAL};
+use super::address::{self, ALLOCATION_SHIFT, DEVICE_SHIFT, Extent, GLOBAL};
 use std::alloc::{Layout, alloc_zeroed};
 use std::collections::VecDeque;
 

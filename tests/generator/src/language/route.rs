@@ -1,7 +1,7 @@
 //! The ways that other code comes to run a block of the program. `harness/routes.rs` defines the helpers.
 
-use crate::features::Hazard;
-use crate::generate::pick;
+use super::hazard::Hazard;
+use super::random::pick;
 use fastrand::Rng;
 
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 //! The ways that a program is differentiated, and the right answer to each.
 
-use crate::dual::along_direction;
-use crate::oracle::Expected;
-use crate::program::{Argument, LENGTH};
+use super::Expected;
+use super::dual::along_direction;
+use crate::language::program::{Argument, LENGTH};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
@@ -18,6 +18,13 @@ pub enum Method {
 }
 
 use Method::*;
+
+pub struct Answer {
+    /// What a wrong one is called.
+    pub fault: &'static str,
+    pub wanted: [f64; LENGTH],
+    pub tolerance: f64,
+}
 
 impl Method {
     /// Both plain modes, and one of the others, which take turns.
@@ -73,10 +80,9 @@ impl Method {
         }
     }
 
-    /// What a wrong answer is called, what the right one is, and how near it must be. Forward mode is held to the
-    /// `gradient` that reverse mode found, which was held to the oracle.
-    pub fn answer(self, expected: &Expected, gradient: &[f64], found: &[f64]) -> (&'static str, [f64; LENGTH], f64) {
-        match self {
+    /// Forward mode is held to the `gradient` that reverse mode found, which was held to the oracle.
+    pub fn answer(self, expected: &Expected, gradient: &[f64], found: &[f64]) -> Answer {
+        let (fault, wanted, tolerance) = match self {
             Reverse => ("the gradient is wrong", expected.gradient, expected.tolerance),
             Forward => ("the two modes disagree", [along_direction(gradient), 0.0, 0.0, 0.0], expected.tolerance),
             ReverseBatch | ForwardBatch => ("a batch is wrong", expected.gradient, expected.tolerance),
@@ -85,6 +91,7 @@ impl Method {
                 ("the pattern lacks an entry", std::array::from_fn(at_least), 0.0)
             }
             _ => ("a second derivative is wrong", expected.product, expected.product_tolerance),
-        }
+        };
+        Answer { fault, wanted, tolerance }
     }
 }

@@ -1,0 +1,7 @@
+//! Draws from a list.
+
+use fastrand::Rng;
+
+pub fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
+    options[rng.usize(..options.len())]
+}
