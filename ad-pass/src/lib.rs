@@ -29,7 +29,8 @@ pub use zymase_core::report::diagnostic;
 /// Every function whose name starts with this is a request for a derivative.
 pub const REQUEST_PREFIX: &str = "__zymase_request";
 
-/// The least that LLVM should do to a derivative. Even a dev build needs it, or its gradients are too slow to test with.
+/// The least that LLVM should do to a derivative. Even a dev build needs it, or its gradients are too slow to test
+/// with.
 pub const CLEAN_UP: &std::ffi::CStr =
     c"cgscc(inline),globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
 
@@ -51,7 +52,7 @@ pub struct Options {
     /// Track all memory by handles. Slow, and the oracle for the fast path.
     pub force_fallback: bool,
     pub tuning: Tuning,
-    /// Fill in [`Outcome::activity`].
+    /// Each instruction, and whether it is active, goes into [`Outcome::printed`].
     pub print_activity: bool,
     /// The IR after these goes into [`Outcome::printed`].
     pub print_after: Vec<Pass>,
@@ -66,8 +67,7 @@ pub struct Outcome {
     pub diagnostics: Vec<Diagnostic>,
     /// If not empty, nothing was differentiated: the request must be isolated again with this code.
     pub wanted: Vec<Want>,
-    /// Each instruction, and whether it is active.
-    pub activity: String,
+    /// What the options asked to be printed.
     pub printed: String,
 }
 

@@ -18,7 +18,8 @@ impl Tuning {
     pub fn from_env() -> Result<Self, String> {
         let planning =
             choose(Self::PLAN, &[("tuned", Planning::Tuned), ("plain", Planning::Plain), ("eager", Planning::Eager)])?;
-        let [fast_math, verify_each] = [Self::FAST_MATH, Self::VERIFY].map(|it| choose(it, &[("0", false), ("1", true)]));
+        let [fast_math, verify_each] =
+            [Self::FAST_MATH, Self::VERIFY].map(|it| choose(it, &[("0", false), ("1", true)]));
         Ok(Tuning { planning, fast_math: fast_math?, verify_each: verify_each? })
     }
 }

@@ -104,7 +104,7 @@ impl Deriver<'_> {
             |isolated| self.split(&isolated.bitcode, &isolated.requests, make),
         )?;
         report.has_requests |= derived.has_requests;
-        eprint!("{}", derived.activity);
+        eprint!("{}", derived.printed);
         let is_shown = |diagnostic: &Diagnostic| self.settings.explain || diagnostic.severity != Severity::Remark;
         report.diagnostics.extend(derived.diagnostics.into_iter().filter(is_shown));
         Ok(derived.products)
@@ -135,7 +135,8 @@ impl Deriver<'_> {
     fn options(&self, request: &Request) -> Options {
         let options = request.options(self.settings.force_fallback, self.settings.tuning);
         let target = if self.for_device { Target::Device } else { options.target };
-        Options { print_activity: self.settings.print_activity, target, ..options }
+        let print_after = self.settings.print_after.clone();
+        Options { print_activity: self.settings.print_activity, print_after, target, ..options }
     }
 
     /// An object file that holds the kernel's PTX.

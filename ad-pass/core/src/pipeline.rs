@@ -61,7 +61,10 @@ impl Pass {
 pub enum Failure {
     /// The front end has broken the contract of `docs/requests.md`.
     BadRequest(String),
-    Bug { after: Pass, fault: String },
+    Bug {
+        after: Pass,
+        fault: String,
+    },
 }
 
 impl fmt::Display for Failure {

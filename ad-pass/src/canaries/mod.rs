@@ -1,6 +1,5 @@
 //! One check for each thing that the pass assumes of LLVM and that its C API does not promise.
 
-use zymase_core::ir::FastMath;
 use crate::llvm::{LlvmError, ModuleExt, Passes, Shape, Value, parse};
 use crate::prepare::pipelines::{SIMPLIFY, SIMPLIFY_IN_LINEAR_TIME};
 use crate::spelling::{ARGUMENT_MEMORY, HIDDEN_MEMORY, IN_BOUNDS, NO_UNSIGNED_WRAP, READS_ARGUMENTS};
@@ -11,6 +10,7 @@ use llvm_sys::LLVMIntPredicate::LLVMIntSLT;
 use llvm_sys::LLVMOpcode::*;
 use llvm_sys::LLVMRealPredicate::LLVMRealULE;
 use std::fmt::Debug;
+use zymase_core::ir::FastMath;
 
 type Checked = Result<(), LlvmError>;
 

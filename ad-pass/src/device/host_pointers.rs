@@ -1,10 +1,10 @@
 //! Finds a kernel's use of a pointer that its closure has captured, which can only point to the host's memory.
 
 use super::kernel::Locator;
-use zymase_core::report::diagnostic::Diagnostic;
 use crate::llvm::Value;
 use llvm_sys::LLVMOpcode::*;
 use rustc_hash::FxHashSet;
+use zymase_core::report::diagnostic::Diagnostic;
 
 /// An integer that is turned into a pointer, perhaps after some arithmetic.
 fn as_pointer<'ctx>(value: Value<'ctx>, depth: u32) -> Option<Value<'ctx>> {

@@ -1,15 +1,15 @@
 //! A request for a kernel, from the module that was cut out for it to one that has only `zymase_kernel` to offer.
 
 use super::{PREFIX, host_pointers, library, panics, portability};
-use zymase_core::report::diagnostic::{Diagnostic, Frame, Severity};
 use crate::lift::{InputSource, Origins};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
 use crate::names::readable;
 use crate::prepare::{Preparer, answer_with};
 use crate::program::{entries, markers, request_calls, runtime_folder};
-use zymase_core::report::{FrontEnd, Problem, Reporter};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
+use zymase_core::report::diagnostic::{Diagnostic, Frame, Severity};
+use zymase_core::report::{FrontEnd, Problem, Reporter};
 
 const COLLECTIVES: &str = "zymase::calls::ranks::collectives";
 
@@ -27,7 +27,11 @@ pub(super) struct Locator<'a>(Reporter<'a>);
 impl Locator<'_> {
     pub(super) fn error(&self, instruction: Value<'_>, cause: String, help: &'static str) -> Diagnostic {
         let callers = std::iter::successors(Some(instruction), |it| it.enclosing_function().calls().pop());
-        self.0.with_frames(callers.take(8).flat_map(Value::frames).collect(), Severity::Error, Problem::new(cause, help))
+        self.0.with_frames(
+            callers.take(8).flat_map(Value::frames).collect(),
+            Severity::Error,
+            Problem::new(cause, help),
+        )
     }
 }
 

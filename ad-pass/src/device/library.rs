@@ -1,7 +1,6 @@
 //! Links in what a GPU has in place of the support library and the allocator.
 
 use super::PREFIX;
-use zymase_core::ir::Effect;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Value, parse};
 use crate::names::readable;
 use crate::rules::known::{Rule, rule_for};
@@ -9,6 +8,7 @@ use crate::support;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use rustc_hash::FxHashSet;
+use zymase_core::ir::Effect;
 
 const WARPS: &str = include_str!("../../support/device/warps.ll");
 

@@ -1,7 +1,6 @@
 //! Sends what a GPU has no instruction for to the `libm` crate.
 
 use super::library::absorb;
-use zymase_core::ir::{Math, Spelling};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Shape, Ty, Value, parse};
 use crate::prepare::x86;
 use crate::rules::known::{Rule, rule_for};
@@ -9,6 +8,7 @@ use crate::spelling::math_of_intrinsic;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use llvm_sys::LLVMOpcode::LLVMFRem;
+use zymase_core::ir::{Math, Spelling};
 
 /// The runtime's functions that stand for libm's, such as `__zymase_libm_exp_f32`.
 pub const MATH_PREFIX: &str = "__zymase_libm_";

@@ -2,14 +2,14 @@
 
 use super::kernel::Locator;
 use super::{PREFIX, library};
-use zymase_core::report::diagnostic::Diagnostic;
-use zymase_core::ir::{Effect, Math, Spelling};
 use crate::llvm::{ModuleExt, Shape, Value};
 use crate::names::readable;
 use crate::rules::known::{Rule, rule_for};
 use crate::spelling::shields::Shield;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
+use zymase_core::ir::{Effect, Math, Spelling};
+use zymase_core::report::diagnostic::Diagnostic;
 
 const MOST_ERRORS: usize = 3;
 

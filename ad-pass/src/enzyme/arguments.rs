@@ -5,8 +5,8 @@ use super::operands::{self, Operand};
 use super::signature::{Activity, Mode, Signature};
 use super::{Entry, Refusal, SUPPORTED, refuse};
 use crate::llvm::{Layout, Ty, Value};
-use zymase_core::ir::mode::LARGEST_BATCH;
 use std::collections::VecDeque;
+use zymase_core::ir::mode::LARGEST_BATCH;
 
 /// A variadic call widens floats and small integers, so width alone is no mismatch.
 pub fn is_convertible<'ctx>(from: Ty<'ctx>, to: Ty<'ctx>) -> bool {

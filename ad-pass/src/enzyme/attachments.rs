@@ -2,11 +2,11 @@
 
 use super::registrations::{Declaration, place_of};
 use super::{Refusal, SUPPORTED, operands, refuse, rules};
-use zymase_core::report::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{self, Emitter, ModuleExt, Value};
 use crate::prepare::shadows::SHADOW;
 use crate::rules::known::{INACTIVE, RULE};
 use inkwell::module::Module;
+use zymase_core::report::diagnostic::{Diagnostic, Frame};
 
 const PREFIX: &str = "enzyme_";
 const INACTIVE_MARK: &str = "enzyme_inactive";

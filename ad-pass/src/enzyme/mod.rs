@@ -31,12 +31,12 @@ mod writer;
 pub use named::{add_forward, add_reverse};
 pub use signature::Activity;
 
-use zymase_core::report::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{Emitter, Layout, ModuleExt, Ty, Value};
-use crate::program::{declarations};
+use crate::program::declarations;
 use inkwell::module::Module;
 use results::Destination;
 use signature::Mode;
+use zymase_core::report::diagnostic::{Diagnostic, Frame};
 
 /// Enzyme matches by substring, which lets in suffixes and C++'s mangling.
 const ANY_ENTRY_POINT: &str = "__enzyme_";

@@ -4,10 +4,10 @@ use super::call::{Argument, Call, Source};
 use super::results::Destination;
 use super::signature::{Activity, Signature};
 use super::{Entry, Refusal, caller, refuse};
-use zymase_core::report::diagnostic::Diagnostic;
 use crate::llvm::{Emitter, Layout, ModuleExt, Ty};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
+use zymase_core::report::diagnostic::Diagnostic;
 
 /// Adds `void NAME_reverse(results *, arguments...)`, in which each duplicated argument is followed by its shadow.
 /// `results` is a struct of the `Out` arguments' gradients, and is left out if there are none.

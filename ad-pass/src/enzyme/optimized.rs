@@ -1,12 +1,12 @@
 //! Input that the optimiser saw first, and what can still be told of the harm that it did.
 
 use super::registrations::{self, place_of};
-use zymase_core::report::diagnostic::{Diagnostic, Frame, Severity};
 use crate::llvm::{self, ModuleExt, Value};
 use crate::program::{self, declarations};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 use rustc_hash::FxHashSet;
+use zymase_core::report::diagnostic::{Diagnostic, Frame, Severity};
 
 const MARK: &str = "zymase-optimized";
 /// Ends the name of the compiler in each unit that met the plugin before it went to the linker.

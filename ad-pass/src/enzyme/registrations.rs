@@ -1,13 +1,13 @@
 //! Enzyme's globals that register things, translated into declarations.
 
 use super::{Refusal, SUPPORTED, attachments, is_enzymes, is_named, operands, refuse, rules};
-use zymase_core::report::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{self, Emitter, ModuleExt, Ty, Value};
 use crate::program::declarations::PREFIX;
 use crate::program::module_tag;
 use crate::rules::c_library::stems;
 use crate::rules::known::{INACTIVE, LIKE, RULE, Rule, rule_for};
 use inkwell::module::Module;
+use zymase_core::report::diagnostic::{Diagnostic, Frame};
 
 /// One of the contract's functions, and its arguments.
 pub type Declaration<'ctx> = (&'static str, Vec<Value<'ctx>>);

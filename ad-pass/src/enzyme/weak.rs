@@ -31,7 +31,8 @@ fn definitions<'ctx>(module: &Module<'ctx>) -> Vec<(String, Value<'ctx>)> {
     weak.filter_map(|symbol| Some((symbol.name(), code_of(symbol).filter(|&code| !is_never_read(code))?))).collect()
 }
 
-/// In a copy that derivatives are made from, turns each weak `f` into `is_still_ours() ? own_code(..) : replacement(..)`.
+/// In a copy that derivatives are made from, turns each weak `f` into `is_still_ours() ? own_code(..) :
+/// replacement(..)`.
 pub fn guard(copy: &Module<'_>) {
     let weak = definitions(copy);
     weak.iter().filter_map(|(name, _)| copy.symbol(name)).for_each(Value::replace_by_declaration);

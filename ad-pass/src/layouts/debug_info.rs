@@ -1,9 +1,9 @@
 //! Types from DWARF.
 
 use super::{Types, moved, repeated, single, unknown, whole};
-use zymase_core::ir::layout::{Field, Holds, SourceType};
 use crate::llvm::{DebugType, Value};
 use rustc_hash::FxHashMap;
+use zymase_core::ir::layout::{Field, Holds, SourceType};
 
 // DWARF's tags.
 const ARRAY: u16 = 0x01;

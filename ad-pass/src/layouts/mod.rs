@@ -6,8 +6,8 @@ pub mod tbaa;
 
 pub use pointers::{addressed_type, of_parameter};
 
-use zymase_core::ir::layout::{Field, Holds, SourceType};
 use crate::llvm::{Layout, Shape, Ty};
+use zymase_core::ir::layout::{Field, Holds, SourceType};
 
 /// A call of `__zymase_duplicate` with this attribute has [`Types`] as JSON in it.
 pub const ATTRIBUTE: &str = "zymase-types";

@@ -1,9 +1,9 @@
 //! Types from clang's metadata for alias analysis, which optimised builds have.
 
 use super::{Types, append, single, unknown, whole};
-use zymase_core::ir::layout::{Holds, SourceType};
 use crate::llvm::Value;
 use inkwell::module::Module;
+use zymase_core::ir::layout::{Holds, SourceType};
 
 const INTEGERS: [&str; 10] =
     ["int", "long", "long long", "short", "bool", "_Bool", "__int128", "wchar_t", "char16_t", "char32_t"];

@@ -2,13 +2,13 @@
 
 use super::catches::{blocks_that_rethrow, is_raise, pads_that_catch, successors};
 use super::{Lifter, leaves};
-use zymase_core::ir::cfg::reverse_postorder;
-use zymase_core::ir::normalize::normalize;
-use zymase_core::ir::*;
 use crate::llvm::{self, BasicBlock, Ty};
 use cranelift_entity::SecondaryMap;
 use llvm_sys::LLVMOpcode::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use zymase_core::ir::cfg::reverse_postorder;
+use zymase_core::ir::normalize::normalize;
+use zymase_core::ir::*;
 
 pub struct FunctionLifter<'l, 'm, 'ctx> {
     pub(super) lifter: &'l mut Lifter<'m, 'ctx>,

@@ -2,7 +2,6 @@
 
 use super::blocks::FunctionLifter;
 use super::has_readable_body;
-use zymase_core::ir::*;
 use crate::llvm::{self, ModuleExt, Shape};
 use crate::prepare::forks::{AS_TWIN, twin_for};
 use crate::program::UNREAD;
@@ -10,6 +9,7 @@ use crate::rules::known::{CAUGHT, DECLARATIONS, OVERLAY, RAISE, Rule, rule_for};
 use crate::rules::rust_library::summary_without_code;
 use crate::spelling::shields::{EXACT, Shield};
 use crate::spelling::{math_of_intrinsic, symbolic};
+use zymase_core::ir::*;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     pub fn lift_call(&mut self, call: llvm::Value<'ctx>) -> Values {

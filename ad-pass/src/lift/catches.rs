@@ -1,13 +1,13 @@
 //! The places where a function catches a panic.
 
 use super::blocks::FunctionLifter;
-use zymase_core::ir::*;
 use crate::llvm::{self, BasicBlock, ModuleExt};
 use crate::names::readable;
-use crate::rules::forks::{RETHROWN};
+use crate::rules::forks::RETHROWN;
 use crate::rules::known::RAISE;
 use llvm_sys::LLVMOpcode::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use zymase_core::ir::*;
 
 pub fn blocks_that_rethrow(function: llvm::Value<'_>) -> Vec<BasicBlock<'_>> {
     let is_marker = |call: &llvm::Value<'_>| call.callee().is_some_and(|callee| callee.name() == RETHROWN);

@@ -1,7 +1,6 @@
 //! Constants, and the globals that they point to.
 
 use super::{Lifter, has_readable_body, leaves};
-use zymase_core::ir::*;
 use crate::llvm::{self, Shape};
 use crate::program::UNREAD;
 use crate::program::exposure::{is_exposed, is_from_rust};
@@ -9,6 +8,7 @@ use crate::rules::c_library::TERMINALS;
 use crate::rules::forks::is_spawn_setting;
 use crate::rules::formatting::{is_formatter, is_writer};
 use llvm_sys::LLVMOpcode::*;
+use zymase_core::ir::*;
 
 impl<'ctx> Lifter<'_, 'ctx> {
     /// Appends the constant's scalars to `values`.

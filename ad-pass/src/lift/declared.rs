@@ -1,11 +1,11 @@
 //! The rules and the inactivity that the program declares.
 
 use super::{Lifter, has_readable_body};
-use zymase_core::ir::{Barrier, Effect, Op, RuleData, Summary};
 use crate::llvm::Value;
-use zymase_core::ir::mode::Direction;
 use crate::program::declarations::{inactive_copies, of_kind};
 use crate::rules::known::{INACTIVE, RULE};
+use zymase_core::ir::mode::Direction;
+use zymase_core::ir::{Barrier, Effect, Op, RuleData, Summary};
 
 impl<'ctx> Lifter<'_, 'ctx> {
     pub(super) fn read_declarations(&mut self, root: Value<'ctx>) {

@@ -1,10 +1,10 @@
 //! Calls through pointers.
 
 use super::blocks::FunctionLifter;
-use zymase_core::ir::*;
 use crate::llvm;
 use crate::program::pointees::drops_through_vtable;
 use crate::rules::known::{Rule, rule_for};
+use zymase_core::ir::*;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     /// A function that compares the pointer with each function it may be, and calls that one directly.

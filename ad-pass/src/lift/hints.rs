@@ -1,12 +1,12 @@
 //! What the front end says of the types behind untyped accesses.
 
 use super::Lifter;
-use zymase_core::ir::layout::Hint;
-use zymase_core::ir::{Effect, Marker, Op, Origin};
 use crate::layouts::{self, tbaa};
 use crate::llvm;
 use crate::rules::c_library::puts_header;
 use llvm_sys::LLVMOpcode::*;
+use zymase_core::ir::layout::Hint;
+use zymase_core::ir::{Effect, Marker, Op, Origin};
 
 /// Whether an integer is only compared, counted with or converted.
 fn is_only_counted_with(value: llvm::Value<'_>) -> bool {

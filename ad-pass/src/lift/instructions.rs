@@ -3,12 +3,12 @@
 use super::blocks::FunctionLifter;
 use super::catches::is_raise;
 use super::leaves;
-use zymase_core::ir::*;
 use crate::llvm::{self, Shape, UNKNOWN_OPCODE};
 use crate::spelling::scalars::{COMPARISONS, FLOAT_OPCODES, INT_OPCODES};
 use crate::spelling::{IN_BOUNDS, NO_UNSIGNED_WRAP, value_operands};
 use llvm_sys::LLVMOpcode::{self, *};
 use smallvec::smallvec;
+use zymase_core::ir::*;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     pub fn lift_instruction(&mut self, instruction: llvm::Value<'ctx>) {

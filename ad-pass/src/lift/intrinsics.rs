@@ -1,10 +1,10 @@
 //! Calls of LLVM's intrinsics.
 
 use super::blocks::FunctionLifter;
-use zymase_core::ir::*;
 use crate::llvm::{self, Shape};
 use crate::spelling::math_of_intrinsic;
 use smallvec::smallvec;
+use zymase_core::ir::*;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     pub(super) fn lift_intrinsic(&mut self, call: llvm::Value<'ctx>, name: &str) -> Values {

@@ -9,24 +9,24 @@ mod dispatch;
 mod hints;
 mod instructions;
 mod intrinsics;
-mod primitives;
 mod parallel;
+mod primitives;
 mod source;
 mod summaries;
 mod unreadable;
 
-pub use source::InputSource;
-use zymase_core::report::diagnostic::Diagnostic;
-use zymase_core::ir::*;
 use crate::llvm::{self, Layout, ModuleExt, Shape, Ty};
 use crate::names::readable;
-use crate::program::pointees::is_pointed_to;
 use crate::program::guards::guard_of;
+use crate::program::pointees::is_pointed_to;
 use crate::rules::threads::thread_use;
 use crate::rules::{formatting, known};
 use cranelift_entity::PrimaryMap;
 use inkwell::module::Module;
 use rustc_hash::FxHashMap;
+pub use source::InputSource;
+use zymase_core::ir::*;
+use zymase_core::report::diagnostic::Diagnostic;
 
 /// The LLVM values that a lifted program refers to. They last until the module is optimised again.
 #[derive(Default)]

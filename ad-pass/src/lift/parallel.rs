@@ -2,10 +2,10 @@
 
 use super::blocks::FunctionLifter;
 use super::has_readable_body;
+use crate::llvm;
 use zymase_core::ir::normalize::normalize;
 use zymase_core::ir::parallel::{BODY, COUNT, ENV, OPERANDS};
 use zymase_core::ir::*;
-use crate::llvm;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     /// A function with the call's operands, which adds up the results of the iterations.

@@ -1,9 +1,9 @@
 //! Calls of [primitives](Primitive).
 
 use super::blocks::FunctionLifter;
-use zymase_core::ir::*;
 use crate::llvm::{self, ModuleExt};
 use crate::rules::known::{APPLY_RULE, KERNEL_PREFIX, OPAQUE_PREFIX};
+use zymase_core::ir::*;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     /// Lifts the call as `model` if its callee is a primitive, and says whether it was.
@@ -44,7 +44,12 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         let state = self.b().value(Op::Stack { size, align: 16 }, &[], Type::Ptr);
 
         let saving = Op::Call(self.lifter.inactive_copy(functions[1]));
-        self.emit_primitive(call, saving, &[args[apply_rule::FRAME], state, args[apply_rule::DEPTH]], Primitive::Saving);
+        self.emit_primitive(
+            call,
+            saving,
+            &[args[apply_rule::FRAME], state, args[apply_rule::DEPTH]],
+            Primitive::Saving,
+        );
 
         let [forward, save, reverse, discard] = origins;
         (Primitive::Rule { forward, save, reverse, discard: functions[3].is_function().then_some(discard) }, args)

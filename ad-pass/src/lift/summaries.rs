@@ -1,11 +1,11 @@
 //! Fits the summary of a function to one call of it.
 
 use super::blocks::FunctionLifter;
-use zymase_core::ir::*;
 use crate::llvm::Value;
 use crate::rules::c_library::TERMINALS;
 use crate::rules::forks::POLL;
 use crate::rules::known::rule_for;
+use zymase_core::ir::*;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     pub(super) fn fitted(&self, call: Value<'ctx>, mut summary: Summary) -> Summary {

@@ -1,8 +1,8 @@
 //! The code that the form cannot hold at all, not even as an instruction that it keeps unread.
 
-use zymase_core::report::diagnostic::Diagnostic;
 use crate::llvm::Value;
 use llvm_sys::LLVMOpcode::*;
+use zymase_core::report::diagnostic::Diagnostic;
 
 const HELP: &str = "call this code outside the derivative, or give the function a rule";
 

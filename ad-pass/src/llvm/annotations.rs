@@ -1,7 +1,6 @@
 //! Listing what a front end may have attached to a module: metadata of any kind, and text attributes.
 
 use super::{Value, copy_text, release};
-use zymase_core::report::diagnostic::Frame;
 use inkwell::module::Module;
 use inkwell::values::AsValueRef;
 use llvm_sys::LLVMAttributeFunctionIndex;
@@ -9,6 +8,7 @@ use llvm_sys::core::*;
 use llvm_sys::debuginfo::{LLVMDIVariableGetLine, LLVMMetadataKind};
 use std::iter::successors;
 use std::ptr;
+use zymase_core::report::diagnostic::Frame;
 
 // Operand positions in LLVM's debug nodes, for which the C API has no getters.
 const GLOBALS_OF_UNIT: usize = 6;

@@ -27,7 +27,8 @@ impl<'ctx> Value<'ctx> {
         self.updates_by(LLVMAtomicRMWBinOpAdd) || self.updates_by(LLVMAtomicRMWBinOpSub)
     }
 
-    /// Makes a load, a store and a call of `mark` of an exchange or of an update of a float. Returns false for other atomics.
+    /// Makes a load, a store and a call of `mark` of an exchange or of an update of a float. Returns false for other
+    /// atomics.
     pub fn make_plain(self, e: &Emitter<'ctx>, mark: &str) -> bool {
         let (address, given) = (self.operand(0), self.operands().last().expect("it has operands"));
         let compares = self.opcode() == Some(LLVMAtomicCmpXchg);

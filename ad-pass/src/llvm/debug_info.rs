@@ -1,7 +1,6 @@
 //! Source positions of instructions.
 
 use super::{Value, copy_text, release};
-use zymase_core::report::diagnostic::Frame;
 use crate::names::demangle_cxx;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
@@ -12,6 +11,7 @@ use std::iter::successors;
 use std::path::{Path, PathBuf};
 use std::ptr;
 use std::sync::LazyLock;
+use zymase_core::report::diagnostic::Frame;
 
 /// Files are named relative to it where they can be, as the compiler names them.
 static WORKING_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());

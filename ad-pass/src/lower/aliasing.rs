@@ -1,7 +1,7 @@
 //! Tells LLVM which accesses never overlap.
 
-use zymase_core::ir::Access;
 use crate::llvm::{Emitter, Value};
+use zymase_core::ir::Access;
 
 /// Kinds of memory that never overlap, which LLVM is told through alias scopes.
 #[derive(Clone, Copy, PartialEq)]

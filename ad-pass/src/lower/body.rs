@@ -2,12 +2,12 @@
 
 use super::Lowerer;
 use super::tape::Tape;
-use zymase_core::ir::*;
 use crate::llvm::{self, BasicBlock, Shape, Ty};
 use crate::spelling::scalars;
 use crate::spelling::scalars::llvm_type;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
+use zymase_core::ir::*;
 
 pub(super) struct Body<'l, 'a, 'ctx> {
     pub lowerer: &'l mut Lowerer<'a, 'ctx>,

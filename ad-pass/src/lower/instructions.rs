@@ -3,12 +3,12 @@
 use super::aliasing::{Region, mark_zone};
 use super::body::Body;
 use super::{as_passed, products};
-use zymase_core::ir::*;
 use crate::llvm::{self, BasicBlock};
 use crate::rules::known::rule_for;
 use crate::spelling::scalars::llvm_type;
 use crate::spelling::shields::Shield;
 use crate::spelling::{HIDDEN_MEMORY, IN_BOUNDS, NO_UNSIGNED_WRAP, scalars, symbolic, value_operands};
+use zymase_core::ir::*;
 
 impl<'ctx> Body<'_, '_, 'ctx> {
     pub(super) fn instruction(&mut self, data: &InstData) {

@@ -7,22 +7,22 @@ mod products;
 pub mod support;
 pub mod tape;
 
-use zymase_core::finish::storage::Storage;
-use zymase_core::ir::cfg::Cfg;
-use zymase_core::ir::*;
 use crate::lift::Lifted;
 use crate::llvm::{self, Emitter, Layout, Ty};
 use crate::prepare::HUGE;
 use crate::program::declarations::INACTIVE_PREFIX;
 use crate::spelling::scalars;
 use crate::spelling::scalars::llvm_type;
-use zymase_core::finish::Purpose;
-use zymase_core::options::Processor;
-use zymase_core::pipeline::Code;
 use cranelift_entity::SecondaryMap;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use llvm_sys::LLVMOpcode::LLVMAddrSpaceCast;
+use zymase_core::finish::Purpose;
+use zymase_core::finish::storage::Storage;
+use zymase_core::ir::cfg::Cfg;
+use zymase_core::ir::*;
+use zymase_core::options::Processor;
+use zymase_core::pipeline::Code;
 
 const LARGEST_INLINED: usize = 300;
 
@@ -42,7 +42,13 @@ struct Lowerer<'a, 'ctx> {
 }
 
 /// Gives `entry(env, fail)` a body that runs the derivative.
-pub fn lower<'ctx>(module: &Module<'ctx>, lifted: &Lifted<'ctx>, code: &Code<'_>, processor: Processor, entry: llvm::Value<'ctx>) {
+pub fn lower<'ctx>(
+    module: &Module<'ctx>,
+    lifted: &Lifted<'ctx>,
+    code: &Code<'_>,
+    processor: Processor,
+    entry: llvm::Value<'ctx>,
+) {
     let symbolic = code.purpose == Purpose::Differentiate;
     let lowerer = Lowerer {
         e: Emitter::new(module),

@@ -1,9 +1,9 @@
 //! Products that keep a zero tangent zero, where one test and a rare branch can do for several of them.
 
-use zymase_core::ir::{FastMath, FloatComparison, Math};
 use crate::llvm::{Emitter, Value};
 use crate::spelling::{float_bits, scalars};
 use llvm_sys::LLVMOpcode::{LLVMAnd, LLVMFAdd, LLVMFDiv, LLVMFMul};
+use zymase_core::ir::{FastMath, FloatComparison, Math};
 
 /// Zero lanes need care only if the slope is not an ordinary number, which one test for all lanes rules out.
 pub fn scale<'ctx>(

@@ -1,12 +1,12 @@
 //! Pushes and pops. A function keeps the top of each tape in a local, and tells the context only around calls.
 
 use super::aliasing::Region;
-use zymase_core::finish::storage::{GRANULE, LocalTape, slot_size};
-use zymase_core::ir::Type;
 use crate::llvm::{Emitter, Value};
 use crate::spelling::IN_BOUNDS;
 use crate::spelling::scalars::llvm_type;
 use llvm_sys::{LLVMIntPredicate, LLVMOpcode};
+use zymase_core::finish::storage::{GRANULE, LocalTape, slot_size};
+use zymase_core::ir::Type;
 
 /// As in `support/context.rs` and `support/tape.rs`.
 pub const TAPES: u32 = 8;

@@ -1,12 +1,12 @@
 //! What the analysis found of each instruction, as text for `ad-opt --print-activity`.
 
-use zymase_core::analysis::instances::Site;
-use zymase_core::analysis::{Analysis, Form};
-use zymase_core::report::diagnostic::Frame;
-use zymase_core::ir::Op;
 use crate::lift::Origins;
 use crate::names::readable;
 use std::collections::BTreeMap;
+use zymase_core::analysis::instances::Site;
+use zymase_core::analysis::{Analysis, Form};
+use zymase_core::ir::Op;
+use zymase_core::report::diagnostic::Frame;
 
 /// In order of strength: an instruction is the strongest of what its parts and its calling contexts are.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

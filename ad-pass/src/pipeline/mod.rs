@@ -5,9 +5,6 @@ mod passes;
 mod requests;
 
 use crate::device::{self, Kernel};
-use zymase_core::ir::mode::Nesting;
-use zymase_core::options::{self as core_options, Processor};
-use zymase_core::pipeline as core_pipeline;
 use crate::llvm::{LlvmError, ModuleExt, Value};
 use crate::lower::support;
 use crate::lower::tape::TAPES;
@@ -20,6 +17,9 @@ use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
 use passes::Pipeline;
 use requests::{KEEPER, Request, take_requests};
 use rustc_hash::FxHashMap;
+use zymase_core::ir::mode::Nesting;
+use zymase_core::options::{self as core_options, Processor};
+use zymase_core::pipeline as core_pipeline;
 
 /// Of unoptimised code. Real losses have tens of thousands.
 const MOST_INSTRUCTIONS: usize = 3_000_000;
@@ -52,8 +52,11 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
         options,
         outcome: Outcome::default(),
         stand_ins: FxHashMap::default(),
-        core: core_pipeline::Pipeline::new(core_options::Options { planning, processor, fast_math, verify_each }, options.print_after.clone()),
- processor,
+        core: core_pipeline::Pipeline::new(
+            core_options::Options { planning, processor, fast_math, verify_each },
+            options.print_after.clone(),
+        ),
+        processor,
     };
     if !resolve_all(&mut pipeline, &mut preparer, requests)? {
         return Ok(pipeline.outcome);
@@ -85,7 +88,7 @@ fn resolve_all<'ctx>(
         preparer.simplify()?;
         for request in ready {
             let nesting = Nesting { is_inner: !requests.is_empty(), is_outer: !request.inner.is_empty() };
- pipeline.resolve(&request, nesting)?;
+            pipeline.resolve(&request, nesting)?;
             if !pipeline.outcome.has_derivative() {
                 return Ok(false);
             }

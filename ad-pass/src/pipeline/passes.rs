@@ -1,7 +1,7 @@
 //! The passes in order, for one request.
 
-use super::requests::Request;
 use super::activity;
+use super::requests::Request;
 use crate::lift::{InputSource, Lifted, Reading, lift};
 use crate::llvm::{Emitter, LlvmError, Value};
 use crate::lower::lower;
@@ -10,6 +10,8 @@ use crate::program::{Want, runtime_folder};
 use crate::revise::{aliases, atomics, forks, retype, staging};
 use crate::rules::formatting::Depth;
 use crate::{Options, Outcome, enzyme};
+use inkwell::module::Module;
+use rustc_hash::FxHashMap;
 use zymase_core::analysis::instances::Site;
 use zymase_core::analysis::{Analysis, callbacks};
 use zymase_core::finish::Purpose;
@@ -18,8 +20,6 @@ use zymase_core::ir::{Barrier, Primitive};
 use zymase_core::options::Processor;
 use zymase_core::pipeline::{self, Failure};
 use zymase_core::report::{FrontEnd, Reporter};
-use inkwell::module::Module;
-use rustc_hash::FxHashMap;
 
 pub struct Pipeline<'a, 'ctx> {
     pub module: &'a Module<'ctx>,
@@ -71,7 +71,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
             return self.resolve(request, nesting);
         }
         if self.options.print_activity {
-            self.outcome.activity += &activity::write(&analysis, &lifted.origins, &self.options.requested_at);
+            self.outcome.printed += &activity::write(&analysis, &lifted.origins, &self.options.requested_at);
         }
         let defined = self.define(request, &lifted, &analysis, nesting);
         self.outcome.diagnostics.append(&mut self.core.diagnostics);
@@ -80,7 +80,13 @@ impl<'ctx> Pipeline<'_, 'ctx> {
     }
 
     /// Has the core differentiate the request, and lowers what it gives.
-    fn define(&mut self, request: &Request<'ctx>, lifted: &Lifted<'ctx>, analysis: &Analysis<'_>, nesting: Nesting) -> Result<(), Failure> {
+    fn define(
+        &mut self,
+        request: &Request<'ctx>,
+        lifted: &Lifted<'ctx>,
+        analysis: &Analysis<'_>,
+        nesting: Nesting,
+    ) -> Result<(), Failure> {
         let source = &InputSource { origins: &lifted.origins, runtime: runtime_folder(request.body) };
         let front_end = match source.runtime {
             Some(_) => FrontEnd::Runtime,
@@ -94,7 +100,8 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         // To an enclosing derivative, a split one is code that it cannot see.
         if nesting.is_inner && derivative.mode.direction != Direction::Split {
             let code = self.core.finish(&derivative, Purpose::Differentiate)?;
-            let stand_in = Emitter::new(self.module).add_function("symbolic_derivative", request.derivative.function_type());
+            let stand_in =
+                Emitter::new(self.module).add_function("symbolic_derivative", request.derivative.function_type());
             lower(self.module, lifted, &code, self.processor, stand_in);
             self.stand_ins.insert(request.derivative, stand_in);
         }

@@ -1,4 +1,5 @@
-//! Drops hints that cost quadratic time in a huge function: LLVM scans all assumptions about a pointer at each use of it.
+//! Drops hints that cost quadratic time in a huge function: LLVM scans all assumptions about a pointer at each use of
+//! it.
 
 use crate::llvm::{ModuleExt, Value};
 use inkwell::module::Module;

@@ -1,7 +1,7 @@
 //! Lets a function that has caught a panic run to its end before the derivative is refused.
 //!
-//! What follows the catch gets a copy that is a dead end, so it runs as plain code and drops what it owns. The refusal then
-//! comes as a panic from the function's call, for which its caller is ready.
+//! What follows the catch gets a copy that is a dead end, so it runs as plain code and drops what it owns. The refusal
+//! then comes as a panic from the function's call, for which its caller is ready.
 
 use super::forks::inline;
 use crate::llvm::{BasicBlock, Emitter, LlvmError, ModuleExt, Passes, Value};

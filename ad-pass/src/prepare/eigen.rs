@@ -1,10 +1,10 @@
 //! Eigen's own vector versions of libm's functions. They work on bits, and their approximations have other slopes.
 
 use super::formulas::Real;
-use zymase_core::ir::Math::{self, *};
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Value};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::LLVMRet;
+use zymase_core::ir::Math::{self, *};
 
 const FUNCTIONS: &[(&str, Math)] = &[
     ("pexp", Exp),

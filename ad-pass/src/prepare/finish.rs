@@ -1,13 +1,13 @@
 //! Takes back what preparing did for the pass alone, once every request is resolved.
 
 use super::{Preparer, libm, shadows, shields};
-use zymase_core::ir::parallel::{BODY, COUNT, ENV, OPERANDS, RUNNER};
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
 use crate::names::OWN_PREFIX;
 use crate::program::declarations;
 use crate::rules::forks::{LOCK, POLL, RETHROWN, SHARED_BARRIER};
 use crate::rules::known::{APPLY_RULE, CAUGHT, GUARD, OVERLAY, PARALLEL, RAISE, UNBIND};
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
+use zymase_core::ir::parallel::{BODY, COUNT, ENV, OPERANDS, RUNNER};
 
 impl Preparer<'_, '_> {
     /// They do nothing when they run, and would keep the rules of the other mode alive.

@@ -1,10 +1,10 @@
 //! Writes formulas, real and complex, in whichever float type they are needed.
 
-use zymase_core::ir::{FloatComparison, Math, Spelling};
 use crate::llvm::{Emitter, Value};
 use crate::spelling::shields::Shield;
 use crate::spelling::{float_bits, scalars};
 use std::ops::{Add, Div, Mul, Neg, Sub};
+use zymase_core::ir::{FloatComparison, Math, Spelling};
 
 #[derive(Clone, Copy)]
 pub struct Real<'e, 'ctx> {

@@ -1,12 +1,12 @@
 //! Links in the pass's own libraries that are differentiated with the program.
 
 use super::products;
-use zymase_core::ir::Type;
 use crate::llvm::{LlvmError, ModuleExt, parse};
 use crate::rules::known::{KERNEL_PREFIX, MODEL_PREFIX, Rule, rule_for};
 use crate::support;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
+use zymase_core::ir::Type;
 
 /// Adds what the module needs of `support/models/`. Returns the names of those that the pass itself may call.
 pub fn link_models(module: &Module<'_>) -> Result<Vec<String>, LlvmError> {

@@ -23,7 +23,6 @@ mod substitutes;
 mod vectors;
 pub(crate) mod x86;
 
-use zymase_core::ir::Marker;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Value};
 use crate::names::{OWN_PREFIX, readable};
 use crate::program::declarations;
@@ -33,6 +32,7 @@ use crate::spelling::{ARGUMENT_MEMORY, HIDDEN_MEMORY, READS_ARGUMENTS, mark_pure
 use inkwell::module::Module;
 use libraries::link_models;
 use llvm_sys::LLVMLinkage::{self, *};
+use zymase_core::ir::Marker;
 
 /// Several times LLVM's own: the pass is more precise within a function, and calls cost it tape.
 const INLINE_THRESHOLD: i32 = 500;

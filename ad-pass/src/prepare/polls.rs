@@ -3,7 +3,6 @@
 //! Such a loop reads a lock or an atomic, and has a way round that changes nothing that could end it, or ends only
 //! when it finds a flag set.
 
-use zymase_core::ir::Barrier;
 use crate::llvm::{BasicBlock, Emitter, ModuleExt, Value};
 use crate::names::{plain_path, readable};
 use crate::rules::forks::POLL;
@@ -13,6 +12,7 @@ use llvm_sys::LLVMOpcode::*;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
+use zymase_core::ir::Barrier;
 
 type Blocks<'ctx> = FxHashSet<BasicBlock<'ctx>>;
 

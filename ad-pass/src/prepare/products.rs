@@ -1,10 +1,10 @@
 //! Sends the matrix products of libraries through the one form in `support/models/products.rs`.
 
-use zymase_core::ir::Type;
 use crate::llvm::{Layout, ModuleExt, Shape, Value};
 use crate::rules::known::{Library, Rule, rule_for};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMAlloca, LLVMStore};
+use zymase_core::ir::Type;
 
 pub const FRONT_PREFIX: &str = "zymase_front_";
 const ORIGINAL_PREFIX: &str = "zymase_original_";

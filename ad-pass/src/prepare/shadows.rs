@@ -1,12 +1,12 @@
 //! Globals that the program has given a shadow: each function sees them as duplicated memory.
 
-use zymase_core::report::diagnostic::{Diagnostic, Frame};
 use crate::enzyme::is_generated;
 use crate::llvm::{Emitter, ModuleExt, Value};
 use crate::program::{declarations, is_promoted, request_calls};
 use crate::rules::known::rule_for;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
+use zymase_core::report::diagnostic::{Diagnostic, Frame};
 
 /// `(global, shadow, direction)`
 pub const SHADOW: &str = "__zymase_shadow";

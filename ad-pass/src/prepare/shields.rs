@@ -3,13 +3,13 @@
 //! After `x == 1.0` it substitutes the constant for `x`; it merges `max(x, y)` with `max(y, x)`; it turns `powf(0.5)`
 //! into `fabs(sqrt)`; and it loads a float as an integer if only its bits are used.
 
-use zymase_core::ir::{IntOp, Type};
 use crate::llvm::{Emitter, ModuleExt, Shape, Value};
 use crate::spelling::shields::{EXACT, Shield};
 use crate::spelling::{float_bits, mark_pure, math_of_intrinsic, scalars};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::*;
+use zymase_core::ir::{IntOp, Type};
 
 fn is_distance(division: Value<'_>) -> bool {
     let bytes = division.operand(0);

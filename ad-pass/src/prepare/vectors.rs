@@ -1,10 +1,10 @@
 //! Splits float vectors into scalars, for which alone there are rules.
 
-use zymase_core::ir::Math;
 use crate::llvm::{Emitter, Layout, LlvmError, ModuleExt, Passes, Shape, Value};
 use crate::spelling::scalars;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMBitCast, LLVMInvoke, LLVMPHI};
+use zymase_core::ir::Math;
 
 fn is_float_vector(value: Value<'_>) -> bool {
     matches!(value.ty().shape(), Shape::Vector(element) if element.is_float())

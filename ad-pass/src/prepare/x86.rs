@@ -1,6 +1,5 @@
 //! The float intrinsics of SSE and AVX that LLVM has no portable form for, written out lane by lane.
 
-use zymase_core::ir::{FloatComparison, Math};
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Value};
 use crate::spelling::float_bits;
 use crate::spelling::scalars::math;
@@ -8,6 +7,7 @@ use crate::spelling::shields::Shield;
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntSLT;
 use llvm_sys::LLVMOpcode::{LLVMBitCast, LLVMCall, LLVMSIToFP};
+use zymase_core::ir::{FloatComparison, Math};
 
 pub fn expand_intrinsics(module: &Module<'_>) {
     let (e, layout) = (Emitter::new(module), Layout::of(module));

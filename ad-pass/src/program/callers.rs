@@ -1,10 +1,10 @@
 //! From a request, which sits inside the `zymase` crate's generic functions, out to the user's own call.
 
 use super::sources::Sources;
-use zymase_core::report::diagnostic::Frame;
 use crate::llvm::{LlvmError, Value};
 use crate::names::readable;
 use std::collections::VecDeque;
+use zymase_core::report::diagnostic::Frame;
 
 /// More calls than the `zymase` crate ever has above one request; ends the climb on recursion.
 const MAX_CALLS: usize = 48;

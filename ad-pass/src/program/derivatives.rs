@@ -2,17 +2,17 @@
 
 use super::{Isolated, Wanted, depth_of, detach};
 use crate::Outcome;
-use zymase_core::report::diagnostic::{Diagnostic, Severity};
 use crate::llvm::{LlvmError, ModuleExt, parse};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
+use zymase_core::report::diagnostic::{Diagnostic, Severity};
 
 /// What became of a program's requests.
 pub struct Derived<T> {
     pub has_requests: bool,
     pub products: Vec<T>,
     pub diagnostics: Vec<Diagnostic>,
-    pub activity: String,
+    pub printed: String,
 }
 
 impl<T> Derived<T> {
@@ -33,7 +33,7 @@ pub fn derive_all<T, E: From<LlvmError>>(
     derive: impl Fn(&Isolated) -> Result<Vec<(Outcome, Option<T>)>, E>,
 ) -> Result<Derived<T>, E> {
     let mut derived =
-        Derived { has_requests: false, products: Vec::new(), diagnostics: Vec::new(), activity: String::new() };
+        Derived { has_requests: false, products: Vec::new(), diagnostics: Vec::new(), printed: String::new() };
     let (mut next, mut wanted) = (None::<Wanted>, Wanted::new());
     // What is imported on demand may ask for more in turn.
     while next.as_ref().is_none_or(|next| !next.is_empty()) {
@@ -44,7 +44,7 @@ pub fn derive_all<T, E: From<LlvmError>>(
             if outcome.wanted.is_empty() {
                 diagnostics.extend(outcome.diagnostics);
                 derived.products.extend(product);
-                derived.activity += &outcome.activity;
+                derived.printed += &outcome.printed;
             } else {
                 wanted.insert(request.entry.clone(), [request.searched.clone(), outcome.wanted].concat());
             }

@@ -24,7 +24,6 @@ pub use requests::{RequestKind, copy_target_attributes, entries, has_requests};
 pub use sharing::{Promotion, is_promoted, module_tag};
 pub use symbols::Symbols;
 
-use zymase_core::report::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{self, LlvmError, ModuleExt, PositionHasher, Value};
 use crate::rules::formatting::Depth;
 use crate::{Options, Target};
@@ -36,6 +35,7 @@ use serde::{Deserialize, Serialize};
 use sources::Sources;
 use std::collections::HashMap;
 use std::hash::Hash;
+use zymase_core::report::diagnostic::{Diagnostic, Frame};
 
 /// The attribute of a part of formatting that could have been imported.
 pub(crate) const UNREAD: &str = "zymase.unread";
@@ -75,6 +75,7 @@ impl Request {
             force_fallback: force_fallback && !is_kernel,
             tuning,
             print_activity: false,
+            print_after: Vec::new(),
             requested_at: self.requested_at.clone(),
             searched: self.searched.clone(),
         }

@@ -3,12 +3,12 @@
 use super::pointees::CANDIDATE;
 use super::{sharing, symbols};
 use crate::REQUEST_PREFIX;
-use zymase_core::report::diagnostic::{Diagnostic, Frame};
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::Module;
 use inkwell::values::FunctionValue;
+use zymase_core::report::diagnostic::{Diagnostic, Frame};
 
 const ENTRY_PREFIX: &str = "zymase.derivative.";
 

@@ -4,11 +4,6 @@
 //! `Rc`s, or the parameter and a capture. A read that may meet both such a cell and the argument's own floats takes
 //! the shadow of its way, and then what the address has.
 
-use zymase_core::analysis::Analysis;
-use zymase_core::analysis::fact::Target;
-use zymase_core::analysis::instances::Site;
-use zymase_core::analysis::memory::{Cell, Overlap};
-use zymase_core::ir::{Op, Origin, Type};
 use crate::lift::Origins;
 use crate::llvm::{Emitter, Layout, Value};
 use crate::rules::known::{OVERLAY, UNBIND};
@@ -16,6 +11,11 @@ use crate::spelling::mark_pure;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMLoad, LLVMStore};
 use std::collections::BTreeMap;
+use zymase_core::analysis::Analysis;
+use zymase_core::analysis::fact::Target;
+use zymase_core::analysis::instances::Site;
+use zymase_core::analysis::memory::{Cell, Overlap};
+use zymase_core::ir::{Op, Origin, Type};
 
 /// Marks a copy that its overlay follows already.
 const IS_OVERLAID: &str = "zymase.overlaid";

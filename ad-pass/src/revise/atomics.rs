@@ -1,14 +1,14 @@
 //! Makes an atomic sum of active floats a plain one, where no other thread can get at it.
 
-use zymase_core::analysis::Analysis;
-use zymase_core::analysis::memory::Kind;
-use zymase_core::ir::{Effect, Op};
 use crate::lift::Origins;
 use crate::llvm::{Emitter, Value};
-use zymase_core::report::forks::forks_around;
 use crate::rules::forks::LOCK;
 use inkwell::module::Module;
 use rustc_hash::FxHashMap;
+use zymase_core::analysis::Analysis;
+use zymase_core::analysis::memory::Kind;
+use zymase_core::ir::{Effect, Op};
+use zymase_core::report::forks::forks_around;
 
 pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origins<'ctx>) -> bool {
     let flow = &analysis.flow;

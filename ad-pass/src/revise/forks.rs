@@ -1,13 +1,13 @@
 //! Chooses the forks that run as their [twins](crate::prepare::forks): those that an active value would reach.
 
-use zymase_core::analysis::Analysis;
-use zymase_core::analysis::instances::Site;
-use zymase_core::ir::{Barrier, Op};
 use crate::lift::Origins;
 use crate::llvm::Value;
 use crate::prepare::forks::{AS_TWIN, twin_for};
-use zymase_core::ir::mode::Nesting;
 use inkwell::module::Module;
+use zymase_core::analysis::Analysis;
+use zymase_core::analysis::instances::Site;
+use zymase_core::ir::mode::Nesting;
+use zymase_core::ir::{Barrier, Op};
 
 pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origins<'ctx>, nesting: Nesting) -> bool {
     let (flow, instances) = (&analysis.flow, &analysis.flow.instances);

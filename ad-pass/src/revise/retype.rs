@@ -6,11 +6,6 @@
 //!
 //! Floats that move one by one can change the kind of their shadow on the way.
 
-use zymase_core::analysis::Analysis;
-use zymase_core::analysis::instances::{Node, Site};
-use zymase_core::analysis::memory::ANY_SIZE;
-use zymase_core::analysis::offsets::{Offsets, gcd};
-use zymase_core::ir::{Op, Origin, Type};
 use crate::lift::Origins;
 use crate::llvm::{Emitter, Ty, Value};
 use crate::spelling::scalars::{self, llvm_type};
@@ -20,6 +15,11 @@ use llvm_sys::LLVMIntPredicate::{LLVMIntEQ, LLVMIntULE};
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::*;
 use std::collections::BTreeMap;
+use zymase_core::analysis::Analysis;
+use zymase_core::analysis::instances::{Node, Site};
+use zymase_core::analysis::memory::ANY_SIZE;
+use zymase_core::analysis::offsets::{Offsets, gcd};
+use zymase_core::ir::{Op, Origin, Type};
 
 /// A longer pattern is not written out.
 const LONGEST_PERIOD: i64 = 1024;

@@ -2,12 +2,12 @@
 //!
 //! Those would put each of its multiplications on the tape. The copies cost only as much as the matrices are large.
 
-use zymase_core::analysis::Analysis;
-use zymase_core::ir::Primitive;
 use crate::lift::Origins;
 use crate::llvm::ModuleExt;
 use crate::rules::known::KERNEL_PREFIX;
 use inkwell::module::Module;
+use zymase_core::analysis::Analysis;
+use zymase_core::ir::Primitive;
 
 pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origins<'ctx>) -> bool {
     let instances = &analysis.flow.instances;

@@ -1,10 +1,10 @@
 //! The functions by which rayon and std fork and join, by name.
 
 use super::known::{MODEL_PREFIX, Rule};
-pub use zymase_core::ir::Fork;
 use super::summaries::{FORK, HARMLESS, INERT, SPAWN};
-use zymase_core::ir::{Barrier, FunctionKind, Summary};
 use crate::names::{plain_path, without_generics};
+pub use zymase_core::ir::Fork;
+use zymase_core::ir::{Barrier, FunctionKind, Summary};
 
 const TWIN_PREFIX: &str = "zymase.twin.";
 
@@ -47,15 +47,15 @@ pub(super) fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
 }
 
 const NAMES: [(Fork, &str); 8] = [
-        (Fork::Pool, "pool"),
-        (Fork::Join, "join"),
-        (Fork::Iterator, "iterator"),
-        (Fork::Task, "task"),
-        (Fork::ThreadScope, "scope"),
-        (Fork::Thread, "thread"),
-        (Fork::Team { synchronises: false }, "openmp"),
-        (Fork::Team { synchronises: true }, "openmp_with_locks"),
-    ];
+    (Fork::Pool, "pool"),
+    (Fork::Join, "join"),
+    (Fork::Iterator, "iterator"),
+    (Fork::Task, "task"),
+    (Fork::ThreadScope, "scope"),
+    (Fork::Thread, "thread"),
+    (Fork::Team { synchronises: false }, "openmp"),
+    (Fork::Team { synchronises: true }, "openmp_with_locks"),
+];
 
 /// The name of the function that does the same with no scheduler.
 pub fn twin_name(fork: Fork) -> String {

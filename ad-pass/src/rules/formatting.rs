@@ -3,9 +3,9 @@
 //! It is large and seldom matters, so it is read only as far as the analysis asks ([`Depth`]).
 
 use super::summaries::{formats, prints};
-use zymase_core::ir::{CallsBack, Medium, Summary};
 use crate::names::{plain_path, readable};
 use serde::{Deserialize, Serialize};
+use zymase_core::ir::{CallsBack, Medium, Summary};
 
 /// How much of it a request's module holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

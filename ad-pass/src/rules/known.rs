@@ -2,8 +2,8 @@
 
 use super::summaries::HARMLESS;
 use super::{c_library, forks, rust_library};
-use zymase_core::ir::{Effect, Marker, Math, Summary, Type};
 use crate::names::without_copy_suffix;
+use zymase_core::ir::{Effect, Marker, Math, Summary, Type};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rule {

@@ -3,8 +3,8 @@
 use super::known::{Library, Rule, libm_function};
 use super::summaries::*;
 use super::{forks, formatting};
-use zymase_core::ir::{Effect, Math, Medium, Summary, Type};
 use crate::names::{plain_path, without_copy_suffix};
+use zymase_core::ir::{Effect, Math, Medium, Summary, Type};
 
 /// Rust paths by prefix, without generic arguments. The first match wins.
 const PATHS: &[(&[&str], Rule)] = &[

@@ -4,9 +4,9 @@ pub mod scalars;
 pub mod shields;
 pub mod symbolic;
 
-use zymase_core::ir::{Math, Spelling};
 use crate::llvm::{Shape, Value};
 use llvm_sys::LLVMOpcode;
+use zymase_core::ir::{Math, Spelling};
 
 /// The bits of a `getelementptr`'s flags.
 pub const IN_BOUNDS: u32 = 1;

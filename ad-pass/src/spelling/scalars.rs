@@ -1,10 +1,10 @@
 //! Operations on scalars as LLVM writes them.
 
 use super::{float_bits, mark_pure};
-use zymase_core::ir::{Cast, Comparison, FastMath, FloatComparison, IntOp, Math, Spelling, Type, Wrap};
 use crate::llvm::{Emitter, Shape, Ty, Value};
 use llvm_sys::LLVMIntPredicate::{self, *};
 use llvm_sys::LLVMOpcode::{self, *};
+use zymase_core::ir::{Cast, Comparison, FastMath, FloatComparison, IntOp, Math, Spelling, Type, Wrap};
 
 pub const INT_OPCODES: &[(IntOp, LLVMOpcode)] = &[
     (IntOp::Add, LLVMAdd),

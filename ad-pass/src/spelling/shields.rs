@@ -1,8 +1,8 @@
 //! The calls that stand for operations while LLVM [must not see them](crate::prepare::shields).
 
 use super::{float_bits, mark_pure};
-use zymase_core::ir::{Math, Wrap};
 use crate::llvm::{Emitter, Value};
+use zymase_core::ir::{Math, Wrap};
 
 pub const EXACT: Wrap = Wrap { exact: true, no_signed: false, no_unsigned: false };
 

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::path::PathBuf;
-use zymase_pass::Tuning;
+use zymase_pass::{Pass, Tuning};
 
 pub const FORCE_FALLBACK: &str = "ZYMASE_FORCE_FALLBACK";
 pub const DUMP: &str = "ZYMASE_DUMP";
@@ -29,6 +29,7 @@ pub struct Settings {
     pub explain: bool,
     /// Set by `ad-opt` alone.
     pub print_activity: bool,
+    pub print_after: Vec<Pass>,
 }
 
 impl Settings {
@@ -41,6 +42,7 @@ impl Settings {
             timings: is_on(TIMINGS),
             explain: is_on(EXPLAIN),
             print_activity: false,
+            print_after: Vec::new(),
         })
     }
 }

@@ -140,6 +140,10 @@ pub extern "C" fn __zymase_may_ignore_argument() {}
 
 #[unsafe(no_mangle)]
 #[inline(never)]
+pub extern "C" fn __zymase_shared_shadows() {}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
 pub extern "C" fn __zymase_trim() {}
 
 #[unsafe(no_mangle)]

@@ -1,6 +1,6 @@
 //! The memory that an instruction writes, in one shape for the analyses that follow the flow.
 
-use super::fact::{Fact, Variation, Object};
+use super::fact::{Fact, Object, Variation};
 use super::flow::Flow;
 use super::instances::{Node, Site};
 use super::memory::{ANY_SIZE, Kind};

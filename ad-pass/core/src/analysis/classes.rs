@@ -6,7 +6,7 @@
 use super::accesses::{Content, Write};
 use super::activity::{Activity, computed_from};
 use super::copies::{floats_written, may_overlap};
-use super::fact::{Variation, Object};
+use super::fact::{Object, Variation};
 use super::flow::Flow;
 use super::instances::{Instance, Node, Site};
 use super::memory::{ANY_SIZE, Cell, Kind};
@@ -283,8 +283,9 @@ impl Classifier<'_, '_> {
             if self.activity.has_shadow(&other.holds) {
                 return Some("the same bytes may hold a float or a pointer");
             }
-            let is_same_float =
-                apart == Offsets::ZERO && other.holds.variation == float.holds.variation && float.holds.variation != Variation::MIXED;
+            let is_same_float = apart == Offsets::ZERO
+                && other.holds.variation == float.holds.variation
+                && float.holds.variation != Variation::MIXED;
             (other.holds.variation.vary() && !is_same_float)
                 .then_some("the same bytes may hold floats of different widths or places")
         };

@@ -26,7 +26,9 @@ pub fn floats_written(flow: &Flow<'_>, activity: &Activity, site: Site<'_>, writ
     let joined = variation.iter().copied().reduce(|(all, float), (more, _)| (all.join(more), float));
     match joined {
         Some((all, float))
-            if !has_pointers && variation.iter().all(|place| place.1 == float) && all.stride() % float.stride() == 0 =>
+            if !has_pointers
+                && variation.iter().all(|place| place.1 == float)
+                && all.stride() % float.stride() == 0 =>
         {
             vec![(all, float)]
         }

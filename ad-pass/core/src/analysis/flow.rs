@@ -1,6 +1,6 @@
 //! The forward fixed point: what each value and each cell may point to, and which of them vary with the argument.
 
-use super::fact::{Fact, Variation, Marks, Object};
+use super::fact::{Fact, Marks, Object, Variation};
 use super::instances::{Instance, Instances, Node, Site};
 use super::memory::{ANY_SIZE, Kind, Memory, Tick};
 use super::numbers::Numbers;

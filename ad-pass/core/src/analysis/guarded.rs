@@ -2,7 +2,7 @@
 //!
 //! A thread that is shown an active value there may answer with a function of it, which would pass for a constant.
 
-use super::fact::{Fact, Variation, Marks, Object};
+use super::fact::{Fact, Marks, Object, Variation};
 use super::flow::Flow;
 use super::instances::{Node, Site};
 use super::memory::{Kind, Tick};

@@ -1,7 +1,7 @@
 //! The forward flow through markers, and the answers to those that ask something.
 
 use super::accesses::Write;
-use super::fact::{Fact, Variation, Marks, Object};
+use super::fact::{Fact, Marks, Object, Variation};
 use super::flow::Flow;
 use super::instances::{Node, Site};
 use super::memory::{Kind, Tick};
@@ -54,7 +54,8 @@ impl Flow<'_> {
             Marker::SavedBytes
             | Marker::Hindsight
             | Marker::OverBudget
-            | Marker::MayIgnoreArgument | Marker::SharedShadows
+            | Marker::MayIgnoreArgument
+            | Marker::SharedShadows
             | Marker::IsKept
             | Marker::Trim
             | Marker::Constant

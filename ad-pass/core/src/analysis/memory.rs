@@ -1,6 +1,6 @@
 //! Abstract memory: objects, and the cells of each that may hold varying floats or pointers.
 
-use super::fact::{Fact, Variation, Marks, Object, grow};
+use super::fact::{Fact, Marks, Object, Variation, grow};
 use super::offsets::Offsets;
 use crate::ir::{Global, Type};
 use cranelift_entity::PrimaryMap;

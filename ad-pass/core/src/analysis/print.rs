@@ -13,8 +13,10 @@ impl Analysis<'_> {
             let (data, function) = (&instances.all[instance], instances.function(instance));
             let comments = |block: Block, place: usize| {
                 let own = &function.blocks[block];
-                let defined = place.checked_sub(1).map_or(&own.params[..], |last| &function.insts[own.insts[last]].results);
-                let comment = |&value: &Value| Some(format!("%{value} {}", self.describe(instances.node(instance, value))?));
+                let defined =
+                    place.checked_sub(1).map_or(&own.params[..], |last| &function.insts[own.insts[last]].results);
+                let comment =
+                    |&value: &Value| Some(format!("%{value} {}", self.describe(instances.node(instance, value))?));
                 defined.iter().filter_map(comment).collect()
             };
             let caller = data.caller.map(|(caller, _)| format!(", called from {caller}")).unwrap_or_default();

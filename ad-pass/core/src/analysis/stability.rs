@@ -67,7 +67,8 @@ impl History {
                 Op::Marker(Marker::Detach { .. }) => {
                     let alias = flow.instances.object(site);
                     aliases.extend(
-                        alias.into_iter()
+                        alias
+                            .into_iter()
                             .flat_map(|alias| flow.detached_from(site).into_iter().map(move |object| (object, alias))),
                     );
                 }

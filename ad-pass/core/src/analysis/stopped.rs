@@ -55,7 +55,9 @@ impl Stopped {
         let to = match site.data.op {
             Op::Load(_) => return self.places.contains(&Place::Value(site.result())),
             Op::Copy { .. } => site.arg(0),
-            Op::Call(_) if matches!(flow.instances.primitive(site), Some(Primitive::Product { .. })) => site.arg(product::C),
+            Op::Call(_) if matches!(flow.instances.primitive(site), Some(Primitive::Product { .. })) => {
+                site.arg(product::C)
+            }
             _ => return false,
         };
         pointees(flow, to).any(|it| self.places.contains(&it))

@@ -1,6 +1,6 @@
 //! The forward flow through what has no body to read, and what such code may read and write.
 
-use super::fact::{Fact, Variation, Marks, Object};
+use super::fact::{Fact, Marks, Object, Variation};
 use super::flow::Flow;
 use super::instances::{Node, Site};
 use super::memory::{ANY_SIZE, Kind, Tick};
@@ -186,7 +186,8 @@ impl Flow<'_> {
                 operand.variation = if is_ambiguous { Variation::NONE } else { operand.variation };
             }
             let is_pointer = function.ty(args[index]) == Type::Ptr;
-            if is_pointer { self.memory.load(&operand, size(index), site.tick).variation } else { operand.variation }.vary()
+            if is_pointer { self.memory.load(&operand, size(index), site.tick).variation } else { operand.variation }
+                .vary()
         })
     }
 

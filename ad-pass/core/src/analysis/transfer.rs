@@ -1,6 +1,6 @@
 //! The forward flow through one instruction.
 
-use super::fact::{Fact, Variation, Marks, Object};
+use super::fact::{Fact, Marks, Object, Variation};
 use super::flow::Flow;
 use super::instances::{Instances, Node, Site};
 use super::memory::{Kind, MALLOC_ALIGNMENT};

@@ -3,7 +3,7 @@
 //! Typed accesses say where they are, also through any number of copies. Where bytes move with no type, the types of
 //! the source are asked.
 
-use super::fact::{Fact, Variation, Object};
+use super::fact::{Fact, Object, Variation};
 use super::flow::Flow;
 use super::instances::{Instance, Node, Site};
 use super::memory::{ANY_SIZE, Kind, last_byte};

@@ -106,8 +106,8 @@ fn bound(generated: &Generated, id: FuncId, tape: u32, callers: &mut Vec<FuncId>
         // An iteration that pops what it has pushed leaves nothing for the next.
         let keeps = |&of: &Loop| bytes > 0 && !pops.iter().any(|pop| Some(pop.0) == channel && cfg.contains(of, pop.1));
         let mut loops = cfg.loops_around(block).filter(keeps);
-        total =
-            total.checked_add(loops.try_fold(bytes, |bytes, of| bytes.checked_mul(iterations(function, &cfg, of)?))?)?;
+        total = total
+            .checked_add(loops.try_fold(bytes, |bytes, of| bytes.checked_mul(iterations(function, &cfg, of)?))?)?;
     }
     callers.pop();
     Some(total)

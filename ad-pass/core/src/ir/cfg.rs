@@ -1,7 +1,7 @@
 //! Order, dominators and loops of the blocks that can reach a return.
 //!
-//! The other blocks are *dead ends*: they panic. They keep running in the forward sweep, but have no reverse and take no
-//! part in any analysis, so a bounds check is not a way out of a loop.
+//! The other blocks are *dead ends*: they panic. They keep running in the forward sweep, but have no reverse and take
+//! no part in any analysis, so a bounds check is not a way out of a loop.
 
 use super::dominators::Dominators;
 use super::{Block, Edge, ExitKind, Function, Inst, InstData, Value, entities};

@@ -1,9 +1,9 @@
 //! A function: blocks, instructions and values in arenas.
 
-use serde::{Deserialize, Serialize};
 use super::{Block, Fork, Global, Inst, Op, Origin, Text, Type, Value, extended};
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 pub type Values = SmallVec<[Value; 4]>;
@@ -43,7 +43,9 @@ pub enum FunctionKind {
     /// The body of the parallel loop that such a recursion becomes.
     Leaves,
     /// It calls whichever of its candidates its last parameter points to. If it `drops`, those are destructors.
-    Dispatcher { drops: bool },
+    Dispatcher {
+        drops: bool,
+    },
 }
 
 #[derive(Clone, Default)]

@@ -1,8 +1,8 @@
 //! The steps of a sum in `f32` shadows that may be too long for `f32`. Transposition writes them, and `spills/`
 //! replaces them.
 
-use serde::{Deserialize, Serialize};
 use super::Access;
+use serde::{Deserialize, Serialize};
 
 /// The mean number of terms between two spills of a float. An `f32` sum of a few times as many keeps five digits.
 pub const TERMS_PER_SPILL: u64 = 256;

@@ -1,10 +1,9 @@
 //! Which derivative a request asks for (`docs/requests.md`).
 
-
 /// As `LARGEST_BATCH` in `support/context.rs`.
 pub const LARGEST_BATCH: i64 = 64;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Direction {
     Reverse,
     Forward,
@@ -14,7 +13,7 @@ pub enum Direction {
     Pattern,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Mode {
     pub direction: Direction,
     pub width: u8,

@@ -1,7 +1,7 @@
 //! The operations of the form.
 
-use serde::{Deserialize, Serialize};
 use super::{Effect, FuncId, LongSum, Marker, Math, Origin, Routine, Table, Type};
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {

@@ -1,10 +1,10 @@
 //! All the functions that one request can reach, and the globals that they name.
 
-use serde::{Deserialize, Serialize};
 use super::layout::{Hint, SourceType};
 use super::{FuncId, Function, Global, Medium, Op, Origin, Ruled, ThreadUse, Type, Writes};
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 #[derive(Default)]
 pub struct Program {

@@ -1,7 +1,7 @@
 //! What code that the pass does not read may do. [`Summary::WORST`] is the default, and a known function earns less.
 
-use serde::{Deserialize, Serialize};
 use super::{Effect, Op};
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Summary {

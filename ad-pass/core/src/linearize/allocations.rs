@@ -6,9 +6,9 @@ use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instances, Node, Site};
 use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::ir::layout::Hint;
+use crate::ir::mode::Direction;
 use crate::ir::*;
 use crate::linearize::linear::ShadowBlock;
-use crate::ir::mode::Direction;
 
 const LARGEST_ON_STACK: i64 = 1 << 14;
 
@@ -21,7 +21,9 @@ impl Shared<'_, '_> {
 
     /// Whether the pointer's shadow may be a block that the caller has, or will have.
     pub(super) fn may_be_caller_owned(&self, pointer: Node) -> bool {
-        self.analysis.flow.facts[pointer].objects().any(|object| self.analysis.flow.memory.objects[object].is_caller_owned)
+        self.analysis.flow.facts[pointer]
+            .objects()
+            .any(|object| self.analysis.flow.memory.objects[object].is_caller_owned)
     }
 
     /// A container that gets a new block in its shadow must get its new size there too.
@@ -134,7 +136,8 @@ impl Linearizer<'_, '_, '_> {
             self.clear_keyed(key, size);
         }
         if self.shared.releases_shadow(site) {
-            let routine = if self.shared.may_be_caller_owned(site.arg(0)) { Routine::ReleaseLasting } else { Routine::Release };
+            let routine =
+                if self.shared.may_be_caller_owned(site.arg(0)) { Routine::ReleaseLasting } else { Routine::Release };
             let (mut shadow, mut b) = (self.shadow_or_null(args[0]), self.b());
             if let Some(&moved_to) = site.data.results.first() {
                 let succeeded = b.is_nonzero(moved_to);

@@ -61,7 +61,10 @@ impl Linearizer<'_, '_, '_> {
         let cause = "the loss reads its own argument through a capture, where it is a constant".to_owned();
         let text = self.message(
             site.inst,
-            Problem::new(cause, Help::by_stopping("use the closure's parameter, or `stop_gradient` if a constant is meant")),
+            Problem::new(
+                cause,
+                Help::by_stopping("use the closure's parameter, or `stop_gradient` if a constant is meant"),
+            ),
         );
         self.out.function.at(block).effect(Op::Support(Routine::WarnIfArgument), &[address, text]);
     }

@@ -164,7 +164,8 @@ impl Linearizer<'_, '_, '_> {
                 let is_past_loop = self.shadows[arg].is_none()
                     && self.cfg.loop_before(edge.to).is_some_and(|of| self.cfg.is_invariant(original, arg, of));
                 for (index, out) in outs.into_iter().enumerate() {
-                    // A sum leaves its loop in the tangent that carries it, so that its adjoint is the same each iteration.
+                    // A sum leaves its loop in the tangent that carries it, so that its adjoint is the same each
+                    // iteration.
                     let input = inputs.get(index).copied();
                     match moves.iter().find(|carried| {
                         input.is_some() && carried.1 == input && self.cfg.loop_before(edge.to).is_some()

@@ -1,10 +1,9 @@
 //! Writes of whole ranges: copies, fills and reallocations.
 
+use super::Linearizer;
 use super::carriers::Shadow;
 use super::memory::LARGEST_STAND_IN;
 use super::movers::{adjoint_mover, pointer_mover};
-use super::{Linearizer};
-use crate::report::refusals;
 use crate::analysis::accesses::{Content, Write};
 use crate::analysis::activity::Touch;
 use crate::analysis::copies::{floats_written, may_overlap};
@@ -13,6 +12,7 @@ use crate::analysis::memory::{ANY_SIZE, Kind};
 use crate::analysis::offsets::Offsets;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Sharing};
+use crate::report::refusals;
 
 /// A copy of more floats than this is reversed by a loop.
 const MOST_UNROLLED: i64 = 12;
@@ -118,7 +118,8 @@ impl Linearizer<'_, '_, '_> {
         let args = &site.data.args[..];
         if let Op::Foreign(Effect::Reallocate { old_size, size, .. }) = site.data.op {
             let (to, shadow) = (site.data.results[0], self.shadow_or_null(args[0]));
-            let size_of = if self.shared.may_be_caller_owned(site.arg(0)) { Routine::SizeOfLasting } else { Routine::SizeOf };
+            let size_of =
+                if self.shared.may_be_caller_owned(site.arg(0)) { Routine::SizeOfLasting } else { Routine::SizeOf };
             let mut b = self.b();
             let old_size =
                 old_size.map_or_else(|| b.support(size_of, &[shadow], Type::I64), |index| args[usize::from(index)]);

@@ -5,8 +5,8 @@
 
 use super::Linearizer;
 use crate::analysis::instances::{Instances, Site};
-use crate::report::diagnostic::Severity;
 use crate::ir::*;
+use crate::report::diagnostic::Severity;
 use crate::report::{FrontEnd, Problem, tasks};
 
 impl Linearizer<'_, '_, '_> {
@@ -23,7 +23,8 @@ impl Linearizer<'_, '_, '_> {
             let error = self.shared.reporter.at(instances, site.place(), Severity::Error, problem);
             return self.shared.diagnostics.push(error);
         }
-        // Enzyme refuses these outright, so its users expect to hear of them before they run the program. A guard hardly ever fails.
+        // Enzyme refuses these outright, so its users expect to hear of them before they run the program. A guard
+        // hardly ever fails.
         let is_untyped = self.analysis.untyped.refused.contains(&site.place());
         let lacks_code = site.data.op.barrier() == Some(Barrier::NoBody) && instances.guard(site).is_none();
         if self.shared.reporter.front_end == FrontEnd::Enzyme && (is_untyped || lacks_code) {

@@ -3,10 +3,10 @@
 //! A handle's slot is read and written like any direct shadow, so these have derivatives of their own.
 
 use super::{Linearizer, Shared};
-use crate::report::refusals;
 use crate::analysis::instances::Site;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, Sweeps, Tangent};
+use crate::report::refusals;
 use smallvec::smallvec;
 
 /// In what `Routine::ReadHandle` returns.

@@ -3,9 +3,9 @@
 use super::Linearizer;
 use crate::analysis::Form;
 use crate::analysis::instances::Site;
+use crate::ir::mode::Direction;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, ShadowBlock};
-use crate::ir::mode::Direction;
 
 impl Linearizer<'_, '_, '_> {
     pub(super) fn marker(&mut self, site: Site<'_>, marker: Marker) {

@@ -6,9 +6,9 @@ use crate::analysis::Form;
 use crate::analysis::accesses::{Content, Write};
 use crate::analysis::instances::{Instances, Site};
 use crate::analysis::memory::ANY_SIZE;
+use crate::ir::mode::Direction;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, NarrowRead};
-use crate::ir::mode::Direction;
 use smallvec::smallvec;
 
 /// The size of the context's blocks for pointers without a shadow.

@@ -1,4 +1,5 @@
-//! Turns each instance that has to do with the derivative into primal code plus [linear operations](crate::linearize::linear).
+//! Turns each instance that has to do with the derivative into primal code plus [linear
+//! operations](crate::linearize::linear).
 //!
 //! Linearization keeps the control flow as it is. The mode decides how shadow memory is kept and copied, and which
 //! half of a rule runs.
@@ -11,38 +12,38 @@ mod carriers;
 mod copies;
 mod failing;
 mod handles;
-mod primitives;
+pub mod linear;
 mod markers;
 mod memory;
 mod movers;
 mod operands;
 mod parallel;
+mod primitives;
 mod print;
 mod products;
 mod replay;
-mod rounding;
 mod round_trips;
+mod rounding;
 mod rule_slopes;
 mod rules;
 mod scalars;
 mod selection;
+mod slopes;
 mod spills;
 mod verify;
-mod slopes;
-pub mod linear;
 
 use crate::analysis::Analysis;
 use crate::analysis::instances::{Instance, Site};
 use crate::analysis::memory::Kind;
 use crate::analysis::stopped::Stopped;
-use crate::schedule::checkpoints::Checkpoints;
-use crate::report::diagnostic::Diagnostic;
 use crate::ir::cfg::Cfg;
+use crate::ir::mode::Mode;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, Sweeps, Tangent};
-use crate::ir::mode::Mode;
-use crate::schedule::parallel::Loops;
+use crate::report::diagnostic::Diagnostic;
 use crate::report::{Reporter, refusals};
+use crate::schedule::checkpoints::Checkpoints;
+use crate::schedule::parallel::Loops;
 use carriers::Shadow;
 use cranelift_entity::SecondaryMap;
 pub use parallel::ThreadedLoop;
@@ -247,7 +248,9 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         match data.op {
             Op::Fresh | Op::Marker(Marker::Mode | Marker::Output | Marker::Seed | Marker::Attach) => return,
             Op::Copy { access, .. } if access.merges && !access.keyed => return,
-            Op::Call(_) if data.origin.is_some_and(|it| matches!(primitives.get(&it), Some(Primitive::Saving))) => return,
+            Op::Call(_) if data.origin.is_some_and(|it| matches!(primitives.get(&it), Some(Primitive::Saving))) => {
+                return;
+            }
             Op::Marker(Marker::Detach { .. } | Marker::Constant | Marker::Anchor | Marker::Guard) => {}
             Op::Marker(Marker::Levels) => {
                 let inner = data.args[0];

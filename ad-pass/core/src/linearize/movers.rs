@@ -2,7 +2,8 @@
 
 use crate::ir::*;
 
-/// A function whose `iteration` is given the parameters, the iteration's number and the next. Parameter `count` says how many.
+/// A function whose `iteration` is given the parameters, the iteration's number and the next. Parameter `count` says
+/// how many.
 fn counted_loop<const N: usize>(
     name: String,
     params: [Type; N],
@@ -48,16 +49,21 @@ pub fn adjoint_mover(float: Type, may_overlap: bool) -> Function {
 /// A strided copy of shadow pointers, `(to, from, first, count, stride)`. Where `from` is null they become null.
 pub fn pointer_mover() -> Function {
     let params = [Type::Ptr, Type::Ptr, Type::I64, Type::I64, Type::I64];
-    counted_loop("move_shadow_pointers".to_owned(), params, 3, |b, [to, from, first, count, stride], iteration, next| {
-        let has_source = b.is_nonzero(from);
-        let (ascends, from_the_end) = (b.compare(Comparison::ULe, to, from), b.arithmetic(IntOp::Sub, count, next));
-        let index = b.select(ascends, iteration, from_the_end);
-        let offset = b.arithmetic(IntOp::Mul, index, stride);
-        let offset = b.arithmetic(IntOp::Add, offset, first);
-        let [to, from] = [to, from].map(|start| b.offset(start, offset, 1));
-        let readable = b.select(has_source, from, to);
-        let pointer = b.load_shadow(readable, Type::Ptr, 1);
-        let pointer = b.value_or_zero(has_source, pointer);
-        b.store_shadow(to, pointer, 1);
-    })
+    counted_loop(
+        "move_shadow_pointers".to_owned(),
+        params,
+        3,
+        |b, [to, from, first, count, stride], iteration, next| {
+            let has_source = b.is_nonzero(from);
+            let (ascends, from_the_end) = (b.compare(Comparison::ULe, to, from), b.arithmetic(IntOp::Sub, count, next));
+            let index = b.select(ascends, iteration, from_the_end);
+            let offset = b.arithmetic(IntOp::Mul, index, stride);
+            let offset = b.arithmetic(IntOp::Add, offset, first);
+            let [to, from] = [to, from].map(|start| b.offset(start, offset, 1));
+            let readable = b.select(has_source, from, to);
+            let pointer = b.load_shadow(readable, Type::Ptr, 1);
+            let pointer = b.value_or_zero(has_source, pointer);
+            b.store_shadow(to, pointer, 1);
+        },
+    )
 }

@@ -3,11 +3,11 @@
 //! Neither says how much of it is meant. Only a local's size is known, so otherwise the first float stands for all.
 
 use super::{Linearizer, Shared};
-use crate::report::refusals;
 use crate::analysis::instances::{Instances, Site};
 use crate::analysis::memory::Kind;
 use crate::ir::*;
 use crate::linearize::linear::Linear;
+use crate::report::refusals;
 
 /// A larger local is seldom read whole, and a copy for each call would fill the tape.
 const MOST_COPIED: i64 = 4096;

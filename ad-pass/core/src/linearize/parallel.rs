@@ -1,14 +1,14 @@
 //! A parallel loop's derivative: calls of `support/loops.rs`, which runs the sweeps of the body on threads.
 
-use super::{Linearizer};
-use crate::report::refusals;
+use super::Linearizer;
 use crate::analysis::Form;
-use crate::report::diagnostic::Severity;
 use crate::ir::parallel::*;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, Sharing, Sweeps};
-use crate::schedule::parallel::{Schedule, can_repeat};
 use crate::report::Problem;
+use crate::report::diagnostic::Severity;
+use crate::report::refusals;
+use crate::schedule::parallel::{Schedule, can_repeat};
 use cranelift_entity::SecondaryMap;
 
 // What is known of a loop that is reversed at once, as in `support/loops.rs`.
@@ -87,7 +87,8 @@ impl Linearizer<'_, '_, '_> {
         let operands = [args[COUNT], args[RUNNER], args[ENV], shadow, output, args[SIZE], first, second, tape];
         let state = b.support(Routine::BeginLoop, &operands, Type::Ptr);
         let run = b.inst(Op::Support(Routine::LoopForward), &[state], &[Type::F64]);
-        let inst = if schedule == Schedule::Forward { b.effect(Op::Support(Routine::LoopTangent), &[state]) } else { run };
+        let inst =
+            if schedule == Schedule::Forward { b.effect(Op::Support(Routine::LoopTangent), &[state]) } else { run };
         b.function.blocks[b.block].exit = Exit::ret(&b.function.insts[run].results);
 
         let call = *instances.all[self.instance].callees.keys().next().expect("a loop has a body");

@@ -1,12 +1,12 @@
 //! Calls of [primitives](Primitive), and the rules of Rust code (`__zymase_apply_rule` in `docs/requests.md`).
 
-use super::{Linearizer};
-use crate::report::refusals;
+use super::Linearizer;
 use crate::analysis::instances::Site;
 use crate::ir::apply_rule::*;
+use crate::ir::mode::Direction;
 use crate::ir::*;
 use crate::linearize::linear::Linear;
-use crate::ir::mode::Direction;
+use crate::report::refusals;
 
 impl Linearizer<'_, '_, '_> {
     /// Returns false if the model must run instead.
@@ -18,7 +18,9 @@ impl Linearizer<'_, '_, '_> {
             {
                 return false;
             }
-            Primitive::Product { float, product, pack } if self.analysis.touch_array(site, product::C, float).floats => {
+            Primitive::Product { float, product, pack }
+                if self.analysis.touch_array(site, product::C, float).floats =>
+            {
                 if needs_model {
                     return false;
                 }

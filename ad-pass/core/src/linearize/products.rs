@@ -10,10 +10,10 @@
 use super::Linearizer;
 use crate::analysis::instances::Site;
 use crate::analysis::memory::ANY_SIZE;
+use crate::ir::mode::Direction;
 use crate::ir::product::*;
 use crate::ir::*;
 use crate::linearize::linear::Linear;
-use crate::ir::mode::Direction;
 
 /// Where it starts, and the strides between its rows and between its columns.
 type Matrix = [Value; 3];
@@ -65,7 +65,8 @@ impl Linearizer<'_, '_, '_> {
         self.analysis.touch_array(product.site, operand, product.float).floats
     }
 
-    /// The operands of a call whose factor on `side` is a shadow. The other keeps its side, and may be a shadow already.
+    /// The operands of a call whose factor on `side` is a shadow. The other keeps its side, and may be a shadow
+    /// already.
     fn shadow_operands(
         &mut self,
         product: &Product<'_>,

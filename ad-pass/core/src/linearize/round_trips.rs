@@ -1,11 +1,11 @@
 //! The checks for an active value that leaves the loss and comes back: as text, by a file, or from another thread.
 
 use super::{Linearizer, Shared};
-use crate::report::refusals;
 use crate::analysis::accesses::Content;
 use crate::analysis::instances::{Node, Site};
 use crate::analysis::memory::ANY_SIZE;
 use crate::ir::*;
+use crate::report::refusals;
 
 /// The keys of an inner derivative are no addresses, and no other thread has them.
 fn takes_keys(site: Site<'_>) -> bool {

@@ -5,8 +5,8 @@
 
 use super::Linearizer;
 use crate::analysis::instances::Site;
-use crate::ir::*;
 use crate::ir::mode::Direction;
+use crate::ir::*;
 use crate::report::Problem;
 use smallvec::{SmallVec, smallvec};
 

@@ -2,9 +2,9 @@
 
 use super::{Linearizer, Shared};
 use crate::analysis::instances::{Instances, Node, Site};
+use crate::ir::mode::Direction;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Tangent};
-use crate::ir::mode::Direction;
 use crate::report::Problem;
 
 impl Shared<'_, '_> {
@@ -75,10 +75,7 @@ impl Linearizer<'_, '_, '_> {
             (None, Some(result)) if pointers.is_empty() => self.ask_rule_for_slopes(site, rule, args, result),
             (None, _) => {
                 let cause = format!("{} takes pointers, and has no rule for this mode and width", self.callee(site));
-                self.refuse(
-                    site,
-                    Problem::new(cause, "register one for this mode, and take one direction at a time"),
-                );
+                self.refuse(site, Problem::new(cause, "register one for this mode, and take one direction at a time"));
                 self.keep(site.inst);
             }
         }

@@ -1,16 +1,16 @@
 //! Instructions that compute values without touching memory.
 
+use super::Linearizer;
 use super::carriers::{Shadow, shadow_type};
-use super::{Linearizer};
-use crate::report::refusals;
+use super::rounding::is_rounding;
+use super::slopes::slope;
 use crate::analysis::Form;
 use crate::analysis::fact::Marks;
 use crate::analysis::instances::Site;
 use crate::ir::*;
 use crate::linearize::linear::Linear;
 use crate::report::Problem;
-use super::rounding::is_rounding;
-use super::slopes::slope;
+use crate::report::refusals;
 use smallvec::{SmallVec, smallvec};
 
 /// How many `and`s and `or`s deep a condition is searched.

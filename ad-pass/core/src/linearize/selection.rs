@@ -1,11 +1,11 @@
 //! Which instances have to do with the derivative. All others run as they are.
 
 use super::Shared;
-use crate::report::refusals;
 use crate::analysis::Form;
 use crate::analysis::instances::{Instance, Instances, Site};
 use crate::analysis::memory::ANY_SIZE;
 use crate::ir::*;
+use crate::report::refusals;
 use rustc_hash::FxHashSet;
 
 impl Shared<'_, '_> {

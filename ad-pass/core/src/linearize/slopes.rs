@@ -1,9 +1,9 @@
 //! The partial derivative of each scalar operation, written once for every mode.
 
+use crate::ir::mode::Mode;
 use crate::ir::{
     Builder, Cast, Comparison, FastMath, FloatComparison, IntOp, Math, Op, Slope, Type, Value, factors_of_ratio,
 };
-use crate::ir::mode::Mode;
 use std::cell::Cell;
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 
@@ -12,7 +12,8 @@ const LN_2_REST: f64 = 2.3190468138462996e-17;
 const LN_10_REST: f64 = -2.1707562233822494e-16;
 const FRAC_2_SQRT_PI_REST: f64 = 1.533545961316588e-17;
 
-/// The slope of `y = math(args)` in operand number `operand`, on which it must depend: a map, and one to apply before it.
+/// The slope of `y = math(args)` in operand number `operand`, on which it must depend: a map, and one to apply before
+/// it.
 ///
 /// A slope may be out of range where its product with a tangent or an adjoint is not, so such a slope stays in parts.
 /// The slopes of an inner derivative are differentiated in turn, so they avoid forms whose own slope would cancel.

@@ -5,9 +5,9 @@ use crate::analysis::Analysis;
 use crate::analysis::classes::Demotion;
 use crate::analysis::instances::Site;
 use crate::analysis::stopped::Stopped;
-use crate::report::diagnostic::{Diagnostic, Severity};
 use crate::ir::mode::Nesting;
 use crate::ir::{Marker, Op};
+use crate::report::diagnostic::{Diagnostic, Severity};
 use crate::report::refusals::refusal;
 use rustc_hash::FxHashSet;
 
@@ -20,8 +20,11 @@ pub fn of(analysis: &Analysis<'_>, reporter: &Reporter<'_>, nesting: Nesting) ->
     // An inner derivative may well be constant.
     if !nesting.is_outer && ignores_argument(analysis, reporter) {
         let cause = "the loss does not depend on its argument, so its gradient is always zero".to_owned();
-        let help = Help { rust: "compute the loss from the closure's parameter, inside the closure: captured values are constants, \
-                    and comparisons and rounding have no slope", c: "constants, comparisons and rounding have no slope" };
+        let help = Help {
+            rust: "compute the loss from the closure's parameter, inside the closure: captured values are constants, \
+                    and comparisons and rounding have no slope",
+            c: "constants, comparisons and rounding have no slope",
+        };
         found.push(reporter.with_frames(Vec::new(), Severity::Warning, Problem::new(cause, help)));
     }
     let shared = flow.memory.objects.keys().filter(|&object| flow.memory.objects[object].is_caller_owned);

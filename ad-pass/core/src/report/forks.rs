@@ -2,9 +2,9 @@
 
 use crate::analysis::Analysis;
 use crate::analysis::instances::{Instance, Instances};
+use crate::ir::{Fork, FunctionKind};
 use crate::report::diagnostic::{Diagnostic, Severity};
 use crate::report::{Problem, Reporter};
-use crate::ir::{Fork, FunctionKind};
 use rustc_hash::FxHashSet;
 
 /// The forks that an instance runs within, with the instances of their models, from the innermost out.
@@ -32,7 +32,12 @@ pub fn remarks(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> Vec<Diagnost
     let (instances, mut lines) = (&analysis.flow.instances, FxHashSet::default());
     let remark = |instance: Instance| {
         let (caller, call) = instances.all[instance].caller?;
-        let has_loop = || instances.all[instance].callees.values().any(|&it| instances.function(it).kind == FunctionKind::ParallelLoop);
+        let has_loop = || {
+            instances.all[instance]
+                .callees
+                .values()
+                .any(|&it| instances.function(it).kind == FunctionKind::ParallelLoop)
+        };
         let is_in_leaf = || {
             instances.function(caller).kind == FunctionKind::Splitter
                 && forks_around(instances, caller).next().is_some_and(|(fork, _)| fork == Fork::Iterator)

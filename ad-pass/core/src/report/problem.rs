@@ -42,7 +42,9 @@ impl Problem {
 
     pub(super) fn into_diagnostic(self, front_end: FrontEnd, severity: Severity, chain: Vec<Frame>) -> Diagnostic {
         let (cause, help) = match front_end {
-            FrontEnd::Enzyme => (TERMS_IN_C.iter().fold(self.cause, |cause, (rust, c)| cause.replace(rust, c)), self.help.c),
+            FrontEnd::Enzyme => {
+                (TERMS_IN_C.iter().fold(self.cause, |cause, (rust, c)| cause.replace(rust, c)), self.help.c)
+            }
             FrontEnd::Runtime | FrontEnd::Direct => (self.cause, self.help.rust),
         };
         Diagnostic { severity, cause, help: help.to_owned(), chain }

@@ -1,26 +1,35 @@
 //! The instructions that must not run, because the derivative would be wrong with no sign of it.
 
+use super::{Help, Problem};
 use crate::analysis::Analysis;
 use crate::analysis::fact::Marks;
 use crate::analysis::instances::{Node, Site};
 use crate::analysis::memory::Tick;
 use crate::ir::*;
-use super::{Help, Problem};
 
 const DETACH: Help = Help::by_stopping("if the result should not depend on it, pass it through `stop_gradient` first");
 const DEFINE: &str = "define it in this file or link with -flto, register a rule for it, or declare it inactive";
-const RULE: Help = Help { rust: "give it a `#[zymase::rule]`, or use `stop_gradient` if the result should not depend on the value", c: DEFINE };
+const RULE: Help = Help {
+    rust: "give it a `#[zymase::rule]`, or use `stop_gradient` if the result should not depend on the value",
+    c: DEFINE,
+};
 const ROUND_TRIP_IN_C: &str =
     "register a rule for the function that writes and reads, or declare the one that writes inactive";
 const UPDATE: &str = "update Zymase, or use an older compiler";
-const THREADS: Help = Help { rust: "use `zymase::par`, rayon or `thread::scope`, or call `grad` on each thread and add the gradients", c: "use an OpenMP region, or take the derivative on each thread and add the gradients" };
+const THREADS: Help = Help {
+    rust: "use `zymase::par`, rayon or `thread::scope`, or call `grad` on each thread and add the gradients",
+    c: "use an OpenMP region, or take the derivative on each thread and add the gradients",
+};
 
 pub fn no_rule(what: &str) -> Problem {
     Problem::new(format!("{what} has no derivative, and the result depends on it"), DETACH)
 }
 
 pub fn broken_bits() -> Problem {
-    Problem::new("the result depends on a value made from the bits or the text of an active float", Help::by_stopping("use float arithmetic, or pass the float through `stop_gradient` first"))
+    Problem::new(
+        "the result depends on a value made from the bits or the text of an active float",
+        Help::by_stopping("use float arithmetic, or pass the float through `stop_gradient` first"),
+    )
 }
 
 /// A handle does not say how it was broken, so this goes by what the loss does.
@@ -36,20 +45,37 @@ pub fn broken_handle(has_published: bool, calls_inactive: bool) -> Problem {
 }
 
 fn answer() -> Problem {
-    Problem::new("the result depends on a value that may be another thread's answer to an active value, or was made from \
-                the bits or the text of one", Help::by_stopping("pass what other threads can see through `stop_gradient`, or read the constant before you store it"))
+    Problem::new(
+        "the result depends on a value that may be another thread's answer to an active value, or was made from \
+                the bits or the text of one",
+        Help::by_stopping(
+            "pass what other threads can see through `stop_gradient`, or read the constant before you store it",
+        ),
+    )
 }
 
 pub fn comes_back(what: &str) -> Problem {
-    Problem::new(format!("{what} may read back an active value that has been written out"), Help { rust: "pass the value through `stop_gradient` before you write it, or give the whole exchange a rule", c: ROUND_TRIP_IN_C })
+    Problem::new(
+        format!("{what} may read back an active value that has been written out"),
+        Help {
+            rust: "pass the value through `stop_gradient` before you write it, or give the whole exchange a rule",
+            c: ROUND_TRIP_IN_C,
+        },
+    )
 }
 
 pub fn undefined_here() -> Problem {
-    Problem::new("the result depends on the vectors of tied or zero singular values, or of tied eigenvalues, which have no derivative", Help::by_stopping("use a symmetric function of the values alone, or pass the vectors through `stop_gradient`"))
+    Problem::new(
+        "the result depends on the vectors of tied or zero singular values, or of tied eigenvalues, which have no derivative",
+        Help::by_stopping("use a symmetric function of the values alone, or pass the vectors through `stop_gradient`"),
+    )
 }
 
 pub fn rule_among_too_many_pointers() -> Problem {
-    Problem::new("a rule cannot be applied in a loss that has too many pointers to tell apart", "differentiate the loss in parts with `vjp`")
+    Problem::new(
+        "a rule cannot be applied in a loss that has too many pointers to tell apart",
+        "differentiate the loss in parts with `vjp`",
+    )
 }
 
 /// The support library puts the sizes before it.
@@ -59,15 +85,25 @@ pub fn over_budget() -> Problem {
 }
 
 pub fn caught_panic() -> Problem {
-    Problem::new("a panic was caught inside the loss", Help { rust: "catch it outside the derivative, or return a `Result`", c: "let it leave the derivative, and catch it outside" })
+    Problem::new(
+        "a panic was caught inside the loss",
+        Help {
+            rust: "catch it outside the derivative, or return a `Result`",
+            c: "let it leave the derivative, and catch it outside",
+        },
+    )
 }
 
 pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> Option<Problem> {
     let flow = &analysis.flow;
     let what = || site.data.origin.map(|origin| source.describe(origin)).unwrap_or_default();
     let no_code = |help: Help| match flow.instances.guard(site) {
-        Some(Guard::Replaced) => Help { c: "compile and link both definitions with -flto and the plugin, or register a rule for it", ..help },
-        Some(Guard::UndefinedFlag) => Help { c: "give the order and each transposition as one of the constants of cblas.h", ..help },
+        Some(Guard::Replaced) => {
+            Help { c: "compile and link both definitions with -flto and the plugin, or register a rule for it", ..help }
+        }
+        Some(Guard::UndefinedFlag) => {
+            Help { c: "give the order and each transposition as one of the constants of cblas.h", ..help }
+        }
         Some(Guard::Namesake) | None => Help { c: DEFINE, ..help },
     };
     let to_thread = || refuse("an active value reaches another thread", THREADS);
@@ -107,7 +143,10 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
             ),
             Barrier::Pointer => refuse(
                 "an active value is passed through a function pointer or `dyn` object whose code was not found",
-                Help { rust: "call the function directly, or make the parameter generic", c: "call the function directly, or define it in this file" },
+                Help {
+                    rust: "call the function directly, or make the parameter generic",
+                    c: "call the function directly, or define it in this file",
+                },
             ),
         },
         Op::Foreign(Effect::Opaque(Summary { waits: true, .. })) => {
@@ -136,11 +175,15 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
                 "put the cell behind an `Rc`, or keep it outside the argument",
             )
         }
-        Op::Marker(Marker::Detach { is_hint: false }) if flow.finds_stopped_shadow(site, |it| analysis.activity.is_shadowed(it)) => refuse(
-            "`stop_gradient` cannot make these floats constant where they are: they were stored in captured memory, \
+        Op::Marker(Marker::Detach { is_hint: false })
+            if flow.finds_stopped_shadow(site, |it| analysis.activity.is_shadowed(it)) =>
+        {
+            refuse(
+                "`stop_gradient` cannot make these floats constant where they are: they were stored in captured memory, \
              or in what an earlier `stop_gradient` returned",
-            Help::by_stopping("make a constant copy, as in `state = stop_gradient(&state).clone()`"),
-        ),
+                Help::by_stopping("make a constant copy, as in `state = stop_gradient(&state).clone()`"),
+            )
+        }
         _ if flow.writes_behind_stop(site) => refuse(
             "a float is written through a reference that went through `stop_gradient`, and used by another way",
             Help::by_stopping("write through the original, and pass only what you read through `stop_gradient`"),
@@ -182,19 +225,31 @@ fn polls_after(analysis: &Analysis<'_>, tick: Tick) -> bool {
 }
 
 fn untyped_bytes() -> Problem {
-    Problem::new("bytes of a duplicated argument are copied, and nothing shows whether they are floats", "compile with -g, give the pointer a type, or mark the argument `enzyme_const`")
+    Problem::new(
+        "bytes of a duplicated argument are copied, and nothing shows whether they are floats",
+        "compile with -g, give the pointer a type, or mark the argument `enzyme_const`",
+    )
 }
 
 pub fn rule_writes_constant(what: &str) -> Problem {
-    Problem::new(format!("{what} has a rule, and writes to memory that has no shadow"), "give it memory that is local to the function or duplicated")
+    Problem::new(
+        format!("{what} has a rule, and writes to memory that has no shadow"),
+        "give it memory that is local to the function or duplicated",
+    )
 }
 
 pub fn rule_reads_stale(what: &str) -> Problem {
-    Problem::new(format!("the reverse rule of {what} reads memory that has been overwritten since the call"), "copy what it needs to its tape, or give each call memory of its own")
+    Problem::new(
+        format!("the reverse rule of {what} reads memory that has been overwritten since the call"),
+        "copy what it needs to its tape, or give each call memory of its own",
+    )
 }
 
 pub fn inactive_overwrites(what: &str) -> Problem {
-    Problem::new(format!("{what} is inactive, and has overwritten an active float of the caller's"), "let it write to a local array, and copy that")
+    Problem::new(
+        format!("{what} is inactive, and has overwritten an active float of the caller's"),
+        "let it write to a local array, and copy that",
+    )
 }
 
 /// A rule reads and writes shadows as numbers, where the values are.
@@ -202,9 +257,15 @@ fn rule_without_direct_shadows(analysis: &Analysis<'_>, site: Site<'_>, what: &s
     let reached = analysis.flow.reach_of_args(site, site.tick).into_iter();
     let shadowed = reached.filter(|&object| analysis.activity.is_shadowed(object));
     let demotion = shadowed.filter_map(|it| analysis.demotion_of(it)).next()?;
-    refuse(format!("the rule of {what} cannot be given a shadow, because {}", demotion.reason), "copy the floats one by one to a local array, and pass that")
+    refuse(
+        format!("the rule of {what} cannot be given a shadow, because {}", demotion.reason),
+        "copy the floats one by one to a local array, and pass that",
+    )
 }
 
 pub fn lost_seed() -> Problem {
-    Problem::new("the slopes of this sum's terms leave the range of floats before the slope of the loss makes up for it", "scale the terms to a moderate size, as by subtracting the largest exponent before `exp`")
+    Problem::new(
+        "the slopes of this sum's terms leave the range of floats before the slope of the loss makes up for it",
+        "scale the terms to a moderate size, as by subtracting the largest exponent before `exp`",
+    )
 }

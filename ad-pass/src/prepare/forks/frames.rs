@@ -28,7 +28,8 @@ impl<'ctx> Frames<'ctx> {
         thread.instructions().filter(|it| it.opcode() == Some(LLVMAlloca)).collect()
     }
 
-    /// Moves `locals` to the frames. The other allocas hold the values that cross blocks, and are only loaded and stored.
+    /// Moves `locals` to the frames. The other allocas hold the values that cross blocks, and are only loaded and
+    /// stored.
     pub fn new(module: &Module<'ctx>, thread: Value<'ctx>, locals: &[Value<'ctx>], cuts: &[Cut<'ctx>]) -> Option<Self> {
         let mut frames =
             Frames { sizes: Vec::new(), record: None, crossing: vec![Vec::new(); cuts.len()], arrays: Vec::new() };

@@ -5,11 +5,11 @@
 
 mod edits;
 mod frames;
+mod iterations;
 pub mod iterators;
 pub mod openmp;
 mod phases;
 mod rayon;
-mod iterations;
 mod scoped;
 
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};

@@ -6,8 +6,8 @@
 
 use super::edits::{begin, call, calls_in, dissolve};
 use super::frames::Frames;
-use super::openmp::routine;
 use super::iterations;
+use super::openmp::routine;
 use crate::llvm::{BasicBlock, Emitter, LlvmError, Passes, Ty, Value};
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntNE;

@@ -211,7 +211,12 @@ fn in_turn<'ctx>(e: &Emitter<'ctx>, both: Value<'ctx>, [first, second]: [Value<'
     e.ret(result);
 }
 
-fn as_two_iterations<'ctx>(e: &Emitter<'ctx>, both: Value<'ctx>, [first, second]: [Value<'ctx>; 2], runner: Value<'ctx>) {
+fn as_two_iterations<'ctx>(
+    e: &Emitter<'ctx>,
+    both: Value<'ctx>,
+    [first, second]: [Value<'ctx>; 2],
+    runner: Value<'ctx>,
+) {
     let (ty, start) = (both.function_type().result(), e.current_block());
     let result = e.alloca(if ty.is_void() { e.int_type(8) } else { ty }, 16);
     let shared = [both.params(), vec![result]].concat();

@@ -1,7 +1,7 @@
 //! The formulas for libm's complex and special functions.
 
-use zymase_core::ir::{FloatComparison, Math};
 use crate::prepare::formulas::{Complex, Real};
+use zymase_core::ir::{FloatComparison, Math};
 
 pub fn real_valued<'e, 'ctx>(stem: &str, z: Complex<'e, 'ctx>) -> Option<Real<'e, 'ctx>> {
     Some(match stem {

@@ -6,13 +6,13 @@ mod functions;
 pub mod namesakes;
 
 use super::formulas::{Complex, Real};
-use zymase_core::ir::{Effect, FloatComparison, Math};
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Ty, Value};
 use crate::program::declarations;
 use crate::rules::c_library::{complex_arithmetic, effect_of, stems};
 use functions::{complex_valued, fractional_part, log_gamma, of_two, real_valued};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMCall, LLVMSub, LLVMTrunc};
+use zymase_core::ir::{Effect, FloatComparison, Math};
 
 /// Adds to `hidden` the functions that it has renamed, which must get their names back.
 pub fn expand(module: &Module<'_>, on_device: bool, hidden: &mut Vec<String>) {

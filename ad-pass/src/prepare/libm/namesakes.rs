@@ -4,7 +4,6 @@
 //! to the program, so there the result is also compared with the library's when the call runs.
 
 use super::Site;
-use zymase_core::ir::Effect;
 use crate::llvm::{Emitter, Layout, ModuleExt, Ty, Value};
 use crate::names::OWN_PREFIX;
 use crate::program::declarations;
@@ -14,6 +13,7 @@ use crate::rules::known::{may_be_namesake, rule_for};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::{LLVMAnd, LLVMFMul, LLVMOr};
+use zymase_core::ir::Effect;
 
 // Stems, with a letter for the result and each parameter as in `Site::signature`.
 const UNRESERVED: &str = "gamma:ff drem:fff significand:ff scalb:fff sincos:vfpp j0:ff j1:ff jn:fif y0:ff y1:ff yn:fif";

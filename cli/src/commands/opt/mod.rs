@@ -23,6 +23,7 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
+use zymase_pass::Pass;
 use zymase_pass::enzyme::{self, Activity, optimized};
 use zymase_pass::llvm::{ModuleExt, major_version, parse};
 use zymase_pass::program::{self, Symbols, Unit};
@@ -67,6 +68,9 @@ struct Cli {
     /// Print each instruction that a derivative reaches, and whether it is active
     #[arg(long)]
     print_activity: bool,
+    /// Print Zymase's own IR after these passes
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser())]
+    print_after: Vec<Pass>,
     /// Describe each derivative and its slow paths
     #[arg(long)]
     explain: bool,
@@ -102,6 +106,11 @@ fn activity_parser() -> impl TypedValueParser<Value = Activity> {
         "out" => Activity::Out,
         _ => Activity::Dup,
     })
+}
+
+fn pass_parser() -> impl TypedValueParser<Value = Pass> {
+    let named = |name: String| Pass::ALL.into_iter().find(|pass| pass.name() == name).expect("it is a possible value");
+    PossibleValuesParser::new(Pass::ALL.map(Pass::name)).map(named)
 }
 
 pub fn main() -> Result<ExitCode> {
@@ -164,6 +173,7 @@ fn transform(cli: &Cli, Input { bytes, name }: &Input, emit: Emit) -> Result<Opt
     settings.force_fallback |= cli.force_fallback;
     settings.explain |= cli.explain;
     settings.print_activity = cli.print_activity;
+    settings.print_after = cli.print_after.clone();
     let (context, timings, mut report) = (Context::create(), Timings::start(), Report::default());
     let module = parse(&context, &older::update_text(bytes), name).map_err(|error| {
         let help = format!("if a later LLVM than {} wrote it, set {LLVM} to that one's library", major_version());

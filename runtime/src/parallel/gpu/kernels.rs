@@ -5,6 +5,7 @@ use std::ptr;
 use super::activity::varies;
 use super::operands::MOST_OPERANDS;
 use super::{Element, Operands};
+use crate::calls::primitives::__zymase_shared_shadows;
 use crate::calls::request::{fail, request};
 use crate::values::float::Width;
 use crate::values::witness::floats_in;
@@ -164,6 +165,7 @@ where
     F: for<'a> Fn(usize, O::Views<'a>) -> R,
 {
     unsafe {
+        __zymase_shared_shadows();
         let Iteration { term, slots, index, seed } = env.cast::<Iteration<F, R>>().read();
         let result = (*term)(index, O::on_gpu::<true>(slots));
         if const { R::CONTENT.is_inert() } {

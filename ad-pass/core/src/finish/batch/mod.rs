@@ -7,9 +7,9 @@ mod apart;
 mod interleaved;
 mod spread;
 
-use crate::ir::*;
 use super::Purpose;
 use crate::ir::mode::Mode;
+use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 use spread::Place;

@@ -12,8 +12,8 @@ mod dither;
 mod walks;
 
 use crate::ir::cfg::Cfg;
-use crate::ir::*;
 use crate::ir::mode::Mode;
+use crate::ir::*;
 use crate::options::Planning;
 
 /// Knuth's linear congruential generator.

@@ -30,7 +30,9 @@ pub(super) struct Parser {
 
 /// The functions are as written. [`normalize`](crate::ir::normalize) gives them the shape that the analyses need.
 pub fn parse(text: &str) -> Result<Module, ParseError> {
-    let lines = (1..).zip(text.lines()).map(|(number, line)| Line { origin: Origin::from_u32(number), cursor: Cursor::new(line) });
+    let lines = (1..)
+        .zip(text.lines())
+        .map(|(number, line)| Line { origin: Origin::from_u32(number), cursor: Cursor::new(line) });
     let lines: Vec<Line<'_>> = lines.filter(|line| !line.cursor.is_at_end()).collect();
     let (mut parser, mut items) = (Parser::default(), Vec::new());
     let mut rest = &lines[..];
@@ -101,7 +103,9 @@ impl Parser {
         let (given, program) = (self.attributes(cursor)?, &mut self.module.program);
         match keyword {
             "global" => Attributes::parse(given, |it| it.global(&mut program.globals[self.globals[&name]]))?,
-            "program" => Attributes::parse(given, |it| it.program(&mut program.stops_at_refusal, &mut program.is_coarse))?,
+            "program" => {
+                Attributes::parse(given, |it| it.program(&mut program.stops_at_refusal, &mut program.is_coarse))?
+            }
             "rule" => {
                 let rule = program.rules.push(RuleData { arity: 0, forward: None, reverse: None });
                 Attributes::parse(given, |it| it.rule(&mut program.rules[rule]))?;

@@ -139,7 +139,7 @@ impl FunctionPrinter<'_> {
             Constant::Undefined => format!("undef:{ty}"),
             Constant::Address(global, 0) => format!("&@{global}"),
             Constant::Address(global, offset) => format!("&@{global}{offset:+}"),
-            Constant::Text(text) => quoted(&self.generated.texts[text]),
+            Constant::Text(text) => quoted(self.generated.texts.get(text).unwrap_or(&text.to_string())),
             Constant::Other(origin) => format!("other{}:{ty}", self.origin(origin)),
         }
     }
@@ -205,7 +205,9 @@ impl FunctionPrinter<'_> {
         let name = match &exit.kind {
             ExitKind::Jump => "jump".to_owned(),
             ExitKind::Branch => "branch".to_owned(),
-            ExitKind::Switch(cases) => format!("switch{}", Attributes::print(|it| it.plain("cases", &mut cases.clone()))),
+            ExitKind::Switch(cases) => {
+                format!("switch{}", Attributes::print(|it| it.plain("cases", &mut cases.clone())))
+            }
             ExitKind::Return => "return".to_owned(),
             ExitKind::Resume => "resume".to_owned(),
             ExitKind::Unreachable => "unreachable".to_owned(),

@@ -39,7 +39,9 @@ fn fits(op: Op, args: &[Type], results: &[Type]) -> bool {
             // A batch scales all its directions by one slope.
             let is_slope = |ty: Type| matches!(y, Lanes { bits, .. } if ty.is_float() && ty.bits() == bits.into());
             let is_scaled = matches!(math, Math::Scale | Math::ScaleDown | Math::ScaleEither);
-            is_number(y) && args.len() == math.arity() && floats.iter().all(|&ty| ty == y || (is_scaled && is_slope(ty)))
+            is_number(y)
+                && args.len() == math.arity()
+                && floats.iter().all(|&ty| ty == y || (is_scaled && is_slope(ty)))
         }
         Op::ScaledPair => matches!(results, &[y] if y.is_float() && args == [y; 4]),
         Op::CompareInts(_) => matches!((args, results), ([a @ (Int(_) | Ptr), b], [Type::BOOL]) if a == b),
@@ -49,8 +51,12 @@ fn fits(op: Op, args: &[Type], results: &[Type]) -> bool {
         Op::SwapBytes => matches!((args, results), ([a @ Int(_)], [y]) if a == y),
         Op::Offset { .. } => matches!((args, results), ([Ptr, Int(_)], [Ptr])),
         Op::Extract(at) => matches!((args, results), ([whole], [part]) if at * 8 + part.bits() <= whole.bits()),
-        Op::Insert(at) => matches!((args, results), ([whole, part], [y]) if whole == y && at * 8 + part.bits() <= y.bits()),
-        Op::Lane(lane) => matches!((args, results), (&[Lanes { count, .. }], [y]) if lane < count.into() && y.is_float()),
+        Op::Insert(at) => {
+            matches!((args, results), ([whole, part], [y]) if whole == y && at * 8 + part.bits() <= y.bits())
+        }
+        Op::Lane(lane) => {
+            matches!((args, results), (&[Lanes { count, .. }], [y]) if lane < count.into() && y.is_float())
+        }
         Op::Stack { .. } | Op::AddressOf(_) => matches!((args, results), ([], [Ptr])),
         Op::Load(_) => matches!((args, results), ([Ptr], [_])),
         Op::Store(_) => matches!((args, results), ([Ptr, _], [])),
@@ -71,7 +77,9 @@ fn can_cast(cast: Cast, from: Type, to: Type) -> bool {
     match cast {
         Cast::Truncate | Cast::ZeroExtend | Cast::SignExtend => {
             let is_bits = |ty| matches!(ty, Int(_) | Ptr);
-            is_bits(from) && is_bits(to) && (from.bits() == to.bits() || (cast == Cast::Truncate) == (from.bits() > to.bits()))
+            is_bits(from)
+                && is_bits(to)
+                && (from.bits() == to.bits() || (cast == Cast::Truncate) == (from.bits() > to.bits()))
         }
         Cast::ResizeFloat => is_number(from) && is_number(to),
         Cast::IntToFloat { .. } => matches!(from, Int(_)) && to.is_float(),

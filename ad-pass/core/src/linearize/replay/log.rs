@@ -2,8 +2,8 @@
 
 use super::{FIRST, RECORD, Rewriter};
 use crate::analysis::instances::Site;
-use crate::schedule::checkpoints::tracking::pointers_used;
 use crate::ir::*;
+use crate::schedule::checkpoints::tracking::pointers_used;
 
 impl<'p> Rewriter<'_, 'p> {
     pub(super) fn access(&mut self, inst: Inst, site: Site<'p>) {

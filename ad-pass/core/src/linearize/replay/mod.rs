@@ -2,13 +2,13 @@
 
 mod log;
 
-use crate::schedule::checkpoints::Checkpoints;
 use crate::analysis::Analysis;
 use crate::analysis::instances::{Instances, Site};
 use crate::analysis::uses::made_at;
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, Sweeps};
+use crate::schedule::checkpoints::Checkpoints;
 use rustc_hash::FxHashMap;
 
 /// How a function runs.
@@ -135,7 +135,8 @@ impl<'p> Rewriter<'_, 'p> {
 
     /// Whether a replay may need a stack slot, or its shadow, after its function has returned.
     fn outlives_frame(&self, site: Site<'_>) -> bool {
-        let is_tracked = made_at(self.analysis, site).is_some_and(|object| self.checkpoints.tracked.contains_key(&object));
+        let is_tracked =
+            made_at(self.analysis, site).is_some_and(|object| self.checkpoints.tracked.contains_key(&object));
         is_tracked && self.run.is_taped && site.instance != Instances::ROOT
     }
 

@@ -1,20 +1,21 @@
 //! Decides which parallel loops keep their threads in the derivative, and which shadows their iterations share.
 //!
-//! What iterations read together, their reverses would add to together. Those adjoints go to the support library instead,
-//! which adds them when the loop has been reversed. That is right unless the same iteration has written the float, since
-//! the reverse of a write takes the adjoint. So an iteration must be able to tell the memory that it writes from the rest.
+//! What iterations read together, their reverses would add to together. Those adjoints go to the support library
+//! instead, which adds them when the loop has been reversed. That is right unless the same iteration has written the
+//! float, since the reverse of a write takes the adjoint. So an iteration must be able to tell the memory that it
+//! writes from the rest.
 
 mod region;
 
-use crate::options::{Options, Processor};
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instance, Node};
 use crate::analysis::memory::Kind;
 use crate::analysis::regions::Obstacle;
-use crate::schedule::checkpoints::Checkpoints;
 use crate::ir::mode::{Direction, Mode};
 use crate::ir::{FunctionKind, Marker, Op};
+use crate::options::{Options, Processor};
+use crate::schedule::checkpoints::Checkpoints;
 use region::Region;
 pub use region::can_repeat;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -86,19 +87,16 @@ impl IterationMemory {
 }
 
 impl Loops {
-    pub fn find(
-        analysis: &Analysis<'_>,
-        checkpoints: &Checkpoints,
-        mode: Mode,
-        options: Options,
-    ) -> Self {
+    pub fn find(analysis: &Analysis<'_>, checkpoints: &Checkpoints, mode: Mode, options: Options) -> Self {
         let (instances, mut loops) = (&analysis.flow.instances, Loops::default());
         if options.processor != Processor::Cpu && !mode.is_batch_or_inner() && !mode.is_forward() {
             let is_promised = instances.sites().any(|site| site.data.op == Op::Marker(Marker::SharedShadows));
             loops.device = Some(if is_promised { BoundShadows::Shared } else { BoundShadows::Anywhere });
         }
         // A loop comes before those inside it.
-        for instance in instances.all.keys().filter(|&instance| instances.function(instance).kind == FunctionKind::ParallelLoop) {
+        for instance in
+            instances.all.keys().filter(|&instance| instances.function(instance).kind == FunctionKind::ParallelLoop)
+        {
             let region = Region::new(analysis, instance);
             let found = match mode.direction {
                 _ if mode.is_batch_or_inner() => Err("the derivative is a batch, or is inside another"),

@@ -1,8 +1,6 @@
 //! Whether the derivatives of one loop's iterations are free of races.
 
-use crate::report::forks::loop_runs_once;
 use super::{IterationMemory, Objects, Schedule, Sharing};
-use crate::options::Planning;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instance, Node, Site};
 use crate::analysis::memory::{ANY_SIZE, Kind};
@@ -11,6 +9,8 @@ use crate::analysis::uses::{Use, made_at, uses_at};
 use crate::analysis::{Analysis, Form};
 use crate::ir::parallel::{OUTPUT, PROMISE};
 use crate::ir::*;
+use crate::options::Planning;
+use crate::report::forks::loop_runs_once;
 use rustc_hash::FxHashSet;
 
 /// A loop's body, with all that it calls.
@@ -84,7 +84,9 @@ impl<'a, 'p> Region<'a, 'p> {
         let has_callers = |set: &Objects| set.iter().any(|&object| flow.memory.kind(object) == Kind::Caller);
         let may_reread = !exposed.is_disjoint(&accesses.read) || (has_callers(&exposed) && has_callers(&accesses.read));
         if !is_forward && !is_confined && may_reread {
-            return Err("an iteration reads and writes active memory that cannot be told from what all iterations read");
+            return Err(
+                "an iteration reads and writes active memory that cannot be told from what all iterations read",
+            );
         }
 
         let memory = IterationMemory { made: accesses.made, private, output };
@@ -93,7 +95,8 @@ impl<'a, 'p> Region<'a, 'p> {
             _ if older.is_empty() && planning != Planning::Plain => Schedule::AtOnce,
             _ => Schedule::Taped,
         };
-        for &site in self.sites.iter().filter(|&&site| matches!(flow.instances.primitive(site), Some(Primitive::Rule { .. })))
+        for &site in
+            self.sites.iter().filter(|&&site| matches!(flow.instances.primitive(site), Some(Primitive::Rule { .. })))
         {
             let is_private = memory.sharing(analysis, site.arg(apply_rule::INPUTS)) == Sharing::Nobody;
             if schedule == Schedule::Taped || (schedule == Schedule::AtOnce && !is_private) {

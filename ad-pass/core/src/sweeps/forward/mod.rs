@@ -4,13 +4,19 @@ mod pattern;
 
 use crate::ir::cfg::Cfg;
 use crate::ir::mode::{Direction, Mode};
-use crate::options::Options;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, Sweeps, Tangent, TangentData};
+use crate::options::Options;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 /// Writes the forward function of each. A pattern keeps its sets of inputs in `table`.
-pub fn forward_all(all: Vec<(Sweeps, Linearized)>, mode: Mode, table: Table, options: Options, generated: &mut Generated) {
+pub fn forward_all(
+    all: Vec<(Sweeps, Linearized)>,
+    mode: Mode,
+    table: Table,
+    options: Options,
+    generated: &mut Generated,
+) {
     let sets = (mode.direction == Direction::Pattern).then_some(table);
     let may_pair = !mode.is_batch_or_inner() && !options.fast_math;
     let mut ops = all.iter().flat_map(|(_, code)| code.ops.values().flatten());

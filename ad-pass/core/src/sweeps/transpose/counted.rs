@@ -2,12 +2,12 @@
 
 use super::plans::strips::Begun;
 use super::{Level, State, Transposer};
-use crate::options::Planning;
+use crate::ir::TERMS_PER_SPILL;
 use crate::ir::cfg::Loop;
 use crate::ir::induction::countdown;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Tangent};
-use crate::ir::TERMS_PER_SPILL;
+use crate::options::Planning;
 use std::collections::BTreeSet;
 
 /// How many iterations' `f32` adjoints are summed before that goes into an `f64` total.
@@ -62,8 +62,10 @@ impl Transposer<'_, '_, '_> {
         self.function.blocks[before].exit = Exit::jump(header, entering.clone());
 
         // An inner loop sums chunks in `f32`, since a total in `f64` would halve its vectors.
-        let is_chunked =
-            !widened.is_empty() && self.cfg.loops[of].depth > 1 && self.is_leaf(of) && !self.whole.settings.mode.is_inner;
+        let is_chunked = !widened.is_empty()
+            && self.cfg.loops[of].depth > 1
+            && self.is_leaf(of)
+            && !self.whole.settings.mode.is_inner;
         let (body, current, last_left) =
             if is_chunked { self.begin_chunk(header, &carried, &widened) } else { (header, params.clone(), first) };
         let one = self.function.int(Type::I64, 1);
@@ -72,7 +74,8 @@ impl Transposer<'_, '_, '_> {
             [(); 2].map(|()| self.function.at(body).value(Op::Int(IntOp::Sub, no_wrap), &[current[0], one], Type::I64));
         let adjoints =
             carried.iter().copied().zip(current[1..].iter().copied()).filter(|it| !widened.contains(&it.0)).collect();
-        self.levels.push(Level { iteration: Some(iteration), state: State { block: body, adjoints, ..State::default() } });
+        self.levels
+            .push(Level { iteration: Some(iteration), state: State { block: body, adjoints, ..State::default() } });
         self.reverse_level(Some(of));
 
         let total = |(&tangent, &before): (&Tangent, &Value)| {
@@ -160,8 +163,9 @@ impl Transposer<'_, '_, '_> {
     /// Whether the loop's adjoints are not to be summed in `f32` alone. Most GPUs are slow in `f64`.
     pub(super) fn may_be_long(&self, of: Loop) -> bool {
         let counted = countdown(self.function, self.cfg, of);
-        let is_short =
-            counted.and_then(|it| it.constant_iterations(self.function, self.cfg)).is_some_and(|it| it <= TERMS_PER_SPILL);
+        let is_short = counted
+            .and_then(|it| it.constant_iterations(self.function, self.cfg))
+            .is_some_and(|it| it <= TERMS_PER_SPILL);
         self.cfg.loops[of].depth == 1 || !(is_short || self.whole.settings.on_device)
     }
 

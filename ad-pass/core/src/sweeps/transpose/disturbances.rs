@@ -123,8 +123,8 @@ impl Effects {
         effects
     }
 
-    /// Notes the buffers that get active floats only in this loop, and in each of its iterations, as a layer's output does.
-    /// Watching them would be costly and gain nothing.
+    /// Notes the buffers that get active floats only in this loop, and in each of its iterations, as a layer's output
+    /// does. Watching them would be costly and gain nothing.
     pub fn find_buffers(
         &mut self,
         analysis: &Analysis<'_>,

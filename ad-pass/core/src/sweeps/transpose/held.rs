@@ -1,6 +1,7 @@
 //! Gives an `f64` adjoint to an `f32` variable that a loop uses, and may hand on to the next iteration as it is.
 //!
-//! In `for .. { if rarely { a = .. }; total += a * x }`, the adjoint of `a` sums the terms of all the iterations that hold it.
+//! In `for .. { if rarely { a = .. }; total += a * x }`, the adjoint of `a` sums the terms of all the iterations that
+//! hold it.
 
 use crate::ir::cfg::{Cfg, Loop};
 use crate::ir::{Slope, Type};

@@ -1,4 +1,5 @@
-//! Marks the additions to `f32` shadows that may be repeated too often for `f32`, and ends their [scopes](super::scopes).
+//! Marks the additions to `f32` shadows that may be repeated too often for `f32`, and ends their
+//! [scopes](super::scopes).
 
 use super::Transposer;
 use super::scopes::{Care, Scope};
@@ -27,7 +28,8 @@ impl Transposer<'_, '_, '_> {
         self.b().effect(Op::LongSum(LongSum::Add { access, key, is_repeated, dither }), &[place, amount]);
     }
 
-    /// Comes before the reverse of a write to the forward `address`, which takes the adjoints of `size` bytes at `place`.
+    /// Comes before the reverse of a write to the forward `address`, which takes the adjoints of `size` bytes at
+    /// `place`.
     pub(super) fn before_take(&mut self, address: Value, place: Value, size: Value) {
         if self.whole.scopes.watches(self.zones[address]) {
             self.b().effect(Op::LongSum(LongSum::Take), &[place, size]);

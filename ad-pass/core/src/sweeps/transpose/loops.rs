@@ -2,12 +2,12 @@
 
 use super::Transposer;
 use super::plans::remarks::{LoopPlan, Plan};
-use crate::options::Planning;
 use crate::analysis::instances::Instance;
 use crate::analysis::regions::{Footprint, Obstacle};
 use crate::ir::cfg::Loop;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Tangent};
+use crate::options::Planning;
 use std::collections::BTreeSet;
 
 impl Transposer<'_, '_, '_> {

@@ -1,19 +1,19 @@
 //! Transposes all the functions of a derivative, and the variants of them that their callers ask for.
 
+use super::plans::remarks;
 use super::plans::remarks::LoopPlan;
 use super::scopes::Scopes;
-use super::plans::remarks;
 use super::{Sweep, transpose};
-use crate::ir::mode::{Direction, Mode};
-use crate::options::Planning;
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::Instance;
 use crate::analysis::regions::Regions;
-use crate::report::diagnostic::Diagnostic;
+use crate::ir::mode::{Direction, Mode};
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, ShadowBlock, Sweeps};
+use crate::options::Planning;
 use crate::report::Reporter;
+use crate::report::diagnostic::Diagnostic;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy)]
@@ -99,7 +99,11 @@ pub fn transpose_all(
         all.iter().map(|entry| (entry.0.forward, entry)).collect();
     let (mut plans, mut seen, mut written) = (Vec::<LoopPlan>::new(), FxHashSet::default(), Vec::new());
     // Only the variants that something calls are written.
-    let mut pending = vec![(root.forward, root.forward, if settings.mode.direction == Direction::Split { Sweep::Later } else { Sweep::AtOnce })];
+    let mut pending = vec![(
+        root.forward,
+        root.forward,
+        if settings.mode.direction == Direction::Split { Sweep::Later } else { Sweep::AtOnce },
+    )];
     while let Some((id, original, sweep)) = pending.pop() {
         if !seen.insert(id) {
             continue;

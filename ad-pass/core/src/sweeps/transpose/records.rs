@@ -1,12 +1,12 @@
 //! What the forward sweep pushes, and the room that it makes for that on the tape.
 
+use super::Transposer;
 use super::counted::Reservation;
 use super::plans::remarks;
-use super::{Transposer};
 use crate::analysis::instances::Instances;
-use crate::report::diagnostic::Severity;
 use crate::ir::cfg::Loop;
 use crate::ir::*;
+use crate::report::diagnostic::Severity;
 use rustc_hash::FxHashMap;
 
 /// The values that one stretch of straight code saves: pushed at its end, and popped where its reverse begins.
@@ -84,7 +84,8 @@ impl Transposer<'_, '_, '_> {
         matches!(self.function.insts[record.pop].op, Op::Pop(Channel { tape: Channel::IN_FRAME, .. }))
     }
 
-    /// Whether a block's values can wait for its reverse in registers. The root is too large and runs too seldom to gain.
+    /// Whether a block's values can wait for its reverse in registers. The root is too large and runs too seldom to
+    /// gain.
     fn is_in_frame(&self, block: Block) -> bool {
         let is_root = self.instance == Some(Instances::ROOT);
         self.frame.as_ref().is_some_and(|frame| frame.depth == self.cfg.depth(block) && (frame.depth > 0 || !is_root))

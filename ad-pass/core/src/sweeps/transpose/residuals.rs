@@ -3,11 +3,11 @@
 //! A value is fetched at the loop depth where it was defined, so an inner loop saves only what changes in it.
 
 use super::Transposer;
-use crate::options::Planning;
 use crate::ir::cfg::Loop;
 use crate::ir::induction::{Induction, countdown, induction};
 use crate::ir::*;
 use crate::linearize::linear::Linear;
+use crate::options::Planning;
 
 /// How many instructions are looked at before a value is saved instead.
 const FUEL: u32 = 40;

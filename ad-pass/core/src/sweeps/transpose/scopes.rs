@@ -1,16 +1,17 @@
 //! Finds the *scope* of each sum in an `f32` shadow: the outermost loop or recursive call around it in whose reverse
-//! nothing frees that shadow, or takes that adjoint unseen. Parts of the sum can wait in `f64` until the scope ends (`spills/`).
+//! nothing frees that shadow, or takes that adjoint unseen. Parts of the sum can wait in `f64` until the scope ends
+//! (`spills/`).
 
 use super::Settings;
 use super::disturbances::{Disturbance, Effects, count_active_writes};
-use crate::options::Planning;
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instance, Site};
+use crate::ir::TERMS_PER_SPILL;
 use crate::ir::induction::countdown;
 use crate::ir::*;
 use crate::linearize::linear::{Linearized, NarrowRead, Sweeps};
-use crate::ir::TERMS_PER_SPILL;
+use crate::options::Planning;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
@@ -215,7 +216,8 @@ impl<'a, 'p> Scopes<'a, 'p> {
         while !self.threaded.contains(&instance) {
             let (function, cfg) = (instances.function(instance), instances.cfg(instance));
             around.extend(cfg.loops_around(block).map(|of| {
-                let iterations = countdown(function, cfg, of).and_then(|counted| counted.constant_iterations(function, cfg));
+                let iterations =
+                    countdown(function, cfg, of).and_then(|counted| counted.constant_iterations(function, cfg));
                 (Scope::Loop(instance, cfg.loops[of].header), iterations.unwrap_or(u64::MAX))
             }));
             let Some((caller, call)) = instances.all[instance].caller else { break };

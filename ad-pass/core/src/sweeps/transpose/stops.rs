@@ -1,7 +1,7 @@
 //! The blocks that the reverse sweep stops at. It jumps over control flow that has no linear operations in it.
 //!
-//! Inside one iteration of a loop, or outside all loops, the blocks form an acyclic graph in which an inner loop counts as
-//! part of its exit block.
+//! Inside one iteration of a loop, or outside all loops, the blocks form an acyclic graph in which an inner loop counts
+//! as part of its exit block.
 
 use crate::ir::cfg::{Cfg, Loop};
 use crate::ir::*;

@@ -10,7 +10,7 @@ mod split;
 
 use super::edits::{begin, call};
 use super::rayon::SECOND_ONLY;
-use super::{LEAF, pair, iterations};
+use super::{LEAF, iterations, pair};
 use crate::llvm::{Emitter, Layout, LlvmError, ModuleExt, Shape, Ty, Value};
 use crate::names::plain_path;
 use crate::rules::forks::{Fork, LEAVES, is_bridge};

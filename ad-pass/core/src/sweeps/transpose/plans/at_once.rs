@@ -1,14 +1,15 @@
-//! Reverses each iteration of a loop right after it runs, while its data is in cache and with no tape between iterations.
+//! Reverses each iteration of a loop right after it runs, while its data is in cache and with no tape between
+//! iterations.
 //!
 //! That is possible when only sums cross its iterations, and their adjoints can be computed before it starts.
 
 use super::early::Frame;
-use crate::sweeps::transpose::sums::Carried;
-use crate::sweeps::transpose::{Level, State, Transposer};
 use crate::analysis::regions::Footprint;
 use crate::ir::cfg::{Loop, LoopShape};
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Tangent};
+use crate::sweeps::transpose::sums::Carried;
+use crate::sweeps::transpose::{Level, State, Transposer};
 use std::collections::BTreeMap;
 
 /// The reverse of one iteration, which is put after `latch` once nothing else looks at the forward code.
@@ -27,7 +28,12 @@ impl Iteration {
 
 impl Transposer<'_, '_, '_> {
     /// Returns whether the adjoints were known in time.
-    pub(in crate::sweeps::transpose) fn reverse_at_once(&mut self, of: Loop, carried: &Carried, footprint: &Footprint) -> bool {
+    pub(in crate::sweeps::transpose) fn reverse_at_once(
+        &mut self,
+        of: Loop,
+        carried: &Carried,
+        footprint: &Footprint,
+    ) -> bool {
         let (shape, depth) = (self.cfg.shape(self.function, of), self.cfg.loops[of].depth);
         let terms = self.terms_after(shape.exit, 0, &carried.sums.keys().copied().collect::<Vec<_>>());
         let Some(on_exit) = terms.and_then(|terms| self.adjoints_before(shape.preheader, &terms)) else { return false };
@@ -109,7 +115,8 @@ impl Transposer<'_, '_, '_> {
         sums.keys().map(adjoint_of).collect()
     }
 
-    /// Has the forward loop add up what each iteration gives to an adjoint. Returns the total as its exit block sees it.
+    /// Has the forward loop add up what each iteration gives to an adjoint. Returns the total as its exit block sees
+    /// it.
     fn add_up(&mut self, tangent: Tangent, of: Loop) -> Option<Value> {
         let (amount, ty) = (self.take(tangent)?, self.tangents[tangent].ty);
         let ty = if ty == Type::F32 && self.may_be_long(of) { Type::F64 } else { ty };

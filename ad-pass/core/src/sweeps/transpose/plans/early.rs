@@ -1,9 +1,9 @@
 //! Computes the adjoints of a loop's or a call's results before it runs, where all that follows is linear enough.
 
-use crate::sweeps::transpose::Transposer;
-use crate::options::Planning;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Tangent};
+use crate::options::Planning;
+use crate::sweeps::transpose::Transposer;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A function, or one iteration of a loop, whose reverse runs as soon as it ends.
@@ -52,7 +52,12 @@ impl Transposer<'_, '_, '_> {
     }
 
     /// The terms by which tangents reach the end of the frame, in order, if all are sure to run after this operation.
-    pub(in crate::sweeps::transpose) fn terms_after(&self, start: Block, first_op: usize, tangents: &[Tangent]) -> Option<Vec<Term>> {
+    pub(in crate::sweeps::transpose) fn terms_after(
+        &self,
+        start: Block,
+        first_op: usize,
+        tangents: &[Tangent],
+    ) -> Option<Vec<Term>> {
         let frame = self.frame.as_ref().filter(|frame| frame.depth == self.levels.len() - 1)?;
         let seeds = frame.seeds.as_ref().filter(|_| self.whole.settings.planning != Planning::Plain)?;
         let only_way_on = |&block: &Block| {
@@ -95,7 +100,11 @@ impl Transposer<'_, '_, '_> {
     }
 
     /// Transposes the terms at the end of `block`, if their slopes can be had there.
-    pub(in crate::sweeps::transpose) fn adjoints_before(&mut self, block: Block, terms: &[Term]) -> Option<BTreeMap<Tangent, Value>> {
+    pub(in crate::sweeps::transpose) fn adjoints_before(
+        &mut self,
+        block: Block,
+        terms: &[Term],
+    ) -> Option<BTreeMap<Tangent, Value>> {
         let mut adjoints: BTreeMap<Tangent, Value> = BTreeMap::new();
         for &(out, input, slope) in terms.iter().rev() {
             let (ty, slope) = (self.tangents[input].ty, slope.try_map(|value| self.hoist(value, block, 8))?);

@@ -1,4 +1,5 @@
-//! Loads a tangent before a loop if each iteration loads the same one, so that its adjoint is summed apart and added once.
+//! Loads a tangent before a loop if each iteration loads the same one, so that its adjoint is summed apart and added
+//! once.
 //!
 //! Added term by term, a long sum would be lost in the rounding of whatever the caller's gradient holds already.
 

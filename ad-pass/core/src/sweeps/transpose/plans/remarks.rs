@@ -3,8 +3,8 @@
 use crate::analysis::Analysis;
 use crate::analysis::instances::{Instance, Site};
 use crate::analysis::regions::Obstacle;
-use crate::report::diagnostic::{Diagnostic, Severity};
 use crate::ir::*;
+use crate::report::diagnostic::{Diagnostic, Severity};
 use crate::report::{FrontEnd, Problem, Reporter};
 use rustc_hash::FxHashSet;
 
@@ -27,7 +27,8 @@ pub struct LoopPlan {
     pub saves: bool,
 }
 
-const CHECKPOINT: &str = "if the loop is long, wrap groups of iterations in `zymase::checkpoint`, or use `zymase::steps`";
+const CHECKPOINT: &str =
+    "if the loop is long, wrap groups of iterations in `zymase::checkpoint`, or use `zymase::steps`";
 const BLOCKS: &str = "if the arrays are large, write the loss as a sum over blocks of rows: such a sum needs the \
                       memory of one block";
 
@@ -88,10 +89,7 @@ pub fn describe(
         let object = instances.object(site);
         let is_in_loop = instances.call_chain(site.instance, site.inst).any(|(cfg, data)| cfg.depth(data.block) > 0);
         if !is_in_loop && object.is_some_and(|object| !analysis.float_places(object).is_empty()) {
-            add(
-                site.place(),
-                Problem::new("array: its adjoints are kept until the reverse sweep ends", BLOCKS),
-            );
+            add(site.place(), Problem::new("array: its adjoints are kept until the reverse sweep ends", BLOCKS));
         }
     }
     remarks
@@ -104,7 +102,9 @@ impl LoopPlan {
             bytes => format!("{bytes} bytes per iteration"),
         };
         let (words, help) = match self.plan {
-            Plan::AtOnce => ("each iteration is reversed at once, and nothing is kept between iterations".to_owned(), ""),
+            Plan::AtOnce => {
+                ("each iteration is reversed at once, and nothing is kept between iterations".to_owned(), "")
+            }
             Plan::Strips => ("reversed in strips, so its tape does not grow with the iterations".to_owned(), ""),
             _ if !self.saves => ("reversed with no tape".to_owned(), ""),
             Plan::WithinIteration => (format!("tapes {saved}, until the iteration around it ends"), ""),

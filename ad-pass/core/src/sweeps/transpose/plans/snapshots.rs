@@ -1,12 +1,13 @@
 //! Saves an array once for a whole loop nest, instead of each element each time that it is loaded.
 //!
-//! In a product of a matrix and a vector that is overwritten later, that is one copy of the vector, not one for each row.
+//! In a product of a matrix and a vector that is overwritten later, that is one copy of the vector, not one for each
+//! row.
 
-use crate::sweeps::transpose::Transposer;
-use crate::options::Planning;
 use crate::ir::cfg::Loop;
 use crate::ir::extent::{Extent, extent};
 use crate::ir::*;
+use crate::options::Planning;
+use crate::sweeps::transpose::Transposer;
 
 impl Transposer<'_, '_, '_> {
     /// Loads `value` from a copy of its array, if an outer loop reads that array again and again.
@@ -61,7 +62,8 @@ impl Transposer<'_, '_, '_> {
         let site = regions.analysis.flow.instances.site(instance, load);
         for outer in self.cfg.loops_around(walk.guard) {
             // A loop that is reversed early has no single place where its tape is taken off.
-            let is_plain = self.levels[self.cfg.loops[outer].depth].iteration.is_some() && self.in_strips != Some(outer);
+            let is_plain =
+                self.levels[self.cfg.loops[outer].depth].iteration.is_some() && self.in_strips != Some(outer);
             if !is_plain || self.has_calls(outer) || !walk.is_walk_in(self.function, self.cfg, outer) {
                 break;
             }

@@ -1,8 +1,8 @@
 //! Turns the reverse of a stencil from a scatter into a gather.
 //!
-//! A loop that reads `u[i - 1]`, `u[i]` and `u[i + 1]` would add to each adjoint in three successive iterations, which LLVM
-//! cannot vectorise. Here only the tangent ahead is loaded, and it is handed back through the next iterations. Transposed,
-//! that sums an adjoint's terms in registers and adds them once.
+//! A loop that reads `u[i - 1]`, `u[i]` and `u[i + 1]` would add to each adjoint in three successive iterations, which
+//! LLVM cannot vectorise. Here only the tangent ahead is loaded, and it is handed back through the next iterations.
+//! Transposed, that sums an adjoint's terms in registers and adds them once.
 
 use crate::analysis::memory::ANY_SIZE;
 use crate::ir::cfg::{Cfg, Loop};

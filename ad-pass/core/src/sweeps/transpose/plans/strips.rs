@@ -1,7 +1,8 @@
 //! Bounds the tape of a summing loop whose adjoint is known only later, as when the sum goes into a square root.
 //!
-//! Whenever the tape has grown enough, the iterations on it are reversed with a seed of our choice (`support/seeds.rs`), into
-//! totals that are kept apart (`support/totals.rs`). The reverse sweep scales those by the real adjoint. A short loop never gets that far.
+//! Whenever the tape has grown enough, the iterations on it are reversed with a seed of our choice
+//! (`support/seeds.rs`), into totals that are kept apart (`support/totals.rs`). The reverse sweep scales those by the
+//! real adjoint. A short loop never gets that far.
 //!
 //! ```text
 //! start:  run `length` more iterations of the loop, or leave it
@@ -9,17 +10,17 @@
 //! flush:  set the shadows aside; a copy of the reverse loop; collect; go to start
 //! ```
 
-use crate::sweeps::transpose::Transposer;
-use crate::sweeps::transpose::counted::Reversed;
 use super::remarks::place_of_loop;
-use crate::sweeps::transpose::sums::Carried;
-use crate::options::Planning;
 use crate::analysis::regions::{Footprint, Obstacle};
-use crate::report::diagnostic::Severity;
 use crate::ir::cfg::{Loop, LoopShape};
 use crate::ir::*;
 use crate::linearize::linear::Tangent;
+use crate::options::Planning;
+use crate::report::diagnostic::Severity;
 use crate::report::refusals::lost_seed;
+use crate::sweeps::transpose::Transposer;
+use crate::sweeps::transpose::counted::Reversed;
+use crate::sweeps::transpose::sums::Carried;
 use rustc_hash::FxHashMap;
 
 /// The length of the first strip of a loop whose iterations are small.
@@ -82,7 +83,8 @@ impl Transposer<'_, '_, '_> {
         let is_sum = |&param: &Value| Some(param) == self.params_of[sum] && self.function.ty(param).is_float();
         let sum_index = self.function.blocks[shape.header].params.iter().position(is_sum);
         let is_eager = self.whole.settings.planning == Planning::Eager;
-        let first_length = if self.is_leaf(of) && !is_eager && !footprint.allocates { FIRST_SMALL_ITERATIONS } else { 1 };
+        let first_length =
+            if self.is_leaf(of) && !is_eager && !footprint.allocates { FIRST_SMALL_ITERATIONS } else { 1 };
         self.strips.push(Strips {
             shape,
             begun,

@@ -1,11 +1,11 @@
 //! Totals in `f64` beside the shadows that a long loop adds to (`support/totals.rs`).
 
-use crate::sweeps::transpose::Transposer;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::Instance;
 use crate::analysis::memory::Kind;
 use crate::analysis::regions::Obstacle;
 use crate::ir::cfg::Loop;
+use crate::sweeps::transpose::Transposer;
 
 impl Transposer<'_, '_, '_> {
     /// Whether the support library can be given all the shadows of these objects, for a loop that runs at most once.

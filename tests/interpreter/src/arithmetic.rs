@@ -1,0 +1,144 @@
+//! Operations on values alone.
+
+use crate::datum::{Datum, fault, from_float, lanes_of, signed, to_float, wrapped};
+use zymase_core::ir::{Cast, Comparison, IntOp, Math, Op, Type};
+
+/// `None` if the operation needs more than its operands.
+pub fn evaluate(op: Op, args: &[Datum], types: &[Type], result: Type) -> Option<Datum> {
+    let bits = |index: usize| args[index].bits();
+    let float = |index: usize, lane: usize| to_float(args[index].lane(lane), lanes_of(types[index]).0);
+    let each_lane = |compute: &dyn Fn(usize) -> f64| {
+        let (ty, count) = lanes_of(result);
+        Datum((0..count).map(|lane| from_float(compute(lane), ty)).collect())
+    };
+    let scalar = match op {
+        Op::Math(math, _) => {
+            let operand = |index: usize, lane: usize| match types.get(index) {
+                Some(&ty @ Type::Int(_)) => signed(bits(index), ty) as f64,
+                Some(_) => float(index, lane),
+                None => 0.0,
+            };
+            return Some(each_lane(&|lane| compute(math, [0, 1, 2].map(|index| operand(index, lane)))));
+        }
+        Op::ScaledPair => {
+            let term = |first: usize| compute(Math::Scale, [float(first, 0), float(first + 1, 0), 0.0]);
+            return Some(each_lane(&|_| term(0) + term(2)));
+        }
+        Op::Cast(Cast::ResizeFloat | Cast::Splat) => return Some(each_lane(&|lane| float(0, lane))),
+        Op::Cast(Cast::Reinterpret | Cast::Freeze) => {
+            return Some(Datum::from_bytes(&args[0].to_bytes(types[0]), result));
+        }
+        Op::Select => return Some(args[if bits(0) == 1 { 1 } else { 2 }].clone()),
+        Op::Cast(Cast::Truncate | Cast::ZeroExtend) => bits(0),
+        Op::Cast(Cast::SignExtend) => signed(bits(0), types[0]) as u128,
+        Op::Cast(Cast::IntToFloat { signed: true }) => from_float(signed(bits(0), types[0]) as f64, result),
+        Op::Cast(Cast::IntToFloat { signed: false }) => from_float(bits(0) as f64, result),
+        Op::Int(op, _) => integer(op, bits(0), bits(1), result),
+        Op::CompareInts(comparison) => compare(comparison, bits(0), bits(1), types[0]).into(),
+        Op::CompareFloats(comparison) => {
+            let outcome =
+                float(0, 0).partial_cmp(&float(1, 0)).map_or(8, |order| [4, 1, 2][(order as i8 + 1) as usize]);
+            (comparison.0 & outcome != 0).into()
+        }
+        Op::SwapBytes => bits(0).swap_bytes() >> (128 - result.bits()),
+        Op::Offset { scale, .. } => bits(0).wrapping_add_signed(signed(bits(1), types[1]) * i128::from(scale)),
+        Op::Extract(at) => bits(0) >> (8 * at),
+        Op::Insert(at) => bits(0) & !(wrapped(u128::MAX, types[1]) << (8 * at)) | bits(1) << (8 * at),
+        Op::Lane(lane) => args[0].lane(lane as usize),
+        _ => return None,
+    };
+    Some(Datum::int(wrapped(scalar, result)))
+}
+
+fn integer(op: IntOp, a: u128, b: u128, ty: Type) -> u128 {
+    let ([x, y], shift) = ([a, b].map(|it| signed(it, ty)), b.min(127));
+    match op {
+        IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem if b == 0 => fault("a division by zero"),
+        IntOp::Add => a.wrapping_add(b),
+        IntOp::Sub => a.wrapping_sub(b),
+        IntOp::Mul => a.wrapping_mul(b),
+        IntOp::UDiv => a / b,
+        IntOp::SDiv => x.wrapping_div(y) as u128,
+        IntOp::URem => a % b,
+        IntOp::SRem => x.wrapping_rem(y) as u128,
+        IntOp::And => a & b,
+        IntOp::Or => a | b,
+        IntOp::Xor => a ^ b,
+        IntOp::Shl => a << shift,
+        IntOp::LShr => a >> shift,
+        IntOp::AShr => (x >> shift) as u128,
+        IntOp::UMin => a.min(b),
+        IntOp::UMax => a.max(b),
+        IntOp::SMin => x.min(y) as u128,
+        IntOp::SMax => x.max(y) as u128,
+    }
+}
+
+fn compare(comparison: Comparison, a: u128, b: u128, ty: Type) -> bool {
+    match comparison {
+        Comparison::Eq => a == b,
+        Comparison::ULt => a < b,
+        Comparison::SLt => signed(a, ty) < signed(b, ty),
+        Comparison::UGt | Comparison::SGt => compare(comparison.swapped(), b, a, ty),
+        _ => !compare(comparison.negated(), a, b, ty),
+    }
+}
+
+/// An `f32` operation is done in `f64` and then rounded, which gives the same bits for the basic ones.
+fn compute(math: Math, [x, y, z]: [f64; 3]) -> f64 {
+    use Math::*;
+    match math {
+        Scale | ScaleDown | ScaleEither if x == 0.0 || (math == ScaleEither && y == 0.0) => 0.0,
+        Minimum | Maximum if x.is_nan() || y.is_nan() => f64::NAN,
+        Add => x + y,
+        Sub => x - y,
+        Mul | Scale | ScaleEither => x * y,
+        Div | ScaleDown => x / y,
+        Rem => x % y,
+        Remainder => libm::remainder(x, y),
+        Neg => -x,
+        Abs => x.abs(),
+        CopySign => x.copysign(y),
+        Fma | MulAdd => x.mul_add(y, z),
+        Min | Minimum | MinimumNumber => x.min(y),
+        Max | Maximum | MaximumNumber => x.max(y),
+        PositiveDifference => libm::fdim(x, y),
+        Floor => x.floor(),
+        Ceil => x.ceil(),
+        Trunc => x.trunc(),
+        Round => x.round(),
+        RoundEven | Rint | NearbyInt => x.round_ties_even(),
+        Sqrt => x.sqrt(),
+        Cbrt => x.cbrt(),
+        Hypot => x.hypot(y),
+        Pow | PowInt => x.powf(y),
+        Ldexp => libm::ldexp(x, y as i32),
+        Exp => x.exp(),
+        Exp2 => x.exp2(),
+        Exp10 => libm::exp10(x),
+        ExpM1 => x.exp_m1(),
+        Log => x.ln(),
+        Log2 => x.log2(),
+        Log10 => x.log10(),
+        Log1p => x.ln_1p(),
+        Sin => x.sin(),
+        Cos => x.cos(),
+        Tan => x.tan(),
+        Asin => x.asin(),
+        Acos => x.acos(),
+        Atan => x.atan(),
+        Atan2 => x.atan2(y),
+        Sinh => x.sinh(),
+        Cosh => x.cosh(),
+        Tanh => x.tanh(),
+        Asinh => libm::asinh(x),
+        Acosh => libm::acosh(x),
+        Atanh => libm::atanh(x),
+        Erf => libm::erf(x),
+        Erfc => libm::erfc(x),
+        BesselJ => libm::jn(y as i32, x),
+        BesselY => libm::yn(y as i32, x),
+        ValueOf => x,
+        Neighbour => fault("only a library knows which neighbour is meant"),
+    }
+}
