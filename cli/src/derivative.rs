@@ -16,6 +16,7 @@ use rayon::prelude::*;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::{fs, io};
+use zymase_abi::gpu::ERROR_PREFIX;
 use zymase_pass::diagnostic::{Diagnostic, Severity};
 use zymase_pass::llvm::ModuleExt;
 use zymase_pass::program::{self, Derivative, Request, RequestKind, Unit};
@@ -155,8 +156,8 @@ impl Deriver<'_> {
             [format!("// zymase: {kind} at {}\n", place.escape_default()).into_bytes(), ptx].concat()
         } else if request.kind == RequestKind::SpareKernel {
             let error = outcome.diagnostics.iter().find(|it| it.severity == Severity::Error);
-            format!("error: {}", error.map_or("a kernel calls through a pointer".to_owned(), ToString::to_string))
-                .into()
+            let text = error.map_or("a kernel calls through a pointer".to_owned(), ToString::to_string);
+            format!("{ERROR_PREFIX}{text}").into()
         } else {
             return Ok((outcome, None));
         };

@@ -13,8 +13,8 @@ use zymase_core::ir::Effect;
 const WARPS: &str = include_str!("../../support/device/warps.ll");
 
 pub const STOP: &str = "zymase_device_stop";
-const KERNEL: &str = "zymase_kernel";
-const STATUS: &str = "zymase_status";
+const KERNEL: &str = zymase_abi::gpu::KERNEL_SYMBOL;
+const STATUS: &str = zymase_abi::gpu_status_symbol!();
 
 const ALLOCATION_CHECK: &str = "__rust_no_alloc_shim_is_unstable";
 
@@ -90,7 +90,7 @@ pub fn link<'ctx>(module: &Module<'ctx>, kernel: Option<(Value<'ctx>, i64)>) -> 
     }
     absorb(module, library)?;
 
-    let text = WARPS.replace("WORDS", &kernel.map_or(1, |kernel| kernel.1 / 8).to_string());
+    let text = WARPS.replace("KERNEL", KERNEL).replace("WORDS", &kernel.map_or(1, |kernel| kernel.1 / 8).to_string());
     let warps = parse(context, text.as_bytes(), "warps.ll")?;
     match kernel {
         Some((body, _)) => body.rename("zymase.kernel.body"),

@@ -3,6 +3,7 @@
 use super::{Refusal, refuse};
 use crate::llvm::{Layout, Ty, Value};
 use llvm_sys::LLVMOpcode::{LLVMAlloca, LLVMRet};
+use zymase_abi::request::mode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Activity {
@@ -13,12 +14,12 @@ pub enum Activity {
     Dup,
 }
 
-/// Numbered as in `docs/requests.md`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
 pub enum Mode {
-    Reverse = 0,
-    Forward = 1,
-    Split = 2,
+    Reverse = mode::REVERSE,
+    Forward = mode::FORWARD,
+    Split = mode::SPLIT,
 }
 
 #[derive(Clone, Copy)]

@@ -168,7 +168,7 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
 
 /// The `Context` of `support/device/`, with its tapes beside it on the stack.
 fn local_context<'ctx>(e: &Emitter<'ctx>, storage: &Storage) -> llvm::Value<'ctx> {
-    const SIZE: u64 = 216;
+    const SIZE: u64 = zymase_abi::support::DEVICE_CONTEXT_SIZE as u64;
     let context = e.alloca(e.bytes_type(SIZE), 8);
     let memory: Vec<_> = storage.tapes.values().map(|it| e.alloca(e.bytes_type(it.bytes as u64), 16)).collect();
     e.fill(context, e.int(8, 0), e.int(64, SIZE.into()), 8);

@@ -5,12 +5,15 @@ use crate::llvm::{Emitter, Value};
 use crate::spelling::IN_BOUNDS;
 use crate::spelling::scalars::llvm_type;
 use llvm_sys::{LLVMIntPredicate, LLVMOpcode};
+use std::mem::offset_of;
+use zymase_abi::support as abi;
 use zymase_core::finish::storage::{GRANULE, LocalTape, slot_size};
 use zymase_core::ir::Type;
 
-/// As in `support/context.rs` and `support/tape.rs`.
-pub const TAPES: u32 = 8;
-const TAPE_SIZE: i64 = 24;
+pub const TAPES: u32 = abi::TAPES as u32;
+const TAPE_SIZE: i64 = size_of::<abi::Tape>() as i64;
+/// The offsets of its fields. The first two have [locals](Tape::locals).
+const FIELDS: [usize; 3] = [offset_of!(abi::Tape, top), offset_of!(abi::Tape, end), offset_of!(abi::Tape, base)];
 
 pub struct Tape<'ctx> {
     pub number: u32,
@@ -23,8 +26,8 @@ pub struct Tape<'ctx> {
 
 /// Gives an empty tape this memory.
 pub fn start_at<'ctx>(e: &Emitter<'ctx>, context: Value<'ctx>, number: u32, base: Value<'ctx>, bytes: i64) {
-    for (index, pointer) in (0..).zip([base, offset(e, base, bytes), base]) {
-        e.store(offset(e, context, i64::from(number) * TAPE_SIZE + 8 * index), pointer, 8);
+    for (field, pointer) in FIELDS.into_iter().zip([base, offset(e, base, bytes), base]) {
+        e.store(offset(e, context, i64::from(number) * TAPE_SIZE + field as i64), pointer, 8);
     }
 }
 
@@ -41,7 +44,7 @@ impl<'ctx> Tape<'ctx> {
     }
 
     fn field(&self, e: &Emitter<'ctx>, index: usize) -> Value<'ctx> {
-        offset(e, self.context, i64::from(self.number) * TAPE_SIZE + 8 * index as i64)
+        offset(e, self.context, i64::from(self.number) * TAPE_SIZE + FIELDS[index] as i64)
     }
 
     pub fn reload(&self, e: &Emitter<'ctx>) {

@@ -10,8 +10,7 @@ pub const TEST: &str = "zymase_guard";
 
 pub const NAMESAKE: &str = " (not libm's)";
 pub const REPLACED: &str = " (replaced by the linker)";
-/// `support/models/cblas.rs` spells it too.
-pub const UNDEFINED_FLAG: &str = " (with an undefined flag)";
+pub const UNDEFINED_FLAG: &str = zymase_abi::undefined_flag_suffix!();
 
 /// The guard that a declaration of this name stands behind.
 pub fn guard_of(name: &str) -> Option<Guard> {

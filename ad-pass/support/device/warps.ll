@@ -86,9 +86,9 @@ define void @zymase_warp_exit() noreturn {
   unreachable
 }
 
-; The one kernel of a module that the runtime launches. The pass fills in the size of its parameter.
+; The one kernel of a module that the runtime launches. The pass fills in its name and the size of its parameter.
 ; It is copied word by word, since LLVM crashes on some uses of a parameter's address.
-define ptx_kernel void @zymase_kernel(ptr byval([WORDS x i64]) align 16 %parameter) {
+define ptx_kernel void @KERNEL(ptr byval([WORDS x i64]) align 16 %parameter) {
   %frame = alloca [WORDS x i64], align 16
   %words = load [WORDS x i64], ptr %parameter, align 16
   store [WORDS x i64] %words, ptr %frame, align 16

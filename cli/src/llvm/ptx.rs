@@ -6,14 +6,13 @@ use inkwell::module::{Linkage, Module};
 use inkwell::targets::TargetTriple;
 use std::fs;
 use std::path::Path;
+use zymase_abi::gpu::RECURSIVE_LINE;
 use zymase_pass::device;
 use zymase_pass::llvm::{Emitter, ModuleExt, Shape, Ty, Value, parse};
 
 const TRIPLE: &str = "nvptx64-nvidia-cuda";
 const PROCESSOR: &str = "sm_70";
 const VERSION: &str = "+ptx70";
-/// The runtime looks for this line.
-const RECURSIVE: &str = "// zymase: recursive\n";
 const LIBC: &str = include_str!("device.ll");
 
 /// The intrinsics that the device has no exact instruction for.
@@ -83,7 +82,7 @@ pub fn kernel(module: &Module<'_>, math: &[u8]) -> Result<Vec<u8>> {
     let imported = module.symbols().into_iter().filter(|it| it.is_declaration() && it.is_used());
     match imported.map(Value::name).find(|name| !is_there(name)) {
         Some(name) => bail!("this kernel cannot run on a GPU: it needs `{name}`"),
-        None if may_recurse(module) => Ok([&text, RECURSIVE.as_bytes()].concat()),
+        None if may_recurse(module) => Ok([&text, RECURSIVE_LINE.as_bytes()].concat()),
         None => Ok(text),
     }
 }

@@ -6,7 +6,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-const PACKAGES: [&str; 5] = ["zymase", "zymase-macros", "zymase-pass", "zymase-cli", "zymase-plugin"];
+/// A program needs the first three.
+const PACKAGES: [&str; 7] =
+    ["zymase", "zymase-macros", "zymase-abi", "zymase-core", "zymase-pass", "zymase-cli", "zymase-plugin"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// An install is spared the minutes that it would spend on optimising, and on dependencies that are already built.
@@ -20,7 +22,7 @@ fn newcomer() -> Project {
     let built = toml_edit::Value::from(Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap().to_str().unwrap());
     let tool = fs::read_to_string(checkout().join(".cargo/config.toml")).unwrap();
     let unoptimized =
-        ["pass", "cli"].map(|name| format!("[profile.tool.package.zymase-{name}]\nopt-level = 0\n")).concat();
+        ["core", "pass", "cli"].map(|name| format!("[profile.tool.package.zymase-{name}]\nopt-level = 0\n")).concat();
     home.write("quickly.toml", &format!("{tool}{unoptimized}[build]\nbuild-dir = {built}\n"));
     let copy = r#"mkdir repository
         (cd "$CHECKOUT" && git ls-files -z --cached --others --exclude-standard | tar -c --null -T - --ignore-failed-read) | tar -x -C repository
@@ -58,10 +60,11 @@ fn from_the_packages() {
         home.command("tar", &format!("-xf packed/package/{name}-{VERSION}.crate")).succeed();
         assert_is_complete(&home.path(&format!("{name}-{VERSION}")));
     }
-    let install = format!("cd zymase-cli-{VERSION} && cargo update zymase-pass && cargo install --locked --path .");
+    let update = "cargo update zymase-abi zymase-core zymase-pass";
+    let install = format!("cd zymase-cli-{VERSION} && {update} && cargo install --locked --path .");
     shell(&home, &install).succeed();
 
-    for name in &PACKAGES[2..] {
+    for name in &PACKAGES[3..] {
         fs::remove_dir_all(home.path(&format!("{name}-{VERSION}"))).unwrap();
         home.edit(".cargo/config.toml", &format!("{name}.path = '{name}-{VERSION}'\n"), "");
     }

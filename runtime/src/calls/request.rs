@@ -3,6 +3,8 @@
 use std::mem::{ManuallyDrop, MaybeUninit, needs_drop};
 use std::{ptr, slice};
 
+use zymase_abi::request::{LARGEST_BATCH, mode};
+
 use super::primitives::{__zymase_export, __zymase_mode};
 
 pub type Body = unsafe extern "C-unwind" fn(env: *const u8);
@@ -14,9 +16,6 @@ unsafe extern "C-unwind" {
     pub fn request(body: Body, env: *const u8, fail: Fail);
 }
 
-/// The most directions that share one run.
-const MOST_DIRECTIONS: usize = 64;
-
 /// The operands of `__zymase_mode`.
 pub trait Mode {
     /// Which derivative is taken.
@@ -26,14 +25,14 @@ pub trait Mode {
     /// Whether each direction has a shadow of its own, in place of one interleaved shadow.
     const APART: bool = false;
     /// Whether the shadows hold adjoints.
-    const IS_REVERSE: bool = Self::KIND == 0;
+    const IS_REVERSE: bool = Self::KIND == mode::REVERSE;
 }
 
 /// Reverse mode in `N` directions.
 pub struct Reverse<const N: usize, const APART: bool = false>;
 
 impl<const N: usize, const APART: bool> Mode for Reverse<N, APART> {
-    const KIND: i32 = 0;
+    const KIND: i32 = mode::REVERSE;
     const WIDTH: usize = N;
     const APART: bool = APART;
 }
@@ -42,7 +41,7 @@ impl<const N: usize, const APART: bool> Mode for Reverse<N, APART> {
 pub struct Forward<const N: usize, const APART: bool = false>;
 
 impl<const N: usize, const APART: bool> Mode for Forward<N, APART> {
-    const KIND: i32 = 1;
+    const KIND: i32 = mode::FORWARD;
     const WIDTH: usize = N;
     const APART: bool = APART;
 }
@@ -74,7 +73,7 @@ impl<R> Drop for Slot<R> {
 /// Every shadow that `evaluate` names suits `M`, and outlives this call.
 #[inline(never)]
 pub unsafe fn differentiate<M: Mode, F: FnOnce() -> R, R>(evaluate: F) -> R {
-    const { assert!(1 <= M::WIDTH && M::WIDTH <= MOST_DIRECTIONS, "a batch holds from 1 to 64 directions") };
+    const { assert!(1 <= M::WIDTH && M::WIDTH <= LARGEST_BATCH, "a batch holds from 1 to 64 directions") };
     let mut result = Slot { value: MaybeUninit::uninit(), is_set: false };
     let env = Env { evaluate: ManuallyDrop::new(evaluate), result: &raw mut result };
     // SAFETY: the request runs `body` once on `env`, and `body` writes the result unless it unwinds.

@@ -3,6 +3,8 @@
 use std::alloc::{Layout, alloc, dealloc};
 use std::mem::{ManuallyDrop, MaybeUninit};
 
+use zymase_abi::request::Allocator;
+
 use crate::calls::primitives::{__zymase_checkpoint, __zymase_trim};
 use crate::calls::request::{Reverse, differentiate};
 
@@ -48,12 +50,6 @@ unsafe extern "C-unwind" fn body<F: FnOnce() -> R, R>(env: *mut u8) {
 }
 
 /// How the derivative frees the blocks that it has kept for a replay.
-#[repr(C)]
-struct Allocator {
-    allocate: unsafe extern "C" fn(size: usize, align: usize) -> *mut u8,
-    free: unsafe extern "C" fn(block: *mut u8, size: usize, align: usize),
-}
-
 static ALLOCATOR: Allocator = Allocator { allocate, free };
 
 unsafe extern "C" fn allocate(size: usize, align: usize) -> *mut u8 {

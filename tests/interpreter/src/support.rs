@@ -3,17 +3,11 @@
 use crate::datum::{Datum, Stop, fault, stop, wrapped};
 use std::ffi::c_char;
 use std::hint::black_box;
+use zymase_abi::support::Tape;
 use zymase_core::ir::{Routine, Type};
 use zymase_support as _;
 
 type Sink = extern "C-unwind" fn(*const c_char, usize) -> !;
-
-#[repr(C)]
-struct Tape {
-    top: u64,
-    end: u64,
-    base: u64,
-}
 
 /// The context starts with its tapes.
 #[derive(Clone, Copy)]
@@ -28,7 +22,7 @@ unsafe extern "C-unwind" {
     pub fn zymase_keyed_copy(context: Context, to: u64, from: u64, size: u64);
     pub fn zymase_keyed_merge(context: Context, to: u64, from: u64, size: u64);
     pub fn zymase_keyed_fill(context: Context, to: u64, byte: u8, size: u64);
-    fn zymase_grow_tape(context: Context, number: u64, top: u64, needed: u64, if_full: u64);
+    fn zymase_grow_tape(context: Context, number: u64, top: *mut u8, needed: u64, if_full: u64);
 }
 
 macro_rules! addresses {
@@ -98,7 +92,7 @@ impl Context {
 
     pub unsafe fn reserve(self, number: u32, size: u64) {
         let &mut Tape { top, end, .. } = unsafe { self.tape(number) };
-        if end.wrapping_sub(top) < size {
+        if distance(top, end) < size {
             unsafe { zymase_grow_tape(self, number.into(), top, size, 0) };
         }
     }
@@ -106,22 +100,26 @@ impl Context {
     /// Returns where the bytes go. There must be room.
     pub unsafe fn push(self, number: u32, size: u64) -> u64 {
         let tape = unsafe { self.tape(number) };
-        if tape.end.wrapping_sub(tape.top) < size {
+        if distance(tape.top, tape.end) < size {
             fault("a push finds less room than was reserved");
         }
-        tape.top += size;
-        tape.top - size
+        tape.top = tape.top.wrapping_add(size as usize);
+        tape.top.expose_provenance() as u64 - size
     }
 
     /// Returns where the bytes are.
     pub unsafe fn pop(self, number: u32, size: u64) -> u64 {
         let tape = unsafe { self.tape(number) };
-        if (tape.base..tape.base + size).contains(&tape.top) {
+        if distance(tape.base, tape.top) < size {
             fault("a pop finds the tape empty");
         }
-        tape.top -= size;
-        tape.top
+        tape.top = tape.top.wrapping_sub(size as usize);
+        tape.top.expose_provenance() as u64
     }
+}
+
+fn distance(from: *const u8, to: *const u8) -> u64 {
+    to.addr().wrapping_sub(from.addr()) as u64
 }
 
 unsafe fn call_any<R>(address: *const (), w: &[u64], floats: &[f64]) -> R {

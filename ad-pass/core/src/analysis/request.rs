@@ -24,10 +24,10 @@ pub fn mode_of(instances: &Instances<'_>, nesting: Nesting) -> Result<Mode, Stri
 
 fn with_numbers(default: Mode, numbers: &[i64]) -> Result<Mode, String> {
     use Direction::*;
-    let &[kind @ 0..=3, width, apart] = numbers else {
+    let named = [Reverse, Forward, Split, Pattern].into_iter().find(|&it| numbers.first() == Some(&(it as i64)));
+    let (Some(direction), &[_, width, apart]) = (named, numbers) else {
         return Err("the mode of a derivative request must be three constants, the first from 0 to 3".to_owned());
     };
-    let direction = [Reverse, Forward, Split, Pattern][kind as usize];
     let widest = if direction == Pattern { 1 } else { LARGEST_BATCH };
     if !(1..=widest).contains(&width) {
         return Err(format!("a batch has {width} directions, and may have from 1 to {widest}"));

@@ -3,6 +3,7 @@
 
 use super::Access;
 use serde::{Deserialize, Serialize};
+use zymase_abi::support::SPILL_GROUP_BITS;
 
 /// The mean number of terms between two spills of a float. An `f32` sum of a few times as many keeps five digits.
 pub const TERMS_PER_SPILL: u64 = 256;
@@ -36,8 +37,7 @@ pub struct SpillKey {
 }
 
 impl SpillKey {
-    /// As in `support/spills.rs`.
     pub fn number(self) -> i64 {
-        i64::from(self.scope) << u8::BITS | i64::from(self.group)
+        i64::from(self.scope) << SPILL_GROUP_BITS | i64::from(self.group)
     }
 }

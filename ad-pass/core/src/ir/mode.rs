@@ -1,16 +1,18 @@
 //! Which derivative a request asks for (`docs/requests.md`).
 
-/// As `LARGEST_BATCH` in `support/context.rs`.
-pub const LARGEST_BATCH: i64 = 64;
+use zymase_abi::request::{self, mode};
+
+pub const LARGEST_BATCH: i64 = request::LARGEST_BATCH as i64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(i32)]
 pub enum Direction {
-    Reverse,
-    Forward,
+    Reverse = mode::REVERSE,
+    Forward = mode::FORWARD,
     /// Reverse, with the reverse sweep left for a later call.
-    Split,
+    Split = mode::SPLIT,
     /// Forward, with sets of inputs for tangents.
-    Pattern,
+    Pattern = mode::PATTERN,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

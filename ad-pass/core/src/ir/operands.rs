@@ -11,10 +11,6 @@ pub mod product {
     pub const REST: usize = 14;
     /// Which factors are tangents or adjoints, whose zeros win over infinite and NaN entries of the other.
     pub const TANGENTS: usize = 16;
-
-    /// Its bits.
-    pub const LEFT: i128 = 1;
-    pub const RIGHT: i128 = 2;
 }
 
 /// The positions of the operands of `zymase_spill`.

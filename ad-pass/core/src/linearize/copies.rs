@@ -2,7 +2,6 @@
 
 use super::Linearizer;
 use super::carriers::Shadow;
-use super::memory::LARGEST_STAND_IN;
 use super::movers::{adjoint_mover, pointer_mover};
 use crate::analysis::accesses::{Content, Write};
 use crate::analysis::activity::Touch;
@@ -13,6 +12,7 @@ use crate::analysis::offsets::Offsets;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Sharing};
 use crate::report::refusals;
+use zymase_abi::support::LARGEST_STAND_IN;
 
 /// A copy of more floats than this is reversed by a loop.
 const MOST_UNROLLED: i64 = 12;
@@ -131,7 +131,7 @@ impl Linearizer<'_, '_, '_> {
     }
 
     fn is_small(&self, size: Value) -> bool {
-        self.out.function.as_signed(size).is_some_and(|size| size <= LARGEST_STAND_IN)
+        self.out.function.as_signed(size).is_some_and(|size| size <= LARGEST_STAND_IN as i64)
     }
 
     /// The shadow and size to access. Where the pointer has no shadow, a stand-in or nothing is accessed.

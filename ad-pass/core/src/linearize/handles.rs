@@ -8,9 +8,9 @@ use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, Sweeps, Tangent};
 use crate::report::refusals;
 use smallvec::smallvec;
+use zymase_abi::support::handle::{IS_NEGATED, IS_POISONED};
 
-/// In what `Routine::ReadHandle` returns.
-const POISONED: i128 = 1 << 32;
+const _: () = assert!(IS_NEGATED.cast_signed() < 0, "a signed comparison tests it");
 
 fn bits_and_width(b: &mut Builder<'_>, float: Value) -> [Value; 2] {
     // A `long double` is recognised by its nearest double.
@@ -41,7 +41,7 @@ impl Linearizer<'_, '_, '_> {
         let ([bits, width], handle) = (bits_and_width(&mut b, float), b.resize(handle, Type::I64));
         let read = b.support(Routine::ReadHandle, &[handle, bits, width], Type::I64);
         let (address, is_poisoned, zero) =
-            (slot(&mut b, table, read), b.with_constant(IntOp::And, read, POISONED), b.size(0));
+            (slot(&mut b, table, read), b.with_constant(IntOp::And, read, IS_POISONED.into()), b.size(0));
         let (is_negated, signs) =
             (b.compare(Comparison::SLt, read, zero), [-1.0, 1.0].map(|sign| b.function.float(Type::F64, sign)));
         let sign = b.select(is_negated, signs[0], signs[1]);

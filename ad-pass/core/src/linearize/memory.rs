@@ -11,9 +11,6 @@ use crate::ir::*;
 use crate::linearize::linear::{Linear, NarrowRead};
 use smallvec::smallvec;
 
-/// The size of the context's blocks for pointers without a shadow.
-pub const LARGEST_STAND_IN: i64 = 512;
-
 fn alignment(site: Site<'_>) -> u32 {
     match site.data.op {
         Op::Load(access) | Op::Store(access) => access.align.min(16),

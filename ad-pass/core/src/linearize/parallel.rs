@@ -10,10 +10,7 @@ use crate::report::diagnostic::Severity;
 use crate::report::refusals;
 use crate::schedule::parallel::{Schedule, can_repeat};
 use cranelift_entity::SecondaryMap;
-
-// What is known of a loop that is reversed at once, as in `support/loops.rs`.
-const IS_NARROW: i64 = 1;
-const CAN_REPEAT: i64 = 2;
+use zymase_abi::support::loop_traits::{CAN_REPEAT, IS_NARROW};
 
 /// What the generated functions of a body take and give, besides the program's own operands and result.
 #[derive(Clone, Copy)]
@@ -93,7 +90,7 @@ impl Linearizer<'_, '_, '_> {
 
         let call = *instances.all[self.instance].callees.keys().next().expect("a loop has a body");
         let text = if schedule == Schedule::AtOnce { self.message(call, refusals::lost_seed()) } else { null };
-        let flag = |is_set: bool, flag: i64| if is_set { flag } else { 0 };
+        let flag = |is_set: bool, flag: usize| if is_set { flag as i64 } else { 0 };
         let can_repeat = schedule == Schedule::AtOnce && can_repeat(analysis, self.instance);
         let traits =
             self.b().size(flag(analysis.has_narrow_tangents(callee), IS_NARROW) | flag(can_repeat, CAN_REPEAT));

@@ -14,6 +14,7 @@ use crate::ir::mode::Direction;
 use crate::ir::product::*;
 use crate::ir::*;
 use crate::linearize::linear::Linear;
+use zymase_abi::models::tangents::{LEFT, RIGHT};
 
 /// Where it starts, and the strides between its rows and between its columns.
 type Matrix = [Value; 3];
@@ -70,13 +71,13 @@ impl Linearizer<'_, '_, '_> {
     fn shadow_operands(
         &mut self,
         product: &Product<'_>,
-        side: i128,
+        side: usize,
         sizes: [Value; 3],
         [a, b, c]: [Matrix; 3],
         beta: Value,
     ) -> Values {
         let args = &product.site.data.args;
-        let tangents = self.b().with_constant(IntOp::Or, args[TANGENTS], side);
+        let tangents = self.b().with_constant(IntOp::Or, args[TANGENTS], side as i128);
         [&sizes[..], &[args[ALPHA]], &a, &b, &[beta], &c, &args[REST..TANGENTS], &[tangents]].concat().into()
     }
 

@@ -6,6 +6,7 @@ use crate::analysis::instances::{Node, Site};
 use crate::analysis::memory::ANY_SIZE;
 use crate::ir::*;
 use crate::report::refusals;
+use zymase_abi::support::handle::POISON_BYTE;
 
 /// The keys of an inner derivative are no addresses, and no other thread has them.
 fn takes_keys(site: Site<'_>) -> bool {
@@ -62,7 +63,7 @@ impl Linearizer<'_, '_, '_> {
         if flow.is_guarded(site, site.arg(operand)) && site.data.op != Op::Foreign(Effect::Exchange) {
             let (pointer, mut b) = (site.data.args[operand], self.b());
             let answered = b.support(Routine::IsAnswer, &[pointer, size], Type::I64);
-            let (key, poison) = (self.key(pointer), self.b().int(Type::I8, -1));
+            let (key, poison) = (self.key(pointer), self.b().int(Type::I8, POISON_BYTE.cast_signed().into()));
             self.b().effect(Op::Fill(Access { keyed: true, ..Access::shadow(1) }), &[key, poison, answered]);
         }
     }

@@ -35,8 +35,7 @@ pub fn define<'ctx>(
 }
 
 pub fn run<'ctx>(e: &Emitter<'ctx>, count: Value<'ctx>, iteration: Value<'ctx>, env: Value<'ctx>, runner: Value<'ctx>) {
-    // Nothing is promised of what the iterations write.
-    let promised = [e.zero(e.pointer_type()), e.int(64, 0), e.int(32, 0)];
+    let promised = [e.zero(e.pointer_type()), e.int(64, 0), e.int(32, zymase_abi::request::promise::NONE as u128)];
     e.call_named(PARALLEL, &[&[count, iteration, env, runner], &promised[..]].concat(), e.float_type(64), None);
 }
 

@@ -19,7 +19,7 @@ const FORK_OPERANDS: usize = 3;
 const REGION_OPERANDS: usize = 2;
 
 /// The size of the library's `Member`.
-const MEMBER_SIZE: u64 = 56;
+const MEMBER_SIZE: u64 = zymase_abi::models::team_member::SIZE as u64;
 
 /// How deep the calls may be between a region and its worksharing.
 const MOST_CALLS: usize = 16;

@@ -22,7 +22,7 @@ const TAKES_TURNS: &str = "zymase_phase_takes_turns";
 /// A thread's function takes its number, the size of the team, a word that the team shares, the phase, and a table of
 /// the blocks of its [frames](Frames).
 pub const OPERANDS: usize = 5;
-pub const MEMBER_FIELDS: usize = 3;
+pub const MEMBER_FIELDS: usize = zymase_abi::models::team_member::GIVEN_WORDS;
 const PHASE: usize = 3;
 
 pub fn operand_types<'ctx>(e: &Emitter<'ctx>) -> [Ty<'ctx>; OPERANDS] {

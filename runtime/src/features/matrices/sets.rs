@@ -6,6 +6,8 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use zymase_abi::request::UNKNOWN_SET;
+
 use super::structure::Structure;
 
 /// The sets of one run, and which of them each output has.
@@ -40,8 +42,8 @@ pub struct Sets {
 }
 
 impl Sets {
-    /// A set's number has 31 bits.
-    pub const LIMIT: usize = 1 << 31;
+    /// Every set's number is below this.
+    pub const LIMIT: usize = UNKNOWN_SET as usize;
 
     pub fn new(inputs: usize) -> Self {
         unsafe extern "C" fn join(sets: *mut Sets, a: u32, b: u32) -> u32 {

@@ -2,6 +2,8 @@
 
 use std::ptr;
 
+use zymase_abi::request::mode;
+
 use super::sets::{Sets, Trace};
 use crate::calls::constants::shape_of;
 use crate::calls::primitives::__zymase_attach;
@@ -23,7 +25,7 @@ use crate::values::walk::{Visitor, Walk};
 struct Pattern;
 
 impl Mode for Pattern {
-    const KIND: i32 = 3;
+    const KIND: i32 = mode::PATTERN;
     const WIDTH: usize = 1;
 }
 

@@ -2,6 +2,8 @@
 
 use std::ptr;
 
+use zymase_abi::gpu::NOWHERE;
+
 use super::activity::varies;
 use super::operands::MOST_OPERANDS;
 use super::{Element, Operands};
@@ -12,9 +14,6 @@ use crate::values::witness::floats_in;
 
 pub const MOST_TERM_FLOATS: usize = 32;
 pub const NOT_STAGED: usize = usize::MAX;
-
-/// Adjoints that go to such an address are dropped.
-const NOWHERE: usize = 0xC000 << 48;
 
 /// One operand, as a kernel sees it.
 #[derive(Clone, Copy)]
@@ -199,7 +198,7 @@ where
         let mut slots = slots_of::<O>(arguments);
         for slot in slots.get_unchecked_mut(..O::COUNT) {
             if slot.shadow.is_null() {
-                slot.shadow = ptr::without_provenance_mut(NOWHERE);
+                slot.shadow = ptr::without_provenance_mut(NOWHERE as usize);
             } else if slot.staged_at != NOT_STAGED {
                 slot.shadow = shared.add(slot.staged_at);
             }

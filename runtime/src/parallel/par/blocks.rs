@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use zymase_abi::request::promise;
 
 use crate::calls::primitives::{__zymase_parallel, Iteration};
 
@@ -21,10 +22,11 @@ pub struct Blocks {
 }
 
 /// The promises of `__zymase_parallel`.
+#[repr(i32)]
 pub enum Writes {
     /// The output, and what that points to.
-    Through = 1,
-    Only = 2,
+    Through = promise::THROUGH_OUTPUT,
+    Only = promise::ONLY_OUTPUT,
 }
 
 impl Blocks {

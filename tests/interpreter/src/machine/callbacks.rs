@@ -4,6 +4,8 @@ use super::{Callee, Machine};
 use crate::datum::{Datum, fault};
 use crate::support::Context;
 use std::cell::Cell;
+use std::mem::offset_of;
+use zymase_abi::request as abi;
 use zymase_core::ir::Type;
 
 thread_local! {
@@ -65,10 +67,17 @@ pub extern "C-unwind" fn runner(count: u64, iteration: extern "C-unwind" fn(u64,
     results.iter().rev().fold(0.0, |sum, result| sum + result)
 }
 
+/// An [`abi::Allocator`] whose functions may unwind with a fault.
 #[repr(C)]
-pub struct Allocator(extern "C-unwind" fn(u64, u64) -> u64, extern "C-unwind" fn(u64, u64, u64));
+pub struct Allocator {
+    allocate: extern "C-unwind" fn(u64, u64) -> u64,
+    free: extern "C-unwind" fn(u64, u64, u64),
+}
 
-pub static ALLOCATOR: Allocator = Allocator(allocate, free);
+const _: () = assert!(size_of::<Allocator>() == size_of::<abi::Allocator>());
+const _: () = assert!(offset_of!(Allocator, free) == offset_of!(abi::Allocator, free));
+
+pub static ALLOCATOR: Allocator = Allocator { allocate, free };
 
 extern "C-unwind" fn allocate(size: u64, align: u64) -> u64 {
     current().memory.allocate(size, align)

@@ -10,6 +10,7 @@ use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, Sweeps};
 use crate::schedule::checkpoints::Checkpoints;
 use rustc_hash::FxHashMap;
+use zymase_abi::support::block::{HAS_POINTERS, IS_LOCAL, IS_PACKED, IS_WRITTEN};
 
 /// How a function runs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,12 +25,6 @@ const FIRST: Run = Run { is_taped: true, is_repeat: false };
 const RECORD: Run = Run { is_taped: false, is_repeat: false };
 const RERUN: Run = Run { is_taped: false, is_repeat: true };
 const REPLAY: Run = Run { is_taped: true, is_repeat: true };
-
-/// Flags of `Routine::NoteBlock`, as in `support/blocks.rs`.
-const IS_WRITTEN: i64 = 1;
-const HAS_POINTERS: i64 = 2;
-const IS_LOCAL: i64 = 4;
-const IS_PACKED: i64 = 8;
 
 /// By the forward function that linearization wrote.
 type Variants = FxHashMap<(FuncId, Run), Sweeps>;
@@ -222,11 +217,11 @@ impl<'p> Rewriter<'_, 'p> {
         let shadow = self.code.shadow_blocks.iter().find(|block| block.object == object).map(|block| block.start);
         let mut b = self.b();
         let flags = place
-            | (IS_WRITTEN * i64::from(tracked.is_written))
-            | (HAS_POINTERS * i64::from(tracked.has_pointers))
-            | (IS_PACKED * i64::from(tracked.is_packed));
+            | (IS_WRITTEN * usize::from(tracked.is_written))
+            | (HAS_POINTERS * usize::from(tracked.has_pointers))
+            | (IS_PACKED * usize::from(tracked.is_packed));
         let mut args = vec![site.data.results[0], size, align, shadow.unwrap_or(b.function.zero(Type::Ptr))];
-        args.extend([flags, tracked.shadow_pointers as i64, tracked.period].map(|number| b.size(number)));
+        args.extend([flags as i64, tracked.shadow_pointers as i64, tracked.period].map(|number| b.size(number)));
         b.effect(Op::Support(Routine::NoteBlock), &args);
     }
 

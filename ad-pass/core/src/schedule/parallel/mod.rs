@@ -19,6 +19,7 @@ use crate::schedule::checkpoints::Checkpoints;
 use region::Region;
 pub use region::can_repeat;
 use rustc_hash::{FxHashMap, FxHashSet};
+use zymase_abi::support::may_own;
 
 type Objects = FxHashSet<Object>;
 
@@ -35,16 +36,12 @@ pub enum Schedule {
 pub enum Sharing {
     #[default]
     Nobody,
-    /// Other iterations, unless the support library finds that this one owns it, in one of these ways.
+    /// Other iterations, unless the support library finds that this one owns it, in one of the ways of [`may_own`].
     Iterations { may_own: i64 },
 }
 
 impl Sharing {
-    /// As in `support/lanes.rs`.
-    pub const MAY_BE_OUTPUT: i64 = 1;
-    pub const MAY_BE_MADE: i64 = 2;
-
-    pub const UNKNOWN: Sharing = Sharing::Iterations { may_own: Sharing::MAY_BE_OUTPUT | Sharing::MAY_BE_MADE };
+    pub const UNKNOWN: Sharing = Sharing::Iterations { may_own: may_own::EITHER as i64 };
 }
 
 #[derive(Default)]
@@ -81,7 +78,7 @@ impl IterationMemory {
         }
         let flag_for = |set: &Objects, flag| if objects().any(|object| set.contains(&object)) { flag } else { 0 };
         Sharing::Iterations {
-            may_own: flag_for(&self.output, Sharing::MAY_BE_OUTPUT) | flag_for(&self.made, Sharing::MAY_BE_MADE),
+            may_own: (flag_for(&self.output, may_own::OUTPUT) | flag_for(&self.made, may_own::MADE)) as i64,
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::ir::*;
 use crate::options::Planning;
 use crate::report::forks::loop_runs_once;
 use rustc_hash::FxHashSet;
+use zymase_abi::request::promise::{ONLY_OUTPUT, THROUGH_OUTPUT};
 
 /// A loop's body, with all that it calls.
 pub(super) struct Region<'a, 'p> {
@@ -181,9 +182,9 @@ impl<'a, 'p> Region<'a, 'p> {
         let has_pointers = |&object: &Object| {
             analysis.flow.memory.objects[object].cells.iter().any(|cell| analysis.activity.has_shadow(&cell.holds))
         };
-        let promise = match site.function.as_bits(site.data.args[PROMISE]) {
-            Some(1) if output.iter().any(has_pointers) => Promise::Through,
-            Some(1 | 2) => Promise::Only,
+        let promise = match site.function.as_bits(site.data.args[PROMISE]).and_then(|it| i32::try_from(it).ok()) {
+            Some(THROUGH_OUTPUT) if output.iter().any(has_pointers) => Promise::Through,
+            Some(THROUGH_OUTPUT | ONLY_OUTPUT) => Promise::Only,
             _ => Promise::None,
         };
         (promise, output)

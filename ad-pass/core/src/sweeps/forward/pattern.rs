@@ -2,9 +2,8 @@
 
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
+use zymase_abi::request::UNKNOWN_SET;
 
-/// As in `support/sets.rs`.
-const UNKNOWN_SET: u64 = 0x7fff_ffff;
 pub const UNKNOWN: f64 = f64::from_bits(UNKNOWN_SET);
 
 fn set_of(b: &mut Builder<'_>, tangent: Value) -> Value {

@@ -4,13 +4,14 @@ use std::sync::{Mutex, OnceLock};
 
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use cudarc::driver::{DriverError, result};
+use zymase_abi::gpu::Status;
 
 use super::queue::State;
 use crate::parallel::gpu::Error;
 
 const OLDEST_DRIVER: i32 = 11040;
-/// A card's `Status` of `support/device/lib.rs`, and after it the numbers that a launch leaves for the host.
-pub const STATUS_BYTES: usize = 1024;
+/// A card's status, and after it the numbers that a launch leaves for the host.
+pub const STATUS_BYTES: usize = size_of::<Status>();
 pub const REPORT_BYTES: usize = 1 << 19;
 
 pub struct Card {

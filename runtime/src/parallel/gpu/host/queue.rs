@@ -1,10 +1,12 @@
 //! The work that a card has been given, and which of it has failed.
 
 use std::collections::HashMap;
+use std::mem::offset_of;
 use std::ops::{Deref, Range};
 use std::sync::{MutexGuard, PoisonError};
 
 use cudarc::driver::result;
+use zymase_abi::gpu::Status;
 
 #[cfg(feature = "ndarray")]
 use super::card::Raw;
@@ -13,7 +15,8 @@ use super::load::Loaded;
 use crate::parallel::gpu::Error;
 
 /// The status ends with the length of its text, and whether it is set.
-const FLAG_BYTES: usize = 8;
+const FLAG_BYTES: usize = STATUS_BYTES - offset_of!(Status, length);
+const _: () = assert!(offset_of!(Status, text) == 0 && FLAG_BYTES == size_of::<[u32; 2]>());
 
 #[derive(Default)]
 pub struct State {
