@@ -4,9 +4,11 @@
 #![no_std]
 
 use core::ffi::c_void;
+use core::mem::offset_of;
+use zymase_abi::models::team_member;
 
 type Place = *const c_void;
-type Round = unsafe extern "C" fn(*mut c_void, usize) -> f64;
+type Iteration = unsafe extern "C" fn(*mut c_void, usize) -> f64;
 type Copy = unsafe extern "C" fn(*mut c_void, *mut c_void);
 
 /// The runtime's `ident_t`: flags, and a place in the source.
@@ -35,7 +37,7 @@ unsafe extern "C" {
     fn zymase_shared_barrier();
 }
 
-/// One thread of the team. The pass fills in the first three fields.
+/// One thread of the team. The pass fills in the fields before `first`.
 #[repr(C)]
 pub struct Member {
     number: u64,
@@ -48,6 +50,9 @@ pub struct Member {
     next: u64,
     chunk: u64,
 }
+
+const _: () = assert!(size_of::<Member>() == team_member::SIZE);
+const _: () = assert!(offset_of!(Member, first) == team_member::GIVEN_WORDS * size_of::<u64>());
 
 const SCHEDULE_MODIFIERS: i32 = 3 << 29;
 const STATIC_UNCHUNKED: i32 = 34;
@@ -70,7 +75,7 @@ impl Member {
     }
 }
 
-// clang numbers the rounds of every loop upwards in steps of one.
+// clang numbers the iterations of every loop upwards in steps of one.
 macro_rules! loops {
     ($($suffix:literal $T:ty, $Signed:ty;)*) => {$(const _: () = {
         #[unsafe(export_name = concat!("zymase_omp___kmpc_for_static_init_", $suffix))]
@@ -97,7 +102,7 @@ macro_rules! loops {
         extern "C" fn deal(me: &mut Member, _: Place, _: i32, schedule: i32, lower: $T, upper: $T, _: $Signed, chunk: $Signed) {
             (me.first, me.trips) = (lower as u64, if upper < lower { 0 } else { (upper - lower) as u64 + 1 });
             let least = chunk.max(1) as u64;
-            // With one chunk each, threads that take turns keep the order of the rounds.
+            // With one chunk each, threads that take turns keep the order of the iterations.
             let chunks = me.team() * if schedule & !SCHEDULE_MODIFIERS >= FIRST_ORDERED { 1 } else { CHUNKS_EACH };
             me.chunk = me.trips.div_ceil(least).div_ceil(chunks.max(1)) * least;
             me.next = me.number * me.chunk;
@@ -126,10 +131,16 @@ loops! {
     "8u" u64, i64;
 }
 
+/// How the threads run the phase that follows.
+enum Next {
+    Together,
+    InTurns,
+}
+
 #[inline(always)]
-fn end_phase(next_takes_turns: bool) {
+fn end_phase(next: Next) {
     unsafe {
-        if zymase_phase_ends(next_takes_turns) {
+        if zymase_phase_ends(matches!(next, Next::InTurns)) {
             zymase_phase_ended();
         }
     }
@@ -151,7 +162,7 @@ stand_ins! {
     ["omp_in_parallel"] { (me: &Member) -> i32 { i32::from(me.team > 1 || unsafe { omp_in_parallel() } != 0) } }
     ["__kmpc_single" "__kmpc_master"] { (me: &Member, _: Place, _: i32) -> i32 { i32::from(me.number == 0) } }
     ["__kmpc_masked"] { (me: &Member, _: Place, _: i32, chosen: i32) -> i32 { i32::from(me.number == chosen as u64) } }
-    ["__kmpc_barrier"] { (_: &Member, _: Place, _: i32) -> () { end_phase(false) } }
+    ["__kmpc_barrier"] { (_: &Member, _: Place, _: i32) -> () { end_phase(Next::Together) } }
     ["__kmpc_ordered"] { (_: &Member, _: Place, _: i32) -> () { unsafe { zymase_phase_takes_turns() } } }
     [
         "__kmpc_for_static_fini" "__kmpc_dispatch_deinit" "__kmpc_end_single" "__kmpc_end_master" "__kmpc_end_masked"
@@ -162,18 +173,20 @@ stand_ins! {
     // The answer 1 has a thread add its own part to the shared variable, which each does in its turn.
     ["__kmpc_reduce" "__kmpc_reduce_nowait"] {
         (_: &Member, _: Place, _: i32, _: i32, _: usize, _: Place, _: Place, _: Place) -> i32 {
-            end_phase(true);
+            end_phase(Next::InTurns);
             1
         }
     }
-    ["__kmpc_end_reduce" "__kmpc_end_reduce_nowait"] { (_: &Member, _: Place, _: i32, _: Place) -> () { end_phase(false) } }
+    ["__kmpc_end_reduce" "__kmpc_end_reduce_nowait"] {
+        (_: &Member, _: Place, _: i32, _: Place) -> () { end_phase(Next::Together) }
+    }
 
     ["__kmpc_copyprivate"] {
         (me: &Member, _: Place, _: i32, _: usize, list: *mut c_void, copy: Copy, is_source: i32) -> () {
             // The source is the first thread, so it has had its turn when the others read.
-            end_phase(true);
+            end_phase(Next::InTurns);
             unsafe { if is_source != 0 { *me.notice = list } else { copy(list, *me.notice) } }
-            end_phase(false);
+            end_phase(Next::Together);
         }
     }
 }
@@ -215,19 +228,19 @@ unsafe extern "C" fn zymase_omp_team_size(place: Place) -> usize {
 
 /// The runner of a parallel loop.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn zymase_omp_run(count: usize, round: Round, env: *mut c_void) -> f64 {
+unsafe extern "C" fn zymase_omp_run(count: usize, iteration: Iteration, env: *mut c_void) -> f64 {
     unsafe extern "C" fn work(
         _: *mut i32,
         _: *mut i32,
         count: usize,
-        round: Round,
+        iteration: Iteration,
         env: *mut c_void,
         results: *mut f64,
     ) {
         unsafe {
             let (mut index, step) = (omp_get_thread_num() as usize, omp_get_num_threads() as usize);
             while index < count {
-                *results.add(index) = round(env, index);
+                *results.add(index) = iteration(env, index);
                 index += step;
             }
         }
@@ -237,7 +250,7 @@ unsafe extern "C" fn zymase_omp_run(count: usize, round: Round, env: *mut c_void
         if results.is_null() {
             abort();
         }
-        __kmpc_fork_call(place, 4, work as *const c_void, count, round, env, results);
+        __kmpc_fork_call(place, 4, work as *const c_void, count, iteration, env, results);
         let sum = (0..count).fold(0.0, |sum, index| sum + *results.add(index));
         free(results.cast());
         sum

@@ -1,6 +1,6 @@
 //! Code that the pass adds to a request before it is differentiated.
 
-/// The last operand of a product: which factors are tangents or adjoints, whose zeros win over infinite and NaN entries.
+/// The last operand of a product: which factors are tangents or adjoints, whose zeros win over infinities and NaN.
 pub mod tangents {
     pub const NEITHER: usize = 0;
     pub const LEFT: usize = 1;

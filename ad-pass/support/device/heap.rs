@@ -2,6 +2,7 @@
 
 use crate::{Context, zymase_device_stop};
 use core::ffi::{CStr, c_char};
+use zymase_abi::support::{TAPES, Tape};
 
 unsafe extern "C" {
     safe fn malloc(size: usize) -> *mut u8;
@@ -9,14 +10,6 @@ unsafe extern "C" {
 }
 
 const FULL: &CStr = c"a kernel's heap is full\n  help: keep its arrays and loops at lengths that are constants, or set ZYMASE_GPU_HEAP_MB";
-
-/// It starts in local memory, and is a block of the context once it has grown.
-#[repr(C)]
-pub struct Tape {
-    top: *mut u8,
-    end: *mut u8,
-    base: *mut u8,
-}
 
 /// Lies just before a block.
 #[repr(C)]
@@ -125,7 +118,7 @@ extern "C" fn zymase_device_grow_tape(
     needed: usize,
     _: *const c_char,
 ) {
-    let old = context.tapes[number % 8].base;
+    let old = context.tapes[number % TAPES].base;
     let used = top.addr() - old.addr();
     let capacity = 2 * (used + needed);
     let base = zymase_device_shadow_allocate(context, capacity, 16);
@@ -133,7 +126,7 @@ extern "C" fn zymase_device_grow_tape(
         (*header(base)).is_tape = 1;
         base.cast::<u32>().copy_from_nonoverlapping(old.cast(), used / 4);
     }
-    context.tapes[number % 8] = Tape { base, top: base.wrapping_add(used), end: base.wrapping_add(capacity) };
+    context.tapes[number % TAPES] = Tape { base, top: base.wrapping_add(used), end: base.wrapping_add(capacity) };
 }
 
 #[unsafe(no_mangle)]

@@ -7,35 +7,31 @@ mod heap;
 mod sums;
 
 use core::ffi::c_char;
+use core::mem::offset_of;
 use core::ptr::{null, null_mut};
-use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use core::sync::atomic::Ordering::Relaxed;
+use zymase_abi::gpu::Status;
+use zymase_abi::support::{DEVICE_CONTEXT_SIZE, LARGEST_STAND_IN, TAPES, Tape};
 
 /// It lies on the stack, and starts as zeros. Generated code addresses `tapes` directly.
 #[repr(C)]
 pub struct Context {
-    tapes: [heap::Tape; 8],
+    /// Each starts in local memory, and is one of the blocks once it has grown.
+    tapes: [Tape; TAPES],
     blocks: *mut heap::Header,
     unknown: *const c_char,
     clock: u64,
 }
 
-/// As in `src/lower/mod.rs`.
-const _: () = assert!(size_of::<Context>() == 216);
-
-/// As in the runtime's `gpu/host/card.rs`.
-#[repr(C)]
-struct Status {
-    text: [c_char; 1016],
-    length: u32,
-    has_failed: AtomicU32,
-}
+const _: () = assert!(size_of::<Context>() == DEVICE_CONTEXT_SIZE && offset_of!(Context, tapes) == 0);
 
 /// The runtime sets it when it loads a module.
-#[unsafe(export_name = "zymase_status")]
+#[unsafe(export_name = zymase_abi::gpu_status_symbol!())]
 static mut STATUS: *mut Status = null_mut();
 
-static mut SCRATCH: [u128; 32] = [0; 32];
-static mut ZEROS: [u128; 32] = [0; 32];
+type StandIn = [u128; LARGEST_STAND_IN / size_of::<u128>()];
+static mut SCRATCH: StandIn = [0; _];
+static mut ZEROS: StandIn = [0; _];
 
 unsafe extern "C" {
     safe fn zymase_warp_exit() -> !;

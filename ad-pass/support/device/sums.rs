@@ -1,6 +1,7 @@
 //! Sums across the threads of a warp, a block and a grid.
 
 use core::ops::Add;
+use zymase_abi::gpu::IS_NOWHERE;
 
 const WHOLE_WARP: u32 = u32::MAX;
 /// This many roundings leave an `f32` five digits.
@@ -56,7 +57,7 @@ pub fn scramble(number: u64) -> u64 {
     (mixed ^ mixed >> 32).wrapping_mul(GOLDEN)
 }
 
-/// Adds atomically. A term that is small beside its sum is rounded at random, as in `src/spills/dither.rs`.
+/// Adds atomically. A term that is small beside its sum is rounded at random.
 #[unsafe(no_mangle)]
 extern "C" fn __zymase_device_add_f32(address: *mut f32, amount: f32) {
     let held = zymase_warp_add_f32(address, amount);
@@ -80,13 +81,13 @@ fn warp_total<T: Float>(mut value: T) -> T {
     value + value.swap(1)
 }
 
-/// A warp that adds to one address does so once. An address with its top bit set stands for a constant's shadow.
-fn add_shared<T: Float>(address: *mut T, may_be_local: bool, mut amount: T) {
-    if address.addr().cast_signed() < 0 {
+/// A warp that adds to one address does so once.
+fn add_shared<T: Float>(address: *mut T, may_own: usize, mut amount: T) {
+    if address.addr() as u64 & IS_NOWHERE != 0 {
         return;
     }
     // Local memory has the same addresses in every thread, and no atomics.
-    if may_be_local && zymase_warp_is_local(address.cast()) != 0 {
+    if may_own != 0 && zymase_warp_is_local(address.cast()) != 0 {
         return unsafe { *address = *address + amount };
     }
     let mut adds = true;
@@ -99,11 +100,11 @@ fn add_shared<T: Float>(address: *mut T, may_be_local: bool, mut amount: T) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn zymase_device_add_shared(_: *const u8, address: *mut u8, width: usize, doubts: usize, amount: f64) {
+extern "C" fn zymase_device_add_shared(_: *const u8, address: *mut u8, width: usize, may_own: usize, amount: f64) {
     if width == 4 {
-        add_shared(address.cast(), doubts != 0, amount as f32);
+        add_shared(address.cast(), may_own, amount as f32);
     } else {
-        add_shared(address.cast(), doubts != 0, amount);
+        add_shared(address.cast(), may_own, amount);
     }
 }
 
@@ -115,16 +116,16 @@ extern "C" fn zymase_device_move_to_shared(
     count: usize,
     stride: usize,
     width: usize,
-    doubts: usize,
+    may_own: usize,
 ) {
-    for round in 0..count {
+    for index in 0..count {
         // An adjoint must leave its place before another arrives there.
-        let offset = stride * if doubts == 0 || from <= to { round } else { count - 1 - round };
+        let offset = stride * if may_own == 0 || from <= to { index } else { count - 1 - index };
         let (to, from) = (to.wrapping_add(offset), from.wrapping_add(offset));
         if width == 4 {
-            add_shared(from.cast(), doubts != 0, unsafe { to.cast::<f32>().replace(0.0) });
+            add_shared(from.cast(), may_own, unsafe { to.cast::<f32>().replace(0.0) });
         } else {
-            add_shared(from.cast(), doubts != 0, unsafe { to.cast::<f64>().replace(0.0) });
+            add_shared(from.cast(), may_own, unsafe { to.cast::<f64>().replace(0.0) });
         }
     }
 }

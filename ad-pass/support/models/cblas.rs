@@ -1,8 +1,8 @@
 //! CBLAS's `gemm`, `gemv`, `dot` and `axpy`. Each derivative calls no routine but the one that the program does.
 
 use crate::products::{double, single, with_operands};
-use crate::tangents::NEITHER;
 use core::ffi::c_int;
+use zymase_abi::models::tangents::NEITHER;
 
 const ROW_MAJOR: c_int = 101;
 const COLUMN_MAJOR: c_int = 102;
@@ -84,12 +84,12 @@ macro_rules! cblas {
                     x: *const Real, step_x: c_int, beta: Real, y: *mut Real, step_y: c_int,
                 );
                 // The same two routines, by names under which the pass takes them for unknown code.
-                #[link_name = concat!($prefix, "gemm (with an undefined flag)")]
+                #[link_name = concat!($prefix, "gemm", zymase_abi::undefined_flag_suffix!())]
                 fn unknown_gemm(
                     order: c_int, ta: c_int, tb: c_int, m: c_int, n: c_int, k: c_int, alpha: Real, a: *const Real, lda: c_int,
                     b: *const Real, ldb: c_int, beta: Real, c: *mut Real, ldc: c_int,
                 );
-                #[link_name = concat!($prefix, "gemv (with an undefined flag)")]
+                #[link_name = concat!($prefix, "gemv", zymase_abi::undefined_flag_suffix!())]
                 fn unknown_gemv(
                     order: c_int, ta: c_int, m: c_int, n: c_int, alpha: Real, a: *const Real, lda: c_int,
                     x: *const Real, step_x: c_int, beta: Real, y: *mut Real, step_y: c_int,

@@ -1,11 +1,11 @@
 //! matrixmultiply's complex products, whose derivatives are those of four real ones of the interleaved parts.
 
 use crate::products::{double, each, free, single, with_operands};
-use crate::tangents::NEITHER;
 use crate::values::{self, release};
+use zymase_abi::models::tangents::NEITHER;
 
 macro_rules! complex {
-    ($T:ident in $width:ident: $front:ident $value:ident $kernel:ident $original:ident) => {
+    ($T:ident in $width:ident: $front:ident $value:ident $gemm:ident $original:ident) => {
         unsafe extern "Rust" {
             fn $original(
                 m: usize, k: usize, n: usize, alpha: [$T; 2], a: *const $T, ra: isize, ca: isize,
@@ -39,7 +39,7 @@ macro_rules! complex {
                 let (real, imaginary, row) = ($width::allocate(m * n), $width::allocate(m * n), n as isize);
                 let add = |sign: $T, of_a: usize, of_b: usize, beta: $T, to: *mut $T| {
                     let (a, b) = (a.wrapping_add(of_a), b.wrapping_add(of_b));
-                    $width::product(m, k, n, sign, a, 2 * ra, 2 * ca, b, 2 * rb, 2 * cb, beta, to, row, 1, 0, $kernel, NEITHER)
+                    $width::product(m, k, n, sign, a, 2 * ra, 2 * ca, b, 2 * rb, 2 * cb, beta, to, row, 1, 0, $gemm, NEITHER)
                 };
                 add(1.0, 0, 0, 0.0, real);
                 add(-1.0, 1, 1, 1.0, real);
@@ -60,8 +60,8 @@ macro_rules! complex {
         }
 
         with_operands! {
-            /// The real kernel may not be in the program. Two terms are the real part of `(a₀ + i a₁)(b₀ − i b₁)`.
-            fn $kernel<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, _extra: usize) {
+            /// The real routine may not be in the program. Two terms are the real part of `(a₀ + i a₁)(b₀ − i b₁)`.
+            fn $gemm<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, _extra: usize) {
                 let (pairs, row) = ((k + 1) >> 1, n as isize);
                 let (left, right) = ($width::allocate(2 * m * pairs), $width::allocate(2 * pairs * n));
                 let (result, length) = ($width::allocate(2 * m * n), 2 * pairs as isize);

@@ -1,7 +1,7 @@
 //! The function behind all of faer's dense products. With its `rayon` feature, that also takes a number of threads.
 
 use crate::products::{double, single, with_operands};
-use crate::tangents::NEITHER;
+use zymase_abi::models::tangents::NEITHER;
 
 /// faer's `MatRef` and `MatMut`.
 #[repr(C)]
@@ -18,7 +18,7 @@ unsafe extern "C" {
 }
 
 macro_rules! matmul {
-    ($T:ident in $width:ident: $front:ident $kernel:ident $original:ident $($threads:ident)?) => {
+    ($T:ident in $width:ident: $front:ident $gemm:ident $original:ident $($threads:ident)?) => {
         unsafe extern "Rust" {
             fn $original(
                 c: *mut View<$T>, adds: bool, a: *mut View<$T>, conjugates_a: bool, b: *mut View<$T>, conjugates_b: bool,
@@ -37,14 +37,14 @@ macro_rules! matmul {
             unsafe {
                 $width::product(
                     c.rows, a.columns, c.columns, *alpha, a.start, a.row, a.column, b.start, b.row, b.column,
-                    if adds { 1.0 } else { 0.0 }, c.start, c.row, c.column, 0 $(+ $threads)?, $kernel, NEITHER,
+                    if adds { 1.0 } else { 0.0 }, c.start, c.row, c.column, 0 $(+ $threads)?, $gemm, NEITHER,
                 )
             }
         }
 
         with_operands! {
             /// `beta` is zero or one, in derivatives too.
-            fn $kernel<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, _extra: usize) {
+            fn $gemm<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, _extra: usize) {
                 let mut a = View { start: a.cast_mut(), rows: m, columns: k, row: ra, column: ca };
                 let mut b = View { start: b.cast_mut(), rows: k, columns: n, row: rb, column: cb };
                 let mut c = View { start: c, rows: m, columns: n, row: rc, column: cc };

@@ -1,10 +1,10 @@
-//! The kernels behind the products of ndarray and nalgebra.
+//! The routines behind the products of ndarray and nalgebra.
 
 use crate::products::{double, single, with_operands};
-use crate::tangents::NEITHER;
+use zymase_abi::models::tangents::NEITHER;
 
 macro_rules! gemm {
-    ($T:ident in $width:ident: $front:ident $kernel:ident $original:ident) => {
+    ($T:ident in $width:ident: $front:ident $gemm:ident $original:ident) => {
         unsafe extern "Rust" {
             fn $original(
                 m: usize,
@@ -27,12 +27,12 @@ macro_rules! gemm {
         with_operands! {
             #[unsafe(no_mangle)]
             fn $front<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc) {
-                $width::product(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, 0, $kernel, NEITHER)
+                $width::product(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, 0, $gemm, NEITHER)
             }
         }
 
         with_operands! {
-            fn $kernel<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, _extra: usize) {
+            fn $gemm<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, _extra: usize) {
                 $original(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc)
             }
         }

@@ -1,10 +1,10 @@
 //! The one form of `c = alpha * a * b + beta * c` that every library's product is turned into.
 
-use crate::tangents::{LEFT, NEITHER};
 use crate::values::release;
+use zymase_abi::models::tangents::{LEFT, NEITHER};
 
-/// Computes a product whose sizes are not zero, into distinct cells. The last operand is the library's own.
-pub type Kernel<T> =
+/// A library's routine for a product whose sizes are not zero, into distinct cells. The last operand is its own.
+pub type Gemm<T> =
     unsafe fn(usize, usize, usize, T, *const T, isize, isize, *const T, isize, isize, T, *mut T, isize, isize, usize);
 
 unsafe extern "C" {
@@ -67,7 +67,7 @@ macro_rules! products {
                 /// `c` is not read if `beta` is zero. Its cells may overlap if `beta` is one.
                 #[unsafe(no_mangle)]
                 #[inline(never)]
-                fn $product<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, kernel: Kernel<$T>, tangents: usize) {
+                fn $product<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, gemm: Gemm<$T>, tangents: usize) {
                     if m == 0 || n == 0 || k == 0 || (tangents != NEITHER && alpha == 0.0) {
                         return scale(m, n, beta, c, rc, cc, tangents != NEITHER);
                     }
@@ -75,12 +75,12 @@ macro_rules! products {
                     let columns = if overlaps(rows, n, rc, cc) { 1 } else { n };
                     each!(i in if rows == m { 1 } else { m } => each!(j in if columns == n { 1 } else { n } => {
                         let (a, b, c) = (a.offset(i * ra), b.offset(j * cb), c.offset(i * rc + j * cc));
-                        // A kernel may insist on strides that it has no use for.
+                        // A routine may insist on strides that it has no use for.
                         let (rc, cc) = (if rc == 0 { 1 } else { rc }, if cc == 0 { 1 } else { cc });
                         if tangents == NEITHER {
-                            kernel(rows, k, columns, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra)
+                            gemm(rows, k, columns, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra)
                         } else {
-                            multiply(rows, k, columns, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra, kernel, tangents)
+                            multiply(rows, k, columns, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra, gemm, tangents)
                         }
                     }));
                 }
@@ -88,8 +88,8 @@ macro_rules! products {
 
             with_operands! {
                 #[unsafe(no_mangle)]
-                fn $model<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, kernel: Kernel<$T>, tangents: usize) {
-                    let values = of_product(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra, kernel, tangents);
+                fn $model<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, gemm: Gemm<$T>, tangents: usize) {
+                    let values = of_product(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra, gemm, tangents);
                     each!(i in m => each!(j in n => {
                         let (mut sum, cell) = (0.0, c.offset(i * rc + j * cc));
                         each!(p in k => sum += term(tangents, *a.offset(i * ra + p * ca), *b.offset(p * rb + j * cb)));
@@ -102,9 +102,9 @@ macro_rules! products {
             with_operands! {
                 /// The product by way of plain arrays, which a derivative can use whatever the operands are.
                 #[unsafe(no_mangle)]
-                fn $staged<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, kernel: Kernel<$T>, tangents: usize) {
-                    let values = of_product(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra, kernel, tangents);
-                    let sums = product_of_copies([m, k, n], (a, ra, ca), (b, rb, cb), extra, kernel, tangents);
+                fn $staged<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, gemm: Gemm<$T>, tangents: usize) {
+                    let values = of_product(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra, gemm, tangents);
+                    let sums = product_of_copies([m, k, n], (a, ra, ca), (b, rb, cb), extra, gemm, tangents);
                     each!(i in m => each!(j in n => {
                         let (index, cell) = (i * n as isize + j, c.offset(i * rc + j * cc));
                         *cell = kept(values, index, formula(tangents, alpha, *sums.offset(index), beta, cell))
@@ -115,9 +115,9 @@ macro_rules! products {
             }
 
             with_operands! {
-                /// For strides that a kernel cannot take.
-                fn by_copies<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, kernel: Kernel<$T>) {
-                    let sums = product_of_copies([m, k, n], (a, ra, ca), (b, rb, cb), extra, kernel, NEITHER);
+                /// For strides that a routine cannot take.
+                fn by_copies<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, gemm: Gemm<$T>) {
+                    let sums = product_of_copies([m, k, n], (a, ra, ca), (b, rb, cb), extra, gemm, NEITHER);
                     each!(i in m => each!(j in n => {
                         combine(alpha, *sums.offset(i * n as isize + j), beta, c.offset(i * rc + j * cc))
                     }));
@@ -129,11 +129,11 @@ macro_rules! products {
             #[inline(always)]
             unsafe fn product_of_copies(
                 [m, k, n]: [usize; 3], (a, ra, ca): (*const $T, isize, isize), (b, rb, cb): (*const $T, isize, isize),
-                extra: usize, kernel: Kernel<$T>, tangents: usize,
+                extra: usize, gemm: Gemm<$T>, tangents: usize,
             ) -> *mut $T {
                 unsafe {
                     let (left, right, sums, row) = (copy(m, k, a, ra, ca), copy(k, n, b, rb, cb), allocate(m * n), n as isize);
-                    $product(m, k, n, 1.0, left, k as isize, 1, right, row, 1, 0.0, sums, row, 1, extra, kernel, tangents);
+                    $product(m, k, n, 1.0, left, k as isize, 1, right, row, 1, 0.0, sums, row, 1, extra, gemm, tangents);
                     free(left.cast());
                     free(right.cast());
                     sums

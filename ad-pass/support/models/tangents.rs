@@ -1,14 +1,10 @@
 //! Products of tangents or adjoints, whose zeros must win over infinite and NaN factors as they do in scalar code.
 //!
-//! A library's kernel makes NaN of those. Mostly a look at one factor shows that there are none. Otherwise the kernel
+//! A library's routine makes NaN of those. Mostly a look at one factor shows that there are none. Otherwise the routine
 //! runs all the same, and the cells that it leaves NaN are computed again.
 
-use crate::products::{Kernel, each, free, with_operands};
-
-/// The last operand of a product says which factors are tangents or adjoints, as in `src/ir/operands.rs`.
-pub const NEITHER: usize = 0;
-pub const LEFT: usize = 1;
-pub const RIGHT: usize = 2;
+use crate::products::{Gemm, each, free, with_operands};
+use zymase_abi::models::tangents::{LEFT, NEITHER, RIGHT};
 
 /// A scan of this many floats costs no more than an allocation.
 const FEW: usize = 64;
@@ -37,12 +33,19 @@ macro_rules! tangents {
                 }
             }
 
-            /// Where it starts, its rows and columns, and their strides.
-            type Matrix = (*const $T, [usize; 2], [isize; 2]);
+            struct Matrix {
+                start: *const $T,
+                rows: usize,
+                columns: usize,
+                /// The strides.
+                row: isize,
+                column: isize,
+            }
 
             /// Whether `test` gives any entry a bit. That vectorises better than a comparison would.
             #[inline(always)]
-            unsafe fn any((start, [rows, columns], [row, column]): Matrix, test: impl Fn($T) -> $Bits) -> bool {
+            unsafe fn any(matrix: Matrix, test: impl Fn($T) -> $Bits) -> bool {
+                let Matrix { start, rows, columns, row, column } = matrix;
                 let is_by_columns = columns == 1 || (rows > 1 && row.unsigned_abs() < column.unsigned_abs());
                 let (lines, length, line, step) =
                     if is_by_columns { (columns, rows, column, row) } else { (rows, columns, row, column) };
@@ -55,7 +58,7 @@ macro_rules! tangents {
             /// Whether a scan of at most `limit` floats shows that no zero meets a factor that is not finite.
             #[inline(always)]
             unsafe fn is_harmless(tangent: Matrix, alpha: $T, factor: Matrix, limit: usize) -> bool {
-                let (own, other) = (tangent.1[0] * tangent.1[1], factor.1[0] * factor.1[1]);
+                let (own, other) = (tangent.rows * tangent.columns, factor.rows * factor.columns);
                 unsafe {
                     (own < other && own <= limit && !any(tangent, |entry| (entry == 0.0) as $Bits))
                         || (other <= limit && !any(factor, |entry| excess(alpha * entry)))
@@ -69,20 +72,21 @@ macro_rules! tangents {
             }
 
             with_operands! {
-                /// Runs the kernel for a derivative. The sizes are not zero, and the cells are distinct.
+                /// Runs the routine for a derivative. The sizes are not zero, and the cells are distinct.
                 #[inline(always)]
-                fn multiply<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, kernel: Kernel<$T>, tangents: usize) {
-                    let (left, right) = ((a, [m, k], [ra, ca]), (b, [k, n], [rb, cb]));
+                fn multiply<$T>(m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, gemm: Gemm<$T>, tangents: usize) {
+                    let left = Matrix { start: a, rows: m, columns: k, row: ra, column: ca };
+                    let right = Matrix { start: b, rows: k, columns: n, row: rb, column: cb };
                     let (tangent, factor) = if tangents == LEFT { (left, right) } else { (right, left) };
                     // To check the result costs a copy and a scan of it, which is less for a matrix times a vector.
                     if tangents != LEFT | RIGHT && excess(beta) == 0 && is_harmless(tangent, alpha, factor, 2 * m * n + FEW) {
-                        return kernel(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra);
+                        return gemm(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra);
                     }
                     let before = allocate(m * n);
                     if beta != 0.0 {
                         pack(before, m, n, c, rc, cc);
                     }
-                    kernel(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra);
+                    gemm(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra);
                     each!(i in m => each!(j in n => {
                         let cell = c.offset(i * rc + j * cc);
                         if (*cell).is_nan() {

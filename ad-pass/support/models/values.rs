@@ -3,7 +3,7 @@
 //! The pass takes every `zymase_kernel_value_` function for one that changes nothing and has no derivative. So what is
 //! kept goes by a number, not by a pointer that the analysis would have to follow.
 
-use crate::products::{Kernel, each, free, with_operands};
+use crate::products::{Gemm, each, free, with_operands};
 use core::ptr::with_exposed_provenance_mut;
 
 #[unsafe(no_mangle)]
@@ -27,7 +27,7 @@ macro_rules! values {
 
             /// Keeps what `run` writes to a matrix of cells of `parts` floats, row by row, and puts the old ones back.
             ///
-            /// It runs on the matrix itself, because a kernel's order of additions may depend on the layout.
+            /// It runs on the matrix itself, because a routine's order of additions may depend on the layout.
             #[inline(always)]
             pub unsafe fn keep(c: *mut $T, [m, n, parts]: [usize; 3], [rc, cc]: [isize; 2], run: impl FnOnce()) -> usize {
                 let (values, before) = (allocate(m * n * parts), allocate(m * n * parts));
@@ -51,9 +51,9 @@ macro_rules! values {
                 #[unsafe(no_mangle)]
                 #[inline(never)]
                 fn $of_product<$T>(
-                    m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, kernel: Kernel<$T>, tangents: usize
+                    m k n, alpha, a ra ca, b rb cb, beta, c rc cc, extra: usize, gemm: Gemm<$T>, tangents: usize
                 ) -> usize {
-                    keep(c, [m, n, 1], [rc, cc], || product(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra, kernel, tangents))
+                    keep(c, [m, n, 1], [rc, cc], || product(m, k, n, alpha, a, ra, ca, b, rb, cb, beta, c, rc, cc, extra, gemm, tangents))
                 }
             }
 

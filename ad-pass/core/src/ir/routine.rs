@@ -1,4 +1,4 @@
-//! The functions of `support/` that generated code calls.
+//! The functions of `support/host/` that generated code calls.
 
 macro_rules! routines {
     ($($name:ident $symbol:literal,)*) => {
@@ -40,10 +40,10 @@ macro_rules! for_all_routines {
             Zeros "zymase_zeros",
             AllocateTransient "zymase_transient_allocate",
             Release "zymase_transient_release",
-            AllocateLasting "zymase_lasting_allocate",
-            AllocateLastingWithHeader "zymase_lasting_allocate_with_header",
-            ReleaseLasting "zymase_lasting_release",
-            SizeOfLasting "zymase_lasting_size",
+            AllocateCallerOwned "zymase_caller_owned_allocate",
+            AllocateCallerOwnedWithHeader "zymase_caller_owned_allocate_with_header",
+            ReleaseCallerOwned "zymase_caller_owned_release",
+            SizeOfCallerOwned "zymase_caller_owned_size",
             FreeLater "zymase_free_later",
             Defer "zymase_defer",
             Undefer "zymase_undefer",
@@ -64,7 +64,6 @@ macro_rules! for_all_routines {
             SetAside "zymase_set_aside",
             Collect "zymase_collect",
             SeedFor "zymase_seed_for",
-            CheckTotals "zymase_check_totals",
             ApplyTotals "zymase_apply_totals",
             SpillClock "zymase_spill_clock",
             Spill "zymase_spill",
@@ -109,6 +108,6 @@ impl Routine {
     /// Whether it returns a new block, given a size and an alignment.
     pub fn allocates(self) -> bool {
         use Routine::*;
-        matches!(self, Allocate | AllocateTransient | AllocateLasting | AllocateLastingWithHeader)
+        matches!(self, Allocate | AllocateTransient | AllocateCallerOwned | AllocateCallerOwnedWithHeader)
     }
 }

@@ -88,8 +88,8 @@ impl Linearizer<'_, '_, '_> {
         let (succeeded, is_local) = (b.is_nonzero(result), matches!(site.data.op, Op::Stack { .. }));
         let size = if is_local { size } else { b.value_or_zero(succeeded, size) };
         let routine = match mode.is_forward() {
-            _ if is_caller_owned && has_header => Routine::AllocateLastingWithHeader,
-            _ if is_caller_owned => Routine::AllocateLasting,
+            _ if is_caller_owned && has_header => Routine::AllocateCallerOwnedWithHeader,
+            _ if is_caller_owned => Routine::AllocateCallerOwned,
             true => Routine::AllocateTransient,
             false => Routine::Allocate,
         };
@@ -136,8 +136,11 @@ impl Linearizer<'_, '_, '_> {
             self.clear_keyed(key, size);
         }
         if self.shared.releases_shadow(site) {
-            let routine =
-                if self.shared.may_be_caller_owned(site.arg(0)) { Routine::ReleaseLasting } else { Routine::Release };
+            let routine = if self.shared.may_be_caller_owned(site.arg(0)) {
+                Routine::ReleaseCallerOwned
+            } else {
+                Routine::Release
+            };
             let (mut shadow, mut b) = (self.shadow_or_null(args[0]), self.b());
             if let Some(&moved_to) = site.data.results.first() {
                 let succeeded = b.is_nonzero(moved_to);

@@ -119,7 +119,7 @@ impl Linearizer<'_, '_, '_> {
         if let Op::Foreign(Effect::Reallocate { old_size, size, .. }) = site.data.op {
             let (to, shadow) = (site.data.results[0], self.shadow_or_null(args[0]));
             let size_of =
-                if self.shared.may_be_caller_owned(site.arg(0)) { Routine::SizeOfLasting } else { Routine::SizeOf };
+                if self.shared.may_be_caller_owned(site.arg(0)) { Routine::SizeOfCallerOwned } else { Routine::SizeOf };
             let mut b = self.b();
             let old_size =
                 old_size.map_or_else(|| b.support(size_of, &[shadow], Type::I64), |index| args[usize::from(index)]);

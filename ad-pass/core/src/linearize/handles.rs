@@ -1,4 +1,4 @@
-//! The conversions between tangents and handles (`support/handles.rs`), and tangents that nobody knows.
+//! The conversions between tangents and handles (`support/host/fallback/handles.rs`), and tangents that nobody knows.
 //!
 //! A handle's slot is read and written like any direct shadow, so these have derivatives of their own.
 

@@ -1,4 +1,4 @@
-//! A parallel loop's derivative: calls of `support/loops.rs`, which runs the sweeps of the body on threads.
+//! A parallel loop's derivative: calls of `support/host/loops/parallel.rs`, which runs the body's sweeps on threads.
 
 use super::Linearizer;
 use crate::analysis::Form;
@@ -136,7 +136,7 @@ impl ThreadedLoop {
 
 const NUMBER: Access = Access { space: Space::Any, ..Access::primal(8) };
 
-/// A `Task` of `support/loops.rs`. `write` gets its parameters, and gives its result.
+/// A `Task` of `support/host/loops/parallel.rs`. `write` gets its parameters, and gives its result.
 fn task(write: impl FnOnce(&mut Builder<'_>, [Value; 4]) -> Value) -> Function {
     // With no dot, LLVM's calls of libm's `round` would come here.
     let mut function = Function::new("parallel.iteration".to_owned(), None);

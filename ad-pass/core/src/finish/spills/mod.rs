@@ -1,4 +1,5 @@
-//! Keeps long sums in `f32` shadows accurate, by moving them into `f64` every few hundred terms (`support/spills.rs`).
+//! Keeps long sums in `f32` shadows accurate, by moving them into `f64` every few hundred terms
+//! (`support/host/long_sums/spills.rs`).
 //!
 //! Counting each float's terms would cost as much as adding them. So an addition is followed by a spill at random,
 //! which no pattern of indices can keep missing. The choices are the same on every run.

@@ -3,7 +3,7 @@
 //! The second run must do just what the first did, and must not be noticed:
 //!
 //! - Memory that only the loss knows is *tracked*. The blocks that a checkpoint can reach are copied as it begins, and
-//!   are not freed until it has been reversed. The replay runs on them in place (`support/blocks.rs`).
+//!   are not freed until it has been reversed. The replay runs on them in place (`support/host/checkpoints/blocks.rs`).
 //! - All other memory, and all code that the pass cannot read, is *external*. The first run logs what it gets from
 //!   there. A replay reads the log, and neither writes to such memory nor calls such code.
 

@@ -38,7 +38,7 @@ pub(super) struct Whole<'w, 'p> {
     pub generated: &'w mut Generated,
     /// For forward functions, their variants that reverse at once, in the order that they were asked for.
     at_once: Vec<(FuncId, FuncId)>,
-    /// For each list of `support/totals.rs`, the objects whose shadows are to be in it.
+    /// For each list of `support/host/loops/totals.rs`, the objects whose shadows are to be in it.
     lists: Vec<Vec<Object>>,
 }
 

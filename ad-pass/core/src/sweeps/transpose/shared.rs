@@ -1,4 +1,4 @@
-//! Adds to shadows that other iterations of a parallel loop add to as well, by way of `support/pending.rs`.
+//! Adds to shadows that other iterations of a parallel loop add to as well, by way of `support/host/loops/pending.rs`.
 //!
 //! A loop that walks through such a shadow asks once for a dense array to stand in for it, and so still vectorises.
 

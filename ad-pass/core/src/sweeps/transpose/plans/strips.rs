@@ -1,8 +1,8 @@
 //! Bounds the tape of a summing loop whose adjoint is known only later, as when the sum goes into a square root.
 //!
 //! Whenever the tape has grown enough, the iterations on it are reversed with a seed of our choice
-//! (`support/seeds.rs`), into totals that are kept apart (`support/totals.rs`). The reverse sweep scales those by the
-//! real adjoint. A short loop never gets that far.
+//! (`support/host/loops/seed.rs`), into totals that are kept apart. The reverse sweep scales those by the real adjoint.
+//! A short loop never gets that far.
 //!
 //! ```text
 //! start:  run `length` more iterations of the loop, or leave it
@@ -22,6 +22,7 @@ use crate::sweeps::transpose::Transposer;
 use crate::sweeps::transpose::counted::Reversed;
 use crate::sweeps::transpose::sums::Carried;
 use rustc_hash::FxHashMap;
+use zymase_abi::support::loop_traits::IS_NARROW;
 
 /// The length of the first strip of a loop whose iterations are small.
 const FIRST_SMALL_ITERATIONS: i64 = 4096;
@@ -104,15 +105,12 @@ impl Transposer<'_, '_, '_> {
     /// Gives the totals the sum's true adjoint. `at_exit` has them, their seed, and those of the invariants.
     fn scale_totals(&mut self, of: Loop, sum: Tangent, invariants: &[Tangent], at_exit: &[Value]) {
         let (adjoint, totals, seed) = (self.state().adjoints[&sum], self.fetch(at_exit[0]), self.fetch(at_exit[1]));
-        let factor_in = |b: &mut Builder<'_>, ty: Type| {
-            let operands = [adjoint, seed].map(|value| b.cast(Cast::ResizeFloat, value, ty));
-            b.math(Math::Div, &operands)
-        };
         let mut others = self.function.zero(Type::F64);
         for (&tangent, &total) in invariants.iter().zip(&at_exit[2..]) {
             let (total, mut b) = (self.fetch(total), self.b());
             let (ty, size) = (b.ty(total), b.math(Math::Abs, &[total]));
-            let (factor, size) = (factor_in(&mut b, ty), b.cast(Cast::ResizeFloat, size, Type::F64));
+            let operands = [adjoint, seed].map(|value| b.cast(Cast::ResizeFloat, value, ty));
+            let (factor, size) = (b.math(Math::Div, &operands), b.cast(Cast::ResizeFloat, size, Type::F64));
             others = b.math(Math::Add, &[others, size]);
             let amount = Slope::Weight(total).apply(&mut b, factor);
             self.add(tangent, amount);
@@ -126,10 +124,9 @@ impl Transposer<'_, '_, '_> {
         };
         let text = Constant::Text(self.whole.generated.text(error.to_string()));
         let (is_narrow, mut b) = (analysis.has_narrow_tangents(instance), self.b());
-        let (factor, text) = (factor_in(&mut b, Type::F64), b.function.constant(Type::Ptr, text));
-        let is_narrow = b.size(is_narrow.into());
-        b.effect(Op::Support(Routine::CheckTotals), &[totals, is_narrow, text, factor, others]);
-        b.effect(Op::Support(Routine::ApplyTotals), &[totals, factor]);
+        let (adjoint, text) = (b.cast(Cast::ResizeFloat, adjoint, Type::F64), b.function.constant(Type::Ptr, text));
+        let traits = b.size(if is_narrow { IS_NARROW as i64 } else { 0 });
+        b.effect(Op::Support(Routine::ApplyTotals), &[totals, traits, text, seed, adjoint, others]);
     }
 }
 
@@ -138,7 +135,8 @@ fn wide(float: Type) -> Type {
 }
 
 fn seed_for(b: &mut Builder<'_>, sum: Value, before: Value) -> Value {
-    let args = [b.size((b.ty(sum) == Type::F32).into()), b.cast(Cast::ResizeFloat, sum, Type::F64), before];
+    let traits = b.size(if b.ty(sum) == Type::F32 { IS_NARROW as i64 } else { 0 });
+    let args = [traits, b.cast(Cast::ResizeFloat, sum, Type::F64), before];
     b.support(Routine::SeedFor, &args, Type::F64)
 }
 

@@ -1,4 +1,4 @@
-//! Totals in `f64` beside the shadows that a long loop adds to (`support/totals.rs`).
+//! Totals in `f64` beside the shadows that a long loop adds to (`support/host/loops/totals.rs`).
 
 use crate::analysis::fact::Object;
 use crate::analysis::instances::Instance;

@@ -1,0 +1,4 @@
+//! The start and the end of a call.
+
+mod pool;
+pub mod split;

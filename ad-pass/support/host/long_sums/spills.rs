@@ -1,0 +1,183 @@
+//! Adjoints that were moved out of `f32` shadows into `f64`, so that a long sum starts again from zero.
+//!
+//! A float's adjoint is what its shadow holds plus what is spilled, until the sum's scope puts that back.
+
+use crate::base::floats::{read_float, write_float};
+use crate::base::libc;
+use crate::base::pages::Pages;
+use crate::context::Context;
+use zymase_abi::support::SPILL_GROUP_BITS as GROUP_BITS;
+
+/// 2⁶⁴ over the golden ratio.
+const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// All zeros is empty.
+pub struct Spills {
+    first: *mut Spill,
+    /// Bit `scope % 64` is set for each scope in the list.
+    scopes: u64,
+    /// Covers those of the list that are watched.
+    watched: Bounds,
+    /// The same on every run, since each call and each iteration of a parallel loop starts it anew.
+    pub clock: u64,
+    /// Set by the first spill, so that other derivatives need not hold its code.
+    put_back_within: Option<fn(&mut Context, Bounds)>,
+}
+
+struct Spill {
+    next: *mut Spill,
+    key: usize,
+    pages: Pages,
+    watched: Bounds,
+}
+
+/// All zeros is empty.
+#[derive(Clone, Copy, Default)]
+struct Bounds {
+    start: usize,
+    end: usize,
+}
+
+impl Bounds {
+    fn cover(&mut self, other: Bounds) {
+        if self.end == 0 {
+            *self = other;
+        } else if other.end != 0 {
+            *self = Bounds { start: self.start.min(other.start), end: self.end.max(other.end) };
+        }
+    }
+
+    #[inline(always)]
+    fn overlaps(self, other: Bounds) -> bool {
+        other.start < self.end && self.start < other.end
+    }
+}
+
+fn bit_of(scope: usize) -> u64 {
+    1 << (scope % 64)
+}
+
+impl Spills {
+    /// Drops what a panic has left.
+    pub fn reset(&mut self) {
+        if !self.first.is_null() {
+            self.remove_if(|_| true);
+        }
+        (self.clock, self.put_back_within) = (0, None);
+    }
+
+    #[inline(always)]
+    fn remove_if(&mut self, goes: impl Fn(&Spill) -> bool) {
+        (self.scopes, self.watched) = (0, Bounds::default());
+        let mut link = &raw mut self.first;
+        while let Some(spill) = unsafe { (*link).as_mut() } {
+            if goes(spill) {
+                spill.pages.clear();
+                unsafe { libc::free(link.replace(spill.next).cast()) };
+            } else {
+                self.scopes |= bit_of(spill.key >> GROUP_BITS);
+                self.watched.cover(spill.watched);
+                link = &raw mut spill.next;
+            }
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn put_back_if(&mut self, goes: impl Fn(&Spill) -> bool) {
+        let add = |address: *mut u8, _, amount: f64| write_float(address, 4, read_float(address, 4) + amount);
+        self.remove_if(|spill| goes(spill).then(|| spill.pages.for_each(add)).is_some());
+    }
+}
+
+fn find_or_create<'a>(context: &mut Context, key: usize) -> &'a mut Spill {
+    let first = context.spills.first;
+    let mut all = core::iter::successors(unsafe { first.as_mut() }, |spill| unsafe { spill.next.as_mut() });
+    all.find(|spill| spill.key == key).unwrap_or_else(|| {
+        let spill = unsafe { &mut *context.errors.checked(libc::calloc(1, size_of::<Spill>())).cast::<Spill>() };
+        (spill.next, spill.key) = (first, key);
+        context.spills.first = spill;
+        context.spills.put_back_within = Some(put_back_within);
+        context.spills.scopes |= bit_of(key >> GROUP_BITS);
+        spill
+    })
+}
+
+/// Where a function's choice of the additions to spill after starts from.
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn zymase_spill_clock(context: &mut Context) -> u64 {
+    let clock = context.spills.clock.wrapping_add(GOLDEN);
+    context.spills.clock = clock;
+    clock ^ clock >> 32
+}
+
+/// Empties `lines` times `count` places, with these distances in bytes. Each has `width` floats side by side.
+#[unsafe(no_mangle)]
+#[cold]
+#[inline(never)]
+extern "C-unwind" fn zymase_spill(
+    context: &mut Context,
+    key: usize,
+    width: usize,
+    start: *mut u8,
+    count: usize,
+    step: isize,
+    lines: usize,
+    line: isize,
+) {
+    let (spill, mut covered) = (find_or_create(context, key), Bounds::default());
+    let count = if step == 0 { count.min(1) } else { count };
+    // Places with no gaps between them are one run of floats.
+    let (places, length) =
+        if step.unsigned_abs() == 4 * width { (count.min(1), count * width) } else { (count, width) };
+    let lowest = start.wrapping_offset(step.min(0).wrapping_mul(count as isize - 1));
+    for row in 0..lines as isize {
+        for place in 0..places as isize {
+            let first =
+                lowest.wrapping_offset(row.wrapping_mul(line).wrapping_add(place.wrapping_mul(step.wrapping_abs())));
+            spill.pages.take_narrow(&context.errors, first.cast(), length);
+            covered.cover(Bounds { start: first.addr(), end: first.addr() + 4 * length });
+        }
+    }
+    if !key.is_multiple_of(1 << GROUP_BITS) {
+        spill.watched.cover(covered);
+        context.spills.watched.cover(covered);
+    }
+}
+
+/// Ends a scope.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_put_back(context: &mut Context, scope: usize) {
+    if context.spills.scopes & bit_of(scope) != 0 {
+        context.spills.put_back_if(move |spill| spill.key >> GROUP_BITS == scope);
+    }
+}
+
+/// Comes before adjoints are taken from these bytes, or the bytes are freed.
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn zymase_put_back_range(context: &mut Context, start: *mut u8, size: usize) {
+    let taken = Bounds { start: start.addr(), end: start.addr().saturating_add(size) };
+    if context.spills.watched.overlaps(taken)
+        && let Some(put_back_within) = context.spills.put_back_within
+    {
+        put_back_within(context, taken);
+    }
+}
+
+/// The floats beside those stay spilled: they may be parameters that lie in one array with the state.
+#[cold]
+#[inline(never)]
+fn put_back_within(context: &mut Context, taken: Bounds) {
+    let (mut next, mut is_any_empty) = (context.spills.first, false);
+    while let Some(spill) = unsafe { next.as_mut() } {
+        if spill.watched.overlaps(taken) {
+            let within = taken.start.max(spill.watched.start)..taken.end.min(spill.watched.end);
+            spill.pages.return_narrow(&context.errors, within);
+            is_any_empty |= spill.pages.cells == 0;
+        }
+        next = spill.next;
+    }
+    if is_any_empty {
+        context.spills.remove_if(|spill| spill.pages.cells == 0);
+    }
+}

@@ -1,0 +1,20 @@
+//! The shadows of a pointer that turns out to have none.
+
+use crate::context::Context;
+use zymase_abi::request::LARGEST_BATCH;
+use zymase_abi::support::LARGEST_STAND_IN;
+
+#[repr(align(16))]
+pub struct StandIn(#[allow(dead_code, reason = "only its address is used")] [u8; LARGEST_STAND_IN * LARGEST_BATCH]);
+
+/// Where a write goes.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_scratch(context: *mut Context) -> *mut StandIn {
+    unsafe { &raw mut (*context).scratch }
+}
+
+/// Where a read comes from.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_zeros(context: *mut Context) -> *mut StandIn {
+    unsafe { &raw mut (*context).zeros }
+}
