@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the yardsticks' gradients in turns: Zymase's, Enzyme's, the hand-written ones and the Rust versions.
 
-It builds and installs what it needs, prints the table of docs/performance.md, and draws its chart.
+It builds and installs what it needs, prints the table of docs/manual/performance.md, and draws its chart.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-//! The programs `cargo-ad` and `ad-opt`. `docs/build.md` describes how the parts fit together.
+//! The programs `cargo-ad` and `ad-opt`. `docs/internals/build.md` describes how the parts fit together.
 
 // The layers, lowest first. Each may use only those above it in this list.
 

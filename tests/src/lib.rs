@@ -85,7 +85,8 @@ macro_rules! assert_agrees_with_duals {
 /// use std::fs::{read_dir, read_to_string};
 ///
 /// let this_file = read_to_string("src/lib.rs").unwrap();
-/// for (folder, fence) in [("", "```rust"), ("docs/", "```rust"), ("runtime/macros/docs/", "```")] {
+/// for folder in ["", "docs/", "docs/internals/", "docs/manual/", "runtime/macros/docs/"] {
+///     let fence = if folder.starts_with("runtime") { "```" } else { "```rust" };
 ///     for entry in read_dir(format!("../{folder}")).unwrap() {
 ///         let page = format!("{folder}{}", entry.unwrap().file_name().display());
 ///         if page.ends_with(".md") && read_to_string(format!("../{page}")).unwrap().contains(fence) {
@@ -99,34 +100,34 @@ mod manual {
     #[doc = include_str!("../../README.md")]
     mod readme {}
 
-    #[doc = include_str!("../../docs/autodiff.md")]
+    #[doc = include_str!("../../docs/manual/autodiff.md")]
     mod autodiff {}
 
     #[cfg(feature = "cuda")]
-    #[doc = include_str!("../../docs/gpu.md")]
+    #[doc = include_str!("../../docs/manual/gpu.md")]
     mod gpu {}
 
-    #[doc = include_str!("../../docs/guide.md")]
+    #[doc = include_str!("../../docs/manual/guide.md")]
     mod guide {}
 
-    #[doc = include_str!("../../docs/jacobians.md")]
+    #[doc = include_str!("../../docs/manual/jacobians.md")]
     mod jacobians {}
 
     #[cfg(feature = "linalg")]
-    #[doc = include_str!("../../docs/linalg.md")]
+    #[doc = include_str!("../../docs/manual/linalg.md")]
     mod linalg {}
 
-    #[doc = include_str!("../../docs/memory.md")]
+    #[doc = include_str!("../../docs/manual/memory.md")]
     mod memory {}
 
     #[cfg(feature = "mpi")]
-    #[doc = include_str!("../../docs/mpi.md")]
+    #[doc = include_str!("../../docs/manual/mpi.md")]
     mod mpi {}
 
-    #[doc = include_str!("../../docs/rules.md")]
+    #[doc = include_str!("../../docs/manual/rules.md")]
     mod rules {}
 
-    #[doc = include_str!("../../docs/threads.md")]
+    #[doc = include_str!("../../docs/manual/threads.md")]
     mod threads {}
 
     #[doc = include_str!("../../runtime/macros/docs/autodiff_forward.md")]

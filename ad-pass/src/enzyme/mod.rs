@@ -41,7 +41,7 @@ use zymase_core::report::diagnostic::{Diagnostic, Frame};
 /// Enzyme matches by substring, which lets in suffixes and C++'s mangling.
 const ANY_ENTRY_POINT: &str = "__enzyme_";
 
-const SUPPORTED: &str = "see docs/enzyme.md for what is";
+const SUPPORTED: &str = "see docs/manual/enzyme.md for what is";
 
 /// Two for each wrapper around a call.
 const MOST_ITERATIONS: usize = 12;

@@ -8,8 +8,11 @@ use std::path::Path;
 use std::process::Command;
 
 fn pages() -> impl Iterator<Item = String> {
-    let names = fs::read_dir(checkout().join("docs")).unwrap().map(|entry| entry.unwrap().file_name());
-    let mut pages: Vec<_> = names.map(|name| format!("docs/{}", name.display())).collect();
+    let mut pages = Vec::new();
+    for folder in ["docs", "docs/internals", "docs/manual"] {
+        let names = fs::read_dir(checkout().join(folder)).unwrap().map(|entry| entry.unwrap().file_name());
+        pages.extend(names.map(|name| format!("{folder}/{}", name.display())));
+    }
     pages.sort();
     pages.into_iter().filter(|page| page.ends_with(".md")).chain(["README.md".into()])
 }
@@ -34,10 +37,10 @@ fn no_block_is_without_a_test() {
         Some(format!("{page}: {}", labels.reduce(|all, label| format!("{all}, {label}"))?))
     };
     let tested = [
-        "docs/commands.md: toml, sh, c, c",
-        "docs/enzyme.md: c",
-        "docs/linalg.md: toml",
-        "docs/requests.md: c, c, c",
+        "docs/internals/requests.md: c, c, c",
+        "docs/manual/commands.md: toml, sh, c, c",
+        "docs/manual/enzyme.md: c",
+        "docs/manual/linalg.md: toml",
         "README.md: sh, sh, sh",
     ];
     assert_eq!(pages().filter_map(labels).collect::<Vec<_>>(), tested);
@@ -52,8 +55,8 @@ fn shell(project: &Project, script: &str) -> Command {
 #[test]
 fn ad_opt_differentiates_the_c_example() {
     let project = Project::empty();
-    project.write("model.c", &blocks("docs/enzyme.md", "c")[0]);
-    shell(&project, &blocks("docs/commands.md", "sh")[0]).succeed();
+    project.write("model.c", &blocks("docs/manual/enzyme.md", "c")[0]);
+    shell(&project, &blocks("docs/manual/commands.md", "sh")[0]).succeed();
     for product in ["model.o", "out.ll"] {
         assert_eq!(shell(&project, &format!("clang-22 {product} && ./a.out")).succeed().stdout, "6\n");
     }
@@ -69,12 +72,13 @@ fn ad_opt_adds_functions_of_the_signatures_shown() {
             f_reverse((void *)&dy, &x, &dx, 3, 5);
             printf("%g %g %g", dx, dy, f_forward(&x, &one, 3, 5, 1));
         }"#;
-    project.write("main.c", &(blocks("docs/commands.md", "c").concat() + main));
+    project.write("main.c", &(blocks("docs/manual/commands.md", "c").concat() + main));
     let build = "clang-22 -S -emit-llvm f.c -o - | ad-opt --function=f --activity=dup,const,out |
         ad-opt --function=f --mode=forward --activity=dup,const,dup --emit=obj -o f.o && clang-22 main.c f.o && ./a.out";
     assert_eq!(shell(&project, build).succeed().stdout, "15 6 21");
 
-    project.write("requests.c", &format!("#include <stddef.h>\n{}", blocks("docs/requests.md", "c").concat()));
+    let declarations = blocks("docs/internals/requests.md", "c").concat();
+    project.write("requests.c", &format!("#include <stddef.h>\n{declarations}"));
     shell(&project, "clang-22 -Werror -fsyntax-only requests.c").succeed();
 }
 
@@ -82,19 +86,20 @@ fn ad_opt_adds_functions_of_the_signatures_shown() {
 fn the_settings_are_cargos() {
     let project = Project::new(
         "settings",
-        &format!("[dependencies]\nzymase.path = 'z'\n{}", blocks("docs/linalg.md", "toml")[0]),
+        &format!("[dependencies]\nzymase.path = 'z'\n{}", blocks("docs/manual/linalg.md", "toml")[0]),
     );
     project
         .write("z/Cargo.toml", &format!("package = {{ name = 'zymase', version = '{}' }}", env!("CARGO_PKG_VERSION")));
     project.write("z/src/lib.rs", "");
     project.write("src/main.rs", "fn main() {}");
     assert!(shell(&project, "cargo ad init && cargo build --verbose").succeed().stderr.contains("opt-level=2"));
-    assert_eq!(fs::read_to_string(project.path(".cargo/config.toml")).unwrap(), blocks("docs/commands.md", "toml")[0]);
+    let written = fs::read_to_string(project.path(".cargo/config.toml")).unwrap();
+    assert_eq!(written, blocks("docs/manual/commands.md", "toml")[0]);
 }
 
 fn run_in_the_checkout(label: &str) {
     let scratch = checkout().join("target/model.c");
-    fs::write(scratch, &blocks("docs/enzyme.md", "c")[0]).unwrap();
+    fs::write(scratch, &blocks("docs/manual/enzyme.md", "c")[0]).unwrap();
     let scripts: Vec<_> = pages().flat_map(|page| blocks(&page, label)).collect();
     assert!(!scripts.is_empty());
     for script in scripts {

@@ -45,7 +45,7 @@ pub fn derive_for_foreign(definition: TokenStream) -> TokenStream {
 /// | `Const` | unchanged | the value |
 /// | `Dual` | adds a tangent of the same type after it, `WIDTH` times | `(value, tangent)`, or `[T; WIDTH + 1]` |
 /// | `DualOnly` | the same, and `NAME` is `unsafe` | the tangent, or `[T; WIDTH]` |
-/// | `Dualv`, `DualvOnly` | a slice gets one tangent, `WIDTH` times as long | see `docs/autodiff.md` |
+/// | `Dualv`, `DualvOnly` | a slice gets one tangent, `WIDTH` times as long | see `docs/manual/autodiff.md` |
 ///
 /// A type that varies must be `Differentiable`. A tangent whose shape differs is a panic that names the field.
 ///
@@ -88,7 +88,7 @@ pub fn autodiff_reverse(arguments: TokenStream, function: TokenStream) -> TokenS
 /// | `forward = f` | `f(&a, &b, &y, &da, &db) -> dy` |
 /// | `constant(n, ...)` | Parameters that have no tangent or adjoint. They are cloned for the rule. |
 ///
-/// One rule is enough for every mode; see `docs/rules.md`.
+/// One rule is enough for every mode; see `docs/manual/rules.md`.
 ///
 #[cfg_attr(not(doctest), doc = include_str!("../docs/rule.md"))]
 #[proc_macro_attribute]

@@ -1,4 +1,4 @@
-//! The calls that the pass understands (`docs/requests.md`), and the stack that a request runs on.
+//! The calls that the pass understands (`docs/internals/requests.md`), and the stack that a request runs on.
 //!
 //! Nothing here knows what a differentiable type is.
 

@@ -1,4 +1,4 @@
-//! The calls by which a request's body talks to the pass (`docs/requests.md`).
+//! The calls by which a request's body talks to the pass (`docs/internals/requests.md`).
 //!
 //! Each is defined as plain code, so that it also works outside a derivative. The pass finds them by name,
 //! which is why none may be inlined.

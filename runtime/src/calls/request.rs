@@ -1,4 +1,4 @@
-//! Asks the pass for a derivative (`docs/requests.md`).
+//! Asks the pass for a derivative (`docs/internals/requests.md`).
 
 use std::mem::{ManuallyDrop, MaybeUninit, needs_drop};
 use std::{ptr, slice};

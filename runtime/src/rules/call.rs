@@ -1,4 +1,4 @@
-//! One call of a function that has a rule (`__zymase_apply_rule` in `docs/requests.md`).
+//! One call of a function that has a rule (`__zymase_apply_rule` in `docs/internals/requests.md`).
 
 use std::{mem, ptr};
 

@@ -1,4 +1,4 @@
-//! The parts that witnesses are built from (`docs/requests.md`).
+//! The parts that witnesses are built from (`docs/internals/requests.md`).
 //!
 //! This code is differentiated with every loss, so it is small, checks nothing, and branches only on constants.
 //! Each function that takes `shadows` requires that its next entries come from pairing the same value.

@@ -1,4 +1,4 @@
-//! Checks the pass on random programs (`docs/testing.md`).
+//! Checks the pass on random programs (`docs/internals/testing.md`).
 
 // The layers, lowest first. Each may use only those above it in this list.
 

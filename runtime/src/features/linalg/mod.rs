@@ -1,7 +1,7 @@
 //! Factorisations of ndarray's matrices, with derivatives in every mode and to any order.
 //!
 //! faer computes the values. Each function takes an array or view of `f32` or `f64`, in any layout. See
-//! `docs/linalg.md` for what happens at and near ties.
+//! `docs/manual/linalg.md` for what happens at and near ties.
 
 mod close;
 mod clusters;

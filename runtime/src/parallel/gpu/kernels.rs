@@ -1,4 +1,4 @@
-//! The code around a term that runs on a GPU. The pass compiles it to PTX (`docs/requests.md`).
+//! The code around a term that runs on a GPU. The pass compiles it to PTX (`docs/internals/requests.md`).
 
 use std::ptr;
 

@@ -1,4 +1,4 @@
-//! Splits `0..n` into blocks, and runs them as a parallel loop (`docs/requests.md`).
+//! Splits `0..n` into blocks, and runs them as a parallel loop (`docs/internals/requests.md`).
 
 use std::ops::Range;
 

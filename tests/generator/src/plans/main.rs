@@ -1,4 +1,5 @@
-//! Checks each plan for loops against the plan that saves everything, and against dual numbers (`docs/testing.md`).
+//! Checks each plan for loops against the plan that saves everything, and against dual numbers
+//! (`docs/internals/testing.md`).
 
 mod extremes;
 mod loops;

@@ -6,7 +6,7 @@ use crate::datum::{Datum, Stop, fault, stop};
 use zymase_core::ir::*;
 
 impl Frame<'_> {
-    /// What a marker does as plain code (`docs/requests.md`).
+    /// What a marker does as plain code (`docs/internals/requests.md`).
     pub fn marker(&self, marker: Marker, args: &[Datum]) -> Option<Datum> {
         match marker {
             Marker::Export | Marker::Detach { .. } => {

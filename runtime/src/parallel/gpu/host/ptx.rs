@@ -1,4 +1,4 @@
-//! Asks the pass for a term's kernels (`docs/requests.md`).
+//! Asks the pass for a term's kernels (`docs/internals/requests.md`).
 
 use std::ffi::c_char;
 use std::mem::offset_of;
