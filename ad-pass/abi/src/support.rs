@@ -1,5 +1,7 @@
 //! The start of a context, and the operands of the support library's routines that are not plain numbers.
 
+use crate::request::LARGEST_BATCH;
+
 /// A context starts with this many tapes, one for each level of a nested derivative.
 pub const TAPES: usize = 8;
 
@@ -16,6 +18,10 @@ pub const DEVICE_CONTEXT_SIZE: usize = TAPES * size_of::<Tape>() + 24;
 
 /// The most bytes that one direction reads or writes through a pointer that turns out to have no shadow.
 pub const LARGEST_STAND_IN: usize = 512;
+
+/// The block that stands in for such a shadow, in a batch of any width.
+#[repr(C, align(16))]
+pub struct StandIn(pub [u8; LARGEST_STAND_IN * LARGEST_BATCH]);
 
 /// A spill's key is its scope, followed by this many bits for its group. Group zero is not watched.
 pub const SPILL_GROUP_BITS: u32 = u8::BITS;

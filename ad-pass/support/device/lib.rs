@@ -11,7 +11,7 @@ use core::mem::offset_of;
 use core::ptr::{null, null_mut};
 use core::sync::atomic::Ordering::Relaxed;
 use zymase_abi::gpu::Status;
-use zymase_abi::support::{DEVICE_CONTEXT_SIZE, LARGEST_STAND_IN, TAPES, Tape};
+use zymase_abi::support::{DEVICE_CONTEXT_SIZE, StandIn, TAPES, Tape};
 
 /// It lies on the stack, and starts as zeros. Generated code addresses `tapes` directly.
 #[repr(C)]
@@ -29,9 +29,8 @@ const _: () = assert!(size_of::<Context>() == DEVICE_CONTEXT_SIZE && offset_of!(
 #[unsafe(export_name = zymase_abi::gpu_status_symbol!())]
 static mut STATUS: *mut Status = null_mut();
 
-type StandIn = [u128; LARGEST_STAND_IN / size_of::<u128>()];
-static mut SCRATCH: StandIn = [0; _];
-static mut ZEROS: StandIn = [0; _];
+static mut SCRATCH: StandIn = StandIn([0; _]);
+static mut ZEROS: StandIn = StandIn([0; _]);
 
 unsafe extern "C" {
     safe fn zymase_warp_exit() -> !;

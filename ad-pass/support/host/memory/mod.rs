@@ -3,7 +3,7 @@
 pub mod arena;
 pub mod caller_owned;
 pub mod deferred;
-pub mod stand_ins;
+mod stand_ins;
 pub mod tape;
 pub mod transient;
 

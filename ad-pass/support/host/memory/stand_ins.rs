@@ -1,11 +1,7 @@
 //! The shadows of a pointer that turns out to have none.
 
 use crate::context::Context;
-use zymase_abi::request::LARGEST_BATCH;
-use zymase_abi::support::LARGEST_STAND_IN;
-
-#[repr(align(16))]
-pub struct StandIn(#[allow(dead_code, reason = "only its address is used")] [u8; LARGEST_STAND_IN * LARGEST_BATCH]);
+use zymase_abi::support::StandIn;
 
 /// Where a write goes.
 #[unsafe(no_mangle)]
