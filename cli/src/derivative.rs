@@ -16,10 +16,12 @@ use rayon::prelude::*;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::{fs, io};
-use zymase_pass::diagnostic::{Diagnostic, Severity};
+use zymase_core::report::diagnostic::{Diagnostic, Severity};
+use zymase_pass::extract::program::{self, Request, RequestKind, Unit};
 use zymase_pass::llvm::ModuleExt;
-use zymase_pass::program::{self, Derivative, Request, RequestKind, Unit};
-use zymase_pass::{Options, Outcome, Target};
+use zymase_pass::pipeline::derivatives::{Derivative, derive_all};
+use zymase_pass::pipeline::differentiate;
+use zymase_pass::pipeline::options::{Options, Outcome, Target};
 
 /// Cutting a request out of a module costs time in the size of that module, so many requests are first split into
 /// this many groups, and those again.
@@ -99,7 +101,7 @@ impl Deriver<'_> {
         report: &mut Report,
         make: &(impl Fn(&Module<'_>, &Request) -> Result<Derived<T>> + Sync),
     ) -> Result<Vec<T>> {
-        let derived = program::derive_all(
+        let derived = derive_all(
             |wanted| self.timings.time("import what the requests reach", || program::isolate(units, wanted)),
             |isolated| self.split(&isolated.bitcode, &isolated.requests, make),
         )?;
@@ -133,10 +135,15 @@ impl Deriver<'_> {
     }
 
     fn options(&self, request: &Request) -> Options {
-        let options = request.options(self.settings.force_fallback, self.settings.tuning);
-        let target = if self.for_device { Target::Device } else { options.target };
-        let print_after = self.settings.print_after.clone();
-        Options { print_activity: self.settings.print_activity, print_after, target, ..options }
+        let options = Options {
+            target: if self.for_device { Target::Device } else { Target::Own },
+            force_fallback: self.settings.force_fallback,
+            tuning: self.settings.tuning,
+            print_activity: self.settings.print_activity,
+            print_after: self.settings.print_after.clone(),
+            ..Options::default()
+        };
+        options.for_request(request)
     }
 
     /// An object file that holds the kernel's PTX.
@@ -144,8 +151,7 @@ impl Deriver<'_> {
         self.dump(module, request, "before")?;
         let holder = module.get_context().create_module("kernel");
         holder.adopt_target(module);
-        let mut outcome =
-            self.timings.time("differentiate", || zymase_pass::differentiate(module, &self.options(request)));
+        let mut outcome = self.timings.time("differentiate", || differentiate(module, &self.options(request)));
         self.dump(module, request, "after")?;
         let text = if outcome.has_derivative() {
             let ptx = self.timings.time("compile the kernels", || ptx::kernel(module, math))?;
@@ -172,7 +178,7 @@ impl Deriver<'_> {
     fn derive(&self, module: &Module<'_>, request: &Request) -> Result<Derived<Backend>> {
         self.dump(module, request, "before")?;
         let options = self.options(request);
-        let outcome = self.timings.time("differentiate", || zymase_pass::differentiate(module, &options));
+        let outcome = self.timings.time("differentiate", || differentiate(module, &options));
         self.dump(module, request, "after")?;
         if !outcome.has_derivative() {
             return Ok((outcome, None));

@@ -7,7 +7,7 @@ use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 use std::ffi::{c_char, c_void};
 use std::mem::ManuallyDrop;
 use std::{ptr, slice};
-use zymase_pass::diagnostic::{Diagnostic, Severity};
+use zymase_core::report::diagnostic::{Diagnostic, Severity};
 use zymase_pass::llvm::{ModuleExt, Value};
 
 #[repr(C)]

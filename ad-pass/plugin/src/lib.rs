@@ -10,9 +10,11 @@ mod link;
 
 use inkwell::module::Module;
 use std::panic::{self, AssertUnwindSafe};
-use zymase_pass::diagnostic::Diagnostic;
+use zymase_core::options::Processor;
+use zymase_core::report::diagnostic::Diagnostic;
+use zymase_pass::extract::{enzyme, program};
 use zymase_pass::llvm::{LlvmError, ModuleExt};
-use zymase_pass::{enzyme, program};
+use zymase_pass::pipeline::derivatives::attach;
 
 /// Where in a build the pass runs.
 #[repr(C)]
@@ -39,16 +41,16 @@ fn run(module: &Module<'_>, stage: Stage) -> Vec<Diagnostic> {
 fn resolve(module: &Module<'_>, sources: Option<&link::Sources>) -> Result<Vec<Diagnostic>, LlvmError> {
     let mut diagnostics = enzyme::translate(module);
     if diagnostics.is_empty() && (program::has_requests(module) || sources.is_some()) {
-        let (own, warning) = sources.map_or_else(|| (enzyme::source(module, false), None), |it| it.rest_of(module));
+        let (own, warning) =
+            sources.map_or_else(|| (enzyme::source(module, Processor::Cpu), None), |it| it.rest_of(module));
         let own = own.bitcode();
-        let derived = derivatives::of(sources.into_iter().flat_map(|it| &it.bitcode).chain([&own]))?;
+        let derived = derivatives::of(sources.into_iter().flat_map(|it| &it.bitcode).chain([&own]), warning.as_ref())?;
         if !derived.has_errors() {
-            program::attach(module, &derived.products)?;
+            attach(module, &derived.products)?;
         }
         diagnostics.extend(warning);
         diagnostics.extend(enzyme::optimized::dropped_registrations(module));
         diagnostics.extend(derived.diagnostics);
-        enzyme::tidy(&mut diagnostics);
     }
     enzyme::clean_up(module);
     Ok(diagnostics)

@@ -8,10 +8,11 @@ use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use zymase_pass::diagnostic::Diagnostic;
-use zymase_pass::enzyme::{optimized, weak};
+use zymase_core::options::Processor;
+use zymase_core::report::diagnostic::Diagnostic;
+use zymase_pass::extract::enzyme::{optimized, weak};
+use zymase_pass::extract::{enzyme, program};
 use zymase_pass::llvm::{Emitter, LlvmError, ModuleExt, Value, open_lazily, parse};
-use zymase_pass::{enzyme, program};
 
 /// A symbol that nothing defines, so that the linker prints it.
 const ADVICE: &str = "Zymase needs the plugin in the linker too: -Wl,--load-pass-plugin=libzymase_plugin.so";
@@ -29,8 +30,8 @@ pub fn prepare(module: &Module<'_>) -> Result<Vec<Diagnostic>, LlvmError> {
     let copy = module.duplicate();
     optimized::mark(&copy);
     let bitcode = copy.bitcode();
-    let alone = program::has_requests(module).then(|| enzyme::source(module, false).bitcode());
-    let local = if alone.is_some() { derivatives::of(alone.iter())?.products } else { vec![] };
+    let alone = program::has_requests(module).then(|| enzyme::source(module, Processor::Cpu).bitcode());
+    let local = if alone.is_some() { derivatives::of(alone.iter(), None)?.products } else { vec![] };
     program::detach(module);
     module.set_source_file_name(&source);
     let is_named = |symbol: &Value<'_>| !symbol.is_local() && !symbol.name().starts_with("llvm.");

@@ -1,39 +1,56 @@
-//! Eigen's own vector versions of libm's functions. They work on bits, and their approximations have other slopes.
+//! Eigen is read as ordinary code, apart from its allocator and its vector versions of libm's functions.
 
-use super::formulas::Real;
+use super::common::library::{Canary, Library, Tested};
+use super::common::property::Property;
+use super::common::rule::Row::Words;
+use super::common::rule::{Rule, Rules};
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Value};
+use crate::spelling::formulas::Real;
+use crate::spelling::operations::Operation;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::LLVMRet;
-use zymase_core::ir::Math::{self, *};
+use zymase_core::ir::{Effect, Math};
 
-const FUNCTIONS: &[(&str, Math)] = &[
-    ("pexp", Exp),
-    ("pexpm1", ExpM1),
-    ("plog", Log),
-    ("plog2", Log2),
-    ("plog1p", Log1p),
-    ("psin", Sin),
-    ("pcos", Cos),
-    ("ptanh", Tanh),
-    ("perf", Erf),
-    ("psqrt", Sqrt),
-    ("prsqrt", Sqrt),
-    ("generic_pow", Pow),
-    ("print", Rint),
-    ("pround", Round),
-    ("pfloor", Floor),
-    ("pceil", Ceil),
-];
+const ALLOCATE: &str = "_ZN5Eigen8internal23handmade_aligned_mallocEmm";
+const REALLOCATE: &str = "_ZN5Eigen8internal24handmade_aligned_reallocEPvmm";
 
-pub fn give_rules<'ctx>(module: &Module<'ctx>) {
+const RECIPROCAL_ROOT: &str = "prsqrt";
+
+pub const LIBRARY: Library = Library {
+    symbols: Rules::rows(&[
+        Words(ALLOCATE, Rule::allocate(0, Some(1))),
+        Words(REALLOCATE, Rule::Effect(Effect::Reallocate { old_size: Some(2), size: 1, align: None })),
+        Words("_ZN5Eigen8internal21handmade_aligned_freeEPv", Rule::Effect(Effect::Free { size: None })),
+    ]),
+    has: |name, property| property == Property::PutsHeader && [ALLOCATE, REALLOCATE].contains(&name),
+    folders: &["/Eigen/src/"],
+    rewrite: give_rules,
+    ..Library::new(
+        "Eigen",
+        &[Tested::System("Eigen", &["3.4.0"])],
+        &[
+            Canary::Test("c/tests/plugin/programs.rs", "eigen_unoptimized"),
+            Canary::Test("c/tests/plugin/programs.rs", "eigen_optimized"),
+        ],
+    )
+};
+
+/// The name of a template in `Eigen::internal` whose first argument is a vector.
+fn vector_function(symbol: &str) -> Option<&str> {
+    let rest = symbol.strip_prefix("_ZN5Eigen8internal")?;
+    let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+    let (name, arguments) = rest.split_at_checked(length.parse().ok()?)?;
+    arguments.starts_with("IDv").then_some(name)
+}
+
+/// The vector functions work on bits, and their approximations have other slopes.
+fn give_rules<'ctx>(module: &Module<'ctx>) {
     let (e, layout) = (Emitter::new(module), Layout::of(module));
     for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
         let symbol = function.name();
-        let Some(rest) = symbol.strip_prefix("_ZN5Eigen8internal") else { continue };
-        let is_it = |row: &&(&str, Math)| rest.starts_with(&format!("{}{}IDv", row.0.len(), row.0));
-        let (Some(&(name, math)), ty) = (FUNCTIONS.iter().find(is_it), function.function_type().result()) else {
-            continue;
-        };
+        let Some(name) = vector_function(&symbol) else { continue };
+        let math = if name == RECIPROCAL_ROOT { Some(Math::Sqrt) } else { Operation::find(name, |row| row.eigen) };
+        let (Some(math), ty) = (math, function.function_type().result()) else { continue };
         let takes_references = function.params().iter().all(|param| param.ty().is_pointer());
         if !matches!(ty.shape(), Shape::Vector(lane) if lane.is_float())
             || !takes_references
@@ -61,7 +78,9 @@ pub fn give_rules<'ctx>(module: &Module<'ctx>) {
             let with_rule = |index| {
                 let others: Vec<_> = operands[1..].iter().map(|&operand| lane(operand, index).value).collect();
                 let y = lane(operands[0], index).apply(math, &others);
-                lane(exit.operand(0), index).varying_as(if name == "prsqrt" { y.number(1.0) / y } else { y }).value
+                lane(exit.operand(0), index)
+                    .varying_as(if name == RECIPROCAL_ROOT { y.number(1.0) / y } else { y })
+                    .value
             };
             exit.set_operand(0, gather(&with_rule));
         }

@@ -1,12 +1,48 @@
-//! faer's SIMD loops read their ends through assembly, so a derivative takes its scalar ones. Products keep theirs.
+//! faer is read as ordinary code, apart from its matrix product. Its fronts are in `support/models/faer.rs`.
 
-use crate::llvm::{ModuleExt, Value};
-use crate::names::readable;
+use super::common::library::{Canary, Library, Tested};
+use super::common::rule::Row::Names;
+use super::common::rule::{Front, NamedFront, Rule, Rules};
+use crate::llvm::names::readable;
+use crate::llvm::{Layout, ModuleExt, Shape, Value};
 use inkwell::module::{Linkage, Module};
 use inkwell::values::BasicValueEnum;
+use llvm_sys::LLVMOpcode::{LLVMAlloca, LLVMStore};
+use zymase_core::ir::Type;
 
-/// Makes pulp, which picks the instruction set for faer, find that none is available.
-pub fn use_scalar_code(module: &Module<'_>) {
+/// The operands of the product without faer's `rayon` feature. The last points to `alpha`.
+const OPERANDS: usize = 7;
+
+pub const LIBRARY: Library = Library {
+    paths: Rules::rows(&[Names(&["faer::linalg::matmul::matmul_imp"], Rule::Product(Front::ByCall(front_for)))]),
+    rewrite: use_scalar_code,
+    ..Library::new(
+        "faer",
+        &[Tested::Crate("faer", &["0.24.4"]), Tested::Crate("pulp", &["0.22.3"])],
+        &[
+            Canary::Test("crates/tests/crates/faer.rs", "the_squared_norm_of_a_matrix_times_a_vector"),
+            Canary::Test("crates/tests/crates/faer.rs", "reductions_and_a_solve_around_a_product"),
+        ],
+    )
+};
+
+/// faer's symbols do not name the type, but its `alpha` is a local that holds one value of it.
+fn front_for<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Option<NamedFront> {
+    let (operands, layout) = (call.arguments(), Layout::of(module));
+    let alpha = operands.get(OPERANDS - 1).filter(|alpha| alpha.opcode() == Some(LLVMAlloca))?;
+    let store = alpha.users().find(|user| user.opcode() == Some(LLVMStore) && user.operand(1) == *alpha)?;
+    let stored = Some(store.operand(0).ty()).filter(|&ty| layout.size(ty) == layout.size(alpha.allocated_type()))?;
+    let (float, serial, threaded) = match stored.shape() {
+        Shape::Float => (Type::F32, "faer_f32", "faer_threads_f32"),
+        Shape::Double => (Type::F64, "faer_f64", "faer_threads_f64"),
+        _ => return None,
+    };
+    Some(NamedFront { name: if operands.len() > OPERANDS { threaded } else { serial }, float })
+}
+
+/// faer's SIMD loops read their ends through assembly, so a derivative takes its scalar ones. Products keep theirs.
+/// This makes pulp, which picks the instruction set for faer, find that none is available.
+fn use_scalar_code(module: &Module<'_>) {
     let is_answer = |variable: &Value<'_>| {
         let name = readable(&variable.name());
         name.trim_start_matches('<').starts_with("pulp::") && name.ends_with("::__static_available::AVAILABLE")

@@ -1,145 +1,83 @@
-//! The functions that the pass knows by name.
+//! Our own side: the `zymase` crate, the calls of `docs/requests.md`, and those that the pass adds.
 
-use super::summaries::HARMLESS;
-use super::{c_library, forks, rust_library};
-use crate::names::without_copy_suffix;
-use zymase_core::ir::{Effect, Marker, Math, Summary, Type};
+use super::common::library::{Canary, Library, Tested};
+use super::common::property::Property;
+use super::common::rule::Row::Names;
+use super::common::rule::{Rule, Rules};
+use super::common::summaries::{FORK, HARMLESS, INERT};
+use crate::llvm::Value;
+use crate::llvm::names::readable;
+use crate::spelling::contract::{
+    APPLY_RULE, DECLARATIONS, DEVICE_PREFIX, IS_DIFFERENTIATED, OPAQUE_PREFIX, PARALLEL, REQUEST_PREFIX,
+};
+use crate::spelling::guards;
+use crate::spelling::marks::{Made, Signal};
+use zymase_core::ir::{Effect, Frame, Marker, Summary};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Rule {
-    Math(Math),
-    /// The function of this name in `support/models/` does the same.
-    Model(&'static str),
-    /// A matrix product, whose calls go to a front in `support/models/` instead.
-    Product(Library),
-    /// It says that a derivative is being taken.
-    IsDifferentiated,
-    /// It says whether the request reaches an anchor.
-    HasAnchors,
-    Declaration,
-    Effect(Effect),
-    Marker(Marker),
-    Request,
-    Checkpoint,
-    Parallel,
-    /// std's test for filling a vector by zeroed allocation, which would lose the derivative of a zero or its bits.
-    IsZero,
-}
+/// The runner of parallel loops on rayon's threads.
+const RUNNER: &str = "zymase::parallel::par::blocks::on_rayon";
+/// By this a derivative asks whether it spans MPI's ranks.
+const COLLECTIVES: &str = "zymase::calls::ranks::collectives";
 
-impl Rule {
-    pub const fn opaque(summary: Summary) -> Rule {
-        Rule::Effect(Effect::Opaque(summary))
-    }
+pub const LIBRARY: Library = Library {
+    paths: Rules::rows(&[
+        Names(
+            &[
+                "zymase::calls::links::unlink",
+                "zymase::calls::ranks::*",
+                "zymase::features::implicit::gmres::solve",
+                "zymase::parallel::gpu::host::*",
+                "zymase::parallel::mpi::transport::*",
+            ],
+            Rule::opaque(HARMLESS),
+        ),
+        Names(&[RUNNER], Rule::opaque(FORK)),
+    ]),
+    symbols: Rules::computed(rule_for_symbol),
+    has: |name, property| match property {
+        Property::IsRunner => name.contains("on_rayon") && readable(name) == RUNNER,
+        Property::IsZeroOnGpu => readable(name) == COLLECTIVES,
+        Property::IsSameOnAnyThread => name.trim_start_matches('<').starts_with("zymase"),
+        _ => false,
+    },
+    ..Library::new(
+        "zymase",
+        &[Tested::Crate("zymase", &[env!("CARGO_PKG_VERSION")])],
+        &[
+            Canary::SelfTest("control_flow"),
+            Canary::Test("tests/rules/own.rs", "an_inlinable_identity_keeps_its_rule"),
+            Canary::Test("tests/forks/iterators.rs", "iterators_and_joins_keep_their_threads"),
+            Canary::Test("tests/algebra/implicit.rs", "a_fixed_point_of_several_unknowns_from_an_active_start"),
+        ],
+    )
+};
 
-    pub fn summary(self) -> Option<Summary> {
-        if let Rule::Effect(Effect::Opaque(summary)) = self { Some(summary) } else { None }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Library {
-    /// The end of the front's name, and the width.
-    Named(&'static str, Type),
-    /// One generic function serves all types.
-    Faer,
-}
-
-pub const MODEL_PREFIX: &str = "zymase_model_";
-pub const KERNEL_PREFIX: &str = "zymase_kernel_";
-const VALUE_PREFIX: &str = "zymase_kernel_value_";
-pub const APPLY_RULE: &str = "__zymase_apply_rule";
-pub const PARALLEL: &str = "__zymase_parallel";
-pub const OPAQUE_PREFIX: &str = "__zymase_opaque_";
-
-/// Names the calls by which a kernel's own code uses the GPU.
-pub const DEVICE_PREFIX: &str = "__zymase_device_";
-
-/// A panic has been caught, and the function that caught it is about to return. They do nothing as plain code.
-pub const CAUGHT: &str = "zymase.caught";
-pub const RAISE: &str = "zymase.raise";
-
-pub const GUARD: &str = "__zymase_guard";
-pub const UNBIND: &str = "__zymase_unbind";
-/// A copy of bytes that have been copied already, which adds what their addresses hold to their shadows.
-pub const OVERLAY: &str = "__zymase_overlay";
-
-pub const RULE: &str = "__zymase_rule";
-pub const INACTIVE: &str = "__zymase_inactive";
-pub const KEEP_WHOLE: &str = "__zymase_keep_whole";
-pub const LIKE: &str = "__zymase_like";
-pub const DECLARATIONS: [&str; 4] = [RULE, INACTIVE, KEEP_WHOLE, LIKE];
-
-const CBLAS: &[&str] = &[
-    "cblas_sgemm",
-    "cblas_dgemm",
-    "cblas_sgemv",
-    "cblas_dgemv",
-    "cblas_sdot",
-    "cblas_ddot",
-    "cblas_saxpy",
-    "cblas_daxpy",
-];
-
-pub fn rule_for(symbol: &str) -> Option<Rule> {
-    let symbol = without_copy_suffix(symbol);
-    match rustc_demangle::try_demangle(symbol) {
-        Ok(demangled) => rust_library::rule_for_path(&format!("{demangled:#}")),
-        Err(_) => rule_for_c_symbol(symbol),
+fn rule_for_symbol(symbol: &str) -> Option<Rule> {
+    match (Signal::named(symbol), Made::read(symbol)) {
+        (Some(Signal::Lock), _) => Some(Rule::opaque(INERT)),
+        (Some(Signal::Rethrown | Signal::SharedBarrier), _) => Some(Rule::opaque(HARMLESS)),
+        (Some(Signal::Poll), _) => Some(Rule::opaque(Summary::WAIT)),
+        (_, Some((Made::Primitive, "product_f32"))) => Some(Rule::Model("zymase_model_product_f32")),
+        (_, Some((Made::Primitive, "product_f64"))) => Some(Rule::Model("zymase_model_product_f64")),
+        (_, Some((Made::Primitive, name))) if name.starts_with("value_") => Some(Rule::Effect(Effect::LibraryValue)),
+        _ if symbol == guards::TEST => Some(Rule::Effect(Effect::Discrete)),
+        _ => rule_in_contract(symbol),
     }
 }
 
-pub fn is_math(symbol: &str) -> bool {
-    matches!(rule_for(symbol), Some(Rule::Math(_)))
-}
-
-/// Whether the rule is for a name of C's library, which a program may also give to a function of its own.
-pub fn may_be_namesake(symbol: &str) -> bool {
-    let allocates =
-        |effect| matches!(effect, Effect::Allocate { .. } | Effect::Reallocate { .. } | Effect::Free { .. });
-    !symbol.starts_with('_')
-        && !symbol.starts_with("zymase")
-        && rule_for(symbol).is_some_and(|rule| match rule {
-            Rule::Effect(effect) => !allocates(effect),
-            other => matches!(other, Rule::Math(_)),
-        })
-}
-
-pub(super) fn libm_function(name: &str) -> Option<Math> {
-    // Names that only LLVM reserves may be the user's own functions.
-    const NOT_IN_LIBM: &[&str] = &["fadd", "fsub", "fmul", "fdiv", "fneg", "fmuladd", "powi", "min", "max", "zymase"];
-    let math = c_library::stems(name).find_map(Math::named)?;
-    (!NOT_IN_LIBM.iter().any(|prefix| name.starts_with(prefix))).then_some(math)
-}
-
-fn rule_for_c_symbol(symbol: &str) -> Option<Rule> {
-    if symbol.starts_with(crate::REQUEST_PREFIX) {
-        return Some(Rule::Request);
-    }
-    match symbol {
-        "__zymase_checkpoint" => return Some(Rule::Checkpoint),
-        PARALLEL => return Some(Rule::Parallel),
-        "__zymase_is_differentiated" => return Some(Rule::IsDifferentiated),
-        "__zymase_has_anchors" => return Some(Rule::HasAnchors),
-        APPLY_RULE => return Some(Rule::Model("zymase_model_apply_rule")),
-        "zymase_kernel_product_f32" => return Some(Rule::Model("zymase_model_product_f32")),
-        "zymase_kernel_product_f64" => return Some(Rule::Model("zymase_model_product_f64")),
-        _ if symbol.starts_with(VALUE_PREFIX) => return Some(Rule::Effect(Effect::LibraryValue)),
-        _ if symbol.starts_with(OPAQUE_PREFIX) => return Some(Rule::Model("zymase_model_opaque")),
-        _ if symbol.starts_with(DEVICE_PREFIX) => return Some(Rule::opaque(HARMLESS)),
-        _ if DECLARATIONS.contains(&symbol) => return Some(Rule::Declaration),
-        _ => {}
-    }
-    if let Some(name) = CBLAS.iter().find(|&&name| name == symbol) {
-        let float = if name.starts_with("cblas_s") { Type::F32 } else { Type::F64 };
-        return Some(Rule::Product(Library::Named(name, float)));
-    }
-    if let Some(name) = symbol.strip_prefix("__zymase_") {
-        return marker(name).map(Rule::Marker);
-    }
-    if let Some(math) = libm_function(symbol) {
-        return Some(Rule::Math(math));
-    }
-    c_library::effect_of(symbol).map(Rule::Effect).or_else(|| forks::rule_for_c_symbol(symbol))
+fn rule_in_contract(symbol: &str) -> Option<Rule> {
+    Some(match symbol {
+        _ if symbol.starts_with(REQUEST_PREFIX) => Rule::Request,
+        "__zymase_checkpoint" => Rule::Checkpoint,
+        PARALLEL => Rule::Parallel,
+        IS_DIFFERENTIATED => Rule::IsDifferentiated,
+        "__zymase_has_anchors" => Rule::HasAnchors,
+        APPLY_RULE => Rule::Model("zymase_model_apply_rule"),
+        _ if symbol.starts_with(OPAQUE_PREFIX) => Rule::Model("zymase_model_opaque"),
+        _ if symbol.starts_with(DEVICE_PREFIX) => Rule::opaque(HARMLESS),
+        _ if DECLARATIONS.contains(&symbol) => Rule::Declaration,
+        _ => Rule::Marker(marker(symbol.strip_prefix("__zymase_")?)?),
+    })
 }
 
 fn marker(name: &str) -> Option<Marker> {
@@ -148,34 +86,15 @@ fn marker(name: &str) -> Option<Marker> {
     named(name).or_else(|| named(["_f32", "_f64", "_f80"].iter().find_map(|width| name.strip_suffix(width))?))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// Whether the frame is one of those between a user's call and its request.
+pub fn is_runtime_frame(frame: &Frame) -> bool {
+    let name = frame.function.trim_start_matches('<');
+    name.starts_with("zymase::") || name.starts_with("core::ops::function::") || name.contains(" as zymase::")
+}
 
-    #[test]
-    fn io_write_is_known_in_std_and_in_core() {
-        for symbol in [
-            "_ZN3std2io5Write9write_fmt17h0123456789abcdefE",
-            "_ZN4core2io5write5Write9write_fmt17h0123456789abcdefE",
-            "_RINvNtCs1_3std2io17default_write_fmthE",
-            "_RINvNtNtCs1_4core2io5write17default_write_fmthE",
-            "_RNvYQShNtNtCs1_3std2io5Write9write_fmt",
-            "_RNvYQShNtNtNtCs1_4core2io5write5Write9write_fmt",
-        ] {
-            assert!(super::super::formatting::drives(symbol), "{symbol}");
-        }
-    }
-
-    #[test]
-    fn names_are_matched_whole_and_through_suffixes() {
-        assert!(rule_for("tanhf") == Some(Rule::Math(Math::Tanh)));
-        assert!(rule_for("erf") == Some(Rule::Math(Math::Erf)));
-        assert!(rule_for("_ZN4libm4math3exp4expf17h0123456789abcdefE.zy.77.3") == Some(Rule::Math(Math::Exp)));
-        assert!(
-            rule_for("_ZN14matrixmultiply4gemm5dgemm17h0123456789abcdefE")
-                == Some(Rule::Product(Library::Named("dgemm", Type::F64)))
-        );
-        assert!(rule_for("_ZN14matrixmultiply4gemm10dgemm_loop17h0123456789abcdefE").is_none());
-        assert!(rule_for("_ZN4mine3exp17h0123456789abcdefE").is_none());
-    }
+/// A body that the `zymase` crate wrote lies among that crate's sources.
+pub fn runtime_folder(body: Value<'_>) -> Option<String> {
+    let mut frames = body.instructions().filter_map(|instruction| instruction.frames().pop());
+    let file = frames.find(|frame| frame.line > 0).filter(|_| readable(&body.name()).starts_with("zymase::"))?.file;
+    Some(file[..=file.rfind('/')?].trim_end_matches("calls/").trim_end_matches("parallel/gpu/").to_owned())
 }

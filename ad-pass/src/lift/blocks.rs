@@ -2,6 +2,7 @@
 
 use super::catches::{blocks_that_rethrow, is_raise, pads_that_catch, successors};
 use super::{Lifter, leaves};
+use crate::libraries::kind_of;
 use crate::llvm::{self, BasicBlock, Ty};
 use cranelift_entity::SecondaryMap;
 use llvm_sys::LLVMOpcode::*;
@@ -21,7 +22,7 @@ pub struct FunctionLifter<'l, 'm, 'ctx> {
 
 pub(super) fn lift_function<'ctx>(lifter: &mut Lifter<'_, 'ctx>, source: llvm::Value<'ctx>) -> Function {
     let mut function = Function::new(source.name(), Some(lifter.origin(source)));
-    function.kind = crate::rules::forks::kind_of(&function.name);
+    function.kind = kind_of(&function.name);
     function.is_inactive = lifter.inactive.contains(&source);
     let (entry, last) = (function.entry, function.new_block());
     let mut this = FunctionLifter {

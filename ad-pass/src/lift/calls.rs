@@ -2,11 +2,10 @@
 
 use super::blocks::FunctionLifter;
 use super::has_readable_body;
+use crate::libraries::{Rule, model_for, rule_for, summary_without_code};
 use crate::llvm::{self, ModuleExt, Shape};
-use crate::prepare::forks::{AS_TWIN, twin_for};
-use crate::program::UNREAD;
-use crate::rules::known::{CAUGHT, DECLARATIONS, OVERLAY, RAISE, Rule, rule_for};
-use crate::rules::rust_library::summary_without_code;
+use crate::spelling::contract::DECLARATIONS;
+use crate::spelling::marks::{Flag, Signal};
 use crate::spelling::shields::{EXACT, Shield};
 use crate::spelling::{math_of_intrinsic, symbolic};
 use zymase_core::ir::*;
@@ -15,6 +14,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     pub fn lift_call(&mut self, call: llvm::Value<'ctx>) -> Values {
         let callee = call.callee().expect("it is a call");
         let name = callee.name();
+        let signal = Signal::named(&name);
         let unknown = |barrier| Op::opaque(Summary::behind(barrier));
         let op = if let Some(text) = callee.assembly() {
             // `black_box` and compiler fences are empty.
@@ -29,11 +29,11 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             Op::opaque(Summary::WORST)
         } else if DECLARATIONS.contains(&name.as_str()) {
             return Values::new();
-        } else if name == CAUGHT {
+        } else if signal == Some(Signal::Caught) {
             Op::Catch
-        } else if name == OVERLAY {
+        } else if signal == Some(Signal::Overlay) {
             Op::Copy { access: Access { merges: true, ..Access::primal(1) }, disjoint: true }
-        } else if name == RAISE {
+        } else if signal == Some(Signal::Raise) {
             let text = self.function.zero(Type::Ptr);
             return self.emit(call, Op::Support(Routine::Raise), &[text], &[]);
         } else if name.starts_with("llvm.") {
@@ -52,11 +52,11 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             return Values::new();
         }
         let results = self.keep(call, op);
-        if callee.is_function() && callee.text_attribute(UNREAD).is_some() {
+        if callee.is_function() && Flag::Unread.is_on(callee) {
             let inst = self.function.blocks[self.block].insts.last().copied();
             self.lifter.program.unread.extend(inst.and_then(|inst| self.function.insts[inst].origin));
         }
-        if matches!(op, Op::Call(_)) && rule_for(&name) == Some(Rule::Checkpoint) {
+        if matches!(op, Op::Call(_)) && matches!(rule_for(&name), Some(Rule::Checkpoint)) {
             self.function.checkpoints.extend(self.function.blocks[self.block].insts.last());
         }
         results
@@ -80,7 +80,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             return (callee.function_type() == call.function_type()).then_some(op);
         }
         let body = match rule_for(name) {
-            _ if call.call_text_attribute(AS_TWIN).is_some() => twin_for(self.lifter.module, call)?,
+            _ if Flag::AsModel.is_on(call) => model_for(self.lifter.module, call)?,
             Some(Rule::Math(rule)) => return self.fits(call, rule).then(|| math(rule)),
             Some(Rule::Marker(marker)) => return Some(Op::Marker(marker)),
             Some(Rule::Effect(effect)) => return Some(Op::Foreign(effect)),

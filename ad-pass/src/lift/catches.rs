@@ -1,22 +1,21 @@
 //! The places where a function catches a panic.
 
 use super::blocks::FunctionLifter;
+use crate::libraries::{Property, has_property};
 use crate::llvm::{self, BasicBlock, ModuleExt};
-use crate::names::readable;
-use crate::rules::forks::RETHROWN;
-use crate::rules::known::RAISE;
+use crate::spelling::marks::{Made, Signal};
 use llvm_sys::LLVMOpcode::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use zymase_core::ir::*;
 
 pub fn blocks_that_rethrow(function: llvm::Value<'_>) -> Vec<BasicBlock<'_>> {
-    let is_marker = |call: &llvm::Value<'_>| call.callee().is_some_and(|callee| callee.name() == RETHROWN);
-    let twin = crate::rules::forks::fork_of_twin(&function.name()).map(|_| function);
-    twin.into_iter().flat_map(llvm::Value::instructions).filter(is_marker).map(llvm::Value::block).collect()
+    let is_marker = |call: &llvm::Value<'_>| Signal::of_call(*call) == Some(Signal::Rethrown);
+    let model = matches!(Made::of(function), Some(Made::ForkModel(_))).then_some(function);
+    model.into_iter().flat_map(llvm::Value::instructions).filter(is_marker).map(llvm::Value::block).collect()
 }
 
 pub fn is_raise(instruction: llvm::Value<'_>) -> bool {
-    instruction.callee().is_some_and(|callee| callee.is_function() && callee.name() == RAISE)
+    Signal::of_call(instruction) == Some(Signal::Raise)
 }
 
 /// In a derivative, the call that raises a refusal does not return.
@@ -60,8 +59,7 @@ pub fn pads_that_catch<'ctx>(
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     /// The panic is first handed back to std, or the thread would count as panicking for good.
     pub(super) fn lift_catch(&mut self, pad: llvm::Value<'ctx>) {
-        let ends_panic =
-            |function: &llvm::Value<'ctx>| readable(&function.name()).ends_with("panicking::catch_unwind::cleanup");
+        let ends_panic = |function: &llvm::Value<'ctx>| has_property(&function.name(), Property::EndsPanic);
         if let Some(call) =
             self.lifter.module.functions().into_iter().filter(ends_panic).flat_map(llvm::Value::calls).next()
         {

@@ -1,12 +1,12 @@
 //! Constants, and the globals that they point to.
 
 use super::{Lifter, has_readable_body, leaves};
+use crate::extract::program::exposure::{is_exposed, is_from_rust};
+use crate::extract::program::is_promoted;
+use crate::libraries::formatting::{is_formatter, is_writer};
+use crate::libraries::{Property, has_property};
 use crate::llvm::{self, Shape};
-use crate::program::UNREAD;
-use crate::program::exposure::{is_exposed, is_from_rust};
-use crate::rules::c_library::TERMINALS;
-use crate::rules::forks::is_spawn_setting;
-use crate::rules::formatting::{is_formatter, is_writer};
+use crate::spelling::marks::Flag;
 use llvm_sys::LLVMOpcode::*;
 use zymase_core::ir::*;
 
@@ -90,7 +90,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
         if symbol.is_function() {
             self.program.globals[global].kind =
                 GlobalKind::Code(has_readable_body(symbol).then(|| self.function(symbol)));
-        } else if (self.inactive.contains(&symbol) || is_spawn_setting(&symbol.name()))
+        } else if (self.inactive.contains(&symbol) || has_property(&symbol.name(), Property::IsSetting))
             && !symbol.is_constant_variable()
         {
             self.program.globals[global].kind = GlobalKind::Inactive;
@@ -123,10 +123,10 @@ impl<'ctx> Lifter<'_, 'ctx> {
 fn named_by(symbol: llvm::Value<'_>) -> NamedBy {
     let name = symbol.name();
     match () {
-        _ if !symbol.is_variable() || symbol.is_constant_variable() || TERMINALS.contains(&name.as_str()) => {
+        _ if !symbol.is_variable() || symbol.is_constant_variable() || has_property(&name, Property::IsTerminal) => {
             NamedBy::Nobody
         }
-        _ if !name.contains(".zy.") && !symbol.is_local() && !is_from_rust(&name) => NamedBy::AnyFile,
+        _ if !is_promoted(&name) && !symbol.is_local() && !is_from_rust(&name) => NamedBy::AnyFile,
         _ if is_exposed(symbol) => NamedBy::Callbacks,
         _ => NamedBy::OwnFile,
     }
@@ -136,7 +136,7 @@ fn role(symbol: llvm::Value<'_>) -> Role {
     let name = symbol.name();
     match () {
         _ if !symbol.is_function() => Role::Nothing,
-        _ if symbol.text_attribute(UNREAD).is_some() => Role::Unread,
+        _ if Flag::Unread.is_on(symbol) => Role::Unread,
         _ if is_formatter(&name) => Role::Formatter,
         _ if is_writer(&name) => Role::Writer,
         _ => Role::Nothing,

@@ -1,9 +1,9 @@
 //! The rules and the inactivity that the program declares.
 
 use super::{Lifter, has_readable_body};
+use crate::extract::program::declarations::{inactive_copies, of_kind};
 use crate::llvm::Value;
-use crate::program::declarations::{inactive_copies, of_kind};
-use crate::rules::known::{INACTIVE, RULE};
+use crate::spelling::contract::{INACTIVE, MODE, RULE};
 use zymase_core::ir::mode::Direction;
 use zymase_core::ir::{Barrier, Effect, Op, RuleData, Summary};
 
@@ -11,7 +11,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
     pub(super) fn read_declarations(&mut self, root: Value<'ctx>) {
         self.inactive = of_kind(self.module, INACTIVE).concat();
         self.inactive.extend(inactive_copies(self.module));
-        let is_mode = |call: &Value<'ctx>| call.callee().is_some_and(|callee| callee.name() == "__zymase_mode");
+        let is_mode = |call: &Value<'ctx>| call.callee().is_some_and(|callee| callee.name() == MODE);
         let kind = root.instructions().find(is_mode).and_then(|call| call.operand(0).as_int()).unwrap_or(0);
         let is_forward = [Direction::Forward, Direction::Pattern].map(|it| it as i64).contains(&kind);
         // The two modes' rules may be declared apart.

@@ -1,9 +1,9 @@
 //! Calls through pointers.
 
 use super::blocks::FunctionLifter;
+use crate::extract::program::pointees::drops_through_vtable;
+use crate::libraries::{Rule, rule_for};
 use crate::llvm;
-use crate::program::pointees::drops_through_vtable;
-use crate::rules::known::{Rule, rule_for};
 use zymase_core::ir::*;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {

@@ -1,9 +1,9 @@
 //! What the front end says of the types behind untyped accesses.
 
 use super::Lifter;
-use crate::layouts::{self, tbaa};
+use crate::extract::layouts::{self, tbaa};
+use crate::libraries::{Property, has_property, is_in_once};
 use crate::llvm;
-use crate::rules::c_library::puts_header;
 use llvm_sys::LLVMOpcode::*;
 use zymase_core::ir::layout::Hint;
 use zymase_core::ir::{Effect, Marker, Op, Origin};
@@ -20,9 +20,7 @@ fn is_only_counted_with(value: llvm::Value<'_>) -> bool {
 
 /// A `Once` is left out. What it guards is a table of constants far more often than another thread's answer.
 fn acquires(instruction: llvm::Value<'_>) -> bool {
-    instruction.is_acquiring()
-        && instruction.is_used()
-        && !instruction.frames().iter().any(|frame| frame.file.contains("/once") || frame.file.contains("/lazy"))
+    instruction.is_acquiring() && instruction.is_used() && !instruction.frames().iter().any(is_in_once)
 }
 
 impl<'ctx> Lifter<'_, 'ctx> {
@@ -35,9 +33,10 @@ impl<'ctx> Lifter<'_, 'ctx> {
                 let types = instruction.call_text_attribute(layouts::ATTRIBUTE);
                 types.and_then(|json| serde_json::from_str(&json).ok()).map(number).map(Hint::PointsTo)
             }
-            Op::Foreign(_) => {
-                instruction.callee().filter(|callee| puts_header(&callee.name())).map(|_| Hint::HasHeader)
-            }
+            Op::Foreign(_) => instruction
+                .callee()
+                .filter(|callee| has_property(&callee.name(), Property::PutsHeader))
+                .map(|_| Hint::HasHeader),
             Op::Copy { .. } | Op::Fill(_) => {
                 tbaa::moved(instruction, instruction.operand(2).as_int()).map(number).map(Hint::Accesses)
             }

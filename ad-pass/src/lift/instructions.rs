@@ -17,8 +17,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             LLVMRet | LLVMBr | LLVMSwitch | LLVMResume | LLVMUnreachable => return self.lift_exit(instruction),
             UNKNOWN_OPCODE => self.keep(instruction, Op::opaque(Summary::behind(Barrier::Opcode))),
             LLVMCall | LLVMInvoke => self.lift_call(instruction),
-            LLVMLoad | LLVMStore => self.lift_access(instruction, opcode == LLVMLoad),
-            LLVMExtractValue | LLVMInsertValue => self.lift_member(instruction, opcode == LLVMExtractValue),
+            LLVMLoad | LLVMStore => self.lift_access(instruction),
+            LLVMExtractValue | LLVMInsertValue => self.lift_member(instruction),
             LLVMAtomicRMW | LLVMAtomicCmpXchg => self.keep(instruction, Op::Foreign(Effect::Exchange)),
             LLVMLandingPad | LLVMFence => self.keep(instruction, Op::opaque(Summary::HARMLESS)),
             LLVMVAArg => self.keep(instruction, Op::opaque(Summary::behind(Barrier::NoBody))),
@@ -72,7 +72,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         }
     }
 
-    fn lift_access(&mut self, instruction: llvm::Value<'ctx>, is_load: bool) -> Values {
+    fn lift_access(&mut self, instruction: llvm::Value<'ctx>) -> Values {
+        let is_load = instruction.opcode() == Some(LLVMLoad);
         let (pointer, moved) = if is_load {
             (instruction.operand(0), instruction)
         } else {
@@ -92,7 +93,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         results
     }
 
-    fn lift_member(&mut self, instruction: llvm::Value<'ctx>, extracts: bool) -> Values {
+    fn lift_member(&mut self, instruction: llvm::Value<'ctx>) -> Values {
+        let extracts = instruction.opcode() == Some(LLVMExtractValue);
         let (mut ty, mut first) = (instruction.operand(0).ty(), 0);
         for index in instruction.indices() {
             let members = ty.members().expect("it is an aggregate");
@@ -133,7 +135,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
                         .collect(),
                 );
             }
-            LLVMExtractElement | LLVMInsertElement => return self.lift_lane(instruction, opcode == LLVMExtractElement),
+            LLVMExtractElement | LLVMInsertElement => return self.lift_lane(instruction),
             LLVMBitCast => Op::Cast(Cast::Reinterpret),
             LLVMPtrToInt | LLVMIntToPtr
                 if self.lifter.layout.bits(instruction.ty())
@@ -185,7 +187,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     }
 
     /// A vector is a wide integer, so a lane is some of its bytes.
-    fn lift_lane(&mut self, instruction: llvm::Value<'ctx>, extracts: bool) -> Option<Values> {
+    fn lift_lane(&mut self, instruction: llvm::Value<'ctx>) -> Option<Values> {
+        let extracts = instruction.opcode() == Some(LLVMExtractElement);
         let (lane, index) = if extracts {
             (instruction, instruction.operand(1))
         } else {
@@ -210,10 +213,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
 
 fn wrap_flags(instruction: llvm::Value<'_>, op: IntOp) -> Wrap {
     match op {
-        IntOp::Add | IntOp::Sub | IntOp::Mul | IntOp::Shl => {
-            let (no_unsigned, no_signed) = instruction.wrap_flags();
-            Wrap { no_unsigned, no_signed, exact: false }
-        }
+        IntOp::Add | IntOp::Sub | IntOp::Mul | IntOp::Shl => instruction.wrap_flags(),
         IntOp::UDiv | IntOp::SDiv | IntOp::LShr | IntOp::AShr => {
             Wrap { exact: instruction.is_exact(), ..Wrap::default() }
         }

@@ -23,7 +23,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             ["smin", _] if is_scalar => int(IntOp::SMin),
             ["smax", _] if is_scalar => int(IntOp::SMax),
             [kind @ ("fshl" | "fshr"), _] if is_scalar && call.operand(2).as_int().is_some() => {
-                return self.lift_funnel(call, kind == "fshl");
+                return self.lift_funnel(call, kind);
             }
             ["bswap", _] if is_scalar => Op::SwapBytes,
             ["assume" | "stacksave" | "stackrestore" | "prefetch" | "trap" | "sideeffect", ..]
@@ -72,8 +72,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     }
 
     /// Swapping two packed floats is a rotation.
-    fn lift_funnel(&mut self, call: llvm::Value<'ctx>, to_left: bool) -> Values {
-        let args = self.operands(call);
+    fn lift_funnel(&mut self, call: llvm::Value<'ctx>, kind: &str) -> Values {
+        let (args, to_left) = (self.operands(call), kind == "fshl");
         let bits = i128::from(self.function.ty(args[0]).bits());
         let shift = self.function.as_bits(args[2]).unwrap_or(0) as i128 % bits;
         if shift == 0 {

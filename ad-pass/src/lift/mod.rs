@@ -1,4 +1,4 @@
-//! From LLVM IR to the pass's own form.
+//! From LLVM IR to the core's form.
 
 mod blocks;
 mod calls;
@@ -15,12 +15,13 @@ mod source;
 mod summaries;
 mod unreadable;
 
+use crate::extract::program::pointees::is_pointed_to;
+use crate::libraries::formatting;
+use crate::libraries::{is_math, rule_for, thread_use};
+use crate::llvm::names::readable;
 use crate::llvm::{self, Layout, ModuleExt, Shape, Ty};
-use crate::names::readable;
-use crate::program::guards::guard_of;
-use crate::program::pointees::is_pointed_to;
-use crate::rules::threads::thread_use;
-use crate::rules::{formatting, known};
+use crate::spelling::contract::DUPLICATE;
+use crate::spelling::guards::Failure;
 use cranelift_entity::PrimaryMap;
 use inkwell::module::Module;
 use rustc_hash::FxHashMap;
@@ -65,7 +66,7 @@ pub fn lift<'ctx>(
         address_taken,
         rules: FxHashMap::default(),
         inactive: Vec::new(),
-        has_duplicates: module.symbol("__zymase_duplicate").is_some(),
+        has_duplicates: module.symbol(DUPLICATE).is_some(),
     };
     if reading == Reading::WithRules {
         lifter.read_declarations(root);
@@ -128,17 +129,17 @@ impl<'ctx> Lifter<'_, 'ctx> {
             let name = names.entry(callee).or_insert_with(|| readable(&callee.name()));
             let first_operand = || call.arguments().first().map(|it| readable(&it.name())).unwrap_or_default();
             thread_uses.extend(thread_use(name, effect, first_operand).map(|it| (origin, it)));
-            guarded.extend(guard_of(name).map(|it| (origin, it)));
+            guarded.extend(Failure::named(name).map(|it| (origin, it.guard)));
         }
     }
 
     /// The functions that a pointer of this type may point to.
     fn candidates(&mut self, ty: Ty<'ctx>) -> Vec<llvm::Value<'ctx>> {
-        let is_driver = |it: &llvm::Value<'ctx>| !it.is_declaration() && readable(&it.name()) == "core::fmt::write";
+        let is_driver = |it: &llvm::Value<'ctx>| !it.is_declaration() && formatting::is_main_driver(&it.name());
         let follows_formatters = self.address_taken.is_none() && self.module.functions().iter().any(is_driver);
         let is_candidate = |function: &llvm::Value<'ctx>| {
             let is_understood = has_readable_body(*function)
-                || known::is_math(&function.name())
+                || is_math(&function.name())
                 || self.rules.contains_key(function)
                 || (follows_formatters
                     && [formatting::is_formatter, formatting::is_writer].iter().any(|is| is(&function.name())));
@@ -152,9 +153,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
 }
 
 fn has_readable_body(function: llvm::Value<'_>) -> bool {
-    !function.is_declaration()
-        && function.function_type().signature().is_some()
-        && known::rule_for(&function.name()).is_none()
+    !function.is_declaration() && function.function_type().signature().is_some() && rule_for(&function.name()).is_none()
 }
 
 /// The scalars that make up a value of an LLVM type, with their offsets in memory.

@@ -2,16 +2,20 @@
 
 use super::blocks::FunctionLifter;
 use crate::llvm::{self, ModuleExt};
-use crate::rules::known::{APPLY_RULE, KERNEL_PREFIX, OPAQUE_PREFIX};
+use crate::spelling::contract::{APPLY_RULE, OPAQUE_PREFIX};
+use crate::spelling::marks::Made;
 use zymase_core::ir::*;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
     /// Lifts the call as `model` if its callee is a primitive, and says whether it was.
     pub(super) fn lift_primitive(&mut self, call: llvm::Value<'ctx>, callee: llvm::Value<'ctx>, model: Op) -> bool {
         let name = callee.name();
-        let product = name.strip_prefix(KERNEL_PREFIX).and_then(|rest| rest.strip_prefix("product_"));
+        let product = match Made::read(&name) {
+            Some((Made::Primitive, detail)) => detail.strip_prefix("product_"),
+            _ => None,
+        };
         let (primitive, args) = if let Some(width) = product {
-            let pack = self.lifter.module.symbol(&format!("{KERNEL_PREFIX}pack_{width}")).expect("it was kept");
+            let pack = self.lifter.module.symbol(&Made::Primitive.name(&format!("pack_{width}"))).expect("it was kept");
             let [product, pack] = [callee, pack].map(|function| self.lifter.origin(function));
             let float = if width == "f32" { Type::F32 } else { Type::F64 };
             (Primitive::Product { float, product, pack }, self.operands(call))

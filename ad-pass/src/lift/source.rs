@@ -1,9 +1,9 @@
 //! Answers the core's questions about the LLVM IR that a program was lifted from.
 
 use super::Origins;
+use crate::libraries::{is_in_dependency, is_in_std};
 use crate::llvm::UNKNOWN_OPCODE;
-use crate::names::readable;
-use crate::rules::folders::{is_in_dependency, is_in_std};
+use crate::llvm::names::readable;
 use zymase_core::ir::{Author, Frame, Origin, Source};
 
 pub struct InputSource<'a, 'ctx> {

@@ -1,10 +1,9 @@
 //! Fits the summary of a function to one call of it.
 
 use super::blocks::FunctionLifter;
+use crate::libraries::{Property, has_property, rule_for};
 use crate::llvm::Value;
-use crate::rules::c_library::TERMINALS;
-use crate::rules::forks::POLL;
-use crate::rules::known::rule_for;
+use crate::spelling::marks::Signal;
 use zymase_core::ir::*;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
@@ -14,7 +13,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             && !callee.has_function_attribute("nounwind")
             && callee.assembly().is_none()
             // This mark comes too late for the function to have clean-up code for it.
-            && callee.name() != POLL;
+            && Signal::of_call(call) != Some(Signal::Poll);
         let in_memory = args.first().and_then(|_| call.type_attribute(1, "sret"));
         if summary.writes != Writes::Anything {
             summary.result_size = in_memory.map_or(0, |ty| self.lifter.layout.size(ty) as u32);
@@ -31,7 +30,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
                 let is_pointer = |&it: &u8| args[usize::from(it)].ty().is_pointer();
                 *sink = first.and_then(|first| (first..args.len() as u8).find(is_pointer));
             }
-            Carries::Bytes { strings } => {
+            Carries::Bytes { strings, .. } => {
                 let is_object = |index: &usize| {
                     (*index == 0 && in_memory.is_some())
                         || call.number_attribute(Some(index + 1), "dereferenceable").is_some()
@@ -50,6 +49,6 @@ fn is_terminal(stream: Value<'_>) -> bool {
         Some(callee) => {
             rule_for(&callee.name()).is_some() && stream.arguments().first().is_some_and(|&it| is_terminal(it))
         }
-        None => TERMINALS.contains(&stream.loaded_address().unwrap_or(stream).name().as_str()),
+        None => has_property(&stream.loaded_address().unwrap_or(stream).name(), Property::IsTerminal),
     }
 }

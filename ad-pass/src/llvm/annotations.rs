@@ -69,6 +69,12 @@ pub fn globals_in_source(module: &Module<'_>) -> Vec<Frame> {
     lists.flat_map(Value::members_of_node).filter_map(describe).collect()
 }
 
+pub struct AttributeKey {
+    pub name: String,
+    /// It is about the whole function or call, not a parameter or the result.
+    pub is_of_function: bool,
+}
+
 impl<'ctx> Value<'ctx> {
     /// Of a function or a variable.
     pub fn symbol_metadata(self, kind: &str) -> Option<Self> {
@@ -92,8 +98,8 @@ impl<'ctx> Value<'ctx> {
         }
     }
 
-    /// Of a function or a call: the key of each text attribute, and whether that is about the whole function.
-    pub fn text_attribute_keys(self) -> Vec<(String, bool)> {
+    /// Of a function or a call: the key of each text attribute.
+    pub fn text_attribute_keys(self) -> Vec<AttributeKey> {
         let (count, list, operands): (unsafe extern "C" fn(_, _) -> _, unsafe extern "C" fn(_, _, _), _) =
             if self.is_function() {
                 (LLVMGetAttributeCountAtIndex, LLVMGetAttributesAtIndex, self.params().len())
@@ -108,8 +114,8 @@ impl<'ctx> Value<'ctx> {
                 list(self.raw(), index, attributes.as_mut_ptr());
                 for attribute in attributes.into_iter().filter(|&it| LLVMIsStringAttribute(it) != 0) {
                     let mut length = 0;
-                    let key = copy_text(LLVMGetStringAttributeKind(attribute, &mut length), length as usize);
-                    keys.push((key, index == LLVMAttributeFunctionIndex));
+                    let name = copy_text(LLVMGetStringAttributeKind(attribute, &mut length), length as usize);
+                    keys.push(AttributeKey { name, is_of_function: index == LLVMAttributeFunctionIndex });
                 }
             }
         }

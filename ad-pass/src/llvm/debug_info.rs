@@ -1,7 +1,7 @@
 //! Source positions of instructions.
 
+use super::names::demangle_cxx;
 use super::{Value, copy_text, release};
-use crate::names::demangle_cxx;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;

@@ -10,6 +10,7 @@ use llvm_sys::{LLVMIntPredicate, LLVMLinkage, LLVMOpcode, LLVMRealPredicate, LLV
 use std::ffi::c_char;
 use std::marker::PhantomData;
 use std::ptr;
+use zymase_core::ir::Wrap;
 
 const UNNAMED: *const c_char = c"".as_ptr();
 
@@ -19,6 +20,13 @@ pub(super) fn made<'ctx>(raw: LLVMValueRef) -> Value<'ctx> {
 
 fn raws(values: &[Value<'_>]) -> Vec<LLVMValueRef> {
     values.iter().map(|value| value.raw()).collect()
+}
+
+/// Whether the two ends of a copy may share bytes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Overlap {
+    Never,
+    Possible,
 }
 
 pub struct Emitter<'ctx> {
@@ -198,8 +206,8 @@ impl<'ctx> Emitter<'ctx> {
         alloca(ty: Ty<'ctx>, align: u32) = aligned(LLVMBuildAlloca(self.builder, ty.0, UNNAMED), align);
         load(ty: Ty<'ctx>, address: Value<'ctx>, align: u32) = aligned(LLVMBuildLoad2(self.builder, ty.0, address.raw(), UNNAMED), align);
         store(address: Value<'ctx>, value: Value<'ctx>, align: u32) = aligned(LLVMBuildStore(self.builder, value.raw(), address.raw()), align);
-        copy(to: Value<'ctx>, from: Value<'ctx>, size: Value<'ctx>, align: u32, disjoint: bool) = {
-            (if disjoint { LLVMBuildMemCpy } else { LLVMBuildMemMove })(self.builder, to.raw(), align, from.raw(), align, size.raw())
+        copy(to: Value<'ctx>, from: Value<'ctx>, size: Value<'ctx>, align: u32, overlap: Overlap) = {
+            (if overlap == Overlap::Never { LLVMBuildMemCpy } else { LLVMBuildMemMove })(self.builder, to.raw(), align, from.raw(), align, size.raw())
         };
         fill(to: Value<'ctx>, byte: Value<'ctx>, size: Value<'ctx>, align: u32) = LLVMBuildMemSet(self.builder, to.raw(), byte.raw(), size.raw(), align);
         phi(ty: Ty<'ctx>) = LLVMBuildPhi(self.builder, ty.0, UNNAMED);
@@ -289,12 +297,12 @@ impl<'ctx> Emitter<'ctx> {
     }
 
     /// Does nothing to a result that was folded to a constant. The flags must suit the instruction.
-    pub fn set_flags(&self, value: Value<'ctx>, no_unsigned_wrap: bool, no_signed_wrap: bool, exact: bool) {
+    pub fn set_flags(&self, value: Value<'ctx>, wrap: Wrap) {
         let set_exact = if value.opcode() == Some(LLVMOpcode::LLVMOr) { LLVMSetIsDisjoint } else { LLVMSetExact };
         for (wanted, set) in [
-            (no_unsigned_wrap, LLVMSetNUW as unsafe extern "C" fn(_, _)),
-            (no_signed_wrap, LLVMSetNSW),
-            (exact, set_exact),
+            (wrap.no_unsigned, LLVMSetNUW as unsafe extern "C" fn(_, _)),
+            (wrap.no_signed, LLVMSetNSW),
+            (wrap.exact, set_exact),
         ] {
             if wanted && !value.is_constant() {
                 unsafe { set(value.raw(), 1) }

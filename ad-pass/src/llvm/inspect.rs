@@ -4,6 +4,7 @@ use super::{BasicBlock, Ty, Value, copy_text, release};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAtomicOrdering, LLVMIntPredicate, LLVMOpcode, LLVMTailCallKind};
+use zymase_core::ir::Wrap;
 
 fn wrap<'ctx>(raw: LLVMValueRef) -> Option<Value<'ctx>> {
     unsafe { Value::new(raw) }
@@ -71,8 +72,8 @@ impl<'ctx> Value<'ctx> {
         int_predicate -> LLVMIntPredicate = |raw| LLVMGetICmpPredicate(raw);
         float_predicate -> u8 = |raw| LLVMGetFCmpPredicate(raw) as u8;
         fast_math -> u32 = |raw| if LLVMCanValueUseFastMathFlags(raw) != 0 { LLVMGetFastMathFlags(raw) } else { 0 };
-        /// Of an addition, subtraction, multiplication or left shift: unsigned, then signed.
-        wrap_flags -> (bool, bool) = |raw| (LLVMGetNUW(raw) != 0, LLVMGetNSW(raw) != 0);
+        /// Of an addition, subtraction, multiplication or left shift.
+        wrap_flags -> Wrap = |raw| Wrap { no_unsigned: LLVMGetNUW(raw) != 0, no_signed: LLVMGetNSW(raw) != 0, exact: false };
         /// Of a division or right shift.
         is_exact -> bool = |raw| LLVMGetExact(raw) != 0;
         /// Of an `or`.

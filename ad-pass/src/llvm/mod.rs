@@ -11,20 +11,22 @@ mod hints;
 mod inspect;
 mod metadata;
 mod module;
+pub mod names;
 mod passes;
+pub mod pipelines;
 mod release;
 mod types;
 mod value;
 
 pub use annotations::{
-    add_text_to_list, globals_in_source, metadata_kinds, metadata_list, metadata_lists, texts_in_list,
+    AttributeKey, add_text_to_list, globals_in_source, metadata_kinds, metadata_list, metadata_lists, texts_in_list,
 };
 pub use block::BasicBlock;
 pub use debug_info::PositionHasher;
-pub use emitter::Emitter;
+pub use emitter::{Emitter, Overlap};
 pub use metadata::DebugType;
-pub use module::{LlvmError, ModuleExt, catch_errors, open_lazily, parse};
-pub use passes::Passes;
+pub use module::{LlvmError, ModuleExt, catch_errors, link_library, open_lazily, parse};
+pub use passes::{Passes, inline};
 pub use release::{UNKNOWN_OPCODE, allow_native_atomics, major_version};
 pub use types::{Layout, Shape, Ty};
 pub use value::Value;

@@ -89,6 +89,13 @@ pub fn open_lazily<'ctx>(
     Ok(unsafe { Module::new(module) })
 }
 
+/// Links in one of the pass's own libraries, as if it had been written for the module's target.
+pub fn link_library(module: &Module<'_>, bitcode: &[u8]) -> Result<(), LlvmError> {
+    let library = parse(module.get_context(), bitcode, "zymase")?;
+    library.adopt_target(module);
+    module.absorb(library)
+}
+
 pub trait ModuleExt<'ctx> {
     fn functions(&self) -> Vec<Value<'ctx>>;
     fn variables(&self) -> Vec<Value<'ctx>>;

@@ -51,6 +51,11 @@ pub fn is_drop_glue(symbol: &str) -> bool {
     matches!(plain_path(symbol).as_str(), "core::ptr::drop_in_place" | "core::ptr::drop_glue")
 }
 
+/// Without the generic arguments at its end.
+pub fn without_arguments(path: &str) -> &str {
+    path.split_once("::<").filter(|(_, rest)| !rest.starts_with("impl ")).map_or(path, |(path, _)| path)
+}
+
 pub fn without_generics(path: &str) -> String {
     let (mut plain, mut depth) = (String::new(), 0);
     for c in path.trim_start_matches('<').replace("->", "").replace("::<", "<").chars() {

@@ -1,9 +1,10 @@
 //! Running LLVM's passes.
 
-use super::{LlvmError, Value};
+use super::{LlvmError, ModuleExt, Value};
 use inkwell::OptimizationLevel;
 use inkwell::module::Module;
 use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine};
+use llvm_sys::LLVMLinkage::LLVMWeakAnyLinkage;
 use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use llvm_sys::transforms::pass_builder::*;
 use std::ffi::CStr;
@@ -54,4 +55,14 @@ impl Passes {
             Err(LlvmError(text))
         }
     }
+}
+
+/// Returns whether any of the calls had code to inline. A function with a rule is weak, and must stay a call.
+pub fn inline(module: &Module<'_>, mut calls: Vec<Value<'_>>) -> Result<bool, LlvmError> {
+    calls.retain(|site| site.callee().is_some_and(|it| !it.is_declaration() && it.linkage() != LLVMWeakAnyLinkage));
+    calls.iter().for_each(|site| site.set_attribute(None, "alwaysinline", 0));
+    if !calls.is_empty() {
+        module.transform(c"always-inline")?;
+    }
+    Ok(!calls.is_empty())
 }

@@ -1,4 +1,4 @@
-//! The LLVM passes that run before differentiation.
+//! The LLVM passes that run before and after differentiation.
 
 use std::ffi::CStr;
 
@@ -24,3 +24,8 @@ pub const SIMPLIFY: &CStr = c"function(lower-expect),\
 
 pub const SIMPLIFY_IN_LINEAR_TIME: &CStr =
     c"cgscc(function(sroa,early-cse),inline,function(sroa,early-cse,simplifycfg)),globaldce";
+
+/// The least that LLVM should do to a derivative. Even a dev build needs it, or its gradients are too slow to test
+/// with.
+pub const CLEAN_UP: &CStr =
+    c"cgscc(inline),globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";

@@ -3,8 +3,9 @@
 use super::aliasing::{Region, mark_zone};
 use super::body::Body;
 use super::{as_passed, products};
-use crate::llvm::{self, BasicBlock};
-use crate::rules::known::rule_for;
+use crate::libraries::rule_for;
+use crate::llvm::{self, BasicBlock, Overlap};
+use crate::spelling::operations::{Operation, Spelling};
 use crate::spelling::scalars::llvm_type;
 use crate::spelling::shields::Shield;
 use crate::spelling::{HIDDEN_MEMORY, IN_BOUNDS, NO_UNSIGNED_WRAP, scalars, symbolic, value_operands};
@@ -175,17 +176,19 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             || template.and_then(llvm::Value::callee).is_some_and(|callee| rule_for(&callee.name()).is_some());
         match (data.op, template) {
             (Op::Math(..), Some(template)) if calls_library() => self.repeat(template, args, None),
-            (Op::Math(math, _), _) if self.lowerer.symbolic && math.spelling() == Spelling::Ours => {
+            (Op::Math(math, _), _) if self.lowerer.symbolic && Operation::of(math).spelling == Spelling::Ours => {
                 e.call_named(&Shield::Math(math).name(ty.bits()), args, args[0].ty(), None)
             }
-            (Op::Math(math, _), _) if math.spelling() == Spelling::Ours && matches!(ty, Type::Lanes { .. }) => {
+            (Op::Math(math, _), _)
+                if Operation::of(math).spelling == Spelling::Ours && matches!(ty, Type::Lanes { .. }) =>
+            {
                 products::scale(e, self.function, math, args[0], args[1])
             }
             (Op::ScaledPair, _) => products::scaled_pair(e, self.function, args),
             (Op::Lane(lane), _) => e.extract_lane(args[0], lane),
             (Op::Math(math, flags), _) => {
                 let result = scalars::math(e, math, args);
-                e.set_fast_math(result, if math.spelling() == Spelling::Ours { 0 } else { flags.0 });
+                e.set_fast_math(result, if Operation::of(math).spelling == Spelling::Ours { 0 } else { flags.0 });
                 result
             }
             (Op::Int(op, wrap), _) => scalars::integer(e, op, wrap, args, ty),
@@ -211,7 +214,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 self.access(data.op, access, template, args, ty)
             }
             (Op::Marker(Marker::Detach { .. }), _) if !self.lowerer.symbolic => {
-                e.copy(args[0], args[1], args[2], 1, true)
+                e.copy(args[0], args[1], args[2], 1, Overlap::Never)
             }
             (_, template) => self.repeat(template.expect("a kept instruction has an origin"), args, unwind),
         }
@@ -234,7 +237,10 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             }
             (Op::Load(_), _) => e.load(llvm_type(e, ty), args[0], access.align),
             (Op::Store(_), _) => e.store(args[0], args[1], access.align),
-            (Op::Copy { disjoint, .. }, _) => e.copy(args[0], args[1], args[2], access.align, disjoint),
+            (Op::Copy { disjoint, .. }, _) => {
+                let overlap = if disjoint { Overlap::Never } else { Overlap::Possible };
+                e.copy(args[0], args[1], args[2], access.align, overlap)
+            }
             _ => e.fill(args[0], args[1], args[2], access.align),
         };
         // To an outer derivative, an inner one's shadows are primal memory.

@@ -1,4 +1,4 @@
-//! From the pass's own form back to LLVM IR.
+//! From the core's form back to LLVM IR.
 
 mod aliasing;
 mod body;
@@ -10,7 +10,7 @@ pub mod tape;
 use crate::lift::Lifted;
 use crate::llvm::{self, Emitter, Layout, Ty};
 use crate::prepare::HUGE;
-use crate::program::declarations::INACTIVE_PREFIX;
+use crate::spelling::marks::Made;
 use crate::spelling::scalars;
 use crate::spelling::scalars::llvm_type;
 use cranelift_entity::SecondaryMap;
@@ -118,11 +118,9 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
             .chain(source.params().iter().map(|&param| source.ty(param)))
             .map(|ty| llvm_type(e, as_passed(ty)))
             .collect();
-        let prefix = if self.symbolic && source.is_inactive { INACTIVE_PREFIX } else { "" };
-        let function = e.add_function(
-            &format!("{prefix}{}", source.name),
-            Ty::function(self.result_type(&source.results), &params),
-        );
+        let is_inactive = self.symbolic && source.is_inactive;
+        let name = if is_inactive { Made::InactiveCopy.name(&source.name) } else { source.name.clone() };
+        let function = e.add_function(&name, Ty::function(self.result_type(&source.results), &params));
         function.set_linkage(LLVMInternalLinkage);
         // LLVM inlines any function with one caller, and compiles one huge function more slowly than its parts.
         if source.insts.len() > LARGEST_INLINED && !self.on_device {

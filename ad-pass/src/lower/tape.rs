@@ -1,7 +1,7 @@
 //! Pushes and pops. A function keeps the top of each tape in a local, and tells the context only around calls.
 
 use super::aliasing::Region;
-use crate::llvm::{Emitter, Value};
+use crate::llvm::{Emitter, Overlap, Value};
 use crate::spelling::IN_BOUNDS;
 use crate::spelling::scalars::llvm_type;
 use llvm_sys::{LLVMIntPredicate, LLVMOpcode};
@@ -101,7 +101,7 @@ impl<'ctx> Tape<'ctx> {
 
     /// There must be room.
     pub fn push_bytes(&self, e: &Emitter<'ctx>, from: Value<'ctx>, size: Value<'ctx>) {
-        e.copy(self.top(e), from, size, 1, true);
+        e.copy(self.top(e), from, size, 1, Overlap::Never);
         e.store(self.locals[0], e.address(e.int_type(8), self.top(e), size, 0), 8);
     }
 

@@ -1,7 +1,7 @@
 //! What the analysis found of each instruction, as text for `ad-opt --print-activity`.
 
 use crate::lift::Origins;
-use crate::names::readable;
+use crate::llvm::names::readable;
 use std::collections::BTreeMap;
 use zymase_core::analysis::instances::Site;
 use zymase_core::analysis::{Analysis, Form};

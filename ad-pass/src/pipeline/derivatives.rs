@@ -1,7 +1,7 @@
 //! Making all of a program's derivatives, and linking them back into a program of one module.
 
-use super::{Isolated, Wanted, depth_of, detach};
-use crate::Outcome;
+use super::options::Outcome;
+use crate::extract::program::{Isolated, Wanted, depth_of, detach};
 use crate::llvm::{LlvmError, ModuleExt, parse};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;

@@ -1,30 +1,46 @@
-//! Prepares a module, has the [`passes`] resolve its requests from the innermost out, and links what they need.
+//! Prepares a module, has the passes resolve its requests from the innermost out, and links what they need.
 
 mod activity;
+pub mod canaries;
+pub mod derivatives;
+pub mod device;
+pub mod options;
 mod passes;
 mod requests;
+mod revise;
+pub mod tuning;
 
-use crate::device::{self, Kernel};
+use crate::extract::program::declarations::inactive_copies;
+use crate::extract::program::unwinding;
 use crate::llvm::{LlvmError, ModuleExt, Value};
 use crate::lower::support;
 use crate::lower::tape::TAPES;
 use crate::prepare::{Preparer, shadows};
-use crate::program::declarations::inactive_copies;
-use crate::program::pointees::CANDIDATE;
-use crate::{Options, Outcome, Target, Tuning};
+use crate::spelling::marks::Signal;
+use device::Kernel;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
+use options::{Options, Outcome, Target};
 use passes::Pipeline;
 use requests::{KEEPER, Request, take_requests};
 use rustc_hash::FxHashMap;
+use tuning::Tuning;
 use zymase_core::ir::mode::Nesting;
 use zymase_core::options::{self as core_options, Processor};
 use zymase_core::pipeline as core_pipeline;
+use zymase_core::report::diagnostic::Diagnostic;
 
 /// Of unoptimised code. Real losses have tens of thousands.
 const MOST_INSTRUCTIONS: usize = 3_000_000;
 
-pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError> {
+/// Replaces the requests in an isolated module by calls to their derivatives.
+pub fn differentiate(module: &Module<'_>, options: &Options) -> Outcome {
+    run(module, options)
+        .and_then(|outcome| unwinding::remove_needless_clean_ups(module).map(|()| outcome))
+        .unwrap_or_else(|error| Diagnostic::error(error.to_string(), "", options.requested_at.clone()).into())
+}
+
+fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError> {
     let triple = module.get_triple().as_str().to_string_lossy().into_owned();
     check_limits(module, &triple)?;
     let processor = match options.target {
@@ -32,7 +48,7 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
         Target::Own | Target::Device => Processor::Gpu,
         Target::Kernel => Processor::GpuKernel,
     };
-    let (on_device, Tuning { planning, fast_math, verify_each }) = (processor != Processor::Cpu, options.tuning);
+    let Tuning { planning, fast_math, verify_each } = options.tuning;
     let kernel = (options.target == Target::Kernel).then(|| Kernel::open(module)).transpose()?;
     if let Err(refusal) = shadows::apply(module, &options.requested_at) {
         return Ok(refusal.into());
@@ -40,7 +56,7 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
     let requests = take_requests(module)?;
     let bodies = requests.iter().map(|request| request.body);
     let roots: Vec<_> = bodies.chain(module.symbol(KEEPER)).chain(kernel.as_ref().map(|it| it.entry)).collect();
-    let mut preparer = Preparer::new(module, &roots, on_device)?;
+    let mut preparer = Preparer::new(module, &roots, processor)?;
     if let Some(kernel) = &kernel {
         let diagnostics = kernel.check(module, &preparer, &options.requested_at)?;
         if !diagnostics.is_empty() {
@@ -61,9 +77,9 @@ pub fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError>
     if !resolve_all(&mut pipeline, &mut preparer, requests)? {
         return Ok(pipeline.outcome);
     }
-    module.symbol(CANDIDATE).into_iter().flat_map(Value::calls).for_each(Value::erase);
+    module.symbol(Signal::Candidate.name()).into_iter().flat_map(Value::calls).for_each(Value::erase);
     preparer.finish();
-    link(module, kernel.as_ref(), on_device)?;
+    link(module, kernel.as_ref(), processor)?;
     module.strip_debug_info();
     Ok(pipeline.outcome)
 }
@@ -101,7 +117,8 @@ fn resolve_all<'ctx>(
 }
 
 /// Links what the derivatives call, and drops what nothing does.
-fn link<'ctx>(module: &Module<'ctx>, kernel: Option<&Kernel<'ctx>>, on_device: bool) -> Result<(), LlvmError> {
+fn link<'ctx>(module: &Module<'ctx>, kernel: Option<&Kernel<'ctx>>, processor: Processor) -> Result<(), LlvmError> {
+    let on_device = processor != Processor::Cpu;
     kernel.iter().for_each(|kernel| kernel.entry.set_linkage(LLVMExternalLinkage));
     module.transform(c"globaldce")?;
     support::link(module)?;

@@ -1,15 +1,16 @@
 //! The passes in order, for one request.
 
 use super::activity;
+use super::options::{Options, Outcome};
 use super::requests::Request;
+use super::revise::{aliases, atomics, forks, retype, staging};
+use crate::extract::program::Want;
+use crate::extract::program::pointees::PointerCall;
+use crate::libraries::formatting::Depth;
+use crate::libraries::runtime_folder;
 use crate::lift::{InputSource, Lifted, Reading, lift};
 use crate::llvm::{Emitter, LlvmError, Value};
 use crate::lower::lower;
-use crate::program::pointees::PointerCall;
-use crate::program::{Want, runtime_folder};
-use crate::revise::{aliases, atomics, forks, retype, staging};
-use crate::rules::formatting::Depth;
-use crate::{Options, Outcome, enzyme};
 use inkwell::module::Module;
 use rustc_hash::FxHashMap;
 use zymase_core::analysis::instances::Site;
@@ -41,7 +42,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
                 return Ok(());
             }
         };
-        lifted.program.stops_at_refusal = self.processor != Processor::Cpu || enzyme::is_generated(request.body);
+        lifted.program.stops_at_refusal = self.processor != Processor::Cpu || request.is_from_enzyme();
         if !(self.read_rules(&mut lifted) && callbacks::resolve(&mut lifted.program, lifted.root))
             && self.want(Want::Formatting(Depth::Formatters))
         {
@@ -90,7 +91,7 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         let source = &InputSource { origins: &lifted.origins, runtime: runtime_folder(request.body) };
         let front_end = match source.runtime {
             Some(_) => FrontEnd::Runtime,
-            None if enzyme::is_generated(request.body) => FrontEnd::Enzyme,
+            None if request.is_from_enzyme() => FrontEnd::Enzyme,
             None => FrontEnd::Direct,
         };
         let reporter = Reporter { source, requested_at: &self.options.requested_at, front_end };

@@ -1,7 +1,8 @@
 //! Finds a module's requests, and which of them are inside which.
 
-use crate::REQUEST_PREFIX;
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
+use crate::spelling::contract::REQUEST_PREFIX;
+use crate::spelling::marks::Made;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMExternalLinkage;
 use rustc_hash::FxHashSet;
@@ -15,6 +16,12 @@ pub struct Request<'ctx> {
     pub derivative: Value<'ctx>,
     /// The derivatives that the body can call.
     pub inner: Vec<Value<'ctx>>,
+}
+
+impl Request<'_> {
+    pub fn is_from_enzyme(&self) -> bool {
+        Made::of(self.body) == Some(Made::ForEnzyme)
+    }
 }
 
 /// Replaces each request by a call to a function of its own, so that LLVM cannot merge two.
@@ -35,8 +42,9 @@ pub fn take_requests<'ctx>(module: &Module<'ctx>) -> Result<Vec<Request<'ctx>>, 
         })?;
         let derivative =
             requests.iter().find(|known| known.body == body).map(|known| known.derivative).unwrap_or_else(|| {
-                requests.push(Request { body, derivative: emitter.add_function("derivative", ty), inner: Vec::new() });
-                requests[requests.len() - 1].derivative
+                let derivative = emitter.add_function(&Made::Derivative.name(""), ty);
+                requests.push(Request { body, derivative, inner: Vec::new() });
+                derivative
             });
         if call.enclosing_function().linkage() == LLVMExternalLinkage {
             outermost = Some(derivative);

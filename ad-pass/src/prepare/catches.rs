@@ -3,31 +3,30 @@
 //! What follows the catch gets a copy that is a dead end, so it runs as plain code and drops what it owns. The refusal
 //! then comes as a panic from the function's call, for which its caller is ready.
 
-use super::forks::inline;
-use crate::llvm::{BasicBlock, Emitter, LlvmError, ModuleExt, Passes, Value};
-use crate::names::plain_path;
-use crate::rules::known::{CAUGHT, RAISE};
+use crate::libraries::{Property, has_property};
+use crate::llvm::{BasicBlock, Emitter, LlvmError, ModuleExt, Passes, Value, inline};
+use crate::spelling::marks::Signal;
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
 use llvm_sys::LLVMOpcode::{LLVMCall, LLVMRet};
 use rustc_hash::FxHashMap;
 
-/// Those of the twins of forks are left out.
+/// Those of the models of forks are left out.
 fn catches<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
-    let functions = module.functions().into_iter().filter(|it| it.name().starts_with("__rust_try"));
+    let functions = module.functions().into_iter().filter(|it| has_property(&it.name(), Property::CatchesPanic));
     let is_plain =
         |call: &Value<'_>| call.opcode() == Some(LLVMCall) && call.number_attribute(None, "alwaysinline").is_none();
     functions.flat_map(Value::calls).filter(is_plain).collect()
 }
 
 pub fn make_dead_end(module: &Module<'_>, passes: &Passes) -> Result<(), LlvmError> {
-    let is_in_std = |function: &Value<'_>| plain_path(&function.name()).starts_with("std::panic");
+    let hands_on = |function: &Value<'_>| has_property(&function.name(), Property::ReturnsPanic);
     // Inlining would otherwise make an `invoke` of it, where the caller has something to drop.
     catches(module).into_iter().for_each(|catch| catch.set_attribute(None, "nounwind", 0));
     // Only the caller of `catch_unwind` drops the panic's payload.
     while inline(
         module,
-        catches(module).into_iter().map(Value::enclosing_function).filter(is_in_std).flat_map(Value::calls).collect(),
+        catches(module).into_iter().map(Value::enclosing_function).filter(hands_on).flat_map(Value::calls).collect(),
     )? {}
     for catch in catches(module) {
         // With every value in a local, blocks can be copied one by one.
@@ -49,7 +48,7 @@ fn split_after<'ctx>(e: &Emitter<'ctx>, catch: Value<'ctx>) {
     }
     let [caught, unharmed] = [(); 2].map(|()| e.add_block(function));
     e.move_to(caught);
-    e.take_place_of(e.call_named(CAUGHT, &[], e.result_type(&[]), None), catch);
+    e.take_place_of(e.call_named(Signal::Caught.name(), &[], e.result_type(&[]), None), catch);
     copier.copy(&rest);
     for original in order {
         e.move_to(copier.blocks[&original]);
@@ -79,7 +78,7 @@ impl<'ctx> Copier<'_, 'ctx> {
         let e = self.e;
         for &instruction in instructions {
             if instruction.opcode() == Some(LLVMRet) {
-                e.take_place_of(e.call_named(RAISE, &[], e.result_type(&[]), None), instruction);
+                e.take_place_of(e.call_named(Signal::Raise.name(), &[], e.result_type(&[]), None), instruction);
             }
             let copy = e.duplicate(instruction);
             for (index, operand) in instruction.operands().enumerate() {

@@ -1,9 +1,9 @@
 //! Acts on those declarations of the program that need nothing of the later passes.
 
-use super::formulas::Real;
+use crate::extract::program::declarations::of_kind;
 use crate::llvm::{Emitter, Value};
-use crate::program::declarations::of_kind;
-use crate::rules::known::{INACTIVE, LIKE};
+use crate::spelling::contract::{INACTIVE, LIKE};
+use crate::spelling::formulas::Real;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMCall, LLVMGetElementPtr, LLVMRet};
 
@@ -14,18 +14,18 @@ pub fn apply(module: &Module<'_>) {
     inactive.filter(|symbol| symbol.is_variable()).for_each(|variable| stop_loads(&e, variable));
 }
 
-/// `function` keeps its value, and gets the derivative of `model`. Both take and return floats.
-fn borrow_derivative<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>, model: Value<'ctx>) {
+/// `function` keeps its value, and gets the derivative of `like`. Both take and return floats.
+fn borrow_derivative<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>, like: Value<'ctx>) {
     let stopped = |value: Value<'ctx>| if value.ty().is_float() { Real { e, value }.stopped().value } else { value };
-    let with_model = |value, arguments: &[Value<'ctx>]| {
-        let formula = e.call(model.function_type(), model, arguments, None);
+    let with_derivative = |value, arguments: &[Value<'ctx>]| {
+        let formula = e.call(like.function_type(), like, arguments, None);
         Real { e, value }.varying_as(Real { e, value: formula }).value
     };
     if function.is_declaration() {
         for call in function.calls().into_iter().filter(|call| call.opcode() == Some(LLVMCall)) {
             e.move_before(call);
             let operands: Vec<_> = call.arguments().into_iter().map(stopped).enumerate().collect();
-            call.replace_uses(with_model(e.repeat(call, &operands, None), &call.arguments()));
+            call.replace_uses(with_derivative(e.repeat(call, &operands, None), &call.arguments()));
             call.erase();
         }
         return;
@@ -38,7 +38,7 @@ fn borrow_derivative<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>, model: Valu
     }
     for exit in function.instructions().filter(|it| it.opcode() == Some(LLVMRet)).collect::<Vec<_>>() {
         e.move_before(exit);
-        exit.set_operand(0, with_model(exit.operand(0), &function.params()));
+        exit.set_operand(0, with_derivative(exit.operand(0), &function.params()));
     }
 }
 

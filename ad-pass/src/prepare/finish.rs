@@ -1,11 +1,12 @@
 //! Takes back what preparing did for the pass alone, once every request is resolved.
 
-use super::{Preparer, libm, shadows, shields};
+use super::{Preparer, shadows, shields};
+use crate::extract::program::declarations;
+use crate::libraries;
+use crate::llvm::names::OWN_PREFIX;
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
-use crate::names::OWN_PREFIX;
-use crate::program::declarations;
-use crate::rules::forks::{LOCK, POLL, RETHROWN, SHARED_BARRIER};
-use crate::rules::known::{APPLY_RULE, CAUGHT, GUARD, OVERLAY, PARALLEL, RAISE, UNBIND};
+use crate::spelling::contract::{APPLY_RULE, PARALLEL};
+use crate::spelling::marks::Signal;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use zymase_core::ir::parallel::{BODY, COUNT, ENV, OPERANDS, RUNNER};
 
@@ -13,10 +14,12 @@ impl Preparer<'_, '_> {
     /// They do nothing when they run, and would keep the rules of the other mode alive.
     fn drop_rule_markers(&self) {
         let emitter = Emitter::new(self.module);
-        for marker in [APPLY_RULE, "__zymase_constant", LOCK, POLL, RETHROWN, SHARED_BARRIER, CAUGHT, RAISE, OVERLAY]
-            .into_iter()
-            .filter_map(|name| self.module.symbol(name))
-        {
+        let signals = {
+            use Signal::*;
+            [Lock, Poll, Rethrown, SharedBarrier, Caught, Raise, Overlay].map(Signal::name)
+        };
+        let names = [APPLY_RULE, "__zymase_constant"].into_iter().chain(signals);
+        for marker in names.filter_map(|name| self.module.symbol(name)) {
             let nothing = emitter.add_function("nothing", marker.function_type());
             nothing.set_linkage(LLVMInternalLinkage);
             nothing.set_attribute(None, "alwaysinline", 0);
@@ -28,7 +31,7 @@ impl Preparer<'_, '_> {
 
     fn define_pointer_markers(&self) {
         let e = Emitter::new(self.module);
-        for marker in [GUARD, UNBIND].into_iter().filter_map(|name| self.module.symbol(name)) {
+        for marker in [Signal::Guarded, Signal::Unbind].into_iter().filter_map(|it| self.module.symbol(it.name())) {
             marker.set_linkage(LLVMInternalLinkage);
             marker.set_attribute(None, "alwaysinline", 0);
             e.move_to(e.add_block(marker));
@@ -58,7 +61,7 @@ impl Preparer<'_, '_> {
         self.define_pointer_markers();
         self.define_parallel_loop();
         shadows::finish(self.module);
-        libm::namesakes::finish(self.module, self.on_device);
+        libraries::finish(self.module, self.processor);
         self.pinned.into_iter().for_each(|(function, linkage)| function.set_linkage(linkage));
         for function in self.namesakes.iter().filter_map(|name| self.module.symbol(name)) {
             let name = function.name().split_off(OWN_PREFIX.len());

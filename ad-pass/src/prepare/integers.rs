@@ -1,12 +1,13 @@
 //! Marks the accesses that are of integers in the source, before LLVM makes others out of small copies.
 
-use crate::layouts::{addressed_type, tbaa};
+use crate::extract::layouts::{addressed_type, tbaa};
 use crate::llvm::{ModuleExt, Shape, Value};
+use crate::spelling::contract::DUPLICATE;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMExtractValue, LLVMLoad, LLVMRet, LLVMStore};
 
 pub fn tag(module: &Module<'_>) {
-    if module.symbol("__zymase_duplicate").is_none() {
+    if module.symbol(DUPLICATE).is_none() {
         return;
     }
     for function in module.functions() {

@@ -3,44 +3,39 @@
 mod assumptions;
 mod catches;
 mod declared;
-mod eigen;
-mod faer;
 mod finish;
-pub mod forks;
-mod formulas;
-mod inlined;
+mod forks;
 mod integers;
-mod libm;
-mod libraries;
 mod locks;
+mod models;
 mod payloads;
-pub(crate) mod pipelines;
 mod polls;
 mod products;
-pub(crate) mod shadows;
+pub mod shadows;
 mod shields;
 mod substitutes;
 mod vectors;
-pub(crate) mod x86;
+pub mod x86;
 
-use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Value};
-use crate::names::{OWN_PREFIX, readable};
-use crate::program::declarations;
-use crate::rules::formatting::{self, PRINTERS};
-use crate::rules::known::{INACTIVE, KEEP_WHOLE, RULE, Rule, may_be_namesake, rule_for};
+use crate::extract::program::declarations;
+use crate::libraries;
+use crate::libraries::formatting::{self, PRINTERS};
+use crate::libraries::{Expansion, Property, Rule, has_property, may_be_namesake, rule_for};
+use crate::llvm::names::{OWN_PREFIX, readable};
+use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Value, pipelines};
+use crate::spelling::contract::{INACTIVE, KEEP_WHOLE, RULE};
+use crate::spelling::marks::Flag;
 use crate::spelling::{ARGUMENT_MEMORY, HIDDEN_MEMORY, READS_ARGUMENTS, mark_pure};
 use inkwell::module::Module;
-use libraries::link_models;
 use llvm_sys::LLVMLinkage::{self, *};
+use models::link_models;
 use zymase_core::ir::Marker;
+use zymase_core::options::Processor;
 
 /// Several times LLVM's own: the pass is more precise within a function, and calls cost it tape.
 const INLINE_THRESHOLD: i32 = 500;
 /// On a GPU, the shadows of a callee's locals would be on the heap.
 const DEVICE_INLINE_THRESHOLD: i32 = 5000;
-
-/// ndarray returns an array's elements or else the array, in the same bytes. Only in the caller are the two apart.
-const EITHER_POINTER: &str = "try_as_slice_memory_order_mut";
 
 /// With this many instructions in one function, as in generated code, most of LLVM's passes take quadratic time.
 pub const HUGE: usize = 30_000;
@@ -52,15 +47,16 @@ pub struct Preparer<'m, 'ctx> {
     pinned: Vec<(Value<'ctx>, LLVMLinkage)>,
     /// Functions of the program that must get their names back.
     namesakes: Vec<String>,
-    on_device: bool,
+    processor: Processor,
 }
 
 impl<'m, 'ctx> Preparer<'m, 'ctx> {
     /// `roots` are kept although nothing calls them.
-    pub fn new(module: &'m Module<'ctx>, roots: &[Value<'ctx>], on_device: bool) -> Result<Self, LlvmError> {
+    pub fn new(module: &'m Module<'ctx>, roots: &[Value<'ctx>], processor: Processor) -> Result<Self, LlvmError> {
         let mut passes = Passes::for_target(module);
-        passes.inline_threshold = Some(if on_device { DEVICE_INLINE_THRESHOLD } else { INLINE_THRESHOLD });
-        let mut preparer = Preparer { module, passes, pinned: Vec::new(), namesakes: Vec::new(), on_device };
+        passes.inline_threshold =
+            Some(if processor == Processor::Cpu { INLINE_THRESHOLD } else { DEVICE_INLINE_THRESHOLD });
+        let mut preparer = Preparer { module, passes, pinned: Vec::new(), namesakes: Vec::new(), processor };
         preparer.rename_namesakes();
         preparer.redirect_printing();
         roots.iter().for_each(|&root| preparer.pin(root));
@@ -68,25 +64,24 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             .into_iter()
             .filter(|it| it.is_function())
             .for_each(Value::forget_returned_argument);
-        forks::add_twins(module)?.into_iter().for_each(|twin| preparer.pin(twin));
+        forks::add_models(module)?.into_iter().for_each(|model| preparer.pin(model));
         locks::mark(module);
         integers::tag(module);
         declared::apply(module);
-        inlined::restore_rules(module);
-        eigen::give_rules(module);
-        faer::use_scalar_code(module);
+        libraries::rewrite(module);
         x86::expand_assembly(module);
         x86::expand_intrinsics(module);
         vectors::expand_intrinsics(module)?;
-        libm::expand(module, on_device, &mut preparer.namesakes);
+        let ruled = declarations::subjects(module);
+        libraries::expand(Expansion { module, processor, ruled, hidden: &mut preparer.namesakes });
         substitutes::substitute(module)?;
         let kept = link_models(module)?;
         preparer.decide_inlining(&kept);
         let declared = [RULE, INACTIVE, KEEP_WHOLE].map(|kind| declarations::of_kind(module, kind).concat()).concat();
-        let scopes = module.functions().into_iter().filter(|it| it.text_attribute(forks::MAY_UNWIND).is_some());
+        let scopes = module.functions().into_iter().filter(|&it| Flag::MayUnwind.is_on(it));
         declared.into_iter().chain(scopes).for_each(|function| preparer.hide(function));
         roots.iter().for_each(|root| root.set_attribute(None, "noinline", 0));
-        preparer.add_parallel_twins()?;
+        preparer.add_loop_models()?;
         catches::make_dead_end(module, &preparer.passes)?;
         Ok(preparer)
     }
@@ -121,7 +116,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
                     .into_iter()
                     .for_each(|attribute| function.remove_attribute(attribute)),
             }
-            if !function.is_declaration() && name.contains(EITHER_POINTER) {
+            if !function.is_declaration() && has_property(&name, Property::MustBeInlined) {
                 function.set_attribute(None, "alwaysinline", 0);
             }
             function.calls().into_iter().for_each(|call| call.remove_attribute("noinline"));
@@ -129,12 +124,12 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
     }
 
     /// This inlines, so whatever has a rule must be safe from that first.
-    fn add_parallel_twins(&mut self) -> Result<(), LlvmError> {
-        let twins = [forks::openmp::add_twins(self.module)?, forks::iterators::add_twins(self.module)?].concat();
-        for function in self.module.functions().into_iter().filter(|_| !twins.is_empty()) {
+    fn add_loop_models(&mut self) -> Result<(), LlvmError> {
+        let models = libraries::add_loop_models(self.module)?;
+        for function in self.module.functions().into_iter().filter(|_| !models.is_empty()) {
             match rule_for(&function.name()) {
                 Some(rule @ (Rule::Effect(_) | Rule::Parallel)) => self.protect(function, rule),
-                _ if twins.contains(&function) => self.pin(function),
+                _ if models.contains(&function) => self.pin(function),
                 _ => {}
             }
         }
@@ -164,7 +159,8 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
         match rule {
             Rule::IsZero | Rule::IsDifferentiated | Rule::HasAnchors => {
                 let has_anchors = || self.module.symbol("__zymase_anchor").is_some_and(Value::is_used);
-                let is_true = rule == Rule::IsDifferentiated || (rule == Rule::HasAnchors && has_anchors());
+                let is_true =
+                    matches!(rule, Rule::IsDifferentiated) || (matches!(rule, Rule::HasAnchors) && has_anchors());
                 return answer_with(self.module, function, is_true);
             }
             Rule::Math(_) => {

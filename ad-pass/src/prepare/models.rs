@@ -1,8 +1,9 @@
-//! Links in the pass's own libraries that are differentiated with the program.
+//! Links in the models of `support/models/`, which are differentiated with the program.
 
 use super::products;
-use crate::llvm::{LlvmError, ModuleExt, parse};
-use crate::rules::known::{KERNEL_PREFIX, MODEL_PREFIX, Rule, rule_for};
+use crate::libraries::{Rule, rule_for};
+use crate::llvm::{LlvmError, ModuleExt, link_library};
+use crate::spelling::marks::Made;
 use crate::support;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
@@ -19,20 +20,12 @@ pub fn link_models(module: &Module<'_>) -> Result<Vec<String>, LlvmError> {
         rules.iter().filter_map(|rule| if let Rule::Model(name) = rule { Some(name.to_string()) } else { None });
     let mut kept: Vec<String> = models.collect();
     for bits in products::redirect(module).into_iter().map(Type::bits) {
-        kept.push(format!("{MODEL_PREFIX}product_f{bits}"));
-        kept.extend(["product", "staged", "pack"].map(|kernel| format!("{KERNEL_PREFIX}{kernel}_f{bits}")));
+        kept.push(Made::Model.name(&format!("product_f{bits}")));
+        kept.extend(["product", "staged", "pack"].map(|name| Made::Primitive.name(&format!("{name}_f{bits}"))));
     }
-    let is_ours =
-        |name: &str| [MODEL_PREFIX, KERNEL_PREFIX, products::FRONT_PREFIX].iter().any(|it| name.starts_with(it));
+    let is_ours = |name: &str| matches!(Made::named(name), Some(Made::Model | Made::Primitive | Made::Front));
     let unused = module.functions().into_iter().filter(|it| is_ours(&it.name()) && !kept.contains(&it.name()));
     unused.for_each(|function| function.set_linkage(LLVMInternalLinkage));
     module.transform(c"globaldce")?;
     Ok(kept)
-}
-
-/// Links in one of the pass's own libraries, as if it had been written for the module's target.
-pub fn link_library(module: &Module<'_>, bitcode: &[u8]) -> Result<(), LlvmError> {
-    let library = parse(module.get_context(), bitcode, "zymase")?;
-    library.adopt_target(module);
-    module.absorb(library)
 }

@@ -1,12 +1,11 @@
 //! Marks the loops that wait for another thread without saying so.
 //!
-//! Such a loop reads a lock or an atomic, and has a way round that changes nothing that could end it, or ends only
-//! when it finds a flag set.
+//! Such a loop reads a lock or an atomic, and has a path back to its start that changes nothing that could end it, or
+//! ends only when it finds a flag set.
 
+use crate::libraries::{Property, has_property, rule_for};
 use crate::llvm::{BasicBlock, Emitter, ModuleExt, Value};
-use crate::names::{plain_path, readable};
-use crate::rules::forks::POLL;
-use crate::rules::known::rule_for;
+use crate::spelling::marks::Signal;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 use petgraph::algo::kosaraju_scc;
@@ -35,15 +34,14 @@ pub fn mark(module: &Module<'_>) {
         for idle in idle_cycles(&blocks, live).into_iter().chain(cycles_until_flag(&blocks, live)) {
             let all = || idle.iter().flat_map(|block| block.instructions());
             let first = |wanted: Role| all().find(|&instruction| role(instruction) == wanted);
-            let is_marked = all().any(|it| it.callee().is_some_and(|callee| callee.name() == POLL));
+            let is_marked = all().any(|it| Signal::of_call(it) == Some(Signal::Poll));
             // A scope waits only for threads that were checked when they were spawned.
-            let is_scopes =
-                all().filter_map(Value::callee).any(|it| plain_path(&it.name()) == "std::thread::thread::Thread::park");
+            let is_scopes = all().filter_map(Value::callee).any(|it| has_property(&it.name(), Property::WaitsForScope));
             if let Some(look) = first(Role::Looks).filter(|_| !is_marked && !is_scopes) {
                 // Not while a lock is held, which an error at the mark would leave locked.
                 let takes_lock = all().find(|it| it.opcode() == Some(LLVMAtomicCmpXchg));
                 e.move_before(takes_lock.or(first(Role::Pauses)).unwrap_or(look));
-                e.call_named(POLL, &[], e.result_type(&[]), None);
+                e.call_named(Signal::Poll.name(), &[], e.result_type(&[]), None);
             }
         }
     }
@@ -75,19 +73,18 @@ fn role_of_callee(callee: Value<'_>) -> Role {
             Role::Nothing
         };
     }
-    if is_any(&["pthread_mutex_", "__kmpc_flush", "__kmpc_critical", "__kmpc_end_critical", "omp_set_", "omp_unset_"]) {
+    if has_property(&name, Property::Synchronises) {
         return Role::Looks;
     }
-    if is_any(&["sleep", "yield", POLL]) {
+    if has_property(&name, Property::Pauses) || Signal::named(&name) == Some(Signal::Poll) {
         return Role::Pauses;
     }
-    if is_any(&["try_recv"])
+    if has_property(&name, Property::TriesToReceive)
         && matches!(rule_for(&name).and_then(|it| it.summary()?.barrier()), Some(Barrier::Thread { .. }))
     {
         return Role::Looks;
     }
-    let is_part_of_lock = is_any(&["futex", "panic_count"]) && readable(&name).contains("std::");
-    if is_part_of_lock { Role::Nothing } else { Role::Works }
+    if has_property(&name, Property::IsPartOfLock) { Role::Nothing } else { Role::Works }
 }
 
 fn cycles<'ctx>(blocks: &[BasicBlock<'ctx>]) -> Vec<Vec<BasicBlock<'ctx>>> {

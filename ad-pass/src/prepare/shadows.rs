@@ -1,16 +1,14 @@
 //! Globals that the program has given a shadow: each function sees them as duplicated memory.
 
-use crate::enzyme::is_generated;
+use crate::extract::program::{declarations, is_promoted, request_calls};
+use crate::libraries::{Property, has_property, rule_for};
 use crate::llvm::{Emitter, ModuleExt, Value};
-use crate::program::{declarations, is_promoted, request_calls};
-use crate::rules::known::rule_for;
+use crate::spelling::contract::{DUPLICATE, MODE, SHADOW};
+use crate::spelling::marks::Made;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 use zymase_core::report::diagnostic::{Diagnostic, Frame};
 
-/// `(global, shadow, direction)`
-pub const SHADOW: &str = "__zymase_shadow";
-const DUPLICATE: &str = "__zymase_duplicate";
 const HELP: &str = "pass its address and its shadow's as a duplicated argument, and remove the `enzyme_shadow`";
 
 pub fn apply(module: &Module<'_>, requested_at: &[Frame]) -> Result<(), Diagnostic> {
@@ -26,7 +24,11 @@ pub fn apply(module: &Module<'_>, requested_at: &[Frame]) -> Result<(), Diagnost
             return Err(refuse(&format!("may be used by `{callee}`, whose code is not available"), call));
         }
         // What a request's own body names is an `enzyme_const` argument.
-        let instructions = module.functions().into_iter().filter(|&it| !is_generated(it)).flat_map(Value::instructions);
+        let instructions = module
+            .functions()
+            .into_iter()
+            .filter(|&it| Made::of(it) != Some(Made::ForEnzyme))
+            .flat_map(Value::instructions);
         let users: Vec<_> = instructions.filter(|it| it.operands().any(|operand| mentions(operand, global))).collect();
         let Some(&first) = users.first() else { continue };
         let in_direction =
@@ -57,10 +59,10 @@ fn shadow_operand<'ctx>(
     if request_calls(module).len() > 1 {
         return Err("nested derivatives would share it");
     }
-    if module.symbol("__kmpc_fork_call").is_some() {
+    if module.symbols().into_iter().any(|it| has_property(&it.name(), Property::ForksTeam)) {
         return Err("the threads of an OpenMP region would share it");
     }
-    let mode = declarations::of_kind(module, "__zymase_mode").pop();
+    let mode = declarations::of_kind(module, MODE).pop();
     let [width, apart] = [1, 2].map(|index| mode.as_ref().and_then(|operands| operands.get(index)?.as_int()));
     let shadows: Option<Vec<_>> = (0..width.unwrap_or(1)).map(in_direction).collect();
     match shadows.as_deref() {

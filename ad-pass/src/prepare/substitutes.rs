@@ -1,7 +1,7 @@
 //! Puts the code of `support/substitutes/` in the place of library calls.
 
-use super::libraries::link_library;
-use crate::llvm::{LlvmError, ModuleExt, Value, open_lazily};
+use crate::libraries::{Property, has_property};
+use crate::llvm::{LlvmError, ModuleExt, Value, link_library, open_lazily};
 use crate::support;
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -33,7 +33,7 @@ pub fn substitute(module: &Module<'_>) -> Result<(), LlvmError> {
     for function in module.functions().into_iter().filter(|function| function.name().starts_with(PREFIX)) {
         function.set_linkage(LLVMInternalLinkage);
         // Their sizes and distances are of use to the analysis only as constants.
-        if !function.name().contains("_Rb_tree") {
+        if !has_property(&function.name(), Property::HasLargeSubstitute) {
             function.set_attribute(None, "alwaysinline", 0);
         }
     }

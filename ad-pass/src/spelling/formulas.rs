@@ -1,10 +1,11 @@
 //! Writes formulas, real and complex, in whichever float type they are needed.
 
+use super::operations::{Operation, Spelling};
+use super::shields::Shield;
+use super::{float_bits, scalars};
 use crate::llvm::{Emitter, Value};
-use crate::spelling::shields::Shield;
-use crate::spelling::{float_bits, scalars};
 use std::ops::{Add, Div, Mul, Neg, Sub};
-use zymase_core::ir::{FloatComparison, Math, Spelling};
+use zymase_core::ir::{FloatComparison, Math};
 
 #[derive(Clone, Copy)]
 pub struct Real<'e, 'ctx> {
@@ -28,7 +29,7 @@ impl<'ctx> Real<'_, 'ctx> {
     /// The operation on this number and then `others`.
     pub fn apply(self, math: Math, others: &[Value<'ctx>]) -> Self {
         let args = [&[self.value], others].concat();
-        self.with(match math.spelling() {
+        self.with(match Operation::of(math).spelling {
             Spelling::Ours => {
                 self.e.call_named(&Shield::Math(math).name(float_bits(self.value)), &args, self.value.ty(), None)
             }

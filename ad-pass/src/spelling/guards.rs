@@ -8,13 +8,29 @@ use zymase_core::ir::Guard;
 /// Names the functions that make the tests. They have no slope, and the pass does not read them.
 pub const TEST: &str = "zymase_guard";
 
-pub const NAMESAKE: &str = " (not libm's)";
-pub const REPLACED: &str = " (replaced by the linker)";
-/// `support/models/cblas.rs` spells it too.
-pub const UNDEFINED_FLAG: &str = " (with an undefined flag)";
+/// The declaration that is called where a test fails.
+pub struct Failure<'a> {
+    /// The function that was tested.
+    pub subject: &'a str,
+    pub guard: Guard,
+}
 
-/// The guard that a declaration of this name stands behind.
-pub fn guard_of(name: &str) -> Option<Guard> {
-    let reasons = [(NAMESAKE, Guard::Namesake), (REPLACED, Guard::Replaced), (UNDEFINED_FLAG, Guard::UndefinedFlag)];
-    reasons.into_iter().find(|reason| name.contains(reason.0)).map(|reason| reason.1)
+impl<'a> Failure<'a> {
+    pub fn name(&self) -> String {
+        format!("{}{}", self.subject, reason(self.guard))
+    }
+
+    pub fn named(name: &'a str) -> Option<Self> {
+        let read = |guard| Some(Failure { subject: name.split_once(reason(guard))?.0, guard });
+        [Guard::Namesake, Guard::Replaced, Guard::UndefinedFlag].into_iter().find_map(read)
+    }
+}
+
+fn reason(guard: Guard) -> &'static str {
+    match guard {
+        Guard::Namesake => " (not libm's)",
+        Guard::Replaced => " (replaced by the linker)",
+        // `support/models/cblas.rs` spells it too.
+        Guard::UndefinedFlag => " (with an undefined flag)",
+    }
 }

@@ -1,10 +1,11 @@
 //! Operations on scalars as LLVM writes them.
 
+use super::operations::{Operation, Spelling};
 use super::{float_bits, mark_pure};
 use crate::llvm::{Emitter, Shape, Ty, Value};
 use llvm_sys::LLVMIntPredicate::{self, *};
 use llvm_sys::LLVMOpcode::{self, *};
-use zymase_core::ir::{Cast, Comparison, FastMath, FloatComparison, IntOp, Math, Spelling, Type, Wrap};
+use zymase_core::ir::{Cast, Comparison, FastMath, FloatComparison, IntOp, Math, Type, Wrap};
 
 pub const INT_OPCODES: &[(IntOp, LLVMOpcode)] = &[
     (IntOp::Add, LLVMAdd),
@@ -90,7 +91,7 @@ pub fn integer<'ctx>(e: &Emitter<'ctx>, op: IntOp, wrap: Wrap, args: &[Value<'ct
         return e.call_named(&format!("llvm.{op:?}.i{}", ty.bits()).to_lowercase(), args, args[0].ty(), None);
     };
     let result = e.binary(opcode, args[0], args[1]);
-    e.set_flags(result, wrap.no_unsigned, wrap.no_signed, wrap.exact);
+    e.set_flags(result, wrap);
     result
 }
 
@@ -118,19 +119,20 @@ pub fn insert<'ctx>(
 
 pub fn math<'ctx>(e: &Emitter<'ctx>, math: Math, args: &[Value<'ctx>]) -> Value<'ctx> {
     let (ty, bits) = (args[0].ty(), float_bits(args[0]));
-    match math.spelling() {
+    let Operation { spelling, name, .. } = Operation::of(math);
+    match spelling {
         Spelling::Instruction => FLOAT_OPCODES
             .iter()
             .find(|row| row.0 == math)
             .map_or_else(|| e.negate(args[0]), |row| e.binary(row.1, args[0], args[1])),
         Spelling::Intrinsic => e.call_named(
-            &format!("llvm.{}.f{bits}{}", math.name(), if math.takes_exponent() { ".i32" } else { "" }),
+            &format!("llvm.{name}.f{bits}{}", if math.takes_exponent() { ".i32" } else { "" }),
             args,
             ty,
             None,
         ),
         Spelling::Libm => {
-            let call = e.call_named(&format!("{}{}", math.name(), libm_suffix(bits)), args, ty, None);
+            let call = e.call_named(&format!("{name}{}", libm_suffix(bits)), args, ty, None);
             call.callee().into_iter().for_each(mark_pure);
             call
         }

@@ -1,4 +1,4 @@
-//! The calls that stand for operations while LLVM [must not see them](crate::prepare::shields).
+//! The calls that stand for operations while LLVM must not see them.
 
 use super::{float_bits, mark_pure};
 use crate::llvm::{Emitter, Value};
@@ -37,7 +37,7 @@ impl<'a> Shield<'a> {
             "compare" => detail.parse().ok().map(Shield::Compare),
             "bits" => Some(Shield::Bits),
             "distance" => Some(Shield::Distance),
-            "math" => Math::named(detail).map(Shield::Math),
+            "math" => Math::ALL.iter().copied().find(|math| math.name() == detail).map(Shield::Math),
             _ => None,
         }
     }

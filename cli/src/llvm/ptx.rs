@@ -6,8 +6,8 @@ use inkwell::module::{Linkage, Module};
 use inkwell::targets::TargetTriple;
 use std::fs;
 use std::path::Path;
-use zymase_pass::device;
 use zymase_pass::llvm::{Emitter, ModuleExt, Shape, Ty, Value, parse};
+use zymase_pass::pipeline::device;
 
 const TRIPLE: &str = "nvptx64-nvidia-cuda";
 const PROCESSOR: &str = "sm_70";

@@ -1,7 +1,7 @@
 //! Which of LLVM's passes a finished derivative gets.
 
 use inkwell::module::Module;
-use zymase_pass::CLEAN_UP;
+use zymase_pass::llvm::pipelines::CLEAN_UP;
 use zymase_pass::llvm::{ModuleExt, Value};
 
 /// Up to this many instructions, all of `O3` takes about a tenth of a second.

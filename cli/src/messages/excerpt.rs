@@ -3,7 +3,7 @@
 use std::fs;
 use std::ops::Range;
 use std::path::Path;
-use zymase_pass::diagnostic::Frame;
+use zymase_core::report::diagnostic::Frame;
 
 pub struct Excerpt {
     pub line: String,

@@ -8,7 +8,7 @@ pub use report::Report;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use excerpt::Excerpt;
 use serde_json::{Value, json};
-use zymase_pass::diagnostic::{Diagnostic, Frame, Severity};
+use zymase_core::report::diagnostic::{Diagnostic, Frame, Severity};
 
 #[derive(Default)]
 pub struct Format {

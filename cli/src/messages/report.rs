@@ -3,7 +3,7 @@
 use super::Format;
 use crate::system::problem::Problem;
 use serde::{Deserialize, Serialize};
-use zymase_pass::diagnostic::{Diagnostic, Severity};
+use zymase_core::report::diagnostic::{Diagnostic, Severity};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Report {

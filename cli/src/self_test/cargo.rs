@@ -7,7 +7,7 @@ use crate::system::settings::TOOL;
 use anyhow::{Result, ensure};
 use object::{Object, ObjectSymbol};
 use std::fs;
-use zymase_pass::diagnostic::Severity::{Error, Warning};
+use zymase_core::report::diagnostic::Severity::{Error, Warning};
 
 /// `builds` has one for each of [`PROFILES`].
 pub fn try_all(project: &Project<'_>, builds: &[Build], outcome: &mut Outcome) {
@@ -28,7 +28,10 @@ pub fn try_all(project: &Project<'_>, builds: &[Build], outcome: &mut Outcome) {
 fn drop_glue(build: &Build) -> Result<()> {
     let program = fs::read(&build.program)?;
     let file = object::File::parse(&*program)?;
-    ensure!(file.symbols().any(|it| it.name().is_ok_and(zymase_pass::is_drop_glue)), "the program has none of them");
+    ensure!(
+        file.symbols().any(|it| it.name().is_ok_and(zymase_pass::llvm::names::is_drop_glue)),
+        "the program has none of them"
+    );
     Ok(())
 }
 

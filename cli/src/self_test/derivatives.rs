@@ -6,7 +6,7 @@ use crate::system::process::cannot_run;
 use anyhow::{Context, Result, anyhow};
 use rayon::prelude::*;
 use std::process::Command;
-use zymase_pass::diagnostic::Severity;
+use zymase_core::report::diagnostic::Severity;
 
 /// The exit code of a canary whose derivative was refused.
 const REFUSED: i32 = 3;

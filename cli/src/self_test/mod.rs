@@ -2,6 +2,8 @@
 
 mod cargo;
 mod derivatives;
+#[cfg(test)]
+mod libraries;
 mod project;
 
 use crate::llvm::library;
@@ -14,8 +16,8 @@ use anyhow::{Result, bail};
 use etcetera::BaseStrategy;
 use project::Project;
 use std::fmt;
-use zymase_pass::canaries;
-use zymase_pass::diagnostic::Severity;
+use zymase_core::report::diagnostic::Severity;
+use zymase_pass::pipeline::canaries;
 
 pub struct Failure {
     name: &'static str,

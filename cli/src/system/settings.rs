@@ -2,7 +2,8 @@
 
 use std::env;
 use std::path::PathBuf;
-use zymase_pass::{Pass, Tuning};
+use zymase_core::pipeline::Pass;
+use zymase_pass::pipeline::tuning::Tuning;
 
 pub const FORCE_FALLBACK: &str = "ZYMASE_FORCE_FALLBACK";
 pub const DUMP: &str = "ZYMASE_DUMP";

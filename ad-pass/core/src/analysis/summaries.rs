@@ -7,9 +7,6 @@ use super::memory::{ANY_SIZE, Kind, Tick};
 use super::offsets::Offsets;
 use crate::ir::*;
 
-/// The size of libstdc++'s `std::string`.
-const STRING: i64 = 32;
-
 /// What an instruction may write without the derivative's seeing it.
 #[derive(Default)]
 pub struct Clobbers {
@@ -75,7 +72,7 @@ impl Flow<'_> {
                 sink.into_iter().for_each(|sink| _ = result.join(&self.facts[site.arg(sink.into())].stopped()));
                 self.spread_text(site, &mut result);
             }
-            Carries::Bytes { strings } => {
+            Carries::Bytes { strings, .. } => {
                 result.marks = if strings == 0 { Marks::NONE } else { Marks::STRING };
                 self.spread_text(site, &mut result);
             }
@@ -133,7 +130,7 @@ impl Flow<'_> {
         let barrier = match site.data.op.summary().map(|summary| summary.carries) {
             _ if self.is_ignored(site) => return false,
             Some(Carries::Anything(barrier)) => barrier,
-            Some(Carries::Bytes { strings }) => return self.copies_varying(site, strings),
+            Some(Carries::Bytes { strings, string_size }) => return self.copies_varying(site, strings, string_size),
             _ => return false,
         };
         let call = (self.instances.all[site.instance].function, site.inst);
@@ -166,12 +163,12 @@ impl Flow<'_> {
         reached.into_iter().any(|object| self.memory.varies(object, site.tick))
     }
 
-    fn copies_varying(&self, site: Site<'_>, strings: u8) -> bool {
+    fn copies_varying(&self, site: Site<'_>, strings: u8, string_size: u8) -> bool {
         let (args, function) = (&site.data.args, site.function);
         let is_string = |index: usize| index < 8 && strings >> index & 1 != 0;
         let characters = |index: &usize| function.ty(args[*index]) == Type::Ptr && !is_string(*index);
         let size = |index: usize| match args.get(index + 1).map(|&next| function.ty(next)) {
-            _ if is_string(index) => STRING,
+            _ if is_string(index) => string_size.into(),
             Some(Type::I64) => self.size(site, index + 1),
             // Two such pointers are the ends of a range.
             _ if strings != 0 && (0..args.len()).filter(characters).count() > 1 => ANY_SIZE,

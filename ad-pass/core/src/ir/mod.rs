@@ -34,7 +34,7 @@ pub use effect::*;
 pub use function::*;
 pub use generated::*;
 pub use long_sum::{Dither, LongSum, SpillKey, TERMS_PER_SPILL};
-pub use math::{Math, Spelling};
+pub use math::Math;
 pub use op::*;
 pub use operands::*;
 pub use program::*;

@@ -35,8 +35,9 @@ pub enum Carries {
     Nothing,
     /// They are formatted, into the memory that this operand leads to if there is one.
     Text { sink: Option<u8> },
-    /// It copies the bytes that its operands point at. The operands whose bits are set are C++ strings.
-    Bytes { strings: u8 },
+    /// It copies the bytes that its operands point at. The operands whose bits are set point at string objects, of
+    /// `string_size` bytes each.
+    Bytes { strings: u8, string_size: u8 },
     /// They may go anywhere, so none may be active.
     Anything(Barrier),
 }

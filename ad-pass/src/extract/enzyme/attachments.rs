@@ -2,9 +2,8 @@
 
 use super::registrations::{Declaration, place_of};
 use super::{Refusal, SUPPORTED, operands, refuse, rules};
-use crate::llvm::{self, Emitter, ModuleExt, Value};
-use crate::prepare::shadows::SHADOW;
-use crate::rules::known::{INACTIVE, RULE};
+use crate::llvm::{self, AttributeKey, Emitter, ModuleExt, Value};
+use crate::spelling::contract::{INACTIVE, RULE, SHADOW};
 use inkwell::module::Module;
 use zymase_core::report::diagnostic::{Diagnostic, Frame};
 
@@ -71,9 +70,10 @@ impl<'ctx> Reader<'_, 'ctx> {
     }
 
     fn attributes(&mut self) {
-        let keys = |holder: Value<'_>| holder.text_attribute_keys().into_iter().filter(|key| key.0.starts_with(PREFIX));
+        let keys =
+            |holder: Value<'_>| holder.text_attribute_keys().into_iter().filter(|key| key.name.starts_with(PREFIX));
         for function in self.module.functions() {
-            for (key, is_of_function) in keys(function) {
+            for AttributeKey { name: key, is_of_function } in keys(function) {
                 if is_of_function {
                     self.mark("attribute", &key, function);
                 } else {
@@ -85,9 +85,10 @@ impl<'ctx> Reader<'_, 'ctx> {
             for call in function.instructions().filter(|instruction| instruction.callee().is_some()) {
                 // LLVM may copy a function's attribute to its calls.
                 let callee = call.callee().filter(|callee| callee.is_function());
-                let is_copy =
-                    |key: &(String, bool)| key.1 && callee.is_some_and(|it| it.text_attribute(&key.0).is_some());
-                for (key, _) in keys(call).filter(|key| !is_copy(key)) {
+                let is_copy = |key: &AttributeKey| {
+                    key.is_of_function && callee.is_some_and(|it| it.text_attribute(&key.name).is_some())
+                };
+                for AttributeKey { name: key, .. } in keys(call).filter(|key| !is_copy(key)) {
                     self.unsupported(format!("the attribute `{key}` on a call"), call.frames());
                 }
             }

@@ -4,8 +4,9 @@ use super::record::{Carrier, Record};
 use super::signature::{Mode, Parameter, Signature, float_name};
 use super::split;
 use super::writer::Writer;
-use crate::layouts;
+use crate::extract::layouts;
 use crate::llvm::{Emitter, Ty, Value};
+use crate::spelling::contract::{DUPLICATE, MODE};
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
 
@@ -27,7 +28,7 @@ pub fn write<'ctx>(
     let body = Body { record: w.function.params()[0], w, signature };
     let (w, width) = (&body.w, signature.width);
     if signature.mode != Mode::Reverse || width > 1 {
-        w.run("__zymase_mode", &[signature.mode as u128, width as u128, (width > 1).into()].map(|it| e.int(32, it)));
+        w.run(MODE, &[signature.mode as u128, width as u128, (width > 1).into()].map(|it| e.int(32, it)));
     }
     if signature.mode == Mode::Split {
         w.run("__zymase_attach", &[w.at(body.record, split::TAPE)]);
@@ -87,7 +88,7 @@ impl<'ctx> Body<'_, 'ctx> {
         let (w, e) = (&self.w, &self.w.e);
         let first = w.load(pointer.ty(), self.record, carrier.shadows[0]);
         let shadow = if self.signature.width == 1 { first } else { w.at(self.record, carrier.shadows[0]) };
-        let active = e.call_named("__zymase_duplicate", &[pointer, shadow], pointer.ty(), None);
+        let active = e.call_named(DUPLICATE, &[pointer, shadow], pointer.ty(), None);
         let given: Vec<_> = self.signature.parameters[index].given.into_iter().flatten().collect();
         let position = index + usize::from(self.signature.result_is_in_memory);
         if let Some(types) = layouts::of_parameter(w.layout, self.signature.function, position, &given) {

@@ -6,8 +6,8 @@ use super::results::Destination;
 use super::signature::{Activity, Mode};
 use super::writer::Writer;
 use super::{Entry, Refusal, body, refuse, split};
-use crate::REQUEST_PREFIX;
 use crate::llvm::{Emitter, Ty, Value};
+use crate::spelling::contract::REQUEST_PREFIX;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::LLVMMul;
 
@@ -48,7 +48,7 @@ pub fn write<'ctx>(
     let (signature, e) = (&call.signature, Emitter::new(module));
     let record = Record::new(signature);
     let results = results(entry, call, &record, e.pointer_type());
-    let delivery = destination.plan(signature.layout, &results)?;
+    let delivery = destination.delivery(signature.layout, &results)?;
     let delivers_primal = |at: i64| results.iter().any(|result| result.1 == at) && delivery.is_some();
     let returns_tangent = signature.mode == Mode::Forward && signature.result_is_active && delivery.is_some();
     if returns_tangent && signature.result.is_some_and(Ty::is_pointer) {

@@ -31,11 +31,13 @@ mod writer;
 pub use named::{add_forward, add_reverse};
 pub use signature::Activity;
 
+use crate::extract::program::declarations;
 use crate::llvm::{Emitter, Layout, ModuleExt, Ty, Value};
-use crate::program::declarations;
+use crate::spelling::marks::Made;
 use inkwell::module::Module;
 use results::Destination;
 use signature::Mode;
+use zymase_core::options::Processor;
 use zymase_core::report::diagnostic::{Diagnostic, Frame};
 
 /// Enzyme matches by substring, which lets in suffixes and C++'s mangling.
@@ -44,7 +46,7 @@ const ANY_ENTRY_POINT: &str = "__enzyme_";
 const SUPPORTED: &str = "see docs/enzyme.md for what is";
 
 /// Two for each wrapper around a call.
-const MOST_ITERATIONS: usize = 12;
+const MOST_STEPS: usize = 12;
 
 /// The entry points that take a function's arguments.
 #[derive(Clone, Copy, PartialEq)]
@@ -129,12 +131,12 @@ pub fn translate(module: &Module<'_>) -> Vec<Diagnostic> {
     if entry_points(module).is_empty() {
         return errors;
     }
-    for iteration in 0.. {
+    for step in 0.. {
         let attempt = |call| translate_call(module, call).err().map(|refusal| (call, refusal));
         let (calls, refusals): (Vec<_>, Vec<_>) = calls_in(module).into_iter().filter_map(attempt).unzip();
         let failures: Vec<_> = calls.iter().zip(refusals).map(|(call, refusal)| refusal.at(call.frames())).collect();
         let hidden: Vec<_> = calls.into_iter().filter(|&call| wrappers::may_hide_operands(call)).collect();
-        if hidden.is_empty() || iteration == MOST_ITERATIONS || wrappers::unwrap(module, &hidden, iteration).is_err() {
+        if hidden.is_empty() || step == MOST_STEPS || wrappers::unwrap(module, &hidden, step).is_err() {
             errors.extend(failures);
             break;
         }
@@ -183,33 +185,24 @@ fn translate_call<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Result<(), 
     Ok(())
 }
 
-/// Whether the translation wrote this function.
-pub(crate) fn is_generated(function: Value<'_>) -> bool {
-    function.name().starts_with(writer::PREFIX)
-}
-
 /// The copy of a module that its derivatives are made from, unless a link settles its weak functions first.
-pub fn source<'ctx>(module: &Module<'ctx>, for_device: bool) -> Module<'ctx> {
+pub fn source<'ctx>(module: &Module<'ctx>, processor: Processor) -> Module<'ctx> {
     let copy = module.duplicate();
     optimized::mark(&copy);
-    if !for_device && !module.get_triple().as_str().to_bytes().starts_with(b"nvptx") {
+    if processor == Processor::Cpu && !module.get_triple().as_str().to_bytes().starts_with(b"nvptx") {
         weak::guard(&copy);
     }
     copy
-}
-
-/// Leaves one warning about optimised input.
-pub fn tidy(diagnostics: &mut Vec<Diagnostic>) {
-    let mut has_warned = false;
-    diagnostics.retain(|it| !(optimized::is_warning(it) && std::mem::replace(&mut has_warned, true)));
 }
 
 /// Removes the generated bodies and declarations, which nothing uses once the requests are resolved.
 pub fn clean_up(module: &Module<'_>) {
     weak::connect(module);
     declarations::remove(module);
-    for prefix in [writer::PREFIX, "__zymase_"] {
+    let erase_unused = |is_ours: fn(Value<'_>) -> bool| {
         let functions = module.functions().into_iter().filter(|it| it.is_local() || it.is_declaration());
-        functions.filter(|it| it.name().starts_with(prefix) && !it.is_used()).for_each(Value::erase);
-    }
+        functions.filter(|&it| is_ours(it) && !it.is_used()).for_each(Value::erase);
+    };
+    erase_unused(|function| Made::of(function) == Some(Made::ForEnzyme));
+    erase_unused(|function| function.name().starts_with("__zymase_"));
 }

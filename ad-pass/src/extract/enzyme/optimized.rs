@@ -1,8 +1,9 @@
 //! Input that the optimiser saw first, and what can still be told of the harm that it did.
 
 use super::registrations::{self, place_of};
+use crate::extract::program::{self, declarations};
 use crate::llvm::{self, ModuleExt, Value};
-use crate::program::{self, declarations};
+use crate::spelling::marks::Made;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 use rustc_hash::FxHashSet;
@@ -39,12 +40,13 @@ fn is_touched(function: Value<'_>) -> bool {
 fn computes_on_parameters(function: Value<'_>) -> bool {
     let computes = |user: Value<'_>| !matches!(user.opcode(), Some(LLVMStore | LLVMFPTrunc | LLVMBitCast));
     function.params().into_iter().filter(|param| param.ty().is_float()).flat_map(Value::users).any(computes)
-        && !function.instructions().filter_map(Value::callee).any(super::is_generated)
+        && !function.instructions().filter_map(Value::callee).any(|it| Made::of(it) == Some(Made::ForEnzyme))
 }
 
 /// Marks the optimised functions, in a copy that derivatives are made from.
 pub fn mark(copy: &Module<'_>) {
-    let is_suspect = |it: &Value<'_>| !it.is_declaration() && !super::is_generated(*it) && !is_untouched(*it);
+    let is_suspect =
+        |it: &Value<'_>| !it.is_declaration() && Made::of(*it) != Some(Made::ForEnzyme) && !is_untouched(*it);
     let suspects: Vec<_> = copy.functions().into_iter().filter(is_suspect).collect();
     // Not every function shows it, but clang optimises whole files.
     let is_clangs = |it: Value<'_>| it.text_attribute("stack-protector-buffer-size").is_some();
@@ -54,17 +56,24 @@ pub fn mark(copy: &Module<'_>) {
     optimized.for_each(|function| function.set_text_attribute(MARK, ""));
 }
 
-/// A warning if the module's requests reach marked code, and an error where that has swallowed a registered function.
-pub fn findings(module: &Module<'_>) -> Vec<Diagnostic> {
+#[derive(Default)]
+pub struct Findings {
+    /// If a request reaches marked code. One such warning is enough for a whole program.
+    pub warning: Option<Diagnostic>,
+    /// One for each place where that code has swallowed a registered function.
+    pub errors: Vec<Diagnostic>,
+}
+
+pub fn findings(module: &Module<'_>) -> Findings {
     if !module.functions().into_iter().any(|function| function.text_attribute(MARK).is_some()) {
-        return Vec::new();
+        return Findings::default();
     }
     let subjects = declarations::subjects(module);
     let bodies = program::request_calls(module).into_iter().filter_map(|call| call.arguments().first().copied());
     let mut pending: Vec<_> = bodies.chain(program::entries(module)).filter(|it| it.is_symbol()).collect();
     let (mut seen, mut reached) = (FxHashSet::default(), Vec::new());
     while let Some(symbol) = pending.pop() {
-        if seen.insert(symbol) && !symbol.name().starts_with(declarations::PREFIX) {
+        if seen.insert(symbol) && Made::of(symbol) != Some(Made::Declarations) {
             reached.extend(Some(symbol).filter(|it| it.is_function() && it.text_attribute(MARK).is_some()));
             pending.extend(if subjects.contains(&symbol) { Vec::new() } else { symbol.references() });
         }
@@ -72,15 +81,11 @@ pub fn findings(module: &Module<'_>) -> Vec<Diagnostic> {
     let warning = reached.first().map(|&first| warning(CAUSE, place_of(first).into_iter().collect()));
     let registered: Vec<_> = subjects.iter().filter_map(|&subject| place_of(subject)).collect();
     let callers = reached.into_iter().filter(|it| !registered.is_empty() && !subjects.contains(it));
-    warning.into_iter().chain(callers.filter_map(|caller| inlined_registration(caller, &registered))).collect()
+    Findings { warning, errors: callers.filter_map(|caller| inlined_registration(caller, &registered)).collect() }
 }
 
 fn warning(cause: &str, chain: Vec<Frame>) -> Diagnostic {
     Diagnostic { severity: Severity::Warning, ..Diagnostic::error(cause, HELP, chain) }
-}
-
-pub(super) fn is_warning(diagnostic: &Diagnostic) -> bool {
-    diagnostic.severity == Severity::Warning && diagnostic.help == HELP
 }
 
 fn inlined_registration(caller: Value<'_>, registered: &[Frame]) -> Option<Diagnostic> {

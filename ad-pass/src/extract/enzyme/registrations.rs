@@ -1,11 +1,11 @@
 //! Enzyme's globals that register things, translated into declarations.
 
 use super::{Refusal, SUPPORTED, attachments, is_enzymes, is_named, operands, refuse, rules};
+use crate::extract::program::module_tag;
+use crate::libraries::function_like;
 use crate::llvm::{self, Emitter, ModuleExt, Ty, Value};
-use crate::program::declarations::PREFIX;
-use crate::program::module_tag;
-use crate::rules::c_library::stems;
-use crate::rules::known::{INACTIVE, LIKE, RULE, Rule, rule_for};
+use crate::spelling::contract::{INACTIVE, LIKE, RULE};
+use crate::spelling::marks::Made;
 use inkwell::module::Module;
 use zymase_core::report::diagnostic::{Diagnostic, Frame};
 
@@ -39,7 +39,7 @@ pub fn translate(module: &Module<'_>) -> Vec<Diagnostic> {
     if !declarations.is_empty() {
         let e = Emitter::new(module);
         let function =
-            e.add_function(&format!("{PREFIX}{}", module_tag(module)), Ty::function(e.result_type(&[]), &[]));
+            e.add_function(&Made::Declarations.name(&module_tag(module)), Ty::function(e.result_type(&[]), &[]));
         e.move_to(e.add_block(function));
         declarations.iter().for_each(|(kind, operands)| _ = e.call_named(kind, operands, e.result_type(&[]), None));
         e.ret(None);
@@ -78,8 +78,8 @@ fn read<'ctx>(module: &Module<'ctx>, name: &str, members: &[Value<'ctx>]) -> Res
             vec![(RULE, vec![function, rules::forward(module, function, forward)?, null, null])]
         }
         _ if is("register_derivative") => return malformed("give it the function and its forward derivative"),
-        [function, model] if is("function_like") && function.is_function() && model.is_variable() => {
-            vec![(LIKE, vec![function, library_function(&e, function, &model.c_string().unwrap_or_default())?])]
+        [function, like] if is("function_like") && function.is_function() && like.is_variable() => {
+            vec![(LIKE, vec![function, library_function(&e, function, &like.c_string().unwrap_or_default())?])]
         }
         _ if is("function_like") => return malformed("give it the function and the name of one of libm's"),
         _ if (is("inactivefn") || is("inactivenoblockfn")) && are_functions
@@ -99,24 +99,8 @@ fn read<'ctx>(module: &Module<'ctx>, name: &str, members: &[Value<'ctx>]) -> Res
 
 /// libm's function of this name, in the precision of `function`.
 fn library_function<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>, name: &str) -> Result<Value<'ctx>, Refusal> {
-    let ty = function.function_type();
-    let suffix = [(32, "f"), (64, ""), (80, "l")].into_iter().find(|it| e.float_type(it.0) == ty.result());
-    let name = if stems(name).any(|stem| stem == "drem") { "remainder" } else { name };
-    let stem = stems(name).filter(|stem| arity_in_libm(stem).is_some()).last().unwrap_or(name);
-    let spellings = suffix.map(|it| format!("{stem}{}", it.1));
-    let has_parameters = |count| ty.signature().is_some_and(|(result, params)| params == vec![result; count]);
-    match spellings.into_iter().find(|spelling| arity_in_libm(spelling).is_some_and(has_parameters)) {
-        Some(spelling) => Ok(e.declare(&spelling, ty)),
-        None => {
-            let cause = format!("`{name}` is no function of libm with the parameters of `{}`", function.source_name());
-            refuse(cause, "register a rule instead")
-        }
-    }
-}
-
-fn arity_in_libm(name: &str) -> Option<usize> {
-    match rule_for(name)? {
-        Rule::Math(math) => Some(math.arity()).filter(|_| !math.takes_exponent()),
-        _ => stems(name).any(|stem| ["lgamma", "tgamma", "j0", "j1", "y0", "y1"].contains(&stem)).then_some(1),
-    }
+    function_like(e, name, function.function_type()).or_else(|name| {
+        let cause = format!("`{name}` is no function of libm with the parameters of `{}`", function.source_name());
+        refuse(cause, "register a rule instead")
+    })
 }

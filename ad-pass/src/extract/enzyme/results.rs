@@ -37,7 +37,7 @@ impl<'ctx> Destination<'ctx> {
     }
 
     /// The declared type holds all the results, or just the first. With no results it is zero.
-    pub fn plan(self, layout: Layout<'ctx>, results: &[Slot<'ctx>]) -> Result<Option<Delivery<'ctx>>, Refusal> {
+    pub fn delivery(self, layout: Layout<'ctx>, results: &[Slot<'ctx>]) -> Result<Option<Delivery<'ctx>>, Refusal> {
         let (Self::Returned(declared) | Self::Memory(declared)) = self else { return Ok(None) };
         let scalars = |results: &[Slot<'ctx>]| -> Vec<Slot<'ctx>> {
             let of_one = |&(ty, start): &Slot<'ctx>| layout.scalars(ty).into_iter().map(move |it| (it.0, start + it.1));

@@ -1,5 +1,6 @@
 //! Adapters from the signatures of Enzyme's registered derivatives to those of `__zymase_rule`.
 
+use super::signature::Mode;
 use super::writer::Writer;
 use super::{Refusal, refuse};
 use crate::llvm::{Emitter, Layout, Ty, Value};
@@ -50,10 +51,11 @@ impl<'ctx> Primal<'ctx> {
     }
 
     /// The adapter's arguments in Enzyme's order, where each shadow or tangent follows its value.
-    fn interleave<T: Copy>(&self, given: &[T], with_tangents: bool) -> Vec<T> {
+    fn interleave<T: Copy>(&self, given: &[T], mode: Mode) -> Vec<T> {
         let (values, rest) = given.split_at(self.params.len());
         let (shadows, tangents) = rest.split_at(self.params_that(Ty::is_pointer).len());
-        let (mut shadows, mut tangents) = (shadows.iter().copied(), tangents.iter().copied().filter(|_| with_tangents));
+        let (mut shadows, mut tangents) =
+            (shadows.iter().copied(), tangents.iter().copied().filter(|_| mode == Mode::Forward));
         let pair = |(&value, ty): (&T, &Ty<'ctx>)| {
             let second =
                 if ty.is_pointer() { shadows.next() } else { ty.is_float().then(|| tangents.next()).flatten() };
@@ -123,7 +125,8 @@ pub fn forward<'ctx>(module: &Module<'ctx>, function: Value<'ctx>, rule: Value<'
     let results: Vec<_> = primal.result.into_iter().chain(primal.float_result()).collect();
     let types: Vec<_> = slots.iter().map(|slot| slot.0).collect();
     let has_value = types == results;
-    if half.params != primal.interleave(&params, true) || !(has_value || types == Vec::from_iter(primal.float_result()))
+    if half.params != primal.interleave(&params, Mode::Forward)
+        || !(has_value || types == Vec::from_iter(primal.float_result()))
     {
         let help =
             "it takes each float and pointer twice, and returns the tangent, or a struct of the value and the tangent";
@@ -131,7 +134,7 @@ pub fn forward<'ctx>(module: &Module<'ctx>, function: Value<'ctx>, rule: Value<'
     }
     let w = start(module, &half, &params, &results);
     let returned = half.local(&w);
-    half.call(&w, &primal.interleave(&w.function.params(), true), returned);
+    half.call(&w, &primal.interleave(&w.function.params(), Mode::Forward), returned);
     let value = primal.value(&w, returned, slots.first().copied().filter(|_| has_value));
     let tangent = primal.float_result().and(slots.last()).map(|&(ty, offset)| w.load(ty, returned, offset));
     Ok(finish(&w, &value.into_iter().chain(tangent).collect::<Vec<_>>()))
@@ -146,7 +149,7 @@ pub fn reverse<'ctx>(
     let (primal, first, second) = (Primal::new(function)?, Half::new(augmented), Half::new(reverse));
     let (layout, pointer) = (Layout::of(module), Emitter::new(module).pointer_type());
     let (params, floats) = (primal.with_shadows(), primal.params_that(Ty::is_float));
-    let common = primal.interleave(&params, false);
+    let common = primal.interleave(&params, Mode::Reverse);
     let with_seed: Vec<_> = common.iter().copied().chain(primal.float_result()).collect();
     let gradients = layout.scalars(second.result);
     if !second.params.starts_with(&with_seed) || gradients.iter().map(|slot| slot.0).ne(floats.iter().copied()) {
@@ -170,7 +173,7 @@ pub fn reverse<'ctx>(
     let w = start(module, &first, &params, &results);
     let returned =
         if is_boxed { w.e.call_named("malloc", &[w.size(returned_size + 8)], pointer, None) } else { first.local(&w) };
-    first.call(&w, &primal.interleave(&w.function.params(), false), returned);
+    first.call(&w, &primal.interleave(&w.function.params(), Mode::Reverse), returned);
     let tape = match tape_size {
         _ if is_boxed => returned,
         Some(_) => w.load(pointer, returned, 0),
@@ -190,7 +193,7 @@ pub fn reverse<'ctx>(
         .zip(&pieces)
         .map(|(index, piece)| if is_boxed && piece.1.is_none() { w.load(piece.0, tape, 8 * index) } else { tape });
     let arguments: Vec<_> =
-        primal.interleave(&given[..params.len()], false).into_iter().chain(seed).chain(unboxed).collect();
+        primal.interleave(&given[..params.len()], Mode::Reverse).into_iter().chain(seed).chain(unboxed).collect();
     second.call(&w, &arguments, returned);
     if is_boxed {
         w.run("free", &[tape]);

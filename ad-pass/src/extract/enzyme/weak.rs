@@ -1,13 +1,14 @@
 //! Weak functions, which the linker may replace after the derivative is made.
 
 use super::writer::Writer;
+use crate::llvm::names::{OWN_PREFIX, readable};
 use crate::llvm::{Emitter, Layout, ModuleExt, Ty, Value};
-use crate::names::{OWN_PREFIX, readable};
-use crate::program::guards::{REPLACED, TEST};
+use crate::spelling::guards::{Failure, TEST};
 use crate::spelling::mark_pure;
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
 use llvm_sys::LLVMLinkage::*;
+use zymase_core::ir::Guard;
 
 /// On a declaration that [`guard`] adds: the symbol that it is about.
 const SUBJECT: &str = "zymase-weak-symbol";
@@ -45,7 +46,8 @@ pub fn guard(copy: &Module<'_>) {
             code.rename(&format!("{OWN_PREFIX}{name}"));
         }
         let test = e.add_function(TEST, Ty::function(e.int_type(1), &[]));
-        let replacement = e.add_function(&format!("{}{REPLACED}", readable(&name)), code.function_type());
+        let failure = Failure { subject: &readable(&name), guard: Guard::Replaced }.name();
+        let replacement = e.add_function(&failure, code.function_type());
         [test, replacement].into_iter().for_each(|it| it.set_text_attribute(SUBJECT, &name));
         mark_pure(test);
         let [start, kept, replaced] = [(); 3].map(|()| e.add_block(function));

@@ -46,11 +46,11 @@ fn forwarding_calls(function: Value<'_>) -> Vec<Value<'_>> {
     function.instructions().filter(|instruction| instruction.callee().is_some_and(forwards)).collect()
 }
 
-/// One step towards making the operands of `calls` known, in iteration number `iteration`. It invalidates the calls.
-pub fn unwrap<'ctx>(module: &Module<'ctx>, calls: &[Value<'ctx>], iteration: usize) -> Result<(), LlvmError> {
+/// One step towards making the operands of `calls` known. `step` counts them. It invalidates the calls.
+pub fn unwrap<'ctx>(module: &Module<'ctx>, calls: &[Value<'ctx>], step: usize) -> Result<(), LlvmError> {
     let mut functions: Vec<_> = calls.iter().map(|call| call.enclosing_function()).collect();
     functions.dedup();
-    if iteration % 2 == 1 {
+    if step % 2 == 1 {
         inline(module, &functions.iter().flat_map(|&function| forwarding_calls(function)).collect::<Vec<_>>())?;
         // Splitting structs would hide which operands are halves of one argument, so it is the last resort.
         return functions.into_iter().try_for_each(|function| promote_locals(module, function, c"mem2reg"));

@@ -1,13 +1,11 @@
 //! Writing the small functions that stand between Enzyme's calls and requests.
 
+use crate::extract::program::copy_target_attributes;
 use crate::llvm::{Emitter, Layout, Ty, Value};
-use crate::program::copy_target_attributes;
+use crate::spelling::marks::Made;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::*;
-
-/// Call chains leave out functions whose names start with `zymase::`.
-pub const PREFIX: &str = "zymase::enzyme::";
 
 pub struct Writer<'ctx> {
     pub e: Emitter<'ctx>,
@@ -19,7 +17,7 @@ impl<'ctx> Writer<'ctx> {
     /// Starts a local function that is compiled as `like` is.
     pub fn start(module: &Module<'ctx>, name: &str, ty: Ty<'ctx>, like: Value<'ctx>) -> Self {
         let e = Emitter::new(module);
-        let function = e.add_function(&format!("{PREFIX}{name}"), ty);
+        let function = e.add_function(&Made::ForEnzyme.name(name), ty);
         function.set_linkage(LLVMInternalLinkage);
         like.as_function()
             .zip(function.as_function())

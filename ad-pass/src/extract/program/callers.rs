@@ -1,8 +1,8 @@
 //! From a request, which sits inside the `zymase` crate's generic functions, out to the user's own call.
 
 use super::sources::Sources;
+use crate::libraries::is_runtime_frame;
 use crate::llvm::{LlvmError, Value};
-use crate::names::readable;
 use std::collections::VecDeque;
 use zymase_core::report::diagnostic::Frame;
 
@@ -21,22 +21,10 @@ pub fn chain_to<'ctx>(
     for _ in 0..MAX_CALLS {
         let Some((unit, call)) = pending.pop_front() else { break };
         let mut frames = call.frames();
-        if let Some(first) = frames.iter().position(|frame| !is_ours(frame)) {
+        if let Some(first) = frames.iter().position(|frame| !is_runtime_frame(frame)) {
             return Ok(frames.split_off(first));
         }
         pending.extend(sources.calls_of(unit, call.enclosing_function())?);
     }
     Ok(request.frames())
-}
-
-fn is_ours(frame: &Frame) -> bool {
-    let name = frame.function.trim_start_matches('<');
-    name.starts_with("zymase::") || name.starts_with("core::ops::function::") || name.contains(" as zymase::")
-}
-
-/// A body that the `zymase` crate wrote lies among that crate's sources.
-pub fn runtime_folder(body: Value<'_>) -> Option<String> {
-    let mut frames = body.instructions().filter_map(|instruction| instruction.frames().pop());
-    let file = frames.find(|frame| frame.line > 0).filter(|_| readable(&body.name()).starts_with("zymase::"))?.file;
-    Some(file[..=file.rfind('/')?].trim_end_matches("calls/").trim_end_matches("parallel/gpu/").to_owned())
 }

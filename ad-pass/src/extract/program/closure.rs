@@ -1,14 +1,14 @@
 //! Copies everything that the entries reach into one module.
 
+use super::exposure;
 use super::pointees::is_pointed_to;
 use super::sharing::{has_identity, is_opaque};
 use super::sources::Sources;
-use super::{UNREAD, exposure};
-use crate::device::math::is_native;
+use crate::libraries::formatting::{self, Depth};
+use crate::libraries::{Rule, give_runner, is_fork, may_be_namesake, rule_for};
 use crate::llvm::{LlvmError, ModuleExt, Value};
-use crate::rules::forks::{RAYON_RUNNER, has_twin};
-use crate::rules::formatting::{self, Depth};
-use crate::rules::known::{Rule, may_be_namesake, rule_for};
+use crate::spelling::marks::Flag;
+use crate::spelling::operations::Operation;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use rustc_hash::FxHashSet;
@@ -19,17 +19,25 @@ pub struct Root<'ctx> {
     pub body: Value<'ctx>,
 }
 
-/// A module that exports the entries alone. Only `with_math` has it the code of functions that have a slope rule.
+/// What is imported of a function that has a slope.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Slopes {
+    ByRule,
+    /// Its code too, unless a GPU has an instruction for it.
+    WithCode,
+}
+
+/// A module that exports the entries alone.
 pub fn import<'ctx>(
     sources: Sources<'ctx>,
     roots: &[Root<'ctx>],
-    with_math: bool,
+    slopes: Slopes,
     formatting: Depth,
 ) -> Result<Module<'ctx>, LlvmError> {
     let entries: FxHashSet<String> = roots.iter().map(|root| root.entry.name()).collect();
     let mut walk = Walk {
         sources,
-        with_math,
+        slopes,
         formatting,
         unread: FxHashSet::default(),
         exposed: FxHashSet::default(),
@@ -48,21 +56,21 @@ pub fn import<'ctx>(
 
     let shared: FxHashSet<String> =
         walk.exported.iter().filter(|symbol| !symbol.is_local()).map(|symbol| symbol.name()).collect();
-    if let Some(runner) = walk.sources.rayon_runner() {
-        let forks = walk.exported.iter().filter(|symbol| symbol.is_function() && has_twin(&symbol.name()));
-        forks.for_each(|fork| fork.set_text_attribute(RAYON_RUNNER, &runner));
+    if let Some(runner) = walk.sources.runner() {
+        let forks = walk.exported.iter().filter(|symbol| symbol.is_function() && is_fork(&symbol.name()));
+        forks.for_each(|&fork| give_runner(fork, &runner));
     }
     let (unread, exposed) = (std::mem::take(&mut walk.unread), std::mem::take(&mut walk.exposed));
     let module = walk.link()?;
     exposed.iter().filter_map(|name| module.symbol(name)).for_each(exposure::expose);
     let unread = unread.iter().filter_map(|name| module.symbol(name));
-    unread.filter(|it| it.is_function() && it.is_declaration()).for_each(|it| it.set_text_attribute(UNREAD, "yes"));
+    unread.filter(|it| it.is_function() && it.is_declaration()).for_each(|it| Flag::Unread.set(it));
     for symbol in module.symbols().into_iter().filter(|symbol| !symbol.is_declaration()) {
         if let Some(aliasee) = symbol.operands().next().filter(|_| symbol.is_alias()) {
             symbol.replace_uses(aliasee);
         }
         if has_identity(symbol)
-            || ((is_pointed_to(symbol) || has_twin(&symbol.name())) && shared.contains(&symbol.name()))
+            || ((is_pointed_to(symbol) || is_fork(&symbol.name())) && shared.contains(&symbol.name()))
         {
             // The pass may read the constant or the code, but its address is the program's.
             symbol.set_linkage(LLVMAvailableExternallyLinkage);
@@ -79,7 +87,7 @@ pub fn import<'ctx>(
 
 struct Walk<'ctx> {
     sources: Sources<'ctx>,
-    with_math: bool,
+    slopes: Slopes,
     formatting: Depth,
     /// The parts of formatting that are left out, though the program compiles them.
     unread: FxHashSet<String>,
@@ -121,7 +129,7 @@ impl<'ctx> Walk<'ctx> {
 
         let mut definition = None;
         if self.settled_names.insert(name.clone())
-            && (self.is_forced(&name) || !is_opaque(symbol) || may_be_namesake(&name) || has_twin(&name))
+            && (self.is_forced(&name) || !is_opaque(symbol) || may_be_namesake(&name) || is_fork(&name))
         {
             definition = if symbol.is_declaration() { self.sources.definition(&name)? } else { Some((unit, symbol)) };
             definition = definition.filter(|&(unit, definition)| self.can_import(unit, definition));
@@ -137,7 +145,8 @@ impl<'ctx> Walk<'ctx> {
 
     fn is_forced(&self, name: &str) -> bool {
         self.bodies.contains(name)
-            || (self.with_math && matches!(rule_for(name), Some(Rule::Math(it)) if !is_native(it)))
+            || (self.slopes == Slopes::WithCode
+                && matches!(rule_for(name), Some(Rule::Math(it)) if !Operation::of(it).is_native))
     }
 
     /// rustc repeats an inline function in each module that uses it, and one copy serves for all. Not so after
@@ -153,8 +162,8 @@ impl<'ctx> Walk<'ctx> {
             let is_own = !self.sources.units[unit].prebuilt && definition.linkage() != LLVMAvailableExternallyLinkage;
             let is_namesake =
                 is_own && may_be_namesake(&definition.name()) && !definition.has_function_attribute("noreturn");
-            let is_fork = !self.sources.units[unit].prebuilt && has_twin(&definition.name());
-            !is_opaque(definition) || is_namesake || is_fork || self.is_forced(&definition.name())
+            let has_model = !self.sources.units[unit].prebuilt && is_fork(&definition.name());
+            !is_opaque(definition) || is_namesake || has_model || self.is_forced(&definition.name())
         };
         is_wanted && !(self.sources.units[unit].prebuilt && reaches_local_state(definition))
     }

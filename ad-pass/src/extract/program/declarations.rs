@@ -1,17 +1,12 @@
 //! What a program declares of its own functions and statics: rules, and inactivity (`docs/requests.md`).
 
 use crate::llvm::{ModuleExt, Value};
-use crate::rules::known::DECLARATIONS;
+use crate::spelling::contract::DECLARATIONS;
+use crate::spelling::marks::Made;
 use inkwell::module::Module;
 
-/// Functions with such names do nothing but declare, and are part of every request.
-pub const PREFIX: &str = "zymase.declarations.";
-
-/// Names what an inner derivative has made of an inactive function, which is inactive for the outer ones too.
-pub const INACTIVE_PREFIX: &str = "zymase.inactive.";
-
 pub fn inactive_copies<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
-    module.functions().into_iter().filter(|function| function.name().starts_with(INACTIVE_PREFIX)).collect()
+    module.functions().into_iter().filter(|&function| Made::of(function) == Some(Made::InactiveCopy)).collect()
 }
 
 /// The arguments of each call of one of [`DECLARATIONS`].
@@ -26,5 +21,6 @@ pub fn subjects<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
 
 pub fn remove(module: &Module<'_>) {
     DECLARATIONS.into_iter().filter_map(|kind| module.symbol(kind)).flat_map(Value::calls).for_each(Value::erase);
-    module.functions().into_iter().filter(|it| it.name().starts_with(PREFIX) && !it.is_used()).for_each(Value::erase);
+    let holders = module.functions().into_iter().filter(|&it| Made::of(it) == Some(Made::Declarations));
+    holders.filter(|it| !it.is_used()).for_each(Value::erase);
 }

@@ -2,6 +2,7 @@
 
 use super::pointees::is_pointed_to;
 use crate::llvm::Value;
+use crate::spelling::contract::REQUEST_PREFIX;
 use rustc_hash::FxHashSet;
 
 /// The metadata of a variable that such a function may use.
@@ -38,8 +39,7 @@ pub(super) fn is_used_by_callback(variable: Value<'_>) -> bool {
             }
         }
         // The body of a request runs only as the derivative.
-        let users =
-            value.users().filter(|user| !user.callee().is_some_and(|it| it.name().starts_with(crate::REQUEST_PREFIX)));
+        let users = value.users().filter(|user| !user.callee().is_some_and(|it| it.name().starts_with(REQUEST_PREFIX)));
         let holders = users.map(|user| if user.is_constant() { user } else { user.enclosing_function() });
         pending.extend(holders.filter(|&holder| seen.insert(holder)));
     }

@@ -6,9 +6,7 @@
 mod callers;
 mod closure;
 pub(crate) mod declarations;
-mod derivatives;
 pub(crate) mod exposure;
-pub(crate) mod guards;
 pub(crate) mod markers;
 pub mod pointees;
 mod requests;
@@ -17,16 +15,14 @@ mod sources;
 mod symbols;
 pub(crate) mod unwinding;
 
-pub(crate) use callers::runtime_folder;
-pub use derivatives::{Derivative, Derived, attach, derive_all};
 pub(crate) use requests::calls_in as request_calls;
 pub use requests::{RequestKind, copy_target_attributes, entries, has_requests};
 pub use sharing::{Promotion, is_promoted, module_tag};
 pub use symbols::Symbols;
 
+use crate::libraries::formatting::Depth;
 use crate::llvm::{self, LlvmError, ModuleExt, PositionHasher, Value};
-use crate::rules::formatting::Depth;
-use crate::{Options, Target};
+use closure::Slopes;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage;
@@ -36,9 +32,6 @@ use sources::Sources;
 use std::collections::HashMap;
 use std::hash::Hash;
 use zymase_core::report::diagnostic::{Diagnostic, Frame};
-
-/// The attribute of a part of formatting that could have been imported.
-pub(crate) const UNREAD: &str = "zymase.unread";
 
 /// Code that is imported only if the analysis asks for it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -67,20 +60,6 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn options(&self, force_fallback: bool, tuning: crate::Tuning) -> Options {
-        let is_kernel = self.kind != RequestKind::Derivative;
-        Options {
-            target: if is_kernel { Target::Kernel } else { Target::Own },
-            // A kernel has no slow path.
-            force_fallback: force_fallback && !is_kernel,
-            tuning,
-            print_activity: false,
-            print_after: Vec::new(),
-            requested_at: self.requested_at.clone(),
-            searched: self.searched.clone(),
-        }
-    }
-
     /// The error for a fault of Zymase's own.
     pub fn failure(&self, cause: String) -> Diagnostic {
         let help = "to report a bug, set ZYMASE_DUMP to a folder and attach the `before.ll` file that appears there";
@@ -99,7 +78,7 @@ impl Request {
 /// For some entries, the code that they need.
 pub type Wanted = HashMap<String, Vec<Want>>;
 
-fn depth_of(wants: &[Want]) -> Depth {
+pub(crate) fn depth_of(wants: &[Want]) -> Depth {
     let depth = |want: &Want| if let Want::Formatting(depth) = *want { depth } else { Depth::Nothing };
     wants.iter().map(depth).max().unwrap_or_default()
 }
@@ -140,7 +119,7 @@ pub fn isolate(units: &[Unit<'_>], only: Option<&Wanted>) -> Result<Isolated, Ll
             requests.push(Request { kind: site.kind(), entry: site.entry, requested_at, searched });
         }
     }
-    let module = closure::import(sources, &roots, false, depth)?;
+    let module = closure::import(sources, &roots, Slopes::ByRule, depth)?;
     Ok(Isolated { bitcode: module.bitcode(), requests, refused })
 }
 
@@ -153,7 +132,7 @@ pub fn math_library(units: &[Unit<'_>]) -> Result<Vec<u8>, LlvmError> {
             roots.extend(sources.open(unit)?.symbol(name).map(|entry| closure::Root { unit, entry, body: entry }));
         }
     }
-    let module = closure::import(sources, &roots, true, Depth::Nothing)?;
+    let module = closure::import(sources, &roots, Slopes::WithCode, Depth::Nothing)?;
     module.strip_debug_info();
     Ok(module.bitcode())
 }

@@ -1,16 +1,13 @@
 //! The functions that a program can call through pointers, and which of them a given call may reach.
 
-use crate::REQUEST_PREFIX;
+use crate::libraries::{Property, has_property, rule_for};
+use crate::llvm::names::plain_path;
 use crate::llvm::{Layout, ModuleExt, Value};
-use crate::names::plain_path;
-use crate::rules::known::rule_for;
+use crate::spelling::contract::REQUEST_PREFIX;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMGetElementPtr, LLVMLoad, LLVMPHI, LLVMSelect};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-
-/// Its calls keep the functions that a request's pointers may lead to in the request's module.
-pub const CANDIDATE: &str = "zymase.candidate";
 
 /// What a call through a pointer shows of its target.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -29,7 +26,7 @@ pub struct Pointee {
     slots: Vec<i64>,
     /// No pointer to it ever leaves `Once` or the start of the program. Bindings that load each symbol lazily have
     /// thousands of the first kind, and the second leads to `main`, and so to all code.
-    is_private_to_std: bool,
+    is_private_to_library: bool,
     /// It cannot unwind, as a function of Rust that C is meant to call cannot.
     pub(super) may_serve_c: bool,
 }
@@ -47,7 +44,7 @@ impl PointerCall {
     }
 
     pub fn may_reach(&self, pointee: &Pointee) -> bool {
-        !pointee.is_private_to_std
+        !pointee.is_private_to_library
             && self.signature == pointee.signature
             && self.slot.is_none_or(|slot| pointee.slots.contains(&slot))
     }
@@ -81,20 +78,16 @@ fn hands_on<'ctx>(user: Value<'ctx>, function: Value<'ctx>) -> bool {
     }
 }
 
-/// Whether it is the closure that std wraps `main` in, or the initialiser of a `Once`.
-fn is_std_closure(function: Value<'_>) -> bool {
-    let owners = [("4Once", "std::sync::once::Once::call_once"), ("10lang_start", "std::rt::lang_start")];
-    let is_it = |path: String, owner| path.starts_with(owner) && path.ends_with("{{closure}}");
-    let is_in = |(mangled, owner)| function.name().contains(mangled) && is_it(plain_path(&function.name()), owner);
-    function.is_function() && owners.into_iter().any(is_in)
+fn is_private_closure(value: Value<'_>) -> bool {
+    value.is_function() && has_property(&value.name(), Property::IsPrivateClosure)
 }
 
 /// The module's bodies must all have been read.
 pub fn pointees(module: &Module<'_>) -> Vec<Pointee> {
     let mut slots: FxHashMap<Value<'_>, Vec<i64>> = FxHashMap::default();
-    let mut std_tables = FxHashSet::default();
+    let mut private_tables = FxHashSet::default();
     for table in module.variables().into_iter().filter_map(Value::initializer) {
-        std_tables.extend(table.operands().any(is_std_closure).then_some(table));
+        private_tables.extend(table.operands().any(is_private_closure).then_some(table));
         for (index, member) in table.operands().enumerate().filter(|(_, member)| member.is_function()) {
             slots
                 .entry(member)
@@ -111,7 +104,7 @@ pub fn pointees(module: &Module<'_>) -> Vec<Pointee> {
             && !function.is_declaration()
             && rule_for(&function.name()).is_none()
             && !plain_path(&function.name()).starts_with("zymase::"),
-        is_private_to_std: function.users().all(|user| !hands_on(user, function) || std_tables.contains(&user)),
+        is_private_to_library: function.users().all(|user| !hands_on(user, function) || private_tables.contains(&user)),
     };
     found.map(describe).collect()
 }

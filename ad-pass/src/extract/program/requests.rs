@@ -1,16 +1,14 @@
 //! Request calls, and the entry functions that take their place.
 
-use super::pointees::CANDIDATE;
 use super::{sharing, symbols};
-use crate::REQUEST_PREFIX;
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
+use crate::spelling::contract::REQUEST_PREFIX;
+use crate::spelling::marks::{Made, Signal};
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::Module;
 use inkwell::values::FunctionValue;
 use zymase_core::report::diagnostic::{Diagnostic, Frame};
-
-const ENTRY_PREFIX: &str = "zymase.derivative.";
 
 pub fn has_requests(module: &Module<'_>) -> bool {
     !calls_in(module).is_empty()
@@ -18,7 +16,7 @@ pub fn has_requests(module: &Module<'_>) -> bool {
 
 /// The functions that have taken the place of requests.
 pub fn entries<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
-    module.functions().into_iter().filter(|function| function.name().starts_with(ENTRY_PREFIX)).collect()
+    module.functions().into_iter().filter(|&function| Made::of(function) == Some(Made::Entry)).collect()
 }
 
 /// Every request call among the bodies read so far, in program order.
@@ -67,7 +65,7 @@ impl<'ctx> Site<'ctx> {
         if name.is_empty() {
             name = module.functions().iter().position(|&function| function == body)?.to_string();
         }
-        let entry = format!("{ENTRY_PREFIX}{}.{:016x}", sharing::module_tag(module), symbols::hash(&name));
+        let entry = Made::Entry.name(&format!("{}.{:016x}", sharing::module_tag(module), symbols::hash(&name)));
         Some(Self { call, body, entry })
     }
 
@@ -106,7 +104,7 @@ impl<'ctx> Site<'ctx> {
         let emitter = Emitter::new(module);
         emitter.move_to(Value::from(entry).entry_block());
         for (name, ty) in candidates {
-            emitter.call_named(CANDIDATE, &[emitter.declare(name, *ty)], emitter.result_type(&[]), None);
+            emitter.call_named(Signal::Candidate.name(), &[emitter.declare(name, *ty)], emitter.result_type(&[]), None);
         }
         emitter.ret(None);
         Some(entry.into())

@@ -2,8 +2,8 @@
 
 use super::pointees::Pointee;
 use super::symbols;
+use crate::libraries::rule_for;
 use crate::llvm::{ModuleExt, Value};
-use crate::rules::known::rule_for;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage;
 use rustc_hash::FxHashSet;

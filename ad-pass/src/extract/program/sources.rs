@@ -3,11 +3,9 @@
 use super::exposure::{is_from_rust, is_used_by_callback};
 use super::pointees::PointerCall;
 use super::{Unit, sharing, symbols};
+use crate::libraries::formatting::{PRINTERS, is_formatter};
+use crate::libraries::{Property, has_property, is_math};
 use crate::llvm::{LlvmError, ModuleExt, Ty, Value, open_lazily};
-use crate::names::readable;
-use crate::rules::forks::RAYON_RUNNER;
-use crate::rules::formatting::{PRINTERS, is_formatter};
-use crate::rules::known::is_math;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use std::collections::BTreeMap;
@@ -93,10 +91,10 @@ impl<'ctx> Sources<'ctx> {
         Ok(found)
     }
 
-    /// The symbol of the runner on rayon's threads, if the program has it.
-    pub fn rayon_runner(&self) -> Option<String> {
-        let names = self.units.iter().flat_map(|unit| &unit.symbols.pointees).map(|pointee| &pointee.name);
-        names.filter(|name| name.contains("on_rayon")).find(|name| readable(name) == RAYON_RUNNER).cloned()
+    /// The symbol of the runner of parallel loops, if the program has it.
+    pub fn runner(&self) -> Option<String> {
+        let mut names = self.units.iter().flat_map(|unit| &unit.symbols.pointees).map(|pointee| &pointee.name);
+        names.find(|name| has_property(name, Property::IsRunner)).cloned()
     }
 
     /// The program-wide names and the types of the functions that these calls may reach.

@@ -1,10 +1,11 @@
 //! What a module defines and needs, in a form that is cheap to store and to search.
 
-use super::declarations;
 use super::pointees::{Pointee, pointees};
-use crate::REQUEST_PREFIX;
 use crate::llvm::{LlvmError, ModuleExt, Value, open_lazily};
+use crate::spelling::contract::{MATH_PREFIX, REQUEST_PREFIX};
+use crate::spelling::marks::Made;
 use inkwell::context::Context;
+use inkwell::module::Module;
 use llvm_sys::LLVMLinkage;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
@@ -26,28 +27,36 @@ pub(super) fn hash(name: &str) -> u64 {
 }
 
 impl Symbols {
-    pub fn read(bitcode: &[u8], prebuilt: bool) -> Result<Self, LlvmError> {
+    /// Of a module that is compiled with the program.
+    pub fn read(bitcode: &[u8]) -> Result<Self, LlvmError> {
         let context = Context::create();
         let module = open_lazily(&context, bitcode)?;
+        let symbols = Self::list(&module);
+        module.functions().into_iter().for_each(Value::materialize);
+        Ok(Symbols { pointees: pointees(&module), ..symbols })
+    }
+
+    /// Of a module whose machine code was made earlier. None of its bodies is read.
+    pub fn read_prebuilt(bitcode: &[u8]) -> Result<Self, LlvmError> {
+        Ok(Self::list(&open_lazily(&Context::create(), bitcode)?))
+    }
+
+    fn list(module: &Module<'_>) -> Self {
         let mut symbols = Self::default();
         for symbol in module.symbols().into_iter().filter(|symbol| !symbol.is_local()) {
             let name = symbol.name();
             symbols.has_requests |= name.starts_with(REQUEST_PREFIX);
-            symbols.declarations.extend(name.starts_with(declarations::PREFIX).then(|| name.clone()));
+            symbols.declarations.extend((Made::named(&name) == Some(Made::Declarations)).then(|| name.clone()));
             if symbol.is_declaration() || symbol.linkage() == LLVMLinkage::LLVMAvailableExternallyLinkage {
                 symbols.declared.push(hash(&name));
             } else {
                 symbols.defined.push(hash(&name));
-                symbols.device_math.extend(name.starts_with(crate::device::MATH_PREFIX).then_some(name));
+                symbols.device_math.extend(name.starts_with(MATH_PREFIX).then_some(name));
             }
-        }
-        if !prebuilt {
-            module.functions().into_iter().for_each(Value::materialize);
-            symbols.pointees = pointees(&module);
         }
         symbols.defined.sort_unstable();
         symbols.declared.sort_unstable();
-        Ok(symbols)
+        symbols
     }
 
     pub(super) fn has_requests(&self) -> bool {

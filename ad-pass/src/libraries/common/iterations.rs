@@ -1,10 +1,8 @@
-//! Writes the parallel loops of `docs/requests.md` for twins.
+//! Writes the parallel loops of `docs/requests.md` for the models of forks.
 
 use super::edits::begin;
 use crate::llvm::{Emitter, Ty, Value};
-use crate::rules::known::PARALLEL;
-use llvm_sys::LLVMOpcode::{LLVMAtomicCmpXchg, LLVMAtomicRMW, LLVMLoad, LLVMStore};
-use rustc_hash::FxHashSet;
+use crate::spelling::contract::PARALLEL;
 
 /// Each value gets this much of the environment.
 const SLOT: u64 = 16;
@@ -38,32 +36,4 @@ pub fn run<'ctx>(e: &Emitter<'ctx>, count: Value<'ctx>, iteration: Value<'ctx>, 
     // Nothing is promised of what the iterations write.
     let promised = [e.zero(e.pointer_type()), e.int(64, 0), e.int(32, 0)];
     e.call_named(PARALLEL, &[&[count, iteration, env, runner], &promised[..]].concat(), e.float_type(64), None);
-}
-
-/// Whether this code, or what it calls, may use an atomic or a lock.
-pub fn synchronises<'ctx>(code: impl Iterator<Item = Value<'ctx>>) -> bool {
-    let (mut pending, mut seen): (Vec<_>, _) = (code.collect(), FxHashSet::default());
-    while let Some(instruction) = pending.pop() {
-        let callee = instruction.callee().filter(|callee| callee.is_function() && seen.insert(*callee));
-        let locks = |name: String| {
-            [
-                "__kmpc_critical",
-                "__kmpc_flush",
-                "omp_set_",
-                "omp_test_",
-                "pthread_",
-                "__atomic_",
-                "zymase_phase_takes_turns",
-            ]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
-        };
-        match instruction.opcode() {
-            Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) => return true,
-            Some(LLVMLoad | LLVMStore) if instruction.is_ordered() => return true,
-            _ if callee.map(Value::name).is_some_and(locks) => return true,
-            _ => pending.extend(callee.into_iter().flat_map(Value::instructions)),
-        }
-    }
-    false
 }

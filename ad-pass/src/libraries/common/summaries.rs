@@ -5,7 +5,6 @@ use zymase_core::ir::{Barrier, CallsBack, Carries, Medium, Summary, Writes};
 pub const HARMLESS: Summary = Summary::HARMLESS;
 pub const INERT: Summary = Summary { writes: Writes::Counters, ..HARMLESS };
 pub const PARSE: Summary = Summary { parses: true, ..HARMLESS };
-pub const COPIES_BYTES: Summary = Summary { carries: Carries::Bytes { strings: 0 }, ..INERT };
 pub const FORK: Summary = Summary::behind(Barrier::Thread { outlives_call: false });
 pub const SPAWN: Summary = Summary::behind(Barrier::Thread { outlives_call: true });
 

@@ -1,51 +1,7 @@
-//! The formulas for libm's complex and special functions.
+//! The formulas that are too long for a row of the table.
 
-use crate::prepare::formulas::{Complex, Real};
+use crate::spelling::formulas::Real;
 use zymase_core::ir::{FloatComparison, Math};
-
-pub fn real_valued<'e, 'ctx>(stem: &str, z: Complex<'e, 'ctx>) -> Option<Real<'e, 'ctx>> {
-    Some(match stem {
-        "cabs" => z.abs(),
-        "carg" => z.arg(),
-        "creal" => z.0,
-        "cimag" => z.1,
-        _ => return None,
-    })
-}
-
-/// Each may be off by a constant.
-pub fn complex_valued<'e, 'ctx>(stem: &str, z: Complex<'e, 'ctx>) -> Option<Complex<'e, 'ctx>> {
-    Some(match stem {
-        "conj" => Complex(z.0, -z.1),
-        "cproj" => z,
-        "cexp" => z.exp(),
-        "clog" => z.log(),
-        "clog10" => z.log().scaled(z.0.number(1.0) / z.0.number(10.0).map(Math::Log)),
-        "csqrt" => z.sqrt(),
-        "csinh" => z.sinh(),
-        "ccosh" => z.cosh(),
-        "ctanh" => z.tanh(),
-        "csin" => z.rotated(Complex::sinh),
-        "ccos" => z.times_i().cosh(),
-        "ctan" => z.rotated(Complex::tanh),
-        "casin" => z.asin(),
-        "cacos" => z.asin().negated(),
-        "catan" => z.rotated(Complex::atanh),
-        "casinh" => z.rotated(Complex::asin),
-        "cacosh" => z.acosh(),
-        "catanh" => z.atanh(),
-        _ => return None,
-    })
-}
-
-pub fn of_two<'e, 'ctx>(stem: &str, z: Complex<'e, 'ctx>, w: Complex<'e, 'ctx>) -> Option<Complex<'e, 'ctx>> {
-    Some(match stem {
-        "mul" => z.times(w),
-        "div" => z.over(w),
-        "cpow" => z.log().times(w).exp(),
-        _ => return None,
-    })
-}
 
 pub fn fractional_part<'e, 'ctx>(x: Real<'e, 'ctx>) -> Real<'e, 'ctx> {
     let whole = x.map(Math::Trunc);

@@ -3,26 +3,18 @@
 //! One that is called with other types than the library's is unknown code. ISO C leaves names such as `gamma` and `j0`
 //! to the program, so there the result is also compared with the library's when the call runs.
 
-use super::Site;
+use super::site::Site;
+use super::table::{FUNCTIONS, Formula, Function, WIDTHS, Width, effect_of, rule_for_symbol};
+use crate::libraries::common::library::Expansion;
+use crate::libraries::libc;
+use crate::llvm::names::OWN_PREFIX;
 use crate::llvm::{Emitter, Layout, ModuleExt, Ty, Value};
-use crate::names::OWN_PREFIX;
-use crate::program::declarations;
-use crate::program::guards::{NAMESAKE, TEST, UNDEFINED_FLAG};
-use crate::rules::c_library::effect_of;
-use crate::rules::known::{may_be_namesake, rule_for};
+use crate::spelling::guards::{Failure, TEST};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::{LLVMAnd, LLVMFMul, LLVMOr};
-use zymase_core::ir::Effect;
-
-// Stems, with a letter for the result and each parameter as in `Site::signature`.
-const UNRESERVED: &str = "gamma:ff drem:fff significand:ff scalb:fff sincos:vfpp j0:ff j1:ff jn:fif y0:ff y1:ff yn:fif";
-const OTHERS: &str = "finite:if logb:ff ilogb:if llogb:lf lround:lf llround:lf lrint:lf llrint:lf nan:fp lgamma:ff \
-    tgamma:ff nextup:ff nextdown:ff nextafter:fff fmaxmag:fff fminmag:fff scalbln:ffl remquo:fffp abs:ii labs:ll \
-    rand:i srand:vi random:l srandom:vi drand48:f lrand48:l srand48:vl time:lp clock:l";
-
-/// A width, the suffix of its functions, and that of glibc's second names for them, which no program would take.
-const WIDTHS: [(u32, &str, &str); 3] = [(64, "", "f64"), (32, "f", "f32"), (80, "l", "f64x")];
+use zymase_core::ir::{Effect, Guard};
+use zymase_core::options::Processor;
 
 /// Operands at which no two functions agree by chance, as they well may at 0 or 1.
 const PROBE: [f64; 3] = [11.371_093_75, 3.0, 3.0];
@@ -30,22 +22,32 @@ const PROBE: [f64; 3] = [11.371_093_75, 3.0, 3.0];
 #[derive(Clone, Copy)]
 struct Prototype {
     stem: &'static str,
+    /// As in [`Site::signature`].
     letters: &'static str,
-    width: (u32, &'static str, &'static str),
+    width: Width,
 }
 
 impl Prototype {
-    fn of(name: &str, table: &'static str) -> Option<Self> {
-        table.split(' ').filter_map(|row| row.split_once(':')).find_map(|(stem, letters)| {
-            let width = WIDTHS.into_iter().find(|width| name.strip_prefix(stem) == Some(width.1))?;
-            Some(Prototype { stem, letters, width })
-        })
+    fn new(name: &str, stem: &'static str, letters: &'static str) -> Option<Self> {
+        let width = WIDTHS.into_iter().find(|width| name.strip_prefix(stem) == Some(width.suffix))?;
+        Some(Prototype { stem, letters, width })
+    }
+
+    fn in_libm(name: &str, is_wanted: impl Fn(&Function) -> bool) -> Option<Self> {
+        FUNCTIONS.iter().filter(|it| is_wanted(it)).find_map(|it| Self::new(name, it.stem, it.signature?))
+    }
+
+    fn reserved(name: &str) -> Option<Self> {
+        let mut of_libc = libc::PROTOTYPES.split(' ').filter_map(|row| row.split_once(':'));
+        let found = Self::in_libm(name, |it| it.is_reserved)
+            .or_else(|| of_libc.find_map(|(stem, letters)| Self::new(name, stem, letters)));
+        found.filter(|_| rule_for_symbol(name).or_else(|| libc::LIBRARY.symbols.in_rows(name)).is_some())
     }
 
     fn fits<'ctx>(self, e: &Emitter<'ctx>, layout: Layout<'ctx>, call: Value<'ctx>) -> bool {
         let mut floats = [call].into_iter().chain(call.arguments()).map(Value::ty).filter(|ty| ty.is_float());
         Site { e, layout, call, known: None }.signature() == self.letters
-            && floats.all(|ty| layout.bits(ty) == self.width.0)
+            && floats.all(|ty| layout.bits(ty) == self.width.bits)
     }
 }
 
@@ -62,19 +64,20 @@ fn has_glibc(module: &Module<'_>) -> bool {
 /// The functions whose calls are to be checked.
 pub struct Suspects<'ctx>(Vec<(Value<'ctx>, Prototype)>);
 
-/// Hides the name of each function that cannot be taken for the library's, and adds the new name to `hidden`.
-pub fn hide<'ctx>(module: &Module<'ctx>, on_device: bool, hidden: &mut Vec<String>) -> Suspects<'ctx> {
-    let (e, layout, ruled) = (Emitter::new(module), Layout::of(module), declarations::subjects(module));
+/// Hides the name of each function that cannot be taken for the library's.
+pub fn hide<'ctx>(expansion: &mut Expansion<'_, 'ctx>) -> Suspects<'ctx> {
+    let &mut Expansion { module, processor, ref ruled, ref mut hidden } = expansion;
+    let (e, layout) = (Emitter::new(module), Layout::of(module));
     let mut suspects = Vec::new();
     for function in module.functions().into_iter().filter(|function| function.is_declaration()) {
         let name = function.name();
-        let unreserved = Prototype::of(&name, UNRESERVED);
-        let known = unreserved.or_else(|| Prototype::of(&name, OTHERS).filter(|_| rule_for(&name).is_some()));
-        let is_pure = may_be_namesake(&name) && effect_of(&name) == Some(Effect::Arithmetic);
+        let unreserved = Prototype::in_libm(&name, |it| !it.is_reserved);
+        let known = unreserved.or_else(|| Prototype::reserved(&name));
+        let is_pure = !name.starts_with('_') && effect_of(&name) == Some(Effect::Arithmetic);
         let fits = |call| known.map_or_else(|| takes_only_values(call), |it| it.fits(&e, layout, call));
         let fits = !(is_pure || known.is_some()) || function.calls().into_iter().all(fits);
         // A GPU's code is linked with no other object.
-        if fits && (unreserved.is_none() || on_device) {
+        if fits && (unreserved.is_none() || processor != Processor::Cpu) {
             continue;
         }
         function.rename(&format!("{OWN_PREFIX}{name}"));
@@ -87,7 +90,7 @@ pub fn hide<'ctx>(module: &Module<'ctx>, on_device: bool, hidden: &mut Vec<Strin
 }
 
 fn second_name(Prototype { stem, width, .. }: Prototype) -> Option<String> {
-    (stem == "sincos" || stem.starts_with(['j', 'y'])).then(|| format!("{stem}{}", width.2))
+    (stem == "sincos" || stem.starts_with(['j', 'y'])).then(|| format!("{stem}{}", width.second_suffix))
 }
 
 impl<'ctx> Suspects<'ctx> {
@@ -105,6 +108,13 @@ impl<'ctx> Suspects<'ctx> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Nan {
+    /// With anything, since it has no derivative to get wrong.
+    Agrees,
+    Differs,
+}
+
 struct Check<'m, 'ctx> {
     e: Emitter<'ctx>,
     module: &'m Module<'ctx>,
@@ -115,7 +125,7 @@ struct Check<'m, 'ctx> {
 
 impl<'ctx> Check<'_, 'ctx> {
     fn float(&self) -> Ty<'ctx> {
-        self.e.float_type(self.prototype.width.0)
+        self.e.float_type(self.prototype.width.bits)
     }
 
     fn start(&self, name: &str, ty: Ty<'ctx>) -> Value<'ctx> {
@@ -145,7 +155,8 @@ impl<'ctx> Check<'_, 'ctx> {
         call.erase();
 
         e.move_to(programs);
-        e.call_named(&format!("{stem}{}{NAMESAKE}", width.1), &checked.params(), e.result_type(&[]), None);
+        let subject = &format!("{stem}{}", width.suffix);
+        e.call_named(&Failure { subject, guard: Guard::Namesake }.name(), &checked.params(), e.result_type(&[]), None);
         (1..).zip(places).for_each(|(index, place)| _ = e.store(place, e.extract(outcome, index), 1));
         e.ret(value);
         checked
@@ -162,7 +173,7 @@ impl<'ctx> Check<'_, 'ctx> {
             let all = [verdict].into_iter().chain(values.iter().copied()).enumerate();
             e.ret(Some(all.fold(e.undefined(result), |whole, (index, part)| e.insert(whole, index, part))));
         };
-        let agrees = self.agree(&values, &self.reference(&args, places), true);
+        let agrees = self.agree(&values, &self.reference(&args, places), Nan::Agrees);
         let [matching, probing, passed, failed] = [(); 4].map(|()| e.add_block(test));
         e.branch(agrees, matching, failed);
 
@@ -173,7 +184,8 @@ impl<'ctx> Check<'_, 'ctx> {
         e.move_to(probing);
         let probe = |(ty, number): (&Ty<'ctx>, f64)| if ty.is_float() { ty.number(number) } else { e.int(32, 2) };
         let probes: Vec<_> = types.iter().zip(PROBE).map(probe).collect();
-        let agrees = self.agree(&self.results(self.function, &probes, places), &self.reference(&probes, places), false);
+        let agrees =
+            self.agree(&self.results(self.function, &probes, places), &self.reference(&probes, places), Nan::Differs);
         // This sets `signgam` back.
         self.reference(&args, places);
         e.set_flag(is_probed, agrees);
@@ -196,7 +208,7 @@ impl<'ctx> Check<'_, 'ctx> {
     /// The library's results, by way of names that are reserved.
     fn reference(&self, args: &[Value<'ctx>], places: [Value<'ctx>; 2]) -> Vec<Value<'ctx>> {
         let (e, float, int) = (&self.e, self.float(), self.e.int_type(32));
-        let Prototype { stem, width: (bits, suffix, _), .. } = self.prototype;
+        let Prototype { stem, width: Width { bits, suffix, .. }, .. } = self.prototype;
         let name = match stem {
             "gamma" => format!("lgamma{suffix}"),
             "drem" => format!("remainder{suffix}"),
@@ -213,30 +225,31 @@ impl<'ctx> Check<'_, 'ctx> {
         self.results(e.declare(&name, self.ty), args, places)
     }
 
-    /// A value that is NaN has no derivative to get wrong, so it may be allowed to agree with anything.
-    fn agree(&self, values: &[Value<'ctx>], references: &[Value<'ctx>], allows_nan: bool) -> Value<'ctx> {
+    fn agree(&self, values: &[Value<'ctx>], references: &[Value<'ctx>], nan: Nan) -> Value<'ctx> {
         const EQUAL: u8 = 1;
         const UNORDERED: u8 = 8;
         let e = &self.e;
         values.iter().zip(references).fold(e.int(1, 1), |all, (&value, &reference)| {
             let is_same = e.compare_floats(EQUAL, value, reference);
-            let is_nan = if allows_nan { e.compare_floats(UNORDERED, value, value) } else { e.int(1, 0) };
+            let is_nan = if nan == Nan::Agrees { e.compare_floats(UNORDERED, value, value) } else { e.int(1, 0) };
             e.binary(LLVMAnd, all, e.binary(LLVMOr, is_same, is_nan))
         })
     }
 }
 
 /// Resolves the declarations that stood for the failures of tests, before the hidden names come back.
-pub fn finish(module: &Module<'_>, on_device: bool) {
+pub fn finish(module: &Module<'_>, processor: Processor) {
     let e = Emitter::new(module);
     for function in module.functions().into_iter().filter(|function| function.is_declaration()) {
         let name = function.name();
         // The derivatives of the Bessel functions call these, which the program may define too.
-        let bessel = Prototype::of(&name, "jn:fif yn:fif").filter(|_| !on_device && has_glibc(module));
-        if let Some(real) = bessel.and_then(second_name).or(name.strip_suffix(UNDEFINED_FLAG).map(str::to_owned)) {
+        let bessel = Prototype::in_libm(&name, |it| matches!(it.formula, Some(Formula::BesselOfOrder(_))));
+        let bessel = bessel.filter(|_| processor == Processor::Cpu && has_glibc(module));
+        let tested = |guard| Failure::named(&name).filter(|it| it.guard == guard).map(|it| it.subject.to_owned());
+        if let Some(real) = bessel.and_then(second_name).or(tested(Guard::UndefinedFlag)) {
             function.replace_uses(e.declare(&real, function.function_type()));
             function.erase();
-        } else if name.ends_with(NAMESAKE) {
+        } else if tested(Guard::Namesake).is_some() {
             function.set_linkage(LLVMInternalLinkage);
             e.move_to(e.add_block(function));
             e.ret(None);

@@ -1,53 +1,18 @@
-//! The functions of libm that have no slope of their own: special, complex, or with a second result.
-//!
-//! The library still computes the value. Beside it goes a formula with the same derivatives, of every order.
+//! Writes the formula for one call.
 
-mod functions;
-pub mod namesakes;
-
-use super::formulas::{Complex, Real};
-use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Ty, Value};
-use crate::program::declarations;
-use crate::rules::c_library::{complex_arithmetic, effect_of, stems};
-use functions::{complex_valued, fractional_part, log_gamma, of_two, real_valued};
-use inkwell::module::Module;
-use llvm_sys::LLVMOpcode::{LLVMCall, LLVMSub, LLVMTrunc};
+use super::formulas::{fractional_part, log_gamma};
+use super::table::{Formula, Function, complex_arithmetic, effect_of};
+use crate::llvm::{Emitter, Layout, Shape, Ty, Value};
+use crate::spelling::formulas::{Complex, Real};
+use llvm_sys::LLVMOpcode::{LLVMSub, LLVMTrunc};
 use zymase_core::ir::{Effect, FloatComparison, Math};
 
-/// Adds to `hidden` the functions that it has renamed, which must get their names back.
-pub fn expand(module: &Module<'_>, on_device: bool, hidden: &mut Vec<String>) {
-    let suspects = namesakes::hide(module, on_device, hidden);
-    let (e, layout) = (Emitter::new(module), Layout::of(module));
-    let ruled = declarations::subjects(module);
-    let declared =
-        module.functions().into_iter().filter(|function| function.is_declaration() && !ruled.contains(function));
-    // A formula may call the library too, and those calls must stay as they are.
-    let calls: Vec<_> = declared.flat_map(Value::calls).filter(|call| call.opcode() == Some(LLVMCall)).collect();
-    for call in calls {
-        let name = call.callee().map(Value::name).unwrap_or_default();
-        let site = Site { e: &e, layout, call, known: None };
-        e.move_before(call);
-        let result = match name.strip_prefix("llvm.") {
-            Some(intrinsic) => site.real(intrinsic.split('.').next().unwrap_or_default()),
-            None => (complex_arithmetic(&name).into_iter().chain(stems(&name)))
-                .find_map(|stem| site.real(stem).or_else(|| site.complex(stem, &name))),
-        };
-        if let Some(result) = result {
-            if call.is_used() {
-                call.replace_uses(result);
-            }
-            call.erase();
-        }
-    }
-    suspects.check(module);
-}
-
-struct Site<'e, 'ctx> {
-    e: &'e Emitter<'ctx>,
-    layout: Layout<'ctx>,
-    call: Value<'ctx>,
+pub struct Site<'e, 'ctx> {
+    pub e: &'e Emitter<'ctx>,
+    pub layout: Layout<'ctx>,
+    pub call: Value<'ctx>,
     /// The library's result, if it has been computed already.
-    known: Option<Value<'ctx>>,
+    pub known: Option<Value<'ctx>>,
 }
 
 impl<'e, 'ctx> Site<'e, 'ctx> {
@@ -63,7 +28,7 @@ impl<'e, 'ctx> Site<'e, 'ctx> {
     }
 
     /// A letter for the result and for each argument: float, `int`, other integer, pointer, void or struct.
-    fn signature(&self) -> String {
+    pub fn signature(&self) -> String {
         let letter = |ty: Ty<'ctx>| match ty.shape() {
             _ if ty.is_float() => 'f',
             Shape::Int(32) => 'i',
@@ -75,69 +40,62 @@ impl<'e, 'ctx> Site<'e, 'ctx> {
         [self.call].into_iter().chain(self.call.arguments()).map(|value| letter(value.ty())).collect()
     }
 
-    fn real(&self, stem: &str) -> Option<Value<'ctx>> {
+    pub fn real(&self, stem: &str) -> Option<Value<'ctx>> {
+        use Formula::*;
         let (e, args) = (self.e, self.call.arguments());
         let x = self.wrap(args.iter().copied().find(|arg| arg.ty().is_float())?);
         let library = || self.wrap(self.known.unwrap_or_else(|| self.original()));
         let is_intrinsic = self.call.callee().is_some_and(|callee| callee.name().starts_with("llvm."));
         let pair = |a: Value<'ctx>, b| e.insert(e.insert(e.undefined(self.call.ty()), 0, a), 1, b);
-        let order = |order: u128| [e.int(32, order)];
-        let result = match (stem, self.signature().as_str()) {
-            ("lgamma" | "gamma", "ff") | ("lgamma_r" | "lgammaf_r" | "lgammal_r", "ffp") => {
-                library().varying_as(log_gamma(x))
-            }
-            ("tgamma", "ff") => {
+
+        let result = match (Function::with_stem(stem)?.formula?, self.signature().as_str()) {
+            (LogGamma, "ff") | (LogGammaWithSign, "ffp") => library().varying_as(log_gamma(x)),
+            (Gamma, "ff") => {
                 let value = library();
                 value.varying_as(value * x.number(0.0).varying_as(log_gamma(x)).map(Math::Exp))
             }
-            ("j0", "ff") => x.apply(Math::BesselJ, &order(0)),
-            ("j1", "ff") => x.apply(Math::BesselJ, &order(1)),
-            ("jn", "fif") => x.apply(Math::BesselJ, &args[..1]),
-            ("y0", "ff") => x.apply(Math::BesselY, &order(0)),
-            ("y1", "ff") => x.apply(Math::BesselY, &order(1)),
-            ("yn", "fif") => x.apply(Math::BesselY, &args[..1]),
-            ("nextafter" | "nexttoward", "fff") | ("nextup" | "nextdown", "ff") => library().varying_as(x),
+            (Bessel(math, order), "ff") => x.apply(math, &[e.int(32, order.into())]),
+            (BesselOfOrder(math), "fif") => x.apply(math, &args[..1]),
+            (NeighbourTowards, "fff") | (Neighbour, "ff") => library().varying_as(x),
             // The library's functions of these names take pointers.
-            ("canonicalize", "ff") | ("frexp" | "modf" | "sincos", "sf") if !is_intrinsic => return None,
-            ("canonicalize", "ff") => library().varying_as(x),
-            ("drem", "fff") => x.apply(Math::Remainder, &args[1..]),
-            (
-                "fmaxmag" | "fminmag" | "fmaximum" | "fminimum" | "fmaximum_num" | "fminimum_num" | "fmaximum_mag"
-                | "fminimum_mag",
-                "fff",
-            ) => {
+            (Canonicalize, "ff") | (FractionAndExponent | FractionAndWhole | SineAndCosine, "sf") if !is_intrinsic => {
+                return None;
+            }
+            (Canonicalize, "ff") => library().varying_as(x),
+            (Remainder, "fff") => x.apply(Math::Remainder, &args[1..]),
+            (Either, "fff") => {
                 let value = library();
                 value.varying_as(x.if_else(value.is(FloatComparison::EQUAL, x), x.with(args[1])))
             }
-            ("remquo", "fffp") => library().varying_as(x.apply(Math::Remainder, &args[1..2])),
-            ("scalb", "fff") => library().varying_as(x * x.with(args[1]).stopped().map(Math::Exp2)),
-            ("scalbln", "ffl") if self.layout.bits(args[1].ty()) == 64 => {
+            (RemainderWithQuotient, "fffp") => library().varying_as(x.apply(Math::Remainder, &args[1..2])),
+            (ScaleByFloat, "fff") => library().varying_as(x * x.with(args[1]).stopped().map(Math::Exp2)),
+            (ScaleByLong, "ffl") if self.layout.bits(args[1].ty()) == 64 => {
                 let bound = |name, value, limit: i64| {
                     e.call_named(name, &[value, e.int(64, limit as u64 as u128)], args[1].ty(), None)
                 };
                 let exponent = bound("llvm.smin.i64", bound("llvm.smax.i64", args[1], -(1 << 20)), 1 << 20);
                 x.apply(Math::Ldexp, &[e.cast(LLVMTrunc, exponent, e.int_type(32))])
             }
-            ("significand", "ff") => library().varying_as(self.split_exponent(x).0 * 2.0),
-            ("frexp", "ffp") => {
+            (Significand, "ff") => library().varying_as(self.split_exponent(x).0 * 2.0),
+            (FractionAndExponent, "ffp") => {
                 let (fraction, exponent) = self.split_exponent(x);
                 e.store(args[1], exponent, 4);
                 fraction
             }
-            ("frexp", "sf") => {
+            (FractionAndExponent, "sf") => {
                 let (fraction, exponent) = self.split_exponent(x);
                 return Some(pair(fraction.value, exponent));
             }
-            ("modf", "ffp") => {
+            (FractionAndWhole, "ffp") => {
                 e.store(args[1], x.map(Math::Trunc).value, 1);
                 fractional_part(x)
             }
-            ("modf", "sf") => return Some(pair(fractional_part(x).value, x.map(Math::Trunc).value)),
-            ("sincos", "vfpp") => {
+            (FractionAndWhole, "sf") => return Some(pair(fractional_part(x).value, x.map(Math::Trunc).value)),
+            (SineAndCosine, "vfpp") => {
                 e.store(args[1], x.map(Math::Sin).value, 1);
                 return Some(e.store(args[2], x.map(Math::Cos).value, 1));
             }
-            ("sincos", "sf") => return Some(pair(x.map(Math::Sin).value, x.map(Math::Cos).value)),
+            (SineAndCosine, "sf") => return Some(pair(x.map(Math::Sin).value, x.map(Math::Cos).value)),
             _ => return None,
         };
         Some(result.value)
@@ -168,7 +126,7 @@ impl<'e, 'ctx> Site<'e, 'ctx> {
             .collect()
     }
 
-    fn complex(&self, stem: &str, symbol: &str) -> Option<Value<'ctx>> {
+    pub fn complex(&self, stem: &str, symbol: &str) -> Option<Value<'ctx>> {
         let (e, ty) = (self.e, self.call.ty());
         let is_helper = complex_arithmetic(symbol).is_some();
         if !(is_helper || stem.starts_with('c')) || effect_of(symbol) != Some(Effect::Arithmetic) {
@@ -177,10 +135,11 @@ impl<'e, 'ctx> Site<'e, 'ctx> {
         let args = (1..)
             .zip(self.call.arguments())
             .flat_map(|(at, arg)| self.parts(arg, self.call.type_attribute(at, "byval")));
-        let formula = match (args.collect::<Vec<_>>().as_slice(), self.layout.floats(ty).len()) {
-            (&[x, y], 1) => vec![real_valued(stem, Complex(x, y))?],
-            (&[x, y], 2) => complex_valued(stem, Complex(x, y)).map(|Complex(re, im)| vec![re, im])?,
-            (&[x, y, u, v], 2) => of_two(stem, Complex(x, y), Complex(u, v)).map(|Complex(re, im)| vec![re, im])?,
+        let (args, both) = (args.collect::<Vec<_>>(), |Complex(re, im)| vec![re, im]);
+        let formula = match (Function::with_stem(stem)?.formula?, &args[..], self.layout.floats(ty).len()) {
+            (Formula::OfComplex(formula), &[x, y], 1) => vec![formula(Complex(x, y))],
+            (Formula::ComplexOfOne(formula), &[x, y], 2) => both(formula(Complex(x, y))),
+            (Formula::ComplexOfTwo(formula), &[x, y, u, v], 2) => both(formula(Complex(x, y), Complex(u, v))),
             _ => return None,
         };
         let parts = self.parts(self.original(), None).into_iter().zip(formula).map(|(value, it)| value.varying_as(it));

@@ -3,8 +3,8 @@
 //! The first block holds a record for each thread, with its next phase and its scalars. Each local whose address is
 //! taken has a block of its own, so that an index into one is not taken to reach another.
 
-use super::edits::calls_in;
 use super::phases::{Cut, OPERANDS};
+use crate::libraries::common::edits::calls_in;
 use crate::llvm::{BasicBlock, Emitter, Layout, Value};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMAlloca, LLVMLoad, LLVMMul, LLVMStore};
@@ -44,9 +44,9 @@ impl<'ctx> Frames<'ctx> {
             crossed.iter().for_each(|&cut| frames.crossing[cut].push((scalar, used)));
             used += if crossed.is_empty() { 0 } else { size_of(scalar).next_multiple_of(8) };
         }
-        let lasting = locals.iter().copied().filter(|&local| cuts.iter().any(|cut| may_cross(local, cut)));
+        let long_lived = locals.iter().copied().filter(|&local| cuts.iter().any(|cut| may_cross(local, cut)));
         let (fixed, variable): (Vec<_>, Vec<_>) =
-            lasting.partition(|it| it.block() == entry && it.operand(0).as_int().is_some());
+            long_lived.partition(|it| it.block() == entry && it.operand(0).as_int().is_some());
         let restores: Vec<_> =
             calls_in(thread).into_iter().filter(|it| it.1.starts_with("llvm.stackrestore")).collect();
         // What `alloca` gives in a loop would pile up, where an array of variable length replaces the one before.

@@ -1,17 +1,22 @@
-//! The twins of OpenMP's parallel regions.
+//! The models of OpenMP's parallel regions.
 //!
-//! A region's value may depend on the size of its team, so a twin keeps the team. It runs the region one
+//! A region's value may depend on the size of its team, so a model keeps the team. It runs the region one
 //! [phase](super::phases) at a time, for each thread, with `support/openmp.rs` in place of the runtime.
 
-use super::edits::{begin, call, callee, calls_in, inline};
-use super::{pair, phases};
-use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
-use crate::prepare::libraries::link_library;
-use crate::rules::forks::{Fork, OPENMP_FORK, OPENMP_PREFIX};
+use super::phases::{self, OPENMP_PREFIX, routine};
+use crate::libraries::common::edits::{begin, call, callee, calls_in};
+use crate::libraries::common::forks::{ForkModel, pair};
+use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value, inline, link_library};
+use crate::spelling::marks::Flag;
 use crate::support;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{LLVMAvailableExternallyLinkage, LLVMExternalLinkage, LLVMInternalLinkage};
 use rustc_hash::FxHashSet;
+use zymase_core::ir::Fork;
+
+pub const FORK_CALL: &str = "__kmpc_fork_call";
+/// Our own function that forks one region.
+pub const OPENMP_FORK: &str = "zymase.openmp.fork";
 
 /// The operands of `__kmpc_fork_call` before the region's own: a place, their number, and the region's function.
 const FORK_OPERANDS: usize = 3;
@@ -24,10 +29,10 @@ const MEMBER_SIZE: u64 = 56;
 /// How deep the calls may be between a region and its worksharing.
 const MOST_CALLS: usize = 16;
 
-/// Returns the twins.
-pub fn add_twins<'ctx>(module: &Module<'ctx>) -> Result<Vec<Value<'ctx>>, LlvmError> {
+/// Returns the models.
+pub fn add_models<'ctx>(module: &Module<'ctx>) -> Result<Vec<Value<'ctx>>, LlvmError> {
     let calls_of = |name| module.symbol(name).into_iter().flat_map(Value::calls).collect::<Vec<_>>();
-    let mut bodies: Vec<_> = calls_of("__kmpc_fork_call").into_iter().filter_map(region_of).collect();
+    let mut bodies: Vec<_> = calls_of(FORK_CALL).into_iter().filter_map(region_of).collect();
     let mut seen = FxHashSet::default();
     bodies.retain(|&body| seen.insert(body));
     if bodies.is_empty() && calls_of("__kmpc_barrier").is_empty() {
@@ -44,7 +49,7 @@ pub fn add_twins<'ctx>(module: &Module<'ctx>) -> Result<Vec<Value<'ctx>>, LlvmEr
     let e = &Emitter::new(module);
     let regions: Vec<_> = bodies.into_iter().map(|body| Region::take(module, e, body)).collect();
 
-    let mut twins = Vec::new();
+    let mut models = Vec::new();
     for region in regions {
         let Some(driver) = phases::drive(module, region.for_one_thread(module, e)?)? else { continue };
         // What clang makes of `if (false)`.
@@ -52,14 +57,14 @@ pub fn add_twins<'ctx>(module: &Module<'ctx>) -> Result<Vec<Value<'ctx>>, LlvmEr
             let args = [&[e.int(64, 1)], &alone.arguments()[REGION_OPERANDS..]].concat();
             alone.redirect_call(&module.get_context().create_builder(), driver.as_function().expect("it is"), &args);
         }
-        let twin = begin(e, region.fork.function_type(), driver);
-        let mut args = twin.params();
+        let model = begin(e, region.fork.function_type(), driver);
+        let mut args = model.params();
         args[0] = call(e, routine(module, "team_size"), &args[..1]).expect("it has a result");
         e.ret(call(e, driver, &args));
-        twin.remove_attribute("alwaysinline");
-        let synchronises = driver.text_attribute(phases::SYNCHRONISES).is_some();
-        pair(region.fork, Fork::Team { synchronises }, twin);
-        twins.push(twin);
+        model.remove_attribute("alwaysinline");
+        let synchronises = Flag::Synchronises.is_on(driver);
+        pair(region.fork, ForkModel { fork: Fork::Team { synchronises }, function: model });
+        models.push(model);
     }
     for barrier in calls_of("__kmpc_barrier") {
         e.move_before(barrier);
@@ -68,11 +73,7 @@ pub fn add_twins<'ctx>(module: &Module<'ctx>) -> Result<Vec<Value<'ctx>>, LlvmEr
     let is_ours = |function: &Value<'_>| function.name().starts_with(OPENMP_PREFIX) && !function.is_declaration();
     module.functions().into_iter().filter(is_ours).for_each(|function| function.set_linkage(LLVMInternalLinkage));
     module.transform(c"globaldce")?;
-    Ok(twins)
-}
-
-pub fn routine<'ctx>(module: &Module<'ctx>, name: &str) -> Value<'ctx> {
-    module.symbol(&format!("{OPENMP_PREFIX}{name}")).expect("the library has it")
+    Ok(models)
 }
 
 /// The function that a fork runs, if the program has it too.
@@ -95,7 +96,7 @@ struct Region<'ctx> {
 impl<'ctx> Region<'ctx> {
     fn take(module: &Module<'ctx>, e: &Emitter<'ctx>, body: Value<'ctx>) -> Self {
         let sites: Vec<_> =
-            body.users().filter(|user| user.callee().is_some_and(|it| it.name() == "__kmpc_fork_call")).collect();
+            body.users().filter(|user| user.callee().is_some_and(|it| it.name() == FORK_CALL)).collect();
         let name = body.name();
         body.replace_by_declaration();
         body.set_linkage(LLVMExternalLinkage);

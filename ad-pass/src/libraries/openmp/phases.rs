@@ -4,19 +4,20 @@
 //! a; barrier; b        for each thread { a; save what b needs }    for each thread { fetch that; b }
 //! ```
 
-use super::edits::{begin, call, calls_in, dissolve};
 use super::frames::Frames;
-use super::iterations;
-use super::openmp::routine;
-use crate::llvm::{BasicBlock, Emitter, LlvmError, Passes, Ty, Value};
+use crate::libraries::common::edits::{begin, call, calls_in, dissolve};
+use crate::libraries::common::iterations;
+use crate::llvm::{BasicBlock, Emitter, LlvmError, ModuleExt, Passes, Ty, Value};
+use crate::spelling::marks::Flag;
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntNE;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::*;
+use rustc_hash::FxHashSet;
 
+/// Of the functions of `support/openmp.rs`.
+pub const OPENMP_PREFIX: &str = "zymase_omp_";
 const ENDS: &str = "zymase_phase_ends";
-/// The attribute of a driver that runs a phase in turns because of its locks or atomics.
-pub const SYNCHRONISES: &str = "zymase.synchronises";
 const TAKES_TURNS: &str = "zymase_phase_takes_turns";
 
 /// A thread's function takes its number, the size of the team, a word that the team shares, the phase, and a table of
@@ -42,6 +43,10 @@ struct Phase {
     next: Vec<usize>,
     is_parallel: bool,
     synchronises: bool,
+}
+
+pub fn routine<'ctx>(module: &Module<'ctx>, name: &str) -> Value<'ctx> {
+    module.symbol(&format!("{OPENMP_PREFIX}{name}")).expect("the library has it")
 }
 
 /// A function of the team's size and the region's operands that runs the whole team, unless it cannot take turns.
@@ -114,11 +119,31 @@ fn describe<'ctx>(start: BasicBlock<'ctx>, cuts: &[Cut<'ctx>]) -> Vec<Phase> {
         };
         let calls_code = code().filter_map(Value::callee).any(|it| !it.is_function() || !it.is_declaration());
         let is_worth_threads = calls_code || blocks.iter().any(is_in_loop);
-        let synchronises = iterations::synchronises(code());
+        let synchronises = synchronises(code());
         let is_parallel = !takes_turns && is_worth_threads && !synchronises;
         Phase { next: blocks.iter().filter_map(next).collect(), is_parallel, synchronises }
     };
     [(start, false)].into_iter().chain(cuts.iter().map(|cut| (cut.after, cut.next_takes_turns))).map(phase).collect()
+}
+
+/// Whether this code, or what it calls, may use an atomic or a lock.
+fn synchronises<'ctx>(code: impl Iterator<Item = Value<'ctx>>) -> bool {
+    let (mut pending, mut seen): (Vec<_>, _) = (code.collect(), FxHashSet::default());
+    while let Some(instruction) = pending.pop() {
+        let callee = instruction.callee().filter(|callee| callee.is_function() && seen.insert(*callee));
+        let locks = |name: String| {
+            ["__kmpc_critical", "__kmpc_flush", "omp_set_", "omp_test_", "pthread_", "__atomic_", TAKES_TURNS]
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
+        };
+        match instruction.opcode() {
+            Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) => return true,
+            Some(LLVMLoad | LLVMStore) if instruction.is_ordered() => return true,
+            _ if callee.map(Value::name).is_some_and(locks) => return true,
+            _ => pending.extend(callee.into_iter().flat_map(Value::instructions)),
+        }
+    }
+    false
 }
 
 /// The next thread to take its turn would wait for that lock for ever.
@@ -141,7 +166,7 @@ fn driver<'ctx>(module: &Module<'ctx>, thread: Value<'ctx>, phases: &[Phase], fr
     let driver = begin(e, Ty::function(e.result_type(&[]), &types), thread);
     let (team, own) = (driver.params()[0], &driver.params()[1..]);
     if phases.iter().any(|phase| phase.synchronises) {
-        driver.set_text_attribute(SYNCHRONISES, "yes");
+        Flag::Synchronises.set(driver);
     }
     let notice = e.alloca(e.pointer_type(), 8);
     let (table, blocks) = frames.allocate(e, team);

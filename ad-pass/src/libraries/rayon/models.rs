@@ -1,21 +1,20 @@
-//! The twins of rayon's forks, made of rayon's own generic code with the scheduler's calls taken out.
+//! The models of rayon's forks, made of rayon's own generic code with the scheduler's calls taken out.
 //!
 //! Every parallel iterator ends in `join_context`, so [`super::iterators`] is only there for speed.
 
-use super::edits::{Panic, begin, call, callee, calls_in, change_catches, dissolve, divert, placeholder, skip};
-use super::iterators::is_bridges_closure;
-use super::{iterations, runner_for};
+use super::names::{BOOKKEEPING, SECOND_ONLY, fork_at, hands_on, is_bridges_closure, is_glue};
+use crate::libraries::common::edits::{begin, call, callee, calls_in, dissolve, divert, placeholder, skip};
+use crate::libraries::common::forks::{ForkModel, ForkSite, runner_for};
+use crate::libraries::common::iterations;
+use crate::libraries::rust_std::panics::{Panic, change_catches};
+use crate::llvm::names::{is_drop_glue, plain_path, readable};
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
-use crate::names::{is_drop_glue, plain_path, readable};
-use crate::rules::forks::{BOOKKEEPING, Fork, fork_at, is_glue};
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
 use rustc_hash::FxHashSet;
+use zymase_core::ir::Fork;
 
 const PREFIX: &str = "rayon_core::";
-
-/// Whether to skip the first half of an iterator's join, and never to return.
-pub const SECOND_ONLY: &str = "zymase.second_only";
 
 /// They queue jobs and signal their ends, or are never reached once no job is queued.
 const SCHEDULER: &[&str] = &[
@@ -33,12 +32,11 @@ const SCHEDULER: &[&str] = &[
     "registry::WorkerThread::wait_until",
 ];
 
-pub fn twin<'ctx>(module: &Module<'ctx>, path: &str, body: Value<'ctx>) -> Option<(Fork, Value<'ctx>)> {
+pub fn make_model<'ctx>(ForkSite { module, path, fork, body, .. }: ForkSite<'_, 'ctx>) -> Option<ForkModel<'ctx>> {
     let mut editor = Editor { module, e: Emitter::new(module), seen: FxHashSet::default() };
     if !path.ends_with("::in_worker") {
-        let fork = fork_at(path)?;
         editor.edit(body, if fork == Fork::Task { Panic::Passes } else { Panic::IsHeld })?;
-        return Some((fork, body));
+        return Some(ForkModel { fork, function: body });
     }
     let (site, name) = calls_in(body).into_iter().find(|(_, name)| is_glue(name) && name.ends_with("{{closure}}"))?;
     let (closure, is_join) = (callee(site), name.starts_with("rayon_core::join::"));
@@ -53,8 +51,8 @@ pub fn twin<'ctx>(module: &Module<'ctx>, path: &str, body: Value<'ctx>) -> Optio
 
     // The closure takes what `in_worker` takes apart from a registry, then a worker and whether it has moved.
     let e = &editor.e;
-    let twin = begin(e, body.function_type(), body);
-    let mut args = twin.params();
+    let model = begin(e, body.function_type(), body);
+    let mut args = model.params();
     if path.contains("::Registry::") {
         args.remove(usize::from(!args.is_empty() && body.type_attribute(1, "sret").is_some()));
     }
@@ -65,7 +63,7 @@ pub fn twin<'ctx>(module: &Module<'ctx>, path: &str, body: Value<'ctx>) -> Optio
         return None;
     }
     e.ret(call(e, closure, &args));
-    Some((if is_join { Fork::Join } else { Fork::Pool }, twin))
+    Some(ForkModel { fork: if is_join { Fork::Join } else { Fork::Pool }, function: model })
 }
 
 /// A job drops a guard that aborts on a panic, and the result that it does not have yet.
@@ -74,11 +72,6 @@ fn is_needless_drop(caller: Value<'_>, callee: Value<'_>) -> bool {
     plain_path(&caller.name()).ends_with("Job::execute")
         && is_drop_glue(&callee.name())
         && ["<rayon_core::unwind::AbortIfPanic", "<rayon_core::job::JobResult"].iter().any(|it| name.contains(it))
-}
-
-/// Whether a function lies between a join and the closures that it was given.
-pub fn hands_on(path: &str) -> bool {
-    is_glue(path) || ["std::panic", "core::panic::unwind_safe::", "zymase.part"].iter().any(|it| path.starts_with(it))
 }
 
 fn joins_an_iterator(first_half: Value<'_>) -> bool {

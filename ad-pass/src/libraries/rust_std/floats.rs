@@ -3,13 +3,22 @@
 //! Debug information still says which instructions were theirs, so the last one can be given the method's derivative.
 
 use crate::llvm::{Emitter, ModuleExt, Shape, Value};
-use crate::rules::rust_library::float_method;
+use crate::spelling::operations::Operation;
 use crate::spelling::shields::Shield;
 use crate::spelling::{float_bits, math_of_intrinsic, scalars};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
 use zymase_core::ir::Math;
 use zymase_core::report::diagnostic::Frame;
+
+/// The methods of `f32` and `f64` whose code does not have their derivative everywhere.
+pub fn method(name: &str) -> Option<Math> {
+    Operation::find(name, |row| row.methods)
+}
+
+pub fn is_in_std(frame: &Frame) -> bool {
+    frame.file.starts_with("/rustc/") || frame.file.contains("/rustlib/src/")
+}
 
 /// The `x` of `0.5 * (2x / (1 - x)).ln_1p()`.
 fn atanh_operand(product: Value<'_>) -> Option<Value<'_>> {
@@ -73,10 +82,8 @@ pub fn restore_rules(module: &Module<'_>) {
 /// The calls that lead to the method with this rule, if the instruction is part of one.
 fn callers_of(instruction: Value<'_>, math: Math) -> Option<Vec<Frame>> {
     let mut frames = instruction.frames();
-    let is_method = |frame: &Frame| {
-        crate::rules::folders::is_in_std(frame)
-            && frame.function.rsplit("::").next().and_then(float_method) == Some(math)
-    };
-    let method = frames.iter().take(2).position(is_method)?;
-    Some(frames.split_off(method + 1))
+    let is_method =
+        |frame: &Frame| is_in_std(frame) && frame.function.rsplit("::").next().and_then(method) == Some(math);
+    let depth = frames.iter().take(2).position(is_method)?;
+    Some(frames.split_off(depth + 1))
 }

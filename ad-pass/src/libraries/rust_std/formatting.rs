@@ -2,8 +2,8 @@
 //!
 //! It is large and seldom matters, so it is read only as far as the analysis asks ([`Depth`]).
 
-use super::summaries::{formats, prints};
-use crate::names::{plain_path, readable};
+use crate::libraries::common::summaries::{formats, prints};
+use crate::llvm::names::{plain_path, readable, without_arguments};
 use serde::{Deserialize, Serialize};
 use zymase_core::ir::{CallsBack, Medium, Summary};
 
@@ -73,7 +73,7 @@ fn is_write_fmt(path: &str) -> bool {
 
 fn path_of(symbol: &str) -> Option<String> {
     let path = symbol.contains("fmt").then(|| readable(symbol))?;
-    Some(super::rust_library::without_arguments(&path).to_owned())
+    Some(without_arguments(&path).to_owned())
 }
 
 /// Whether it is a part of formatting that can be read as ordinary code.
@@ -88,6 +88,11 @@ pub fn drives(symbol: &str) -> bool {
     // The legacy mangling does not say whose formatter these call.
     let forwards = |path: &str| path.starts_with("<&T as ") || path.starts_with("<&mut T as ");
     can_be_read(symbol) && path_of(symbol).is_some_and(|path| !is_leaf(&path) || forwards(&path))
+}
+
+/// Whether it is the one through which all formatters are called.
+pub fn is_main_driver(symbol: &str) -> bool {
+    readable(symbol) == "core::fmt::write"
 }
 
 pub fn is_formatter(symbol: &str) -> bool {

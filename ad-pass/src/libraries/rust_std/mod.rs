@@ -1,100 +1,153 @@
-//! The rules for the functions of Rust's standard library and of crates, by path.
+//! Rust's standard library.
 
-use super::known::{Library, Rule, libm_function};
-use super::summaries::*;
-use super::{forks, formatting};
-use crate::names::{plain_path, without_copy_suffix};
-use zymase_core::ir::{Effect, Math, Medium, Summary, Type};
+mod floats;
+pub mod formatting;
+pub mod panics;
+pub mod scoped;
+pub mod threads;
 
-/// Rust paths by prefix, without generic arguments. The first match wins.
-const PATHS: &[(&[&str], Rule)] = &[
-    (
-        &["__rustc::__rust_alloc$", "__rustc::__rust_alloc_zeroed$"],
-        Rule::Effect(Effect::Allocate { size: 0, count: None, unit: 1, align: Some(1), on_stack: false }),
+pub use floats::is_in_std;
+pub use panics::panic_cause;
+
+use super::common::forks::Forks;
+use super::common::library::{Canary, Library, Tested};
+use super::common::property::Property;
+use super::common::rule::Row::{Names, Words};
+use super::common::rule::{Row, Rule, Rules, Verdict};
+use super::common::summaries::*;
+use crate::llvm::names::{plain_path, readable, without_arguments, without_copy_suffix};
+use zymase_core::ir::{Effect, Frame, Medium, Summary};
+
+const ALLOCATION_CHECK: &str = "__rust_no_alloc_shim_is_unstable";
+
+const PATHS: &[Row] = &[
+    Names(&["__rustc::__rust_alloc", "__rustc::__rust_alloc_zeroed"], Rule::allocate(0, Some(1))),
+    Names(
+        &["__rustc::__rust_realloc"],
+        Rule::Effect(Effect::Reallocate { old_size: Some(1), size: 3, align: Some(2) }),
     ),
-    (&["__rustc::__rust_realloc$"], Rule::Effect(Effect::Reallocate { old_size: Some(1), size: 3, align: Some(2) })),
-    (&["__rustc::__rust_dealloc$"], Rule::Effect(Effect::Free { size: Some(1) })),
-    (&["matrixmultiply::gemm::sgemm$"], Rule::Product(Library::Named("sgemm", Type::F32))),
-    (&["matrixmultiply::gemm::dgemm$"], Rule::Product(Library::Named("dgemm", Type::F64))),
-    (&["matrixmultiply::gemm::cgemm$"], Rule::Product(Library::Named("cgemm", Type::F32))),
-    (&["matrixmultiply::gemm::zgemm$"], Rule::Product(Library::Named("zgemm", Type::F64))),
-    (&["faer::linalg::matmul::matmul_imp$"], Rule::Product(Library::Faer)),
-    (&["libm::math::frexp::frexp$"], Rule::Model("zymase_model_frexp")),
-    (&["libm::math::frexpf::frexpf$", "libm::math::frexp::frexpf$"], Rule::Model("zymase_model_frexpf")),
-    (&["libm::math::modf::modf$"], Rule::Model("zymase_model_modf")),
-    (&["libm::math::modff::modff$", "libm::math::modf::modff$"], Rule::Model("zymase_model_modff")),
-    (&["libm::math::sincos::sincos$"], Rule::Model("zymase_model_sincos")),
-    (&["libm::math::sincosf::sincosf$"], Rule::Model("zymase_model_sincosf")),
-    (
+    Names(&["__rustc::__rust_dealloc"], Rule::Effect(Effect::Free { size: Some(1) })),
+    Names(
         &[
-            "std::io::stdio::stdout$",
-            "std::io::stdio::stderr$",
-            "std::time::",
-            "<std::time::",
-            "std::sys::thread_local::destructors::",
-            "std::sys::thread_local::guard::",
-            "std::panicking::panic_count::",
-            "std::panicking::catch_unwind::cleanup$",
-            "std::sys::random::",
-            "std::thread::current::",
-            "std::thread::functions::available_parallelism",
-            "std_detect::",
-            "zymase::calls::links::unlink$",
-            "zymase::calls::ranks::",
-            "zymase::features::implicit::gmres::solve$",
-            "zymase::parallel::gpu::host::",
-            "zymase::parallel::mpi::transport::",
-            "rayon_core::current_num_threads$",
-            "__rustc::__rust_no_alloc_shim_is_unstable",
+            "std::io::stdio::stdout",
+            "std::io::stdio::stderr",
+            "std::time::*",
+            "<std::time::*",
+            "std::sys::thread_local::destructors::*",
+            "std::sys::thread_local::guard::*",
+            "std::panicking::panic_count::*",
+            "std::panicking::catch_unwind::cleanup",
+            "std::sys::random::*",
+            "std::thread::current::*",
+            "std::thread::functions::available_parallelism*",
+            "std_detect::*",
+            "__rustc::__rust_no_alloc_shim_is_unstable*",
         ],
         Rule::opaque(HARMLESS),
     ),
-    (
+    Names(
         &[
-            "std::sys::sync::mutex::",
-            "<std::sys::sync::mutex::",
-            "std::sys::sync::rwlock::",
-            "<std::sys::sync::rwlock::",
+            "std::sys::sync::mutex::*",
+            "<std::sys::sync::mutex::*",
+            "std::sys::sync::rwlock::*",
+            "<std::sys::sync::rwlock::*",
         ],
         Rule::opaque(INERT),
     ),
-    (
+    Names(
         &[
-            "core::num::dec2flt::",
-            "core::num::float_parse::",
-            "core::num::imp::dec2flt::",
-            "<f32 as core::str::traits::FromStr>::",
-            "<f64 as core::str::traits::FromStr>::",
+            "core::num::dec2flt::*",
+            "core::num::float_parse::*",
+            "core::num::imp::dec2flt::*",
+            "<f32 as core::str::traits::FromStr>::*",
+            "<f64 as core::str::traits::FromStr>::*",
         ],
         Rule::opaque(PARSE),
     ),
-    (&["std::env::"], Rule::opaque(INERT)),
-    (
+    Names(&["std::env::*"], Rule::opaque(INERT)),
+    Names(
         &[
-            "std::thread::functions::park",
-            "std::thread::functions::sleep",
-            "std::thread::functions::yield_now",
-            "std::sys::sync::condvar::",
-            "<std::sys::sync::condvar::",
-            "std::sync::barrier::Barrier::wait$",
-            "<std::sync::barrier::Barrier>::wait$",
+            "std::thread::functions::park*",
+            "std::thread::functions::sleep*",
+            "std::thread::functions::yield_now*",
+            "std::sys::sync::condvar::*",
+            "<std::sys::sync::condvar::*",
+            "std::sync::barrier::Barrier::wait",
+            "<std::sync::barrier::Barrier>::wait",
         ],
         Rule::opaque(Summary::WAIT),
     ),
-    (
+    Names(
         &[
-            "std::sys::thread::",
-            "<std::sys::thread::",
-            "std::sync::mpmc::",
-            "<std::sync::mpmc::",
-            "crossbeam_channel::",
-            "rayon_core::spawn::",
+            "std::sys::thread::*",
+            "<std::sys::thread::*",
+            "std::sync::mpmc::*",
+            "<std::sync::mpmc::*",
+            "crossbeam_channel::*",
         ],
         Rule::opaque(SPAWN),
     ),
-    (&["zymase::parallel::par::blocks::on_rayon$"], Rule::opaque(FORK)),
-    (&["rayon_core::", "<rayon_core::"], Rule::opaque(FORK)),
 ];
+
+pub const LIBRARY: Library = Library {
+    overrides,
+    paths: Rules { rows: PATHS, computed: rule_for_method },
+    symbols: Rules::rows(&[
+        Words("rust_eh_personality", Rule::opaque(HARMLESS)),
+        Words(scoped::IDLE_THREAD, Rule::opaque(INERT)),
+    ]),
+    has: |name, property| match property {
+        Property::IsPrivateClosure => is_private_closure(name),
+        Property::IsGlobalAllocator => readable(name).starts_with("__rustc::"),
+        Property::ChecksAllocator | Property::RunsOnGpu => name.contains(ALLOCATION_CHECK),
+        _ => panics::has(name, property) || threads::has(name, property),
+    },
+    thread_use: threads::thread_use,
+    forks: Some(Forks {
+        in_symbols: "thread",
+        at: threads::fork_at,
+        is_glue: threads::is_glue,
+        make_model: scoped::make_model,
+        is_detached: scoped::is_detached,
+    }),
+    rewrite: floats::restore_rules,
+    ..Library::new(
+        "std",
+        &[Tested::System("Rust", &["1.94.0", "1.95.0"])],
+        &[
+            Canary::SelfTest("allocator"),
+            Canary::SelfTest("filled_vec"),
+            Canary::SelfTest("float_methods"),
+            Canary::SelfTest("collections"),
+            Canary::SelfTest("shared_state"),
+            Canary::SelfTest("printing"),
+            Canary::SelfTest("unwinding"),
+            Canary::SelfTest("scoped_threads"),
+            Canary::SelfTest("parsing"),
+            Canary::SelfTest("parsing_of_written_text"),
+            Canary::SelfTest("files"),
+            Canary::SelfTest("channels"),
+        ],
+    )
+};
+
+/// A `fmt` method is a part of formatting, whichever library's type it is of.
+fn overrides(path: &str) -> Option<Verdict> {
+    threads::overrides(path).or_else(|| {
+        let path = without_arguments(path);
+        formatting::summary_of(path).or_else(|| input_and_output(path)).map(Rule::opaque).map(Verdict::Rule)
+    })
+}
+
+fn rule_for_method(path: &str) -> Option<Rule> {
+    if path.ends_with(" as alloc::vec::is_zero::IsZero>::is_zero") {
+        return Some(Rule::IsZero);
+    }
+    match path.split("::").collect::<Vec<_>>()[..] {
+        ["std" | "core", "f32" | "f64", _, name] | ["<f32>" | "<f64>", name] => floats::method(name).map(Rule::Math),
+        _ => None,
+    }
+}
 
 /// Whether a function of std's files and streams takes input.
 fn is_reading(path: &str) -> bool {
@@ -116,49 +169,14 @@ pub fn summary_without_code(symbol: &str) -> Option<Summary> {
     Some(if is_reading(&path) { reads(Medium::File) } else { SYSTEM })
 }
 
-/// Whether it takes the lock at its first parameter, and gives a guard for the value that lies there too.
-pub fn takes_lock(symbol: &str) -> bool {
-    let path = if symbol.contains("Mutex") || symbol.contains("RwLock") { plain_path(symbol) } else { return false };
-    let Some((owner, method)) = path.rsplit_once("::") else { return false };
-    (owner.starts_with("std::sync::") || owner.starts_with("lock_api::"))
-        && (owner.ends_with("::Mutex") || owner.ends_with("::RwLock"))
-        && ["lock", "read", "write"].contains(&method.trim_start_matches("try_"))
+/// Whether it is the closure that std wraps `main` in, or the initialiser of a `Once`.
+fn is_private_closure(symbol: &str) -> bool {
+    let owners = [("4Once", "std::sync::once::Once::call_once"), ("10lang_start", "std::rt::lang_start")];
+    let is_it = |path: String, owner| path.starts_with(owner) && path.ends_with("{{closure}}");
+    owners.into_iter().any(|(mangled, owner)| symbol.contains(mangled) && is_it(plain_path(symbol), owner))
 }
 
-pub(super) fn without_arguments(path: &str) -> &str {
-    path.split_once("::<").filter(|(_, rest)| !rest.starts_with("impl ")).map_or(path, |(path, _)| path)
-}
-
-pub(super) fn rule_for_path(path: &str) -> Option<Rule> {
-    if let Some(rule) = forks::rule_for_path(path) {
-        return rule;
-    }
-    let path = without_arguments(path);
-    if let Some(summary) = formatting::summary_of(path).or_else(|| input_and_output(path)) {
-        return Some(Rule::opaque(summary));
-    }
-    let matches =
-        |pattern: &&str| pattern.strip_suffix('$').map_or_else(|| path.starts_with(pattern), |whole| path == whole);
-    if let Some((_, rule)) = PATHS.iter().find(|(patterns, _)| patterns.iter().any(matches)) {
-        return Some(*rule);
-    }
-    if path.ends_with(" as alloc::vec::is_zero::IsZero>::is_zero") {
-        return Some(Rule::IsZero);
-    }
-    match path.split("::").collect::<Vec<_>>()[..] {
-        ["std" | "core", "f32" | "f64", _, name] | ["<f32>" | "<f64>", name] => float_method(name).map(Rule::Math),
-        ["libm", "math", .., name] => libm_function(name).map(Rule::Math),
-        _ => None,
-    }
-}
-
-/// The methods of `f32` and `f64` whose code does not have their derivative everywhere.
-pub fn float_method(name: &str) -> Option<Math> {
-    match name {
-        "asinh" => Some(Math::Asinh),
-        "atanh" => Some(Math::Atanh),
-        "acosh" => Some(Math::Acosh),
-        "next_up" | "next_down" => Some(Math::Neighbour),
-        _ => None,
-    }
+/// Whether the place is in the code of a value that is made only once.
+pub fn is_in_once(frame: &Frame) -> bool {
+    frame.file.contains("/once") || frame.file.contains("/lazy")
 }

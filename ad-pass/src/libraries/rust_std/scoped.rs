@@ -1,22 +1,30 @@
-//! The twins of `std::thread::scope` and of its threads, which run where they are spawned.
+//! The models of `std::thread::scope` and of its threads, which run where they are spawned.
 
-use super::edits::{Panic, call, callee, calls_in, change_catches, dissolve, divert, skip};
+use super::panics::{Panic, change_catches};
+use crate::libraries::common::edits::{call, callee, calls_in, dissolve, divert, skip};
+use crate::libraries::common::forks::{ForkModel, ForkSite};
+use crate::llvm::names::plain_path;
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Ty, Value};
-use crate::names::plain_path;
-use crate::rules::forks::{Fork, IDLE_THREAD, is_glue};
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::{LLVMAlloca, LLVMGetElementPtr, LLVMIntToPtr, LLVMStore};
+use zymase_core::ir::Fork;
 
 /// std's `ThreadInit` is a handle and a boxed closure.
 const INIT_SIZE: u128 = 24;
 const INIT_CLOSURE: i64 = 8;
 const INIT_VTABLE: i64 = 16;
 
-pub fn scope<'ctx>(module: &Module<'ctx>, body: Value<'ctx>) -> Option<(Fork, Value<'ctx>)> {
-    change_catches(&Emitter::new(module), body, Panic::IsHeld);
-    Some((Fork::ThreadScope, body))
+/// Starts a thread that does nothing.
+pub const IDLE_THREAD: &str = "zymase.idle_thread";
+
+pub fn make_model<'ctx>(ForkSite { module, fork, body, is_glue, .. }: ForkSite<'_, 'ctx>) -> Option<ForkModel<'ctx>> {
+    match fork {
+        Fork::ThreadScope => change_catches(&Emitter::new(module), body, Panic::IsHeld),
+        _ => run_on_the_spot(module, body, is_glue)?,
+    }
+    Some(ForkModel { fork, function: body })
 }
 
 /// The operands of `spawn_unchecked` that say whether to skip the hooks, and which scope the thread is of.
@@ -25,11 +33,12 @@ fn hooks_and_scope<'ctx>(operands: &[Value<'ctx>]) -> Option<[Value<'ctx>; 2]> {
     Some([operands[flag], operands.get(flag + 1).copied().filter(|scope| scope.ty().is_pointer())?])
 }
 
-pub fn is_detached(call: Value<'_>) -> bool {
-    hooks_and_scope(&call.arguments()).is_none_or(|[_, scope]| scope.is_constant())
+/// A thread of no scope may never end.
+pub fn is_detached(fork: Fork, call: Value<'_>) -> bool {
+    fork == Fork::Thread && hooks_and_scope(&call.arguments()).is_none_or(|[_, scope]| scope.is_constant())
 }
 
-pub fn spawn<'ctx>(module: &Module<'ctx>, body: Value<'ctx>) -> Option<(Fork, Value<'ctx>)> {
+fn run_on_the_spot<'ctx>(module: &Module<'ctx>, body: Value<'ctx>, is_glue: fn(&str) -> bool) -> Option<()> {
     let e = &Emitter::new(module);
     let named = |path: &str| module.functions().into_iter().find(|it| plain_path(&it.name()) == path);
     let [no_hooks, scope] = hooks_and_scope(&body.params())?;
@@ -41,7 +50,7 @@ pub fn spawn<'ctx>(module: &Module<'ctx>, body: Value<'ctx>) -> Option<(Fork, Va
     let (allocate, free) = (named("__rustc::__rust_alloc")?, named("__rustc::__rust_dealloc")?);
     let idle = idle_thread(module, e, callee(start), allocate)?;
 
-    let_panics_pass(e, run);
+    let_panics_pass(e, run, is_glue);
     // The hooks would change this thread's state.
     no_hooks.replace_uses(e.int(1, 1));
     let hooks = named("std::thread::spawnhook::ChildSpawnHooks::run");
@@ -59,7 +68,7 @@ pub fn spawn<'ctx>(module: &Module<'ctx>, body: Value<'ctx>) -> Option<(Fork, Va
     call(e, free, &[closure, field(size, table, 8), field(size, table, 16)]);
     // An error would share its place in the result with the pointer to the thread's value, and blur that.
     e.ret(Some(e.insert(call(e, idle, &[params[0], handle])?, 0, e.int(64, 0))));
-    Some((Fork::Thread, body))
+    Some(())
 }
 
 /// The contents of the vtable that goes into a `ThreadInit`, if that has the layout that we know.
@@ -76,11 +85,11 @@ fn closure_vtable<'ctx>(layout: Layout<'ctx>, body: Value<'ctx>) -> Option<Value
     stores.filter(is_in_init).find_map(|store| store.operand(0).initializer())
 }
 
-fn let_panics_pass<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>) {
+fn let_panics_pass<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>, is_glue: fn(&str) -> bool) {
     dissolve(function);
     change_catches(e, function, Panic::Passes);
     let glue = calls_in(function).into_iter().filter(|(site, path)| is_glue(path) && !callee(*site).is_declaration());
-    glue.for_each(|(site, _)| let_panics_pass(e, callee(site)));
+    glue.for_each(|(site, _)| let_panics_pass(e, callee(site), is_glue));
 }
 
 /// A function from a stack size and a handle to a real thread, for the caller to join or detach.

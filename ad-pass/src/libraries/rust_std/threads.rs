@@ -1,48 +1,74 @@
-//! Which known calls depend on the thread that makes them, or on others.
+//! The names of std's threads, locks and channels. The last two also cover `lock_api` and `crossbeam-channel`.
 
-use super::forks::SHARED_BARRIER;
-use zymase_core::ir::{Barrier, Effect, ThreadUse, Writes};
+use crate::libraries::common::property::{Property, mentions};
+use crate::libraries::common::rule::{Rule, Verdict};
+use crate::libraries::common::summaries::{FORK, INERT, SPAWN};
+use crate::llvm::names::{plain_path, readable, without_generics};
+use zymase_core::ir::{Barrier, Fork, Summary, ThreadUse, Writes};
 
-/// The crates whose thread-locals hold only seeds and caches, so that it makes no difference which thread's are used.
-const SHAREABLE: &[&str] = &["std::", "rand::", "fastrand::", "zymase"];
+const PARK: &str = "std::thread::thread::Thread::park";
 
-/// What a team's model has not replaced would answer for the wrong team.
-const TEAM_QUERIES: &[&str] = &[
-    "omp_get_thread_num",
-    "omp_get_num_threads",
-    "omp_get_level",
-    "omp_get_active_level",
-    "omp_get_team_size",
-    "omp_get_ancestor_thread_num",
-];
+/// A model keeps its scope real, so that work in which nothing is active can still be given to threads.
+const BOOKKEEPING: [&str; 2] = [PARK, "std::sys::thread::unix::Thread as core::ops::drop::Drop::drop"];
 
-/// The names are readable ones.
-pub fn thread_use(callee: &str, effect: Effect, first_operand: impl FnOnce() -> String) -> Option<ThreadUse> {
-    let has = |parts: &[&str]| parts.iter().any(|part| callee.contains(part));
-    let summary = if let Effect::Opaque(summary) = effect { Some(summary) } else { None };
-    let only_counts = summary.is_some_and(|it| it.writes == Writes::Counters);
-    if callee == SHARED_BARRIER {
-        return Some(ThreadUse::OuterBarrier);
+/// The crates whose thread-locals hold only seeds and caches.
+const SHAREABLE: [&str; 3] = ["std::", "rand::", "fastrand::"];
+
+pub fn fork_at(path: &str) -> Option<Fork> {
+    match path {
+        "std::thread::scoped::scope" => Some(Fork::ThreadScope),
+        "std::thread::lifecycle::spawn_unchecked" => Some(Fork::Thread),
+        _ => None,
     }
-    if callee.starts_with("llvm.threadlocal.") {
-        let variable = first_operand();
-        let is_shareable = SHAREABLE.iter().any(|it| variable.trim_start_matches('<').starts_with(it));
-        return (!is_shareable).then_some(ThreadUse::Local);
-    }
-    if let Some(rest) = callee.strip_prefix("llvm.nvvm.") {
-        let joins_threads = ["bar", "shfl", "redux", "mma", "wmma"].iter().any(|kind| rest.starts_with(kind));
-        return joins_threads.then_some(ThreadUse::GpuBarrier);
-    }
-    if (callee.starts_with("__kmpc_") && !only_counts) || TEAM_QUERIES.contains(&callee) {
-        return Some(ThreadUse::Team);
-    }
-    let waits = match summary?.barrier() {
-        _ if summary?.waits => !has(&["::sleep", "::yield_now", ".pause", "::notify_"]),
-        Some(Barrier::Thread { .. }) => has(&["::send", "::recv", "::select", "::run_select"]),
-        // Locks other than std's end in a futex.
-        Some(Barrier::NoBody) => ["syscall", "sem_wait"].contains(&callee),
-        _ if only_counts && has(&["std::sys::sync::"]) => return Some(ThreadUse::Lock { waits: has(&["_contended"]) }),
-        _ => false,
+}
+
+pub fn is_glue(path: &str) -> bool {
+    ["std::thread::lifecycle::spawn_unchecked::", "std::thread::scoped::scope::"].iter().any(|it| path.starts_with(it))
+}
+
+pub fn overrides(path: &str) -> Option<Verdict> {
+    let is_in = |module: &str| path.trim_start_matches('<').starts_with(module);
+    let path = (is_in("std::thread::") || is_in("std::sys::thread::")).then(|| without_generics(path))?;
+    let summary = match fork_at(&path) {
+        Some(Fork::Thread) => SPAWN,
+        Some(_) => FORK,
+        None if path == "std::sys::thread::unix::Thread::join" => Summary::behind(Barrier::Join),
+        None if BOOKKEEPING.contains(&path.as_str()) => INERT,
+        None => return is_glue(&path).then_some(Verdict::ReadCode),
     };
-    waits.then_some(ThreadUse::Waits)
+    Some(Verdict::Rule(Rule::opaque(summary)))
+}
+
+pub fn has(name: &str, property: Property) -> bool {
+    match property {
+        // std parses the size of a stack from the environment at the first spawn.
+        Property::IsSetting => name.contains("spawn_unchecked") && plain_path(name).starts_with("std::thread::"),
+        Property::TakesLock => mentions(name, &["Mutex", "RwLock"]) && takes_lock(&plain_path(name)),
+        Property::IsPartOfLock => mentions(name, &["futex", "panic_count"]) && readable(name).contains("std::"),
+        Property::Pauses => mentions(name, &["sleep", "yield"]),
+        Property::TriesToReceive => name.contains("try_recv"),
+        Property::WaitsForScope => plain_path(name) == PARK,
+        Property::EndsAlone => mentions(name, &["::sleep", "::yield_now", "::notify_"]),
+        Property::IsSameOnAnyThread => SHAREABLE.iter().any(|it| name.trim_start_matches('<').starts_with(it)),
+        _ => false,
+    }
+}
+
+fn takes_lock(path: &str) -> bool {
+    let Some((owner, method)) = path.rsplit_once("::") else { return false };
+    (owner.starts_with("std::sync::") || owner.starts_with("lock_api::"))
+        && (owner.ends_with("::Mutex") || owner.ends_with("::RwLock"))
+        && ["lock", "read", "write"].contains(&method.trim_start_matches("try_"))
+}
+
+pub fn thread_use(callee: &str, summary: Option<Summary>) -> Option<ThreadUse> {
+    let summary = summary.filter(|summary| !summary.waits)?;
+    match summary.barrier() {
+        Some(Barrier::Thread { .. }) => {
+            mentions(callee, &["::send", "::recv", "::select", "::run_select"]).then_some(ThreadUse::Waits)
+        }
+        Some(Barrier::NoBody) => None,
+        _ => (summary.writes == Writes::Counters && callee.contains("std::sys::sync::"))
+            .then(|| ThreadUse::Lock { waits: callee.contains("_contended") }),
+    }
 }

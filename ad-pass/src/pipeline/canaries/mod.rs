@@ -1,16 +1,16 @@
 //! One check for each thing that the pass assumes of LLVM and that its C API does not promise.
 
+use crate::llvm::pipelines::{CLEAN_UP, SIMPLIFY, SIMPLIFY_IN_LINEAR_TIME};
 use crate::llvm::{LlvmError, ModuleExt, Passes, Shape, Value, parse};
-use crate::prepare::pipelines::{SIMPLIFY, SIMPLIFY_IN_LINEAR_TIME};
 use crate::spelling::{ARGUMENT_MEMORY, HIDDEN_MEMORY, IN_BOUNDS, NO_UNSIGNED_WRAP, READS_ARGUMENTS};
-use crate::{CLEAN_UP, support};
+use crate::support;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::LLVMIntSLT;
 use llvm_sys::LLVMOpcode::*;
 use llvm_sys::LLVMRealPredicate::LLVMRealULE;
 use std::fmt::Debug;
-use zymase_core::ir::FastMath;
+use zymase_core::ir::{FastMath, Wrap};
 
 type Checked = Result<(), LlvmError>;
 
@@ -83,7 +83,7 @@ fn flags(sample: &Sample<'_>) -> Checked {
     expect("`reassoc contract`", sample.value("fadd").fast_math(), FastMath::ADJOINT.0)?;
     expect("`nsz arcp`", sample.value("fmul").fast_math(), 1 << 3 | 1 << 4)?;
     expect("`inbounds nuw`", sample.value("address").address_flags() & ADDRESS_FLAGS, ADDRESS_FLAGS)?;
-    expect("`nuw`", sample.value("add").wrap_flags(), (true, false))?;
+    expect("`nuw`", sample.value("add").wrap_flags(), Wrap { no_unsigned: true, ..Wrap::default() })?;
     expect("`slt`", sample.value("icmp").int_predicate(), LLVMIntSLT)?;
     expect("`ule`", sample.value("fcmp").float_predicate(), LLVMRealULE as u8)?;
     expect("whether `atomicrmw sub` counts", sample.value("atomic").is_counting(), true)

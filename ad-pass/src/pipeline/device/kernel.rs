@@ -1,17 +1,16 @@
 //! A request for a kernel, from the module that was cut out for it to one that has only `zymase_kernel` to offer.
 
-use super::{PREFIX, host_pointers, library, panics, portability};
+use super::{host_pointers, library, panics, portability};
+use crate::extract::program::{entries, markers, request_calls};
+use crate::libraries::{Property, has_property, runtime_folder};
 use crate::lift::{InputSource, Origins};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Ty, Value};
-use crate::names::readable;
 use crate::prepare::{Preparer, answer_with};
-use crate::program::{entries, markers, request_calls, runtime_folder};
+use crate::spelling::contract::{DEVICE_PREFIX, IS_DIFFERENTIATED};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use zymase_core::report::diagnostic::{Diagnostic, Frame, Severity};
 use zymase_core::report::{FrontEnd, Problem, Reporter};
-
-const COLLECTIVES: &str = "zymase::calls::ranks::collectives";
 
 pub struct Kernel<'ctx> {
     pub(crate) entry: Value<'ctx>,
@@ -38,7 +37,7 @@ impl Locator<'_> {
 impl<'ctx> Kernel<'ctx> {
     /// Makes the entry call the body as plain code. What remains are the derivatives that the body takes.
     pub(crate) fn open(module: &Module<'ctx>) -> Result<Self, LlvmError> {
-        let malformed = || LlvmError(format!("a kernel must call `{PREFIX}frame` once, on two constants"));
+        let malformed = || LlvmError(format!("a kernel must call `{DEVICE_PREFIX}frame` once, on two constants"));
         let (e, builder) = (Emitter::new(module), module.get_context().create_builder());
         let entry = entries(module).pop().ok_or_else(malformed)?;
         let (outer, inner): (Vec<_>, Vec<_>) =
@@ -48,12 +47,12 @@ impl<'ctx> Kernel<'ctx> {
         let runtime = runtime_folder(body);
         request.redirect_call(&builder, body.as_function().ok_or_else(malformed)?, &[request.operand(1)]);
         inner.iter().for_each(|call| call.set_operand(2, e.zero(e.pointer_type())));
-        if let Some(question) = module.symbol("__zymase_is_differentiated").filter(|_| inner.is_empty()) {
+        if let Some(question) = module.symbol(IS_DIFFERENTIATED).filter(|_| inner.is_empty()) {
             answer_with(module, question, false);
         }
 
-        // A derivative inside a term asks whether it spans MPI's ranks.
-        let counters = module.functions().into_iter().filter(|it| readable(&it.name()) == COLLECTIVES);
+        // A derivative inside a term may ask about what only the host has.
+        let counters = module.functions().into_iter().filter(|it| has_property(&it.name(), Property::IsZeroOnGpu));
         for call in counters.flat_map(Value::calls).collect::<Vec<_>>() {
             let zero = e.add_function("zero", Ty::function(call.ty(), &[]));
             e.move_to(e.add_block(zero));
@@ -61,7 +60,8 @@ impl<'ctx> Kernel<'ctx> {
             call.redirect_call(&builder, zero.as_function().ok_or_else(malformed)?, &[]);
         }
 
-        let call = module.symbol(&format!("{PREFIX}frame")).and_then(|it| it.calls().pop()).ok_or_else(malformed)?;
+        let call =
+            module.symbol(&format!("{DEVICE_PREFIX}frame")).and_then(|it| it.calls().pop()).ok_or_else(malformed)?;
         let [frame_size, captured] = [0, 1].map(|index| call.operand(index).as_int());
         let nothing = e.add_function("nothing", Ty::function(e.result_type(&[]), &[]));
         e.move_to(e.add_block(nothing));
@@ -101,6 +101,6 @@ impl<'ctx> Kernel<'ctx> {
         self.entry.remove_attribute("noinline");
         markers::define_as_plain_code(module);
         library::use_device_allocator(module);
-        library::link(module, Some((self.entry, self.frame_size)))
+        library::link(module, Some(library::Body { function: self.entry, frame_size: self.frame_size }))
     }
 }

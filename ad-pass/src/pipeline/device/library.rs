@@ -1,31 +1,28 @@
 //! Links in what a GPU has in place of the support library and the allocator.
 
-use super::PREFIX;
+use crate::libraries::{Property, Rule, has_property, rule_for};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Value, parse};
-use crate::names::readable;
-use crate::rules::known::{Rule, rule_for};
+use crate::spelling::contract::DEVICE_PREFIX;
 use crate::support;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use rustc_hash::FxHashSet;
 use zymase_core::ir::Effect;
 
-const WARPS: &str = include_str!("../../support/device/warps.ll");
+const WARPS: &str = include_str!("../../../support/device/warps.ll");
 
 pub const STOP: &str = "zymase_device_stop";
 const KERNEL: &str = "zymase_kernel";
 const STATUS: &str = "zymase_status";
 
-const ALLOCATION_CHECK: &str = "__rust_no_alloc_shim_is_unstable";
-
 /// Whether a kernel may call this function, which has no rule that says so.
 pub(super) fn provides(name: &str) -> bool {
-    [STOP, "bcmp", "memcmp"].contains(&name) || name.contains(ALLOCATION_CHECK)
+    name == STOP || has_property(name, Property::RunsOnGpu)
 }
 
 /// Keeps LLVM from moving a barrier or a shuffle into branches. It takes the mark off the functions that have none.
 pub(super) fn keep_warps_together(module: &Module<'_>) {
-    let is_ours = |name: String| name.starts_with(PREFIX) || name.starts_with("zymase_warp_");
+    let is_ours = |name: String| name.starts_with(DEVICE_PREFIX) || name.starts_with("zymase_warp_");
     for function in module.functions().into_iter().filter(|it| is_ours(it.name())) {
         let (mut pending, mut seen) = (vec![function], FxHashSet::default());
         while let Some(function) = pending.pop() {
@@ -40,7 +37,7 @@ pub(super) fn use_device_allocator(module: &Module<'_>) {
     let e = Emitter::new(module);
     for function in module.functions().into_iter().filter(|it| it.is_declaration()) {
         let replacement = match rule_for(&function.name()) {
-            _ if !readable(&function.name()).starts_with("__rustc::") => continue,
+            _ if !has_property(&function.name(), Property::IsGlobalAllocator) => continue,
             Some(Rule::Effect(Effect::Allocate { .. })) => {
                 e.declare("zymase_device_allocate", function.function_type())
             }
@@ -48,7 +45,7 @@ pub(super) fn use_device_allocator(module: &Module<'_>) {
             Some(Rule::Effect(Effect::Reallocate { .. })) => {
                 e.declare("zymase_device_reallocate", function.function_type())
             }
-            _ if function.name().contains(ALLOCATION_CHECK) => {
+            _ if has_property(&function.name(), Property::ChecksAllocator) => {
                 let nothing = e.add_function("nothing", function.function_type());
                 e.move_to(e.add_block(nothing));
                 e.ret(None);
@@ -73,8 +70,14 @@ pub(super) fn absorb<'ctx>(module: &Module<'ctx>, library: Module<'ctx>) -> Resu
     Ok(())
 }
 
-/// `kernel` has the function that the runtime's kernel calls, and the size of its frame.
-pub fn link<'ctx>(module: &Module<'ctx>, kernel: Option<(Value<'ctx>, i64)>) -> Result<(), LlvmError> {
+/// What the runtime's kernel calls.
+#[derive(Clone, Copy)]
+pub struct Body<'ctx> {
+    pub function: Value<'ctx>,
+    pub frame_size: i64,
+}
+
+pub fn link<'ctx>(module: &Module<'ctx>, kernel: Option<Body<'ctx>>) -> Result<(), LlvmError> {
     let context = module.get_context();
     let library = parse(context, support::DEVICE, "zymase")?;
     let find = |name: &str| library.symbol(name).expect("the library has it");
@@ -90,10 +93,10 @@ pub fn link<'ctx>(module: &Module<'ctx>, kernel: Option<(Value<'ctx>, i64)>) -> 
     }
     absorb(module, library)?;
 
-    let text = WARPS.replace("WORDS", &kernel.map_or(1, |kernel| kernel.1 / 8).to_string());
+    let text = WARPS.replace("WORDS", &kernel.map_or(1, |kernel| kernel.frame_size / 8).to_string());
     let warps = parse(context, text.as_bytes(), "warps.ll")?;
     match kernel {
-        Some((body, _)) => body.rename("zymase.kernel.body"),
+        Some(body) => body.function.rename("zymase.kernel.body"),
         None => warps.symbol(KERNEL).into_iter().for_each(Value::erase),
     }
     absorb(module, warps)?;

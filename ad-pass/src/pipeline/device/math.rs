@@ -1,25 +1,15 @@
 //! Sends what a GPU has no instruction for to the `libm` crate.
 
 use super::library::absorb;
+use crate::libraries::{Rule, rule_for};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Shape, Ty, Value, parse};
 use crate::prepare::x86;
-use crate::rules::known::{Rule, rule_for};
+use crate::spelling::contract::MATH_PREFIX;
 use crate::spelling::math_of_intrinsic;
+use crate::spelling::operations::{Operation, Spelling};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use llvm_sys::LLVMOpcode::LLVMFRem;
-use zymase_core::ir::{Math, Spelling};
-
-/// The runtime's functions that stand for libm's, such as `__zymase_libm_exp_f32`.
-pub const MATH_PREFIX: &str = "__zymase_libm_";
-
-/// Whether LLVM makes exact instructions of it for a GPU.
-pub(crate) fn is_native(math: Math) -> bool {
-    use Math::*;
-    math.is_piecewise_constant()
-        || matches!(math, Abs | CopySign | Fma | MulAdd | Sqrt)
-        || matches!(math, Min | Max | Minimum | Maximum | MinimumNumber | MaximumNumber)
-}
 
 fn width(ty: Ty<'_>) -> u32 {
     if matches!(ty.shape(), Shape::Float) { 32 } else { 64 }
@@ -38,18 +28,17 @@ fn redirect_math(module: &Module<'_>) {
     for function in module.functions().into_iter().filter(|it| it.is_declaration() && it.is_used()) {
         let (name, ty) = (function.name(), function.function_type());
         let math = match (math_of_intrinsic(&name), rule_for(&name)) {
-            (Some(math), _) if name.starts_with("llvm.") && !is_native(math) => math,
-            (_, Some(Rule::Math(math))) if math.spelling() != Spelling::Ours => math,
+            (Some(math), _) if name.starts_with("llvm.") && !Operation::of(math).is_native => math,
+            (_, Some(Rule::Math(math))) if Operation::of(math).spelling != Spelling::Ours => math,
             _ => continue,
         };
-        let (stem, bits) = (math.name(), width(ty.result()));
-        let name =
-            if is_native(math) { format!("llvm.{stem}.f{bits}") } else { format!("{MATH_PREFIX}{stem}_f{bits}") };
+        let (&Operation { name: stem, is_native, .. }, bits) = (Operation::of(math), width(ty.result()));
+        let name = if is_native { format!("llvm.{stem}.f{bits}") } else { format!("{MATH_PREFIX}{stem}_f{bits}") };
         function.replace_uses(e.declare(&name, ty));
     }
 }
 
-/// `library` is what [`crate::program::math_library`] gives.
+/// `library` is what [`crate::extract::program::math_library`] gives.
 pub fn link_math(module: &Module<'_>, library: &[u8]) -> Result<(), LlvmError> {
     module.transform(c"function(scalarizer)")?;
     redirect_math(module);

@@ -2,12 +2,11 @@
 
 mod host_pointers;
 mod kernel;
-pub(crate) mod library;
-pub(crate) mod math;
+pub(super) mod library;
+mod math;
 mod panics;
 mod portability;
 
-pub use crate::rules::known::DEVICE_PREFIX as PREFIX;
-pub use kernel::Kernel;
-pub use math::{MATH_PREFIX, link_math};
+pub(super) use kernel::Kernel;
+pub use math::link_math;
 pub use portability::converts_wide_integer;

@@ -2,26 +2,13 @@
 
 use super::kernel::Locator;
 use super::library::STOP;
+use crate::libraries::panic_cause;
+use crate::llvm::names::readable;
 use crate::llvm::{Emitter, ModuleExt, Ty, Value};
-use crate::names::readable;
 use inkwell::module::Module;
 
-/// By a part of the name of the function that std calls.
-const CAUSES: &[(&str, &str)] = &[
-    ("panic_bounds_check", "an index is out of bounds"),
-    ("slice::index::", "a range is out of bounds"),
-    ("array_out_of_bounds", "an index is out of bounds"),
-    ("len_mismatch", "two slices differ in length"),
-    ("_by_zero", "an integer is divided by zero"),
-    ("capacity_overflow", "an allocation is too large"),
-    ("_overflow", "integer arithmetic overflows"),
-    ("option::", "an `Option` is `None`"),
-    ("result::", "a `Result` is an error"),
-    ("assert_failed", "an assertion fails"),
-];
-
 fn cause(call: Value<'_>, function: &str) -> String {
-    let known = CAUSES.iter().find(|(part, _)| function.contains(part)).map(|(_, cause)| (*cause).to_owned());
+    let known = panic_cause(function).map(str::to_owned);
     // A message with no arguments is passed as its bytes, and a format as a template that is not text.
     let literal = || {
         call.arguments().first()?.c_string().filter(|text| !text.contains(|c: char| c.is_control() || c == '\u{fffd}'))

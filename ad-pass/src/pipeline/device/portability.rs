@@ -1,14 +1,17 @@
 //! Finds the code in a kernel that only the host can run.
 
 use super::kernel::Locator;
-use super::{PREFIX, library};
+use super::library;
+use crate::libraries::{Rule, rule_for};
+use crate::llvm::names::readable;
 use crate::llvm::{ModuleExt, Shape, Value};
-use crate::names::readable;
-use crate::rules::known::{Rule, rule_for};
+use crate::spelling::contract::DEVICE_PREFIX;
+use crate::spelling::marks::Made;
+use crate::spelling::operations::{Operation, Spelling};
 use crate::spelling::shields::Shield;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
-use zymase_core::ir::{Effect, Math, Spelling};
+use zymase_core::ir::{Effect, Math};
 use zymase_core::report::diagnostic::Diagnostic;
 
 const MOST_ERRORS: usize = 3;
@@ -17,8 +20,9 @@ fn can_call(function: Value<'_>) -> bool {
     let name = function.name();
     match rule_for(&name) {
         _ if name.starts_with("llvm.") => !name.starts_with("llvm.x86.") && !name.starts_with("llvm.threadlocal."),
-        _ if name.starts_with(PREFIX) || name.starts_with("derivative") || Shield::named(&name).is_some() => true,
-        Some(Rule::Math(math)) => math.spelling() != Spelling::Ours || math == Math::ValueOf,
+        _ if name.starts_with(DEVICE_PREFIX) || Shield::named(&name).is_some() => true,
+        _ if Made::named(&name) == Some(Made::Derivative) => true,
+        Some(Rule::Math(math)) => Operation::of(math).spelling != Spelling::Ours || math == Math::ValueOf,
         Some(Rule::Effect(Effect::Allocate { .. } | Effect::Reallocate { .. } | Effect::Free { .. })) => true,
         Some(Rule::Marker(_) | Rule::Model(_) | Rule::Declaration) => true,
         _ => library::provides(&name),

@@ -5,9 +5,9 @@
 //! the shadow of its way, and then what the address has.
 
 use crate::lift::Origins;
-use crate::llvm::{Emitter, Layout, Value};
-use crate::rules::known::{OVERLAY, UNBIND};
+use crate::llvm::{self, Emitter, Layout, Value};
 use crate::spelling::mark_pure;
+use crate::spelling::marks::{Flag, Signal};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMLoad, LLVMStore};
 use std::collections::BTreeMap;
@@ -17,8 +17,6 @@ use zymase_core::analysis::instances::Site;
 use zymase_core::analysis::memory::{Cell, Overlap};
 use zymase_core::ir::{Op, Origin, Type};
 
-/// Marks a copy that its overlay follows already.
-const IS_OVERLAID: &str = "zymase.overlaid";
 /// How far an access is searched for bytes that are not parameters. Arrays of structs repeat before that.
 const MOST_SEARCHED: i64 = 256;
 
@@ -87,7 +85,7 @@ pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origi
     }
     accesses.retain(|&(origin, _), meets| {
         let access = origins.0[origin];
-        let is_overlaid = access.callee().is_some() && access.call_text_attribute(IS_OVERLAID).is_some();
+        let is_overlaid = access.callee().is_some() && Flag::Overlaid.is_on(access);
         (meets.changes || meets.aliases) && !(meets.parameters && (meets.cannot_be_overlaid || is_overlaid))
     });
     let e = Emitter::new(module);
@@ -105,7 +103,7 @@ pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origi
 }
 
 fn unbind<'ctx>(e: &Emitter<'ctx>, pointer: Value<'ctx>) -> Value<'ctx> {
-    let unbound = e.call_named(UNBIND, &[pointer], e.pointer_type(), None);
+    let unbound = e.call_named(Signal::Unbind.name(), &[pointer], e.pointer_type(), None);
     unbound.callee().into_iter().for_each(mark_pure);
     unbound
 }
@@ -114,14 +112,19 @@ fn unbind<'ctx>(e: &Emitter<'ctx>, pointer: Value<'ctx>) -> Value<'ctx> {
 fn overlay<'ctx>(module: &Module<'ctx>, e: &Emitter<'ctx>, read: Value<'ctx>) {
     let copy = if read.opcode() == Some(LLVMLoad) {
         let (local, size) = (e.alloca(read.ty(), read.alignment()), Layout::of(module).size(read.ty()));
-        let copy = e.copy(local, read.operand(0), e.int(64, size as u128), 1, true);
+        let copy = e.copy(local, read.operand(0), e.int(64, size as u128), 1, llvm::Overlap::Never);
         read.set_operand(0, local);
         copy
     } else {
-        e.copy(read.operand(0), read.operand(1), read.operand(2), 1, false)
+        e.copy(read.operand(0), read.operand(1), read.operand(2), 1, llvm::Overlap::Possible)
     };
-    copy.set_text_attribute(IS_OVERLAID, "yes");
-    e.call_named(OVERLAY, &[copy.operand(0), unbind(e, copy.operand(1)), copy.operand(2)], e.result_type(&[]), None);
+    Flag::Overlaid.set(copy);
+    e.call_named(
+        Signal::Overlay.name(),
+        &[copy.operand(0), unbind(e, copy.operand(1)), copy.operand(2)],
+        e.result_type(&[]),
+        None,
+    );
     if read.opcode() != Some(LLVMLoad) {
         read.erase();
     }

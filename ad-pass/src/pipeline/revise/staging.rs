@@ -4,7 +4,7 @@
 
 use crate::lift::Origins;
 use crate::llvm::ModuleExt;
-use crate::rules::known::KERNEL_PREFIX;
+use crate::spelling::marks::Made;
 use inkwell::module::Module;
 use zymase_core::analysis::Analysis;
 use zymase_core::ir::Primitive;
@@ -16,11 +16,12 @@ pub fn run<'ctx>(module: &Module<'ctx>, analysis: &Analysis<'_>, origins: &Origi
         return false;
     }
     let mut changed = false;
-    for site in instances.sites().filter(|site| !site.function.name.starts_with(KERNEL_PREFIX)) {
+    for site in instances.sites().filter(|site| Made::named(&site.function.name) != Some(Made::Primitive)) {
         if let (Some(Primitive::Product { float, .. }), Some(origin)) = (instances.primitive(site), site.data.origin)
             && !analysis.is_plain_product(site, float)
         {
-            let staged = module.symbol(&format!("{KERNEL_PREFIX}staged_f{}", float.bits())).expect("it was kept");
+            let staged =
+                module.symbol(&Made::Primitive.name(&format!("staged_f{}", float.bits()))).expect("it was kept");
             origins.0[origin].set_callee(staged);
             changed = true;
         }

@@ -11,9 +11,9 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_128;
-use zymase_pass::REQUEST_PREFIX;
+use zymase_pass::extract::program::{Symbols, Unit};
 use zymase_pass::llvm::{ModuleExt, parse};
-use zymase_pass::program::{Symbols, Unit};
+use zymase_pass::spelling::contract::REQUEST_PREFIX;
 
 /// A loss can call into any other crate of the standard library, because rustc reuses their generic instances.
 const UNCALLED_STD_CRATES: [&str; 4] = ["libcompiler_builtins-", "libpanic_", "libunwind-", "libprofiler_builtins-"];
@@ -140,9 +140,8 @@ pub fn units<'a>(inputs: &'a [Input], std_modules: &'a [Vec<u8>], cache: &Cache)
     let built = members.map(|member| (&member.bytes, member.hash, false));
     let modules: Vec<_> = built.chain(std_modules.iter().map(|bitcode| (bitcode, xxh3_128(bitcode), true))).collect();
     let index = |(bitcode, hash, prebuilt): (&'a Vec<u8>, u128, bool)| {
-        let json = cache
-            .entry(hash, "symbols")
-            .read_or_make(|| Ok(serde_json::to_vec(&Symbols::read(bitcode, prebuilt)?)?))?;
+        let read = if prebuilt { Symbols::read_prebuilt } else { Symbols::read };
+        let json = cache.entry(hash, "symbols").read_or_make(|| Ok(serde_json::to_vec(&read(bitcode)?)?))?;
         Ok(Unit { bitcode, symbols: serde_json::from_slice(&json)?, prebuilt })
     };
     modules.into_par_iter().map(index).collect()

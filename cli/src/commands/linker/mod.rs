@@ -22,7 +22,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
-use zymase_pass::diagnostic::Severity;
+use zymase_core::report::diagnostic::Severity;
 use zymase_pass::llvm::major_version;
 
 pub struct Invocation {

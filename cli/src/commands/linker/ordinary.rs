@@ -8,8 +8,8 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use std::path::PathBuf;
+use zymase_pass::extract::program;
 use zymase_pass::llvm::{ModuleExt, parse};
-use zymase_pass::program;
 
 /// The file that lld gets in the member's place. lld then optimises all modules at `link_opt_level`.
 pub fn prepare(member: &Member, link_opt_level: u8, cache: &Cache) -> Result<PathBuf> {

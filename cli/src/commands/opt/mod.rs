@@ -23,10 +23,12 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
-use zymase_pass::Pass;
-use zymase_pass::enzyme::{self, Activity, optimized};
+use zymase_core::options::Processor;
+use zymase_core::pipeline::Pass;
+use zymase_pass::extract::enzyme::{self, Activity, optimized};
+use zymase_pass::extract::program::{self, Symbols, Unit};
 use zymase_pass::llvm::{ModuleExt, major_version, parse};
-use zymase_pass::program::{self, Symbols, Unit};
+use zymase_pass::pipeline::derivatives::attach;
 
 /// Resolves the derivative requests in an LLVM module.
 #[derive(Parser)]
@@ -225,17 +227,17 @@ fn transform(cli: &Cli, Input { bytes, name }: &Input, emit: Emit) -> Result<Opt
 
 /// Treats the module as a whole program, and links the derivatives back into it.
 fn resolve_requests(module: &Module<'_>, deriver: &Deriver<'_>, report: &mut Report) -> Result<()> {
-    let source = enzyme::source(module, deriver.for_device);
+    let source = enzyme::source(module, if deriver.for_device { Processor::Gpu } else { Processor::Cpu });
     if program::has_requests(module) {
         report.diagnostics.extend(optimized::dropped_registrations(module));
-        report.diagnostics.extend(optimized::findings(&source));
+        let findings = optimized::findings(&source);
+        report.diagnostics.extend(findings.warning.into_iter().chain(findings.errors));
     }
     let bitcode = source.bitcode();
-    let unit = Unit { bitcode: &bitcode, symbols: Symbols::read(&bitcode, false)?, prebuilt: false };
+    let unit = Unit { bitcode: &bitcode, symbols: Symbols::read(&bitcode)?, prebuilt: false };
     let derivatives = deriver.modules(&[unit], report)?;
-    enzyme::tidy(&mut report.diagnostics);
     if !derivatives.is_empty() && !report.has_errors() {
-        program::attach(module, &derivatives)?;
+        attach(module, &derivatives)?;
     }
     enzyme::clean_up(module);
     Ok(())

@@ -18,7 +18,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
-use zymase_pass::diagnostic::Severity;
+use zymase_core::report::diagnostic::Severity;
 
 pub fn rustc(compiler: &OsStr, original: &[OsString]) -> Result<ExitCode> {
     let inner = env::var_os(INNER_WRAPPER).filter(|wrapper| !wrapper.is_empty());

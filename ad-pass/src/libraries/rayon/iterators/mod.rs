@@ -1,38 +1,40 @@
-//! Twins that turn the recursion behind rayon's iterators into one parallel loop.
+//! Models that turn the recursion behind rayon's iterators into one parallel loop.
 //!
-//! rayon's *bridge* splits its work, joins two calls of itself, and reduces their results. The twin keeps a queue of
-//! such calls. It takes the first, and runs a copy of the bridge that queues both halves, works off the rest of the
+//! rayon's *bridge* splits its work, joins two calls of itself, and reduces their results. The model keeps a queue
+//! of such calls. It takes the first, and runs a copy of the bridge that queues both halves, works off the rest of the
 //! queue, and then finds their results. Once no call is worth splitting, those that are left run as iterations, each
 //! through the bridge itself. Every split and every reduction still happens once, and in rayon's own tree.
 
 mod queue;
 mod split;
 
-use super::edits::{begin, call};
-use super::rayon::SECOND_ONLY;
-use super::{LEAF, iterations, pair};
+use super::names::{IN_BRIDGES, SECOND_ONLY, is_bridge};
+use crate::libraries::common::edits::{begin, call};
+use crate::libraries::common::forks::{ForkModel, pair};
+use crate::libraries::common::iterations;
+use crate::llvm::names::plain_path;
 use crate::llvm::{Emitter, Layout, LlvmError, ModuleExt, Shape, Ty, Value};
-use crate::names::plain_path;
-use crate::rules::forks::{Fork, LEAVES, is_bridge};
+use crate::spelling::marks::{Flag, Made};
 use inkwell::module::Module;
 use llvm_sys::LLVMIntPredicate::*;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::*;
 use queue::{CACHE_LINE, Field, SLOT};
+use zymase_core::ir::Fork;
 
 /// Each split is a level of recursion, so there are at most 128 iterations. An iteration may split further.
 const MOST_CALLS: u128 = 255;
 
-/// Returns the twins, and their bridges.
-pub fn add_twins<'ctx>(module: &Module<'ctx>) -> Result<Vec<Value<'ctx>>, LlvmError> {
+/// Returns the models, and their bridges.
+pub fn add_models<'ctx>(module: &Module<'ctx>) -> Result<Vec<Value<'ctx>>, LlvmError> {
     let mut kept = Vec::new();
     let is_one =
-        |it: &Value<'ctx>| !it.is_declaration() && it.name().contains("bridge_") && is_bridge(&plain_path(&it.name()));
+        |it: &Value<'ctx>| !it.is_declaration() && it.name().contains(IN_BRIDGES) && is_bridge(&plain_path(&it.name()));
     for function in module.functions().into_iter().filter(is_one).collect::<Vec<_>>() {
         let Some(bridge) = Bridge::new(module, function) else { continue };
-        if let Some(twin) = bridge.twin()? {
-            pair(function, Fork::Iterator, twin);
-            kept.extend([function, twin]);
+        if let Some(model) = bridge.model()? {
+            pair(function, ForkModel { fork: Fork::Iterator, function: model });
+            kept.extend([function, model]);
         }
     }
     let e = Emitter::new(module);
@@ -83,7 +85,7 @@ impl<'m, 'ctx> Bridge<'m, 'ctx> {
         })
     }
 
-    fn twin(&self) -> Result<Option<Value<'ctx>>, LlvmError> {
+    fn model(&self) -> Result<Option<Value<'ctx>>, LlvmError> {
         let e = &self.e;
         let declare = |name, params: &[Ty<'ctx>]| {
             let function = e.add_function(name, Ty::function(e.result_type(&[]), params));
@@ -97,8 +99,8 @@ impl<'m, 'ctx> Bridge<'m, 'ctx> {
         let Some(runner) = runner else { return Ok(None) };
         self.write_work_off(work_off, split, runner);
 
-        let twin = begin(e, self.function.function_type(), self.function);
-        let (params, queue) = (twin.params(), e.alloca(e.bytes_type(8 * (Field::Results as u64 + 1)), 8));
+        let model = begin(e, self.function.function_type(), self.function);
+        let (params, queue) = (model.params(), e.alloca(e.bytes_type(8 * (Field::Results as u64 + 1)), 8));
         // Each level halves `splits`, until it is zero.
         let most =
             e.call_named("llvm.umin.i64", &[params[self.splits], e.int(64, MOST_CALLS / 4)], e.int_type(64), None);
@@ -116,7 +118,7 @@ impl<'m, 'ctx> Bridge<'m, 'ctx> {
         let result = self.fetch(queue, zero, &params);
         blocks.into_iter().for_each(|block| _ = e.call_named("free", &[block], e.result_type(&[]), None));
         e.ret(result);
-        Ok(Some(twin))
+        Ok(Some(model))
     }
 
     /// `work_off(queue)` makes all the calls that have not begun.
@@ -126,9 +128,9 @@ impl<'m, 'ctx> Bridge<'m, 'ctx> {
             let queue = index.as_parameter().expect("it is").0.params()[0];
             // `Next` has been moved to the end.
             let index = e.binary(LLVMSub, e.binary(LLVMSub, self.get(queue, Field::Length), e.int(64, 1)), index);
-            self.make_call(queue, index, &self.operands(queue, index)).set_text_attribute(LEAF, "yes");
+            Flag::Leaf.set(self.make_call(queue, index, &self.operands(queue, index)));
         });
-        iteration.rename(LEAVES);
+        iteration.rename(&Made::Leaves.name(""));
 
         let [entry, top, look, divide, run, end] = [(); 6].map(|()| e.add_block(work_off));
         work_off.set_linkage(LLVMInternalLinkage);
@@ -160,8 +162,4 @@ impl<'m, 'ctx> Bridge<'m, 'ctx> {
         e.move_to(end);
         e.ret(None);
     }
-}
-
-pub fn is_bridges_closure(path: &str) -> bool {
-    path.strip_suffix("::{{closure}}").is_some_and(is_bridge)
 }

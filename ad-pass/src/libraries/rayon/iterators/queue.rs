@@ -1,7 +1,7 @@
 //! The queue of a bridge's calls: their operands, and the places for their results.
 
 use super::Bridge;
-use crate::llvm::{Layout, Value};
+use crate::llvm::{Layout, Overlap, Value};
 use llvm_sys::LLVMOpcode::LLVMAdd;
 
 /// The bytes for each operand of a queued call.
@@ -89,7 +89,7 @@ impl<'ctx> Bridge<'_, 'ctx> {
     ) -> Option<Value<'ctx>> {
         let (e, place) = (&self.e, self.result_place(queue, index));
         if self.first == 1 {
-            e.copy(operands[0], place, e.int(64, Layout::of(self.module).size(self.result) as u128), 1, true);
+            e.copy(operands[0], place, e.int(64, Layout::of(self.module).size(self.result) as u128), 1, Overlap::Never);
             return None;
         }
         (!self.result.is_void()).then(|| e.load(self.result, place, 8))

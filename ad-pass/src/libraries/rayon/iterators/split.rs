@@ -1,11 +1,12 @@
 //! The copy of a bridge that queues both halves, has the queue worked off, and then fetches their results.
 
 use super::queue::Field;
-use super::{Bridge, answer, is_bridges_closure};
-use crate::llvm::{Layout, LlvmError, ModuleExt, Passes, Ty, Value};
-use crate::prepare::forks::edits::{begin, call, callee, calls_in, dissolve, inline};
-use crate::prepare::forks::rayon::{SECOND_ONLY, hands_on};
-use crate::prepare::forks::{runner_for, twin_for};
+use super::{Bridge, answer};
+use crate::libraries::common::edits::{begin, call, callee, calls_in, dissolve};
+use crate::libraries::common::forks::{model_for, runner_for};
+use crate::libraries::rayon::names::{SECOND_ONLY, hands_on, is_bridges_closure};
+use crate::libraries::rust_std::scoped::is_detached;
+use crate::llvm::{Layout, LlvmError, ModuleExt, Overlap, Passes, Ty, Value, inline};
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::{LLVMAdd, LLVMAlloca};
 
@@ -34,7 +35,9 @@ impl<'ctx> Bridge<'_, 'ctx> {
         inline(self.module, vec![site])?;
         let is_join = |path: &str| path == "rayon_core::join::join_context";
         inline(self.module, calls_in(split).into_iter().filter(|it| is_join(&it.1)).map(|it| it.0).collect())?;
-        let forks = calls_in(split).into_iter().filter_map(|(site, _)| Some((site, twin_for(self.module, site)?)));
+        let forks = calls_in(split)
+            .into_iter()
+            .filter_map(|(site, _)| Some((site, model_for(self.module, site, is_detached)?)));
         let [(fork, join)] = forks.collect::<Vec<_>>()[..] else { return Ok(None) };
         let Some(runner) = runner_for(self.module, callee(fork)) else { return Ok(None) };
 
@@ -59,7 +62,7 @@ impl<'ctx> Bridge<'_, 'ctx> {
                     e.alloca(arg.allocated_type(), arg.alignment()),
                     Layout::of(self.module).size(arg.allocated_type()),
                 );
-                e.copy(copy, param, e.int(64, size as u128), arg.alignment(), true);
+                e.copy(copy, param, e.int(64, size as u128), arg.alignment(), Overlap::Never);
                 copy
             };
             call(e, pass, &params.iter().zip(fork.arguments()).map(copy).chain([queue, left]).collect::<Vec<_>>());
