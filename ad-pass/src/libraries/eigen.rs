@@ -28,10 +28,7 @@ pub const LIBRARY: Library = Library {
     ..Library::new(
         "Eigen",
         &[Tested::System("Eigen", &["3.4.0"])],
-        &[
-            Canary::Test("c/tests/plugin/programs.rs", "eigen_unoptimized"),
-            Canary::Test("c/tests/plugin/programs.rs", "eigen_optimized"),
-        ],
+        &[Canary::Test("c/tests/plugin/programs.rs", "eigen_optimized")],
     )
 };
 

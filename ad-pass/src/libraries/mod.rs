@@ -8,7 +8,6 @@ mod eigen;
 mod faer;
 mod libc;
 mod libm;
-mod libm_crate;
 mod libstdcxx;
 mod matrixmultiply;
 mod ndarray;
@@ -16,6 +15,7 @@ mod nvvm;
 mod openmp;
 mod rayon;
 mod runtime;
+mod rust_libm;
 mod rust_std;
 
 pub(crate) use common::forks::{give_runner, pair};
@@ -42,7 +42,7 @@ pub const ALL: &[&Library] = &[
     &openmp::LIBRARY,
     &rayon::LIBRARY,
     &rust_std::LIBRARY,
-    &libm_crate::LIBRARY,
+    &rust_libm::LIBRARY,
     &matrixmultiply::LIBRARY,
     &ndarray::LIBRARY,
     &eigen::LIBRARY,

@@ -1,4 +1,4 @@
-//! ndarray is read as ordinary code, and its products are those of [`super::matrixmultiply`].
+//! ndarray is read as ordinary code, and its products are those of `matrixmultiply`.
 
 use super::common::library::{Canary, Library, Tested};
 use super::common::property::Property;
