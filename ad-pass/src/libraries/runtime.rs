@@ -1,0 +1,100 @@
+//! Our own side: the `zymase` crate, the calls of `docs/requests.md`, and those that the pass adds.
+
+use super::common::library::{Canary, Library, Tested};
+use super::common::property::Property;
+use super::common::rule::Row::Names;
+use super::common::rule::{Rule, Rules};
+use super::common::summaries::{FORK, HARMLESS, INERT};
+use crate::llvm::Value;
+use crate::llvm::names::readable;
+use crate::spelling::contract::{
+    APPLY_RULE, DECLARATIONS, DEVICE_PREFIX, IS_DIFFERENTIATED, OPAQUE_PREFIX, PARALLEL, REQUEST_PREFIX,
+};
+use crate::spelling::guards;
+use crate::spelling::marks::{Made, Signal};
+use zymase_core::ir::{Effect, Frame, Marker, Summary};
+
+/// The runner of parallel loops on rayon's threads.
+const RUNNER: &str = "zymase::parallel::par::blocks::on_rayon";
+/// By this a derivative asks whether it spans MPI's ranks.
+const COLLECTIVES: &str = "zymase::calls::ranks::collectives";
+
+pub const LIBRARY: Library = Library {
+    paths: Rules::rows(&[
+        Names(
+            &[
+                "zymase::calls::links::unlink",
+                "zymase::calls::ranks::*",
+                "zymase::features::implicit::gmres::solve",
+                "zymase::parallel::gpu::host::*",
+                "zymase::parallel::mpi::transport::*",
+            ],
+            Rule::opaque(HARMLESS),
+        ),
+        Names(&[RUNNER], Rule::opaque(FORK)),
+    ]),
+    symbols: Rules::computed(rule_for_symbol),
+    has: |name, property| match property {
+        Property::IsRunner => name.contains("on_rayon") && readable(name) == RUNNER,
+        Property::IsZeroOnGpu => readable(name) == COLLECTIVES,
+        Property::IsSameOnAnyThread => name.trim_start_matches('<').starts_with("zymase"),
+        _ => false,
+    },
+    ..Library::new(
+        "zymase",
+        &[Tested::Crate("zymase", &[env!("CARGO_PKG_VERSION")])],
+        &[
+            Canary::SelfTest("control_flow"),
+            Canary::Test("tests/rules/own.rs", "an_inlinable_identity_keeps_its_rule"),
+            Canary::Test("tests/forks/iterators.rs", "iterators_and_joins_keep_their_threads"),
+            Canary::Test("tests/algebra/implicit.rs", "a_fixed_point_of_several_unknowns_from_an_active_start"),
+        ],
+    )
+};
+
+fn rule_for_symbol(symbol: &str) -> Option<Rule> {
+    match (Signal::named(symbol), Made::read(symbol)) {
+        (Some(Signal::Lock), _) => Some(Rule::opaque(INERT)),
+        (Some(Signal::Rethrown | Signal::SharedBarrier), _) => Some(Rule::opaque(HARMLESS)),
+        (Some(Signal::Poll), _) => Some(Rule::opaque(Summary::WAIT)),
+        (_, Some((Made::Primitive, "product_f32"))) => Some(Rule::Model("zymase_model_product_f32")),
+        (_, Some((Made::Primitive, "product_f64"))) => Some(Rule::Model("zymase_model_product_f64")),
+        (_, Some((Made::Primitive, name))) if name.starts_with("value_") => Some(Rule::Effect(Effect::LibraryValue)),
+        _ if symbol == guards::TEST => Some(Rule::Effect(Effect::Discrete)),
+        _ => rule_in_contract(symbol),
+    }
+}
+
+fn rule_in_contract(symbol: &str) -> Option<Rule> {
+    Some(match symbol {
+        _ if symbol.starts_with(REQUEST_PREFIX) => Rule::Request,
+        "__zymase_checkpoint" => Rule::Checkpoint,
+        PARALLEL => Rule::Parallel,
+        IS_DIFFERENTIATED => Rule::IsDifferentiated,
+        "__zymase_has_anchors" => Rule::HasAnchors,
+        APPLY_RULE => Rule::Model("zymase_model_apply_rule"),
+        _ if symbol.starts_with(OPAQUE_PREFIX) => Rule::Model("zymase_model_opaque"),
+        _ if symbol.starts_with(DEVICE_PREFIX) => Rule::opaque(HARMLESS),
+        _ if DECLARATIONS.contains(&symbol) => Rule::Declaration,
+        _ => Rule::Marker(marker(symbol.strip_prefix("__zymase_")?)?),
+    })
+}
+
+fn marker(name: &str) -> Option<Marker> {
+    let named = |name: &str| Marker::NAMES.iter().find(|row| row.0 == name).map(|row| row.1);
+    // The rest of them take a float of any width.
+    named(name).or_else(|| named(["_f32", "_f64", "_f80"].iter().find_map(|width| name.strip_suffix(width))?))
+}
+
+/// Whether the frame is one of those between a user's call and its request.
+pub fn is_runtime_frame(frame: &Frame) -> bool {
+    let name = frame.function.trim_start_matches('<');
+    name.starts_with("zymase::") || name.starts_with("core::ops::function::") || name.contains(" as zymase::")
+}
+
+/// A body that the `zymase` crate wrote lies among that crate's sources.
+pub fn runtime_folder(body: Value<'_>) -> Option<String> {
+    let mut frames = body.instructions().filter_map(|instruction| instruction.frames().pop());
+    let file = frames.find(|frame| frame.line > 0).filter(|_| readable(&body.name()).starts_with("zymase::"))?.file;
+    Some(file[..=file.rfind('/')?].trim_end_matches("calls/").trim_end_matches("parallel/gpu/").to_owned())
+}

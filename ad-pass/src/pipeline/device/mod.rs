@@ -1,0 +1,12 @@
+//! What changes when code is to run on an NVIDIA GPU (`docs/requests.md`).
+
+mod host_pointers;
+mod kernel;
+pub(super) mod library;
+mod math;
+mod panics;
+mod portability;
+
+pub(super) use kernel::Kernel;
+pub use math::link_math;
+pub use portability::converts_wide_integer;
