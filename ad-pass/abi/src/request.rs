@@ -1,4 +1,4 @@
-//! The numbers and layouts of `docs/requests.md`.
+//! The numbers and layouts of `docs/internals/requests.md`.
 
 /// The most directions that share one run.
 pub const LARGEST_BATCH: usize = 64;

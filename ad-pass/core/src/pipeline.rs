@@ -59,7 +59,7 @@ impl Pass {
 /// Why no code was made. What is wrong with the user's code is a diagnostic instead.
 #[derive(Debug)]
 pub enum Failure {
-    /// The front end has broken the contract of `docs/requests.md`.
+    /// The front end has broken the contract of `docs/internals/requests.md`.
     BadRequest(String),
     Bug {
         after: Pass,

@@ -1,4 +1,4 @@
-//! Our own side: the `zymase` crate, the calls of `docs/requests.md`, and those that the pass adds.
+//! Our own side: the `zymase` crate, the calls of `docs/internals/requests.md`, and those that the pass adds.
 
 use super::common::library::{Canary, Library, Tested};
 use super::common::property::Property;

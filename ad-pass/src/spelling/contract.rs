@@ -1,4 +1,4 @@
-//! The names by which a front end speaks to the pass (`docs/requests.md`).
+//! The names by which a front end speaks to the pass (`docs/internals/requests.md`).
 
 /// Every function whose name starts with this is a request for a derivative.
 pub const REQUEST_PREFIX: &str = "__zymase_request";

@@ -54,7 +54,7 @@ impl Made {
         (Made::Part, "zymase.part"),
         (Made::Leaves, "zymase.leaves"),
         (Made::Model, "zymase_model_"),
-        (Made::Primitive, "zymase_kernel_"),
+        (Made::Primitive, "zymase_primitive_"),
         (Made::Front, "zymase_front_"),
         (Made::Original, "zymase_original_"),
     ];

@@ -8,10 +8,9 @@ use crate::fallback::{handles::Slots, keyed::KeyedShadows, tables::Tables};
 use crate::long_sums::{digits::Digits, spills::Spills};
 use crate::loops::{totals::Range, workers::Worker};
 use crate::memory::deferred::{self, Deferred};
-use zymase_abi::support::StandIn;
 use crate::memory::{arena::Arena, caller_owned::CallerOwned, tape::Tape, transient::Transients};
 use core::mem::offset_of;
-use zymase_abi::support::TAPES;
+use zymase_abi::support::{StandIn, TAPES};
 
 /// All zeros is a valid, empty context.
 #[repr(C)]

@@ -85,5 +85,5 @@ macro_rules! complex {
     };
 }
 
-complex!(f32 in single: zymase_front_cgemm zymase_kernel_value_cgemm narrow zymase_original_cgemm);
-complex!(f64 in double: zymase_front_zgemm zymase_kernel_value_zgemm wide zymase_original_zgemm);
+complex!(f32 in single: zymase_front_cgemm zymase_primitive_value_cgemm narrow zymase_original_cgemm);
+complex!(f64 in double: zymase_front_zgemm zymase_primitive_value_zgemm wide zymase_original_zgemm);

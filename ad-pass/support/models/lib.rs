@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `zymase_model_` | What the analysis reads in place of a function, and what runs where nothing better can. |
 //! | `zymase_front_` | What is called in place of a library's function, which it knows as `zymase_original_`. |
-//! | `zymase_kernel_` | A primitive, which is analysed through its model but differentiated whole, or its helper. |
+//! | `zymase_primitive_` | A primitive, which is analysed through its model but differentiated whole, or its helper. |
 #![no_std]
 #![expect(clippy::too_many_arguments, reason = "the signatures are those of BLAS and its kin")]
 

@@ -221,5 +221,5 @@ macro_rules! products {
     };
 }
 
-products!(f32 in single: zymase_kernel_product_f32 zymase_model_product_f32 zymase_kernel_staged_f32 zymase_kernel_pack_f32);
-products!(f64 in double: zymase_kernel_product_f64 zymase_model_product_f64 zymase_kernel_staged_f64 zymase_kernel_pack_f64);
+products!(f32 in single: zymase_primitive_product_f32 zymase_model_product_f32 zymase_primitive_staged_f32 zymase_primitive_pack_f32);
+products!(f64 in double: zymase_primitive_product_f64 zymase_model_product_f64 zymase_primitive_staged_f64 zymase_primitive_pack_f64);

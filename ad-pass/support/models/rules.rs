@@ -1,4 +1,5 @@
-//! What the calls behind Rust's rules do to memory (`docs/requests.md`). Volatile accesses keep their float type.
+//! What the calls behind Rust's rules do to memory (`docs/internals/requests.md`). Volatile accesses keep their float
+//! type.
 
 /// Each output depends on every input, and keeps its value. Only a sparsity pattern runs this.
 #[unsafe(no_mangle)]

@@ -1,17 +1,17 @@
 //! The library's own result, for a product whose derivative comes from code that would round in another way.
 //!
-//! The pass takes every `zymase_kernel_value_` function for one that changes nothing and has no derivative. So what is
-//! kept goes by a number, not by a pointer that the analysis would have to follow.
+//! The pass takes every `zymase_primitive_value_` function for one that changes nothing and has no derivative. So what
+//! is kept goes by a number, not by a pointer that the analysis would have to follow.
 
 use crate::products::{Gemm, each, free, with_operands};
 use core::ptr::with_exposed_provenance_mut;
 
 #[unsafe(no_mangle)]
 #[inline(never)]
-pub unsafe fn zymase_kernel_value_free(values: usize) {
+pub unsafe fn zymase_primitive_value_free(values: usize) {
     unsafe { free(with_exposed_provenance_mut(values)) }
 }
-pub use zymase_kernel_value_free as release;
+pub use zymase_primitive_value_free as release;
 
 macro_rules! values {
     ($T:ident in $module:ident, $suffix:literal: $of_product:ident $at:ident) => {
@@ -72,5 +72,5 @@ macro_rules! values {
     };
 }
 
-values!(f32 in single, "f32": zymase_kernel_value_product_f32 zymase_kernel_value_at_f32);
-values!(f64 in double, "f64": zymase_kernel_value_product_f64 zymase_kernel_value_at_f64);
+values!(f32 in single, "f32": zymase_primitive_value_product_f32 zymase_primitive_value_at_f32);
+values!(f64 in double, "f64": zymase_primitive_value_product_f64 zymase_primitive_value_at_f64);

@@ -1,4 +1,4 @@
-//! Reads the mode of a request from its markers (`docs/requests.md`).
+//! Reads the mode of a request from its markers (`docs/internals/requests.md`).
 
 use super::instances::Instances;
 use crate::ir::mode::{Direction, LARGEST_BATCH, Mode, Nesting};

@@ -34,7 +34,7 @@ pub enum Effect {
     Opaque(Summary),
 }
 
-/// The calls of `docs/requests.md`.
+/// The calls of `docs/internals/requests.md`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Marker {
     Mode,

@@ -1,4 +1,4 @@
-//! Which derivative a request asks for (`docs/requests.md`).
+//! Which derivative a request asks for (`docs/internals/requests.md`).
 
 use zymase_abi::request::{self, mode};
 

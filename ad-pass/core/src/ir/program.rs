@@ -65,7 +65,7 @@ impl Program {
     }
 }
 
-/// The functions of `__zymase_rule` in `docs/requests.md`.
+/// The functions of `__zymase_rule` in `docs/internals/requests.md`.
 #[derive(Clone, Copy)]
 pub struct RuleData {
     pub arity: usize,
@@ -79,7 +79,7 @@ pub struct RuleData {
 pub enum Primitive {
     /// With the functions of `support/models/products.rs`.
     Product { float: Type, product: Origin, pack: Origin },
-    /// `__zymase_apply_rule` in `docs/requests.md`.
+    /// `__zymase_apply_rule` in `docs/internals/requests.md`.
     Rule { forward: Origin, save: Origin, reverse: Origin, discard: Option<Origin> },
     /// It shows the analysis what a rule's `save` does, and is never made.
     Saving,

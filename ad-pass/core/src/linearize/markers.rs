@@ -1,4 +1,4 @@
-//! The markers that bring values into the derivative and take results out of it (`docs/requests.md`).
+//! The markers that bring values into the derivative and take results out of it (`docs/internals/requests.md`).
 
 use super::Linearizer;
 use crate::analysis::Form;

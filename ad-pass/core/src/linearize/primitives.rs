@@ -1,4 +1,5 @@
-//! Calls of [primitives](Primitive), and the rules of Rust code (`__zymase_apply_rule` in `docs/requests.md`).
+//! Calls of [primitives](Primitive), and the rules of Rust code (`__zymase_apply_rule` in
+//! `docs/internals/requests.md`).
 
 use super::Linearizer;
 use crate::analysis::instances::Site;

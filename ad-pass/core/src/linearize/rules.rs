@@ -1,4 +1,4 @@
-//! Calls to functions whose derivatives the user wrote (`__zymase_rule` in `docs/requests.md`).
+//! Calls to functions whose derivatives the user wrote (`__zymase_rule` in `docs/internals/requests.md`).
 
 use super::{Linearizer, Shared};
 use crate::analysis::instances::{Instances, Node, Site};

@@ -1,4 +1,4 @@
-//! What a program declares of its own functions and statics: rules, and inactivity (`docs/requests.md`).
+//! What a program declares of its own functions and statics: rules, and inactivity (`docs/internals/requests.md`).
 
 use crate::llvm::{ModuleExt, Value};
 use crate::spelling::contract::DECLARATIONS;

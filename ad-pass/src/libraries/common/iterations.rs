@@ -1,4 +1,4 @@
-//! Writes the parallel loops of `docs/requests.md` for the models of forks.
+//! Writes the parallel loops of `docs/internals/requests.md` for the models of forks.
 
 use super::edits::begin;
 use crate::llvm::{Emitter, Ty, Value};

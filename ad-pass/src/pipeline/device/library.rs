@@ -93,7 +93,8 @@ pub fn link<'ctx>(module: &Module<'ctx>, kernel: Option<Body<'ctx>>) -> Result<(
     }
     absorb(module, library)?;
 
-    let text = WARPS.replace("KERNEL", KERNEL).replace("WORDS", &kernel.map_or(1, |kernel| kernel.frame_size / 8).to_string());
+    let text =
+        WARPS.replace("KERNEL", KERNEL).replace("WORDS", &kernel.map_or(1, |kernel| kernel.frame_size / 8).to_string());
     let warps = parse(context, text.as_bytes(), "warps.ll")?;
     match kernel {
         Some(body) => body.function.rename("zymase.kernel.body"),

@@ -1,4 +1,4 @@
-//! What changes when code is to run on an NVIDIA GPU (`docs/requests.md`).
+//! What changes when code is to run on an NVIDIA GPU (`docs/internals/requests.md`).
 
 mod host_pointers;
 mod kernel;

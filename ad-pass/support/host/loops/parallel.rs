@@ -1,4 +1,4 @@
-//! The sweeps of a parallel loop (`docs/requests.md`).
+//! The sweeps of a parallel loop (`docs/internals/requests.md`).
 //!
 //! All that a loop holds can be reached from the context that began it, which frees it if an iteration panics.
 
