@@ -22,7 +22,7 @@ use syn::parse_macro_input;
 /// - `#[zymase(skip)]` on a field makes it constant. The field may have any type that is `Clone`.
 /// - `#[zymase(wrapper)]` on the type finds its floats through its `Wrapper` implementation, not through its fields.
 ///
-#[cfg_attr(not(doctest), doc = include_str!("../docs/manual/differentiable.md"))]
+#[cfg_attr(not(doctest), doc = include_str!("../docs/differentiable.md"))]
 #[proc_macro_derive(Differentiable, attributes(zymase))]
 pub fn derive_differentiable(input: TokenStream) -> TokenStream {
     derive::expand(&parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
@@ -90,7 +90,7 @@ pub fn autodiff_reverse(arguments: TokenStream, function: TokenStream) -> TokenS
 ///
 /// One rule is enough for every mode; see `docs/manual/rules.md`.
 ///
-#[cfg_attr(not(doctest), doc = include_str!("../docs/manual/rule.md"))]
+#[cfg_attr(not(doctest), doc = include_str!("../docs/rule.md"))]
 #[proc_macro_attribute]
 pub fn rule(arguments: TokenStream, function: TokenStream) -> TokenStream {
     rule::expand_rule(arguments.into(), function.into()).into()
@@ -100,7 +100,7 @@ pub fn rule(arguments: TokenStream, function: TokenStream) -> TokenStream {
 ///
 /// It goes on a function or method, or on an `extern` block that declares one function.
 ///
-#[cfg_attr(not(doctest), doc = include_str!("../docs/manual/inactive.md"))]
+#[cfg_attr(not(doctest), doc = include_str!("../docs/inactive.md"))]
 #[proc_macro_attribute]
 pub fn inactive(arguments: TokenStream, function: TokenStream) -> TokenStream {
     rule::expand_inactive(arguments.into(), function.into()).into()
