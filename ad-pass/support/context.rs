@@ -108,7 +108,7 @@ pub extern "C-unwind" fn zymase_release(context: *mut Context) {
 
 /// Ends a call that has run to its end.
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_finish(context: *mut Context) {
+pub extern "C-unwind" fn zymase_finish(context: *mut Context) {
     let (sink, error) = unsafe { ((*context).sink, (*context).first_error.get()) };
     // The error's text may be in the context.
     unsafe { (*context).trims &= error.is_null() };

@@ -1,6 +1,6 @@
 //! Split mode: the context stays out of the pool until the caller runs the reverse sweep.
 
-use crate::context::{Context, zymase_release};
+use crate::context::{Context, zymase_finish};
 use core::mem::offset_of;
 
 type Sweep = extern "C-unwind" fn(*mut Context);
@@ -18,7 +18,7 @@ extern "C-unwind" fn zymase_attach_tape(context: &mut Context, to: *mut *mut Spl
     context.split.to = to;
 }
 
-/// Takes the place of `zymase_release` after the forward sweep.
+/// Takes the place of `zymase_finish` after the forward sweep.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn zymase_suspend(context: *mut Context, reverse: Sweep) {
     unsafe {
@@ -34,7 +34,7 @@ extern "C-unwind" fn finish(split: *mut Split) {
         let context = split.byte_sub(offset_of!(Context, split)).cast::<Context>();
         if let Some(reverse) = (*split).reverse.take() {
             reverse(context);
-            zymase_release(context);
+            zymase_finish(context);
         }
     }
 }
