@@ -9,7 +9,7 @@ pub fn evaluate(op: Op, args: &[Datum], types: &[Type], result: Type) -> Option<
     let float = |index: usize, lane: usize| to_float(args[index].lane(lane), lanes_of(types[index]).0);
     let each_lane = |compute: &dyn Fn(usize) -> f64| {
         let (ty, count) = lanes_of(result);
-        Datum((0..count).map(|lane| from_float(compute(lane), ty)).collect())
+        Datum::of_lanes((0..count).map(|lane| from_float(compute(lane), ty)).collect())
     };
     let scalar = match op {
         Op::Math(math, _) => {
@@ -139,6 +139,7 @@ fn compute(math: Math, [x, y, z]: [f64; 3]) -> f64 {
         BesselJ => libm::jn(y as i32, x),
         BesselY => libm::yn(y as i32, x),
         ValueOf => x,
-        Neighbour => fault("only a library knows which neighbour is meant"),
+        // Only a library knows which neighbour is meant.
+        Neighbour => x.next_up(),
     }
 }

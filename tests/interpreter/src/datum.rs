@@ -1,11 +1,15 @@
 //! Values, and the ways in which a run may stop.
 
+use crate::duals::Slopes;
 use smallvec::{SmallVec, smallvec};
 use zymase_core::ir::Type;
 
 /// The bits of a scalar, or of each lane of a batch.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Datum(pub(crate) SmallVec<[u128; 1]>);
+pub struct Datum {
+    lanes: SmallVec<[u128; 1]>,
+    pub(crate) slopes: Slopes,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stop {
@@ -45,7 +49,11 @@ pub fn from_float(number: f64, ty: Type) -> u128 {
 
 impl Datum {
     pub fn int(bits: impl Into<u128>) -> Self {
-        Datum(smallvec![bits.into()])
+        Datum::of_lanes(smallvec![bits.into()])
+    }
+
+    pub(crate) fn of_lanes(lanes: SmallVec<[u128; 1]>) -> Self {
+        Datum { lanes, slopes: None }
     }
 
     pub fn float(number: f64, ty: Type) -> Self {
@@ -53,7 +61,7 @@ impl Datum {
     }
 
     pub fn bits(&self) -> u128 {
-        self.0[0]
+        self.lanes[0]
     }
 
     pub fn word(&self) -> u64 {
@@ -66,18 +74,18 @@ impl Datum {
 
     /// A scalar is the same in every lane.
     pub(crate) fn lane(&self, index: usize) -> u128 {
-        self.0[index % self.0.len()]
+        self.lanes[index % self.lanes.len()]
     }
 
     pub(crate) fn to_bytes(&self, ty: Type) -> SmallVec<[u8; 16]> {
         let size = lanes_of(ty).0.bytes() as usize;
-        self.0.iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(size)).collect()
+        self.lanes.iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(size)).collect()
     }
 
     pub(crate) fn from_bytes(bytes: &[u8], ty: Type) -> Self {
         let lane = lanes_of(ty).0;
         let read = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
-        Datum(bytes.chunks(lane.bytes() as usize).map(|bytes| wrapped(read(bytes), lane)).collect())
+        Datum::of_lanes(bytes.chunks(lane.bytes() as usize).map(|bytes| wrapped(read(bytes), lane)).collect())
     }
 }
 

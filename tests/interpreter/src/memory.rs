@@ -1,6 +1,7 @@
 //! The program's blocks. None is reused, so that an access after it was freed is always noticed.
 
 use crate::datum::fault;
+use crate::duals::Stored;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
@@ -18,6 +19,7 @@ struct Block {
 #[derive(Default)]
 pub struct Memory {
     blocks: RefCell<BTreeMap<u64, Block>>,
+    pub floats: RefCell<Stored>,
 }
 
 impl Memory {
@@ -80,14 +82,17 @@ impl Memory {
     }
 
     pub unsafe fn write(&self, address: u64, bytes: &[u8]) {
+        self.floats.borrow_mut().clear(address, bytes.len() as u64);
         unsafe { self.checked(address, bytes.len() as u64).copy_from(bytes.as_ptr(), bytes.len()) }
     }
 
     pub unsafe fn copy(&self, to: u64, from: u64, size: u64) {
+        self.floats.borrow_mut().copy(to, from, size);
         unsafe { self.checked(to, size).copy_from(self.checked(from, size), size as usize) }
     }
 
     pub unsafe fn fill(&self, to: u64, byte: u8, size: u64) {
+        self.floats.borrow_mut().clear(to, size);
         unsafe { self.checked(to, size).write_bytes(byte, size as usize) }
     }
 }

@@ -3,6 +3,7 @@
 use super::{Callee, Machine, attempt};
 use crate::arithmetic::evaluate;
 use crate::datum::{Datum, Stop, fault, lanes_of, stop};
+use crate::duals;
 use crate::support::{self, Context};
 use cranelift_entity::SecondaryMap;
 use smallvec::{SmallVec, smallvec};
@@ -71,7 +72,7 @@ impl<'m> Frame<'m> {
         let (machine, ValueData { ty, def }) = (self.machine, self.function.values[value]);
         let Def::Constant(constant) = def else { return self.values[value].clone() };
         match constant {
-            Constant::Bits(0) | Constant::Undefined => Datum(smallvec![0; lanes_of(ty).1]),
+            Constant::Bits(0) | Constant::Undefined => Datum::of_lanes(smallvec![0; lanes_of(ty).1]),
             Constant::Bits(bits) => Datum::int(bits),
             Constant::Address(global, offset) => Datum::int(match machine.module.program.globals[global].kind {
                 GlobalKind::Code(Some(function)) => machine.address_of(Callee::Input(function)),
@@ -110,19 +111,25 @@ impl<'m> Frame<'m> {
         let types_of =
             |values: &[Value]| values.iter().map(|&it| self.function.ty(it)).collect::<SmallVec<[Type; 4]>>();
         let (args, types, results) = (self.all(&data.args), types_of(&data.args), types_of(&data.results));
-        if let Some(result) = results.first().and_then(|&ty| evaluate(data.op, &args, &types, ty)) {
+        machine.trace.borrow_mut().steps += 1;
+        if let Some(mut result) = results.first().and_then(|&ty| evaluate(data.op, &args, &types, ty)) {
+            result.slopes = duals::propagate(data.op, &args, &types, &result);
             return vec![result];
         }
         let word = |index: usize| args[index].word();
         let context = self.context;
         let context = || context.unwrap_or_else(|| fault(format!("{:?} runs outside a derivative", data.op)));
         let support = |routine, numbers: &[u64]| {
+            machine.trace.borrow_mut().routines.push(routine);
             Vec::from_iter(unsafe { context().call(routine, numbers, &args, &types, results.first().copied()) })
         };
         match data.op {
             Op::Stack { size, align } => return vec![Datum::int(self.slot(inst, size as u64, align.into()))],
             Op::Load(_) => return vec![machine.load(word(0), results[0])],
-            Op::Store(_) => machine.store(word(0), types[1], &args[1]),
+            Op::Store(access) => {
+                machine.trace.borrow_mut().shadow_stores.extend((access.space == Space::Shadow).then(|| word(0)));
+                machine.store(word(0), types[1], &args[1]);
+            }
             Op::Copy { access, .. } if access.keyed => {
                 let routine = if access.merges { support::zymase_keyed_merge } else { support::zymase_keyed_copy };
                 unsafe { routine(context(), word(0), word(1), word(2)) }
@@ -140,6 +147,11 @@ impl<'m> Frame<'m> {
             }
             Op::Foreign(effect) => return self.foreign(effect, data, &args, &types),
             Op::Marker(marker) => return Vec::from_iter(self.marker(marker, &args)),
+            Op::Support(Routine::AddShared) if machine.is_device => {
+                let ty = if word(1) == 4 { Type::F32 } else { Type::F64 };
+                let sum = machine.load(word(0), ty).as_float(ty) + args[3].as_float(Type::F64);
+                machine.store(word(0), ty, &Datum::float(sum, ty));
+            }
             Op::Support(routine) => return support(routine, &[]),
             Op::Table { routine, table, unit } => return support(routine, &[table.as_u32().into(), unit.into()]),
             Op::Push { channel, .. } if channel.tape == Channel::IN_FRAME => {
@@ -166,14 +178,15 @@ impl<'m> Frame<'m> {
                 memory.copy(self.push(context(), tape, word(1)), word(0), word(1));
             },
             Op::Pop(channel) => {
-                let mut next = unsafe { context().pop(channel.tape, results.iter().map(|ty| ty.bytes() as u64).sum()) };
+                let mut next =
+                    unsafe { self.pop(context(), channel.tape, results.iter().map(|ty| ty.bytes() as u64).sum()) };
                 let load = |&ty: &Type| {
                     next += ty.bytes() as u64;
                     machine.load(next - ty.bytes() as u64, ty)
                 };
                 return results.iter().map(load).collect();
             }
-            Op::PopBytes { tape } => return vec![Datum::int(unsafe { context().pop(tape, word(0)) })],
+            Op::PopBytes { tape } => return vec![Datum::int(unsafe { self.pop(context(), tape, word(0)) })],
             Op::Prefetch | Op::Fresh | Op::Catch => {}
             op => fault(format!("{op:?} cannot run")),
         }
@@ -181,8 +194,14 @@ impl<'m> Frame<'m> {
     }
 
     unsafe fn push(&self, context: Context, tape: u32, size: u64) -> u64 {
-        self.machine.pushed.update(|pushed| pushed + size);
+        self.machine.trace.borrow_mut().push(size);
         unsafe { context.push(tape, size) }
+    }
+
+    unsafe fn pop(&self, context: Context, tape: u32, size: u64) -> u64 {
+        let popped = unsafe { context.pop(tape, size) };
+        self.machine.trace.borrow_mut().on_tape -= size;
+        popped
     }
 
     fn slot(&mut self, inst: Inst, size: u64, align: u64) -> u64 {

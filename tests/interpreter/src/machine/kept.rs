@@ -11,6 +11,9 @@ impl Frame<'_> {
         match marker {
             Marker::Export | Marker::Detach { .. } => {
                 unsafe { self.machine.memory.copy(args[0].word(), args[1].word(), args[2].word()) };
+                if marker != Marker::Export {
+                    self.machine.memory.floats.borrow_mut().clear(args[0].word(), args[2].word());
+                }
                 None
             }
             Marker::SavedBytes | Marker::Guard => Some(Datum::int(0u8)),
@@ -25,7 +28,10 @@ impl Frame<'_> {
         let operand = |index: Option<u8>| index.map_or(1, |index| args[usize::from(index)].word());
         let name = data.origin.and_then(|origin| machine.module.lines.callee(origin)).unwrap_or_default();
         if let Some(function) = machine.module.function(&name) {
-            return machine.invoke(Callee::Input(function), None, args);
+            // To dual numbers too, what code that is not read gives is a constant.
+            let mut results = machine.invoke(Callee::Input(function), None, args);
+            results.iter_mut().for_each(|result| result.slopes = None);
+            return results;
         }
         let result = match (effect, &*name) {
             (Effect::Allocate { size, count, unit, align, .. }, _) => {
@@ -58,7 +64,7 @@ impl Frame<'_> {
                     _ => arg.bits().to_string(),
                 };
                 let args: Vec<String> = args.iter().zip(types).map(show).collect();
-                machine.effects.borrow_mut().push(format!("{name}({})", args.join(", ")));
+                machine.trace.borrow_mut().effects.push(format!("{name}({})", args.join(", ")));
                 return Vec::new();
             }
             _ => fault(format!("@{name} has results and no code")),

@@ -7,10 +7,11 @@ mod kept;
 use crate::datum::{Datum, Stop};
 use crate::memory::Memory;
 use crate::support::{self, Context};
+use crate::trace::Trace;
 use callbacks::Entered;
 use cranelift_entity::PrimaryMap;
 use frame::Frame;
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::ffi::CString;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use zymase_core::ir::text::Module;
@@ -26,6 +27,8 @@ enum Callee {
 }
 
 pub struct Machine<'a> {
+    /// It stands for the one thread of a GPU, which adds to shared shadows in place.
+    pub is_device: bool,
     module: &'a Module,
     generated: &'a Generated,
     memory: Memory,
@@ -33,8 +36,7 @@ pub struct Machine<'a> {
     texts: PrimaryMap<Text, CString>,
     /// The functions whose addresses have been taken.
     callbacks: RefCell<Vec<Callee>>,
-    effects: RefCell<Vec<String>>,
-    pushed: Cell<u64>,
+    trace: RefCell<Trace>,
 }
 
 /// Turns the ways in which a program stops into values.
@@ -52,16 +54,21 @@ impl<'a> Machine<'a> {
         let memory = Memory::default();
         let globals = module.program.globals.keys().map(|_| zeros(&memory, GLOBAL_SIZE)).collect();
         let texts = generated.texts.values().map(|text| CString::new(&**text).expect("a message has no NUL")).collect();
-        let (callbacks, effects, pushed) = Default::default();
-        Machine { module, generated, memory, globals, texts, callbacks, effects, pushed }
+        let (callbacks, trace) = Default::default();
+        Machine { is_device: false, module, generated, memory, globals, texts, callbacks, trace }
     }
 
     /// A new block with these values in it.
     pub fn allocate(&self, ty: Type, values: impl IntoIterator<Item = Datum>) -> u64 {
-        let bytes: Vec<u8> = values.into_iter().flat_map(|value| value.to_bytes(ty)).collect();
-        let start = self.memory.allocate(bytes.len() as u64, 1);
-        unsafe { self.memory.write(start, &bytes) };
+        let (values, size) = (Vec::from_iter(values), ty.bytes() as u64);
+        let start = self.memory.allocate(values.len() as u64 * size, 1);
+        (0..).zip(&values).for_each(|(index, value)| self.store(start + index * size, ty, value));
         start
+    }
+
+    /// Makes all the floats of a block NaN.
+    pub fn overwrite(&self, start: u64) {
+        unsafe { self.memory.fill(start, 0xff, self.memory.size_of(start)) };
     }
 
     /// All that a block holds.
@@ -94,14 +101,9 @@ impl<'a> Machine<'a> {
         attempt(|| unsafe { std::mem::transmute::<*const (), extern "C-unwind" fn(u64)>(finish)(tape) })
     }
 
-    /// The calls of functions with no code so far, each as its name and its operands.
-    pub fn effects(&self) -> Vec<String> {
-        self.effects.borrow().clone()
-    }
-
-    /// How many bytes have been put on tapes so far.
-    pub fn pushed_bytes(&self) -> u64 {
-        self.pushed.get()
+    /// What has been done since this was last asked.
+    pub fn take_trace(&self) -> Trace {
+        self.trace.take()
     }
 
     /// With those that [`Machine::allocate`] made, and one for each global.
@@ -120,11 +122,14 @@ impl<'a> Machine<'a> {
     fn load(&self, address: u64, ty: Type) -> Datum {
         let mut bytes = smallvec::SmallVec::<[u8; 16]>::from_elem(0, ty.bytes() as usize);
         unsafe { self.memory.read(address, &mut bytes) };
-        Datum::from_bytes(&bytes, ty)
+        let mut value = Datum::from_bytes(&bytes, ty);
+        value.slopes = self.memory.floats.borrow().get(address, bytes.len() as u64);
+        value
     }
 
     fn store(&self, address: u64, ty: Type, value: &Datum) {
         unsafe { self.memory.write(address, &value.to_bytes(ty)) };
+        self.memory.floats.borrow_mut().set(address, ty.bytes() as u64, &value.slopes);
     }
 }
 

@@ -31,13 +31,13 @@ fn others(x: &[f64]) -> Vec<f64> {
 
 #[test]
 fn a_text_is_differentiated_in_every_way() {
-    check(PRODUCT, &[&[2.0, -3.0, 0.5], &[0.0, 4.0], &[0.0, 0.0], &[1.0]], others);
+    Loss::new(PRODUCT).at(&[&[2.0, -3.0, 0.5][..], &[0.0, 4.0], &[0.0, 0.0], &[1.0]]).check_against(others).check();
 }
 
 #[test]
 fn a_printed_derivative_is_read_back_and_runs_alike() {
     for way in Way::ALL {
-        let original = Derivative::new(PRODUCT, way);
+        let original = Loss::new(PRODUCT).derivative(way);
         let printer = Printer::new(&original.module.program, &original.module.lines);
         let text = printer.program() + &printer.generated(&original.generated);
         let module = parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
@@ -46,14 +46,15 @@ fn a_printed_derivative_is_read_back_and_runs_alike() {
             module.generated_function(&name).unwrap()
         };
         let (entry, rest, generated) = (find(original.entry), original.rest.map(find), module.generated.clone());
+        let expected = original.gradient(POINT).unwrap().0;
         let copy = Derivative { module, generated, entry, rest, ..original };
-        assert_eq!(copy.gradient(&[2.0, -3.0, 0.5]).unwrap().gradient, others(&[2.0, -3.0, 0.5]), "{way:?}");
+        assert_eq!(copy.gradient(POINT).unwrap().0, expected, "{way:?}");
     }
 }
 
 #[test]
 fn each_pass_that_runs_can_be_printed() {
-    let printed = Derivative::printing(PRODUCT, Way { width: 2, ..Way::REVERSE }, &Pass::ALL).printed;
+    let printed = Derivative::new(&Loss::new(PRODUCT), Way::BATCH, &Pass::ALL).printed;
     let headings: Vec<&str> = printed.lines().filter_map(|line| line.strip_prefix("; after ")).collect();
     assert_eq!(headings, ["lift", "analysis", "linearize", "transpose", "fast-math", "batch"]);
 }

@@ -1,0 +1,169 @@
+//! Adjoints in `f32` with so many equal terms that one `f32` sum of them would lose its fourth digit.
+
+use crate::harness::*;
+
+const TERMS: u32 = 8000;
+/// Its last bits are just under half a unit of most partial sums, which therefore all round down.
+const SLOPE: f32 = 1.0 + 0.000_115;
+const TOLERANCE: f64 = 2e-5;
+
+/// `total` gets what `iteration` adds. `@term(v)` has the slope `SLOPE`, and `zero` is not known to be zero.
+fn summing(before: &str, iteration: &str) -> Loss {
+    let text = format!(
+        "
+        def @term(v: f32) -> f64 {{ return (v * {SLOPE}) as f64 }}
+        zero = count - 3
+        total = 0.0
+        {before}
+        for i in 0..TERMS {{
+            {iteration}
+        }}
+        return total"
+    );
+    let text = text.replace("TERMS", &TERMS.to_string());
+    Loss::of(&text, Type::F32).at(&[[0.25; 3]]).only(&[Way::REVERSE]).within(TOLERANCE)
+}
+
+/// Checks a gradient that is so many times the sum of the terms, and says whether the derivative spills.
+#[track_caller]
+fn spills(loss: Loss, times: &[f64]) -> bool {
+    let loss = loss.check_against(|_| Vec::from_iter(times.iter().map(|it| it * f64::from(SLOPE) * f64::from(TERMS))));
+    loss.derivative(Way::REVERSE).count(|op| op == Op::Support(Routine::Spill)) > 0
+}
+
+#[test]
+fn a_plain_sum_would_fail_these_tests() {
+    let (narrow, wide) = ((0..TERMS).map(|_| SLOPE).sum::<f32>(), f64::from(SLOPE) * f64::from(TERMS));
+    assert!((f64::from(narrow) / wide - 1.0).abs() > 3.0 * TOLERANCE);
+}
+
+#[test]
+fn an_adjoint_in_a_register_is_summed_in_f64() {
+    assert!(!spills(summing("v = x[0]", "total += @term(v)").only(&[Way::REVERSE, Way::PLAIN]), &[1.0]));
+}
+
+#[test]
+fn a_variable_that_iterations_hand_on_has_an_adjoint_in_f64() {
+    let loss = summing("held = 0.0:f32", "if i == zero { held = fabs(x[0]) }\n total += @term(held)");
+    spills(loss, &[1.0]);
+}
+
+#[test]
+fn an_inner_loop_sums_in_chunks() {
+    let text = format!(
+        "
+        total = 0.0
+        for i in 0..count {{
+            v = x[i]
+            for j in 0..{TERMS} {{ total += (v * {SLOPE}) as f64 }}
+        }}
+        return total * total"
+    );
+    Loss::of(&text, Type::F32).at(&[[0.25]]).only(&[Way::PLAIN]).within(TOLERANCE).check();
+}
+
+#[test]
+fn a_gathered_adjoint_is_spilled() {
+    assert!(spills(summing("", "total += @term(x[i % 2 * zero + 1])").only(&[Way::REVERSE, Way::BATCH]), &[0.0, 1.0]));
+}
+
+#[test]
+fn a_row_is_spilled_after_its_walk() {
+    let loss = summing("", &format!("for j in 0..count - 1 {{ total += (x[j] * {SLOPE}) as f64 }}"));
+    assert!(spills(loss, &[1.0, 1.0]));
+}
+
+#[test]
+fn a_recursion_is_a_scope_too() {
+    let text = format!(
+        "
+        def @tree(x: *f32, leaves: i64) -> f64 {{
+            if leaves == 1 {{ return (x[0] * {SLOPE}) as f64 }}
+            return @tree(x, leaves / 2) + @tree(x, leaves - leaves / 2)
+        }}
+        return @tree(x, {TERMS})"
+    );
+    assert!(spills(Loss::of(&text, Type::F32).at(&[[0.25]]).only(&[Way::REVERSE]).within(TOLERANCE), &[1.0]));
+}
+
+/// The second cell is overwritten in each iteration, so its adjoint must be whole each time, while the first's waits.
+#[test]
+fn a_sum_in_an_array_that_the_loop_writes_is_watched() {
+    let before = "cells = allocate(12, 4):*f32\n copy(cells, x, 12)";
+    let loss = summing(
+        before,
+        "
+        cells[zero + 1] = cells[i * zero] * 2.0
+        copy[disjoint align=4](cells + 2, cells + 1, 4 * (zero + 1))
+        total += @term(cells[zero + 2])
+        fill[align=4](cells + 1, 0:i8, 4 * (zero + 2))",
+    );
+    assert!(loss.derivative(Way::REVERSE).count(|op| op == Op::Support(Routine::PutBackRange)) > 0);
+    assert!(spills(loss.only(&[Way::REVERSE, Way::BATCH]), &[2.0]));
+}
+
+#[test]
+fn a_sum_across_checkpoints_is_whole_before_the_reverse_of_a_write_takes_it() {
+    let text = format!(
+        "
+        def @part(cells: *f32) {{
+            total = cells as *f64
+            sum = 0.0
+            for i in 0..{TERMS} / 40 {{ sum += (cells[2 + i % 2] * {SLOPE}) as f64 }}
+            total[0] += sum
+        }}
+        cells = stack[size=16]():*f32
+        fill(cells, 0:i8, 8)
+        copy(cells + 2, x, 8)
+        for pass in 0..2 {{
+            cells[2] *= 2.0
+            for part in 0..40 {{ checkpoint @part(cells) }}
+        }}
+        return load(cells):f64"
+    );
+    let loss = Loss::of(&text, Type::F32).at(&[[0.25; 2]]).only(&[Way::REVERSE]).within(TOLERANCE);
+    assert!(loss.derivative(Way::REVERSE).count(|op| op == Op::Support(Routine::BeginReplay)) > 0);
+    assert!(spills(loss, &[3.0, 1.0]));
+}
+
+#[test]
+fn a_short_sum_or_a_wide_one_is_left_alone() {
+    let has_spills = |iterations: u32, float| {
+        let text = format!("sum = 0.0\n for i in 0..{iterations} {{ sum += x[i % 6] as f64 }}\n return sum");
+        let loss = Loss::of(&text, float).at(&[POINT]).only(&[Way::REVERSE, Way::EAGER]).check();
+        loss.derivative(Way::REVERSE).count(|op| op == Op::Support(Routine::Spill)) > 0
+    };
+    assert_eq!(
+        [has_spills(257, Type::F32), has_spills(256, Type::F32), has_spills(257, Type::F64)],
+        [true, false, false]
+    );
+}
+
+const AT_TIMES_A_TEMPORARY: &str = "
+    temporary = allocate(12, 4):*f32
+    copy(temporary, x, 12)
+    chosen = select(i == 7, temporary, x)";
+
+/// No scope can hold such a sum, since the temporary's shadow goes away.
+#[test]
+fn a_sum_behind_a_pointer_that_is_a_temporary_at_times_rounds_at_random() {
+    assert!(!spills(summing("", &format!("{AT_TIMES_A_TEMPORARY}\n total += @term(chosen[0])")), &[1.0]));
+    let walk = format!("for j in 0..count - 1 {{ total += (chosen[j] * {SLOPE}) as f64 }}");
+    spills(summing("", &format!("{AT_TIMES_A_TEMPORARY}\n {walk}")), &[1.0; 2]);
+}
+
+#[test]
+fn rounding_at_random_keeps_exact_and_infinite_sums() {
+    let text = format!(
+        "
+        total = 0.0:f32
+        for i in 0..512 {{
+            {AT_TIMES_A_TEMPORARY}
+            total += chosen[0] * -0.25 + chosen[1] * 1e38 + chosen[2] * inf
+        }}
+        return total as f64"
+    );
+    let loss = Loss::of(&text, Type::F32).at(&[[1e-30; 3]]).only(&[Way::REVERSE]).within(0.0);
+    let loss = loss.check_against(|_| [-128.0, f64::INFINITY, f64::INFINITY]);
+    assert!(loss.derivative(Way::REVERSE).count(|op| op == Op::Support(Routine::SpillClock)) > 0);
+}

@@ -1,0 +1,128 @@
+//! Code under a checkpoint runs twice, and must give the gradient and the effects of running once.
+
+use crate::harness::*;
+use zymase_core::report::diagnostic::Severity;
+
+/// `@step` runs four times, in the way that `call` says, on a state of six floats.
+fn stepping(call: &str, items: &str) -> Loss {
+    Loss::new(&format!(
+        "
+        {items}
+        def @mix(cells: *f64) {{
+            for i in 0..6 {{ cells[i] = sin(cells[i] * cells[(i + 1) % 6]) + 0.5 }}
+        }}
+        state = allocate(48, 8)
+        copy(state, x, 48)
+        for i in 0..4 {{
+            {call} @step(state)
+            state[1] *= x[i]
+        }}
+        result = state[0] * state[1] + state[5]
+        free(state, 48, 8)
+        return result"
+    ))
+}
+
+#[track_caller]
+fn replays(loss: &Loss) -> usize {
+    loss.run(Way::REVERSE).trace.calls(Routine::BeginReplay)
+}
+
+#[test]
+fn the_tape_holds_one_checkpoint_at_a_time() {
+    let step = "def @step(cells: *f64) { for k in 0..3 { @mix(cells) } }";
+    let (with, without) =
+        (stepping("checkpoint", step).check().says("for one checkpoint at a time"), stepping("", step));
+    assert_eq!([replays(&with), replays(&without)], [4, 0]);
+    let [with, without] = [with, without].map(|loss| loss.run(Way::REVERSE).trace.most_on_tape);
+    assert!(3 * with < without, "{with} bytes against {without}");
+}
+
+#[test]
+fn effects_happen_once_and_what_they_gave_is_played_back() {
+    let loss = stepping(
+        "checkpoint",
+        "
+        global @counter
+        def @random() -> f64 {
+            counter = &@counter
+            counter[1] += 0.25
+            return counter[1]
+        }
+        def @step(cells: *f64) {
+            counter = &@counter
+            counter[0] += 1.0
+            cells[2] *= counter[0] + known[writes_outside] @random()
+            known @print(counter[0])
+            @mix(cells)
+        }",
+    )
+    .check();
+    assert_eq!(replays(&loss), 4);
+    assert_eq!(loss.run(Way::REVERSE).trace.effects, ["print(1.0)", "print(2.0)", "print(3.0)", "print(4.0)"]);
+}
+
+#[test]
+fn checkpoints_nest() {
+    let loss = stepping(
+        "checkpoint",
+        "
+        def @step(cells: *f64) {
+            checkpoint @mix(cells)
+            cells[0] *= cells[3]
+            checkpoint @mix(cells)
+        }",
+    )
+    .check();
+    assert_eq!(replays(&loss), 4 * 3);
+}
+
+#[test]
+fn a_state_may_be_replaced_and_grown() {
+    let loss = Loss::new(
+        "
+        def @step(holder: **f64) {
+            old = holder[0]
+            next = allocate(16, 8)
+            next[0] = sin(old[0] * old[1])
+            next[1] = old[1] * old[0] + 1.0
+            free(old, 16, 8)
+            grown = reallocate(holder[1], 8, 8, 16)
+            grown[1] = grown[0] * next[1]
+            grown[0] = grown[1]
+            holder[0] = next
+            holder[1] = reallocate(grown, 16, 8, 8)
+        }
+        holder = stack[size=16]():**f64
+        holder[0] = allocate(16, 8)
+        holder[1] = allocate(8, 8)
+        copy(holder[0], x, 16)
+        copy(holder[1], x + 2, 8)
+        for i in 0..3 { checkpoint @step(holder) }
+        return holder[0][0] + holder[1][0]",
+    )
+    .check();
+    assert_eq!(replays(&loss), 3);
+}
+
+#[test]
+fn a_checkpoint_with_nothing_active_under_it_is_a_plain_call() {
+    assert_eq!(replays(&stepping("checkpoint", "def @step(cells: *f64) { known @print() }").check()), 0);
+}
+
+#[test]
+fn a_checkpoint_on_the_slow_path_is_ignored_with_a_warning() {
+    let loss = stepping(
+        "checkpoint",
+        "
+        global @workspace
+        def @step(cells: *f64) {
+            workspace = &@workspace
+            workspace[0] = cells[0] * cells[1]
+            cells[0] = sin(workspace[0])
+        }",
+    )
+    .check();
+    assert_eq!(replays(&loss), 0);
+    assert!(loss.diagnostics(Way::REVERSE, Severity::Warning).contains("checkpoints save no memory"));
+}
