@@ -64,3 +64,5 @@ mod finish {
     mod spills;
     mod storage;
 }
+
+mod random;
