@@ -51,6 +51,8 @@ const COMPOUND: &[Statement] = &[
     Generator::scratch,
     Generator::scratch,
     Generator::stencil,
+    Generator::stencil,
+    Generator::rows,
     Generator::rows,
     Generator::rows,
     Generator::call,
@@ -120,10 +122,14 @@ impl Generator {
         let mut scope = Scope { arrays, variables: vec!["total".to_owned()], counters: Vec::new(), depth };
         let (mut lines, mut frees) = (vec![format!("total = 0.0\nv = sin({})", self.leaf(&scope))], Vec::new());
         scope.variables.push("v".to_owned());
-        for _ in 0..self.rng.usize(..if depth == 0 { 3 } else { 2 }) {
+        for _ in 0..self.rng.usize(..2) + usize::from(depth == 0) {
             lines.push(self.array(&mut scope, &mut frees));
         }
         lines.push(self.statements(&scope, if depth == 0 { 3 } else { 2 }));
+        // A loop is seldom reversed at once unless it comes last.
+        if depth == 0 && self.rng.bool() {
+            lines.push(self.pick(&[Generator::sum as Statement, Generator::scratch])(self, &mut scope));
+        }
         // Half of the functions read their arrays once more, which keeps those from being scratch.
         if self.rng.bool() {
             lines.push(format!("total += {} + v", self.expression(&scope)));
@@ -220,8 +226,13 @@ impl Generator {
 
     /// Adds a sum to the total, so that its adjoint is known beforehand, or only afterwards, or is often zero.
     fn use_sum(&mut self, sum: &str) -> String {
-        self.pick(&["total += 0.5 * SUM", "total += sqrt(1.0 + SUM * SUM)", "total += minnum(SUM, 0.25)"])
-            .replace("SUM", sum)
+        self.pick(&[
+            "total += 0.5 * SUM",
+            "total -= SUM",
+            "total += sqrt(1.0 + SUM * SUM)",
+            "total += minnum(SUM, 0.25)",
+        ])
+        .replace("SUM", sum)
     }
 
     fn sum(&mut self, scope: &mut Scope) -> String {
@@ -253,10 +264,11 @@ impl Generator {
 
     /// It may be in place.
     fn stencil(&mut self, scope: &mut Scope) -> String {
-        let from = self.pick(&scope.arrays).name;
+        let (any, to) = (self.pick(&scope.arrays), self.writable(scope).filter(|_| self.rng.u8(..4) != 0));
+        let from = to.clone().filter(|_| self.rng.bool()).unwrap_or(any).name;
         let term = format!("{from}[k - 1] * 0.5 - {from}[k] * {from}[k + 1] * 0.25");
-        match self.writable(scope).filter(|_| self.rng.bool()) {
-            Some(to) => format!("for k in 1..5 {{ {}[k] = tanh({term}) }}", to.name),
+        match to {
+            Some(to) => format!("for k in 1..5 {{ {0}[k] = tanh({term}) }}\ntotal += {0}[4] as f64", to.name),
             None => format!("for k in 1..5 {{ total += ({term}) as f64 }}"),
         }
     }
@@ -268,10 +280,8 @@ impl Generator {
         };
         let (matrix, row) = (self.pick(&scope.arrays).name, inner.counters[inner.counters.len() - 1].clone());
         let (dot, columns) = (self.name("s"), self.pick(&["0..4", &format!("0..{row}")]).to_owned());
-        let ending = match self.rng.u8(..4) {
-            0 => format!("{}[{row}] = sin({dot}) as {}", vector.name, vector.float),
-            _ => format!("v = sin(v + {dot})\ntotal += v"),
-        };
+        let overwrite = format!("{}[{row}] = v as {}", vector.name, vector.float);
+        let ending = format!("v = sin(v + {dot})\ntotal += v\n{}", if self.rng.u8(..3) == 0 { &overwrite } else { "" });
         format!(
             "{head} {{\n{dot} = 0.0
             for k in {columns} {{ {dot} += ({matrix}[({row} + k) % 6] * {}[k]) as f64 }}\n{ending}\n}}",
