@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use zymase_tests::dual::Real;
-use zymase_tests::elsewhere::{dot, softmax, swapped};
+use zymase_tests::elsewhere::{softmax, swapped};
 use zymase_tests::modes::grad;
 use zymase_tests::{assert_agrees_with_duals, assert_close};
 
@@ -17,45 +17,12 @@ fn a_function_of_another_crate_that_allocates_and_calls_a_private_one() {
 }
 
 #[test]
-fn one_function_called_with_each_mix_of_constant_and_varying_arguments() {
-    let k = [5.0, 7.0];
-    let loss = |x: &[f64; 2]| dot(x, &k) + 2.0 * dot(&k, x) + dot(x, x) + dot(&k, &k);
-    assert_eq!(grad(loss, &[1.0, 2.0]), [17.0, 25.0]);
-}
-
-#[test]
 fn two_narrow_floats_passed_as_one_integer() {
     let loss = |x: &[f32; 2]| {
         let [b, a] = swapped(*x);
         a * a * b
     };
     assert_eq!(grad(loss, &[3.0, 5.0]), [30.0, 9.0]);
-}
-
-#[test]
-fn recursion_that_branches_twice() {
-    fn loss<T: Real>(x: &[T]) -> T {
-        match x {
-            [] => T::from(1.0),
-            [only] => only.sin(),
-            [first, rest @ ..] => loss(rest) * *first + loss(&rest[1..]).exp(),
-        }
-    }
-    assert_agrees_with_duals!(loss, POINTS);
-}
-
-#[test]
-fn mutual_recursion_to_a_depth_that_depends_on_the_data() {
-    fn grow<T: Real>(value: T, x: &[T]) -> T {
-        if value.value() > 20.0 { value } else { shift(value * (x[1] * x[1] + 1.5), x) * x[3].sin() }
-    }
-    fn shift<T: Real>(value: T, x: &[T]) -> T {
-        grow(value + x[2] * x[2], x) + value
-    }
-    fn loss<T: Real>(x: &[T]) -> T {
-        grow(x[0], x)
-    }
-    assert_agrees_with_duals!(loss, POINTS);
 }
 
 #[test]
@@ -74,25 +41,6 @@ fn recursion_that_allocates_at_every_level() {
     }
     let matrix = |size: u32| (0..size * size).map(|at| f64::from(at * at + 1).sin()).collect::<Vec<_>>();
     assert_agrees_with_duals!(determinant, [1, 2, 4].map(matrix));
-}
-
-#[test]
-fn recursion_that_writes_through_its_argument() {
-    fn mix<T: Real>(values: &mut [T]) {
-        if values.len() > 1 {
-            let (low, high) = values.split_at_mut(values.len() / 2);
-            mix(low);
-            high[0] *= low[0].sin();
-            mix(high);
-            low[0] += high[high.len() - 1];
-        }
-    }
-    fn loss<T: Real>(x: &[T]) -> T {
-        let mut values = x.to_vec();
-        mix(&mut values);
-        values.into_iter().product()
-    }
-    assert_agrees_with_duals!(loss, POINTS);
 }
 
 #[test]

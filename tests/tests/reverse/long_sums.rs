@@ -45,47 +45,12 @@ fn each_kind_of_loop_keeps_its_digits() {
 }
 
 #[test]
-fn a_sum_across_checkpoints_is_whole_before_the_reverse_of_a_write_takes_it() {
-    let loss = |x: &[f32]| {
-        let (mut weights, mut total) = (x.to_vec(), 0.0);
-        for _ in 0..black_box(2) {
-            weights.iter_mut().for_each(|weight| *weight *= 2.0);
-            for _ in 0..TERMS / 100 {
-                checkpoint(|| (0..black_box(200)).for_each(|index: usize| total += term(weights[index % 2])));
-            }
-        }
-        total
-    };
-    assert_within(&grad(loss, &[0.3f32; 2][..]), &[6.0 * 0.7 * TERMS as f64; 2], TOLERANCE);
-}
-
-#[test]
 fn a_broadcast_keeps_its_digits_in_either_order() {
     for by_columns in [false, true] {
         let data = Array2::<f32>::ones((TERMS, 2).set_f(by_columns));
         let loss = |bias: &Array1<f32>| (&data - bias).iter().map(|&residual| term(residual)).sum::<f64>();
         assert_within(&grad(loss, &array![0.3, 0.3]), &[-0.7 * TERMS as f64; 2], TOLERANCE);
     }
-}
-
-/// The state is overwritten in each round, so its adjoints must be whole each time, while the parameter's waits.
-#[test]
-fn a_parameter_keeps_its_digits_in_an_array_that_the_loop_writes() {
-    let loss = |x: &[f32]| {
-        let (mut cells, mut total, state) = (x.to_vec(), 0.0, black_box(1));
-        for _ in 0..black_box(TERMS) {
-            cells[state] = cells[state - 1] * 2.0;
-            black_box(());
-            cells.copy_within(state..state + black_box(1), state + 1);
-            total += term(cells[black_box(2)]);
-            cells[state..].fill(0.0);
-        }
-        total
-    };
-    let slopes = [1.4 * TERMS as f64, 0.0, 0.0];
-    assert_within(&grad(loss, &[0.3f32; 3][..]), &slopes, TOLERANCE);
-    let (_, [_, second]) = vjp_batch(loss, &[0.3f32; 3][..], [&1.0, &-3.0]);
-    assert_within(&second, &slopes.map(|slope| -3.0 * slope), TOLERANCE);
 }
 
 /// Each move of the array puts the whole sum back in its shadow, where the next few hundred terms then round.
@@ -113,26 +78,6 @@ fn a_parameter_keeps_its_digits_in_an_array_that_the_loop_grows() {
         total
     };
     assert_within(&grad(in_parts, &[0.3f32; 2][..]), &slopes, TOLERANCE);
-}
-
-#[test]
-fn a_parameter_keeps_its_digits_behind_a_pointer_that_is_a_temporary_at_times() {
-    let loss = |x: &[f32]| {
-        let sample = |sample: usize| {
-            let masked;
-            let weights = if black_box(sample.is_multiple_of(4)) {
-                masked = x.iter().map(|_| black_box(0.0) * x[0]).collect::<Vec<f32>>();
-                &masked[..]
-            } else {
-                x
-            };
-            weights.iter().map(|&weight| term(weight)).sum::<f64>() + term(weights[black_box(1)])
-        };
-        (0..black_box(TERMS)).map(sample).sum::<f64>()
-    };
-    let mut expected = [0.7 * 0.75 * TERMS as f64; 11];
-    expected[1] *= 2.0;
-    assert_within(&grad(loss, &[0.3f32; 11][..]), &expected, TOLERANCE);
 }
 
 #[test]

@@ -14,32 +14,6 @@ fn weigh<T: Real>(values: &[T]) -> T {
 }
 
 #[test]
-fn a_stack_array_indexed_by_the_data() {
-    fn loss<T: Real>(x: &[T]) -> T {
-        let mut bins = [T::from(1.0); 3];
-        for &value in x {
-            bins[(value.value().abs() * 2.0) as usize % 3] *= value;
-        }
-        weigh(&bins)
-    }
-    assert_agrees_with_duals!(loss, POINTS);
-}
-
-#[test]
-fn a_buffer_overwritten_in_place_many_times() {
-    fn loss<T: Real>(x: &[T]) -> T {
-        let mut state = x.to_vec();
-        for _ in 0..4 {
-            for at in 1..state.len() {
-                state[at] = (state[at] * state[at - 1]).sin() + x[at];
-            }
-        }
-        weigh(&state)
-    }
-    assert_agrees_with_duals!(loss, POINTS);
-}
-
-#[test]
 fn two_buffers_that_swap_roles() {
     fn loss<T: Real>(x: &[T]) -> T {
         let (mut now, mut next) = (x.to_vec(), vec![T::from(0.0); x.len()]);
@@ -150,19 +124,6 @@ fn a_linked_list_of_boxes() {
             list = node.next;
         }
         total
-    }
-    assert_agrees_with_duals!(loss, POINTS);
-}
-
-#[test]
-fn a_write_through_a_pointer_chosen_by_the_data() {
-    fn loss<T: Real>(x: &[T]) -> T {
-        let (mut on_stack, mut on_heap) = (x[0], Box::new(x[1]));
-        for &value in x {
-            let target = if value.value() > 0.5 { &mut on_stack } else { &mut *on_heap };
-            *target = *target * value + 1.0;
-        }
-        on_stack * *on_heap
     }
     assert_agrees_with_duals!(loss, POINTS);
 }

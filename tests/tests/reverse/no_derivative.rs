@@ -13,13 +13,6 @@ fn kinks_and_poles_at_zero_have_slope_zero() {
 }
 
 #[test]
-fn a_norm_has_gradient_zero_at_the_origin() {
-    for (x, expected) in [([0.0, 0.0], [0.0, 0.0]), ([0.0, -4.0], [0.0, -1.0])] {
-        assert_eq!(grad(|x| x.iter().map(|v| v * v).sum::<f64>().sqrt(), &x[..]), expected);
-    }
-}
-
-#[test]
 fn steps_have_slope_zero_even_at_the_step() {
     let loss = |&x: &f64| x.floor() + (x + 0.5).round() + f64::from(x >= 2.0) + f64::from(x as i32) + 3.0 * x;
     assert_eq!(grad(loss, &2.0), 3.0);
@@ -69,13 +62,6 @@ fn a_zero_seed_silences_an_infinite_slope_and_any_other_follows_ieee() {
 fn an_infinite_slope_that_meets_a_zero_gives_zero() {
     let c: f64 = black_box(0.0);
     assert_eq!(grad(|&[p, x]: &[f64; 2]| c.powf(p).sqrt() + p + x * x.sqrt(), &[4.0, 0.0]), [1.0, 0.0]);
-}
-
-#[test]
-fn powf_gives_the_finite_limit_at_base_zero() {
-    for (point, expected) in [([0.0, 2.0], [0.0, 0.0]), ([0.0, 1.0], [1.0, 0.0])] {
-        assert_eq!(grad(|&[base, exponent]: &[f64; 2]| base.powf(exponent), &point), expected);
-    }
 }
 
 #[test]

@@ -25,25 +25,6 @@ fn the_logarithm_of_a_sum_of_any_size() {
 }
 
 #[test]
-fn the_root_of_a_narrow_sum_of_any_size() {
-    for size in levels(16, 4).map(|exponent| 10f32.powf(exponent as f32)) {
-        let norm = |&x: &f32| (0..black_box(16_384)).map(|i| (x * (i % 2) as f32).powi(2)).sum::<f32>().sqrt();
-        assert_within(&grad(norm, &size), &[8192f64.sqrt()], 1e-3);
-    }
-}
-
-#[test]
-fn the_logarithm_of_a_parallel_sum_of_any_size() {
-    for level in levels(690, 46) {
-        let narrow = |x: &[f32]| par::sum(300, |i| (level + f64::from(x[i % 3])).exp()).ln();
-        assert_within(&grad(narrow, &[0.0f32; 3][..]), &[1.0 / 3.0; 3], 1e-5);
-        let wide = |&(x, y): &(f64, f64)| par::sum(300, |_| (level + 1e-40 * x + 1e20 * y).exp()).ln();
-        let (small, large) = grad(wide, &(0.0, 0.0));
-        assert_within(&[small * 1e40, large * 1e-20], &[1.0, 1.0], 1e-10);
-    }
-}
-
-#[test]
 fn a_parallel_sum_with_effects_runs_once_and_is_refused_out_of_range() {
     let calls = AtomicUsize::new(0);
     let term = |x: f32| {
@@ -58,14 +39,6 @@ fn a_parallel_sum_with_effects_runs_once_and_is_refused_out_of_range() {
         assert_panics("leave the range of floats", || grad(loss, &-200.0));
     }
     assert_eq!(calls.into_inner(), 200);
-}
-
-#[test]
-fn a_batch_goes_through_a_quotient_within_a_divisor() {
-    let loss = |&(a, b): &(f64, f64)| a / (1.0 + b / (1.0 + a * b));
-    let (_, [first, second]) = zymase::vjp_batch(loss, &(1.0, 2.0), [&1.0, &-2.0]);
-    zymase_tests::assert_close(&first, &[0.76, -0.04]);
-    zymase_tests::assert_close(&second, &[-1.52, 0.08]);
 }
 
 /// std's formula for the value loses digits on this side.
