@@ -1,6 +1,6 @@
 //! Split mode: the context stays out of the pool until the caller runs the reverse sweep.
 
-use crate::call::pool::zymase_release;
+use crate::call::pool::zymase_finish;
 use crate::context::Context;
 use core::mem::offset_of;
 
@@ -19,7 +19,7 @@ extern "C-unwind" fn zymase_attach_tape(context: &mut Context, to: *mut *mut Spl
     context.split.to = to;
 }
 
-/// Takes the place of `zymase_release` after the forward sweep.
+/// Takes the place of `zymase_finish` after the forward sweep.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn zymase_suspend(context: *mut Context, reverse: Sweep) {
     unsafe {
@@ -35,7 +35,7 @@ extern "C-unwind" fn finish(split: *mut Split) {
         let context = split.byte_sub(offset_of!(Context, split)).cast::<Context>();
         if let Some(reverse) = (*split).reverse.take() {
             reverse(context);
-            zymase_release(context);
+            zymase_finish(context);
         }
     }
 }
