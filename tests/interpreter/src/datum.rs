@@ -1,8 +1,11 @@
 //! Values, and the ways in which a run may stop.
 
-use crate::duals::Slopes;
 use smallvec::{SmallVec, smallvec};
+use std::rc::Rc;
 use zymase_core::ir::Type;
+
+/// A float's slope in each input. `None` is a constant.
+pub type Slopes = Option<Rc<[f64]>>;
 
 /// The bits of a scalar, or of each lane of a batch.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -3,13 +3,10 @@
 //! They share nothing with the passes, and so are an oracle for them. They follow whole floats through values and
 //! memory. They do not follow bit tricks, and they know no user's rule.
 
-use crate::datum::{Datum, fault};
+use crate::datum::{Datum, Slopes, fault};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use zymase_core::ir::{Cast, Math, Op, Type};
-
-/// A float's slope in each input. `None` is a constant.
-pub type Slopes = Option<Rc<[f64]>>;
 
 impl Datum {
     /// Input number `index` of `count`.

@@ -15,8 +15,10 @@ mod arithmetic;
 
 /// Gradients of plain code, as an oracle.
 mod duals;
+
 /// The program's blocks.
 mod memory;
+
 /// What a run has done.
 mod trace;
 
