@@ -136,12 +136,12 @@ mod manual {
     #[doc = include_str!("../../runtime/macros/docs/autodiff_reverse.md")]
     mod autodiff_reverse {}
 
-    #[doc = include_str!("../../runtime/macros/docs/manual/differentiable.md")]
+    #[doc = include_str!("../../runtime/macros/docs/differentiable.md")]
     mod differentiable {}
 
-    #[doc = include_str!("../../runtime/macros/docs/manual/inactive.md")]
+    #[doc = include_str!("../../runtime/macros/docs/inactive.md")]
     mod inactive {}
 
-    #[doc = include_str!("../../runtime/macros/docs/manual/rule.md")]
+    #[doc = include_str!("../../runtime/macros/docs/rule.md")]
     mod rule {}
 }

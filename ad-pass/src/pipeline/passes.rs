@@ -88,12 +88,13 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         analysis: &Analysis<'_>,
         nesting: Nesting,
     ) -> Result<(), Failure> {
-        let source = &InputSource { origins: &lifted.origins, runtime: runtime_folder(request.body) };
-        let front_end = match source.runtime {
-            Some(_) => FrontEnd::Runtime,
-            None if request.is_from_enzyme() => FrontEnd::Enzyme,
-            None => FrontEnd::Direct,
+        let (front_end, runtime) = match runtime_folder(request.body) {
+            // The translator's bodies are named like the runtime's, but have the lines of the user's call.
+            _ if request.is_from_enzyme() => (FrontEnd::Enzyme, None),
+            Some(folder) => (FrontEnd::Runtime, Some(folder)),
+            None => (FrontEnd::Direct, None),
         };
+        let source = &InputSource { origins: &lifted.origins, runtime };
         let reporter = Reporter { source, requested_at: &self.options.requested_at, front_end };
         let derivative = self.core.differentiate(analysis, &reporter, nesting)?;
         let code = self.core.finish(&derivative, Purpose::Run)?;
