@@ -41,6 +41,14 @@ fn a_parallel_sum_with_effects_runs_once_and_is_refused_out_of_range() {
     assert_eq!(calls.into_inner(), 200);
 }
 
+#[test]
+fn a_batch_goes_through_a_quotient_within_a_divisor() {
+    let loss = |&(a, b): &(f64, f64)| a / (1.0 + b / (1.0 + a * b));
+    let (_, [first, second]) = zymase::vjp_batch(loss, &(1.0, 2.0), [&1.0, &-2.0]);
+    zymase_tests::assert_close(&first, &[0.76, -0.04]);
+    zymase_tests::assert_close(&second, &[-1.52, 0.08]);
+}
+
 /// std's formula for the value loses digits on this side.
 #[test]
 fn the_slope_of_atanh_near_minus_one() {
