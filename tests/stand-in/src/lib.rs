@@ -7,7 +7,8 @@
 //! |---|---|---|
 //! | `ZYMASE_STAND_IN_DEVICES` | 2 | Physical cards, at most 16 |
 //! | `ZYMASE_STAND_IN_MEMORY` | 4 GiB | Bytes on each |
-//! | `ZYMASE_STAND_IN_VERSION` | 12040 | The driver's version, which limits that of PTX |
+//! | `ZYMASE_STAND_IN_MULTIPROCESSORS` | 2 | On each card, with 2048 resident threads each. An H100 has 132. |
+//! | `ZYMASE_STAND_IN_VERSION` | 12040 | The driver's version, which limits that of PTX. 0 is NVIDIA's stub. |
 //! | `ZYMASE_STAND_IN_DUMP` | | A folder that receives each loaded module as `HASH.ptx` |
 //! | `CUDA_VISIBLE_DEVICES` | all | Indices or UUIDs |
 //!

@@ -94,6 +94,11 @@ pub struct Memory {
 const QUARANTINE: usize = 1 << 16;
 const HEAP_BYTES: usize = 8 << 20;
 
+/// What `malloc` takes from the heap, with its own header.
+pub fn heap_price(size: usize) -> usize {
+    size.saturating_add(31) & !15
+}
+
 impl Memory {
     pub fn new(device: usize, limit: usize) -> Self {
         let (total, heap) = (Budget { used: 0, limit }, Budget { used: 0, limit: HEAP_BYTES });
@@ -103,7 +108,7 @@ impl Memory {
     /// The budget that pays for an allocation, and the price.
     fn charge(&mut self, kind: Kind, size: usize) -> (&mut Budget, usize) {
         match kind {
-            Kind::Heap => (&mut self.heap, size.next_multiple_of(16) + 16),
+            Kind::Heap => (&mut self.heap, heap_price(size)),
             _ => (&mut self.total, size.next_multiple_of(256)),
         }
     }

@@ -4,5 +4,3 @@ pub mod address;
 pub mod counters;
 pub mod memory;
 pub mod status;
-
-pub const MULTIPROCESSORS: u32 = 2;

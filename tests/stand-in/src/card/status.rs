@@ -35,6 +35,7 @@ driver_errors! {
     INVALID_VALUE = 1, "invalid argument";
     OUT_OF_MEMORY = 2, "out of memory";
     NOT_INITIALIZED = 3, "initialization error";
+    STUB_LIBRARY = 34, "CUDA driver is a stub library";
     NO_DEVICE = 100, "no CUDA-capable device is detected";
     INVALID_DEVICE = 101, "invalid device ordinal";
     INVALID_IMAGE = 200, "device kernel image is invalid";
@@ -42,6 +43,7 @@ driver_errors! {
     UNSUPPORTED_LIMIT = 215, "limit is not supported on this architecture";
     INVALID_PTX = 218, "a PTX JIT compilation failed";
     UNSUPPORTED_PTX_VERSION = 222, "the provided PTX was compiled with an unsupported toolchain.";
+    SHARED_OBJECT_INIT_FAILED = 303, "shared object initialization failed";
     INVALID_HANDLE = 400, "invalid resource handle";
     NOT_FOUND = 500, "named symbol not found";
     ILLEGAL_ADDRESS = 700, "an illegal memory access was encountered";

@@ -1,10 +1,7 @@
-//! Primary contexts and their limits.
+//! Primary contexts.
 
 use super::{CONTEXT_STACK, Handle, contexts, current, current_handle, lock};
 use crate::card::status::*;
-
-const STACK_SIZE: u32 = 0;
-const MALLOC_HEAP_SIZE: u32 = 2;
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuDevicePrimaryCtxRetain(handle: Out<Handle>, device: i32) -> Status {
@@ -73,29 +70,4 @@ pub extern "C" fn cuCtxGetDevice(device: Out<i32>) -> Status {
 #[unsafe(no_mangle)]
 pub extern "C" fn cuCtxSynchronize() -> Status {
     current()?.synchronise()
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn cuCtxGetLimit(value: Out<usize>, limit: u32) -> Status {
-    let context = current()?;
-    match limit {
-        STACK_SIZE => value.set(context.stack_bytes),
-        MALLOC_HEAP_SIZE => value.set(context.memory.heap.limit),
-        _ => Err(UNSUPPORTED_LIMIT),
-    }
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn cuCtxSetLimit(limit: u32, value: usize) -> Status {
-    let mut context = current()?;
-    match limit {
-        STACK_SIZE if value > 512 << 10 => return Err(INVALID_VALUE),
-        STACK_SIZE => context.stack_bytes = value,
-        // The heap's size is fixed by the first kernel that may use it.
-        MALLOC_HEAP_SIZE if context.is_heap_in_use => return Err(INVALID_VALUE),
-        MALLOC_HEAP_SIZE if value > context.memory.total.limit => return Err(OUT_OF_MEMORY),
-        MALLOC_HEAP_SIZE => context.memory.heap.limit = value,
-        _ => return Err(UNSUPPORTED_LIMIT),
-    }
-    Ok(())
 }

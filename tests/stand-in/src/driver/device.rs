@@ -2,7 +2,6 @@
 
 use super::contexts;
 use super::settings::{self, SETTINGS};
-use crate::card::MULTIPROCESSORS;
 use crate::card::status::*;
 use std::ffi::c_char;
 
@@ -69,7 +68,7 @@ pub extern "C" fn cuDeviceGetAttribute(value: Out<u32>, attribute: u32, device: 
         10 => 32,            // warp size
         12 | 82 => 64 << 10, // registers of a block, and of a multiprocessor
         13 => 1_410_000,     // clock, in kHz
-        16 => MULTIPROCESSORS,
+        16 => SETTINGS.multiprocessors,
         33 => card as u32 + 1, // PCI bus
         38 => 40 << 20,        // L2 cache
         39 => RESIDENT_THREADS,

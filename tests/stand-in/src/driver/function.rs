@@ -1,8 +1,8 @@
 //! A kernel's attributes, occupancy and launch.
 
 use super::device::*;
+use super::settings::SETTINGS;
 use super::{Context, Handle, Resource, explain, of_stream, owner};
-use crate::card::MULTIPROCESSORS;
 use crate::card::counters::Counter;
 use crate::card::status::*;
 use crate::machine::{self, Launch};
@@ -130,7 +130,7 @@ pub extern "C" fn cuOccupancyMaxPotentialBlockSizeWithFlags(
     let limit = kernel.max_threads().min(if thread_limit == 0 { MAX_THREADS } else { thread_limit });
     let resident = |size| kernel.resident_blocks(size, shared_bytes_for.map_or(shared_bytes, |bytes| bytes(size)));
     let best = (32..limit).step_by(32).chain([limit]).max_by_key(|&size| size * resident(size)).unwrap_or(limit);
-    blocks.set(resident(best) * MULTIPROCESSORS)?;
+    blocks.set(resident(best) * SETTINGS.multiprocessors)?;
     threads.set(best)
 }
 
@@ -161,6 +161,8 @@ pub unsafe extern "C" fn cuLaunchKernel(
     let arguments = function.parameters.iter().enumerate().map(|(index, &parameter)| unsafe {
         std::slice::from_raw_parts(*arguments.add(index), function.variables[parameter].extent.size)
     });
+    context.reserve_local_memory(kernel.needs.local_bytes)?;
+    let resident_blocks = kernel.resident_blocks(block_size.iter().product(), dynamic_shared_bytes as usize);
     let launch = Launch {
         module: &kernel.module,
         kernel: kernel.index,
@@ -168,11 +170,12 @@ pub unsafe extern "C" fn cuLaunchKernel(
         grid_size,
         block_size,
         dynamic_shared_bytes: dynamic_shared_bytes as usize,
+        multiprocessors: SETTINGS.multiprocessors,
+        resident_blocks: (resident_blocks * SETTINGS.multiprocessors) as usize,
         stack_bytes: context.stack_bytes,
         arguments: arguments.collect(),
     };
     Counter::Launches.add(1);
-    context.is_heap_in_use |= kernel.needs.heap;
     context.submit(|memory| machine::run(&launch, memory));
     Ok(())
 }

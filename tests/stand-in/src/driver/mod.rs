@@ -3,6 +3,7 @@
 pub mod context;
 pub mod device;
 pub mod function;
+pub mod limits;
 pub mod module;
 mod settings;
 pub mod stream;
@@ -13,6 +14,7 @@ use crate::card::memory::Memory;
 use crate::card::status::*;
 use crate::machine::Fault;
 use crate::ptx::Module;
+use limits::STACK_BYTES;
 use settings::SETTINGS;
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -52,15 +54,13 @@ pub struct Context {
     resources: HashMap<Handle, Resource>,
     last_handle: Handle,
     stack_bytes: usize,
-    is_heap_in_use: bool,
+    has_heap: bool,
     fault: Option<Error>,
     /// Until a call has waited for the device, the host doesn't know of the fault.
     is_fault_known: bool,
 }
 
 type Locked = MutexGuard<'static, Context>;
-
-const STACK_BYTES: usize = 1024;
 
 static CONTEXTS: OnceLock<Vec<Mutex<Context>>> = OnceLock::new();
 
@@ -119,7 +119,7 @@ impl Context {
             resources: HashMap::new(),
             last_handle: handle,
             stack_bytes: STACK_BYTES,
-            is_heap_in_use: false,
+            has_heap: false,
             fault: None,
             is_fault_known: false,
         }
@@ -128,7 +128,7 @@ impl Context {
     fn destroy(&mut self) {
         self.memory.clear();
         self.resources.clear();
-        (self.stack_bytes, self.is_heap_in_use) = (STACK_BYTES, false);
+        (self.stack_bytes, self.has_heap) = (STACK_BYTES, false);
         (self.fault, self.is_fault_known) = (None, false);
     }
 
@@ -165,6 +165,7 @@ impl Context {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuInit(flags: u32) -> Status {
+    require(!SETTINGS.is_stub(), STUB_LIBRARY)?;
     require(flags == 0, INVALID_VALUE)?;
     let count = SETTINGS.visible.as_ref().map_err(|&error| error)?.len();
     require(count > 0, NO_DEVICE)?;
@@ -174,5 +175,6 @@ pub extern "C" fn cuInit(flags: u32) -> Status {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuDriverGetVersion(version: Out<i32>) -> Status {
+    require(!SETTINGS.is_stub(), STUB_LIBRARY)?;
     version.set(SETTINGS.version as i32)
 }

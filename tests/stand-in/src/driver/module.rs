@@ -56,7 +56,8 @@ impl Context {
             LoadError::Invalid(cause) => (INVALID_PTX, cause),
             LoadError::OutOfMemory => (OUT_OF_MEMORY, "the module's variables don't fit".into()),
         })?;
-        check(&module).inspect_err(|_| module.free(&mut self.memory))?;
+        let admitted = check(&module).and_then(|()| if module.uses_heap { self.reserve_heap() } else { Ok(()) });
+        admitted.inspect_err(|_| module.free(&mut self.memory))?;
         Ok(self.add(Resource::Module(Arc::new(module))))
     }
 

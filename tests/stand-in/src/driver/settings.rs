@@ -10,6 +10,7 @@ pub struct Settings {
     /// The physical card behind each ordinal.
     pub visible: Result<Vec<usize>, Error>,
     pub memory: usize,
+    pub multiprocessors: u32,
     pub version: usize,
     pub dump: Option<PathBuf>,
 }
@@ -17,9 +18,12 @@ pub struct Settings {
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let cards = number("ZYMASE_STAND_IN_DEVICES", 2);
     assert!(cards <= MAX_DEVICES, "ZYMASE_STAND_IN_DEVICES must be at most {MAX_DEVICES}");
+    let multiprocessors = number("ZYMASE_STAND_IN_MULTIPROCESSORS", 2);
+    assert!((1..=1024).contains(&multiprocessors), "ZYMASE_STAND_IN_MULTIPROCESSORS must be from 1 to 1024");
     Settings {
         visible: std::env::var("CUDA_VISIBLE_DEVICES").map_or(Ok((0..cards).collect()), |list| visible(&list, cards)),
         memory: number("ZYMASE_STAND_IN_MEMORY", 4 << 30),
+        multiprocessors: multiprocessors as u32,
         version: number("ZYMASE_STAND_IN_VERSION", 12040),
         // The unit tests load PTX that is invalid on purpose.
         dump: std::env::var_os("ZYMASE_STAND_IN_DUMP").filter(|_| !cfg!(test)).map(PathBuf::from),
@@ -60,6 +64,11 @@ impl Settings {
             (12, minor @ 6..) => 79 + minor,
             (major, minor) => (major - 4) * 10 + minor,
         }
+    }
+
+    /// The toolkit's `stubs/libcuda.so` is only for linking, and fails every call.
+    pub fn is_stub(&self) -> bool {
+        self.version == 0
     }
 
     pub fn has_memory_pools(&self) -> bool {

@@ -3,9 +3,9 @@
 use super::step::Step;
 use super::warp::{Group, State};
 use super::{Outcome, each};
-use crate::card::address::{CODE, Extent};
+use crate::card::address::CODE;
 use crate::card::counters::Counter;
-use crate::card::memory::{self, Kind};
+use crate::card::memory;
 use crate::card::status::{HARDWARE_STACK_ERROR, ILLEGAL_ADDRESS, INVALID_PC};
 use crate::ptx::{Call, Function, Operation};
 
@@ -56,7 +56,7 @@ impl Step<'_, '_> {
         let current = &frames[self.group.frame];
         let mut callers = std::iter::successors(Some(current), |frame| frame.caller.map(|(index, _)| &frames[index]));
         let recurses = callers.any(|frame| frame.function == number);
-        let stack_bytes = current.stack_bytes + if recurses { callee.local_bytes + CALL_BYTES } else { 0 };
+        let stack_bytes = current.stack_bytes + callee.local_bytes + if recurses { CALL_BYTES } else { 0 };
         if stack_bytes > self.block.launch.stack_bytes {
             return Err(self.fault(lanes.trailing_zeros() as usize, HARDWARE_STACK_ERROR, "the stack overflows"));
         }
@@ -89,12 +89,13 @@ impl Step<'_, '_> {
     fn use_heap(&mut self, call: &Call, lane: usize) -> Outcome {
         let function = self.function;
         let argument = memory::load(self.frame().variable(function, lane, call.arguments[0]));
+        let thread = self.warp.thread(lane) as usize;
         if let Some(result) = call.result {
             Counter::DeviceMallocs.add(1);
-            let address = self.block.memory.allocate(Kind::Heap, Extent { size: argument as usize, align: 16 });
+            let address = self.block.heap.allocate(self.block.memory, thread, argument as usize);
             memory::store(self.frame().variable(function, lane, result), address.unwrap_or(0));
         } else if argument != 0
-            && let Err(cause) = self.block.memory.free(Kind::Heap, argument)
+            && let Err(cause) = self.block.heap.free(self.block.memory, thread, argument)
         {
             return Err(self.fault(lane, ILLEGAL_ADDRESS, &format!("free of {argument:#x}: {cause}")));
         }

@@ -4,6 +4,7 @@ mod access;
 mod barrier;
 mod call;
 mod collective;
+mod heap;
 mod shared;
 mod step;
 mod warp;
@@ -12,6 +13,7 @@ use crate::card::counters::Counter;
 use crate::card::memory::Memory;
 use crate::card::status::Error;
 use crate::ptx::{Module, Needs};
+use heap::Heap;
 use shared::Shared;
 use warp::Warp;
 
@@ -22,6 +24,9 @@ pub struct Launch<'a> {
     pub grid_size: [u32; 3],
     pub block_size: [u32; 3],
     pub dynamic_shared_bytes: usize,
+    pub multiprocessors: u32,
+    /// How many blocks of this launch the whole card can hold at once.
+    pub resident_blocks: usize,
     pub stack_bytes: usize,
     pub arguments: Vec<&'a [u8]>,
 }
@@ -36,6 +41,7 @@ type Outcome<T = ()> = Result<T, Box<Fault>>;
 struct Block<'a> {
     launch: &'a Launch<'a>,
     memory: &'a mut Memory,
+    heap: Heap,
     shared: Shared,
     number: u64,
 }
@@ -62,7 +68,8 @@ pub fn run(launch: &Launch, memory: &mut Memory) -> Outcome {
     let threads: u32 = launch.block_size.iter().product();
     let blocks: u64 = launch.grid_size.iter().map(|&size| u64::from(size)).product();
     let mut warps: Vec<_> = (0..threads.div_ceil(32)).map(Warp::new).collect();
-    let mut block = Block { launch, memory, shared: Shared::new(launch), number: 0 };
+    let heap = Heap::new(launch.resident_blocks, threads as usize);
+    let mut block = Block { launch, memory, heap, shared: Shared::new(launch), number: 0 };
     // Hardware promises no order, so none is kept.
     let is_reversed = Counter::Launches.get().is_multiple_of(2);
     if is_reversed {
@@ -73,6 +80,7 @@ pub fn run(launch: &Launch, memory: &mut Memory) -> Outcome {
         block.shared.start_block();
         warps.iter_mut().for_each(|warp| warp.start(launch, threads));
         block.run(&mut warps)?;
+        block.heap.end_block();
     }
     Ok(())
 }

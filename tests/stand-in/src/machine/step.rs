@@ -2,7 +2,6 @@
 
 use super::warp::{Frame, Group, State, Warp};
 use super::{Block, Fault, Outcome, coordinates, each, mask};
-use crate::card::MULTIPROCESSORS;
 use crate::card::address::FRAME_SHIFT;
 use crate::card::status::{Error, INVALID_PC, LAUNCH_FAILED};
 use crate::ptx::{Function, Lanes, Operand, Operation, Register, Special};
@@ -125,7 +124,8 @@ impl Step<'_, '_> {
             Special::Block(axis) => coordinates(self.block.number, launch.grid_size)[axis],
             Special::GridSize(axis) => launch.grid_size[axis].into(),
             Special::Warp => self.warp.index.into(),
-            Special::Multiprocessor => self.block.number % u64::from(MULTIPROCESSORS),
+            Special::Multiprocessor => self.block.number % u64::from(launch.multiprocessors),
+            Special::Multiprocessors => launch.multiprocessors.into(),
             Special::DynamicSharedBytes => launch.dynamic_shared_bytes as u64,
             Special::ActiveMask => lanes.into(),
             Special::Frame => (self.group.frame as u64 + 1) << FRAME_SHIFT,

@@ -21,7 +21,7 @@ pub struct Frame {
     /// The calling frame and instruction.
     pub caller: Option<(usize, usize)>,
     pub depth: usize,
-    /// The stack that recursion has used, which a compiler can't reserve ahead.
+    /// The stack that this call and its callers take.
     pub stack_bytes: usize,
 }
 
@@ -93,7 +93,8 @@ impl Warp {
             self.frames.len() - 1
         });
         let frame = &mut self.frames[index];
-        (frame.function, frame.lanes, frame.caller, frame.depth, frame.stack_bytes) = (number, lanes, caller, depth, 0);
+        (frame.function, frame.lanes, frame.caller, frame.depth) = (number, lanes, caller, depth);
+        frame.stack_bytes = function.local_bytes;
         if frame.registers.len() < function.registers {
             frame.registers = vec![[0; 32]; function.registers];
         }

@@ -35,6 +35,7 @@ pub struct Module {
     pub shared: Vec<Extent>,
     pub version: u32,
     pub target: u32,
+    pub uses_heap: bool,
 }
 
 pub struct Global {
@@ -130,6 +131,7 @@ pub enum Special {
     GridSize(usize),
     Warp,
     Multiprocessor,
+    Multiprocessors,
     DynamicSharedBytes,
     ActiveMask,
     /// The local address of the frame, to which its variables are relative.
@@ -209,13 +211,12 @@ pub struct Needs {
     pub shared_variables: Vec<usize>,
     pub shared_bytes: usize,
     pub local_bytes: usize,
-    pub heap: bool,
 }
 
 impl Module {
     pub fn needs(&self, kernel: usize) -> Needs {
         let mut reached = vec![address::CODE | kernel as u64];
-        let mut needs = Needs { shared_variables: Vec::new(), shared_bytes: 0, local_bytes: 0, heap: false };
+        let mut needs = Needs { shared_variables: Vec::new(), shared_bytes: 0, local_bytes: 0 };
         let mut next = 0;
         while let Some(&mention) = reached.get(next) {
             next += 1;
@@ -227,7 +228,6 @@ impl Module {
             }
             let function = &self.functions[(mention - address::CODE) as usize];
             needs.local_bytes += function.local_bytes;
-            needs.heap |= function.code.is_empty();
             for mention in &function.mentions {
                 if !reached.contains(mention) {
                     reached.push(*mention);

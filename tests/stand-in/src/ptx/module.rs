@@ -205,13 +205,15 @@ impl Loader<'_> {
         }
         let functions = &self.module.functions;
         let mentions = functions.iter().flat_map(|function| &function.mentions).chain(&self.in_initialisers);
-        let mut mentioned = mentions.filter_map(|mention| functions.get((mention ^ CODE) as usize));
-        match mentioned
-            .find(|function| function.code.is_empty() && !["malloc", "free", "vprintf"].contains(&&*function.name))
-        {
-            Some(function) => Err(format!("unresolved extern function `{}`", function.name)),
-            None => Ok(()),
+        let mentioned = mentions.filter_map(|mention| functions.get((mention ^ CODE) as usize));
+        for function in mentioned.filter(|function| function.code.is_empty()) {
+            match &*function.name {
+                "malloc" | "free" => self.module.uses_heap = true,
+                "vprintf" => {}
+                name => return Err(format!("unresolved extern function `{name}`")),
+            }
         }
+        Ok(())
     }
 }
 

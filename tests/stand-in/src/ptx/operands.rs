@@ -4,7 +4,6 @@ use super::body::{Body, FRAME, Name, SINK};
 use super::lanewise::binary;
 use super::tokens::{Parsed, Tokens};
 use super::{Lanes, Lanewise, Operand, Operation, Register, Special};
-use crate::card::MULTIPROCESSORS;
 use crate::card::address::{self, CODE, SHARED};
 
 #[derive(Clone)]
@@ -61,6 +60,7 @@ fn special(name: &str) -> Option<Special> {
         ("%nctaid", Some(axis)) => Special::GridSize(axis),
         ("%warpid", None) => Special::Warp,
         ("%smid", None) => Special::Multiprocessor,
+        ("%nsmid", None) => Special::Multiprocessors,
         ("%dynamic_smem_size", None) => Special::DynamicSharedBytes,
         _ => return None,
     })
@@ -71,7 +71,6 @@ fn fixed(name: &str) -> Option<Lanes> {
     let value: fn(usize) -> u64 = match name {
         "WARP_SZ" => |_| 32,
         "%nwarpid" => |_| 64,
-        "%nsmid" => |_| MULTIPROCESSORS.into(),
         "%laneid" => |lane| lane as u64,
         "%lanemask_eq" => |lane| 1 << lane,
         "%lanemask_lt" => |lane| (1 << lane) - 1,

@@ -49,3 +49,11 @@ fn a_device_cannot_reach_the_memory_of_another() {
     assert_eq!(cuCtxSynchronize(), Err(ILLEGAL_ADDRESS));
     cuDevicePrimaryCtxRelease_v2(1).unwrap();
 }
+
+#[test]
+fn version_zero_is_the_toolkits_stub() {
+    if is_child_with("ZYMASE_STAND_IN_VERSION", "0") {
+        assert_eq!(Out::receive(|out| crate::driver::cuDriverGetVersion(out)), Err(Error::new(34)));
+        assert_eq!(cuInit(0), Err(STUB_LIBRARY));
+    }
+}

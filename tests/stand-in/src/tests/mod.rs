@@ -4,6 +4,7 @@ mod driver;
 mod faults;
 mod kernels;
 mod libraries;
+mod limits;
 
 use crate::card::counters::zymase_stand_in_reset;
 use crate::card::status::{Error, Out, Status};
@@ -71,4 +72,29 @@ fn run(globals: &str, body: &str, data: &[u32]) -> Result<Vec<u32>, Error> {
     let address = device.upload(data);
     device.launch(device.load(globals, body)?, 1, data.len() as u32, address).expect("a launch reports no fault");
     device.download(address, data.len())
+}
+
+const HEAP: &str =
+    ".extern .func (.param .b64 result) malloc(.param .b64 size); .extern .func free(.param .b64 address);";
+/// Frees `%rd2`.
+const FREE: &str = "{ .param .b64 address; st.param.b64 [address], %rd2; call free, (address); }";
+
+/// Allocates into `%rd2`.
+fn malloc(size: usize) -> String {
+    format!(
+        "{{ .param .b64 size; .param .b64 result; st.param.b64 [size], {size:#x};
+        call (result), malloc, (size); ld.param.b64 %rd2, [result]; }}"
+    )
+}
+
+/// Settings are read once, so this runs the calling test again in a process that has the variable.
+fn is_child_with(variable: &str, value: &str) -> bool {
+    if std::env::var(variable).is_ok_and(|found| found == value) {
+        return true;
+    }
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", std::thread::current().name().unwrap()]).env(variable, value);
+    let text = String::from_utf8(command.output().unwrap().stdout).unwrap();
+    assert!(text.contains("ok. 1 passed"), "{text}");
+    false
 }
