@@ -25,7 +25,7 @@
 //! | `global_atomics`, `shared_atomics`, `device_mallocs` | Once for each lane |
 //!
 //! Work runs when it is submitted, so a missing dependence between streams goes unnoticed. Blocks run one at a time,
-//! in the opposite order at every other launch. Memory that was never written has all bits set, which is a NaN.
+//! and each launch draws a new order of blocks and warps. Memory that was never written has all bits set, a NaN.
 
 // The layers, lowest first. Each may use only those above it in this list.
 

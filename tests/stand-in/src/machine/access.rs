@@ -1,8 +1,9 @@
 //! Loads, stores and atomics, each checked against its allocation or variable.
 
+use super::global;
 use super::shared::Access;
 use super::step::Step;
-use super::{Fault, Outcome, each};
+use super::{Fault, Outcome, coordinates, each};
 use crate::card::address::{self, FRAME_SHIFT, GLOBAL, LOCAL, SHARED, VARIABLE_SHIFT};
 use crate::card::counters::Counter;
 use crate::card::memory::{self, Byte, Kind};
@@ -28,6 +29,7 @@ impl Step<'_, '_> {
         {
             let mut values = [0; 32];
             each(lanes).for_each(|lane| values[lane] = memory::load(&bytes[starts[lane]..][..size]));
+            self.watch_common(place, lanes, false)?;
             self.write(register, lanes, &values.map(|value| place.element.extend(value)));
             return Ok(());
         }
@@ -37,7 +39,8 @@ impl Step<'_, '_> {
                 let value = self.with_bytes(request, |bytes| memory::load(&bytes[index * size..][..size]))?;
                 self.frame().registers[register][lane] = place.element.extend(value);
             }
-            self.watch(request, if place.is_ordered { Access::Atomic } else { Access::Read })?;
+            let in_shared = if place.is_ordered { Access::Atomic } else { Access::Read };
+            self.watch(request, in_shared, global::Access { writes: false, is_ordered: place.is_ordered })?;
         }
         Ok(())
     }
@@ -49,7 +52,7 @@ impl Step<'_, '_> {
             && let Some((bytes, starts)) = self.common_object(place, lanes, true)
         {
             each(lanes).for_each(|lane| memory::store(&mut bytes[starts[lane]..][..size], values[lane]));
-            return Ok(());
+            return self.watch_common(place, lanes, true);
         }
         for lane in each(lanes) {
             let request = self.request(place, lane, from.len(), true)?;
@@ -64,7 +67,8 @@ impl Step<'_, '_> {
                     memory::store(bytes, value);
                 })?;
             }
-            self.watch(request, if place.is_ordered { Access::Atomic } else { access })?;
+            let in_shared = if place.is_ordered { Access::Atomic } else { access };
+            self.watch(request, in_shared, global::Access { writes: true, is_ordered: place.is_ordered })?;
         }
         Ok(())
     }
@@ -85,7 +89,8 @@ impl Step<'_, '_> {
                 old
             })?;
             // LLVM starts its compare-and-swap loops with a plain load.
-            self.watch(request, if atomic.is_compare_and_swap { Access::Read } else { Access::Atomic })?;
+            let in_shared = if atomic.is_compare_and_swap { Access::Read } else { Access::Atomic };
+            self.watch(request, in_shared, global::Access { writes: !atomic.is_compare_and_swap, is_ordered: true })?;
         }
         Ok(())
     }
@@ -170,11 +175,49 @@ impl Step<'_, '_> {
         }
     }
 
+    /// Looks for races among the accesses that `common_object` has passed.
     #[inline(always)]
-    fn watch(&mut self, request: Request, access: Access) -> Outcome {
-        if address::window(request.address) != SHARED {
+    fn watch_common(&mut self, place: &Place, mut lanes: u32, writes: bool) -> Outcome {
+        let (bases, first) = (self.read(place.base), lanes.trailing_zeros() as usize);
+        if place.space == Space::Local || address::window(bases[first].wrapping_add(place.offset)) != GLOBAL {
             return Ok(());
         }
+        // Of the lanes that read one address, only two would be remembered.
+        if !writes && each(lanes).all(|lane| bases[lane] == bases[first]) {
+            lanes = 1 << first | 1 << lanes.ilog2();
+        }
+        let access = global::Access { writes, is_ordered: place.is_ordered };
+        each(lanes).try_for_each(|lane| self.watch_global(self.request(place, lane, 1, writes)?, access))
+    }
+
+    #[inline(always)]
+    fn watch(&mut self, request: Request, in_shared: Access, in_global: global::Access) -> Outcome {
+        match address::window(request.address) {
+            SHARED => self.watch_shared(request, in_shared),
+            GLOBAL => self.watch_global(request, in_global),
+            _ => Ok(()),
+        }
+    }
+
+    fn watch_global(&mut self, request: Request, access: global::Access) -> Outcome {
+        let (block, line) = (&mut *self.block, self.function.code[self.group.at].line);
+        let touch = block.clock.touch(block.number, self.warp.thread(request.lane), line);
+        let Some((earlier, rival)) = block.races.record(request.address, request.size, access, touch, &block.clock)
+        else {
+            return Ok(());
+        };
+        let cause = format!(
+            "a race with the {} at PTX line {} by block {:?}, thread {:?}",
+            earlier.name(),
+            rival.line,
+            coordinates(rival.block.into(), block.launch.grid_size),
+            coordinates(rival.thread.into(), block.launch.block_size),
+        );
+        Err(self.refuse(request, LAUNCH_FAILED, &cause))
+    }
+
+    #[inline(always)]
+    fn watch_shared(&mut self, request: Request, access: Access) -> Outcome {
         match self.block.shared.record(request.address, request.size, self.warp.index, access) {
             None => Ok(()),
             Some(rival) => Err(self.refuse(request, LAUNCH_FAILED, &format!("a race with warp {rival}: no barrier"))),

@@ -48,6 +48,7 @@ impl<'a> Block<'a> {
             }
         }
         self.shared.pass_barrier();
+        self.clock.pass_block_barrier();
         Ok(())
     }
 

@@ -94,10 +94,11 @@ impl Step<'_, '_> {
             Counter::DeviceMallocs.add(1);
             let address = self.block.heap.allocate(self.block.memory, thread, argument as usize);
             memory::store(self.frame().variable(function, lane, result), address.unwrap_or(0));
-        } else if argument != 0
-            && let Err(cause) = self.block.heap.free(self.block.memory, thread, argument)
-        {
-            return Err(self.fault(lane, ILLEGAL_ADDRESS, &format!("free of {argument:#x}: {cause}")));
+        } else if argument != 0 {
+            let freed = self.block.heap.free(self.block.memory, thread, argument);
+            let refuse = |cause| self.fault(lane, ILLEGAL_ADDRESS, &format!("free of {argument:#x}: {cause}"));
+            let size = freed.map_err(refuse)?;
+            self.block.races.forget(argument, size);
         }
         Ok(())
     }

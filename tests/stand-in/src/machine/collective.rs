@@ -22,6 +22,10 @@ impl Step<'_, '_> {
             unseen &= !present;
             if present == masks[first] & self.warp.live {
                 self.exchange(collective, present);
+                // Shuffles, votes and matches don't order memory.
+                if collective.exchange == Exchange::Nothing {
+                    self.block.clock.pass_warp_barrier(self.warp.index, present);
+                }
             } else {
                 waiting |= present;
             }

@@ -3,16 +3,20 @@
 mod access;
 mod barrier;
 mod call;
+mod clock;
 mod collective;
+mod global;
 mod heap;
 mod shared;
+mod shuffle;
 mod step;
 mod warp;
 
-use crate::card::counters::Counter;
 use crate::card::memory::Memory;
 use crate::card::status::Error;
 use crate::ptx::{Module, Needs};
+use clock::Clock;
+use global::Races;
 use heap::Heap;
 use shared::Shared;
 use warp::Warp;
@@ -42,6 +46,8 @@ struct Block<'a> {
     launch: &'a Launch<'a>,
     memory: &'a mut Memory,
     heap: Heap,
+    races: Races,
+    clock: Clock,
     shared: Shared,
     number: u64,
 }
@@ -69,14 +75,11 @@ pub fn run(launch: &Launch, memory: &mut Memory) -> Outcome {
     let blocks: u64 = launch.grid_size.iter().map(|&size| u64::from(size)).product();
     let mut warps: Vec<_> = (0..threads.div_ceil(32)).map(Warp::new).collect();
     let heap = Heap::new(launch.resident_blocks, threads as usize);
-    let mut block = Block { launch, memory, heap, shared: Shared::new(launch), number: 0 };
-    // Hardware promises no order, so none is kept.
-    let is_reversed = Counter::Launches.get().is_multiple_of(2);
-    if is_reversed {
-        warps.reverse();
-    }
-    for turn in 0..blocks {
-        block.number = if is_reversed { blocks - 1 - turn } else { turn };
+    let (races, clock) = (Races::default(), Clock::new(threads as usize));
+    let mut block = Block { launch, memory, heap, races, clock, shared: Shared::new(launch), number: 0 };
+    for number in shuffle::numbers(blocks) {
+        block.number = number;
+        shuffle::shuffle(&mut warps);
         block.shared.start_block();
         warps.iter_mut().for_each(|warp| warp.start(launch, threads));
         block.run(&mut warps)?;

@@ -5,6 +5,7 @@ mod faults;
 mod kernels;
 mod libraries;
 mod limits;
+mod races;
 
 use crate::card::counters::zymase_stand_in_reset;
 use crate::card::status::{Error, Out, Status};
