@@ -132,3 +132,55 @@ fn instructions_are_right_at_their_edges() {
         check("", body, 1, |_| expected);
     }
 }
+
+#[test]
+fn a_value_is_narrowed_in_a_scope_before_it_is_stored() {
+    let body = ".local .b32 x; .reg .b16 %rs; mov.b64 %rd2, 0x1122334455667788; mov.b32 %r2, 0x1a2; mov.b16 %rs, 0x3b4;
+        { .reg .b32 narrow0; cvt.u32.u64 narrow0, %rd2; st.local.b32 [x], narrow0; }
+        { .reg .b16 narrow0; cvt.u8.u32 narrow0, %r2; st.local.b8 [x], narrow0; }
+        { .reg .b16 narrow0; cvt.u8.u16 narrow0, %rs; st.local.b8 [x+1], narrow0; }
+        ld.local.b32 %r1, [x];";
+    check("", body, 2, |_| 0x5566_b4a2);
+    let pair = "mov.b64 %rd2, 0x1234; { .reg .b16 narrow0; .reg .b16 narrow1; cvt.u8.u64 narrow0, %rd2;
+        cvt.u8.u32 narrow1, %r0; st.v2.b8 [%rd1], {narrow0, narrow1}; } ld.b32 %r1, [%rd1];";
+    check("", pair, 2, |t| t << 8 | 0x34);
+}
+
+#[test]
+fn wide_atomics_carry_and_wrap() {
+    let body = "red.global.add.u64 [%rd0], 0xffffffff; red.add.u64 [%rd0], 3;
+        atom.global.add.u64 %rd2, [%rd0+8], -2; atom.add.u64 %rd2, [%rd0+16], 1; red.add.u64 [%rd0+24], %rd2;";
+    let device = Device::new();
+    let sums = device.upload(&[0i64; 4]);
+    device.launch(device.load("", body).unwrap(), 3, 32, sums).unwrap();
+    assert_eq!(device.download(sums, 4), Ok(vec![96 * 0x1_0000_0002i64, -192, 96, (0..96).sum()]));
+}
+
+#[test]
+fn lanes_vote_and_agree() {
+    let vote = |mode, below| {
+        format!("setp.lt.u32 %p1, %r0, {below}; vote.sync.{mode}.pred %p2, %p1, -1; selp.u32 %r1, 1, 0, %p2;")
+    };
+    check("", &vote("all", 40), 64, |t| (t < 32).into());
+    check("", &vote("any", 1), 64, |t| (t < 32).into());
+    check("", &vote("uni", 1), 64, |t| (t >= 32).into());
+    check("", "min.u32 %r2, %r0, 32; match.all.sync.b32 %r1, %r2, -1;", 64, |t| if t < 32 { 0 } else { u32::MAX });
+    let in_high_bits = "min.u32 %r2, %r0, 32; mov.b64 %rd2, {7, %r2}; match.all.sync.b64 %r2|%p1, %rd2, -1;
+        selp.u32 %r1, 1, 0, %p1;";
+    check("", in_high_bits, 64, |t| (t >= 32).into());
+}
+
+#[test]
+fn static_and_dynamic_shared_memory_lie_apart() {
+    let globals = ".extern .shared .align 16 .b8 dynamic[]; .visible .shared .align 8 .b8 fixed[128];";
+    let body = "ld.global.nc.u32 %r1, [%rd1];
+        mad.lo.u32 %r2, %r0, 4, fixed; st.shared.u32 [%r2], %r1;
+        mad.lo.u32 %r3, %r0, 4, dynamic; st.shared.u32 [%r3], %r0;
+        bar.warp.sync -1;
+        ld.shared.u32 %r2, [fixed+4]; cvta.shared.u64 %rd2, dynamic; ld.u32 %r3, [%rd2+124];
+        add.u32 %r1, %r2, %r3; red.add.u32 [%rd1+128], %r1;";
+    let device = Device::new();
+    let data = device.upload(&[[100u32; 32], [0; 32]]);
+    device.launch_sharing(device.load(globals, body).unwrap(), 2, 32, 128, data).unwrap();
+    assert_eq!(device.download(data + 128, 32), Ok(vec![2 * 131u32; 32]));
+}

@@ -56,8 +56,12 @@ impl Device {
     }
 
     fn launch(&self, kernel: Handle, blocks: u32, threads: u32, data: u64) -> Status {
+        self.launch_sharing(kernel, blocks, threads, 0, data)
+    }
+
+    fn launch_sharing(&self, kernel: Handle, blocks: u32, threads: u32, bytes: u32, data: u64) -> Status {
         let (arguments, extra) = ([(&raw const data).cast()], std::ptr::null());
-        unsafe { cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, Handle::NULL, arguments.as_ptr(), extra) }
+        unsafe { cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, bytes, Handle::NULL, arguments.as_ptr(), extra) }
     }
 }
 
