@@ -57,7 +57,9 @@ impl Body<'_, '_> {
         let count = if opcode.has("v4") { 4 } else { 1 + usize::from(opcode.has("v2")) };
         let operation = match (opcode.name, arguments) {
             ("st", [address, from]) if from.elements().len() == count => {
-                Operation::Store { from: self.sources(from.elements())?, place: self.place(opcode, address)? }
+                let place = self.place(opcode, address)?;
+                from.elements().iter().try_for_each(|from| self.refuse_narrowing(from, place.element))?;
+                Operation::Store { from: self.sources(from.elements())?, place }
             }
             ("ld" | "ldu", [to, address]) if to.elements().len() == count => {
                 let to = to.elements().iter().map(|to| self.destination(to)).collect::<Parsed<_>>()?;
@@ -66,6 +68,21 @@ impl Body<'_, '_> {
             _ => return Err(WRONG_OPERANDS.into()),
         };
         self.emit(operation);
+        Ok(())
+    }
+
+    /// Such a store is valid PTX, but a card may write other bits than PTX promises.
+    fn refuse_narrowing(&self, source: &Argument, stored: Type) -> Parsed {
+        if let Argument::Name(name, _) = source
+            && let Some(Name::Register { bits: bits @ (32 | 64), .. }) = self.look_up(name)
+            && stored.bits < bits
+        {
+            return Err(format!(
+                "a store of {} bits from the {bits}-bit register `{name}`: if a float instruction made the register, \
+                `ptxas` 12.9 and 13.0 convert its value instead of truncating its bits; narrow it with `cvt` first",
+                stored.bits
+            ));
+        }
         Ok(())
     }
 

@@ -39,3 +39,20 @@ fn each_mistake_has_its_error() {
 fn a_function_must_be_defined() {
     assert_eq!(run(".extern .func missing();", "call missing;", &[0]), Err(INVALID_PTX));
 }
+
+#[test]
+fn a_store_may_not_be_narrower_than_its_register() {
+    for store in [
+        "st.local.b32 [x], %rd1;",
+        "st.global.b8 [%rd1], %r1;",
+        "st.volatile.u16 [%rd1], %rd1;",
+        "st.local.v2.b32 [x], {%r1, %rd1};",
+        ".param .b32 n; st.param.b32 [n], %rd1;",
+    ] {
+        assert_eq!(run("", &format!(".local .b64 x; {store}"), &[0]), Err(INVALID_PTX), "{store}");
+    }
+    assert_eq!(
+        run("", ".reg .b16 %rs; mov.b16 %rs, 0x102; st.b8 [%rd1], %rs; st.b8 [%rd1+1], 3;", &[0]),
+        Ok(vec![0x302])
+    );
+}
