@@ -95,6 +95,10 @@ impl Step<'_, '_> {
         Ok(())
     }
 
+    pub fn number_at(&mut self, lane: usize, address: u64, size: usize) -> Outcome<u64> {
+        self.with_bytes(Request { lane, space: Space::Generic, address, size, writes: false }, |it| memory::load(it))
+    }
+
     /// The common case, checked once for all lanes: valid scalar accesses to one allocation or local variable.
     /// Returns memory, and where each lane's bytes start in it.
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! Calls and returns, and the device's `malloc` and `free`.
+//! Calls and returns, and the device's `malloc`, `free` and `vprintf`.
 
 use super::step::Step;
 use super::warp::{Group, State};
@@ -27,7 +27,7 @@ impl Step<'_, '_> {
                 return Err(self.fault(first, INVALID_PC, &cause));
             };
             if callee.code.is_empty() && callee.name == "vprintf" {
-                eprintln!("CUDA stand-in: a kernel prints, which is not shown");
+                each(callers).try_for_each(|lane| self.print(call, lane))?;
             } else if callee.code.is_empty() {
                 each(callers).try_for_each(|lane| self.use_heap(call, lane))?;
             } else {
@@ -84,6 +84,25 @@ impl Step<'_, '_> {
         }
         inner.lanes &= !lanes;
         self.warp.park(Group { lanes, frame, at: at + 1, rank: caller.code[at + 1].rank, state: State::Ready });
+    }
+
+    /// Of the conversions, it knows only `%s`.
+    fn print(&mut self, call: &Call, lane: usize) -> Outcome {
+        let function = self.function;
+        let [format, list] = [0, 1].map(|at| memory::load(self.frame().variable(function, lane, call.arguments[at])));
+        for (index, piece) in (0..).zip(self.text_at(lane, format)?.split("%s")) {
+            if index > 0 {
+                let address = self.number_at(lane, list + 8 * (index - 1), 8)?;
+                print!("{}", self.text_at(lane, address)?);
+            }
+            print!("{piece}");
+        }
+        Ok(())
+    }
+
+    fn text_at(&mut self, lane: usize, address: u64) -> Outcome<String> {
+        let bytes = (address..).map(|at| Ok(self.number_at(lane, at, 1)? as u8)).take_while(|it| !matches!(it, Ok(0)));
+        Ok(String::from_utf8_lossy(&bytes.collect::<Outcome<Vec<u8>>>()?).into_owned())
     }
 
     fn use_heap(&mut self, call: &Call, lane: usize) -> Outcome {
