@@ -2,6 +2,7 @@
 
 mod derivatives;
 mod faults;
+mod lifetime;
 mod workloads;
 
 use std::env;
@@ -14,6 +15,7 @@ const CASE: &str = "ZYMASE_RANKS_CASE";
 fn main() {
     match env::var(CASE).as_deref() {
         Ok("derivatives") => derivatives::check_all(),
+        Ok(lifetime::CASE) => lifetime::join_on_a_thread(),
         Ok(fault) => faults::commit(fault),
         Err(_) => launch_all(),
     }
@@ -60,4 +62,5 @@ fn launch_all() {
         "{text}"
     );
     println!("the wrong launcher ... ok");
+    lifetime::check_all();
 }

@@ -4,23 +4,23 @@ use std::ffi::c_int;
 use std::fmt::Display;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::Write;
-use std::sync::OnceLock;
+use std::sync::{Barrier, OnceLock};
 use std::thread::{self, ThreadId};
-use std::{env, io, mem, panic};
+use std::{io, mem, panic};
 
 use ::mpi::Threading;
 use ::mpi::collective::SystemOperation;
-use ::mpi::environment::{is_finalized, is_initialized};
+use ::mpi::environment::{is_finalized, is_initialized, threading_support};
 use ::mpi::topology::SimpleCommunicator;
 use ::mpi::traits::{Communicator, CommunicatorCollectives};
 
-/// A rank finds the others through variables with one of these prefixes, so without any it is alone.
-const LAUNCHER_PREFIXES: [&str; 9] =
-    ["OMPI_COMM_", "PMI_", "PMIX_", "SLURM_STEP", "MV2_", "MPIRUN_", "ALPS_", "PALS_", "FLUX_"];
-/// Slurm's comes last, since `mpirun` starts its own daemons as a step.
-const SIZE_VARIABLES: [&str; 4] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"];
+use super::launcher;
+
 /// That of a panic.
 const FAILURE: c_int = 101;
+
+/// Where the program waits for MPI's own thread: until MPI has started, to have it end MPI, and until it has.
+static MEETING: Barrier = Barrier::new(2);
 
 unsafe extern "C" {
     safe fn atexit(function: extern "C" fn()) -> c_int;
@@ -42,13 +42,10 @@ impl Job {
     fn join() -> Self {
         let thread = thread::current().id();
         if !is_initialized() {
-            let is_launchers = |name: &str| LAUNCHER_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-            if !env::vars_os().any(|(name, _)| name.to_str().is_some_and(is_launchers)) {
+            if !launcher::is_present() {
                 return Self { rank: 0, size: 1, local_rank: 0, thread };
             }
-            // Dropping it would finalise MPI, which `leave` does.
-            mem::forget(::mpi::initialize_with_threading(Threading::Serialized));
-            atexit(leave);
+            start();
         }
         require_running();
         let world = SimpleCommunicator::world();
@@ -70,14 +67,40 @@ impl Job {
     }
 }
 
+/// MPI must end on the thread that started it, and any thread of the program may be gone or busy when it exits.
+fn start() {
+    let run = || {
+        // Dropping it would finalise MPI.
+        mem::forget(::mpi::initialize_with_threading(Threading::Serialized));
+        MEETING.wait();
+        MEETING.wait();
+        if !is_finalized() {
+            // Another rank may be waiting in a collective, and then this tells it not to.
+            agree("exit", || "is exiting".to_owned());
+            // SAFETY: MPI is running, and nothing uses it after this.
+            unsafe { ::mpi::ffi::MPI_Finalize() };
+        }
+        MEETING.wait();
+    };
+    // MPI's libraries are written for a main thread's stack.
+    thread::Builder::new().name("mpi".to_owned()).stack_size(8 << 20).spawn(run).expect("a thread can start");
+    MEETING.wait();
+    assert!(threading_support() >= Threading::Serialized, "this MPI was built without `MPI_THREAD_SERIALIZED`");
+    atexit(leave);
+}
+
+extern "C" fn leave() {
+    MEETING.wait();
+    MEETING.wait();
+}
+
 fn require_running() {
     assert!(!is_finalized(), "the program has finalised MPI; keep its `Universe` alive while it uses `zymase::mpi`");
 }
 
 /// Under another MPI's launcher, each process takes itself for the whole job.
 fn require_no_other_ranks() {
-    let launched = SIZE_VARIABLES.iter().find_map(|name| Some((name, env::var(name).ok()?.parse::<usize>().ok()?)));
-    if let Some((name, count @ 2..)) = launched {
+    if let Some((name, count @ 2..)) = launcher::ranks() {
         let library = ::mpi::environment::library_version().unwrap_or_default();
         let library = library.split([',', '\n', '\0']).next().unwrap_or_default();
         panic!(
@@ -115,15 +138,6 @@ pub fn agree(signature: impl Hash, doing: impl FnOnce() -> String) {
         say(format!("error: the ranks' collectives or shapes differ: rank {} {}\n", world.rank(), doing()));
         world.barrier();
         world.abort(FAILURE);
-    }
-}
-
-/// Another rank may be waiting in a collective, and then this tells it not to.
-extern "C" fn leave() {
-    if !is_finalized() {
-        agree("exit", || "is exiting".to_owned());
-        // SAFETY: MPI is running, and nothing uses it after this.
-        unsafe { ::mpi::ffi::MPI_Finalize() };
     }
 }
 

@@ -17,6 +17,7 @@
 
 mod collective;
 mod job;
+mod launcher;
 mod message;
 mod transport;
 

@@ -28,8 +28,22 @@ fn rank_in_node() -> usize {
 
 #[cfg(not(feature = "mpi"))]
 fn rank_in_node() -> usize {
-    let names = ["OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"];
-    names.iter().find_map(|name| std::env::var(name).ok()?.parse().ok()).unwrap_or(0)
+    local_rank(|name| std::env::var(name).ok())
+}
+
+/// A launcher may run under a scheduler, whose variable all its ranks then inherit. So the schedulers' come last.
+#[cfg(any(test, not(feature = "mpi")))]
+fn local_rank(variable: impl Fn(&str) -> Option<String>) -> usize {
+    const NAMES: [&str; 7] = [
+        "OMPI_COMM_WORLD_LOCAL_RANK",
+        "MPI_LOCALRANKID",
+        "MV2_COMM_WORLD_LOCAL_RANK",
+        "PALS_LOCAL_RANKID",
+        "PMI_LOCAL_RANK",
+        "FLUX_TASK_LOCAL_ID",
+        "SLURM_LOCALID",
+    ];
+    NAMES.iter().find_map(|name| variable(name)?.parse().ok()).unwrap_or(0)
 }
 
 /// A scheduler may call each rank's card number 0, so only the UUIDs tell.
@@ -45,3 +59,12 @@ fn warn_of_sharing(uuid: Option<[u8; 16]>) {
 
 #[cfg(not(feature = "mpi"))]
 fn warn_of_sharing(_: Option<[u8; 16]>) {}
+
+#[test]
+fn a_launchers_rank_comes_before_slurms() {
+    let rank_with = |set: &[(&str, &str)]| local_rank(|name| Some(set.iter().find(|it| it.0 == name)?.1.to_owned()));
+    for name in ["OMPI_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "PMI_LOCAL_RANK", "FLUX_TASK_LOCAL_ID"] {
+        assert_eq!(rank_with(&[("SLURM_LOCALID", "0"), (name, "3")]), 3, "{name}");
+    }
+    assert_eq!([rank_with(&[]), rank_with(&[("PMI_LOCAL_RANK", ""), ("SLURM_LOCALID", "2")])], [0, 2]);
+}
