@@ -130,7 +130,7 @@ impl Pipeline {
         let checkpoints = Checkpoints::find(analysis, reporter, mode, &mut self.diagnostics);
         let loops = Loops::find(analysis, &checkpoints, mode, options);
         if options.processor != Processor::Cpu {
-            self.diagnostics.extend(device::findings(analysis, reporter, mode));
+            self.diagnostics.extend(device::meeting(analysis, reporter));
         }
 
         let mut generated = Generated::new(self.counters);

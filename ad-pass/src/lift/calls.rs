@@ -36,6 +36,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         } else if signal == Some(Signal::Raise) {
             let text = self.function.zero(Type::Ptr);
             return self.emit(call, Op::Support(Routine::Raise), &[text], &[]);
+        } else if symbolic::op_named(&name) == Some(Op::Support(Routine::AddShared)) {
+            return self.lift_shared_sum(call);
         } else if name.starts_with("llvm.") {
             return self.lift_intrinsic(call, &name);
         } else {
@@ -60,6 +62,18 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             self.function.checkpoints.extend(self.function.blocks[self.block].insts.last());
         }
         results
+    }
+
+    /// The analyses know loads and stores. Linearization makes one addition of them again.
+    fn lift_shared_sum(&mut self, call: llvm::Value<'ctx>) -> Values {
+        let size = call.operand(1).as_int().expect("LLVM merges no two such calls");
+        let ([address, amount], mut b) = ([0, 3].map(|index| self.scalar(call.operand(index))), self.b());
+        let (access, ty) = (Access::primal(size as u32), if size == 4 { Type::F32 } else { Type::F64 });
+        let amount = b.cast(Cast::ResizeFloat, amount, ty);
+        let old = b.value(Op::Load(access), &[address], ty);
+        let sum = b.add_adjoints(old, amount);
+        b.effect(Op::Store(Access { adds: true, ..access }), &[address, sum]);
+        Values::new()
     }
 
     fn named_call(&mut self, call: llvm::Value<'ctx>, callee: llvm::Value<'ctx>, name: &str) -> Option<Op> {

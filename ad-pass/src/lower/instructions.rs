@@ -8,7 +8,7 @@ use crate::llvm::{self, BasicBlock, Overlap};
 use crate::spelling::operations::{Operation, Spelling};
 use crate::spelling::scalars::llvm_type;
 use crate::spelling::shields::Shield;
-use crate::spelling::{HIDDEN_MEMORY, IN_BOUNDS, NO_UNSIGNED_WRAP, scalars, symbolic, value_operands};
+use crate::spelling::{ARGUMENT_MEMORY, HIDDEN_MEMORY, IN_BOUNDS, NO_UNSIGNED_WRAP, scalars, symbolic, value_operands};
 use zymase_core::ir::*;
 
 impl<'ctx> Body<'_, '_, 'ctx> {
@@ -142,6 +142,11 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         if let Some(callee) = call.callee().filter(|_| symbolic::is_self_contained(op)) {
             callee.set_attribute(None, "memory", HIDDEN_MEMORY);
             callee.set_attribute(None, "nounwind", 0);
+        }
+        if let Some(callee) = call.callee().filter(|_| op == Op::Support(Routine::AddShared)) {
+            callee.set_attribute(None, "memory", ARGUMENT_MEMORY);
+            // The float's size must stay a constant.
+            ["nounwind", "nomerge"].into_iter().for_each(|attribute| callee.set_attribute(None, attribute, 0));
         }
         call
     }

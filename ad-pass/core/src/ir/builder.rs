@@ -127,6 +127,13 @@ impl Builder<'_> {
         self.effect(Op::Store(access), &[address, after]);
     }
 
+    /// Adds where other threads may add too. `may_own` says how this one may turn out to have the address to itself.
+    pub fn add_shared(&mut self, address: Value, amount: Value, may_own: i64) {
+        let [width, may_own] = [self.ty(amount).bytes(), may_own].map(|number| self.size(number));
+        let amount = self.cast(Cast::ResizeFloat, amount, Type::F64);
+        self.effect(Op::Support(Routine::AddShared), &[address, width, may_own, amount]);
+    }
+
     pub fn clear_shadow(&mut self, address: Value, size: Value) {
         let zero = self.function.zero(Type::I8);
         self.effect(Op::Fill(Access::shadow(1)), &[address, zero, size]);

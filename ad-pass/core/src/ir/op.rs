@@ -254,6 +254,9 @@ pub struct Access {
     pub keyed: bool,
     /// Of a copy: where the source's shadow bytes are zero, the target keeps its own.
     pub merges: bool,
+    /// Of a store: it ends an inner derivative's addition to a shadow that a GPU's threads may share. It stores the
+    /// sum of what was just loaded from there and an amount, in that order.
+    pub adds: bool,
     /// Shadows of different zones never overlap.
     pub zone: Option<u8>,
 }
@@ -266,7 +269,8 @@ impl Access {
     }
 
     pub const fn primal(align: u32) -> Self {
-        Access { align, space: Space::Primal, ordered: false, stable: false, keyed: false, merges: false, zone: None }
+        let (ordered, stable, keyed, merges, adds) = (false, false, false, false, false);
+        Access { align, space: Space::Primal, ordered, stable, keyed, merges, adds, zone: None }
     }
 }
 

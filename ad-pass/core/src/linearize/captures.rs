@@ -3,11 +3,18 @@
 //! Whether a capture and the argument are the same memory is known only at run time.
 
 use super::{Linearizer, Shared};
-use crate::analysis::instances::Site;
+use crate::analysis::instances::{Instances, Site};
 use crate::analysis::memory::ANY_SIZE;
 use crate::ir::induction::start_of_walk;
 use crate::ir::*;
 use crate::report::{Help, Problem};
+
+/// The runtime's kernels promise shared shadows, and their terms can capture no operand.
+pub(super) fn are_watched(instances: &Instances<'_>) -> bool {
+    let markers =
+        || instances.sites().filter_map(|it| if let Op::Marker(marker) = it.data.op { Some(marker) } else { None });
+    markers().any(|it| matches!(it, Marker::Bind(_) | Marker::Graft)) && markers().all(|it| it != Marker::SharedShadows)
+}
 
 impl Shared<'_, '_> {
     /// The pointers through which an instruction may read floats from outside the loss, unless it stops their gradient.

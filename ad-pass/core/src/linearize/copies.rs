@@ -97,7 +97,9 @@ impl Linearizer<'_, '_, '_> {
         let [to, size] = self.shadow_range(range.to, range.size, Routine::Scratch);
         let from = if copies { self.shadow_or_null(range.from) } else { self.out.function.zero(Type::Ptr) };
         let (movers, generated) = (&mut self.shared.movers, &mut *self.shared.generated);
-        let mover = *movers.entry((Type::Ptr, false)).or_insert_with(|| generated.functions.push(pointer_mover()));
+        let mover = *movers
+            .entry((Type::Ptr, false, Sharing::Nobody))
+            .or_insert_with(|| generated.functions.push(pointer_mover()));
         for at in places {
             let [first, count, stride] = self.strided(size, at, Type::Ptr);
             self.b().effect(Op::CallGenerated(mover), &[to, from, first, count, stride]);
@@ -233,14 +235,15 @@ impl Linearizer<'_, '_, '_> {
         let [first, count, stride] = self.strided(size, at, float);
         let args = [self.b().offset(to, first, 1), self.b().offset(from, first, 1), count, stride];
         self.note_read(args[1], source, float, ANY_SIZE);
-        if let Sharing::Iterations { may_own } = sharing {
+        // A loop of our own can be widened, and differentiated again.
+        if let (Sharing::Iterations { may_own }, false) = (sharing, self.shared.mode.is_batch_or_inner()) {
             let args = args.into_iter().chain([float.bytes(), may_own].map(|number| self.b().size(number))).collect();
             return self.emit(Linear::Range { op: Op::Support(Routine::MoveToShared), args });
         }
         let (movers, generated) = (&mut self.shared.movers, &mut *self.shared.generated);
         let mover = *movers
-            .entry((float, may_overlap))
-            .or_insert_with(|| generated.functions.push(adjoint_mover(float, may_overlap)));
+            .entry((float, may_overlap, sharing))
+            .or_insert_with(|| generated.functions.push(adjoint_mover(float, may_overlap, sharing)));
         self.emit(Linear::Range { op: Op::CallGenerated(mover), args: args.into() });
     }
 }

@@ -42,6 +42,11 @@ pub enum Linear {
         input: Tangent,
         align: u32,
     },
+    /// Adds to a tangent in memory, as a GPU's other threads may at the same time. Its transpose only reads.
+    AddShared {
+        address: Value,
+        input: Tangent,
+    },
     Seed {
         input: Tangent,
         weight: Value,
@@ -87,6 +92,7 @@ impl Linear {
             Linear::Moves(_) | Linear::Through { .. } => Values::new(),
             Linear::Load { address: value, .. }
             | Linear::Store { address: value, .. }
+            | Linear::AddShared { address: value, .. }
             | Linear::Output { address: value, .. }
             | Linear::Seed { weight: value, .. }
             | Linear::Unknown { when: value, .. }
@@ -112,9 +118,10 @@ impl Linear {
     /// The tangents that it uses other than as a term or in a move.
     pub fn consumes(&self) -> &[Tangent] {
         match self {
-            Linear::Store { input, .. } | Linear::Output { input, .. } | Linear::Forbid { input, .. } => {
-                std::slice::from_ref(input)
-            }
+            Linear::Store { input, .. }
+            | Linear::AddShared { input, .. }
+            | Linear::Output { input, .. }
+            | Linear::Forbid { input, .. } => std::slice::from_ref(input),
             Linear::Through { inputs, .. } => inputs,
             _ => &[],
         }
@@ -122,9 +129,10 @@ impl Linear {
 
     pub fn consumes_mut(&mut self) -> &mut [Tangent] {
         match self {
-            Linear::Store { input, .. } | Linear::Output { input, .. } | Linear::Forbid { input, .. } => {
-                std::slice::from_mut(input)
-            }
+            Linear::Store { input, .. }
+            | Linear::AddShared { input, .. }
+            | Linear::Output { input, .. }
+            | Linear::Forbid { input, .. } => std::slice::from_mut(input),
             Linear::Through { inputs, .. } => inputs,
             _ => &mut [],
         }
@@ -138,6 +146,7 @@ impl Linear {
             }
             Linear::Load { out: tangent, .. }
             | Linear::Store { input: tangent, .. }
+            | Linear::AddShared { input: tangent, .. }
             | Linear::Seed { input: tangent, .. }
             | Linear::Output { input: tangent, .. }
             | Linear::Unknown { out: tangent, .. }

@@ -28,6 +28,7 @@ mod rule_slopes;
 mod rules;
 mod scalars;
 mod selection;
+mod shared_sums;
 mod slopes;
 mod spills;
 mod verify;
@@ -39,7 +40,7 @@ use crate::analysis::stopped::Stopped;
 use crate::ir::cfg::Cfg;
 use crate::ir::mode::Mode;
 use crate::ir::*;
-use crate::linearize::linear::{Linear, Linearized, Sweeps, Tangent};
+use crate::linearize::linear::{Linear, Linearized, Sharing, Sweeps, Tangent};
 use crate::report::diagnostic::Diagnostic;
 use crate::report::{Reporter, refusals};
 use crate::schedule::checkpoints::Checkpoints;
@@ -73,7 +74,7 @@ struct Shared<'a, 'p> {
     /// Holds this derivative's slots and keys.
     table: Table,
     sweeps: SecondaryMap<Instance, Option<Sweeps>>,
-    movers: FxHashMap<(Type, bool), FuncId>,
+    movers: FxHashMap<(Type, bool, Sharing), FuncId>,
     /// The functions that give handles to the argument's floats.
     binders: Vec<(Type, Sweeps, Linearized)>,
     /// A C caller's shadows are results that no marker checks.
@@ -103,8 +104,6 @@ pub fn linearize(
             || analysis.flow.receives(site).is_some()
     };
     let comes_back = !analysis.flow.sent.is_empty() && instances.sites().any(brings_back);
-    let watches_captures =
-        instances.sites().any(|site| matches!(site.data.op, Op::Marker(Marker::Bind(_) | Marker::Graft)));
     let has_callers = analysis.flow.memory.objects.values().any(|data| matches!(data.kind, Kind::Caller));
     let (sweeps, movers, binders, channels, tables) = Default::default();
     let mut shared = Shared {
@@ -123,7 +122,7 @@ pub fn linearize(
         tables,
         comes_back,
         calls_inactive: instances.sites().any(|it| it.data.op.barrier().is_some() && analysis.flow.is_ignored(it)),
-        watches_captures,
+        watches_captures: captures::are_watched(instances),
         stopped: Stopped::find(&analysis.flow),
         channels,
     };
@@ -213,6 +212,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             Op::Call(_) => return self.call(site),
             Op::Push { channel, .. } => return self.push(site, channel),
             Op::Pop(channel) => return self.pop(site, channel),
+            Op::Store(Access { adds: true, .. }) => return self.shared_sum(site),
             Op::Support(Routine::Spill) => return self.spill(site),
             Op::Support(Routine::PutBackRange) => return self.put_back_range(site),
             Op::Foreign(Effect::Ruled(rule)) => {

@@ -1,6 +1,7 @@
 //! The loops that move strided parts of shadows.
 
 use crate::ir::*;
+use crate::linearize::linear::Sharing;
 
 /// A function whose `iteration` is given the parameters, the iteration's number and the next. Parameter `count` says
 /// how many.
@@ -27,7 +28,7 @@ fn counted_loop<const N: usize>(
 }
 
 /// The transpose of a strided copy `(to, from, count, stride)`: each adjoint moves from `to` and is added at `from`.
-pub fn adjoint_mover(float: Type, may_overlap: bool) -> Function {
+pub fn adjoint_mover(float: Type, may_overlap: bool, sharing: Sharing) -> Function {
     let params = [Type::Ptr, Type::Ptr, Type::I64, Type::I64];
     counted_loop(format!("move_adjoints_{float:?}"), params, 2, |b, [to, from, count, stride], iteration, next| {
         let (mut index, zero) = (iteration, b.function.zero(float));
@@ -40,9 +41,10 @@ pub fn adjoint_mover(float: Type, may_overlap: bool) -> Function {
         let [to, from] = [to, from].map(|start| b.offset(start, offset, 1));
         let adjoint = b.load_shadow(to, float, 1);
         b.store_shadow(to, zero, 1);
-        let before = b.load_shadow(from, float, 1);
-        let after = b.add_adjoints(before, adjoint);
-        b.store_shadow(from, after, 1);
+        match sharing {
+            Sharing::Nobody => b.add_to_shadow(Access::shadow(1), from, adjoint),
+            Sharing::Iterations { may_own } => b.add_shared(from, adjoint, may_own),
+        }
     })
 }
 

@@ -19,6 +19,8 @@ impl Linearizer<'_, '_, '_> {
             {
                 return false;
             }
+            // The library would add to shared shadows without atomics.
+            Primitive::Product { .. } if self.shared.loops.is_reversed_on_device() => return false,
             Primitive::Product { float, product, pack }
                 if self.analysis.touch_array(site, product::C, float).floats =>
             {

@@ -3,26 +3,15 @@
 use super::diagnostic::{Diagnostic, Severity};
 use super::{Problem, Reporter};
 use crate::analysis::Analysis;
-use crate::analysis::memory::Kind;
 use crate::ir::ThreadUse;
-use crate::ir::mode::Mode;
 
 /// Each thread's derivative is its own, so values must not pass between threads.
-pub fn findings(analysis: &Analysis<'_>, reporter: &Reporter<'_>, mode: Mode) -> Vec<Diagnostic> {
+pub fn meeting(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> Option<Diagnostic> {
     let instances = &analysis.flow.instances;
-    let meeting = instances.sites().find(|&site| instances.thread_use(site) == Some(ThreadUse::GpuBarrier));
-    let mut found = Vec::from_iter(meeting.map(|site| {
-        let cause = "threads meet at a barrier or a shuffle inside a derivative";
-        let help = "differentiate what one thread computes, and combine the threads' results outside";
-        reporter.at(instances, site.place(), Severity::Error, Problem::new(cause, help))
-    }));
-    let may_race = mode.is_batch_or_inner() && !mode.is_forward();
-    if may_race && analysis.flow.memory.objects.values().any(|object| object.kind == Kind::Caller) {
-        let cause = "a batched or inner derivative adds to its shadows without atomics";
-        let help = "give each thread shadows of its own";
-        found.push(reporter.with_frames(Vec::new(), Severity::Warning, Problem::new(cause, help)));
-    }
-    found
+    let site = instances.sites().find(|&site| instances.thread_use(site) == Some(ThreadUse::GpuBarrier))?;
+    let cause = "threads meet at a barrier or a shuffle inside a derivative";
+    let help = "differentiate what one thread computes, and combine the threads' results outside";
+    Some(reporter.at(instances, site.place(), Severity::Error, Problem::new(cause, help)))
 }
 
 /// Without storage of its own, a derivative takes a whole context from the device's heap, which only few threads can.

@@ -44,6 +44,7 @@ impl Widener<'_> {
                 }
                 return self.keep_as(inst, data.op, &args);
             }
+            (Op::Support(Routine::AddShared), _) => return self.add_shared(inst, data),
             (Op::Support(Routine::SizeOf), _) => {
                 let whole = self.b().value(data.op, &data.args, Type::I64);
                 let divisor = self.b().size(width);
@@ -77,6 +78,19 @@ impl Widener<'_> {
                     .for_each(|it| *it = b.with_constant(IntOp::Mul, *it, width.into()));
             }
             args
+        });
+    }
+
+    /// There is no atomic addition of vectors.
+    fn add_shared(&mut self, inst: Inst, data: &InstData) {
+        let &[address, size, may_own, amount] = &data.args[..] else { unreachable!("it takes four") };
+        let step = self.function.as_signed(size).expect("a float's size is a constant");
+        self.repeat(inst, data, |this, lane| {
+            let mut amount = this.part(amount, if this.vectors { 0 } else { lane });
+            if this.vectors {
+                amount = this.b().value(Op::Lane(lane as u32), &[amount], Type::F64);
+            }
+            [this.b().offset_by(address, lane as i64 * step), size, may_own, amount][..].into()
         });
     }
 

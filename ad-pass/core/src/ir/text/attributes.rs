@@ -125,13 +125,14 @@ impl Attributes {
         self.plain("exact", exact);
     }
 
-    fn access(&mut self, Access { align, space, ordered, stable, keyed, merges, zone }: &mut Access) {
+    fn access(&mut self, Access { align, space, ordered, stable, keyed, merges, adds, zone }: &mut Access) {
         self.field("align", align, 1);
         self.field("space", space, Space::Primal);
         self.plain("ordered", ordered);
         self.plain("stable", stable);
         self.plain("keyed", keyed);
         self.plain("merges", merges);
+        self.plain("adds", adds);
         self.plain("zone", zone);
     }
 

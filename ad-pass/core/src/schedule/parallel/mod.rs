@@ -32,7 +32,7 @@ pub enum Schedule {
 }
 
 /// Who else may add to a shadow.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Sharing {
     #[default]
     Nobody,
@@ -86,7 +86,7 @@ impl IterationMemory {
 impl Loops {
     pub fn find(analysis: &Analysis<'_>, checkpoints: &Checkpoints, mode: Mode, options: Options) -> Self {
         let (instances, mut loops) = (&analysis.flow.instances, Loops::default());
-        if options.processor != Processor::Cpu && !mode.is_batch_or_inner() && !mode.is_forward() {
+        if options.processor != Processor::Cpu && !mode.is_forward() {
             let is_promised = instances.sites().any(|site| site.data.op == Op::Marker(Marker::SharedShadows));
             loops.device = Some(if is_promised { BoundShadows::Shared } else { BoundShadows::Anywhere });
         }
@@ -113,6 +113,10 @@ impl Loops {
     /// `None` unless the instance is a parallel loop.
     pub fn schedule_of(&self, instance: Instance) -> Option<Result<Schedule, Obstacle>> {
         self.schedules.get(&instance).copied()
+    }
+
+    pub fn is_reversed_on_device(&self) -> bool {
+        self.device.is_some()
     }
 
     /// Whether its reverse runs beside those of other iterations.

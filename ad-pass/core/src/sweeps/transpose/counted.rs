@@ -229,7 +229,7 @@ impl Transposer<'_, '_, '_> {
             Linear::Sum { .. } | Linear::Load { .. } | Linear::Seed { .. } => true,
             Linear::Moves(moves) => moves.iter().all(|(out, _)| !changed.contains(out)),
             Linear::Output { .. } | Linear::Unknown { .. } | Linear::Forbid { .. } => true,
-            Linear::Store { .. } | Linear::Range { .. } | Linear::Through { .. } => false,
+            Linear::Store { .. } | Linear::AddShared { .. } | Linear::Range { .. } | Linear::Through { .. } => false,
         })
     }
 }

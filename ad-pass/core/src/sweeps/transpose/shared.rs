@@ -15,9 +15,8 @@ impl Transposer<'_, '_, '_> {
         let Sharing::Iterations { may_own } = self.sharing[address] else { return Some(self.fetch(address)) };
         let width = self.function.ty(adjoint).bytes();
         self.place_in_walk(address, block, width, may_own).or_else(|| {
-            let (address, mut b) = (self.fetch(address), self.b());
-            let args = [address, b.size(width), b.size(may_own), b.cast(Cast::ResizeFloat, adjoint, Type::F64)];
-            b.effect(Op::Support(Routine::AddShared), &args);
+            let address = self.fetch(address);
+            self.b().add_shared(address, adjoint, may_own);
             None
         })
     }

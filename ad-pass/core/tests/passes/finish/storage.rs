@@ -62,6 +62,18 @@ fn a_heap_block_has_its_shadow_on_the_heap() {
     on_gpu("cell = allocate(8, 8)\n cell[0] = x[0] * x[1]\n return sin(cell[0])").says_in(GPU, "allocates shadows");
 }
 
+/// A plain store to the argument's shadow would race with other threads.
+#[test]
+fn batches_and_inner_derivatives_add_to_shared_shadows() {
+    let text = "copied = stack[size=48]()\n copy(copied, x, 8 * count)\n return sin(x[0] * copied[1]) * copied[5]";
+    let batch = Way { processor: Processor::Gpu, ..Way::BATCH };
+    let ways = [batch, Way { apart: true, ..batch }, Way { is_inner: true, ..batch }, Way { is_inner: true, ..GPU }];
+    let loss = Loss::new(text).only(&ways).check();
+    for way in ways {
+        assert!(loss.run(way).stores.is_empty() && loss.diagnostics(way, Severity::Warning).is_empty(), "{way:?}");
+    }
+}
+
 #[test]
 fn the_slow_path_and_barriers_are_refused() {
     let errors = |text: &str| Loss::new(text).diagnostics(GPU, Severity::Error);

@@ -61,3 +61,10 @@ fn a_factor_that_is_overwritten_later_is_copied() {
 fn an_active_scalar_leaves_the_product_to_its_model() {
     assert_eq!(added(&multiplying("@product(x[5], x, x + 1, 0.5, c)")), [0, 0]);
 }
+
+#[test]
+fn a_gpu_runs_the_model_whose_additions_can_be_atomic() {
+    let gpu = Way { processor: zymase_core::options::Processor::Gpu, ..Way::BATCH };
+    let loss = multiplying("@product(2.0, x, x + 1, 0.5, c)").only(&[gpu]).check();
+    assert_eq!(loss.derivative(gpu).count(|op| matches!(op, Op::CallStrided { .. })), 0);
+}

@@ -15,7 +15,7 @@ pub fn hoist(code: &mut Linearized, cfg: &Cfg) {
         let (shape, mut written) = (cfg.shape(&code.function, of), Vec::new());
         for op in data.blocks.iter().flat_map(|&block| &code.ops[block]) {
             match *op {
-                Linear::Store { address, .. } => written.push(code.zones[address]),
+                Linear::Store { address, .. } | Linear::AddShared { address, .. } => written.push(code.zones[address]),
                 Linear::Range { .. } | Linear::Through { .. } => written.push(None),
                 _ => {}
             }
