@@ -5,6 +5,7 @@
 
 pub const HOST: &[u8] = include_bytes!("../support/bitcode/support.bc");
 pub const DEVICE: &[u8] = include_bytes!("../support/bitcode/device.bc");
+pub const MATH: &[u8] = include_bytes!("../support/bitcode/math.bc");
 pub const MODELS: &[u8] = include_bytes!("../support/bitcode/models.bc");
 pub const OPENMP: &[u8] = include_bytes!("../support/bitcode/openmp.bc");
 pub const SUBSTITUTES: &[u8] = include_bytes!("../support/bitcode/substitutes.bc");

@@ -9,12 +9,11 @@ use crate::system::process::catch_panic;
 use crate::system::profile::Profile;
 use crate::system::settings::Settings;
 use crate::system::timings::Timings;
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use rayon::prelude::*;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::{fs, io};
 use zymase_abi::gpu::ERROR_PREFIX;
 use zymase_core::report::diagnostic::{Diagnostic, Severity};
@@ -42,13 +41,9 @@ pub struct Deriver<'a> {
 impl Deriver<'_> {
     /// The object files of all requests.
     pub fn objects(&self, units: &[Unit<'_>], cache: &Cache, report: &mut Report) -> Result<Vec<PathBuf>> {
-        let math = OnceLock::new();
         let objects = self.for_each_request(units, report, &|module, request| {
             let fingerprint = self.timings.time("hash each request", || program::fingerprint(module));
-            let math = (request.kind != RequestKind::Derivative)
-                .then(|| math.get_or_init(|| program::math_library(units)).as_ref().map_err(|error| anyhow!("{error}")))
-                .transpose()?;
-            let inputs = (fingerprint, self.options(request), self.profile, request.kind, math);
+            let inputs = (fingerprint, self.options(request), self.profile, request.kind);
             let object = |index: usize| cache.entry((&inputs, index), "o");
             let paths = |count: usize| (0..count).map(|index| object(index).path().to_owned()).collect::<Vec<_>>();
             let messages = cache.entry(&inputs, "json");
@@ -58,12 +53,12 @@ impl Deriver<'_> {
                     return Ok((outcome, (count > 0).then(|| paths(count))));
                 }
             }
-            let (outcome, code) = match math {
-                Some(math) => {
-                    let (outcome, code) = self.kernel(module, request, math)?;
+            let (outcome, code) = match request.kind {
+                RequestKind::Kernel | RequestKind::SpareKernel => {
+                    let (outcome, code) = self.kernel(module, request)?;
                     (outcome, Vec::from_iter(code))
                 }
-                None => {
+                RequestKind::Derivative => {
                     let (outcome, backend) = self.derive(module, request)?;
                     let generate = |backend: Backend| {
                         self.timings.time("generate the derivatives' code", || self.generate(module, request, &backend))
@@ -148,14 +143,14 @@ impl Deriver<'_> {
     }
 
     /// An object file that holds the kernel's PTX.
-    fn kernel(&self, module: &Module<'_>, request: &Request, math: &[u8]) -> Result<Derived<Vec<u8>>> {
+    fn kernel(&self, module: &Module<'_>, request: &Request) -> Result<Derived<Vec<u8>>> {
         self.dump(module, request, "before")?;
         let holder = module.get_context().create_module("kernel");
         holder.adopt_target(module);
         let mut outcome = self.timings.time("differentiate", || differentiate(module, &self.options(request)));
         self.dump(module, request, "after")?;
         let text = if outcome.has_derivative() {
-            let ptx = self.timings.time("compile the kernels", || ptx::kernel(module, math))?;
+            let ptx = self.timings.time("compile the kernels", || ptx::kernel(module))?;
             self.dump(module, request, "optimized")?;
             let place = request.requested_at.first().map(ToString::to_string).unwrap_or_default();
             let kind = if request.kind == RequestKind::Kernel { "value" } else { "reverse" };

@@ -14,7 +14,7 @@ pub struct Tape {
 }
 
 /// On a GPU, generated code makes the context itself: this many zero bytes on its stack.
-pub const DEVICE_CONTEXT_SIZE: usize = TAPES * size_of::<Tape>() + 24;
+pub const DEVICE_CONTEXT_SIZE: usize = TAPES * size_of::<Tape>() + 96;
 
 /// The most bytes that one direction reads or writes through a pointer that turns out to have no shadow.
 pub const LARGEST_STAND_IN: usize = 512;

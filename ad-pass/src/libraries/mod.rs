@@ -23,6 +23,8 @@ pub(crate) use common::library::Expansion;
 pub use common::library::{Canary, Library, Tested};
 pub(crate) use common::property::Property;
 pub use common::rule::{Front, NamedFront, Rule};
+pub(crate) use libm::has_function as is_in_libm;
+pub(crate) use nvvm::{LIBDEVICE_PREFIX, is_from_libdevice};
 pub(crate) use runtime::{is_runtime_frame, runtime_folder};
 pub use rust_std::formatting;
 pub(crate) use rust_std::{is_in_once, is_in_std, panic_cause, summary_without_code};

@@ -4,12 +4,23 @@ use super::{Emitter, Value, release};
 use llvm_sys::LLVMAtomicOrdering::*;
 use llvm_sys::LLVMAtomicRMWBinOp::{self, *};
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
-use llvm_sys::LLVMOpcode::{LLVMAtomicCmpXchg, LLVMFAdd, LLVMFSub};
+use llvm_sys::LLVMOpcode::{LLVMAtomicCmpXchg, LLVMAtomicRMW, LLVMFAdd, LLVMFSub, LLVMLoad, LLVMStore};
 use llvm_sys::core::{LLVMGetCmpXchgSuccessOrdering, LLVMGetOrdering};
 
 impl<'ctx> Value<'ctx> {
     fn updates_by(self, operation: LLVMAtomicRMWBinOp) -> bool {
         unsafe { release::has_atomic_operation(self.instruction(), operation) }
+    }
+
+    /// The address of an atomic load, store or update. `None` for any other instruction.
+    pub fn atomic_address(self) -> Option<Self> {
+        let is_atomic = || unsafe { LLVMGetOrdering(self.instruction()) } != LLVMAtomicOrderingNotAtomic;
+        match self.opcode()? {
+            LLVMAtomicRMW | LLVMAtomicCmpXchg => Some(self.operand(0)),
+            LLVMLoad if is_atomic() => Some(self.operand(0)),
+            LLVMStore if is_atomic() => Some(self.operand(1)),
+            _ => None,
+        }
     }
 
     /// Whether a load or an atomic update is ordered before the accesses that follow it.

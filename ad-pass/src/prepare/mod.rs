@@ -15,7 +15,7 @@ pub mod shadows;
 mod shields;
 mod substitutes;
 mod vectors;
-pub mod x86;
+mod x86;
 
 use crate::extract::program::declarations;
 use crate::libraries;

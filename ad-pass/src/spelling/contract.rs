@@ -12,8 +12,6 @@ pub const OPAQUE_PREFIX: &str = "__zymase_opaque_";
 
 /// Names the calls by which a kernel's own code uses the GPU.
 pub const DEVICE_PREFIX: &str = "__zymase_device_";
-/// Names the runtime's functions that stand for libm's on a GPU, such as `__zymase_libm_exp_f32`.
-pub const MATH_PREFIX: &str = "__zymase_libm_";
 
 pub const RULE: &str = "__zymase_rule";
 pub const INACTIVE: &str = "__zymase_inactive";

@@ -18,7 +18,7 @@ pub enum Spelling {
 pub struct Operation {
     pub math: Math,
     pub spelling: Spelling,
-    /// The `NAME` of its spelling, and of the runtime's stand-in on a GPU.
+    /// The `NAME` of its spelling, and of the function that computes it on a GPU.
     pub name: &'static str,
     /// The functions of libm and of the `libm` crate that mean the same, without the letter for their width.
     pub libm: &'static str,

@@ -3,6 +3,7 @@
 //! It is compiled for the host and retargeted, so whatever only a GPU has is in `warps.ll`.
 #![no_std]
 
+mod captures;
 mod heap;
 mod sums;
 
@@ -21,6 +22,7 @@ pub struct Context {
     blocks: *mut heap::Header,
     unknown: *const c_char,
     clock: u64,
+    watch: captures::Watch,
 }
 
 const _: () = assert!(size_of::<Context>() == DEVICE_CONTEXT_SIZE && offset_of!(Context, tapes) == 0);
@@ -129,10 +131,3 @@ extern "C" fn zymase_device_defer(_: &Context, _: *const u8, _: *const u8) -> *c
 
 #[unsafe(no_mangle)]
 extern "C" fn zymase_device_undefer(_: &Context, _: *const u8) {}
-
-// Nothing prints, so there are no warnings about captures.
-#[unsafe(no_mangle)]
-extern "C" fn zymase_device_note_argument(_: &Context, _: *const u8, _: usize) {}
-
-#[unsafe(no_mangle)]
-extern "C" fn zymase_device_warn_if_argument(_: &Context, _: *const u8, _: *const c_char) {}

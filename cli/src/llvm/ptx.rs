@@ -1,6 +1,7 @@
 //! Turns a module for the host into device functions for NVIDIA's GPUs.
 
 use super::backend::Backend;
+use crate::system::problem::Problem;
 use anyhow::{Context as _, Result, bail, ensure};
 use inkwell::module::{Linkage, Module};
 use inkwell::targets::TargetTriple;
@@ -14,27 +15,6 @@ const TRIPLE: &str = "nvptx64-nvidia-cuda";
 const PROCESSOR: &str = "sm_70";
 const VERSION: &str = "+ptx70";
 const LIBC: &str = include_str!("device.ll");
-
-/// The intrinsics that the device has no exact instruction for.
-const FROM_LIBDEVICE: &str =
-    "sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 exp10 log log2 log10 pow powi ldexp";
-/// What only libm has, of the functions that derivatives call.
-const ONLY_IN_LIBM: &str =
-    "cbrt hypot expm1 log1p fdim asinh acosh atanh erf erfc remainder fmod sqrt lgamma tgamma jn yn";
-
-/// libdevice's name for a function of libm, or for an intrinsic.
-fn device_name(symbol: &str) -> Option<String> {
-    let is_in = |list: &str, name: &str| list.split(' ').any(|known| known == name);
-    match symbol.split('.').collect::<Vec<_>>()[..] {
-        ["llvm", name, width @ ("f32" | "f64"), ..] if is_in(FROM_LIBDEVICE, name) => {
-            Some(format!("__nv_{name}{}", if width == "f32" { "f" } else { "" }))
-        }
-        _ => {
-            let mut stems = [Some(symbol), symbol.strip_suffix('f')].into_iter().flatten();
-            stems.any(|stem| is_in(FROM_LIBDEVICE, stem) || is_in(ONLY_IN_LIBM, stem)).then(|| format!("__nv_{symbol}"))
-        }
-    }
-}
 
 /// LLVM would end the process on these.
 fn check_portable(module: &Module<'_>) -> Result<()> {
@@ -73,12 +53,12 @@ fn link<'ctx>(module: &Module<'ctx>, library: Module<'ctx>) -> Result<()> {
     Ok(())
 }
 
-/// The PTX of a kernel that the runtime launches, which can import nothing but the device's heap.
-pub fn kernel(module: &Module<'_>, math: &[u8]) -> Result<Vec<u8>> {
-    device::link_math(module, math)?;
+/// The PTX of a kernel that the runtime launches, which can import only what the driver has.
+pub fn kernel(module: &Module<'_>) -> Result<Vec<u8>> {
     let text = emit(module, None)?;
-    let is_there =
-        |name: &String| name.starts_with("llvm.") || ["malloc", "free", "zymase_shared"].contains(&name.as_str());
+    let is_there = |name: &String| {
+        name.starts_with("llvm.") || ["malloc", "free", "vprintf", "zymase_shared"].contains(&name.as_str())
+    };
     let imported = module.symbols().into_iter().filter(|it| it.is_declaration() && it.is_used());
     match imported.map(Value::name).find(|name| !is_there(name)) {
         Some(name) => bail!("this kernel cannot run on a GPU: it needs `{name}`"),
@@ -112,7 +92,22 @@ pub fn hold(module: &Module<'_>, entry: &str, text: &[u8]) -> Result<Vec<u8>> {
     Backend::new(module, 0)?.object(module)
 }
 
-/// Without `libdevice`, its functions are left for the device's linker to find.
+/// The error for a function of libm or libdevice that is called, and that nothing defines.
+fn lack_of(function: Value<'_>, has_libdevice: bool) -> Problem {
+    let (name, calls) = (function.name(), function.calls());
+    let place = match calls.iter().find_map(|call| call.frames().into_iter().next()) {
+        Some(frame) => format!(" at {frame}"),
+        None => calls.first().map(|it| format!(" in `{}`", it.enclosing_function().source_name())).unwrap_or_default(),
+    };
+    let help = if has_libdevice || !name.starts_with("__nv_") {
+        "define it in the module"
+    } else {
+        "name NVIDIA's library with --libdevice=CUDA/nvvm/libdevice/libdevice.10.bc"
+    };
+    Problem::new(format!("there is no `{name}` for a GPU, and it is used{place}"), help)
+}
+
+/// Special functions come from `libdevice` if it is given, and otherwise from the `libm` crate.
 pub fn emit(module: &Module<'_>, libdevice: Option<&Path>) -> Result<Vec<u8>> {
     let is_host_code = !module.get_triple().as_str().to_string_lossy().starts_with("nvptx");
     if is_host_code {
@@ -121,25 +116,21 @@ pub fn emit(module: &Module<'_>, libdevice: Option<&Path>) -> Result<Vec<u8>> {
         module.set_triple(&TargetTriple::create(TRIPLE));
         Backend::adopt_layout(module)?;
     }
-    module.strip_debug_info();
     module.transform(c"function(lower-invoke,unreachableblockelim,scalarizer)")?;
     // `black_box` names a register that is too narrow here.
     let is_barrier = |it: &Value<'_>| it.callee().and_then(Value::assembly).is_some_and(|text| text.is_empty());
     let barriers = module.functions().into_iter().flat_map(Value::instructions).filter(is_barrier);
     barriers.filter(|it| is_host_code && !it.is_used()).collect::<Vec<_>>().into_iter().for_each(Value::erase);
-    for function in module.functions().into_iter().filter(|function| function.is_declaration()) {
-        if let Some(name) = device_name(&function.name()) {
-            let ty = function.as_function().context("it is a function")?.get_type();
-            function.replace_uses(
-                module.get_function(&name).unwrap_or_else(|| module.add_function(&name, ty, None)).into(),
-            );
-        }
-    }
-    link(module, parse(module.get_context(), LIBC.as_bytes(), "device.ll")?)?;
-    if let Some(path) = libdevice {
+    let read = |path: &Path| {
         let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        link(module, parse(module.get_context(), &bytes, &path.display().to_string())?)?;
+        anyhow::Ok(parse(module.get_context(), &bytes, &path.display().to_string())?)
+    };
+    if let Some(missing) = device::link_math(module, libdevice.map(read).transpose()?)? {
+        bail!(lack_of(missing, libdevice.is_some()));
     }
+    module.strip_debug_info();
+    device::guard_atomics(module)?;
+    link(module, parse(module.get_context(), LIBC.as_bytes(), "device.ll")?)?;
     for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
         function.remove_personality();
         if is_host_code || function.text_attribute("target-cpu").is_none_or(|cpu| !cpu.starts_with("sm_")) {
@@ -161,6 +152,7 @@ pub fn emit(module: &Module<'_>, libdevice: Option<&Path>) -> Result<Vec<u8>> {
     let strange = imported
         .find(|name| !name.starts_with("llvm.") && name.contains(|c: char| !c.is_alphanumeric() && !"_$".contains(c)));
     ensure!(strange.is_none(), "PTX cannot name `{}`", strange.unwrap_or_default());
+    device::compare_as_integers(module);
     module.check().context("a bug in Zymase: the device code is not valid LLVM IR")?;
     backend.assembly(module)
 }

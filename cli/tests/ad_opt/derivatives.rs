@@ -68,6 +68,11 @@ fn the_least_and_greatest_lane_pass_on_their_slopes() {
 }
 
 #[test]
+fn the_code_of_libdevice_gives_only_values() {
+    check_on(Path::new(""), include_str!("programs/libdevice.ll"), &[], &[0.5 - 0.0625 * 4.0, 7.0]);
+}
+
+#[test]
 fn flags_add_a_derivative_with_no_marker_call() {
     let flags = ["--function=scaled", "--mode=reverse", "--activity=dup,const,out"];
     check(include_str!("programs/flags.ll"), &flags, &[15.0, 6.0]);
@@ -102,8 +107,24 @@ fn ptx_imports_only_device_functions() {
         let imports = ptx.lines().filter(|line| line.starts_with(".extern"));
         let mut names: Vec<_> = imports.filter_map(|line| line.split_whitespace().last()).collect();
         names.sort_unstable();
-        assert_eq!(names, ["__nv_cos", "__nv_sin", "free", "malloc", "vprintf"]);
+        assert_eq!(names, ["free", "malloc", "vprintf"]);
+        // The conversion of a number that is no local's address is undefined.
+        assert!(!ptx.contains(", -1;\n\tcvta.to."), "{ptx}");
     }
+}
+
+#[test]
+fn libdevice_comes_before_our_own_functions() {
+    let folder = tempfile::tempdir().unwrap();
+    let library = folder.path().join("libdevice.ll");
+    fs::write(
+        &library,
+        "define double @__nv_sin(double %x) {\n  %y = fmul double %x, 0x4001020304050607\n  ret double %y\n}",
+    )
+    .unwrap();
+    let flags = ["--function=iterate", "--emit=ptx", "--libdevice", library.to_str().unwrap()];
+    let ptx = text(ad_opt(&flags, include_str!("programs/device.ll")));
+    assert!(ptx.contains("0d4001020304050607"), "{ptx}");
 }
 
 #[test]

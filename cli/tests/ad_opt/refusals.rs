@@ -111,6 +111,25 @@ fn code_that_a_gpu_lacks() {
 }
 
 #[test]
+fn a_barrier_inside_the_derivative_is_refused() {
+    let meets = "define double @g(double %x) {\n  call void @llvm.nvvm.barrier0()\n  ret double %x\n}\n";
+    let program = program("call double (ptr, ...) @__enzyme_autodiff(ptr @g, double 1.0)") + meets;
+    for expected in ["threads meet at a barrier", "model.c:7:3"] {
+        assert_fails(ad_opt(&["--emit=ptx"], program.clone() + "declare void @llvm.nvvm.barrier0()"), expected);
+    }
+}
+
+#[test]
+fn special_functions_that_a_gpu_lacks() {
+    for (name, help) in [("__nv_erfinv", "--libdevice="), ("significand", "define it")] {
+        let program = program(&format!("call double @{name}(double 0.5)")) + &format!("declare double @{name}(double)");
+        for expected in [&format!("no `{name}` for a GPU"), "model.c:7:3", help] {
+            assert_fails(ad_opt(&["--emit=ptx"], &program), expected);
+        }
+    }
+}
+
+#[test]
 fn wrong_flags() {
     let program = "declare double @f(double)\n";
     assert_fails(ad_opt(&["--function=g"], program), "no function `g`");

@@ -2,6 +2,7 @@
 
 use super::registrations::{self, place_of};
 use crate::extract::program::{self, declarations};
+use crate::libraries::is_from_libdevice;
 use crate::llvm::{self, ModuleExt, Value};
 use crate::spelling::marks::Made;
 use inkwell::module::Module;
@@ -47,7 +48,8 @@ fn computes_on_parameters(function: Value<'_>) -> bool {
 pub fn mark(copy: &Module<'_>) {
     let is_suspect =
         |it: &Value<'_>| !it.is_declaration() && Made::of(*it) != Some(Made::ForEnzyme) && !is_untouched(*it);
-    let suspects: Vec<_> = copy.functions().into_iter().filter(is_suspect).collect();
+    let suspects: Vec<_> =
+        copy.functions().into_iter().filter(is_suspect).filter(|it| !is_from_libdevice(&it.name())).collect();
     // Not every function shows it, but clang optimises whole files.
     let is_clangs = |it: Value<'_>| it.text_attribute("stack-protector-buffer-size").is_some();
     let has_clang_optimized =

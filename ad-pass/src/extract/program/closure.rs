@@ -5,10 +5,9 @@ use super::pointees::is_pointed_to;
 use super::sharing::{has_identity, is_opaque};
 use super::sources::Sources;
 use crate::libraries::formatting::{self, Depth};
-use crate::libraries::{Rule, give_runner, is_fork, may_be_namesake, rule_for};
+use crate::libraries::{give_runner, is_fork, may_be_namesake};
 use crate::llvm::{LlvmError, ModuleExt, Value};
 use crate::spelling::marks::Flag;
-use crate::spelling::operations::Operation;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use rustc_hash::FxHashSet;
@@ -19,25 +18,15 @@ pub struct Root<'ctx> {
     pub body: Value<'ctx>,
 }
 
-/// What is imported of a function that has a slope.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Slopes {
-    ByRule,
-    /// Its code too, unless a GPU has an instruction for it.
-    WithCode,
-}
-
 /// A module that exports the entries alone.
 pub fn import<'ctx>(
     sources: Sources<'ctx>,
     roots: &[Root<'ctx>],
-    slopes: Slopes,
     formatting: Depth,
 ) -> Result<Module<'ctx>, LlvmError> {
     let entries: FxHashSet<String> = roots.iter().map(|root| root.entry.name()).collect();
     let mut walk = Walk {
         sources,
-        slopes,
         formatting,
         unread: FxHashSet::default(),
         exposed: FxHashSet::default(),
@@ -87,7 +76,6 @@ pub fn import<'ctx>(
 
 struct Walk<'ctx> {
     sources: Sources<'ctx>,
-    slopes: Slopes,
     formatting: Depth,
     /// The parts of formatting that are left out, though the program compiles them.
     unread: FxHashSet<String>,
@@ -129,7 +117,7 @@ impl<'ctx> Walk<'ctx> {
 
         let mut definition = None;
         if self.settled_names.insert(name.clone())
-            && (self.is_forced(&name) || !is_opaque(symbol) || may_be_namesake(&name) || is_fork(&name))
+            && (self.bodies.contains(&name) || !is_opaque(symbol) || may_be_namesake(&name) || is_fork(&name))
         {
             definition = if symbol.is_declaration() { self.sources.definition(&name)? } else { Some((unit, symbol)) };
             definition = definition.filter(|&(unit, definition)| self.can_import(unit, definition));
@@ -141,12 +129,6 @@ impl<'ctx> Walk<'ctx> {
             self.declared.push(symbol);
         }
         Ok(definition)
-    }
-
-    fn is_forced(&self, name: &str) -> bool {
-        self.bodies.contains(name)
-            || (self.slopes == Slopes::WithCode
-                && matches!(rule_for(name), Some(Rule::Math(it)) if !Operation::of(it).is_native))
     }
 
     /// rustc repeats an inline function in each module that uses it, and one copy serves for all. Not so after
@@ -163,7 +145,7 @@ impl<'ctx> Walk<'ctx> {
             let is_namesake =
                 is_own && may_be_namesake(&definition.name()) && !definition.has_function_attribute("noreturn");
             let has_model = !self.sources.units[unit].prebuilt && is_fork(&definition.name());
-            !is_opaque(definition) || is_namesake || has_model || self.is_forced(&definition.name())
+            !is_opaque(definition) || is_namesake || has_model || self.bodies.contains(&definition.name())
         };
         is_wanted && !(self.sources.units[unit].prebuilt && reaches_local_state(definition))
     }

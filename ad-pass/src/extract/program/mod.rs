@@ -22,7 +22,6 @@ pub use symbols::Symbols;
 
 use crate::libraries::formatting::Depth;
 use crate::llvm::{self, LlvmError, ModuleExt, PositionHasher, Value};
-use closure::Slopes;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage;
@@ -119,22 +118,8 @@ pub fn isolate(units: &[Unit<'_>], only: Option<&Wanted>) -> Result<Isolated, Ll
             requests.push(Request { kind: site.kind(), entry: site.entry, requested_at, searched });
         }
     }
-    let module = closure::import(sources, &roots, Slopes::ByRule, depth)?;
+    let module = closure::import(sources, &roots, depth)?;
     Ok(Isolated { bitcode: module.bitcode(), requests, refused })
-}
-
-/// The runtime's stand-ins for libm on a GPU, with all of the `libm` crate that they reach.
-pub fn math_library(units: &[Unit<'_>]) -> Result<Vec<u8>, LlvmError> {
-    let context = Context::create();
-    let (mut sources, mut roots) = (Sources::new(&context, units), Vec::new());
-    for (unit, source) in units.iter().enumerate() {
-        for name in &source.symbols.device_math {
-            roots.extend(sources.open(unit)?.symbol(name).map(|entry| closure::Root { unit, entry, body: entry }));
-        }
-    }
-    let module = closure::import(sources, &roots, Slopes::WithCode, Depth::Nothing)?;
-    module.strip_debug_info();
-    Ok(module.bitcode())
 }
 
 /// The part of an isolated module that some of its entries reach.

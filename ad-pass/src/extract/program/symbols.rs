@@ -2,7 +2,7 @@
 
 use super::pointees::{Pointee, pointees};
 use crate::llvm::{LlvmError, ModuleExt, Value, open_lazily};
-use crate::spelling::contract::{MATH_PREFIX, REQUEST_PREFIX};
+use crate::spelling::contract::REQUEST_PREFIX;
 use crate::spelling::marks::Made;
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -18,7 +18,6 @@ pub struct Symbols {
     declared: Vec<u64>,
     has_requests: bool,
     pub(super) declarations: Vec<String>,
-    pub(super) device_math: Vec<String>,
     pub(super) pointees: Vec<Pointee>,
 }
 
@@ -51,7 +50,6 @@ impl Symbols {
                 symbols.declared.push(hash(&name));
             } else {
                 symbols.defined.push(hash(&name));
-                symbols.device_math.extend(name.starts_with(MATH_PREFIX).then_some(name));
             }
         }
         symbols.defined.sort_unstable();

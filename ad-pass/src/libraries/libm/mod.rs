@@ -10,6 +10,8 @@ pub mod table;
 
 use super::common::library::{Canary, Expansion, Library, Tested};
 use super::common::rule::{Rule, Rules};
+use super::nvvm::is_from_libdevice;
+use crate::llvm::names::without_copy_suffix;
 use crate::llvm::{Emitter, Layout, ModuleExt, Ty, Value};
 use llvm_sys::LLVMOpcode::LLVMCall;
 use site::Site;
@@ -33,12 +35,13 @@ fn expand(expansion: &mut Expansion<'_, '_>) {
     let suspects = namesakes::hide(expansion);
     let Expansion { module, ref ruled, .. } = *expansion;
     let (e, layout) = (Emitter::new(module), Layout::of(module));
-    let declared =
-        module.functions().into_iter().filter(|function| function.is_declaration() && !ruled.contains(function));
+    let is_librarys = |function: &Value<'_>| function.is_declaration() || is_from_libdevice(&function.name());
+    let declared = module.functions().into_iter().filter(|function| is_librarys(function) && !ruled.contains(function));
     // A formula may call the library too, and those calls must stay as they are.
     let calls: Vec<_> = declared.flat_map(Value::calls).filter(|call| call.opcode() == Some(LLVMCall)).collect();
     for call in calls {
         let name = call.callee().map(Value::name).unwrap_or_default();
+        let name = if is_from_libdevice(&name) { without_copy_suffix(&name).to_owned() } else { name };
         let site = Site { e: &e, layout, call, known: None };
         e.move_before(call);
         let result = match name.strip_prefix("llvm.") {
@@ -54,6 +57,11 @@ fn expand(expansion: &mut Expansion<'_, '_>) {
         }
     }
     suspects.check(module);
+}
+
+/// Whether C's library has a function of this name.
+pub fn has_function(symbol: &str) -> bool {
+    table::rule_for_symbol(symbol).is_some() || stems(symbol).any(|stem| Function::with_stem(stem).is_some())
 }
 
 /// The function of this name, in the precision of `ty`.

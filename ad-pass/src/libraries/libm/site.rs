@@ -50,6 +50,7 @@ impl<'e, 'ctx> Site<'e, 'ctx> {
 
         let result = match (Function::with_stem(stem)?.formula?, self.signature().as_str()) {
             (LogGamma, "ff") | (LogGammaWithSign, "ffp") => library().varying_as(log_gamma(x)),
+            (ReciprocalRoot, "ff") => library().varying_as(x.number(1.0) / x.map(Math::Sqrt)),
             (Gamma, "ff") => {
                 let value = library();
                 value.varying_as(value * x.number(0.0).varying_as(log_gamma(x)).map(Math::Exp))

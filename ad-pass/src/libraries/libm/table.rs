@@ -2,6 +2,7 @@
 
 use crate::libraries::common::rule::Rule;
 use crate::libraries::common::summaries::INERT;
+use crate::libraries::nvvm::LIBDEVICE_PREFIX;
 use crate::spelling::formulas::{Complex, Real};
 use crate::spelling::operations::Operation;
 use Formula::*;
@@ -26,6 +27,7 @@ pub struct Function {
 #[derive(Clone, Copy)]
 pub enum Formula {
     LogGamma,
+    ReciprocalRoot,
     LogGammaWithSign,
     Gamma,
     /// Of this order.
@@ -100,6 +102,7 @@ pub const FUNCTIONS: &[Function] = &[
     replaced("frexp", FractionAndExponent),
     replaced("modf", FractionAndWhole),
     replaced("sincos", SineAndCosine).unreserved("vfpp"),
+    pure("__nv_rsqrt", ReciprocalRoot),
     pure("cabs", OfComplex(|z| z.abs())),
     pure("carg", OfComplex(|z| z.arg())),
     pure("creal", OfComplex(|z| z.0)),
@@ -179,10 +182,12 @@ pub const WIDTHS: [Width; 3] = [
     Width { bits: 80, suffix: "l", second_suffix: "f64x" },
 ];
 
-/// The name itself, then without the letter for `float` or `long double`. Old headers ask for `__exp_finite`.
+/// The name itself, then without the letter for `float` or `long double`. Old headers ask for `__exp_finite`, and
+/// CUDA's for `__nv_exp` or `__nv_fast_expf`.
 pub fn stems(name: &str) -> impl Iterator<Item = &str> {
     let name = name.strip_prefix("__").and_then(|rest| rest.strip_suffix("_finite")).unwrap_or(name);
-    [Some(name), name.strip_suffix(['f', 'l'])].into_iter().flatten()
+    let in_libm = name.strip_prefix(LIBDEVICE_PREFIX).map(|rest| rest.trim_start_matches("fast_"));
+    [name].into_iter().chain(in_libm).flat_map(|name| [Some(name), name.strip_suffix(['f', 'l'])]).flatten()
 }
 
 /// `mul` or `div`, for the compiler's helpers such as `__divdc3`.

@@ -1,5 +1,7 @@
 //! What changes when code is to run on an NVIDIA GPU (`docs/internals/requests.md`).
 
+mod addresses;
+mod atomics;
 mod host_pointers;
 mod kernel;
 pub(super) mod library;
@@ -7,6 +9,8 @@ mod math;
 mod panics;
 mod portability;
 
+pub use addresses::compare_as_integers;
+pub use atomics::guard_atomics;
 pub(super) use kernel::Kernel;
 pub use math::link_math;
 pub use portability::converts_wide_integer;

@@ -46,7 +46,7 @@ struct Cli {
     /// What to write
     #[arg(long, value_enum, default_value = "bc")]
     emit: Emit,
-    /// NVIDIA's libdevice.10.bc, from which --emit=ptx takes libm's functions
+    /// NVIDIA's libdevice.10.bc, for --emit=ptx to use in place of its own special functions
     #[arg(long, value_name = "FILE")]
     libdevice: Option<PathBuf>,
     /// Write binary output even to a terminal

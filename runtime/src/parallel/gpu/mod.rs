@@ -31,7 +31,6 @@ mod error;
 mod host;
 mod kernels;
 mod launch;
-mod math;
 #[cfg(feature = "ndarray")]
 mod matrix;
 mod operands;
