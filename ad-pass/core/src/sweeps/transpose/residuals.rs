@@ -116,10 +116,12 @@ impl Transposer<'_, '_, '_> {
     /// The bytes that computing `value` again would add to the tape of `level`, if it can be done.
     fn cost_of_operands(&self, value: Value, level: usize, fuel: &mut u32, counted: &mut Vec<Value>) -> Option<i64> {
         let Recipe::Repeat(inst) = self.recipe(value)? else { return Some(0) };
-        *fuel = fuel.checked_sub(1)?;
-        let mut total = 0;
+        let (left, mut total) = (fuel.checked_sub(1), 0);
+        *fuel = left.unwrap_or(0);
         for &operand in &self.function.insts[inst].args {
             if self.level_of(operand) == level && self.at_hand(operand).is_none() && !counted.contains(&operand) {
+                // What follows from counted values alone is free, even after a long chain has used up the fuel.
+                left?;
                 let (saved, before) = (self.function.ty(operand).bytes(), counted.len());
                 total += self
                     .cost_of_operands(operand, level, fuel, counted)
