@@ -1,13 +1,30 @@
-//! The inputs that the benchmarks share, and the hand-written gradient that they compare against.
+//! What the benchmarks share: inputs, a hand-written gradient to compare against, peers and timing.
 
+pub mod peer;
+pub mod timing;
 pub mod yardsticks;
 
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
 use ndarray::{Array1, Array2};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use zymase_examples::word2vec::loss::Pairs;
 
 const VOCABULARY: usize = 100_277;
+
+pub fn uniform(seed: u64, shape: (usize, usize), low: f32, high: f32) -> Array2<f32> {
+    let mut random = SmallRng::seed_from_u64(seed);
+    Array2::from_shape_simple_fn(shape, || random.random_range(low..high))
+}
+
+/// Runs a command to its end, and returns what it printed.
+pub fn run(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?)
+}
 
 /// One input to the word2vec loss. Only `mid` varies.
 pub struct Workload {

@@ -150,7 +150,7 @@ impl Deriver<'_> {
         let mut outcome = self.timings.time("differentiate", || differentiate(module, &self.options(request)));
         self.dump(module, request, "after")?;
         let text = if outcome.has_derivative() {
-            let ptx = self.timings.time("compile the kernels", || ptx::kernel(module))?;
+            let ptx = self.timings.time("compile the kernels", || ptx::kernel(module, &outcome))?;
             self.dump(module, request, "optimized")?;
             let place = request.requested_at.first().map(ToString::to_string).unwrap_or_default();
             let kind = if request.kind == RequestKind::Kernel { "value" } else { "reverse" };

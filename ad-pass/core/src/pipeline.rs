@@ -194,7 +194,7 @@ impl Pipeline {
                 self.after_generated(Pass::Merge, &printer, &generated, entry)?;
             }
             if self.options.processor != Processor::Cpu {
-                storage = Storage::of(&generated, entry);
+                storage = Storage::of(&generated, entry, self.options.processor);
                 self.diagnostics.push(self.remark_on(storage.as_ref(), reporter));
             }
         }

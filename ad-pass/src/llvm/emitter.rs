@@ -81,6 +81,11 @@ impl<'ctx> Emitter<'ctx> {
         Ty::new(unsafe { LLVMPointerTypeInContext(self.context, 0) })
     }
 
+    /// Into a GPU's global memory.
+    pub fn global_pointer_type(&self) -> Ty<'ctx> {
+        Ty::new(unsafe { LLVMPointerTypeInContext(self.context, 1) })
+    }
+
     pub fn bytes_type(&self, count: u64) -> Ty<'ctx> {
         Ty::new(unsafe { LLVMArrayType2(self.int_type(8).0, count) })
     }

@@ -22,6 +22,11 @@ pub const SIMPLIFY: &CStr = c"function(lower-expect),\
         instcombine<no-verify-fixpoint>),function-attrs)),\
     deadargelim,globalopt,globaldce";
 
+/// For the loops that have been marked to be unrolled in full.
+pub const UNROLL: &CStr = c"function(\
+    loop-unroll<O2;full-unroll-max=8;no-partial;no-peeling;no-profile-peeling;no-runtime;no-upperbound>,\
+    sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
+
 pub const SIMPLIFY_IN_LINEAR_TIME: &CStr =
     c"cgscc(function(sroa,early-cse),inline,function(sroa,early-cse,simplifycfg)),globaldce";
 

@@ -63,8 +63,8 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 | Op::PopBytes { tape }
                     if !self.lowerer.symbolic && self.tapes.iter().all(|known| known.number != tape) =>
                 {
-                    let local = self.lowerer.storage.and_then(|storage| storage.tapes.get(&tape).copied());
-                    self.tapes.push(Tape::new(e, params[0], tape, local));
+                    let on_gpu = self.lowerer.storage.and_then(|storage| storage.tapes.get(&tape).copied());
+                    self.tapes.push(Tape::new(e, params[0], tape, on_gpu));
                 }
                 _ => {}
             }

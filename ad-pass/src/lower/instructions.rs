@@ -42,7 +42,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             Op::Reserve { tape } => self.tape(tape).reserve(&self.lowerer.e, self.function, args[0], if_full),
             Op::Push { channel, reserved } if !self.lowerer.symbolic => {
                 let (e, tape, types) = (&self.lowerer.e, self.tape(channel.tape), self.types(&data.args));
-                if !reserved || tape.local.is_some() {
+                if !reserved || tape.on_gpu.is_some() {
                     tape.reserve(e, self.function, e.int(64, tape.record_size(&types) as u128), if_full);
                 }
                 tape.push(e, &args, &types);

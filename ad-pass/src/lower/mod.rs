@@ -18,7 +18,7 @@ use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use llvm_sys::LLVMOpcode::LLVMAddrSpaceCast;
 use zymase_core::finish::Purpose;
-use zymase_core::finish::storage::Storage;
+use zymase_core::finish::storage::{Place, Storage};
 use zymase_core::ir::cfg::Cfg;
 use zymase_core::ir::*;
 use zymase_core::options::Processor;
@@ -83,6 +83,9 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         if let Some(storage) = self.storage {
             let context = local_context(e, storage);
             e.call(derivative.function_type(), derivative, &[context, params[0]], None);
+            for _ in storage.tapes.values().filter(|tape| tape.place == Place::Workspace) {
+                e.call_named("zymase_device_end_tape", &[], e.result_type(&[]), None);
+            }
             if storage.uses_heap() {
                 e.call_named("zymase_device_release", &[context], e.result_type(&[]), None);
             }
@@ -164,14 +167,18 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
     }
 }
 
-/// The `Context` of `support/device/`, with its tapes beside it on the stack.
+/// The `Context` of `support/device/`, with its local tapes beside it on the stack.
 fn local_context<'ctx>(e: &Emitter<'ctx>, storage: &Storage) -> llvm::Value<'ctx> {
     const SIZE: u64 = zymase_abi::support::DEVICE_CONTEXT_SIZE as u64;
     let context = e.alloca(e.bytes_type(SIZE), 8);
-    let memory: Vec<_> = storage.tapes.values().map(|it| e.alloca(e.bytes_type(it.bytes as u64), 16)).collect();
     e.fill(context, e.int(8, 0), e.int(64, SIZE.into()), 8);
-    for ((&number, local), base) in storage.tapes.iter().zip(memory) {
-        tape::start_at(e, context, number, base, local.bytes);
+    for (&number, tape) in &storage.tapes {
+        if tape.place == Place::Workspace {
+            let args = [context, e.int(64, number.into()), e.int(64, tape.bytes as u128)];
+            e.call_named("zymase_device_begin_tape", &args, e.result_type(&[]), None);
+        } else {
+            tape::start_at(e, context, number, e.alloca(e.bytes_type(tape.bytes as u64), 16), tape.bytes);
+        }
     }
     context
 }

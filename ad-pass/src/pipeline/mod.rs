@@ -126,7 +126,10 @@ fn link<'ctx>(module: &Module<'ctx>, kernel: Option<&Kernel<'ctx>>, processor: P
         // A call costs a GPU its registers and what it knows of pointers.
         let called_once =
             |it: &Value<'_>| it.is_local() && it.calls().len() == 1 && !it.has_function_attribute("optnone");
-        module.functions().into_iter().filter(called_once).for_each(|function| function.remove_attribute("noinline"));
+        module.functions().into_iter().filter(called_once).for_each(|function| {
+            function.remove_attribute("noinline");
+            function.set_attribute(None, "alwaysinline", 0);
+        });
     }
     match kernel {
         Some(kernel) => kernel.finish(module)?,

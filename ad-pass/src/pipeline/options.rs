@@ -56,6 +56,8 @@ pub struct Outcome {
     pub wanted: Vec<Want>,
     /// What the options asked to be printed.
     pub printed: String,
+    /// Of a kernel: its gradient cannot be taken with a provisional seed, and scaled later.
+    pub needs_true_seed: bool,
 }
 
 impl Outcome {

@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 use zymase_core::analysis::instances::Site;
 use zymase_core::analysis::{Analysis, callbacks};
 use zymase_core::finish::Purpose;
+use zymase_core::finish::storage::Storage;
 use zymase_core::ir::mode::{Direction, Nesting};
 use zymase_core::ir::{Barrier, Primitive};
 use zymase_core::options::Processor;
@@ -99,6 +100,9 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         let derivative = self.core.differentiate(analysis, &reporter, nesting)?;
         let code = self.core.finish(&derivative, Purpose::Run)?;
         lower(self.module, lifted, &code, self.processor, request.derivative);
+        // Under fast math, a zero adjoint need not stay zero.
+        let minds_seed = |storage: &Storage| storage.needs_true_seed || self.options.tuning.fast_math;
+        self.outcome.needs_true_seed |= code.storage.as_ref().is_some_and(minds_seed);
         // To an enclosing derivative, a split one is code that it cannot see.
         if nesting.is_inner && derivative.mode.direction != Direction::Split {
             let code = self.core.finish(&derivative, Purpose::Differentiate)?;

@@ -11,6 +11,7 @@ mod models;
 mod payloads;
 mod polls;
 mod products;
+mod rows;
 pub mod shadows;
 mod shields;
 mod substitutes;
@@ -209,6 +210,9 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             None,
             if is_huge { pipelines::SIMPLIFY_IN_LINEAR_TIME } else { pipelines::SIMPLIFY },
         )?;
+        if self.processor != Processor::Cpu && !is_huge {
+            rows::unroll(self.module, &self.passes)?;
+        }
         self.scalarize()?;
         payloads::merge_as_bits(self.module);
         polls::mark(self.module);

@@ -1,4 +1,6 @@
-//! All that uses the device's `malloc`: long tapes, shadows of heap memory, and Rust's allocator.
+//! Rust's allocator, shadows of heap memory, and the long tapes of someone else's kernel.
+//!
+//! In the runtime's kernels, `malloc` and `free` are those of `workspace.rs`.
 
 use crate::{Context, zymase_device_stop};
 use core::ffi::{CStr, c_char};
@@ -9,7 +11,7 @@ unsafe extern "C" {
     fn free(block: *mut u8);
 }
 
-const FULL: &CStr = c"a kernel's heap is full\n  help: keep its arrays and loops at lengths that are constants, or set ZYMASE_GPU_HEAP_MB";
+const FULL: &CStr = c"a kernel's heap is full\n  help: keep its arrays and loops at lengths that are constants, or raise cudaLimitMallocHeapSize";
 
 /// Lies just before a block.
 #[repr(C)]

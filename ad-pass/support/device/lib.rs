@@ -3,9 +3,11 @@
 //! It is compiled for the host and retargeted, so whatever only a GPU has is in `warps.ll`.
 #![no_std]
 
+mod bins;
 mod captures;
 mod heap;
 mod sums;
+mod workspace;
 
 use core::ffi::c_char;
 use core::mem::offset_of;
@@ -17,7 +19,7 @@ use zymase_abi::support::{DEVICE_CONTEXT_SIZE, StandIn, TAPES, Tape};
 /// It lies on the stack, and starts as zeros. Generated code addresses `tapes` directly.
 #[repr(C)]
 pub struct Context {
-    /// Each starts in local memory, and is one of the blocks once it has grown.
+    /// Each is in local memory, in the workspace, or one of the blocks once it has grown.
     tapes: [Tape; TAPES],
     blocks: *mut heap::Header,
     unknown: *const c_char,

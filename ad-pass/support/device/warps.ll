@@ -1,6 +1,7 @@
 ; The instructions of a GPU that stable Rust cannot spell.
 
 @zymase_shared = external addrspace(3) global [0 x i8], align 16
+@zymase_parts = addrspace(3) global [14336 x i8] undef, align 16
 
 define i64 @__zymase_device_thread() {
   %narrow = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
@@ -36,10 +37,21 @@ define ptr @__zymase_device_shared() {
   ret ptr addrspacecast (ptr addrspace(3) @zymase_shared to ptr)
 }
 
-define ptr @__zymase_device_global(ptr %pointer) {
-  %address = ptrtoint ptr %pointer to i64
+define ptr @zymase_warp_parts() {
+  ret ptr addrspacecast (ptr addrspace(3) @zymase_parts to ptr)
+}
+
+define ptr @__zymase_device_global(i64 %address) {
   %global = inttoptr i64 %address to ptr addrspace(1)
   %generic = addrspacecast ptr addrspace(1) %global to ptr
+  ret ptr %generic
+}
+
+; A buffer is in global memory and well aligned, so that several of its floats can be loaded at once.
+define ptr @__zymase_device_elements(i64 %address) {
+  %global = inttoptr i64 %address to ptr addrspace(1)
+  %generic = addrspacecast ptr addrspace(1) %global to ptr
+  call void @llvm.assume(i1 true) [ "align"(ptr %generic, i64 16) ]
   ret ptr %generic
 }
 
@@ -48,12 +60,29 @@ define void @__zymase_device_barrier() {
   ret void
 }
 
+define void @__zymase_device_rejoin() {
+  call void @llvm.nvvm.bar.warp.sync(i32 -1)
+  ret void
+}
+
+; It cannot fault.
+define void @zymase_device_prefetch(ptr addrspace(1) %address) {
+  call void asm sideeffect "prefetch.global.L1 [$0];", "l"(ptr addrspace(1) %address) nounwind willreturn memory(inaccessiblemem: readwrite)
+  ret void
+}
+
+define void @zymase_warp_add_i64(i64 %address, i64 %amount) {
+  %global = inttoptr i64 %address to ptr addrspace(1)
+  atomicrmw add ptr addrspace(1) %global, i64 %amount syncscope("device") monotonic
+  ret void
+}
+
 define float @zymase_warp_add_f32(ptr %address, float %amount) {
   %held = atomicrmw fadd ptr %address, float %amount syncscope("device") monotonic
   ret float %held
 }
 
-define void @__zymase_device_add_f64(ptr %address, double %amount) {
+define void @zymase_warp_add_f64(ptr %address, double %amount) {
   atomicrmw fadd ptr %address, double %amount syncscope("device") monotonic
   ret void
 }

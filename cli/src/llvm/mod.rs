@@ -4,5 +4,6 @@ pub mod backend;
 pub mod huge;
 pub mod library;
 mod locate;
+mod narrow_stores;
 pub mod ptx;
 pub mod tuning;

@@ -1,15 +1,17 @@
 //! Turns a module for the host into device functions for NVIDIA's GPUs.
 
 use super::backend::Backend;
+use super::narrow_stores;
 use crate::system::problem::Problem;
 use anyhow::{Context as _, Result, bail, ensure};
 use inkwell::module::{Linkage, Module};
 use inkwell::targets::TargetTriple;
 use std::fs;
 use std::path::Path;
-use zymase_abi::gpu::RECURSIVE_LINE;
+use zymase_abi::gpu::note;
 use zymase_pass::llvm::{Emitter, ModuleExt, Shape, Ty, Value, parse};
 use zymase_pass::pipeline::device;
+use zymase_pass::pipeline::options::Outcome;
 
 const TRIPLE: &str = "nvptx64-nvidia-cuda";
 const PROCESSOR: &str = "sm_70";
@@ -23,7 +25,7 @@ fn check_portable(module: &Module<'_>) -> Result<()> {
             let callee = instruction.callee();
             let is_x86 = callee.is_some_and(|it| {
                 it.name().starts_with("llvm.x86.") || it.assembly().is_some_and(|text| !text.is_empty())
-            });
+            }) && !device::is_own_assembly(function);
             let is_wide = |value: Value<'_>| matches!(value.ty().shape(), Shape::LongDouble);
             let fault = match () {
                 _ if is_x86 => "x86 instructions",
@@ -53,25 +55,30 @@ fn link<'ctx>(module: &Module<'ctx>, library: Module<'ctx>) -> Result<()> {
     Ok(())
 }
 
-/// The PTX of a kernel that the runtime launches, which can import only what the driver has.
-pub fn kernel(module: &Module<'_>) -> Result<Vec<u8>> {
+/// The PTX of a kernel that the runtime launches, which can import only `vprintf`.
+pub fn kernel(module: &Module<'_>, outcome: &Outcome) -> Result<Vec<u8>> {
     let text = emit(module, None)?;
-    let is_there = |name: &String| {
-        name.starts_with("llvm.") || ["malloc", "free", "vprintf", "zymase_shared"].contains(&name.as_str())
-    };
+    let is_there = |name: &String| name.starts_with("llvm.") || ["vprintf", "zymase_shared"].contains(&name.as_str());
     let imported = module.symbols().into_iter().filter(|it| it.is_declaration() && it.is_used());
-    match imported.map(Value::name).find(|name| !is_there(name)) {
-        Some(name) => bail!("this kernel cannot run on a GPU: it needs `{name}`"),
-        None if may_recurse(module) => Ok([&text, RECURSIVE_LINE.as_bytes()].concat()),
-        None => Ok(text),
+    if let Some(name) = imported.map(Value::name).find(|name| !is_there(name)) {
+        bail!("this kernel cannot run on a GPU: it needs `{name}`");
     }
+    let notes = [
+        (note::RECURSES, may_recurse(module)),
+        (note::USES_WORKSPACE, device::uses_workspace(module)),
+        (note::NEEDS_TRUE_SEED, outcome.needs_true_seed),
+    ];
+    let lines = notes.into_iter().filter(|it| it.1).flat_map(|(note, _)| note.bytes().chain([b'\n']));
+    Ok(text.into_iter().chain(lines).collect())
 }
 
 /// Only then can the driver not work out how much stack a thread needs.
 fn may_recurse(module: &Module<'_>) -> bool {
     let mut left: Vec<_> = module.functions().into_iter().filter(|function| !function.is_declaration()).collect();
     loop {
-        let is_left = |callee: Value<'_>| !callee.is_function() || left.contains(&callee);
+        let is_left = |callee: Value<'_>| {
+            if callee.is_function() { left.contains(&callee) } else { callee.assembly().is_none() }
+        };
         let callers: Vec<_> =
             left.iter().copied().filter(|it| it.instructions().filter_map(Value::callee).any(is_left)).collect();
         if callers.len() == left.len() {
@@ -148,11 +155,15 @@ pub fn emit(module: &Module<'_>, libdevice: Option<&Path>) -> Result<Vec<u8>> {
     }
     let backend = Backend::for_processor(module, PROCESSOR, VERSION)?;
     backend.run(module, "default<O3>")?;
+    device::fuse_products(module);
+    if device::gather_additions(module)? {
+        backend.run(module, "default<O1>")?;
+    }
     let mut imported = module.functions().into_iter().filter(|it| it.is_declaration() && it.is_used()).map(Value::name);
     let strange = imported
         .find(|name| !name.starts_with("llvm.") && name.contains(|c: char| !c.is_alphanumeric() && !"_$".contains(c)));
     ensure!(strange.is_none(), "PTX cannot name `{}`", strange.unwrap_or_default());
     device::compare_as_integers(module);
     module.check().context("a bug in Zymase: the device code is not valid LLVM IR")?;
-    backend.assembly(module)
+    Ok(narrow_stores::rewrite(str::from_utf8(&backend.assembly(module)?)?).into())
 }

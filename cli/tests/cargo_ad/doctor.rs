@@ -7,7 +7,7 @@ use std::process::Command;
 const DRIVER: &str = r#"
 #include <stdlib.h>
 #include <string.h>
-int cuDriverGetVersion(int *version) { *version = atoi(getenv("VERSION")); return 0; }
+int cuDriverGetVersion(int *version) { *version = atoi(getenv("VERSION")); return *version ? 0 : 34; }
 int cuInit(unsigned flags) { return atoi(getenv("COUNT")) ? 0 : 100; }
 int cuDeviceGetCount(int *count) { *count = atoi(getenv("COUNT")); return 0; }
 int cuDeviceGet(int *device, int number) { *device = number; return 0; }
@@ -29,7 +29,7 @@ fn assert_reports(doctor: &mut Command, code: i32, expected: &[&str]) {
 fn a_sound_machine_passes_and_optional_parts_do_not_fail_it() {
     let project = Project::empty();
     project.write("driver.c", DRIVER);
-    project.command("cc", "-shared -fPIC driver.c -o libcuda.so").succeed();
+    project.command("cc", "-shared -fPIC driver.c -o libcuda.so.1").succeed();
     let doctor = |version, count, major| {
         let mut doctor = project.ad("doctor");
         doctor.env("LD_LIBRARY_PATH", project.path("")).envs([
@@ -56,6 +56,7 @@ fn a_sound_machine_passes_and_optional_parts_do_not_fail_it() {
     let old = ["absent GPU the driver for CUDA 10.2 is too old help: update", "absent MPI", "libopenmpi-dev"];
     assert_reports(doctor("10020", "1", "9").env("MPICC", "no-such-mpicc"), 0, &old);
     assert_reports(doctor("12040", "0", "9").env("LIBCLANG_PATH", "."), 0, &["sees no GPU help: ", "libclang-dev"]);
+    assert_reports(&mut doctor("0", "1", "9"), 0, &["absent GPU libcuda.so.1 is the toolkit's stub help: "]);
     assert_reports(&mut doctor("12040", "1", "6"), 0, &["absent GPU", "need compute capability 7.0"]);
 }
 

@@ -10,8 +10,8 @@ use super::{relu, square};
 use crate::ranks::World;
 
 /// Samples in a term. They share each read of a weight, and in the gradient each addition to its slope. More
-/// would lengthen the tape, which a driver sets aside for every thread that the card can hold.
-const TILE: usize = 2;
+/// would not fit a thread's registers.
+const TILE: usize = 4;
 
 /// The widths are constants, so a term's activations fit in arrays and need no heap.
 #[derive(Clone, zymase::Differentiable)]

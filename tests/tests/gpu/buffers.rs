@@ -129,7 +129,7 @@ fn a_step_waits_once_for_each_sum_and_leaks_nothing() {
     };
     let before = counts(["live_bytes"], &mut step);
     let names = ["live_bytes", "launches", "synchronisations", "bytes_to_device", "bytes_to_host"];
-    assert_eq!(counts(names, &mut step), before.map(|[live]| [live, 7, 1, 0, 8 + 4 * 8]));
+    assert_eq!(counts(names, &mut step), before.map(|[live]| [live, 10, 1, 0, 8 + 8 + 4 * 8]));
 }
 
 #[test]

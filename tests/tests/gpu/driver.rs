@@ -10,7 +10,8 @@ use std::{env, fs, mem};
 use zymase::gpu::Device;
 
 const CHOICE: &str = "ZYMASE_TEST_GPU";
-pub const LIBRARIES: [&str; 3] = ["libcuda.so", "libcublas.so", "libcusolver.so"];
+/// As CUDA 13's wheels have them, with no name that lacks a number.
+const LIBRARIES: [&str; 3] = ["libcuda.so.1", "libcublas.so.13", "libcusolver.so.12"];
 
 unsafe extern "C" {
     fn dlopen(name: *const c_char, flags: c_int) -> *mut c_void;
@@ -32,9 +33,10 @@ extern "C" fn restart_with_stand_in() {
 /// Has the command find the stand-in under the first few of its names.
 pub fn on_stand_in(command: &mut Command, libraries: usize) -> &mut Command {
     let beside = |name: &str| env::current_exe().unwrap().with_file_name(name);
-    let folder: PathBuf = beside(&format!("stand-in-{libraries}"));
+    let folder: PathBuf = beside(&format!("stand-in-with-{libraries}"));
     fs::create_dir_all(&folder).unwrap();
-    for name in &LIBRARIES[..libraries] {
+    // cudarc would find a real driver under its other name.
+    for name in LIBRARIES[..libraries].iter().chain((libraries == 3).then_some(&"libcuda.so")) {
         _ = std::os::unix::fs::symlink("../libzymase_stand_in.so", folder.join(name));
     }
     command.env("LD_LIBRARY_PATH", folder).env(CHOICE, "stand-in")
@@ -42,6 +44,11 @@ pub fn on_stand_in(command: &mut Command, libraries: usize) -> &mut Command {
 
 pub fn is_real() -> bool {
     env::var(CHOICE).is_ok_and(|choice| choice == "real")
+}
+
+/// How many terms fill a card, or the stand-in, a few times over.
+pub fn plenty() -> usize {
+    if is_real() { 700_001 } else { 5_001 }
 }
 
 pub fn gpu() -> Device {
@@ -62,7 +69,7 @@ pub fn counts<const N: usize>(names: [&str; N], work: impl FnOnce()) -> Option<[
     }
     type Count = extern "C" fn(*const c_char) -> u64;
     let (reset, count) = unsafe {
-        let library = dlopen(c"libcuda.so".as_ptr(), 2);
+        let library = dlopen(c"libcuda.so.1".as_ptr(), 2);
         let [reset, count] = [c"zymase_stand_in_reset", c"zymase_stand_in_count"].map(|it| dlsym(library, it.as_ptr()));
         (mem::transmute::<*mut c_void, extern "C" fn()>(reset), mem::transmute::<*mut c_void, Count>(count))
     };

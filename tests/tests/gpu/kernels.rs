@@ -1,43 +1,119 @@
 //! How kernels add up.
 
-use zymase::gpu::Buffer;
-use zymase_tests::{NARROW, WIDE, assert_close, assert_within};
+use zymase::gpu::{Buffer, Device};
+use zymase::{Float, grad, rule, value_and_grad};
+use zymase_tests::{NARROW, WIDE, assert_close, assert_within, bits};
 
-use crate::driver::{counts, gpu, turn};
+use crate::driver::{counts, gpu, plenty, turn};
 use crate::{compare, numbers};
 
-const ATOMICS: [&str; 2] = ["shared_atomics", "global_atomics"];
-
 #[test]
-fn shared_parameters_are_reduced_by_warp_and_then_by_block() {
+fn a_warp_adds_to_a_row_of_shared_floats_with_a_shuffle_for_each() {
+    const ROW: usize = 21;
     let _turn = turn();
-    const TERMS: u64 = 1 << 16;
-    let found = counts(ATOMICS, || {
-        compare(&[0.5_f32, -1.5, 2.0], NARROW, |on, x| {
-            let data = on.map(TERMS as usize, (), |i, ()| (i % 100) as f32 / 100.0 + 0.01);
-            on.sum(data.len(), (x, &data), |i, (x, data)| (x[0] + x[1] * data[i] + x[2] * data[i].powi(2)).powi(2))
+    let rows: Vec<[f32; ROW]> =
+        numbers(5 * ROW).iter().map(|x| 1.0 + *x as f32 / 2.0).collect::<Vec<_>>().as_chunks().0.into();
+    // Warps agree on the row, then only some do, and then none.
+    for (count, run) in [(plenty(), 64), (1000, 45), (70, 1)] {
+        let found = counts(["shuffles"], || {
+            compare(&rows, NARROW, |on, rows| {
+                on.sum(count, rows, move |i, rows| {
+                    let scale = |column| 1.0 + ((i + column) % 7) as f32;
+                    rows[i / run % 5].iter().enumerate().map(|(column, x)| x * scale(column)).sum::<f32>().powi(2)
+                })
+            });
         });
-    });
-    // The stand-in holds at most 16 blocks. A few additions are followed by one that mends their rounding.
-    let by_warp = 3 * TERMS / 32..3 * TERMS / 30;
-    assert!(found.is_none_or(|[shared, global]| by_warp.contains(&shared) && global <= 3 * 16), "{found:?}");
+        assert!(
+            run != 64 || found.is_none_or(|[shuffles]| shuffles as usize <= count / 32 * 2 * ROW + 20 * 160),
+            "{found:?}"
+        );
+    }
+}
+
+fn gathered(on: Device, x: &Buffer<f64>, count: usize) -> f64 {
+    let term = |i: usize, x: &[f64]| {
+        let (own, shared) = (x[i * i % 7919], x[i % 5 + 9000]);
+        if own > 0.3 { own * shared.exp() * x[1] } else { (own + x[2]).sin() + 2.0 }
+    };
+    on.sum(count, x, term)
 }
 
 #[test]
-fn a_gather_from_a_large_table_adds_atomically_where_it_reads() {
+fn gathers_from_tables_with_bins_and_without() {
     let _turn = turn();
-    let found = counts(ATOMICS, || {
-        compare(&numbers(10_000), WIDE, |on, x| on.sum(3001, x, |i, x| x[i * i % 7919] * x[i % 5 + 9000].exp()));
-    });
-    assert!(found.is_none_or(|found| found == [0, 2 * 3001]), "{found:?}");
+    for length in [10_000, 40_000] {
+        compare(&numbers(length), 100.0 * WIDE, |on, x| gathered(on, x, plenty()));
+    }
 }
 
-/// One operand gathers in shared memory, and the other is too large for it. No warp agrees on an address.
 #[test]
-fn narrow_adjoints_keep_their_digits_under_atomics() {
+fn the_same_inputs_give_the_same_bits() {
+    let _turn = turn();
+    // The second is too long to be reversed at once.
+    for length in [9_005, 20_000] {
+        let (x, count) = (gpu().upload(&numbers(length)), 2 * plenty());
+        let run = || value_and_grad(|x| gathered(gpu(), x, count), &x);
+        let first = run();
+        assert_eq!(first.0.to_bits(), gathered(gpu(), &x, count).to_bits());
+        assert!((0..3).all(|_| bits(&run()) == bits(&first)));
+    }
+}
+
+/// Each weight has a warp to itself, so nothing is added to it before it reaches the bins.
+fn slope_of_sum<T: Float + zymase::gpu::Real>(weights: &[T], seed: T) -> T {
+    let weights = gpu().upload(
+        &weights.iter().flat_map(|&it| (0..32).map(move |at| if at == 0 { it } else { T::zero() })).collect::<Vec<_>>(),
+    );
+    let loss = |&x: &T| seed * gpu().sum(weights.len(), (&weights, &gpu().upload(&[x])), |i, (w, x)| w[i] * x[0]);
+    grad(loss, &T::one())
+}
+
+#[test]
+fn adjoints_add_up_exactly_over_the_whole_range() {
+    let _turn = turn();
+    macro_rules! check {
+        ($float:ident) => {{
+            let (least, most, infinity) = ($float::from_bits(1), $float::MAX, $float::INFINITY);
+            let mut size = 3.0 * least;
+            while size.is_finite() {
+                assert_eq!(slope_of_sum(&[most, -size, -most], 1.0), -size);
+                size *= if size_of::<$float>() == 4 { 77.7 } else { 7.77e11 };
+            }
+            assert_eq!(slope_of_sum(&[least, least, 1.0, -1.0], 1.0), 2.0 * least);
+            assert_eq!(slope_of_sum(&[1.0, infinity, infinity], -1.0), -infinity);
+            assert!(slope_of_sum(&[1.0, infinity, -infinity], 1.0).is_nan());
+            assert!(slope_of_sum(&[1.0, $float::NAN], 1.0).is_nan());
+            // The provisional seed serves only the first two.
+            for seed in [0.5, 1.0 / 1024.0, $float::MIN_POSITIVE, 1.0 / $float::MIN_POSITIVE] {
+                assert_eq!(slope_of_sum(&[0.25 / seed, 0.125 / seed], seed), 0.375);
+            }
+        }};
+    }
+    check!(f32);
+    check!(f64);
+}
+
+#[rule(reverse = clip)]
+fn clipped(x: f64) -> f64 {
+    x
+}
+
+fn clip(_: &f64, _: &f64, dy: &f64) -> f64 {
+    dy.min(1.0)
+}
+
+#[test]
+fn a_rule_gets_the_true_adjoint() {
+    let _turn = turn();
+    assert_close(&grad(|&x: &f64| 0.25 * gpu().sum(8, x, |i, x| clipped(x) * i as f64), &1.0), &[5.5]);
+}
+
+/// One operand has bins, and the other is too long for them. No warp agrees on an address.
+#[test]
+fn narrow_adjoints_keep_their_digits() {
     let _turn = turn();
     const TERMS: usize = 1 << 17;
-    for (length, count, repeats) in [(2, 32, TERMS / 32), (20_000, TERMS, 1)] {
+    for (length, count, repeats) in [(2, 32, TERMS / 32), (300_000, TERMS, 1)] {
         let loss = |x: &Buffer<f32>| {
             gpu().sum(count, x, move |i, x| (i..i + repeats).map(|j| f64::from(x[j % 2] * 0.7)).sum::<f64>())
         };
@@ -63,7 +139,7 @@ fn a_narrow_local_array_keeps_its_digits_in_a_long_term() {
 #[test]
 fn any_number_of_terms_is_covered_once() {
     let _turn = turn();
-    for count in [0, 1, 31, 32, 33, 255, 257, 4096, 10_001] {
+    for count in [0, 1, 31, 32, 33, 255, 257, 4096, plenty()] {
         let loss = |&x: &f64| gpu().sum(count, x, |i, x| x * x * (i + 1) as f64);
         let total = (count * (count + 1) / 2) as f64;
         assert_close(&zymase::value_and_grad(loss, &3.0), &[9.0 * total, 6.0 * total]);

@@ -11,6 +11,7 @@ mod matrices;
 mod set_ups;
 mod terms;
 mod workloads;
+mod workspace;
 
 use zymase::gpu::{Buffer, Device, Element};
 use zymase::{Float, to_flat, value_and_grad};

@@ -6,7 +6,7 @@ use zymase::ndarray::{Array2, array};
 use zymase::{grad, to_flat, value_and_grad};
 use zymase_tests::{NARROW, assert_close, assert_panics, assert_within};
 
-use crate::driver::{counts, gpu, turn};
+use crate::driver::{counts, gpu, is_real, turn};
 use crate::numbers;
 
 fn array_of(rows: usize, columns: usize) -> Array2<f64> {
@@ -64,5 +64,16 @@ fn ties_zeros_and_entries_that_are_not_finite() {
     let nuclear = |a: &Array2<f32>| grad(|a: &Matrix<f32>| a.svdvals().sum(), &Matrix::upload(gpu(), a));
     assert_within(&nuclear(&array![[0.0, 2.0], [-2.0, 0.0]]), &[0.0, 1.0, -1.0, 0.0], NARROW);
     assert_within(&nuclear(&Array2::zeros((2, 2))), &[0.0; 4], NARROW);
+    // The vectors of a squared matrix would be noise for the small value.
+    assert_within(&nuclear(&array![[0.0, 1e-12, 0.0], [-2.0, 0.0, 0.0]]), &[0.0, 1.0, 0.0, -1.0, 0.0, 0.0], NARROW);
+    for (rows, columns) in [(4, 3), (3, 5), (40, 40)] {
+        let a = array_of(rows, columns).mapv(|x| x as f32)
+            + Array2::from_shape_fn((rows, columns), |(i, j)| f32::from(i == j));
+        let wide = grad(|a: &Array2<f64>| svdvals(a).sum(), &a.mapv(f64::from));
+        assert_within(&(nuclear(&a).to_array() + 2.0), &to_flat(&(wide + 2.0)), NARROW);
+    }
+    if is_real() {
+        assert_panics("at most 268435456 entries", || Matrix::<f32>::new(2, 1 << 28, gpu().zeros(1 << 29)).svdvals());
+    }
     assert_panics("not finite", || nuclear(&array![[f32::NAN, 1.0]]));
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use zymase::gpu::Device;
 
 use crate::driver::{is_real, on_stand_in};
-use crate::matrices;
+use crate::{matrices, workspace};
 
 const CASE: &str = "ZYMASE_GPU_CASE";
 
@@ -16,6 +16,7 @@ fn child() {
     match (env::var(CASE).as_deref(), Device::gpu()) {
         (_, Err(error)) => println!("error: {error}"),
         (Ok("matrices"), _) => (matrices::check_products(), matrices::check_spectral_norms()).0,
+        (Ok("tapes"), _) => workspace::check_chains(600, 8, 600),
         #[cfg(feature = "mpi")]
         (Ok("ranks"), Ok(on)) => {
             let world = zymase::mpi::world();
@@ -46,15 +47,32 @@ fn expect(launcher: &str, libraries: usize, variables: &[(&str, &str)], words: &
 fn drivers_that_cannot_serve() {
     expect("", 3, &[("ZYMASE_STAND_IN_DEVICES", "0")], &["the driver sees no GPU"]);
     expect("", 3, &[("ZYMASE_STAND_IN_VERSION", "11020")], &["for CUDA 11.2: update"]);
+    expect("", 3, &[("ZYMASE_STAND_IN_VERSION", "0")], &["or is the toolkit's stub"]);
     let little = [("ZYMASE_STAND_IN_MEMORY", "2097152")];
     expect("", 3, &little, &["gpu:0 (", "out of memory: 3145728 bytes were asked for, and 15"]);
+}
+
+#[test]
+fn libraries_that_load_but_do_not_start() {
+    // A real machine has other versions, which would not know the stand-in for a driver.
+    if !is_real() {
+        let variables = [(CASE, "matrices"), ("ZYMASE_STAND_IN_LIBRARIES_FAIL", "1")];
+        let text = expect("", 3, &variables, &["cuBLAS (libcublas.so.13) does not start", "cuSOLVER (libcusolver"]);
+        assert_eq!(text.matches("computed on the host").count(), 2);
+    }
+}
+
+/// Its two blocks would take 16 MB.
+#[test]
+fn a_launch_goes_in_pieces_that_fit_the_memory() {
+    expect("", 3, &[(CASE, "tapes"), ("ZYMASE_STAND_IN_MEMORY", "14000000")], &["test result: ok"]);
 }
 
 /// The loader would find a real machine's own libraries.
 #[test]
 fn missing_libraries() {
     if !is_real() && !std::path::Path::new("/dev/nvidiactl").exists() {
-        expect("", 0, &[], &["libcuda.so) was not found"]);
+        expect("", 0, &[], &["libcuda.so.1) was not found"]);
         let text = expect("", 1, &[(CASE, "matrices")], &["cuBLAS was not found", "cuSOLVER was not found"]);
         assert_eq!(text.matches("computed on the host").count(), 2);
     }

@@ -7,7 +7,7 @@ use zymase::par::rand::RngExt;
 use zymase::{Differentiable, grad, rule, stop_gradient};
 use zymase_tests::{NARROW, WIDE, assert_close};
 
-use crate::driver::{counts, turn};
+use crate::driver::turn;
 use crate::{compare, numbers};
 
 macro_rules! every_function {
@@ -80,19 +80,22 @@ fn structs_tables_branches_and_random_streams() {
     });
 }
 
+/// `ptxas` takes a store of half a float for a conversion to an integer.
 #[test]
-fn a_tape_of_known_length_is_local_and_any_other_grows_on_the_heap() {
+fn floats_that_are_less_aligned_than_their_size_keep_their_bits() {
+    #[derive(Clone, Copy)]
+    #[repr(C, packed)]
+    struct Odd(u8, f64, f32);
+
     let _turn = turn();
-    let fixed = || {
-        compare(&numbers(50), WIDE, |on, x| on.sum(50, x, |i, x| (0..100).fold(x[i], |y, _| (y + x[0]).sin())));
-    };
-    assert!(counts(["device_mallocs"], fixed).is_none_or(|mallocs| mallocs == [0]));
-    let growing = || {
-        compare(&numbers(50), WIDE, |on, x| {
-            on.sum(50, x, |i, x| (0..6 * i).fold(x[i], |y, _| if y > 0.3 { y.cos() * x[1] } else { y + x[0] * x[0] }))
-        });
-    };
-    assert!(counts(["device_mallocs"], growing).is_none_or(|[mallocs]| mallocs > 0));
+    compare(&numbers(50), WIDE, |on, x| {
+        on.sum(50, x, |i, x| {
+            let (mut table, constant) = ([Odd(0, 1.0, 1.0); 7], stop_gradient(x[i]));
+            table[i % 7] = Odd(1, constant + 0.3, constant as f32 * 0.3);
+            let Odd(_, wide, narrow) = table[i * i % 7];
+            (0..40).fold(x[i], |y, _| (y + x[0]).sin()) * wide * f64::from(narrow)
+        })
+    });
 }
 
 fn product(x: &[f64]) -> f64 {

@@ -3,24 +3,43 @@
 use crate::ir::cfg::{Cfg, Loop};
 use crate::ir::induction::countdown;
 use crate::ir::*;
+use crate::options::Processor;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A driver sets local memory aside for every thread that a card can hold, which is some 200,000.
-const MOST_LOCAL: i64 = 8192;
+/// A driver sets local memory aside for every thread that a card can hold, which is some 270,000.
+const MOST_LOCAL: i64 = 1024;
+/// Without a workspace the alternative is `malloc`, which is slow.
+const MOST_LOCAL_BESIDE_HEAP: i64 = 8192;
+/// A larger bound is often that of a loop which ends early.
+const MOST_RESERVED: i64 = 1 << 16;
 /// What a tape with no bound starts with.
-const FIRST_LOCAL: i64 = 512;
+const FIRST_BYTES: i64 = 512;
 /// Every saved value takes a multiple of this, since a GPU has no unaligned accesses.
 pub const GRANULE: i64 = 4;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Local,
+    /// It moves from local memory to the device's heap when it is full.
+    Heap,
+    /// In memory that the runtime allocates for a launch. A warp's tapes are interleaved, a [`GRANULE`] at a time.
+    Workspace,
+}
+
 #[derive(Clone, Copy)]
-pub struct LocalTape {
+pub struct ThreadTape {
+    pub place: Place,
+    /// What it starts with.
     pub bytes: i64,
-    pub may_grow: bool,
+    /// Then it never needs more.
+    pub is_bounded: bool,
 }
 
 pub struct Storage {
-    pub tapes: BTreeMap<u32, LocalTape>,
+    pub tapes: BTreeMap<u32, ThreadTape>,
     pub has_heap_shadows: bool,
+    /// A user's rule need not be linear, and a refusal is due only if the adjoint is wanted.
+    pub needs_true_seed: bool,
 }
 
 /// Whether `support/device/` has the routine.
@@ -31,15 +50,21 @@ fn has(routine: Routine) -> bool {
         || matches!(routine, Defer | Undefer | AddShared | MoveToShared | SpillClock)
 }
 
+fn minds_seed(op: Op) -> bool {
+    use Routine::*;
+    matches!(op, Op::CallRule(_) | Op::CallStrided { .. } | Op::Support(Fail | FailIf | FailUnlessZero | NoteUnknown))
+}
+
 impl Storage {
     /// `None` if the derivative needs the host's support library, as the slow path does.
-    pub(crate) fn of(generated: &Generated, root: FuncId) -> Option<Self> {
+    pub(crate) fn of(generated: &Generated, root: FuncId, processor: Processor) -> Option<Self> {
         let (mut pending, mut seen) = (vec![root], BTreeSet::from([root]));
-        let (mut numbers, mut has_heap_shadows) = (BTreeSet::new(), false);
+        let (mut numbers, mut has_heap_shadows, mut needs_true_seed) = (BTreeSet::new(), false, false);
         while let Some(id) = pending.pop() {
             let function = &generated.functions[id];
-            for &inst in function.reachable().iter().flat_map(|&block| &function.blocks[block].insts) {
-                match function.insts[inst].op {
+            for inst in function.reachable_insts() {
+                needs_true_seed |= minds_seed(inst.op);
+                match inst.op {
                     Op::CallGenerated(callee) | Op::AddressOf(callee) if seen.insert(callee) => pending.push(callee),
                     Op::Push { channel, .. } | Op::Pop(channel) => {
                         numbers.extend((channel.tape != Channel::IN_FRAME).then_some(channel.tape))
@@ -51,26 +76,41 @@ impl Storage {
                 }
             }
         }
-        let tape = |number| match bound(generated, root, number, &mut Vec::new()).filter(|&it| it <= MOST_LOCAL) {
-            Some(bytes) => LocalTape { bytes, may_grow: false },
-            None => LocalTape { bytes: FIRST_LOCAL, may_grow: true },
+        let has_workspace = processor == Processor::GpuKernel;
+        let tape = |number| match (bound(generated, root, number, &mut Vec::new()), has_workspace) {
+            (Some(bytes @ ..=MOST_LOCAL), _) | (Some(bytes @ ..=MOST_LOCAL_BESIDE_HEAP), false) => {
+                ThreadTape { place: Place::Local, bytes, is_bounded: true }
+            }
+            (Some(bytes @ ..=MOST_RESERVED), true) => ThreadTape { place: Place::Workspace, bytes, is_bounded: true },
+            (_, true) => ThreadTape { place: Place::Workspace, bytes: FIRST_BYTES, is_bounded: false },
+            (_, false) => ThreadTape { place: Place::Heap, bytes: FIRST_BYTES, is_bounded: false },
         };
-        Some(Storage { tapes: numbers.into_iter().map(|number| (number, tape(number))).collect(), has_heap_shadows })
+        let tapes = numbers.into_iter().map(|number| (number, tape(number))).collect();
+        Some(Storage { tapes, has_heap_shadows, needs_true_seed })
     }
 
     pub fn uses_heap(&self) -> bool {
-        self.has_heap_shadows || self.tapes.values().any(|tape| tape.may_grow)
+        self.has_heap_shadows || self.has(Place::Heap)
+    }
+
+    fn has(&self, place: Place) -> bool {
+        self.tapes.values().any(|tape| tape.place == place)
     }
 
     pub fn describe(&self) -> String {
         let bytes: i64 = self.tapes.values().map(|tape| tape.bytes).sum();
+        let place = if self.has(Place::Workspace) { "the workspace" } else { "local memory" };
         match () {
-            _ if self.has_heap_shadows => "on a GPU: each thread allocates shadows on the device's heap".to_owned(),
-            _ if self.uses_heap() => {
+            _ if self.has_heap_shadows => "on a GPU: each thread allocates shadows on its heap".to_owned(),
+            _ if self.has(Place::Heap) => {
                 format!("on a GPU: past {bytes} bytes, a thread's tape moves to the device's heap")
             }
+            _ if self.tapes.values().any(|tape| !tape.is_bounded) => {
+                "on a GPU: the tape has no known bound, so a launch is repeated until its workspace is enough"
+                    .to_owned()
+            }
             _ if bytes == 0 => "on a GPU: all that is saved stays in registers".to_owned(),
-            _ => format!("on a GPU: each thread has at most {bytes} bytes of tape, in local memory"),
+            _ => format!("on a GPU: each thread has at most {bytes} bytes of tape, in {place}"),
         }
     }
 }

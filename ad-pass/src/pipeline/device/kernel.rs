@@ -1,6 +1,6 @@
 //! A request for a kernel, from the module that was cut out for it to one that has only `zymase_kernel` to offer.
 
-use super::{host_pointers, library, panics, portability};
+use super::{additions, host_pointers, library, panics, portability};
 use crate::extract::program::{entries, markers, request_calls};
 use crate::libraries::{Property, has_property, runtime_folder};
 use crate::lift::{InputSource, Origins};
@@ -99,8 +99,10 @@ impl<'ctx> Kernel<'ctx> {
 
     pub(crate) fn finish(&self, module: &Module<'ctx>) -> Result<(), LlvmError> {
         self.entry.remove_attribute("noinline");
+        self.entry.set_attribute(None, "alwaysinline", 0);
         markers::define_as_plain_code(module);
         library::use_device_allocator(module);
+        additions::postpone(module);
         library::link(module, Some(library::Body { function: self.entry, frame_size: self.frame_size }))
     }
 }

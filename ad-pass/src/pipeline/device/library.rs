@@ -77,14 +77,8 @@ pub struct Body<'ctx> {
     pub frame_size: i64,
 }
 
-pub fn link<'ctx>(module: &Module<'ctx>, kernel: Option<Body<'ctx>>) -> Result<(), LlvmError> {
-    let context = module.get_context();
-    let library = parse(context, support::DEVICE, "zymase")?;
-    let find = |name: &str| library.symbol(name).expect("the library has it");
-    let stop = find(if kernel.is_some() { "zymase_device_report" } else { "zymase_device_trap" });
-    find(STOP).replace_uses(stop);
-    find(STOP).erase();
-    stop.rename(STOP);
+/// The two halves of the library. `warps.ll` has its kernel only if there is a `body` for it.
+fn absorb_both<'ctx>(module: &Module<'ctx>, library: Module<'ctx>, body: Option<Body<'ctx>>) -> Result<(), LlvmError> {
     for function in library.functions().into_iter().filter(|it| !it.is_declaration()) {
         ["target-cpu", "probe-stack"].into_iter().for_each(|key| function.remove_text_attribute(key));
         if !function.has_function_attribute("noinline") {
@@ -92,16 +86,49 @@ pub fn link<'ctx>(module: &Module<'ctx>, kernel: Option<Body<'ctx>>) -> Result<(
         }
     }
     absorb(module, library)?;
-
-    let text =
-        WARPS.replace("KERNEL", KERNEL).replace("WORDS", &kernel.map_or(1, |kernel| kernel.frame_size / 8).to_string());
-    let warps = parse(context, text.as_bytes(), "warps.ll")?;
-    match kernel {
+    let text = WARPS.replace("KERNEL", KERNEL).replace("WORDS", &body.map_or(1, |it| it.frame_size / 8).to_string());
+    let warps = parse(module.get_context(), text.as_bytes(), "warps.ll")?;
+    match body {
         Some(body) => body.function.rename("zymase.kernel.body"),
         None => warps.symbol(KERNEL).into_iter().for_each(Value::erase),
     }
     absorb(module, warps)?;
     keep_warps_together(module);
+    Ok(())
+}
+
+/// For a kernel that has been linked and optimised, and has since got calls of `add_runs`.
+pub(super) fn link_additions(module: &Module<'_>) -> Result<(), LlvmError> {
+    absorb_both(module, parse(module.get_context(), support::DEVICE, "zymase")?, None)
+}
+
+/// Whether this is the one function of the library that is written in PTX.
+pub fn is_own_assembly(function: Value<'_>) -> bool {
+    function.name() == "zymase_device_prefetch"
+}
+
+/// Of an optimised kernel.
+pub fn uses_workspace(module: &Module<'_>) -> bool {
+    module.symbol("zymase_parts").is_some()
+}
+
+pub fn link<'ctx>(module: &Module<'ctx>, kernel: Option<Body<'ctx>>) -> Result<(), LlvmError> {
+    let library = parse(module.get_context(), support::DEVICE, "zymase")?;
+    let choices = match kernel {
+        Some(_) => &[
+            (STOP, "zymase_device_report"),
+            ("malloc", "zymase_workspace_allocate"),
+            ("free", "zymase_workspace_free"),
+        ][..],
+        None => &[(STOP, "zymase_device_trap")],
+    };
+    let find = |name: &str| library.symbol(name).expect("the library has it");
+    for &(declared, chosen) in choices {
+        find(declared).replace_uses(find(chosen));
+        find(declared).erase();
+    }
+    find(choices[0].1).rename(STOP);
+    absorb_both(module, library, kernel)?;
     let is_kept = |symbol: &Value<'_>| symbol.is_declaration() || [KERNEL, STATUS].contains(&symbol.name().as_str());
     for symbol in module.symbols().into_iter().filter(|symbol| kernel.is_some() && !is_kept(symbol)) {
         symbol.set_linkage(LLVMInternalLinkage);

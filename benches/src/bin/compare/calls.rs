@@ -5,10 +5,9 @@ use std::hint::black_box;
 
 use anyhow::{Result, ensure};
 use ndarray::Array2;
+use zymase_benches::peer::{Installation, Peer};
+use zymase_benches::timing::{medians, repeating, verdict};
 use zymase_benches::{Workload, for_each_spelling};
-
-use crate::peer::{Installation, Peer};
-use crate::timing::{medians, repeating, verdict};
 
 const LEAST_SPEED_UP_OVER_JAX: f64 = 4.0;
 const MOST_OVER_HAND_WRITTEN: f64 = 1.3;

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use zymase_benches::peer::Installation;
+use zymase_benches::run;
+use zymase_benches::timing::{Contender, medians, verdict};
 use zymase_benches::{Workload, for_each_spelling};
 
-use crate::peer::Installation;
 use crate::project::{Project, build_tool, cargo};
-use crate::run;
-use crate::timing::{Contender, medians, verdict};
 
 const MOST_EXTRA_SECONDS: f64 = 1.5;
 

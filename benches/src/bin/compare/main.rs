@@ -4,25 +4,21 @@
 
 mod calls;
 mod edits;
-#[cfg(feature = "cuda")]
-mod gpu;
 mod modes;
-mod peer;
 mod project;
 mod ranks;
 mod rules;
 mod simulation;
 mod sizes;
 mod threads;
-mod timing;
 
 use std::env;
 use std::num::NonZero;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
+use zymase_benches::peer;
 
 /// Times Zymase, JAX and a hand-written gradient in one run.
 #[derive(Parser)]
@@ -36,9 +32,6 @@ struct Options {
     /// How many times each loss is edited; the median is reported
     #[arg(long, default_value = "5")]
     edits: NonZero<usize>,
-    #[cfg(feature = "cuda")]
-    #[command(flatten)]
-    gpu: gpu::Choices,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -61,25 +54,14 @@ enum Part {
     Simulation,
     /// Build time and memory at 3,000 and 30,000 statements, which takes minutes
     Size,
-    /// word2vec, mlp and spectral_norm on a GPU, against JAX and PyTorch; needs the feature `cuda`
-    Gpu,
-}
-
-impl Options {
-    fn is_trial(&self) -> bool {
-        #[cfg(feature = "cuda")]
-        return self.gpu.trial;
-        #[cfg(not(feature = "cuda"))]
-        false
-    }
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    ensure!(!cfg!(debug_assertions) || options.is_trial(), "timings need a release build: add --release");
+    ensure!(!cfg!(debug_assertions), "timings need a release build: add --release");
     let program = env::current_exe()?;
     let target = program.ancestors().nth(2).context("this program is not in a target folder")?;
-    let jax = || peer::Installation::jax(&target.join("compare"), peer::Platform::Cpu);
+    let jax = || peer::Installation::jax(&target.join("compare"));
     for part in options.parts {
         match part {
             Part::Small => calls::small(&jax()?, options.rounds.get())?,
@@ -90,10 +72,6 @@ fn main() -> Result<()> {
             Part::Ranks => ranks::measure(target, options.rounds.get())?,
             Part::Simulation => simulation::measure(options.rounds.get())?,
             Part::Size => sizes::measure(target)?,
-            #[cfg(feature = "cuda")]
-            Part::Gpu => gpu::measure(&options.gpu, &target.join("compare"), options.rounds.get())?,
-            #[cfg(not(feature = "cuda"))]
-            Part::Gpu => anyhow::bail!("the part `gpu` needs `--features cuda`"),
             Part::Edit => edits::compare(&jax()?, target, options.edits.get())?,
         }
     }
@@ -102,11 +80,4 @@ fn main() -> Result<()> {
 
 fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this package is in the workspace")
-}
-
-/// Runs a command to its end, and returns what it printed.
-fn run(command: &mut Command) -> Result<String> {
-    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8(output.stdout)?)
 }

@@ -4,9 +4,8 @@ use std::hint::black_box;
 
 use anyhow::{Result, ensure};
 use zymase::{grad, hvp, jvp, jvp_batch, sparse_jacobian};
+use zymase_benches::timing::{medians, repeating, verdict};
 use zymase_benches::yardsticks::{Random, Yardstick, mixture::Mixture, particles::Particles};
-
-use crate::timing::{medians, repeating, verdict};
 
 const MOST_JVP_OVER_LOSS: f64 = 2.5;
 const LEAST_BATCH_GAIN: f64 = 2.0;

@@ -6,8 +6,9 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::Result;
+use zymase_benches::run;
 
-use crate::{checkout, run};
+use crate::checkout;
 
 pub fn cargo() -> OsString {
     env::var_os("CARGO").unwrap_or("cargo".into())

@@ -6,10 +6,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use zymase_benches::run;
+use zymase_benches::timing::{Contender, medians, verdict};
 
+use crate::checkout;
 use crate::project::build_tool;
-use crate::timing::{Contender, medians, verdict};
-use crate::{checkout, run};
 
 const LEAST_SPEED_UP: f64 = 1.7;
 

@@ -4,14 +4,12 @@ use std::hint::black_box;
 
 use anyhow::{Result, ensure};
 use ndarray::{Array2, NdFloat};
-use rand::rngs::SmallRng;
-use rand::{RngExt, SeedableRng};
 use zymase::{Float, value_and_grad};
+use zymase_benches::peer::{Data, Installation, Peer};
+use zymase_benches::timing::{Contender, medians, repeating, verdict};
+use zymase_benches::uniform;
 use zymase_examples::mlp::{self, Network, Samples};
 use zymase_examples::spectral_norm::{self, Batch, Layer, Spelling};
-
-use crate::peer::{Data, Installation, Peer};
-use crate::timing::{Contender, medians, repeating, verdict};
 
 const MOST_OVER_PRODUCT: f64 = 3.3;
 const SAMPLES: usize = 1_000_000;
@@ -22,11 +20,6 @@ pub fn measure(jax: &Installation, rounds: usize) -> Result<()> {
     product::<f64>(rounds)?;
     penalised_layer(jax, rounds)?;
     network(jax, rounds)
-}
-
-pub fn uniform(seed: u64, shape: (usize, usize), low: f32, high: f32) -> Array2<f32> {
-    let mut random = SmallRng::seed_from_u64(seed);
-    Array2::from_shape_simple_fn(shape, || random.random_range(low..high))
 }
 
 fn product<T: NdFloat + Float + From<f32>>(rounds: usize) -> Result<()> {

@@ -6,8 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use zymase::{checkpoint, grad, release_memory, steps};
-
-use crate::timing::{Contender, medians, verdict};
+use zymase_benches::timing::{Contender, medians, verdict};
 
 const STEPS: usize = 100_000;
 const CELLS: usize = 10_000;

@@ -9,12 +9,11 @@ use rand::RngExt;
 use zymase::par::rayon::ThreadPoolBuilder;
 use zymase::par::{self, Rng};
 use zymase::{Differentiable, to_flat, value_and_grad};
+use zymase_benches::peer::{Data, Installation, Peer};
+use zymase_benches::timing::{medians, repeating, verdict};
+use zymase_benches::uniform;
 use zymase_examples::mlp::{self, Network, Samples};
 use zymase_examples::sliced_isl::{self, Batch, Generator, Layer};
-
-use crate::peer::{Data, Installation, Peer};
-use crate::rules::uniform;
-use crate::timing::{medians, repeating, verdict};
 
 const LEAST_SPEED_UP: f64 = 1.7;
 

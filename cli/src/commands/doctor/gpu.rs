@@ -3,14 +3,10 @@
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
 use std::ffi::{CStr, c_int};
-
-/// The limits that `zymase::gpu` applies when it opens a device.
-const OLDEST_DRIVER: c_int = 11040;
-const OLDEST_CAPABILITY: c_int = 7;
+use zymase_abi::gpu::library::{BLAS, DRIVER, IS_STUB, NO_DEVICE, OLDEST_CAPABILITY, OLDEST_DRIVER, SOLVER};
 
 const CAPABILITY_MAJOR: c_int = 75;
 const CAPABILITY_MINOR: c_int = 76;
-const NO_DEVICE: c_int = 100;
 
 /// Calls a function of the driver, and gives its status.
 macro_rules! call {
@@ -21,10 +17,13 @@ macro_rules! call {
 }
 
 pub fn check_driver() -> Result<String> {
-    let driver =
-        open("cuda", &["1"]).context("NVIDIA's driver (libcuda.so) was not found\nhelp: install the driver")?;
+    let driver = open(&[DRIVER]).context("NVIDIA's driver (libcuda.so.1) was not found\nhelp: install the driver")?;
     let (mut version, mut count) = (0, 0);
-    call!(driver, cuDriverGetVersion(&raw mut version => *mut c_int));
+    let status = call!(driver, cuDriverGetVersion(&raw mut version => *mut c_int));
+    ensure!(
+        status != IS_STUB,
+        "{DRIVER} is the toolkit's stub\nhelp: install the driver, and take any `stubs` folder off LD_LIBRARY_PATH"
+    );
     let name = format!("the driver for CUDA {}.{}", version / 1000, version % 1000 / 10);
     ensure!(version >= OLDEST_DRIVER, "{name} is too old\nhelp: update it to one for CUDA 11.4 or later");
     let status = call!(driver, cuInit(0 => u32));
@@ -59,20 +58,19 @@ fn describe(driver: &Library, number: c_int) -> Result<Device> {
 }
 
 pub fn check_libraries() -> Result<String> {
-    let is_missing = |name: &&str| open(&name.to_lowercase(), &["12", "11"]).is_none();
-    let missing: Vec<_> = ["cuBLAS", "cuSOLVER"].into_iter().filter(is_missing).collect();
+    let libraries = [("cuBLAS", &BLAS[..]), ("cuSOLVER", &SOLVER)].into_iter();
+    let missing: Vec<_> = libraries.filter_map(|(name, files)| open(files).is_none().then_some(name)).collect();
     ensure!(
         missing.is_empty(),
-        "without {}, a GPU's matrices go through the host\nhelp: put CUDA 12's libraries on LD_LIBRARY_PATH",
+        "without {}, a GPU's matrices go through the host\nhelp: put CUDA's libraries on LD_LIBRARY_PATH",
         missing.join(" and ")
     );
     Ok("it loads, and so does cuSOLVER".into())
 }
 
 /// It is never unloaded, since the driver starts threads.
-fn open(name: &str, versions: &[&str]) -> Option<&'static Library> {
-    let files = versions.iter().map(|version| format!("lib{name}.so.{version}"));
+fn open(files: &[&str]) -> Option<&'static Library> {
     // SAFETY: these are the libraries that a program with the feature `cuda` loads.
-    let library = [format!("lib{name}.so")].into_iter().chain(files).find_map(|it| unsafe { Library::new(it) }.ok())?;
+    let library = files.iter().find_map(|it| unsafe { Library::new(it) }.ok())?;
     Some(Box::leak(Box::new(library)))
 }

@@ -47,7 +47,10 @@ impl fmt::Display for Error {
         match self {
             Self::UnknownDevice(text) => write!(f, "{text:?} is no device: write `cpu`, `gpu` or `gpu:NUMBER`"),
             Self::NoDriver => {
-                write!(f, "NVIDIA's driver (libcuda.so) was not found: install it, or choose the device `cpu`")
+                write!(
+                    f,
+                    "NVIDIA's driver (libcuda.so.1) was not found, or is the toolkit's stub: install it, or choose the device `cpu`"
+                )
             }
             Self::NoDevice { visible: 0, .. } => {
                 write!(

@@ -3,8 +3,8 @@
 use std::ptr;
 
 use super::activity::varies;
-use super::host::launch::{self, Launch};
-use super::host::ptx;
+use super::host::job::Launch;
+use super::host::{launch, ptx};
 use super::kernels::{Frame, MOST_TERM_FLOATS};
 use super::operands::{MOST_OPERANDS, Port, Ports};
 use super::rule::Ticket;
@@ -69,7 +69,7 @@ impl Device {
         if const { O::HAS_FLOATS } { Ticket::new(step).attach(&floats, total) } else { total }
     }
 
-    /// A buffer of `item(i, operands)` for each `i` in `0..n`. It does not wait for the device.
+    /// A buffer of `item(i, operands)` for each `i` in `0..n`. It waits for the device only if an item allocates.
     ///
     /// ```
     /// let device = zymase::gpu::Device::cpu();

@@ -30,7 +30,7 @@ impl<T: Float + Element + NdFloat> Real for T {}
 
 /// A [`Buffer`] whose floats are the rows of a matrix, one after another.
 ///
-/// On a GPU, products use cuBLAS and singular values cuSOLVER. Where that library is not installed they are computed on
+/// On a GPU, products use cuBLAS and singular values cuSOLVER. Where that library does not start they are computed on
 /// the host, and a note on standard error says so once.
 ///
 /// ```
@@ -191,7 +191,7 @@ impl<T: Real> Matrix<T> {
         if b.device() != device {
             host::launch::refuse_device(b.device(), device);
         }
-        if a.handle == 0 || !blas::has_products() {
+        if a.handle == 0 || !blas::has_products(a.handle) {
             let turned = |array: Array2<T>, orientation: Orientation| {
                 if orientation.is_transposed() { array.reversed_axes() } else { array }
             };
@@ -219,12 +219,12 @@ impl<T: Real> Matrix<T> {
     /// ```
     ///
     /// # Panics
-    /// If an entry is not finite.
+    /// If an entry is not finite, or if a matrix on a GPU has over 2²⁸ entries.
     #[inline]
     #[track_caller]
     pub fn svdvals(&self) -> Buffer<T> {
         let ([rows, columns], device) = (self.shape, self.entries.device());
-        if self.entries.handle == 0 || self.entries.is_empty() || !host::svd::has_solver() {
+        if self.entries.handle == 0 || self.entries.is_empty() || !host::svd::has_solver(self.entries.handle) {
             return device.upload(&crate::features::linalg::svdvals(&self.to_array()).to_vec());
         }
         // cuSOLVER reads by columns, and takes no wide matrix.
@@ -241,12 +241,13 @@ impl<T: Real> Matrix<T> {
             assert!(entries[at].is_finite(), "svdvals: the matrix has an entry that is not finite");
             entries[at]
         });
-        let host::svd::Decomposition { u, values, vt, status } =
+        let host::svd::Decomposition { u, values, vt, status, to_ut } =
             host::svd::decompose(finite.handle, self.shape, Layout::of::<T>(), activity);
         let (values, status) = (Buffer::<T>::on_gpu(device, values, rows), Buffer::<i32>::on_gpu(device, status, 1));
         let (vectors, length) = if activity.varies() { (rows, columns) } else { (0, 0) };
         let (u, vt) = (Buffer::<T>::on_gpu(device, u, rows * vectors), Buffer::<T>::on_gpu(device, vt, rows * length));
-        let rotated = if activity.varies() { Self::new(rows, rows, u).t_dot(self).entries } else { u };
+        let rotated =
+            if activity.varies() { Self::new(rows, rows, u).product(self, [to_ut, Plain]).entries } else { u };
         device.map(rows, (&values, &status, &rotated, &vt), move |row, (values, status, rotated, vt)| {
             assert!(status[0] == 0, "svdvals: the decomposition did not converge");
             let value = values[row];

@@ -1,6 +1,7 @@
 //! cuBLAS and cuSOLVER: their handles, and their matrices in device memory.
 
 pub mod blas;
+pub mod gram;
 mod jacobi;
 pub mod solver;
 
@@ -21,6 +22,8 @@ pub struct Library {
 
 impl Library {
     fn create(handle: Out<*mut Self>) -> Status {
+        // As one for a later CUDA than the driver's does.
+        require(std::env::var_os("ZYMASE_STAND_IN_LIBRARIES_FAIL").is_none(), NOT_INITIALIZED)?;
         let context = driver::current().map_err(|_| NOT_INITIALIZED)?.handle();
         handle.set(Box::into_raw(Box::new(Self { context, stream: Handle::NULL })))
     }

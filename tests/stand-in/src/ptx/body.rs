@@ -178,7 +178,7 @@ impl<'a, 'b> Body<'a, 'b> {
             "atom" | "red" => self.atomic(&mut opcode, &arguments)?,
             "mov" => self.copy(&mut opcode, &arguments)?,
             "bra" | "brx" | "call" | "ret" | "exit" | "trap" | "membar" | "fence" | "nanosleep" | "activemask"
-            | "bar" | "barrier" | "shfl" | "vote" | "match" => self.control(&mut opcode, &arguments)?,
+            | "prefetch" | "bar" | "barrier" | "shfl" | "vote" | "match" => self.control(&mut opcode, &arguments)?,
             _ => self.lanewise(&mut opcode, &arguments)?,
         }
         opcode.finish()

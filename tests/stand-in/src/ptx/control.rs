@@ -26,6 +26,7 @@ impl<'a> Body<'a, '_> {
                 opcode.ordering();
                 Operation::Nothing
             }
+            ("prefetch", [_]) if opcode.has("global") && opcode.has("L1") => Operation::Nothing,
             ("nanosleep", [_]) if opcode.has("u32") => Operation::Nothing,
             ("activemask", [to]) if opcode.has("b32") => {
                 Operation::Special { to: self.destination(to)?, value: Special::ActiveMask }

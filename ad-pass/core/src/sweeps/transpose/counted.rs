@@ -166,7 +166,8 @@ impl Transposer<'_, '_, '_> {
         let is_short = counted
             .and_then(|it| it.constant_iterations(self.function, self.cfg))
             .is_some_and(|it| it <= TERMS_PER_SPILL);
-        self.cfg.loops[of].depth == 1 || !(is_short || self.whole.settings.on_device)
+        let is_outermost = self.cfg.loops[of].depth == 1;
+        if self.whole.settings.on_device { is_outermost && !is_short } else { is_outermost || !is_short }
     }
 
     /// LLVM would unroll a short inner loop, and then vectorise across the rows that it walks along. And only a sum

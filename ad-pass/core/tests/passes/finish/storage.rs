@@ -51,9 +51,16 @@ fn an_iteration_that_is_reversed_at_once_leaves_its_room_to_the_next() {
 }
 
 #[test]
-fn a_tape_with_no_small_bound_may_move_to_the_heap() {
+fn a_longer_tape_is_in_the_workspace() {
+    on_gpu(&chain("600")).says_in(GPU, "at most 9600 bytes of tape, in the workspace");
+    on_gpu(&chain("count")).says_in(GPU, "repeated until its workspace is enough");
+}
+
+#[test]
+fn in_a_foreign_kernel_a_tape_with_no_small_bound_may_move_to_the_heap() {
+    let foreign = Way { processor: Processor::Gpu, ..Way::REVERSE };
     for iterations in ["count", "600"] {
-        on_gpu(&chain(iterations)).says_in(GPU, "a thread's tape moves to the device's heap");
+        Loss::new(&chain(iterations)).only(&[foreign]).check().says_in(foreign, "tape moves to the device's heap");
     }
 }
 

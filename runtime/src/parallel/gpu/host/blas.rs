@@ -1,20 +1,25 @@
 //! Matrix products through cuBLAS.
 
-use std::ffi::c_int;
-use std::ptr;
-use std::sync::OnceLock;
-
-use cudarc::cublas::sys::{self, cublasOperation_t::*, cublasStatus_t};
+use zymase_abi::gpu::library::BLAS;
 
 use super::adjoints::Step;
+use super::bindings::Blas;
 use super::buffers::Node;
-use super::card::Raw;
+use super::libraries::{Description, Started, as_int};
 use super::memory::Memory;
 use super::queue::Queue;
-use super::{Layout, Made, device_pointer, raise};
+use super::{Layout, Made, raise};
 use crate::parallel::gpu::Error;
 use crate::parallel::gpu::activity::Activity;
 use crate::values::orientation::Orientation::{self, Plain, Transposed};
+
+const LIBRARY: Description<Blas> = Description {
+    name: "cuBLAS",
+    work: "matrix products",
+    files: &BLAS,
+    bind: Blas::bind,
+    create: Blas::cublasCreate_v2,
+};
 
 /// Of matrices that are stored by rows.
 #[derive(Clone, Copy)]
@@ -25,26 +30,14 @@ pub struct Product {
     pub layout: Layout,
 }
 
+fn blas(queue: &mut Queue) -> Option<&'static Started<Blas>> {
+    *queue.state.blas.get_or_insert_with(|| LIBRARY.start())
+}
+
 #[inline(never)]
-pub fn has_products() -> bool {
-    static IS_PRESENT: OnceLock<bool> = OnceLock::new();
-    *IS_PRESENT.get_or_init(|| {
-        // SAFETY: it only tries to load the library.
-        let is_present = unsafe { sys::is_culib_present() };
-        if !is_present {
-            note_missing("cuBLAS", "matrix products");
-        }
-        is_present
-    })
-}
-
-pub fn note_missing(library: &str, work: &str) {
-    eprintln!("note: {library} was not found, so {work} on a GPU are computed on the host; put it on LD_LIBRARY_PATH");
-}
-
-pub fn as_int(size: usize) -> Result<c_int, Error> {
-    size.try_into()
-        .map_err(|_| Error::Driver(format!("a matrix has a side of {size}, which NVIDIA's libraries cannot count")))
+#[track_caller]
+pub fn has_products(handle: usize) -> bool {
+    blas(&mut raise(Node::of(handle).memory.card.queue())).is_some()
 }
 
 #[inline(never)]
@@ -85,47 +78,20 @@ impl Product {
         if self.sizes.contains(&0) {
             return Ok(());
         }
-        let (handle, launch) = (handle(queue)?, queue.begin_launch());
+        let (&Started { ref calls, handle }, launch) = (blas(queue).expect("it has started"), queue.begin_launch());
         let [a, b, c] = [queue.read(a)?, queue.read(b)?, queue.write(c, launch)?];
         let [m, k, n] = [as_int(self.sizes[0])?, as_int(self.sizes[1])?, as_int(self.sizes[2])?];
-        let (op_a, step_a) = if self.orientations[0].is_transposed() { (CUBLAS_OP_T, m) } else { (CUBLAS_OP_N, k) };
-        let (op_b, step_b) = if self.orientations[1].is_transposed() { (CUBLAS_OP_T, k) } else { (CUBLAS_OP_N, n) };
-        macro_rules! call {
-            ($gemm:ident) => {
-                sys::$gemm(
-                    handle,
-                    op_b,
-                    op_a,
-                    n,
-                    m,
-                    k,
-                    &1.0,
-                    device_pointer(b),
-                    step_b,
-                    device_pointer(a),
-                    step_a,
-                    &beta.into(),
-                    device_pointer(c),
-                    n,
-                )
-            };
-        }
+        let [turns_a, turns_b] = self.orientations.map(Orientation::is_transposed);
+        let (step_a, step_b) = (if turns_a { m } else { k }, if turns_b { k } else { n });
+        let (op_a, op_b) = (turns_a.into(), turns_b.into());
         // SAFETY: the three matrices have these sizes and this width.
-        check(queue, unsafe { if self.layout.width == 4 { call!(cublasSgemm_v2) } else { call!(cublasDgemm_v2) } })
+        unsafe {
+            if self.layout.width == 4 {
+                calls.cublasSgemm_v2(handle, op_b, op_a, n, m, k, &1.0, b, step_b, a, step_a, &beta, c, n)
+            } else {
+                calls.cublasDgemm_v2(handle, op_b, op_a, n, m, k, &1.0, b, step_b, a, step_a, &beta.into(), c, n)
+            }
+        }
+        .map_err(|code| LIBRARY.failure(queue, code))
     }
-}
-
-fn handle(queue: &mut Queue) -> Result<sys::cublasHandle_t, Error> {
-    if let Some(Raw(handle)) = queue.state.blas {
-        return Ok(handle);
-    }
-    let mut handle = ptr::null_mut();
-    // SAFETY: the library is present, and the card is current.
-    check(queue, unsafe { sys::cublasCreate_v2(&mut handle) })?;
-    Ok(queue.state.blas.insert(Raw(handle)).0)
-}
-
-fn check(queue: &Queue, status: cublasStatus_t) -> Result<(), Error> {
-    let failure = || Error::Driver(format!("cuBLAS failed on {}: {status:?}", queue.label));
-    (status == cublasStatus_t::CUBLAS_STATUS_SUCCESS).then_some(()).ok_or_else(failure)
 }

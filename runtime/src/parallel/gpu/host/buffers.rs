@@ -63,7 +63,7 @@ fn replace(handle: usize, memory: Arc<Memory>) -> usize {
 pub fn unshare(handle: usize) -> usize {
     let memory = &Node::of(handle).memory;
     if is_shared(handle) {
-        replace(handle, raise(memory.card.queue().and_then(|mut it| it.duplicate(memory))))
+        replace(handle, raise(memory.card.queue().and_then(|it| it.duplicate(memory))))
     } else {
         handle
     }

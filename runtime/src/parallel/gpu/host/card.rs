@@ -1,77 +1,87 @@
 //! The driver, and one context for each GPU that the program uses.
 
+use std::ffi::{CStr, c_char, c_int};
+use std::ptr;
 use std::sync::{Mutex, OnceLock};
 
-use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
-use cudarc::driver::{DriverError, result};
 use zymase_abi::gpu::Status;
+use zymase_abi::gpu::library::{DRIVER, IS_STUB, NO_DEVICE, OLDEST_CAPABILITY, OLDEST_DRIVER};
 
+use super::bindings::{self, AnyDriver, Code, Driver, Handle, STREAM};
 use super::queue::State;
 use crate::parallel::gpu::Error;
 
-const OLDEST_DRIVER: i32 = 11040;
+const MULTIPROCESSOR_COUNT: c_int = 16;
+const CAPABILITY_MAJOR: c_int = 75;
+const MEMORY_POOLS_SUPPORTED: c_int = 115;
+const RELEASE_THRESHOLD: c_int = 4;
+const ILLEGAL_ADDRESS: Code = Code(700);
+const HARDWARE_STACK_ERROR: Code = Code(714);
+
 /// A card's status, and after it the numbers that a launch leaves for the host.
 pub const STATUS_BYTES: usize = size_of::<Status>();
 pub const REPORT_BYTES: usize = 1 << 19;
 
 pub struct Card {
+    pub driver: &'static Driver,
     pub label: String,
     pub uuid: [u8; 16],
     pub multiprocessors: usize,
     pub has_pool: bool,
     pub status: u64,
-    context: Raw<sys::CUctx_st>,
+    context: Handle,
     pub state: Mutex<State>,
 }
 
-/// A handle of NVIDIA's, which any thread may use.
-pub struct Raw<T>(pub *mut T);
-
-// SAFETY: each is used only while its card is locked.
-unsafe impl<T> Send for Raw<T> {}
-unsafe impl<T> Sync for Raw<T> {}
-
-pub fn failure(doing: &str, error: DriverError) -> Error {
-    let reason = error.error_string().map_or("no reason given".into(), |text| text.to_string_lossy());
-    Error::Driver(format!("NVIDIA's driver cannot {doing}: {reason} ({:?})", error.0))
+fn failure(driver: &Driver, doing: &str, Code(code): Code) -> Error {
+    let (mut name, mut reason) = (ptr::null(), ptr::null());
+    // SAFETY: each gives a static string, or leaves null.
+    let [name, reason] = unsafe {
+        _ = (driver.cuGetErrorName(code, &mut name), driver.cuGetErrorString(code, &mut reason));
+        [name, reason].map(|it: *const c_char| if it.is_null() { c"unknown" } else { CStr::from_ptr(it) })
+    };
+    let (name, reason) = (name.to_string_lossy(), reason.to_string_lossy());
+    Error::Driver(format!("NVIDIA's driver cannot {doing}: {reason} ({name}, {code})"))
 }
 
-type Slot = OnceLock<Result<Card, Error>>;
-
-fn slots() -> Result<&'static [Slot], Error> {
-    static SLOTS: OnceLock<Result<Vec<Slot>, Error>> = OnceLock::new();
-    SLOTS.get_or_init(|| Ok((0..start_driver()?).map(|_| Slot::new()).collect())).as_deref().map_err(Clone::clone)
+struct Machine {
+    driver: Driver,
+    cards: Vec<OnceLock<Result<Card, Error>>>,
 }
 
-/// Returns the number of GPUs.
-fn start_driver() -> Result<i32, Error> {
-    let mut version = 0;
-    // SAFETY: cudarc would panic on a missing library or symbol, so these two come first.
-    unsafe {
-        if !sys::is_culib_present() {
-            return Err(Error::NoDriver);
-        }
-        sys::cuDriverGetVersion(&mut version).result().map_err(|error| failure("tell its version", error))?;
+fn machine() -> Result<&'static Machine, Error> {
+    static MACHINE: OnceLock<Result<Machine, Error>> = OnceLock::new();
+    MACHINE.get_or_init(start_driver).as_ref().map_err(Clone::clone)
+}
+
+fn start_driver() -> Result<Machine, Error> {
+    let library = bindings::open(DRIVER).map_err(|_| Error::NoDriver)?;
+    let incomplete = |error| Error::Driver(format!("NVIDIA's driver is incomplete: {error}"));
+    let (mut version, mut count) = (0, 0);
+    // SAFETY: it only writes the number.
+    if unsafe { AnyDriver::bind(library).map_err(incomplete)?.cuDriverGetVersion(&mut version) } == Err(Code(IS_STUB)) {
+        return Err(Error::NoDriver);
     }
     if version < OLDEST_DRIVER {
         return Err(Error::OldDriver(version));
     }
-    match result::init().and_then(|()| result::device::get_count()) {
-        Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(0),
-        Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY)) => Err(Error::NoDriver),
-        count => count.map_err(|error| failure("start", error)),
+    let driver = Driver::bind(library).map_err(incomplete)?;
+    // SAFETY: it only writes the number.
+    match unsafe { driver.cuInit(0).and_then(|()| driver.cuDeviceGetCount(&mut count)) } {
+        Ok(()) | Err(Code(NO_DEVICE)) => Ok(Machine { driver, cards: (0..count).map(|_| OnceLock::new()).collect() }),
+        Err(code) => Err(failure(&driver, "start", code)),
     }
 }
 
 pub fn count() -> Result<usize, Error> {
-    slots().map(<[_]>::len)
+    machine().map(|machine| machine.cards.len())
 }
 
 #[inline(never)]
 pub fn open(number: usize) -> Result<&'static Card, Error> {
-    let slots = slots()?;
-    let slot = slots.get(number).ok_or(Error::NoDevice { asked: number, visible: slots.len() })?;
-    slot.get_or_init(|| Card::new(number)).as_ref().map_err(Clone::clone)
+    let Machine { driver, cards } = machine()?;
+    let slot = cards.get(number).ok_or(Error::NoDevice { asked: number, visible: cards.len() })?;
+    slot.get_or_init(|| Card::new(driver, number)).as_ref().map_err(Clone::clone)
 }
 
 #[inline(never)]
@@ -86,37 +96,43 @@ pub fn synchronize(number: usize) -> Result<(), Error> {
 }
 
 impl Card {
-    fn new(number: usize) -> Result<Self, Error> {
-        let failed = |error| failure(&format!("open GPU {number}"), error);
-        let device = result::device::get(number as i32).map_err(failed)?;
-        let label = format!("gpu:{number} ({})", result::device::get_name(device).map_err(failed)?);
-        // SAFETY: the driver is new enough for these calls, and the context is current when it is needed.
+    fn new(driver: &'static Driver, number: usize) -> Result<Self, Error> {
+        let failed = |code| failure(driver, &format!("open GPU {number}"), code);
+        let (mut device, mut name, mut uuid, mut status) = (0, [0; 256], [0; 16], 0);
+        let (mut context, mut pool) = Default::default();
+        // SAFETY: each call writes only the variable that it is given, and the context is current when it is needed.
         unsafe {
-            let attribute = |which| result::device::get_attribute(device, which).map_err(failed);
-            if attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? < 7 {
+            driver.cuDeviceGet(&mut device, number as c_int).map_err(failed)?;
+            driver.cuDeviceGetName(name.as_mut_ptr(), 255, device).map_err(failed)?;
+            let label = format!("gpu:{number} ({})", CStr::from_ptr(name.as_ptr().cast()).to_string_lossy());
+            let attribute = |which| {
+                let mut value = 0;
+                driver.cuDeviceGetAttribute(&mut value, which, device).map(|()| value).map_err(failed)
+            };
+            if attribute(CAPABILITY_MAJOR)? < OLDEST_CAPABILITY {
                 return Err(Error::OldDevice(label));
             }
             // This version tells apart the slices of one card.
-            let mut uuid = sys::CUuuid { bytes: [0; 16] };
-            sys::cuDeviceGetUuid_v2(&mut uuid, device).result().map_err(failed)?;
-            let context = result::primary_ctx::retain(device).map_err(failed)?;
-            result::ctx::set_current(context).map_err(failed)?;
-            let has_pool = attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
+            driver.cuDeviceGetUuid_v2(&mut uuid, device).map_err(failed)?;
+            driver.cuDevicePrimaryCtxRetain(&mut context, device).map_err(failed)?;
+            driver.cuCtxSetCurrent(context).map_err(failed)?;
+            let has_pool = attribute(MEMORY_POOLS_SUPPORTED)? != 0;
             if has_pool {
                 // Otherwise each wait would hand back the memory that the next step needs again.
-                let (pool, mut most) = (result::device::get_default_mem_pool(device).map_err(failed)?, u64::MAX);
-                let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-                sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut most).cast()).result().map_err(failed)?;
+                driver.cuDeviceGetDefaultMemPool(&mut pool, device).map_err(failed)?;
+                driver.cuMemPoolSetAttribute(pool, RELEASE_THRESHOLD, &u64::MAX).map_err(failed)?;
             }
-            let status = result::malloc_sync(STATUS_BYTES + REPORT_BYTES).map_err(failed)?;
-            result::memset_d8_async(status, 0, STATUS_BYTES, result::stream::null()).map_err(failed)?;
+            driver.cuMemAlloc_v2(&mut status, STATUS_BYTES + REPORT_BYTES).map_err(failed)?;
+            driver.cuMemsetD8Async(status, 0, STATUS_BYTES, STREAM).map_err(failed)?;
+            let multiprocessors = attribute(MULTIPROCESSOR_COUNT)? as usize;
             Ok(Self {
+                driver,
                 label,
-                uuid: bytemuck::cast(uuid.bytes),
-                multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+                uuid,
+                multiprocessors,
                 has_pool,
                 status,
-                context: Raw(context),
+                context,
                 state: Mutex::new(State::new()),
             })
         }
@@ -124,13 +140,13 @@ impl Card {
 
     pub fn make_current(&self) -> Result<(), Error> {
         // SAFETY: the context is never released.
-        unsafe { result::ctx::set_current(self.context.0) }.map_err(|error| self.failure("select its context", error))
+        unsafe { self.driver.cuCtxSetCurrent(self.context) }.map_err(|code| self.failure("select its context", code))
     }
 
-    pub fn failure(&self, doing: &str, error: DriverError) -> Error {
-        let failure = failure(&format!("{doing} on {}", self.label), error);
-        match error.0 {
-            CUresult::CUDA_ERROR_ILLEGAL_ADDRESS | CUresult::CUDA_ERROR_HARDWARE_STACK_ERROR => Error::Driver(format!(
+    pub fn failure(&self, doing: &str, code: Code) -> Error {
+        let failure = failure(self.driver, &format!("{doing} on {}", self.label), code);
+        match code {
+            ILLEGAL_ADDRESS | HARDWARE_STACK_ERROR => Error::Driver(format!(
                 "{failure}\n  help: a kernel followed a pointer to the host's memory, or recursed past \
                  ZYMASE_GPU_STACK_KB; this process cannot use the GPU again"
             )),

@@ -1,67 +1,81 @@
 //! Loads each kernel once on each card.
 
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, c_int};
 use std::{env, ptr};
 
-use cudarc::driver::{result, sys};
-use zymase_abi::gpu::{ERROR_PREFIX, KERNEL_SYMBOL, RECURSIVE_LINE};
+use zymase_abi::gpu::{BLOCK, ERROR_PREFIX, KERNEL_SYMBOL, Room, WARP, note};
 
-use super::card::Raw;
+use super::bindings::Handle;
 use super::queue::Queue;
 use crate::parallel::gpu::Error;
 
 const STATUS_SYMBOL: &str = zymase_abi::gpu_status_symbol!();
+const STACK_SIZE: c_int = 0;
+/// A block adds up its warps' totals there.
+pub const SHARED_BYTES: usize = BLOCK / WARP * size_of::<f64>();
 
+#[derive(Clone, Copy)]
 pub struct Loaded {
-    pub function: Raw<sys::CUfunc_st>,
-    pub uses_heap: bool,
+    pub function: Handle,
+    /// The blocks that the card runs at once.
+    pub resident: usize,
+    pub needs_true_seed: bool,
+    /// If it uses the workspace, what its next launch starts with.
+    pub room: Option<Room>,
 }
 
-pub fn load(queue: &mut Queue, ptx: usize) -> Result<&Loaded, Error> {
+pub fn load(queue: &mut Queue, ptx: usize) -> Result<&mut Loaded, Error> {
     if !queue.state.kernels.contains_key(&ptx) {
         // SAFETY: the pass has made a constant C string.
-        let code = unsafe { CStr::from_ptr(ptr::with_exposed_provenance(ptx)) };
-        let (card, text) = (queue.card, code.to_string_lossy());
-        if let Some(error) = text.strip_prefix(ERROR_PREFIX) {
-            return Err(Error::Kernel(format!("a term has no derivative on a GPU: {error}")));
-        }
-        let (uses_heap, failed) =
-            (text.lines().any(|line| line.starts_with(".extern") && line.ends_with(" malloc")), |error| {
-                card.failure("load a kernel", error)
-            });
-        if uses_heap && !queue.state.has_heap {
-            // The driver refuses once any kernel has used the heap, which then stays as it is.
-            _ = result::ctx::set_limit(
-                sys::CUlimit::CU_LIMIT_MALLOC_HEAP_SIZE,
-                setting("ZYMASE_GPU_HEAP_MB", 256, 1 << 20)?,
-            );
-            queue.state.has_heap = true;
-        }
-        if text.ends_with(RECURSIVE_LINE) {
-            let (limit, bytes) = (sys::CUlimit::CU_LIMIT_STACK_SIZE, setting("ZYMASE_GPU_STACK_KB", 8, 1 << 10)?);
-            result::ctx::set_limit(limit, bytes).map_err(|error| card.failure("make room for recursion", error))?;
-        }
-        let [status_name, kernel_name] =
-            [STATUS_SYMBOL, KERNEL_SYMBOL].map(|name| CString::new(name).expect("a name has no zero"));
-        // SAFETY: the module is never unloaded, and its status is one pointer.
-        let function = unsafe {
-            let (module, mut status) = (result::module::load_data(code.as_ptr().cast()).map_err(failed)?, 0);
-            if text.lines().skip(1).any(|line| line.contains(STATUS_SYMBOL)) {
-                sys::cuModuleGetGlobal_v2(&mut status, &mut 0, module, status_name.as_ptr())
-                    .result()
-                    .map_err(failed)?;
-                result::memcpy_htod_sync(status, &[card.status]).map_err(failed)?;
-            }
-            result::module::get_function(module, kernel_name).map_err(failed)?
-        };
-        queue.state.kernels.insert(ptx, Loaded { function: Raw(function), uses_heap });
+        let loaded = compile(queue, unsafe { CStr::from_ptr(ptr::with_exposed_provenance(ptx)) })?;
+        queue.state.kernels.insert(ptx, loaded);
     }
-    Ok(&queue.state.kernels[&ptx])
+    Ok(queue.state.kernels.get_mut(&ptx).expect("it has been loaded"))
 }
 
-/// In bytes.
-fn setting(variable: &str, default: usize, unit: usize) -> Result<usize, Error> {
-    let Some(text) = env::var_os(variable) else { return Ok(default * unit) };
-    let bytes = text.to_str().and_then(|text| text.parse::<usize>().ok()?.checked_mul(unit));
-    bytes.ok_or_else(|| Error::Driver(format!("{variable} is {text:?}, and must be a whole number")))
+fn compile(queue: &Queue, code: &CStr) -> Result<Loaded, Error> {
+    let (driver, text) = (queue.driver, code.to_string_lossy());
+    if let Some(error) = text.strip_prefix(ERROR_PREFIX) {
+        return Err(Error::Kernel(format!("a term has no derivative on a GPU: {error}")));
+    }
+    let has = |note: &str| text.lines().any(|line| line == note);
+    if has(note::RECURSES) {
+        make_room_for_recursion(queue)?;
+    }
+    let [status_name, kernel_name] =
+        [STATUS_SYMBOL, KERNEL_SYMBOL].map(|name| CString::new(name).expect("a name has no zero"));
+    let (failed, (mut module, mut function, mut status, mut blocks)) =
+        (|code| queue.failure("load a kernel", code), Default::default());
+    // SAFETY: the module is never unloaded, and its status is one pointer.
+    unsafe {
+        driver.cuModuleLoadData(&mut module, code.as_ptr()).map_err(failed)?;
+        if text.lines().skip(1).any(|line| line.contains(STATUS_SYMBOL)) {
+            driver.cuModuleGetGlobal_v2(&mut status, &mut 0, module, status_name.as_ptr()).map_err(failed)?;
+            driver.cuMemcpyHtoD_v2(status, queue.status.to_ne_bytes().as_ptr(), size_of::<u64>()).map_err(failed)?;
+        }
+        driver.cuModuleGetFunction(&mut function, module, kernel_name.as_ptr()).map_err(failed)?;
+        driver
+            .cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, function, BLOCK as c_int, SHARED_BYTES)
+            .map_err(failed)?;
+    }
+    Ok(Loaded {
+        function,
+        resident: blocks.max(1) as usize * queue.multiprocessors,
+        needs_true_seed: has(note::NEEDS_TRUE_SEED),
+        room: has(note::USES_WORKSPACE).then(Room::default),
+    })
+}
+
+/// Another library in the program may have asked for more.
+fn make_room_for_recursion(queue: &Queue) -> Result<(), Error> {
+    let text = env::var_os("ZYMASE_GPU_STACK_KB").unwrap_or("8".into());
+    let bytes = text.to_str().and_then(|text| text.parse::<usize>().ok()?.checked_mul(1 << 10));
+    let bytes =
+        bytes.ok_or_else(|| Error::Driver(format!("ZYMASE_GPU_STACK_KB is {text:?}, and must be a whole number")))?;
+    let (driver, mut limit) = (queue.driver, 0);
+    // SAFETY: the card is current.
+    unsafe {
+        driver.cuCtxGetLimit(&mut limit, STACK_SIZE).and_then(|()| driver.cuCtxSetLimit(STACK_SIZE, bytes.max(limit)))
+    }
+    .map_err(|code| queue.failure("make room for recursion", code))
 }

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use cudarc::driver::result::{self, stream::null};
-use cudarc::driver::sys::CUresult;
-
+use super::bindings::{Code, STREAM};
 use super::card::Card;
 use super::queue::Queue;
 use crate::parallel::gpu::Error;
 
 /// An empty slice needs an address too.
 const DANGLING: u64 = 256;
+const INVALID_VALUE: Code = Code(1);
+const OUT_OF_MEMORY: Code = Code(2);
 
 pub struct Memory {
     pub card: &'static Card,
@@ -24,17 +24,21 @@ pub struct Memory {
 impl Queue {
     /// Its contents are unspecified.
     pub fn allocate(&self, bytes: usize) -> Result<Arc<Memory>, Error> {
-        // SAFETY: nothing reads the memory before it is written.
-        let address = match bytes {
-            0 => Ok(DANGLING),
-            _ if self.has_pool => unsafe { result::malloc_async(null(), bytes) },
-            _ => unsafe { result::malloc_sync(bytes) },
+        let (driver, mut address, mut free) = (self.driver, DANGLING, 0);
+        // SAFETY: each call writes only its numbers, and nothing reads the memory before it is written.
+        let outcome = unsafe {
+            match bytes {
+                0 => Ok(()),
+                _ if self.has_pool => driver.cuMemAllocAsync(&mut address, bytes, STREAM),
+                _ => driver.cuMemAlloc_v2(&mut address, bytes),
+            }
         };
-        let address = address.map_err(|error| match (error.0, result::mem_get_info()) {
-            (CUresult::CUDA_ERROR_OUT_OF_MEMORY | CUresult::CUDA_ERROR_INVALID_VALUE, Ok((free, _))) => {
+        outcome.map_err(|code| match code {
+            // SAFETY: it only writes the numbers.
+            OUT_OF_MEMORY | INVALID_VALUE if unsafe { driver.cuMemGetInfo_v2(&mut free, &mut 0) }.is_ok() => {
                 Error::OutOfMemory { asked: bytes, free, device: self.label.clone() }
             }
-            _ => self.failure("allocate memory", error),
+            _ => self.failure("allocate memory", code),
         })?;
         Ok(Arc::new(Memory { card: self.card, address, bytes, written_by: AtomicU64::new(0) }))
     }
@@ -62,7 +66,8 @@ impl Queue {
             return Ok(());
         }
         // SAFETY: the sizes are equal. The plain form is used since the caller's memory may be pinned, and soon freed.
-        unsafe { result::memcpy_htod_sync(memory.address, bytes) }.map_err(|error| self.failure("take data", error))
+        unsafe { self.driver.cuMemcpyHtoD_v2(memory.address, bytes.as_ptr(), bytes.len()) }
+            .map_err(|error| self.failure("take data", error))
     }
 
     pub fn download(&mut self, memory: &Memory, to: &mut [u8]) -> Result<(), Error> {
@@ -73,15 +78,21 @@ impl Queue {
         if to.is_empty() { Ok(()) } else { self.copy_to_host(to, address) }
     }
 
-    pub fn duplicate(&mut self, memory: &Memory) -> Result<Arc<Memory>, Error> {
-        let (from, copy) = (self.read(memory)?, self.allocate(memory.bytes)?);
-        copy.written_by.store(memory.written_by.load(Relaxed), Relaxed);
-        if copy.bytes != 0 {
-            // SAFETY: the sizes are equal.
-            unsafe { result::memcpy_dtod_async(copy.address, from, copy.bytes, null()) }
-                .map_err(|error| self.failure("copy memory", error))?;
+    pub fn duplicate(&self, memory: &Memory) -> Result<Arc<Memory>, Error> {
+        let copy = self.allocate(memory.bytes)?;
+        self.copy(memory, &copy).map(|()| copy)
+    }
+
+    pub fn copy(&self, from: &Memory, to: &Memory) -> Result<(), Error> {
+        assert_eq!(from.bytes, to.bytes);
+        let address = self.read(from)?;
+        to.written_by.fetch_max(from.written_by.load(Relaxed), Relaxed);
+        if to.bytes == 0 {
+            return Ok(());
         }
-        Ok(copy)
+        // SAFETY: the sizes are equal.
+        unsafe { self.driver.cuMemcpyDtoDAsync_v2(to.address, address, to.bytes, STREAM) }
+            .map_err(|code| self.failure("copy memory", code))
     }
 
     /// The address, for work that reads it.
@@ -103,9 +114,9 @@ impl Drop for Memory {
             // SAFETY: the stream frees it after the work that uses it. A failure is one that the next wait reports.
             _ = unsafe {
                 if self.card.has_pool {
-                    result::free_async(self.address, null())
+                    self.card.driver.cuMemFreeAsync(self.address, STREAM)
                 } else {
-                    result::free_sync(self.address)
+                    self.card.driver.cuMemFree_v2(self.address)
                 }
             };
         }

@@ -3,18 +3,24 @@
 //! So its entries take and give numbers, write only memory that the caller has cleared, and are never inlined.
 
 pub mod adjoints;
+mod bindings;
 #[cfg(feature = "ndarray")]
 pub mod blas;
 pub mod buffers;
 pub mod card;
+pub mod job;
 pub mod launch;
+#[cfg(feature = "ndarray")]
+mod libraries;
 mod load;
 mod memory;
 pub mod placement;
 pub mod ptx;
 mod queue;
+mod reverse;
 #[cfg(feature = "linalg")]
 pub mod svd;
+mod workspace;
 
 use std::ptr;
 

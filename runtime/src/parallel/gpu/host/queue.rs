@@ -5,28 +5,29 @@ use std::mem::offset_of;
 use std::ops::{Deref, Range};
 use std::sync::{MutexGuard, PoisonError};
 
-use cudarc::driver::result;
 use zymase_abi::gpu::Status;
 
-#[cfg(feature = "ndarray")]
-use super::card::Raw;
+use super::bindings::STREAM;
 use super::card::{Card, STATUS_BYTES};
 use super::load::Loaded;
+#[cfg(feature = "ndarray")]
+use super::{bindings, libraries::Started};
 use crate::parallel::gpu::Error;
 
 /// The status ends with the length of its text, and whether it is set.
 const FLAG_BYTES: usize = STATUS_BYTES - offset_of!(Status, length);
 const _: () = assert!(offset_of!(Status, text) == 0 && FLAG_BYTES == size_of::<[u32; 2]>());
+const _: () = assert!(STATUS_BYTES - offset_of!(Status, wanted) == size_of::<[usize; 4]>());
 
 #[derive(Default)]
 pub struct State {
     /// By the address of their PTX.
     pub kernels: HashMap<usize, Loaded>,
-    pub has_heap: bool,
+    /// Once it has been asked for, whether the library has started.
     #[cfg(feature = "ndarray")]
-    pub blas: Option<Raw<cudarc::cublas::sys::cublasContext>>,
+    pub blas: Option<Option<&'static Started<bindings::Blas>>>,
     #[cfg(feature = "linalg")]
-    pub solver: Option<Raw<cudarc::cusolver::sys::cusolverDnContext>>,
+    pub solver: Option<Option<&'static Started<bindings::Solver>>>,
     /// The launches since the status was last read. They count from 1.
     unchecked: Range<u64>,
     failures: Vec<Failure>,
@@ -87,7 +88,8 @@ impl Queue {
     /// Waits for the card.
     pub fn copy_to_host(&self, to: &mut [u8], from: u64) -> Result<(), Error> {
         // SAFETY: the driver checks the range on the card.
-        unsafe { result::memcpy_dtoh_sync(to, from) }.map_err(|error| self.failure("finish its work", error))
+        unsafe { self.driver.cuMemcpyDtoH_v2(to.as_mut_ptr(), from, to.len()) }
+            .map_err(|error| self.failure("finish its work", error))
     }
 
     /// One copy fetches the numbers, and whether any kernel has failed.
@@ -109,9 +111,21 @@ impl Queue {
         Err(error)
     }
 
+    /// Waits for the card. Returns the room that threads have asked for, unless none has or a kernel has failed.
+    pub fn take_wanted(&self) -> Result<Option<[usize; 3]>, Error> {
+        let (mut words, address) = ([0_usize; 4], self.status + offset_of!(Status, wanted) as u64);
+        self.copy_to_host(bytemuck::bytes_of_mut(&mut words), address)?;
+        let [wanted @ .., flag] = words;
+        if wanted == [0; 3] {
+            return Ok(None);
+        }
+        self.clear(address, size_of_val(&wanted))?;
+        Ok((flag == 0).then_some(wanted))
+    }
+
     pub fn clear(&self, address: u64, bytes: usize) -> Result<(), Error> {
         // SAFETY: the callers own the range.
-        unsafe { result::memset_d8_async(address, 0, bytes, result::stream::null()) }
+        unsafe { self.driver.cuMemsetD8Async(address, 0, bytes, STREAM) }
             .map_err(|error| self.failure("clear memory", error))
     }
 }

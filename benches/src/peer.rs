@@ -1,6 +1,4 @@
-//! Installs JAX or PyTorch, and drives it in a process of its own, as `peer.py` describes.
-
-#![cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only the part `gpu` has PyTorch and GPUs"))]
+//! Finds JAX or PyTorch, and drives it in a process of its own, as `peer.py` describes.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -11,39 +9,41 @@ use std::{env, fs, thread};
 use anyhow::{Context, Result, ensure};
 use ndarray::{ArrayRef, Dimension};
 use zymase::{Differentiable, to_flat};
-use zymase_benches::Workload;
 
 use crate::timing::TURN;
-use crate::{checkout, run};
+use crate::{Workload, run};
 
-#[derive(Clone, Copy)]
-pub enum Platform {
-    Cpu,
-    /// By the driver's number.
-    Gpu(usize),
-}
+/// They are part of the program, so that it runs on a machine that has no checkout.
+const SCRIPTS: [(&str, &str); 3] = [
+    ("peer.py", include_str!("../peer.py")),
+    ("in_jax.py", include_str!("../in_jax.py")),
+    ("in_torch.py", include_str!("../in_torch.py")),
+];
 
 pub struct Installation {
-    pub name: &'static str,
+    pub name: String,
     script: &'static str,
     python: PathBuf,
-    platform: Platform,
-    arrays: PathBuf,
+    /// The driver's number for it, or `None` for the CPU.
+    gpu: Option<usize>,
+    folder: PathBuf,
 }
 
 impl Installation {
-    pub fn jax(folder: &Path, platform: Platform) -> Result<Self> {
-        let python = match platform {
-            Platform::Cpu => install(&folder.join("venv"), &["jax==0.10.2"])?,
-            Platform::Gpu(_) => install(&folder.join("venv-jax-cuda"), &["jax[cuda12]==0.10.2"])?,
-        };
-        Ok(Self { name: "JAX (jit)", script: "in_jax.py", python, platform, arrays: folder.join("arrays") })
+    /// For the CPU, in an environment of its own.
+    pub fn jax(folder: &Path) -> Result<Self> {
+        let python = install(&folder.join("venv"), "jax==0.10.2")?;
+        Ok(Self { name: "JAX (jit)".into(), script: "in_jax.py", python, gpu: None, folder: folder.join("peer") })
     }
 
-    /// It has an environment of its own, since it pins other versions of NVIDIA's libraries than JAX does.
-    pub fn torch(folder: &Path, platform: Platform) -> Result<Self> {
-        let python = install(&folder.join("venv-torch"), &["torch==2.13.0", "numpy"])?;
-        Ok(Self { name: "PyTorch", script: "in_torch.py", python, platform, arrays: folder.join("arrays") })
+    /// Whichever of JAX and PyTorch this Python has.
+    pub fn found(python: &Path, gpu: Option<usize>, folder: &Path) -> Vec<Self> {
+        let find = |(name, package, script)| {
+            let question = format!("from importlib.metadata import version; print(version('{package}'))");
+            let name = format!("{name} {}", run(Command::new(python).args(["-c", &question])).ok()?.trim());
+            Some(Self { name, script, python: python.into(), gpu, folder: folder.into() })
+        };
+        [("JAX", "jax", "in_jax.py"), ("PyTorch", "torch", "in_torch.py")].into_iter().filter_map(find).collect()
     }
 
     /// Starts it on word2vec, with every core.
@@ -55,19 +55,20 @@ impl Installation {
     /// Starts it on a loss of its script, and waits for its first gradient.
     pub fn start(&self, loss: &str, threads: usize, parameters: &[Data], constants: &[Data]) -> Result<Peer> {
         let mut command = Command::new(&self.python);
-        command.arg(checkout().join("benches").join(self.script)).arg(loss);
-        match self.platform {
-            Platform::Cpu => command.arg("cpu"),
+        command.arg(self.folder.join(self.script)).arg(loss);
+        match self.gpu {
+            None => command.arg("cpu"),
             // JAX would otherwise take most of the card at once.
-            Platform::Gpu(number) => command
+            Some(number) => command
                 .arg("cuda")
                 .env("CUDA_VISIBLE_DEVICES", visible_device(number))
                 .env("XLA_PYTHON_CLIENT_PREALLOCATE", "false"),
         };
         command.args([threads, parameters.len()].map(|it| it.to_string()));
-        fs::create_dir_all(&self.arrays)?;
+        fs::create_dir_all(&self.folder)?;
+        SCRIPTS.iter().try_for_each(|(name, text)| fs::write(self.folder.join(name), text))?;
         for (index, Data { kind, bytes }) in parameters.iter().chain(constants).enumerate() {
-            let path = self.arrays.join(format!("{index}.{kind}"));
+            let path = self.folder.join(format!("{index}.{kind}"));
             fs::write(&path, bytes)?;
             command.arg(path);
         }
@@ -77,18 +78,18 @@ impl Installation {
         let mut replies = BufReader::new(process.stdout.take().expect("it is piped"));
         let summary = read_numbers(&mut replies).with_context(|| format!("{} cannot run {loss}", self.name))?;
         let first_gradient = start.elapsed();
-        Ok(Peer { process, replies, summary, gradient_file: self.arrays.join("gradient"), first_gradient })
+        Ok(Peer { process, replies, summary, gradient_file: self.folder.join("gradient"), first_gradient })
     }
 }
 
 /// Makes a virtual environment, or finds the one from an earlier run. Returns its Python.
-fn install(environment: &Path, requirements: &[&str]) -> Result<PathBuf> {
-    let (python, stamp) = (environment.join("bin/python"), environment.join(requirements[0]));
+fn install(environment: &Path, requirement: &str) -> Result<PathBuf> {
+    let (python, stamp) = (environment.join("bin/python"), environment.join(requirement));
     if !stamp.exists() {
-        eprintln!("Installing {} in {}", requirements[0], environment.display());
+        eprintln!("Installing {requirement} in {}", environment.display());
         run(Command::new("python3").args(["-m", "venv"]).arg(environment))
             .context("the comparison needs Python 3.11 or later, with its venv module")?;
-        run(Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(requirements))?;
+        run(Command::new(&python).args(["-m", "pip", "install", "--quiet", requirement]))?;
         fs::write(stamp, "")?;
     }
     Ok(python)

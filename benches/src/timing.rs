@@ -25,13 +25,17 @@ pub fn repeating<'a, R>(mut f: impl FnMut() -> R + 'a) -> Contender<'a> {
 
 /// Each contender's median over `rounds` turns, after one turn to warm up.
 pub fn medians<const N: usize>(mut contenders: [Contender; N], rounds: usize) -> Result<[Duration; N]> {
-    let mut times = [const { Vec::new() }; N];
+    Ok(medians_of(&mut contenders, rounds)?.try_into().expect("there is one for each"))
+}
+
+pub fn medians_of(contenders: &mut [Contender], rounds: usize) -> Result<Vec<Duration>> {
+    let mut times = vec![Vec::new(); contenders.len()];
     for _ in 0..=rounds {
         for (contender, times) in contenders.iter_mut().zip(&mut times) {
             times.push(contender()?);
         }
     }
-    Ok(times.map(|mut times| *times[1..].select_nth_unstable(rounds / 2).1))
+    Ok(times.iter_mut().map(|times| *times[1..].select_nth_unstable(rounds / 2).1).collect())
 }
 
 pub fn verdict(is_met: bool) -> &'static str {
