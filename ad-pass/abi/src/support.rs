@@ -40,11 +40,10 @@ pub mod handle {
 /// The flags of a block of memory that a checkpoint may need again.
 pub mod block {
     pub const IS_WRITTEN: usize = 1;
-    pub const HAS_POINTERS: usize = 2;
     /// It stands for a stack slot.
-    pub const IS_LOCAL: usize = 4;
+    pub const IS_LOCAL: usize = 2;
     /// Its pointers may lie at any byte.
-    pub const IS_PACKED: usize = 8;
+    pub const IS_PACKED: usize = 4;
 }
 
 /// What is known of a loop that is reversed with a provisional seed.

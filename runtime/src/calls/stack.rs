@@ -5,7 +5,7 @@
 //! cannot change stacks, and stays on the one that its request chose.
 
 use std::cell::Cell;
-use std::{ptr, slice};
+use std::ffi::c_int;
 
 use corosensei::stack::{DefaultStack, Stack};
 
@@ -21,6 +21,14 @@ const WALK_ROOM: usize = 4 * MEGABYTE;
 const ROOM_PER_ENTRY: usize = 8 << 10;
 /// A stack that was used deeper than this is freed, so that an idle thread holds little memory.
 const MOST_KEPT: usize = MEGABYTE;
+
+const PAGE: usize = 4096;
+const MADV_NOHUGEPAGE: c_int = 15;
+
+unsafe extern "C" {
+    fn madvise(start: usize, length: usize, advice: c_int) -> c_int;
+    fn mincore(start: usize, length: usize, residence: *mut u8) -> c_int;
+}
 
 #[derive(Clone, Copy)]
 struct Bounds {
@@ -124,17 +132,21 @@ fn map(room: usize) -> DefaultStack {
     let mut size = room.min(usize::MAX / 4) + SLACK;
     loop {
         match DefaultStack::new(size) {
-            Ok(stack) => return stack,
+            Ok(stack) => {
+                // A huge page would make the first call look deep.
+                // SAFETY: the advice changes no bytes.
+                unsafe { madvise(stack.base().get() - MOST_KEPT, MOST_KEPT, MADV_NOHUGEPAGE) };
+                return stack;
+            }
             Err(_) if size >= 4 * WALK_ROOM => size /= 2,
             Err(error) => panic!("cannot map a stack for a recursive value: {error}"),
         }
     }
 }
 
-/// A new stack is all zeros, and calls leave their return addresses in it.
+/// A page takes memory only once it has been touched, and calls touch each page on their way down.
 fn was_used_deeply(stack: &DefaultStack) -> bool {
-    static ZEROS: [u8; 1024] = [0; _];
-    let mark = ptr::with_exposed_provenance::<u8>(stack.base().get() - MOST_KEPT);
-    // SAFETY: every stack is larger than that, and nothing runs on this one.
-    unsafe { slice::from_raw_parts(mark, ZEROS.len()) != ZEROS }
+    let mut residence = 0;
+    // SAFETY: the kernel writes one byte for the one page.
+    unsafe { mincore(stack.base().get() - MOST_KEPT, PAGE, &mut residence) != 0 || residence & 1 != 0 }
 }

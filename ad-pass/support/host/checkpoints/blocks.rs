@@ -6,6 +6,7 @@
 
 use crate::base::libc;
 use crate::base::list::{Entry, Sorted};
+use crate::checkpoints::frozen;
 use crate::context::Context;
 use crate::long_sums::spills::zymase_put_back_range;
 use crate::memory::arena::zymase_shadow_allocate;
@@ -18,16 +19,33 @@ use zymase_abi::support::block::IS_LOCAL;
 /// From this size on, a shadow comes from the system, so that it costs nothing until an adjoint reaches it.
 const MAPPED: usize = 32 << 10;
 
+/// Some of a block's words, as a pattern that repeats after `period` of them.
+#[derive(Clone, Copy)]
+pub struct Words {
+    pattern: u64,
+    period: usize,
+}
+
+impl Words {
+    pub fn is_empty(self) -> bool {
+        self.pattern == 0
+    }
+
+    pub fn contains(self, word: usize) -> bool {
+        self.pattern >> word.checked_rem(self.period).unwrap_or(0) & 1 != 0
+    }
+}
+
 pub struct Block {
     pub start: *mut u8,
     pub size: usize,
     align: usize,
     pub shadow: *mut u8,
     pub flags: usize,
-    /// Which words of the shadow are pointers, as a pattern that repeats after `period` words.
-    pub shadow_pointers: u64,
-    pub period: usize,
-    birth: usize,
+    /// Where a pointer to another block may start.
+    pub pointers: Words,
+    pub shadow_pointers: Words,
+    pub birth: usize,
     /// Of a shadow that is to go with the block if that is freed before its untaped run ends.
     shadow_number: Option<usize>,
     pub pins: usize,
@@ -152,8 +170,10 @@ extern "C-unwind" fn zymase_block_note(
     align: usize,
     shadow: *mut u8,
     flags: usize,
-    shadow_pointers: u64,
+    pointers: u64,
     period: usize,
+    shadow_pointers: u64,
+    shadow_period: usize,
 ) {
     unsafe {
         // A replay could not fail in the same way.
@@ -171,8 +191,8 @@ extern "C-unwind" fn zymase_block_note(
             align,
             shadow,
             flags,
-            shadow_pointers,
-            period,
+            pointers: Words { pattern: pointers, period },
+            shadow_pointers: Words { pattern: shadow_pointers, period: shadow_period },
             birth,
             shadow_number,
             pins,
@@ -205,8 +225,8 @@ extern "C-unwind" fn zymase_block_leave(context: &mut Context, start: *mut u8, m
     unsafe {
         // The block itself will do for a copy if it dies unchanged.
         if let Some(copy) =
-            block.copy.as_mut().filter(|copy| block.pins == 1 && block.shadow_pointers == 0 && !copy.is_null())
-            && libc::memcmp(*copy, start, block.size) == 0
+            block.copy.as_mut().filter(|copy| block.pins == 1 && block.shadow_pointers.is_empty() && !copy.is_null())
+            && frozen::are_equal(*copy, start, block.size)
         {
             libc::free(core::mem::replace(copy, null_mut()));
         }

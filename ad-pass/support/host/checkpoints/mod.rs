@@ -1,6 +1,7 @@
 //! The state that a checkpoint keeps, and how a replay borrows the program's memory and gives it back.
 
 pub mod blocks;
+mod frozen;
 pub mod log;
 
 use crate::base::libc;
@@ -14,7 +15,7 @@ use core::ops::Range;
 use core::ptr::null_mut;
 use log::went_astray;
 use zymase_abi::request::Allocator;
-use zymase_abi::support::block::{HAS_POINTERS, IS_PACKED, IS_WRITTEN};
+use zymase_abi::support::block::{IS_PACKED, IS_WRITTEN};
 
 const WORD: usize = size_of::<usize>();
 /// A program may keep a tag in the others.
@@ -26,6 +27,8 @@ pub struct Checkpoints {
     count: usize,
     /// How many are being replayed or reversed.
     pub depth: usize,
+    /// In a replay's forward sweep, how many blocks were made before it. Otherwise zero.
+    births_before_replay: usize,
     /// For [`zymase_over_budget`].
     message: [c_char; 2048],
 }
@@ -52,7 +55,7 @@ struct Pinned {
 }
 
 fn copy_size(block: &Block) -> usize {
-    if block.shadow_pointers != 0 && !block.shadow.is_null() { 2 * block.size } else { block.size }
+    if !block.shadow_pointers.is_empty() && !block.shadow.is_null() { 2 * block.size } else { block.size }
 }
 
 impl Checkpoint {
@@ -62,8 +65,7 @@ impl Checkpoint {
             unsafe {
                 let block = &*block;
                 core::ptr::swap_nonoverlapping(block.start, copy, block.size);
-                let is_pointer =
-                    |word: &usize| block.shadow_pointers >> word.checked_rem(block.period).unwrap_or(0) & 1 != 0;
+                let is_pointer = |word: &usize| block.shadow_pointers.contains(*word);
                 for word in (0..(copy_size(block) - block.size).div_ceil(WORD)).filter(is_pointer) {
                     core::ptr::swap_nonoverlapping(
                         block.shadow.add(word * WORD),
@@ -78,7 +80,8 @@ impl Checkpoint {
 
 /// Pins and copies the blocks that `env` leads to.
 ///
-/// Any word that looks like a pointer counts: one block too many is harmless.
+/// Where a pointer may be, any word that looks like one counts. A block too many only takes room, since a replay gives
+/// its bytes back unread.
 #[unsafe(no_mangle)]
 #[inline(never)]
 extern "C-unwind" fn zymase_checkpoint_begin(
@@ -100,8 +103,12 @@ extern "C-unwind" fn zymase_checkpoint_begin(
     context.blocks.untaped_since = core::num::NonZero::new(context.blocks.births + 1);
 
     let (mut next, number) = (0, context.checkpoints.count);
+    // Only a stale word leads a replay to another block, whose shadow may have gone with a later checkpoint.
+    let is_in_reach = |block: &Block| block.pins != 0 || block.birth > context.checkpoints.births_before_replay;
     let pin = |pinned: &mut List<Pinned>, address: usize| {
-        if let Some(block) = context.blocks.around(address).filter(|block| block.pinned_by != number) {
+        if let Some(block) =
+            context.blocks.around(address).filter(|block| block.pinned_by != number && is_in_reach(block))
+        {
             (block.pins, block.pinned_by) = (block.pins + 1, number);
             pinned.push(&context.errors, Pinned { block, copy: null_mut() });
         }
@@ -109,8 +116,10 @@ extern "C-unwind" fn zymase_checkpoint_begin(
     pin(pinned, env.addr());
     while let Some(block) = pinned.items().get(next).map(|pinned| unsafe { &*pinned.block }) {
         let (mut at, step) = (0, if block.flags & IS_PACKED != 0 { 1 } else { WORD });
-        while block.flags & HAS_POINTERS != 0 && at + WORD <= block.size {
-            pin(pinned, unsafe { block.start.add(at).cast::<usize>().read_unaligned() } & ADDRESS_BITS);
+        while !block.pointers.is_empty() && at + WORD <= block.size {
+            if block.pointers.contains(at / WORD) {
+                pin(pinned, usize::from_ne_bytes(unsafe { frozen::copy(block.start.add(at), WORD) }) & ADDRESS_BITS);
+            }
             at += step;
         }
         next += 1;
@@ -147,6 +156,7 @@ extern "C-unwind" fn zymase_replay_begin(context: &mut Context, checkpoint: &mut
     (checkpoint.births, checkpoint.mark) = (context.blocks.births, zymase_arena_mark(context));
     context.blocks.saved_bytes = checkpoint.saved_bytes.wrapping_sub(zymase_in_use(context) + 1);
     context.checkpoints.depth += 1;
+    context.checkpoints.births_before_replay = checkpoint.births;
     context.errors.is_replaying = true;
 }
 
@@ -158,6 +168,7 @@ extern "C-unwind" fn zymase_replay_end(context: &mut Context, checkpoint: &mut C
         went_astray(context);
     }
     checkpoint.swap();
+    context.checkpoints.births_before_replay = 0;
     context.errors.is_replaying = false;
 }
 
@@ -194,6 +205,7 @@ pub fn reset(context: &mut Context) {
     blocks::reset(context);
     context.log.bytes.clear();
     (context.log.cursor, context.checkpoints.count, context.checkpoints.depth) = (0, 0, 0);
+    context.checkpoints.births_before_replay = 0;
 }
 
 /// The bytes that the derivative holds for its reverse sweep, plus a constant. It is never zero.

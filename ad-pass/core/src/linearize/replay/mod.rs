@@ -10,7 +10,7 @@ use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, Sweeps};
 use crate::schedule::checkpoints::Checkpoints;
 use rustc_hash::FxHashMap;
-use zymase_abi::support::block::{HAS_POINTERS, IS_LOCAL, IS_PACKED, IS_WRITTEN};
+use zymase_abi::support::block::{IS_LOCAL, IS_PACKED, IS_WRITTEN};
 
 /// How a function runs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -163,8 +163,9 @@ impl<'p> Rewriter<'_, 'p> {
         } else {
             self.access(inst, site);
         }
-        // A checkpoint takes every word of such a slot for a pointer, also those that were never written.
-        let is_scanned = made.and_then(|object| checkpoints.tracked.get(&object)).is_some_and(|it| it.has_pointers);
+        // A pointer that an earlier call has left on the stack would make a checkpoint keep more than it needs.
+        let is_scanned =
+            made.and_then(|object| checkpoints.tracked.get(&object)).is_some_and(|it| it.pointers.pattern != 0);
         if let Op::Stack { size, .. } = site.data.op
             && is_scanned
             && self.run.is_taped
@@ -216,12 +217,11 @@ impl<'p> Rewriter<'_, 'p> {
         };
         let shadow = self.code.shadow_blocks.iter().find(|block| block.object == object).map(|block| block.start);
         let mut b = self.b();
-        let flags = place
-            | (IS_WRITTEN * usize::from(tracked.is_written))
-            | (HAS_POINTERS * usize::from(tracked.has_pointers))
-            | (IS_PACKED * usize::from(tracked.is_packed));
+        let flags =
+            place | (IS_WRITTEN * usize::from(tracked.is_written)) | (IS_PACKED * usize::from(tracked.is_packed));
         let mut args = vec![site.data.results[0], size, align, shadow.unwrap_or(b.function.zero(Type::Ptr))];
-        args.extend([flags as i64, tracked.shadow_pointers as i64, tracked.period].map(|number| b.size(number)));
+        let words = [tracked.pointers, tracked.shadow_pointers].map(|words| [words.pattern as i64, words.period]);
+        args.extend([flags as i64].iter().chain(words.as_flattened()).map(|&number| b.size(number)));
         b.effect(Op::Support(Routine::NoteBlock), &args);
     }
 

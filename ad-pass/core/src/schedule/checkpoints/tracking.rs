@@ -4,7 +4,7 @@ use super::{Checkpoints, Refusal};
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Node, Site};
-use crate::analysis::memory::{Kind, Tick};
+use crate::analysis::memory::{Cell, Kind, Tick};
 use crate::analysis::offsets::{Offsets, gcd};
 use crate::analysis::uses::made_at;
 use crate::ir::*;
@@ -17,11 +17,17 @@ const WORD: i64 = 8;
 pub struct Tracked {
     /// From the first checkpoint on.
     pub is_written: bool,
-    pub has_pointers: bool,
+    /// Where a pointer to memory that checkpoints use may start.
+    pub pointers: Words,
     /// Those may lie at any byte, as in a packed struct.
     pub is_packed: bool,
-    /// Which words of its shadow are pointers, as a pattern that repeats after `period` words.
-    pub shadow_pointers: u64,
+    pub shadow_pointers: Words,
+}
+
+/// Some of a block's words, as a pattern that repeats after `period` of them.
+#[derive(Clone, Copy)]
+pub struct Words {
+    pub pattern: u64,
     pub period: i64,
 }
 
@@ -125,48 +131,57 @@ impl Checkpoints {
                 ) => {}
                 _ => return Err(("it uses memory that is not from Rust's allocator", place)),
             }
-            let (shadow_pointers, period) = shadow_pointers(analysis, object)
+            let shadow_pointers = shadow_pointers(analysis, object)
                 .ok_or(("it uses a large value that mixes floats with pointers", place))?;
-            let cells = flow.memory.objects[object].cells.iter();
-            let mut pointers = cells.filter(|cell| cell.holds.objects().any(|it| used.contains(&it)));
-            let has_pointers = pointers.clone().next().is_some();
-            let is_packed = pointers.any(|cell| cell.at.divisor() % WORD != 0);
+            let cells = &flow.memory.objects[object].cells;
+            let holders = cells.iter().filter(|cell| cell.holds.objects().any(|it| used.contains(&it)));
+            let is_packed = holders.clone().any(|cell| cell.at.divisor() % WORD != 0);
+            let patterns = periods(cells).map(|period| Words::covering(holders.clone(), period));
+            let pointers = patterns.min_by(|a, b| a.density().total_cmp(&b.density())).expect("64 is a period");
             self.tracked.insert(
                 object,
-                Tracked { is_written: written.contains(&object), has_pointers, is_packed, shadow_pointers, period },
+                Tracked { is_written: written.contains(&object), pointers, is_packed, shadow_pointers },
             );
         }
         Ok(())
     }
 }
 
+impl Words {
+    fn covering<'c>(cells: impl Iterator<Item = &'c Cell>, period: i64) -> Self {
+        let words = cells.flat_map(|cell| {
+            let (at, span) = (cell.at.within(0, i64::MAX).unwrap_or(Offsets::ZERO), period * WORD);
+            let starts: Vec<i64> = match at.members(span) {
+                Some(members) => members.collect(),
+                None => (0..span)
+                    .step_by(gcd(at.stride(), span) as usize)
+                    .map(|step| at.min().unwrap_or(0) + step)
+                    .collect(),
+            };
+            starts.into_iter().flat_map(|start| start / WORD..=(start + cell.size - 1) / WORD)
+        });
+        Words { pattern: words.fold(0, |pattern, word| pattern | 1 << (word % period)), period }
+    }
+
+    fn density(self) -> f64 {
+        f64::from(self.pattern.count_ones()) / self.period as f64
+    }
+}
+
+/// Those that are worth trying for an object with these cells.
+fn periods(cells: &[Cell]) -> impl Iterator<Item = i64> {
+    cells.iter().map(|cell| cell.at.stride() / WORD).chain([64]).filter(|period| (1..=64).contains(period))
+}
+
 /// A replay needs the shadow pointers as they were, beside adjoints as they are.
-fn shadow_pointers(analysis: &Analysis<'_>, object: Object) -> Option<(u64, i64)> {
+fn shadow_pointers(analysis: &Analysis<'_>, object: Object) -> Option<Words> {
     let (cells, activity) = (&analysis.flow.memory.objects[object].cells, &analysis.activity);
     if analysis.demotion_of(object).is_some() {
         return None;
     }
-    let words = |at: Offsets, size: i64, period: i64| {
-        let (at, span) = (at.within(0, i64::MAX).unwrap_or(Offsets::ZERO), period * WORD);
-        let starts: Vec<i64> = match at.members(span) {
-            Some(members) => members.collect(),
-            None => {
-                (0..span).step_by(gcd(at.stride(), span) as usize).map(|step| at.min().unwrap_or(0) + step).collect()
-            }
-        };
-        starts
-            .into_iter()
-            .flat_map(|start| start / WORD..=(start + size - 1) / WORD)
-            .fold(0u64, |mask, word| mask | 1 << (word % period))
-    };
-    let periods =
-        cells.iter().map(|cell| cell.at.stride() / WORD).chain([64]).filter(|period| (1..=64).contains(period));
-    periods.into_iter().find_map(|period| {
-        let (mut pointers, mut floats) = (0, 0);
-        for cell in cells {
-            pointers |= if activity.has_shadow(&cell.holds) { words(cell.at, cell.size, period) } else { 0 };
-            floats |= if activity.holds_floats(object, cell) { words(cell.at, cell.size, period) } else { 0 };
-        }
-        (pointers & floats == 0).then_some((pointers, period))
+    periods(cells).find_map(|period| {
+        let pointers = Words::covering(cells.iter().filter(|cell| activity.has_shadow(&cell.holds)), period);
+        let floats = Words::covering(cells.iter().filter(|cell| activity.holds_floats(object, cell)), period);
+        (pointers.pattern & floats.pattern == 0).then_some(pointers)
     })
 }

@@ -105,6 +105,38 @@ fn a_state_may_be_replaced_and_grown() {
     assert_eq!(replays(&loss), 3);
 }
 
+/// Each record is a count, a float and a pointer, and there are more than one pattern of words covers.
+#[test]
+fn a_pointer_is_followed_in_each_record_of_an_array() {
+    let loss = Loss::new(
+        "
+        def @step(records: **f64) {
+            for i in 0..30 {
+                old = records[3 * i + 2]
+                floats = records as *f64
+                next = allocate(8, 8)
+                next[0] = sin(old[0] * floats[3 * i + 1]) + 1.0
+                free(old, 8, 8)
+                records[3 * i + 2] = next
+            }
+        }
+        records = allocate(720, 8):**f64
+        floats = records as *f64
+        for i in 0..30 {
+            floats[3 * i + 1] = x[i % 6]
+            records[3 * i + 2] = allocate(8, 8)
+            copy(records[3 * i + 2], x + 1, 8)
+        }
+        for i in 0..2 { checkpoint @step(records) }
+        sum = 0.0
+        for i in 0..30 { sum += records[3 * i + 2][0] }
+        return sum",
+    )
+    .only(&[Way::REVERSE])
+    .check();
+    assert_eq!(replays(&loss), 2);
+}
+
 #[test]
 fn a_checkpoint_with_nothing_active_under_it_is_a_plain_call() {
     assert_eq!(replays(&stepping("checkpoint", "def @step(cells: *f64) { known @print() }").check()), 0);
