@@ -13,9 +13,11 @@ pub enum LongSum {
     /// `(address, amount)`. Unless it `is_repeated`, the innermost loop around it runs only a few times in the scope.
     Add { access: Access, key: Option<SpillKey>, is_repeated: bool, dither: Dither },
     /// `(start, count, step, lines, line)`: these floats have been added to. Distances are in bytes.
-    Added { key: SpillKey, must_spill: bool },
+    /// If they `may_be_shared` with other iterations of a parallel loop, they are spilled only where they are not.
+    Added { key: SpillKey, must_spill: bool, may_be_shared: bool },
     /// `(address, size)`: the adjoints there are about to be taken, and may be those of a watched sum.
-    Take,
+    /// If it `is_exact`, the floats beside those may be another thread's.
+    Take { is_exact: bool },
 }
 
 /// Whether an addition rounds at random, because its sum may go on after its spills must be put back.

@@ -109,6 +109,10 @@ impl Linearizer<'_, '_, '_> {
 }
 
 impl ThreadedLoop {
+    pub fn is_taped(self) -> bool {
+        self.schedule == Schedule::Taped
+    }
+
     /// Has the loop run these functions as its body. Unless it `is_taped`, it will not be reversed.
     pub fn aim(self, code: &mut Linearized, generated: &mut Generated, body: Sweeps, is_taped: bool) {
         let schedule = if is_taped { self.schedule } else { Schedule::Taped };

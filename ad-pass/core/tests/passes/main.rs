@@ -62,6 +62,7 @@ mod finish {
     mod fast_math;
     mod merge;
     mod spills;
+    mod spills_on_threads;
     mod storage;
 }
 

@@ -57,19 +57,20 @@ impl Pages {
         }
     }
 
-    /// Adds what it holds for the `f32`s that start at these addresses back to them.
-    pub fn return_narrow(&mut self, errors: &Errors, addresses: Range<usize>) {
+    /// Adds what it holds for the chosen `f32`s that start at these addresses back to them.
+    ///
+    /// It touches no other cell, so several threads may do this at once. The result is for [`Self::forget`].
+    #[inline(always)]
+    pub fn return_narrow(&self, addresses: Range<usize>, is_chosen: impl Fn(usize) -> bool) -> usize {
         const BYTES: usize = 4 * CELLS;
-        let (first, mut cells) = (addresses.start - addresses.start % BYTES, self.cells);
+        let (first, mut emptied) = (addresses.start - addresses.start % BYTES, 0);
         let mut empty = |key: usize, page: *mut Page| {
-            for (index, cell) in unsafe { &mut *page }.iter_mut().enumerate() {
-                let address = (key & !NARROW) + 4 * index;
-                if *cell != 0.0 && addresses.contains(&address) {
+            for index in 0..CELLS {
+                let (address, cell) = ((key & !NARROW) + 4 * index, page.cast::<f64>().wrapping_add(index));
+                if addresses.contains(&address) && is_chosen(address) && unsafe { *cell } != 0.0 {
                     let float = core::ptr::with_exposed_provenance_mut::<f32>(address);
-                    unsafe {
-                        float.write_unaligned((f64::from(float.read_unaligned()) + core::mem::take(cell)) as f32)
-                    };
-                    cells -= 1;
+                    unsafe { float.write_unaligned((f64::from(float.read_unaligned()) + cell.replace(0.0)) as f32) };
+                    emptied += 1;
                 }
             }
         };
@@ -83,8 +84,13 @@ impl Pages {
                 }
             }
         }
-        self.cells = cells;
-        if cells != 0 && 2 * cells < self.pages.count {
+        emptied
+    }
+
+    /// Notes that so many cells have been emptied.
+    pub fn forget(&mut self, errors: &Errors, emptied: usize) {
+        self.cells -= emptied;
+        if self.cells != 0 && 2 * self.cells < self.pages.count {
             self.drop_empty_pages(errors);
         }
     }
@@ -118,6 +124,7 @@ impl Pages {
             self.pages.reserve(errors, other.pages.count);
         }
         self.cells += core::mem::take(&mut other.cells);
+        self.has_unaligned |= other.has_unaligned;
         other.pages.drain(|key, page| match self.pages.find(key, |_| true) {
             None => self.pages.insert(key, page),
             Some(own) => unsafe {

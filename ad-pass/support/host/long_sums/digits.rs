@@ -44,3 +44,18 @@ pub fn add_narrow(context: *mut Context, address: *mut u8, amount: f64) {
     }
     write_float(address, 4, sum);
 }
+
+/// For a float of an iteration's own, which has no `f64` that the next run of its loop would find.
+///
+/// A small `amount` rounds up as often as its remainder calls for, so that the errors of like terms cancel.
+#[inline(always)]
+pub fn add_at_random(address: *mut u8, amount: f64, random_bits: u64) {
+    const EXPONENT: u64 = 0x7ff << 52;
+    let held = read_float(address, 4);
+    let mut sum = held + amount;
+    if amount.abs() * (FEW as f64) < held.abs() && f64::from(sum as f32) != sum {
+        let unit = f64::from_bits(sum.to_bits() & EXPONENT) * f64::from(f32::EPSILON);
+        sum += unit * (random_bits as i64 as f64 / u64::MAX as f64);
+    }
+    write_float(address, 4, sum);
+}

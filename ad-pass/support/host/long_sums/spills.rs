@@ -2,10 +2,13 @@
 //!
 //! A float's adjoint is what its shadow holds plus what is spilled, until the sum's scope puts that back.
 
+use crate::base::errors::Errors;
 use crate::base::floats::{read_float, write_float};
 use crate::base::libc;
 use crate::base::pages::Pages;
 use crate::context::Context;
+use core::ops::Range;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use zymase_abi::support::SPILL_GROUP_BITS as GROUP_BITS;
 
 /// 2⁶⁴ over the golden ratio.
@@ -13,33 +16,52 @@ const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// All zeros is empty.
 pub struct Spills {
-    first: *mut Spill,
+    pub(super) first: *mut Spill,
+    /// In an iteration of a parallel loop, those of the context that waits for the loop.
+    pub(super) outer: *const Spills,
     /// Bit `scope % 64` is set for each scope in the list.
     scopes: u64,
-    /// Covers those of the list that are watched.
-    watched: Bounds,
+    /// Covers those that are watched, of the list and of `outer`.
+    pub(super) watched: Bounds,
     /// The same on every run, since each call and each iteration of a parallel loop starts it anew.
     pub clock: u64,
     /// Set by the first spill, so that other derivatives need not hold its code.
-    put_back_within: Option<fn(&mut Context, Bounds)>,
+    pub(super) put_back_within: Option<fn(&mut Context, Bounds)>,
 }
 
-struct Spill {
-    next: *mut Spill,
-    key: usize,
-    pages: Pages,
-    watched: Bounds,
+pub(super) struct Spill {
+    pub next: *mut Spill,
+    pub key: usize,
+    pub pages: Pages,
+    /// The cells that have been put back, on any thread, and that `pages` still counts.
+    emptied: AtomicUsize,
+    pub watched: Bounds,
+}
+
+pub(super) fn list(first: *mut Spill) -> impl Iterator<Item = *mut Spill> {
+    let mut next = first;
+    core::iter::from_fn(move || unsafe { next.as_ref() }.map(|spill| core::mem::replace(&mut next, spill.next)))
+}
+
+impl Spill {
+    #[inline(always)]
+    pub fn put_back(&self, addresses: Range<usize>, is_chosen: impl Fn(usize) -> bool) {
+        let emptied = self.pages.return_narrow(addresses, is_chosen);
+        if emptied != 0 {
+            self.emptied.fetch_add(emptied, Relaxed);
+        }
+    }
 }
 
 /// All zeros is empty.
 #[derive(Clone, Copy, Default)]
-struct Bounds {
-    start: usize,
-    end: usize,
+pub(super) struct Bounds {
+    pub start: usize,
+    pub end: usize,
 }
 
 impl Bounds {
-    fn cover(&mut self, other: Bounds) {
+    pub fn cover(&mut self, other: Bounds) {
         if self.end == 0 {
             *self = other;
         } else if other.end != 0 {
@@ -60,15 +82,28 @@ fn bit_of(scope: usize) -> u64 {
 impl Spills {
     /// Drops what a panic has left.
     pub fn reset(&mut self) {
+        self.outer = core::ptr::null();
         if !self.first.is_null() {
             self.remove_if(|_| true);
         }
-        (self.clock, self.put_back_within) = (0, None);
+        (self.watched, self.clock, self.put_back_within) = (Bounds::default(), 0, None);
+    }
+
+    /// Drops those that have been emptied. No iteration may be looking at them.
+    pub(super) fn tidy(&mut self, errors: &Errors) {
+        let mut is_any_empty = false;
+        for spill in list(self.first).map(|spill| unsafe { &mut *spill }) {
+            spill.pages.forget(errors, core::mem::take(spill.emptied.get_mut()));
+            is_any_empty |= spill.pages.cells == 0;
+        }
+        if is_any_empty {
+            self.remove_if(|spill| spill.pages.cells == 0);
+        }
     }
 
     #[inline(always)]
-    fn remove_if(&mut self, goes: impl Fn(&Spill) -> bool) {
-        (self.scopes, self.watched) = (0, Bounds::default());
+    pub(super) fn remove_if(&mut self, goes: impl Fn(&Spill) -> bool) {
+        (self.scopes, self.watched) = (0, unsafe { self.outer.as_ref() }.map_or(Bounds::default(), |it| it.watched));
         let mut link = &raw mut self.first;
         while let Some(spill) = unsafe { (*link).as_mut() } {
             if goes(spill) {
@@ -90,10 +125,9 @@ impl Spills {
     }
 }
 
-fn find_or_create<'a>(context: &mut Context, key: usize) -> &'a mut Spill {
+pub(super) fn find_or_create<'a>(context: &mut Context, key: usize) -> &'a mut Spill {
     let first = context.spills.first;
-    let mut all = core::iter::successors(unsafe { first.as_mut() }, |spill| unsafe { spill.next.as_mut() });
-    all.find(|spill| spill.key == key).unwrap_or_else(|| {
+    list(first).map(|spill| unsafe { &mut *spill }).find(|spill| spill.key == key).unwrap_or_else(|| {
         let spill = unsafe { &mut *context.errors.checked(libc::calloc(1, size_of::<Spill>())).cast::<Spill>() };
         (spill.next, spill.key) = (first, key);
         context.spills.first = spill;
@@ -115,7 +149,7 @@ pub extern "C-unwind" fn zymase_spill_clock(context: &mut Context) -> u64 {
 #[unsafe(no_mangle)]
 #[cold]
 #[inline(never)]
-extern "C-unwind" fn zymase_spill(
+pub(super) extern "C-unwind" fn zymase_spill(
     context: &mut Context,
     key: usize,
     width: usize,
@@ -164,20 +198,50 @@ pub extern "C-unwind" fn zymase_put_back_range(context: &mut Context, start: *mu
     }
 }
 
+/// Likewise for `lines` times `count` places of `size` bytes, with these distances in bytes.
+///
+/// An iteration of a parallel loop must leave alone what lies between them, which may be another's.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zymase_put_back_places(
+    context: &mut Context,
+    start: *mut u8,
+    size: usize,
+    count: usize,
+    step: isize,
+    lines: usize,
+    line: isize,
+) {
+    if context.spills.watched.end == 0 || count == 0 || lines == 0 {
+        return;
+    }
+    let is_by_lines = lines == 1 || step.unsigned_abs() <= line.unsigned_abs();
+    let ((count, step), (lines, line)) =
+        if is_by_lines { ((count, step), (lines, line)) } else { ((lines, line), (count, step)) };
+    let distance = step.wrapping_mul(count as isize - 1);
+    for row in 0..lines as isize {
+        let lowest = start.addr().wrapping_add_signed(row.wrapping_mul(line).wrapping_add(distance.min(0)));
+        let taken = Bounds { start: lowest, end: lowest.saturating_add(distance.unsigned_abs() + size) };
+        if context.spills.watched.overlaps(taken) {
+            put_back_spaced(context, taken, size, if step.unsigned_abs() > size { step.unsigned_abs() } else { 0 });
+        }
+    }
+}
+
+fn put_back_within(context: &mut Context, taken: Bounds) {
+    put_back_spaced(context, taken, 0, 0);
+}
+
+/// Takes `size` bytes in each `step`, or all with a step of zero.
+///
 /// The floats beside those stay spilled: they may be parameters that lie in one array with the state.
 #[cold]
 #[inline(never)]
-fn put_back_within(context: &mut Context, taken: Bounds) {
-    let (mut next, mut is_any_empty) = (context.spills.first, false);
-    while let Some(spill) = unsafe { next.as_mut() } {
-        if spill.watched.overlaps(taken) {
-            let within = taken.start.max(spill.watched.start)..taken.end.min(spill.watched.end);
-            spill.pages.return_narrow(&context.errors, within);
-            is_any_empty |= spill.pages.cells == 0;
+fn put_back_spaced(context: &mut Context, taken: Bounds, size: usize, step: usize) {
+    let is_in_place = |address: usize| (address - taken.start).checked_rem(step).is_none_or(|at| at < size);
+    for spills in core::iter::successors(Some(&context.spills), |spills| unsafe { spills.outer.as_ref() }) {
+        for spill in list(spills.first).map(|spill| unsafe { &*spill }).filter(|spill| spill.watched.overlaps(taken)) {
+            spill.put_back(taken.start.max(spill.watched.start)..taken.end.min(spill.watched.end), is_in_place);
         }
-        next = spill.next;
     }
-    if is_any_empty {
-        context.spills.remove_if(|spill| spill.pages.cells == 0);
-    }
+    context.spills.tidy(&context.errors);
 }

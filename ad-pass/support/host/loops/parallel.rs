@@ -6,11 +6,12 @@ use crate::base::errors::Errors;
 use crate::base::extent::Extent;
 use crate::base::libc;
 use crate::context::Context;
+use crate::long_sums::forks::{self, Left};
 use crate::long_sums::spills::zymase_spill_clock;
 use crate::loops::pending::Pending;
 use crate::loops::seed::{Precision, Seed};
 use crate::loops::workers::Workers;
-use crate::memory::zymase_in_use;
+use crate::memory::{arena, zymase_in_use};
 use core::ffi::c_char;
 use core::ptr::null_mut;
 use core::sync::atomic::{AtomicBool, Ordering::AcqRel};
@@ -49,6 +50,7 @@ struct Iteration {
     loops: *mut Loop,
     tangent: f64,
     saved_bytes: usize,
+    spills: Left,
     /// In time, that of the whole subtree that starts here.
     pending: Pending,
     /// Whether one is done of the two subtrees that meet here.
@@ -84,6 +86,7 @@ fn drop_all(first: *mut Loop) {
     for of in list(first) {
         for iteration in iterations(of) {
             iteration.pending.clear();
+            iteration.spills.clear();
             drop_all(iteration.loops);
         }
         unsafe {
@@ -258,6 +261,7 @@ extern "C-unwind" fn reverse_iteration(of: *mut Loop, index: usize) -> f64 {
         (*worker).worker.drop_loops = Some(drop_all);
         (*worker).tape((*of).tape).read_from((*own.worker).tape((*of).tape), own.top);
         (*of).reverse.map(|reverse| reverse(worker, (*of).env, (*of).shadow, index, &raw mut seed));
+        own.spills = forks::end_iteration(&mut *worker, (*of).output);
         drop_all(core::mem::replace(&mut (*worker).worker.loops, null_mut()));
         merge_upwards(&(*worker).errors, of, index);
         Workers::give_back(&raw mut (*of).reverse_workers, worker);
@@ -284,6 +288,9 @@ extern "C-unwind" fn zymase_loop_reverse(
             zymase_spill_clock(&mut *context);
             sweep(context, of, reverse_iteration);
             (*of).reverse_workers.iter().for_each(|worker| (*context).take_over(&mut *worker));
+            forks::end_loop(&mut *context, iterations(of).map(|iteration| &mut iteration.spills));
+            // What the iterations have made ends with the loop.
+            (*of).forward_workers.iter().for_each(|worker| arena::put_back_all(&mut *context, &(*worker).arena));
             1.0
         }
     };

@@ -7,6 +7,7 @@ use crate::base::floats::{read_float, write_float};
 use crate::base::pages::Pages;
 use crate::context::Context;
 use crate::long_sums::digits;
+use crate::long_sums::spills::zymase_spill_clock;
 use crate::loops::spans::{Shape, Spans};
 use zymase_abi::support::may_own;
 
@@ -39,8 +40,11 @@ impl Pending {
     /// Adds it all, times `factor`, where `context` would add it.
     pub fn apply(&self, context: *mut Context, factor: f64) {
         if unsafe { (*context).worker.is_in_iteration() } {
-            self.for_each(|address, width, amount| {
-                zymase_add_shared(context, address, width, may_own::EITHER, factor * amount)
+            let random_bits = zymase_spill_clock(unsafe { &mut *context });
+            self.for_each(|address, width, amount| match unsafe { (*context).worker.owns(address, may_own::EITHER) } {
+                true if width == 4 => digits::add_at_random(address, factor * amount, random_bits),
+                true => add_in_place(address, width, factor * amount),
+                false => zymase_add_shared(context, address, width, 0, factor * amount),
             });
         } else if unsafe { (*context).digits.count_total() } {
             self.for_each(|address, width, amount| match width {

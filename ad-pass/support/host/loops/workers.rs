@@ -109,8 +109,7 @@ impl Workers {
         });
         unsafe {
             (*parent).errors.checked(worker.cast());
-            // Its rounding must not depend on which iterations the worker has run before.
-            (*worker).spills.clock = (*parent).spills.clock;
+            (*worker).spills.begin_iteration(&(*parent).spills);
         }
         worker
     }

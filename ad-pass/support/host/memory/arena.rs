@@ -32,10 +32,12 @@ impl Arena {
         }
     }
 
+    fn chunks(&self) -> impl Iterator<Item = &Chunk> {
+        core::iter::successors(unsafe { self.chunk.as_ref() }, |chunk| unsafe { chunk.previous.as_ref() })
+    }
+
     pub fn holds(&self, address: *const u8) -> bool {
-        let mut chunks =
-            core::iter::successors(unsafe { self.chunk.as_ref() }, |chunk| unsafe { chunk.previous.as_ref() });
-        chunks.any(|chunk| (core::ptr::from_ref(chunk).addr()..chunk.end.addr()).contains(&address.addr()))
+        self.chunks().any(|chunk| (core::ptr::from_ref(chunk).addr()..chunk.end.addr()).contains(&address.addr()))
     }
 
     pub fn destroy(&mut self) {
@@ -44,6 +46,15 @@ impl Arena {
         }
         (self.next, self.end) = (null_mut(), null_mut());
     }
+}
+
+fn put_back(context: &mut Context, chunk: *const Chunk) {
+    zymase_put_back_range(context, chunk.cast_mut().cast(), unsafe { (*chunk).end }.addr() - chunk.addr());
+}
+
+/// Comes before the end of a worker's `arena`, in whose blocks `context` may have summed.
+pub fn put_back_all(context: &mut Context, arena: &Arena) {
+    arena.chunks().for_each(|chunk| put_back(context, chunk));
 }
 
 #[cold]
@@ -102,9 +113,6 @@ pub extern "C-unwind" fn zymase_arena_rewind(context: &mut Context, mark: *mut u
         return context.arena.next = mark;
     }
     unsafe {
-        let put_back = |context: &mut Context, chunk: *mut Chunk| {
-            zymase_put_back_range(context, chunk.cast(), (*chunk).end.addr() - chunk.addr())
-        };
         put_back(context, newest);
         while let previous = (*newest).previous
             && !holds_mark(previous)

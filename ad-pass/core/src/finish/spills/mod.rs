@@ -38,6 +38,7 @@ pub fn expand(generated: &mut Generated, mode: Mode, planning: Planning) {
 struct Spill {
     key: SpillKey,
     shape: [Value; 5],
+    may_be_shared: bool,
 }
 
 struct Expander<'f> {
@@ -84,30 +85,30 @@ impl Expander<'_> {
         match step {
             LongSum::Add { access, key, dither, .. } => {
                 let [zero, one] = [0, 1].map(|number| b.size(number));
-                spills.extend(key.map(|key| Spill { key, shape: [args[0], one, zero, one, zero] }));
+                spills.extend(key.map(|key| Spill {
+                    key,
+                    shape: [args[0], one, zero, one, zero],
+                    may_be_shared: false,
+                }));
                 let noise = (dither != Dither::Never).then(|| self.noise(block));
                 dither::add(&mut self.function.at(block), access, [args[0], args[1]], noise);
             }
-            LongSum::Added { key, must_spill } => {
+            LongSum::Added { key, must_spill, may_be_shared } => {
                 let [step, line] = [args[2], args[4]].map(|it| b.with_constant(IntOp::Mul, it, self.width.into()));
-                let spill = Spill { key, shape: [args[0], args[1], step, args[3], line] };
+                let spill = Spill { key, shape: [args[0], args[1], step, args[3], line], may_be_shared };
                 if must_spill { self.spill(block, &spill) } else { spills.push(spill) }
             }
-            LongSum::Take => {
+            LongSum::Take { .. } => {
                 let size = b.with_constant(IntOp::Mul, args[1], self.width.into());
-                self.put_back(block, [args[0], size]);
+                b.effect(Op::Support(Routine::PutBackRange), &[args[0], size]);
             }
         }
-    }
-
-    fn put_back(&mut self, block: Block, range: [Value; 2]) {
-        self.function.at(block).effect(Op::Support(Routine::PutBackRange), &range);
     }
 
     fn spill(&mut self, block: Block, spill: &Spill) {
         let mut b = self.function.at(block);
         let args = [&[b.size(spill.key.number()), b.size(self.width)][..], &spill.shape].concat();
-        b.effect(Op::Support(Routine::Spill), &args);
+        b.effect(Op::Support(if spill.may_be_shared { Routine::SpillIfOwn } else { Routine::Spill }), &args);
     }
 
     /// Splits the block before its exit.

@@ -38,7 +38,9 @@ impl Expander<'_> {
             if !taken.is_empty() {
                 // The preheader itself may end with a spill.
                 let before = self.block_on_edge(shape.preheader, shape.header);
-                taken.into_iter().for_each(|range| self.put_back(before, range));
+                for (routine, args) in taken {
+                    self.function.at(before).effect(Op::Support(routine), &args);
+                }
             }
         }
     }
@@ -107,13 +109,13 @@ impl Expander<'_> {
         Some(Walked { access, key: key.filter(|_| is_repeated), noise, address, step, held_back })
     }
 
-    /// Removes the takes that walk from a loop that spills nothing itself. Returns the ranges that they cover.
-    fn lift_takes(&mut self, cfg: &Cfg, of: Loop, shape: LoopShape) -> Vec<[Value; 2]> {
+    /// Removes the takes that walk from a loop that spills nothing itself. Returns the calls that replace them.
+    fn lift_takes(&mut self, cfg: &Cfg, of: Loop, shape: LoopShape) -> Vec<(Routine, Vec<Value>)> {
         let may_spill = |inst: Inst| match self.function.insts[inst].op {
-            Op::LongSum(step) => step != LongSum::Take,
+            Op::LongSum(step) => !matches!(step, LongSum::Take { .. }),
             op => matches!(op, Op::CallGenerated(_)),
         };
-        let is_take = |inst: &Inst| self.function.insts[*inst].op == Op::LongSum(LongSum::Take);
+        let is_take = |inst: &Inst| matches!(self.function.insts[*inst].op, Op::LongSum(LongSum::Take { .. }));
         let takes: Vec<Inst> = cfg.insts_in(self.function, of).filter(is_take).collect();
         if takes.is_empty() || cfg.insts_in(self.function, of).any(may_spill) {
             return Vec::new();
@@ -121,7 +123,7 @@ impl Expander<'_> {
         let Some(counted) = countdown(self.function, cfg, of) else { return Vec::new() };
         let mut taken = Vec::new();
         for take in takes {
-            let InstData { block, ref args, .. } = self.function.insts[take];
+            let InstData { op, block, ref args, .. } = self.function.insts[take];
             let (address, size) = (args[0], args[1]);
             // An address that is never used may wrap around, and so hide those that are.
             let can_move = cfg.is_invariant(self.function, size, of) && cfg.dominators.dominates(block, shape.latch);
@@ -131,7 +133,11 @@ impl Expander<'_> {
             let mut b = self.function.at(shape.preheader);
             let (first, step, count) = (walk.start(&mut b), walk.step(&mut b), counted.emit(&mut b));
             let size = b.with_constant(IntOp::Mul, size, self.width.into());
-            taken.push(repeated(&mut b, [first, size], count, step));
+            taken.push(if op == Op::LongSum(LongSum::Take { is_exact: true }) {
+                (Routine::PutBackPlaces, vec![first, size, count, step, b.size(1), b.size(0)])
+            } else {
+                (Routine::PutBackRange, repeated(&mut b, [first, size], count, step).into())
+            });
             self.function.blocks[block].insts.retain(|&inst| inst != take);
         }
         taken
@@ -156,7 +162,7 @@ impl Expander<'_> {
             }
             let mut b = self.function.at(after);
             let (back, zero, one) = (b.with_constant(IntOp::Mul, step, -1), b.size(0), b.size(1));
-            spills.extend(key.map(|key| Spill { key, shape: [address, count, back, one, zero] }));
+            spills.extend(key.map(|key| Spill { key, shape: [address, count, back, one, zero], may_be_shared: false }));
         }
         self.exits.push((after, spills));
     }

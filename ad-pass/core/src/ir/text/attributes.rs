@@ -105,10 +105,12 @@ impl Attributes {
                 self.plain("repeated", is_repeated);
                 self.field("dither", dither, Dither::Never);
             }
-            Op::LongSum(LongSum::Added { key, must_spill }) => {
+            Op::LongSum(LongSum::Added { key, must_spill, may_be_shared }) => {
                 self.field("key", key, SpillKey { scope: 0, group: 0 });
                 self.plain("must_spill", must_spill);
+                self.plain("may_be_shared", may_be_shared);
             }
+            Op::LongSum(LongSum::Take { is_exact }) => self.plain("exact", is_exact),
             Op::Push { channel, reserved } => {
                 self.channel(channel);
                 self.plain("reserved", reserved);

@@ -36,7 +36,9 @@ impl Transposer<'_, '_, '_> {
             }
             Linear::Load { out, address, align, .. } => {
                 let Some(adjoint) = self.take(out) else { return };
-                let Some(place) = self.place_to_add(address, self.tangents[out].block, adjoint) else { return };
+                let Some(place) = self.place_to_add(address, self.tangents[out].block, adjoint) else {
+                    return self.after_shared_add(block, address);
+                };
                 self.accumulate(block, address, self.access(address, align), [place, adjoint]);
             }
             Linear::Store { address, input, align } => {

@@ -2,7 +2,7 @@
 //! [scope](super::scopes).
 
 use crate::analysis::Analysis;
-use crate::analysis::accesses::{Content, Write};
+use crate::analysis::accesses::Content;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instance, Node, Site};
 use crate::analysis::memory::{ANY_SIZE, Kind, last_byte};
@@ -24,19 +24,29 @@ pub enum Disturbance {
     Ends,
 }
 
+/// What the reverse of a read in `block` adds to, within one scope.
+#[derive(Clone, Copy)]
+pub struct Sum<'a> {
+    pub instance: Instance,
+    pub block: Block,
+    pub read: NarrowRead,
+    /// Those of its pointer's in which it may go on for all of the scope.
+    pub objects: &'a [Object],
+}
+
 /// What a scope does, with all that it calls.
 #[derive(Default)]
 pub struct Effects {
-    /// The offsets and sizes of the writes to each object, and what each does to a sum there.
-    writes: FxHashMap<Object, Vec<(Offsets, i64, Disturbance)>>,
+    /// The offsets and sizes of the writes to each object.
+    writes: FxHashMap<Object, Vec<(Offsets, i64)>>,
     /// The blocks that store through each pointer.
     stores: FxHashMap<Node, Vec<Block>>,
-    /// The objects that a rule uses, that another thread makes, or whose active floats last for only one iteration.
+    /// The objects whose adjoints may be taken or freed unseen, as by a rule.
     ended: FxHashSet<Object>,
+    /// Those whose active floats last for only one iteration.
+    buffers: FxHashSet<Object>,
     made: FxHashSet<Object>,
     freed: FxHashSet<Object>,
-    /// The blocks of a container that moves its floats to a larger one.
-    moving: FxHashSet<Object>,
     /// A C caller may have passed one buffer twice, so a write to one counts for all.
     to_caller: Disturbance,
 }
@@ -59,16 +69,10 @@ fn activated_by<'a>(analysis: &'a Analysis<'_>, site: Site<'_>) -> impl Iterator
     write.into_iter().flat_map(|write| analysis.shadowed(write.to))
 }
 
-/// The heap blocks that an instruction copies from and to, if a block that it fills may be its source the next time.
-fn moved_at(analysis: &Analysis<'_>, site: Site<'_>) -> Vec<Object> {
-    let flow = &analysis.flow;
-    let Some(Write { to, content: Content::Copied(from), .. }) = flow.write_at(site) else { return Vec::new() };
-    let repeats = flow.facts[to].objects().any(|block| flow.facts[from].objects().any(|it| it == block));
-    let is_own_block = |&object: &Object| {
-        let data = &flow.memory.objects[object];
-        data.kind == Kind::Heap && !data.is_borrowed && !data.is_caller_owned
-    };
-    [to, from].into_iter().filter(|_| repeats).flat_map(|it| flow.facts[it].objects()).filter(is_own_block).collect()
+/// Whether the loss makes it, and no other code has its shadow.
+fn is_own(analysis: &Analysis<'_>, object: Object) -> bool {
+    let data = &analysis.flow.memory.objects[object];
+    matches!(data.kind, Kind::Stack { .. } | Kind::Heap) && !data.is_borrowed && !data.is_caller_owned
 }
 
 fn is_callers(analysis: &Analysis<'_>, object: Object) -> bool {
@@ -84,14 +88,12 @@ fn models_a_rule(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
 }
 
 impl Effects {
-    pub fn of(analysis: &Analysis<'_>, sites: &[Site<'_>], on_threads: &FxHashSet<Instance>) -> Self {
+    pub fn of(analysis: &Analysis<'_>, sites: &[Site<'_>]) -> Self {
         let (flow, mut effects) = (&analysis.flow, Effects::default());
         for &site in sites {
-            // Another thread's context would not find the spills.
-            let is_on_thread = on_threads.contains(&site.instance);
-            let of_write = if is_on_thread { Disturbance::Ends } else { Disturbance::Watched };
-            if is_on_thread { &mut effects.ended } else { &mut effects.made }.extend(made_at(analysis, site));
-            effects.moving.extend(moved_at(analysis, site));
+            if let Some(made) = made_at(analysis, site) {
+                if is_own(analysis, made) { &mut effects.made } else { &mut effects.ended }.insert(made);
+            }
             if let Op::Foreign(Effect::Free { .. }) = site.data.op {
                 effects.freed.extend(flow.facts[site.arg(0)].objects());
             }
@@ -101,14 +103,11 @@ impl Effects {
             for (object, kind) in uses_at(analysis, site) {
                 let disturbance = match (kind, flow.write_at(site)) {
                     (Use::Read | Use::ReadPointers, _) => Disturbance::None,
+                    (Use::Mirror, _) if !models_a_rule(analysis, site) => Disturbance::None,
                     (Use::Write, Some(write)) if !models_a_rule(analysis, site) => {
                         let targets = flow.facts[write.to].targets.iter().filter(|target| target.object == object);
-                        effects
-                            .writes
-                            .entry(object)
-                            .or_default()
-                            .extend(targets.map(|it| (it.at, write.size, of_write)));
-                        of_write
+                        effects.writes.entry(object).or_default().extend(targets.map(|it| (it.at, write.size)));
+                        Disturbance::Watched
                     }
                     (Use::Write | Use::Mirror, _) => {
                         effects.ended.insert(object);
@@ -132,7 +131,7 @@ impl Effects {
         sites: &[Site<'_>],
         active_writes: &FxHashMap<Object, usize>,
     ) {
-        let (instances, memory) = (&analysis.flow.instances, &analysis.flow.memory);
+        let instances = &analysis.flow.instances;
         let place_in_loop = |site: Site<'_>| {
             let calls = instances.ancestors(site.instance).filter_map(|it| instances.all[it].caller);
             std::iter::once(site.place()).chain(calls).find(|place| place.0 == instance).map(|place| place.1)
@@ -142,75 +141,54 @@ impl Effects {
             activated_by(analysis, site).for_each(|it| writers.entry(it).or_default().extend(place_in_loop(site)));
         }
         writers.retain(|&object, writes| {
-            let data = &memory.objects[object];
-            let starts_constant =
-                matches!(data.kind, Kind::Stack { .. } | Kind::Heap) && !data.is_borrowed && !data.is_caller_owned;
-            starts_constant
+            is_own(analysis, object)
                 && active_writes[&object] == writes.len()
                 && !self.ended.contains(&object)
                 && !self.made.contains(&object)
         });
         for (object, writes) in writers {
             if run_in_all_iterations_or_none(analysis, instance, of, sites, &writes) {
-                self.ended.insert(object);
+                self.buffers.insert(object);
             }
         }
     }
 
-    /// What this does to the sum that the reverse of a read in `block` adds to.
-    pub fn disturbance(
-        &self,
-        analysis: &Analysis<'_>,
-        (instance, block): (Instance, Block),
-        read: NarrowRead,
-    ) -> Disturbance {
-        let (memory, pointer) = (&analysis.flow.memory, &analysis.flow.facts[read.pointer]);
-        let of_targets = pointer.targets.iter().map(|target| {
+    pub fn disturbance(&self, analysis: &Analysis<'_>, sum: Sum<'_>) -> Disturbance {
+        let (memory, read) = (&analysis.flow.memory, sum.read);
+        let targets = analysis.flow.facts[read.pointer].targets.iter();
+        let of_targets = targets.filter(|target| analysis.activity.is_shadowed(target.object)).map(|target| {
             let has_places = read.size != ANY_SIZE && !memory.is_coarse();
-            let overlaps = |&&(at, size, _): &&(Offsets, i64, Disturbance)| {
+            let overlaps = |&(at, size): &(Offsets, i64)| {
                 !has_places || size == ANY_SIZE || at.minus(target.at).within(1 - size, last_byte(read.size)).is_some()
             };
-            let of_object = match target.object {
+            let is_written = self.writes.get(&target.object).is_some_and(|writes| writes.iter().any(overlaps));
+            match target.object {
                 it if self.ended.contains(&it) => Disturbance::Ends,
-                it if self.made.contains(&it) && self.is_growing(analysis, it, read) => Disturbance::Watched,
-                it if self.made.contains(&it) => Disturbance::Ends,
                 it if is_callers(analysis, it) => self.to_caller,
+                it if is_written || self.made.contains(&it) => Disturbance::Watched,
                 _ => Disturbance::None,
-            };
-            let writes = self.writes.get(&target.object).into_iter().flatten();
-            writes.filter(overlaps).map(|write| write.2).fold(of_object, Disturbance::max)
+            }
         });
-        match of_targets.max().unwrap_or_default() {
-            Disturbance::Watched if self.updates(analysis, (instance, block), read) => Disturbance::Ends,
-            other => other,
-        }
+        if self.may_outlast(analysis, sum) { of_targets.max().unwrap_or_default() } else { Disturbance::Ends }
     }
 
-    /// Whether some float that is read may take terms from all iterations. If other threads read it, only one that they
-    /// write counts, since the rest is added up in `f64`.
-    pub fn may_outlast(
-        &self,
-        analysis: &Analysis<'_>,
-        place: (Instance, Block),
-        read: NarrowRead,
-        on_threads: bool,
-    ) -> bool {
-        let is_written_there =
-            |it| self.writes.get(&it).into_iter().flatten().any(|write| write.2 == Disturbance::Ends);
-        let lasts =
-            |it: Object| !self.ended.contains(&it) && (!self.made.contains(&it) || self.is_growing(analysis, it, read));
-        analysis.shadowed(read.pointer).any(|it| lasts(it) && (!on_threads || is_written_there(it)))
-            && !self.updates(analysis, place, read)
+    /// Whether some float that is read may take terms from all iterations.
+    pub fn may_outlast(&self, analysis: &Analysis<'_>, sum: Sum<'_>) -> bool {
+        let is_brief = |it: Object| {
+            (self.ended.contains(&it) && !is_callers(analysis, it))
+                || self.buffers.contains(&it)
+                || (self.made.contains(&it) && !self.is_kept(analysis, it))
+        };
+        !sum.objects.iter().all(|&it| is_brief(it)) && !self.updates(analysis, sum)
     }
 
-    /// A temporary may grow too, but is gone before a sum gets long.
-    fn is_growing(&self, analysis: &Analysis<'_>, object: Object, read: NarrowRead) -> bool {
-        self.moving.contains(&object)
-            && analysis.shadowed(read.pointer).any(|it| !self.made.contains(&it) || !self.freed.contains(&it))
+    /// Whether blocks that the scope makes may stay to its end, as those of a history or a growing container do.
+    fn is_kept(&self, analysis: &Analysis<'_>, object: Object) -> bool {
+        analysis.flow.memory.kind(object) == Kind::Heap && !self.freed.contains(&object)
     }
 
     /// Whether the float is overwritten each time that it is read, as in `a[i] += x`.
-    fn updates(&self, analysis: &Analysis<'_>, (instance, block): (Instance, Block), read: NarrowRead) -> bool {
+    fn updates(&self, analysis: &Analysis<'_>, Sum { instance, block, read, .. }: Sum<'_>) -> bool {
         let (function, cfg) = (analysis.flow.instances.function(instance), analysis.flow.instances.cfg(instance));
         let follows = |&store: &Block| store == block || cfg.always_leads(function, block, store);
         read.size == Type::F32.bytes()

@@ -8,7 +8,7 @@ use crate::ir::cfg::Loop;
 use crate::ir::extent::repeated;
 use crate::ir::product::{A, B, C};
 use crate::ir::*;
-use crate::linearize::linear::Linear;
+use crate::linearize::linear::{Linear, Sharing};
 
 /// Libraries add the terms of a matrix product in blocks of a few hundred, and those in `f32`.
 const TERMS_PER_PRODUCT: i128 = 1 << 14;
@@ -28,11 +28,41 @@ impl Transposer<'_, '_, '_> {
         self.b().effect(Op::LongSum(LongSum::Add { access, key, is_repeated, dither }), &[place, amount]);
     }
 
+    /// Follows the support library's addition at the forward `address`, which is in place if the iteration owns that.
+    pub(super) fn after_shared_add(&mut self, block: Block, address: Value) {
+        if self.sharing[address] != (Sharing::Iterations { may_own: 0 })
+            && let Some(key) = self.care(block, address).key
+        {
+            let (place, mut b) = (self.fetch(address), self.b());
+            let [zero, one] = [0, 1].map(|number| b.size(number));
+            let added = LongSum::Added { key, must_spill: false, may_be_shared: true };
+            b.effect(Op::LongSum(added), &[place, one, zero, one, zero]);
+        }
+    }
+
+    fn is_on_thread(&self) -> bool {
+        self.instance.is_some_and(|instance| self.whole.scopes.is_on_thread(instance))
+    }
+
     /// Comes before the reverse of a write to the forward `address`, which takes the adjoints of `size` bytes at
     /// `place`.
     pub(super) fn before_take(&mut self, address: Value, place: Value, size: Value) {
         if self.whole.scopes.watches(self.zones[address]) {
-            self.b().effect(Op::LongSum(LongSum::Take), &[place, size]);
+            let is_exact = self.is_on_thread();
+            self.b().effect(Op::LongSum(LongSum::Take { is_exact }), &[place, size]);
+        }
+    }
+
+    /// Likewise for the floats from `place` on, with a count and a distance in bytes along each of one or two `axes`.
+    fn before_spaced_take(&mut self, address: Value, place: Value, axes: &[[Value; 2]]) {
+        let (is_exact, mut b) = (self.is_on_thread(), self.b());
+        let float = [place, b.size(Type::F32.bytes())];
+        if is_exact {
+            let lines = axes.get(1).copied().unwrap_or_else(|| [b.size(1), b.size(0)]);
+            b.effect(Op::Support(Routine::PutBackPlaces), [float, axes[0], lines].as_flattened());
+        } else {
+            let [start, size] = axes.iter().fold(float, |range, &[count, step]| repeated(&mut b, range, count, step));
+            self.before_take(address, start, size);
         }
     }
 
@@ -41,6 +71,9 @@ impl Transposer<'_, '_, '_> {
         match op {
             _ if !self.whole.scopes.watches(None) => {}
             Op::Fill(_) => self.before_take(args[0], fetched[0], fetched[2]),
+            Op::CallGenerated(_) | Op::Support(Routine::MoveToShared) if self.is_on_thread() => {
+                self.before_spaced_take(args[0], fetched[0], &[[fetched[2], fetched[3]]]);
+            }
             Op::CallGenerated(_) => {
                 let size = self.b().arithmetic(IntOp::Mul, fetched[2], fetched[3]);
                 self.before_take(args[0], fetched[0], size);
@@ -50,10 +83,11 @@ impl Transposer<'_, '_, '_> {
                 for (matrix, sizes) in [(A, [m, k]), (B, [k, n]), (C, [m, n])] {
                     if matrix != C || !only_adds {
                         let steps = [1, 2].map(|part| self.b().with_constant(IntOp::Mul, fetched[matrix + part], 4));
-                        let mut b = self.b();
-                        let mut range = [fetched[matrix], b.size(4)];
-                        (0..2).for_each(|axis| range = repeated(&mut b, range, sizes[axis], steps[axis]));
-                        self.before_take(args[matrix], range[0], range[1]);
+                        self.before_spaced_take(
+                            args[matrix],
+                            fetched[matrix],
+                            &[0, 1].map(|it| [sizes[it], steps[it]]),
+                        );
                     }
                 }
             }
@@ -85,7 +119,7 @@ impl Transposer<'_, '_, '_> {
             }
         };
         if let Some(key) = key {
-            self.b().effect(Op::LongSum(LongSum::Added { key, must_spill: false }), &shape);
+            self.b().effect(Op::LongSum(LongSum::Added { key, must_spill: false, may_be_shared: false }), &shape);
         }
     }
 
@@ -119,7 +153,7 @@ impl Transposer<'_, '_, '_> {
         let (has_more, done) =
             (b.compare(Comparison::Ne, operands[1], left), b.arithmetic(IntOp::Add, done, operands[1]));
         self.function.blocks[part].exit = Exit::branch(has_more, Edge::to(spill), Edge::to(after));
-        let added = LongSum::Added { key: SpillKey { scope, group: 0 }, must_spill: true };
+        let added = LongSum::Added { key: SpillKey { scope, group: 0 }, must_spill: true, may_be_shared: false };
         self.function.at(spill).effect(Op::LongSum(added), &shape);
         self.function.blocks[spill].exit = Exit::jump(part, vec![done]);
         self.state().block = after;

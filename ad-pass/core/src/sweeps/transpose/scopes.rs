@@ -3,12 +3,13 @@
 //! (`spills/`).
 
 use super::Settings;
-use super::disturbances::{Disturbance, Effects, count_active_writes};
+use super::disturbances::{Disturbance, Effects, Sum, count_active_writes};
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instance, Site};
 use crate::ir::TERMS_PER_SPILL;
 use crate::ir::induction::countdown;
+use crate::ir::parallel::OUTPUT;
 use crate::ir::*;
 use crate::linearize::linear::{Linearized, NarrowRead, Sweeps};
 use crate::options::Planning;
@@ -24,9 +25,17 @@ pub enum Scope {
 }
 
 struct Contents {
-    /// The instances that run only within the scope, and on its context.
+    /// The instances that run only within the scope.
     enclosed: FxHashSet<Instance>,
     effects: Effects,
+}
+
+/// What may repeat a read.
+struct Level {
+    scope: Scope,
+    most_times: u64,
+    /// The objects in which its sum may go on.
+    objects: Vec<Object>,
 }
 
 /// The scope of one sum.
@@ -60,7 +69,8 @@ pub struct Scopes<'a, 'p> {
     on_device: bool,
     /// Code that is differentiated again, or batched, must stay linear.
     may_dither: bool,
-    threaded: FxHashSet<Instance>,
+    /// The parallel loops that run on threads, and whether each is taped.
+    threaded: FxHashMap<Instance, bool>,
     callers: SecondaryMap<Instance, Vec<(Instance, Inst)>>,
     contents: FxHashMap<Scope, Contents>,
     active_writes: OnceCell<FxHashMap<Object, usize>>,
@@ -79,7 +89,7 @@ fn narrow_reads(code: &Linearized) -> impl Iterator<Item = (Block, Value, Narrow
 impl<'a, 'p> Scopes<'a, 'p> {
     /// All are found at the start, since a caller is transposed before the callees whose sums it ends.
     pub fn new(analysis: &'a Analysis<'p>, all: &[(Sweeps, Linearized)], settings: Settings<'_>) -> Self {
-        let threaded = all.iter().filter(|it| it.1.threaded.is_some()).filter_map(|it| it.1.instance).collect();
+        let threaded = all.iter().filter_map(|(_, code)| Some((code.instance?, code.threaded?.is_taped()))).collect();
         let (callers, contents, active_writes, numbers, watched_zones) = Default::default();
         let few = if settings.planning == Planning::Eager { 1 } else { TERMS_PER_SPILL };
         let on_device = settings.on_device;
@@ -138,17 +148,11 @@ impl<'a, 'p> Scopes<'a, 'p> {
         }
     }
 
-    /// A sum may outlast its scope: if threads write its array, or its pointer is a temporary's at other times.
+    /// A sum may outlast its scope on a GPU, or if its pointer is at other times one that no spill may be left behind.
     fn dither_for(&mut self, instance: Instance, block: Block, read: NarrowRead, covered: usize) -> Dither {
-        let (mut around, mut start) = (self.around(instance, block), self.fork_around(instance));
-        let on_own_thread = around.len();
-        while let Some((instance, block)) = start {
-            around.extend(self.around(instance, block));
-            start = self.fork_around(instance);
-        }
-        let (analysis, mut levels) = (self.analysis, covered);
-        while let Some(&(scope, _)) = around.get(levels)
-            && self.contents(scope).effects.may_outlast(analysis, (instance, block), read, levels >= on_own_thread)
+        let (around, analysis, mut levels) = (self.around(instance, block, read), self.analysis, covered);
+        while let Some(Level { scope, objects, .. }) = around.get(levels)
+            && self.contents(*scope).effects.may_outlast(analysis, Sum { instance, block, read, objects })
         {
             levels += 1;
         }
@@ -159,11 +163,8 @@ impl<'a, 'p> Scopes<'a, 'p> {
         }
     }
 
-    /// The call of the innermost parallel loop that runs an instance on threads.
-    fn fork_around(&self, instance: Instance) -> Option<(Instance, Block)> {
-        let instances = &self.analysis.flow.instances;
-        let threaded = instances.ancestors(instance).find(|it| self.threaded.contains(it))?;
-        instances.all[threaded].caller.map(|(caller, call)| (caller, instances.function(caller).insts[call].block))
+    pub fn is_on_thread(&self, instance: Instance) -> bool {
+        self.analysis.flow.instances.ancestors(instance).any(|it| self.threaded.contains_key(&it))
     }
 
     fn entered(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Option<Found> {
@@ -178,20 +179,20 @@ impl<'a, 'p> Scopes<'a, 'p> {
         &self.contents[&scope]
     }
 
-    fn are_many(&self, levels: &[(Scope, u64)]) -> bool {
-        levels.iter().fold(1u64, |all, it| all.saturating_mul(it.1)) > self.few
+    fn are_many(&self, levels: &[Level]) -> bool {
+        levels.iter().fold(1u64, |all, it| all.saturating_mul(it.most_times)) > self.few
     }
 
-    fn is_repeated(&self, instance: Instance, block: Block, levels: &[(Scope, u64)]) -> bool {
+    fn is_repeated(&self, instance: Instance, block: Block, levels: &[Level]) -> bool {
         self.are_many(&levels[self.depth(instance, block).min(1)..])
     }
 
     fn find(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Option<Found> {
-        let around = if self.on_device { Vec::new() } else { self.around(instance, block) };
+        let around = if self.on_device { Vec::new() } else { self.around(instance, block, read) };
         let (analysis, depth, mut outermost) = (self.analysis, self.depth(instance, block), None);
-        for (index, &(scope, _)) in around.iter().enumerate() {
+        for (index, &Level { scope, ref objects, .. }) in around.iter().enumerate() {
             let Contents { enclosed, effects } = self.contents(scope);
-            let disturbance = effects.disturbance(analysis, (instance, block), read);
+            let disturbance = effects.disturbance(analysis, Sum { instance, block, read, objects });
             if disturbance == Disturbance::Ends {
                 break;
             }
@@ -202,7 +203,7 @@ impl<'a, 'p> Scopes<'a, 'p> {
         }
         let (index, is_watched) = outermost?;
         let within = &around[..=index];
-        let (scope, is_repeated) = (within[index].0, self.is_repeated(instance, block, within));
+        let (scope, is_repeated) = (within[index].scope, self.is_repeated(instance, block, within));
         self.are_many(within).then_some(Found { scope, is_watched, is_repeated, levels: within.len() })
     }
 
@@ -210,19 +211,26 @@ impl<'a, 'p> Scopes<'a, 'p> {
         self.analysis.flow.instances.cfg(instance).depth(block)
     }
 
-    /// What may repeat a block, innermost first, and at most how often.
-    fn around(&self, mut instance: Instance, mut block: Block) -> Vec<(Scope, u64)> {
+    /// Innermost first.
+    fn around(&self, mut instance: Instance, mut block: Block, read: NarrowRead) -> Vec<Level> {
         let (instances, mut around) = (&self.analysis.flow.instances, Vec::new());
-        while !self.threaded.contains(&instance) {
+        let mut objects: Vec<Object> = self.analysis.shadowed(read.pointer).collect();
+        while !objects.is_empty() {
             let (function, cfg) = (instances.function(instance), instances.cfg(instance));
-            around.extend(cfg.loops_around(block).map(|of| {
+            let threaded = self.threaded.get(&instance);
+            let level = |scope, most_times| Level { scope, most_times, objects: objects.clone() };
+            around.extend(cfg.loops_around(block).filter(|_| threaded.is_none()).map(|of| {
                 let iterations =
                     countdown(function, cfg, of).and_then(|counted| counted.constant_iterations(function, cfg));
-                (Scope::Loop(instance, cfg.loops[of].header), iterations.unwrap_or(u64::MAX))
+                level(Scope::Loop(instance, cfg.loops[of].header), iterations.unwrap_or(u64::MAX))
             }));
             let Some((caller, call)) = instances.all[instance].caller else { break };
-            if self.callers[instance].len() > 1 && !self.threaded.contains(&caller) {
-                around.push((Scope::Call(caller, call), u64::MAX));
+            if let Some(&is_taped) = threaded {
+                // An iteration's adjoints for any other memory end with it, or are added up in `f64`.
+                let output = instances.site(caller, call).arg(OUTPUT);
+                objects.retain(|&object| is_taped && self.analysis.shadowed(output).any(|it| it == object));
+            } else if self.callers[instance].len() > 1 && !self.threaded.contains_key(&caller) {
+                around.push(level(Scope::Call(caller, call), u64::MAX));
             }
             (instance, block) = (caller, instances.function(caller).insts[call].block);
         }
@@ -246,13 +254,12 @@ impl<'a, 'p> Scopes<'a, 'p> {
         let mut enclosed = under.clone();
         for &callee in &under {
             let is_open = callee == instance || !self.callers[callee].iter().all(is_inside);
-            if (is_open || self.threaded.contains(&callee)) && enclosed.contains(&callee) {
+            if is_open && enclosed.contains(&callee) {
                 instances.below(Some(callee)).iter().for_each(|inner| _ = enclosed.remove(inner));
             }
         }
         let sites: Vec<Site<'_>> = own_sites().chain(under.iter().flat_map(|&it| instances.sites_of(it))).collect();
-        let on_threads = under.intersection(&self.threaded).flat_map(|&it| instances.below(Some(it))).collect();
-        let mut effects = Effects::of(self.analysis, &sites, &on_threads);
+        let mut effects = Effects::of(self.analysis, &sites);
         if let Scope::Loop(_, header) = scope
             && let Some(of) = instances.cfg(instance).loop_with_header(header)
         {

@@ -2,13 +2,13 @@
 
 use crate::harness::*;
 
-const TERMS: u32 = 8000;
+pub const TERMS: u32 = 8000;
 /// Its last bits are just under half a unit of most partial sums, which therefore all round down.
-const SLOPE: f32 = 1.0 + 0.000_115;
+pub const SLOPE: f32 = 1.0 + 0.000_115;
 const TOLERANCE: f64 = 2e-5;
 
 /// `total` gets what `iteration` adds. `@term(v)` has the slope `SLOPE`, and `zero` is not known to be zero.
-fn summing(before: &str, iteration: &str) -> Loss {
+pub fn summing(before: &str, iteration: &str) -> Loss {
     let text = format!(
         "
         def @term(v: f32) -> f64 {{ return (v * {SLOPE}) as f64 }}
@@ -26,9 +26,9 @@ fn summing(before: &str, iteration: &str) -> Loss {
 
 /// Checks a gradient that is so many times the sum of the terms, and says whether the derivative spills.
 #[track_caller]
-fn spills(loss: Loss, times: &[f64]) -> bool {
+pub fn spills(loss: Loss, times: &[f64]) -> bool {
     let loss = loss.check_against(|_| Vec::from_iter(times.iter().map(|it| it * f64::from(SLOPE) * f64::from(TERMS))));
-    loss.derivative(Way::REVERSE).count(|op| op == Op::Support(Routine::Spill)) > 0
+    loss.derivative(Way::REVERSE).count(|op| matches!(op, Op::Support(Routine::Spill | Routine::SpillIfOwn))) > 0
 }
 
 #[test]
@@ -142,23 +142,80 @@ fn a_short_sum_or_a_wide_one_is_left_alone() {
 const AT_TIMES_A_TEMPORARY: &str = "
     temporary = allocate(12, 4):*f32
     copy(temporary, x, 12)
-    chosen = select(i == 7, temporary, x)";
+    chosen = select(i % 3 == 1, temporary, x)";
+const LINEAR: [Way; 5] = [Way::REVERSE, Way::PLAIN, Way::EAGER, Way::BATCH, Way { is_inner: true, ..Way::REVERSE }];
 
-/// No scope can hold such a sum, since the temporary's shadow goes away.
 #[test]
-fn a_sum_behind_a_pointer_that_is_a_temporary_at_times_rounds_at_random() {
-    assert!(!spills(summing("", &format!("{AT_TIMES_A_TEMPORARY}\n total += @term(chosen[0])")), &[1.0]));
+fn a_sum_behind_a_pointer_that_is_a_temporary_at_times_is_watched() {
+    let through = |code: &str| summing("", &format!("{AT_TIMES_A_TEMPORARY}\n {code}\n free(temporary, 12, 4)"));
+    assert!(spills(through("total += @term(chosen[0])").only(&LINEAR), &[1.0]));
     let walk = format!("for j in 0..count - 1 {{ total += (chosen[j] * {SLOPE}) as f64 }}");
-    spills(summing("", &format!("{AT_TIMES_A_TEMPORARY}\n {walk}")), &[1.0; 2]);
+    assert!(spills(through(&walk).only(&LINEAR), &[1.0; 2]));
+    let copy = "own = allocate(12, 4):*f32\n copy(own, chosen, 4 * count)\n total += @term(own[1])\n free(own, 12, 4)";
+    assert!(spills(through(copy).only(&LINEAR), &[0.0, 1.0]));
+}
+
+#[test]
+fn a_sum_behind_a_pointer_that_is_a_buffer_at_times_is_watched() {
+    let iteration = "buffer[0] = x[1]\n chosen = select(i % 4 == 1, buffer, x)\n total += @term(chosen[0])";
+    assert!(spills(summing("buffer = allocate(4, 4):*f32", iteration).only(&LINEAR), &[0.75, 0.25]));
+}
+
+#[test]
+fn a_sum_in_a_block_that_the_loop_makes_and_keeps_is_watched() {
+    let loss = summing(
+        "holder = allocate(8, 8):**f32",
+        "
+        if i == zero {
+            holder[0] = allocate(12, 4):*f32
+            copy(holder[0], x, 12)
+        }
+        total += @term(holder[0][i * zero + 1])",
+    );
+    assert!(spills(loss.only(&LINEAR), &[0.0, 1.0]));
+}
+
+#[test]
+fn a_sum_goes_on_in_a_record_that_is_copied_with_its_pointer() {
+    let before = "
+        record = allocate(16, 8):**f32
+        record[0] = x
+        floats = record as *f32
+        floats[2] = x[1]
+        other = allocate(16, 8):**f32
+        copied = other as *f32";
+    let loss = summing(before, "copy[align=8](other, record, 16)\n total += @term(copied[2]) + @term(other[0][2])");
+    assert!(spills(loss.only(&LINEAR), &[0.0, 1.0, 1.0]));
+}
+
+/// `chosen` is mostly the argument, and once an array whose adjoints a rule takes.
+const BESIDE_A_RULE: &str = "
+    rule[arity=1 reverse=(@first,@second)]
+    def @clear(cells: *f32) { cells[0] = 0.0:f32 }
+    def @first(cells: *f32, shadow: *f32) -> *f32 {
+        @clear(cells)
+        return null
+    }
+    def @second(cells: *f32, shadow: *f32, tape: *f32) { shadow[0] = 0.0:f32 }
+    ruled_cells = allocate(12, 4):*f32
+    copy(ruled_cells, x, 12)";
+const CHOOSE: &str = "ruled @clear(ruled_cells)\n chosen = select(i == -1 - count, ruled_cells, x)";
+
+#[test]
+fn a_sum_that_a_rule_might_take_rounds_at_random() {
+    assert!(!spills(summing(BESIDE_A_RULE, &format!("{CHOOSE}\n total += @term(chosen[0])")), &[1.0]));
+    let walk = format!("for j in 0..count - 1 {{ total += (chosen[j] * {SLOPE}) as f64 }}");
+    spills(summing(BESIDE_A_RULE, &format!("{CHOOSE}\n {walk}")), &[1.0; 2]);
 }
 
 #[test]
 fn rounding_at_random_keeps_exact_and_infinite_sums() {
     let text = format!(
         "
+        {BESIDE_A_RULE}
         total = 0.0:f32
         for i in 0..512 {{
-            {AT_TIMES_A_TEMPORARY}
+            {CHOOSE}
             total += chosen[0] * -0.25 + chosen[1] * 1e38 + chosen[2] * inf
         }}
         return total as f64"
