@@ -39,7 +39,7 @@ impl Linearizer<'_, '_, '_> {
         let mirrors = handles || (target.floats && self.shared.mode.is_forward());
         if handles && write.content == Content::Poison {
             self.poison_range(site, range, target);
-        } else if !mirrors && target.floats && (source.pointers || target.pointers) && self.meets_caller(write) {
+        } else if !mirrors && target.floats && (source.pointers || target.pointers) && self.meets_adjoints(write) {
             self.mirror_pointers(site, write, range, source.pointers);
         } else if source.pointers || (mirrors && source.floats) {
             self.mirror_copy(site, range, target.keyed || source.keyed);
@@ -73,14 +73,14 @@ impl Linearizer<'_, '_, '_> {
         self.emit_kill(shadow, size);
     }
 
-    /// Whether one end has adjoints in its shadow already during the forward sweep.
-    fn meets_caller(&self, write: Write) -> bool {
+    /// Whether one end may have adjoints in its shadow already during the forward sweep: a caller's, or in a replay
+    /// those of later code.
+    fn meets_adjoints(&self, write: Write) -> bool {
         let flow = &self.analysis.flow;
         let from = if let Content::Copied(from) = write.content { Some(from) } else { None };
-        from.into_iter()
-            .chain([write.to])
-            .flat_map(|end| flow.facts[end].objects())
-            .any(|it| flow.memory.kind(it) == Kind::Caller)
+        let mut objects = from.into_iter().chain([write.to]).flat_map(|end| flow.facts[end].objects());
+        self.shared.checkpoints.replayed.contains(&self.instance)
+            || objects.any(|it| flow.memory.kind(it) == Kind::Caller)
     }
 
     /// Copies or clears the shadows of the pointers in a range, and leaves those of the floats between them.
@@ -88,11 +88,12 @@ impl Linearizer<'_, '_, '_> {
         let (flow, activity) = (&self.analysis.flow, &self.analysis.activity);
         let mut places: Vec<Offsets> = Vec::new();
         for overlap in flow.memory.overlaps(&flow.facts[write.to], write.size, site.tick) {
-            let new = overlap
-                .from
-                .within(0, ANY_SIZE)
-                .filter(|at| activity.has_shadow(&overlap.cell.holds) && !places.contains(at));
-            places.extend(new);
+            // A cell may be as wide as several pointers.
+            let size = if activity.has_shadow(&overlap.cell.holds) { overlap.cell.size } else { 0 };
+            for word in (0..size).step_by(Type::Ptr.bytes() as usize) {
+                let at = overlap.from.plus(Offsets::exactly(word)).within(0, ANY_SIZE);
+                places.extend(at.filter(|at| !places.contains(at)));
+            }
         }
         let [to, size] = self.shadow_range(range.to, range.size, Routine::Scratch);
         let from = if copies { self.shadow_or_null(range.from) } else { self.out.function.zero(Type::Ptr) };

@@ -198,6 +198,8 @@ impl<'p> Rewriter<'_, 'p> {
                 self.keep_as(inst, Op::Support(Routine::Allocate), &args);
             }
             Op::Load(_) | Op::Store(_) | Op::Copy { .. } | Op::Fill(_) => self.access(inst, site),
+            // It moves the shadow pointers of a range.
+            Op::CallGenerated(_) if self.analysis.flow.write_at(site).is_some() => self.access(inst, site),
             _ => self.keep(inst),
         }
     }

@@ -123,6 +123,7 @@ impl Checkpoints {
             ..Checkpoints::default()
         };
         found.find_external(analysis, &sites)?;
+        found.check_mixed_writes(analysis, &sites)?;
         found.check_primitives(analysis, &sites)?;
         found.log_library_values(analysis, &sites);
         found.find_tracked(analysis, calls, &sites)?;

@@ -2,6 +2,7 @@
 
 use super::{Checkpoints, Refusal};
 use crate::analysis::Analysis;
+use crate::analysis::accesses::Content;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Node, Site};
 use crate::analysis::memory::{Cell, Kind, Tick};
@@ -91,6 +92,27 @@ impl Checkpoints {
             Some(site) => {
                 Err(("active memory that is made under one is also seen from outside the loss", site.place()))
             }
+            None => Ok(()),
+        }
+    }
+
+    /// A replay must write shadow pointers without the adjoints between them, which it can do only for a range that it
+    /// need not log.
+    pub(super) fn check_mixed_writes(&self, analysis: &Analysis<'_>, sites: &[Site<'_>]) -> Result<(), Refusal> {
+        let is_inseparable = |&&site: &&Site<'_>| {
+            let Some(write) = analysis.flow.write_at(site) else { return false };
+            let target = analysis.touch(site, write.to, write.size);
+            target.floats
+                && match write.content {
+                    Content::Value(_) => target.pointers,
+                    Content::Copied(from) => {
+                        analysis.touch(site, from, write.size).pointers && self.is_logged(analysis, from)
+                    }
+                    Content::Constant | Content::Poison => false,
+                }
+        };
+        match sites.iter().find(is_inseparable) {
+            Some(site) => Err(("one write under it mixes floats with pointers", site.place())),
             None => Ok(()),
         }
     }

@@ -137,6 +137,46 @@ fn a_pointer_is_followed_in_each_record_of_an_array() {
     assert_eq!(replays(&loss), 2);
 }
 
+/// `record` is a pointer to the state, and a rate. By the time of a replay, later code has left an adjoint for the rate.
+fn with_a_record(step: &str) -> Loss {
+    Loss::new(&format!(
+        "
+        def @step(record: **f64) {{
+            other = allocate(16, 8):**f64
+            copy[align=8](other, record, 16)
+            copied = other as *f64
+            state = other[0]
+            state[0] = sin(state[0] * copied[1])
+            copied[1] *= 1.5
+            {step}
+            free(other, 16, 8)
+        }}
+        record = allocate(16, 8):**f64
+        floats = record as *f64
+        record[0] = allocate(8, 8)
+        copy(record[0], x, 8)
+        floats[1] = x[1]
+        for i in 0..3 {{ checkpoint @step(record) }}
+        return record[0][0] * floats[1]"
+    ))
+    .check()
+}
+
+#[test]
+fn a_replay_writes_the_pointers_of_a_record_and_leaves_its_adjoints() {
+    let refill =
+        "fill[align=8](record, 0:i8, 16)\n record[0] = state\n floats = record as *f64\n floats[1] += copied[1]";
+    for step in ["", "copy[align=8](record, other, 16)", refill] {
+        assert_eq!(replays(&with_a_record(step)), 3);
+    }
+}
+
+#[test]
+fn a_checkpoint_is_ignored_if_one_store_covers_a_float_and_a_pointer() {
+    let loss = with_a_record("store(record, 0:i128)\n copy[align=8](record, other, 16)");
+    assert!(loss.diagnostics(Way::REVERSE, Severity::Warning).contains("mixes floats with pointers"));
+}
+
 #[test]
 fn a_checkpoint_with_nothing_active_under_it_is_a_plain_call() {
     assert_eq!(replays(&stepping("checkpoint", "def @step(cells: *f64) { known @print() }").check()), 0);
