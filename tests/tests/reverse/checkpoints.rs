@@ -49,6 +49,16 @@ losses! {
         }
         total(&cells)
     }
+    records_of_floats_and_pointers_in_a_vector_that_grows: |x| {
+        let mut records = vec![(x[0], Box::new(x[1]))];
+        for round in 0..black_box(6) {
+            checkpoint(|| {
+                let next = ((records[round].0 * *records[round].1).sin(), Box::new(records[0].0 + x[2]));
+                records.push(next);
+            });
+        }
+        records.iter().fold(x[3], |sum, record| sum + record.0 * *record.1)
+    }
     a_state_that_is_changed_and_grown_in_place: |x| {
         let (mut cells, mut weight) = (x.to_vec(), x[0]);
         for round in 0..black_box(7) {

@@ -81,17 +81,28 @@ fn a_parameter_keeps_its_digits_in_an_array_that_the_loop_grows() {
 }
 
 #[test]
-fn rounding_at_random_keeps_exact_and_infinite_sums() {
-    let loss = |x: &[f32], weights: [f32; 4]| {
+fn a_pointer_that_is_a_temporary_at_times_keeps_its_digits() {
+    let data = Array2::<f32>::from_elem((2, 2), 0.5);
+    let loss = |x: &Array2<f32>| {
+        let sample = |sample: usize| {
+            let copy = x.clone();
+            let chosen = if black_box(sample == 7) { &copy } else { x };
+            chosen.dot(&data).iter().map(|&cell| term(cell)).sum::<f64>()
+        };
+        (0..black_box(TERMS / 10)).map(sample).sum::<f64>()
+    };
+    let (x, slope) = (Array2::from_elem((2, 2), 0.3), 0.7 * (TERMS / 10) as f64);
+    assert_within(&grad(loss, &x), &[slope; 4], TOLERANCE);
+
+    let squares = |x: &[f32; 2]| {
         let sample = |sample: usize| {
             let copy = x.to_vec();
-            let chosen = if black_box(sample == 7) { &copy[..] } else { x };
-            chosen.iter().zip(weights).map(|(x, weight)| x * weight).sum::<f32>()
+            let chosen = if black_box(sample == 7) { &copy[..] } else { &x[..] };
+            chosen.iter().map(|&cell| term(cell * cell)).sum::<f64>()
         };
-        (0..black_box(4096)).map(sample).sum::<f32>()
+        (0..black_box(TERMS / 10)).map(sample).sum::<f64>()
     };
-    let gradient = grad(|x: &[f32]| loss(x, black_box([0.0, -0.25, 1e38, f32::INFINITY])), &[1e-30; 4][..]);
-    assert_eq!(gradient, [0.0, -1024.0, f32::INFINITY, f32::INFINITY]);
+    assert_within(&hvp(squares, &[0.3; 2], &[1.0, -3.0]), &[2.0 * slope, -6.0 * slope], TOLERANCE);
 }
 
 /// The copy's cells past the parameter are never written, so nothing takes their adjoints before its shadow is reused.

@@ -144,6 +144,20 @@ fn a_narrow_parameter_keeps_its_digits_over_many_parallel_steps() {
     assert_within(&gradient, &[0.7 * (STEPS - 1) as f64, 0.7 * STEPS as f64], 2e-5);
 }
 
+#[test]
+fn a_narrow_gather_from_a_chunks_own_cells_keeps_its_digits() {
+    const TERMS: usize = 200_000;
+    let loss = |x: &[f32]| {
+        let mut cells = x.to_vec();
+        par::for_each_chunk(&mut cells, 2, |_, chunk| {
+            chunk[1] = (0..TERMS).map(|_| f64::from(chunk[std::hint::black_box(0)] * 0.7)).sum::<f64>() as f32;
+        });
+        f64::from(cells[1] + cells[3])
+    };
+    let gradient = repeatable(|| grad(loss, &[1.0; 4][..]));
+    assert_within(&gradient, &[0.7, 0.0, 0.7, 0.0].map(|slope| slope * TERMS as f64), 2e-5);
+}
+
 /// Each chunk holds its own rate, and the caller reads the last cell between steps.
 #[test]
 fn a_narrow_parameter_keeps_its_digits_in_an_array_that_threads_write() {
