@@ -78,13 +78,24 @@ impl<'a, 'p> Regions<'a, 'p> {
     }
 
     pub fn of_iteration(&self, instance: Instance, header: Block) -> Result<Footprint, Obstacle> {
+        self.footprint(&self.iteration(instance, header))
+    }
+
+    /// The objects that an iteration makes, and that a later one may still have.
+    pub fn outliving(&self, instance: Instance, header: Block) -> BTreeSet<Object> {
+        let region = self.iteration(instance, header);
+        let made = region.sites.iter().filter_map(|&site| made_at(self.analysis, site)).collect();
+        &made - &self.private_objects(&region, &made)
+    }
+
+    fn iteration(&self, instance: Instance, header: Block) -> Region<'p> {
         let instances = &self.analysis.flow.instances;
         let (function, cfg) = (instances.function(instance), instances.cfg(instance));
         let of = cfg.loop_with_header(header).expect("linearization keeps the loops");
         let own = cfg.insts_in(function, of);
         let leaving =
             [header, cfg.shape(function, of).exit].into_iter().flat_map(|block| &function.blocks[block].params);
-        self.footprint(&self.region(instance, own.collect(), leaving.copied().collect(), Some(of)))
+        self.region(instance, own.collect(), leaving.copied().collect(), Some(of))
     }
 
     /// What a loop, with all that it calls, may do to primal memory.

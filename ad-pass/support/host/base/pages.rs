@@ -65,9 +65,10 @@ impl Pages {
         const BYTES: usize = 4 * CELLS;
         let (first, mut emptied) = (addresses.start - addresses.start % BYTES, 0);
         let mut empty = |key: usize, page: *mut Page| {
-            for index in 0..CELLS {
+            let cells_before = |address: usize| address.saturating_sub(key & !NARROW).div_ceil(4).min(CELLS);
+            for index in cells_before(addresses.start)..cells_before(addresses.end) {
                 let (address, cell) = ((key & !NARROW) + 4 * index, page.cast::<f64>().wrapping_add(index));
-                if addresses.contains(&address) && is_chosen(address) && unsafe { *cell } != 0.0 {
+                if is_chosen(address) && unsafe { *cell } != 0.0 {
                     let float = core::ptr::with_exposed_provenance_mut::<f32>(address);
                     unsafe { float.write_unaligned((f64::from(float.read_unaligned()) + cell.replace(0.0)) as f32) };
                     emptied += 1;

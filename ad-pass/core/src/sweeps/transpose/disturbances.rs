@@ -46,7 +46,8 @@ pub struct Effects {
     /// Those whose active floats last for only one iteration.
     buffers: FxHashSet<Object>,
     made: FxHashSet<Object>,
-    freed: FxHashSet<Object>,
+    /// Those of them that may last for many iterations, as the blocks of a history, a cache or a growing container do.
+    pub kept: FxHashSet<Object>,
     /// A C caller may have passed one buffer twice, so a write to one counts for all.
     to_caller: Disturbance,
 }
@@ -89,13 +90,13 @@ fn models_a_rule(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
 
 impl Effects {
     pub fn of(analysis: &Analysis<'_>, sites: &[Site<'_>]) -> Self {
-        let (flow, mut effects) = (&analysis.flow, Effects::default());
+        let (flow, mut effects, mut freed) = (&analysis.flow, Effects::default(), FxHashSet::default());
         for &site in sites {
             if let Some(made) = made_at(analysis, site) {
                 if is_own(analysis, made) { &mut effects.made } else { &mut effects.ended }.insert(made);
             }
             if let Op::Foreign(Effect::Free { .. }) = site.data.op {
-                effects.freed.extend(flow.facts[site.arg(0)].objects());
+                freed.extend(flow.facts[site.arg(0)].objects());
             }
             if let Op::Store(_) = site.data.op {
                 effects.stores.entry(site.arg(0)).or_default().push(site.data.block);
@@ -119,6 +120,7 @@ impl Effects {
                 }
             }
         }
+        effects.kept.extend(effects.made.difference(&freed).filter(|&&it| flow.memory.kind(it) == Kind::Heap));
         effects
     }
 
@@ -177,14 +179,9 @@ impl Effects {
         let is_brief = |it: Object| {
             (self.ended.contains(&it) && !is_callers(analysis, it))
                 || self.buffers.contains(&it)
-                || (self.made.contains(&it) && !self.is_kept(analysis, it))
+                || (self.made.contains(&it) && !self.kept.contains(&it))
         };
         !sum.objects.iter().all(|&it| is_brief(it)) && !self.updates(analysis, sum)
-    }
-
-    /// Whether blocks that the scope makes may stay to its end, as those of a history or a growing container do.
-    fn is_kept(&self, analysis: &Analysis<'_>, object: Object) -> bool {
-        analysis.flow.memory.kind(object) == Kind::Heap && !self.freed.contains(&object)
     }
 
     /// Whether the float is overwritten each time that it is read, as in `a[i] += x`.

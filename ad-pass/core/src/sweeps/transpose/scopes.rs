@@ -7,6 +7,7 @@ use super::disturbances::{Disturbance, Effects, Sum, count_active_writes};
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instance, Site};
+use crate::analysis::regions::Regions;
 use crate::ir::TERMS_PER_SPILL;
 use crate::ir::induction::countdown;
 use crate::ir::parallel::OUTPUT;
@@ -74,6 +75,7 @@ pub struct Scopes<'a, 'p> {
     callers: SecondaryMap<Instance, Vec<(Instance, Inst)>>,
     contents: FxHashMap<Scope, Contents>,
     active_writes: OnceCell<FxHashMap<Object, usize>>,
+    regions: OnceCell<Regions<'a, 'p>>,
     numbers: FxHashMap<Scope, u32>,
     count: u32,
     /// Those of the sums that are [watched](SpillKey::group).
@@ -90,7 +92,7 @@ impl<'a, 'p> Scopes<'a, 'p> {
     /// All are found at the start, since a caller is transposed before the callees whose sums it ends.
     pub fn new(analysis: &'a Analysis<'p>, all: &[(Sweeps, Linearized)], settings: Settings<'_>) -> Self {
         let threaded = all.iter().filter_map(|(_, code)| Some((code.instance?, code.threaded?.is_taped()))).collect();
-        let (callers, contents, active_writes, numbers, watched_zones) = Default::default();
+        let (callers, contents, active_writes, regions, numbers, watched_zones) = Default::default();
         let few = if settings.planning == Planning::Eager { 1 } else { TERMS_PER_SPILL };
         let on_device = settings.on_device;
         // Nested derivatives share a context, and must not end each other's scopes.
@@ -104,6 +106,7 @@ impl<'a, 'p> Scopes<'a, 'p> {
             callers,
             contents,
             active_writes,
+            regions,
             numbers,
             count,
             watched_zones,
@@ -265,6 +268,7 @@ impl<'a, 'p> Scopes<'a, 'p> {
         {
             let active_writes = self.active_writes.get_or_init(|| count_active_writes(self.analysis));
             effects.find_buffers(self.analysis, (instance, of), &sites, active_writes);
+            effects.kept.extend(self.regions.get_or_init(|| Regions::new(self.analysis)).outliving(instance, header));
         }
         Contents { enclosed, effects }
     }

@@ -55,7 +55,8 @@ impl Transposer<'_, '_, '_> {
         }
         let mut b = self.function.at(place);
         let (is_own, dense) = (b.compare(Comparison::Eq, span, start), b.size(width));
-        let step = if may_own == 0 { dense } else { b.select(is_own, step, dense) };
+        let is_dense = may_own == 0 || b.function.as_signed(distance) == Some(width);
+        let step = if is_dense { dense } else { b.select(is_own, step, dense) };
         let mut b = self.b();
         let distance = b.arithmetic(IntOp::Mul, iteration, step);
         Some(b.offset(span, distance, 1))

@@ -176,6 +176,27 @@ fn a_sum_in_a_block_that_the_loop_makes_and_keeps_is_watched() {
 }
 
 #[test]
+fn a_sum_in_a_cache_that_the_loop_renews_is_watched() {
+    let iteration = format!(
+        "
+        if i % {} == zero {{
+            if i > 0 {{ free(cache, 12, 4) }}
+            cache = allocate(12, 4):*f32
+            copy(cache, x, 12)
+        }}
+        total += @term(cache[i * zero + 1])",
+        TERMS - 100
+    );
+    assert!(spills(summing("cache = null as *f32", &iteration).only(&LINEAR), &[0.0, 1.0]));
+}
+
+#[test]
+fn a_temporary_alone_is_not_watched() {
+    let iteration = "own = allocate(12, 4):*f32\n copy(own, x, 12)\n total += @term(own[zero])\n free(own, 12, 4)";
+    assert_eq!(summing("", iteration).derivative(Way::REVERSE).count(|op| op == Op::Support(Routine::PutBackRange)), 0);
+}
+
+#[test]
 fn a_sum_goes_on_in_a_record_that_is_copied_with_its_pointer() {
     let before = "
         record = allocate(16, 8):**f32
