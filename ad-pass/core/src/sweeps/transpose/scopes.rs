@@ -7,6 +7,7 @@ use super::disturbances::{Disturbance, Effects, Sum, count_active_writes};
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::{Instance, Site};
+use crate::analysis::memory::Tick;
 use crate::analysis::regions::Regions;
 use crate::ir::TERMS_PER_SPILL;
 use crate::ir::induction::countdown;
@@ -269,6 +270,12 @@ impl<'a, 'p> Scopes<'a, 'p> {
             let active_writes = self.active_writes.get_or_init(|| count_active_writes(self.analysis));
             effects.find_buffers(self.analysis, (instance, of), &sites, active_writes);
             effects.kept.extend(self.regions.get_or_init(|| Regions::new(self.analysis)).outliving(instance, header));
+        }
+        if let Scope::Call(_, call) = scope {
+            // One level may make a block that all those below it read.
+            let (flow, callee) = (&self.analysis.flow, instances.all[instance].callees[&call]);
+            let passed = instances.params(callee).flat_map(|param| flow.facts[param].objects());
+            effects.kept.extend(flow.memory.reach(passed, Tick::MAX));
         }
         Contents { enclosed, effects }
     }

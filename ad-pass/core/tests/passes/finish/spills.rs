@@ -86,6 +86,24 @@ fn a_recursion_is_a_scope_too() {
     assert!(spills(Loss::of(&text, Type::F32).at(&[[0.25]]).only(&[Way::REVERSE]).within(TOLERANCE), &[1.0]));
 }
 
+#[test]
+fn a_sum_in_a_block_that_a_recursion_hands_down_is_watched() {
+    let text = format!(
+        "
+        def @tree(x: *f32, cache: *f32, leaves: i64) -> f64 {{
+            if leaves == 1 {{ return (cache[0] * {SLOPE}) as f64 }}
+            own = allocate(4, 4):*f32
+            if leaves == {TERMS} {{ own[0] = x[0] }}
+            handed = select(leaves == {TERMS}, own, cache)
+            sum = @tree(x, handed, leaves / 2) + @tree(x, handed, leaves - leaves / 2)
+            free(own, 4, 4)
+            return sum
+        }}
+        return @tree(x, null, {TERMS})"
+    );
+    assert!(spills(Loss::of(&text, Type::F32).at(&[[0.25]]).only(&[Way::REVERSE]).within(TOLERANCE), &[1.0]));
+}
+
 /// The second cell is overwritten in each iteration, so its adjoint must be whole each time, while the first's waits.
 #[test]
 fn a_sum_in_an_array_that_the_loop_writes_is_watched() {
