@@ -137,7 +137,7 @@ fn a_pointer_is_followed_in_each_record_of_an_array() {
     assert_eq!(replays(&loss), 2);
 }
 
-/// `record` is a pointer to the state, and a rate. By the time of a replay, later code has left an adjoint for the rate.
+/// `record` holds a pointer and a rate. By the time of a replay, later code has left an adjoint for the rate.
 fn with_a_record(step: &str) -> Loss {
     Loss::new(&format!(
         "
