@@ -102,7 +102,7 @@ impl Linearizer<'_, '_, '_> {
     fn expect_linear(&mut self, call: &Call<'_>, answer: Value, terms: &[(Value, f64)]) {
         let (ty, is_single) = (self.ty(answer), call.result == Type::F32 || call.types.contains(&Type::F32));
         let (tolerance, least) = if is_single { (1e-4, 1e-36) } else { (1e-6, 1e-300) };
-        let what = call.site.data.origin.map(|it| self.shared.reporter.source.describe(it)).unwrap_or_default();
+        let what = self.callee(call.site);
         let cause = format!("the rule of {what} is not linear in its seed, so it cannot serve another mode or a batch");
         let help = "register a rule for this mode, and take one direction at a time";
         let text = self.message(call.site.inst, Problem::new(cause, help));
