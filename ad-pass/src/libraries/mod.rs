@@ -4,11 +4,14 @@
 
 mod blas;
 mod common;
+mod crossbeam;
 mod eigen;
 mod faer;
 mod libc;
 mod libm;
 mod libstdcxx;
+mod lock_api;
+mod log;
 mod matrixmultiply;
 mod ndarray;
 mod nvvm;
@@ -44,6 +47,9 @@ pub const ALL: &[&Library] = &[
     &openmp::LIBRARY,
     &rayon::LIBRARY,
     &rust_std::LIBRARY,
+    &log::LIBRARY,
+    &lock_api::LIBRARY,
+    &crossbeam::LIBRARY,
     &rust_libm::LIBRARY,
     &matrixmultiply::LIBRARY,
     &ndarray::LIBRARY,

@@ -28,7 +28,7 @@ fn main() {
 "#;
 
 #[test]
-#[ignore = "builds cudarc again"]
+#[ignore = "builds the runtime again"]
 fn each_is_an_error_at_its_line() {
     let project = Project::with_features("refused", &["cuda"]);
     project.write("src/main.rs", PROGRAM);

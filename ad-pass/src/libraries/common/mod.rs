@@ -4,6 +4,7 @@ pub mod edits;
 pub mod forks;
 pub mod iterations;
 pub mod library;
+pub mod locks;
 pub mod property;
 pub mod rule;
 pub mod summaries;

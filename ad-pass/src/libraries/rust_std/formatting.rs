@@ -31,8 +31,6 @@ pub(super) fn summary_of(path: &str) -> Option<Summary> {
         return Some(prints(Medium::Terminal));
     } else if PRINTERS.iter().any(|printer| printer.0 == path) {
         prints(Medium::Terminal)
-    } else if path.starts_with("log::__private_api::") {
-        prints(Medium::File)
     } else if is_fmt_method(path) || path.starts_with("core::fmt::float::") || path.starts_with("core::fmt::num::") {
         formats(u8::from(is_fmt_method(path)))
     } else if is_write_fmt(path) && path.contains("stdio::") {
@@ -79,7 +77,7 @@ fn path_of(symbol: &str) -> Option<String> {
 /// Whether it is a part of formatting that can be read as ordinary code.
 pub fn can_be_read(symbol: &str) -> bool {
     let is_number = |path: &str| ["core::fmt::float::", "core::fmt::num::"].iter().any(|it| path.starts_with(it));
-    path_of(symbol).is_some_and(|path| summary_of(&path).is_some() && !is_number(&path) && !path.starts_with("log::"))
+    path_of(symbol).is_some_and(|path| summary_of(&path).is_some() && !is_number(&path))
 }
 
 /// Whether it is one of std's that call the formatters that they are given.

@@ -78,13 +78,7 @@ const PATHS: &[Row] = &[
         Rule::opaque(Summary::WAIT),
     ),
     Names(
-        &[
-            "std::sys::thread::*",
-            "<std::sys::thread::*",
-            "std::sync::mpmc::*",
-            "<std::sync::mpmc::*",
-            "crossbeam_channel::*",
-        ],
+        &["std::sys::thread::*", "<std::sys::thread::*", "std::sync::mpmc::*", "<std::sync::mpmc::*"],
         Rule::opaque(SPAWN),
     ),
 ];

@@ -1,5 +1,6 @@
-//! The names of std's threads, locks and channels. The last two also cover `lock_api` and `crossbeam-channel`.
+//! The names of std's threads, locks and channels.
 
+use crate::libraries::common::locks::takes_lock;
 use crate::libraries::common::property::{Property, mentions};
 use crate::libraries::common::rule::{Rule, Verdict};
 use crate::libraries::common::summaries::{FORK, INERT, SPAWN};
@@ -43,7 +44,7 @@ pub fn has(name: &str, property: Property) -> bool {
     match property {
         // std parses the size of a stack from the environment at the first spawn.
         Property::IsSetting => name.contains("spawn_unchecked") && plain_path(name).starts_with("std::thread::"),
-        Property::TakesLock => mentions(name, &["Mutex", "RwLock"]) && takes_lock(&plain_path(name)),
+        Property::TakesLock => takes_lock(name, "std::sync::"),
         Property::IsPartOfLock => mentions(name, &["futex", "panic_count"]) && readable(name).contains("std::"),
         Property::Pauses => mentions(name, &["sleep", "yield"]),
         Property::TriesToReceive => name.contains("try_recv"),
@@ -52,13 +53,6 @@ pub fn has(name: &str, property: Property) -> bool {
         Property::IsSameOnAnyThread => SHAREABLE.iter().any(|it| name.trim_start_matches('<').starts_with(it)),
         _ => false,
     }
-}
-
-fn takes_lock(path: &str) -> bool {
-    let Some((owner, method)) = path.rsplit_once("::") else { return false };
-    (owner.starts_with("std::sync::") || owner.starts_with("lock_api::"))
-        && (owner.ends_with("::Mutex") || owner.ends_with("::RwLock"))
-        && ["lock", "read", "write"].contains(&method.trim_start_matches("try_"))
 }
 
 pub fn thread_use(callee: &str, summary: Option<Summary>) -> Option<ThreadUse> {

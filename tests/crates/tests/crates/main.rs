@@ -6,6 +6,7 @@ mod glam;
 mod kurbo;
 mod libm;
 mod linalg;
+mod locks;
 mod nalgebra;
 mod nalgebra_decompositions;
 mod ndarray;
