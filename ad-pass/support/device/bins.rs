@@ -56,14 +56,13 @@ fn total<T: Float>(shadow: usize, copies: usize, apart: usize) -> f64 {
         let count = if bins.width == 4 { bins.digits() + 2 } else { LOT };
         while copy < copies {
             let lowest = bins.lowest(shadow + copy * apart) + first * Bins::STEP;
-            for bin in 0..count {
-                sums[bin] += unsafe { *__zymase_device_global(lowest + bin * Bins::STEP).cast::<i64>() };
+            for (bin, sum) in sums.iter_mut().enumerate().take(count) {
+                *sum += unsafe { *__zymase_device_global(lowest + bin * Bins::STEP).cast::<i64>() };
             }
             copy += 1;
         }
-        for bin in 0..count {
-            let (sum, infinity) =
-                (sums[bin], if first + bin == bins.digits() { f64::INFINITY } else { -f64::INFINITY });
+        for (bin, &sum) in sums.iter().enumerate().take(count) {
+            let infinity = if first + bin == bins.digits() { f64::INFINITY } else { -f64::INFINITY };
             let part = if first + bin < bins.digits() { sum as f64 * unit } else { infinity };
             total += if sum == 0 { 0.0 } else { part };
             unit *= (1 << Bins::DIGIT_BITS) as f64;

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use anyhow::{Result, ensure};
-use ndarray::{Array2, NdFloat};
+use ndarray::NdFloat;
 use zymase::{Float, value_and_grad};
 use zymase_benches::peer::{Data, Installation, Peer};
 use zymase_benches::timing::{Contender, medians, repeating, verdict};
