@@ -14,6 +14,8 @@ Long __enzyme_fwddiff_long(void *, ...);
   ROW(F(log1p)(x)) ROW(F(pow)(y, x)) ROW(F(sqrt)(y)) ROW(F(cbrt)(x)) ROW(F(hypot)(x, y)) ROW(F(fabs)(x))               \
   ROW(F(fma)(x, y, x)) ROW(F(fmod)(y, x)) ROW(F(remainder)(y, x)) ROW(F(drem)(y, x)) ROW(F(remquo)(y, x, &n) * n)      \
   ROW(F(fmin)(x, y)) ROW(F(fmax)(x, y)) ROW(F(fmaxmag)(x, y)) ROW(F(fminimum)(x, y)) ROW(F(fdim)(y, x))                \
+  ROW(F(fmaximum_mag_num)(x, -y)) ROW(F(fmaximum_mag_num)(x, NAN))                                                     \
+  ROW(F(fminimum_mag_num)(x, -y)) ROW(F(fminimum_mag_num)(NAN, y))                                                     \
   ROW(F(copysign)(y, x)) ROW(F(nextafter)(x, y)) ROW(F(nexttoward)(x, 9)) ROW(F(nextup)(x))                            \
   ROW(x * (F(floor)(y) + F(ceil)(y) + F(trunc)(y) + F(round)(y) + F(rint)(y) + F(nearbyint)(y) + F(roundeven)(y)))     \
   ROW(x * (F(lround)(y) + F(llrint)(y) + F(ilogb)(y) + F(logb)(y) + isnan(y) + !!signbit(x) + isfinite(y)))            \

@@ -96,6 +96,8 @@ pub const FUNCTIONS: &[Function] = &[
     pure("fminimum_num", Either),
     pure("fmaximum_mag", Either),
     pure("fminimum_mag", Either),
+    pure("fmaximum_mag_num", Either),
+    pure("fminimum_mag_num", Either),
     writes_integer("remquo", RemainderWithQuotient).signature("fffp"),
     replaced("drem", Remainder).unreserved("fff"),
     replaced("canonicalize", Canonicalize),
