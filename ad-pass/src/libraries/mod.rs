@@ -7,6 +7,7 @@ mod common;
 mod crossbeam;
 mod eigen;
 mod faer;
+mod float_next_after;
 mod libc;
 mod libm;
 mod libstdcxx;
@@ -51,6 +52,7 @@ pub const ALL: &[&Library] = &[
     &lock_api::LIBRARY,
     &crossbeam::LIBRARY,
     &rust_libm::LIBRARY,
+    &float_next_after::LIBRARY,
     &matrixmultiply::LIBRARY,
     &ndarray::LIBRARY,
     &eigen::LIBRARY,

@@ -11,6 +11,7 @@
 mod cblas;
 mod complex;
 mod faer;
+mod float_next_after;
 mod matrixmultiply;
 mod pairs;
 mod products;

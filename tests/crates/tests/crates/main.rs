@@ -2,6 +2,7 @@
 
 mod cgmath;
 mod faer;
+mod float_next_after;
 mod glam;
 mod kurbo;
 mod libm;
