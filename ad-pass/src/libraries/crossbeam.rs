@@ -6,7 +6,7 @@ use super::common::rule::{Rule, Rules};
 use super::common::summaries::SPAWN;
 
 pub const LIBRARY: Library = Library {
-    paths: Rules::rows(&[Names(&["crossbeam_channel::*"], Rule::opaque(SPAWN))]),
+    paths: Rules::rows(&[Names(&["crossbeam_channel::*", "<crossbeam_channel::*"], Rule::opaque(SPAWN))]),
     ..Library::new(
         "crossbeam-channel",
         &[Tested::Crate("crossbeam-channel", &["0.5.17"])],
