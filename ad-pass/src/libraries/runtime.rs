@@ -6,7 +6,7 @@ use super::common::rule::Row::Names;
 use super::common::rule::{Rule, Rules};
 use super::common::summaries::{FORK, HARMLESS, INERT};
 use crate::llvm::Value;
-use crate::llvm::names::readable;
+use crate::llvm::names::{plain_path, readable};
 use crate::spelling::contract::{
     APPLY_RULE, DECLARATIONS, DEVICE_PREFIX, IS_DIFFERENTIATED, OPAQUE_PREFIX, PARALLEL, REQUEST_PREFIX,
 };
@@ -18,6 +18,8 @@ use zymase_core::ir::{Effect, Frame, Marker, Summary};
 const RUNNER: &str = "zymase::parallel::par::blocks::on_rayon";
 /// By this a derivative asks whether it spans MPI's ranks.
 const COLLECTIVES: &str = "zymase::calls::ranks::collectives";
+/// It says how two values differ in shape, such as a rule's result and its function's.
+const MISMATCH: &str = "zymase::values::walk::difference";
 
 pub const LIBRARY: Library = Library {
     paths: Rules::rows(&[
@@ -37,6 +39,7 @@ pub const LIBRARY: Library = Library {
     has: |name, property| match property {
         Property::IsRunner => name.contains("on_rayon") && readable(name) == RUNNER,
         Property::IsZeroOnGpu => readable(name) == COLLECTIVES,
+        Property::PanicsOnGpu => name.contains("difference") && plain_path(name) == MISMATCH,
         Property::IsSameOnAnyThread => name.trim_start_matches('<').starts_with("zymase"),
         _ => false,
     },

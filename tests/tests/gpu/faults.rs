@@ -19,6 +19,7 @@ fn a_panic_has_its_line_and_leaves_the_device_usable() {
     assert_panics("an index is out of bounds\n  --> tests/tests/gpu/faults.rs:12:", || grad(|x| cubes(x, 300), &x));
     let checked = gpu().map(2, &x, |i, x| {
         assert!(x[i] < 2.0, "too large");
+        assert!(x[i] > 0.0, "{}", format!("{:e}", x[i]).to_uppercase());
         x[i]
     });
     assert!(matches!(gpu().synchronize(), Err(Error::Kernel(text)) if text.contains("panicked: too large")));

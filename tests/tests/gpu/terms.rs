@@ -114,6 +114,16 @@ fn halved(_: &f64, _: &f64, dy: &f64) -> f64 {
     dy / 2.0
 }
 
+/// The code that compares the shapes of its result formats a message before it panics.
+#[rule(reverse = swapped)]
+fn with_swapped_slopes(pair: [f64; 2]) -> [f64; 2] {
+    pair
+}
+
+fn swapped(_: &[f64; 2], _: &[f64; 2], dy: &[f64; 2]) -> [f64; 2] {
+    [dy[1], dy[0]]
+}
+
 #[test]
 fn vectors_recursion_rules_and_inner_derivatives() {
     let _turn = turn();
@@ -126,7 +136,12 @@ fn vectors_recursion_rules_and_inner_derivatives() {
         })
     });
     let gradient = compare(&[2.0, 3.0], WIDE, |on, x| {
-        on.sum(2, x, |i, x| with_half_the_slope(x[i]) + grad(|&y: &f64| x[0] * y.powi(3), &x[i]))
+        on.sum(2, x, |i, x| {
+            let first = x[0];
+            with_half_the_slope(x[i])
+                + grad(|&y: &f64| first * y.powi(3), &x[i])
+                + with_swapped_slopes([first, x[1]])[0]
+        })
     });
-    assert_close(&gradient, &[0.5 + 36.0 + 27.0, 0.5 + 36.0]);
+    assert_close(&gradient, &[0.5 + 36.0 + 27.0, 0.5 + 36.0 + 2.0]);
 }

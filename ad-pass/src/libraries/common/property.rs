@@ -54,6 +54,8 @@ pub enum Property {
     ChecksAllocator,
     /// It gives a count that is zero in a kernel.
     IsZeroOnGpu,
+    /// It formats an error that a kernel could only panic with.
+    PanicsOnGpu,
 }
 
 /// Whether any of the parts is in the name.

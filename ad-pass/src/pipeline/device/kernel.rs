@@ -60,6 +60,11 @@ impl<'ctx> Kernel<'ctx> {
             call.redirect_call(&builder, zero.as_function().ok_or_else(malformed)?, &[]);
         }
 
+        for function in module.functions().into_iter().filter(|it| has_property(&it.name(), Property::PanicsOnGpu)) {
+            let panic = e.add_function("panic", function.function_type());
+            panic.set_attribute(None, "noreturn", 0);
+            function.replace_uses(panic);
+        }
         let call =
             module.symbol(&format!("{DEVICE_PREFIX}frame")).and_then(|it| it.calls().pop()).ok_or_else(malformed)?;
         let [frame_size, captured] = [0, 1].map(|index| call.operand(index).as_int());
@@ -91,8 +96,12 @@ impl<'ctx> Kernel<'ctx> {
         let source = &InputSource { origins: &Origins::default(), runtime: self.runtime.clone() };
         let locator = Locator(Reporter { source, requested_at, front_end: FrontEnd::Runtime });
         preparer.simplify()?;
-        panics::replace(module, &locator);
-        module.transform(c"function(sroa,instcombine<no-verify-fixpoint>,dse,adce,simplifycfg),globaldce")?;
+        for shorten in [panics::replace, panics::cut_short] {
+            shorten(module, &locator);
+            module.transform(
+                c"function(simplifycfg,sroa,instcombine<no-verify-fixpoint>,dse,adce,simplifycfg),globaldce",
+            )?;
+        }
         let pointer = host_pointers::find(self.entry.params()[0], self.captured, &locator);
         Ok(pointer.map_or_else(|| portability::check(module, &locator), |error| vec![error]))
     }

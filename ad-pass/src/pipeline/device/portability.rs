@@ -71,6 +71,10 @@ fn fault(instruction: Value<'_>) -> Option<(String, &'static str)> {
     })
 }
 
+pub(super) fn is_portable(instruction: Value<'_>) -> bool {
+    fault(instruction).is_none()
+}
+
 pub(super) fn check(module: &Module<'_>, locator: &Locator<'_>) -> Vec<Diagnostic> {
     let mut errors: Vec<Diagnostic> = Vec::new();
     for instruction in module.functions().into_iter().flat_map(Value::instructions) {
