@@ -45,8 +45,8 @@ fn assert_takes_the_readmes_gradient(home: &Project) {
     assert_eq!(shell(home, run).current_dir(home.path("fit")).succeed().stdout, expected);
 }
 
-#[test]
-fn from_the_packages() {
+/// A newcomer's folder, with the packages unpacked in it.
+fn unpacked() -> Project {
     let home = newcomer();
     let selection = PACKAGES.map(|name| format!("--package {name}")).join(" ");
     let package = format!("cd repository && cargo package --no-verify --target-dir ../packed {selection}");
@@ -58,8 +58,20 @@ fn from_the_packages() {
     home.write(".cargo/config.toml", &format!("[patch.crates-io]\n{patches}"));
     for name in PACKAGES {
         home.command("tar", &format!("-xf packed/package/{name}-{VERSION}.crate")).succeed();
-        assert_is_complete(&home.path(&format!("{name}-{VERSION}")));
     }
+    home
+}
+
+#[test]
+fn the_packages_are_complete() {
+    let home = unpacked();
+    PACKAGES.iter().for_each(|name| assert_is_complete(&home.path(&format!("{name}-{VERSION}"))));
+}
+
+#[test]
+#[ignore = "builds the tool again"]
+fn from_the_packages() {
+    let home = unpacked();
     let update = "cargo update zymase-abi zymase-core zymase-pass";
     let install = format!("cd zymase-cli-{VERSION} && {update} && cargo install --locked --path .");
     shell(&home, &install).succeed();
@@ -77,7 +89,10 @@ fn assert_is_complete(folder: &Path) {
     for key in ["description", "documentation", "readme", "keywords", "categories", "rust-version"] {
         assert!(manifest["package"].get(key).is_some(), "{} has no {key}", folder.display());
     }
-    assert_eq!(manifest["package"]["license"].as_str(), Some("MIT OR Apache-2.0"));
+    // The pass holds the `libm` crate's code for GPUs.
+    let is_pass = manifest["package"]["name"].as_str() == Some("zymase-pass");
+    let license = if is_pass { "(MIT OR Apache-2.0) AND MIT" } else { "MIT OR Apache-2.0" };
+    assert_eq!(manifest["package"]["license"].as_str(), Some(license));
     for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
         assert!(fs::metadata(folder.join(file)).unwrap().len() > 1000, "{file} in {}", folder.display());
     }

@@ -17,7 +17,8 @@ unsafe extern "C" {
 extern "C" fn MPI_Finalize() -> c_int {
     let mut has_started_it = 0;
     unsafe { MPI_Is_thread_main(&mut has_started_it) };
-    println!("MPI ends on {} thread", if has_started_it != 0 { "its own" } else { "another" });
+    // Output has no buffer by now, so the ranks' lines would mix if they had parts.
+    print!("{}", if has_started_it != 0 { "MPI ends on its own thread\n" } else { "MPI ends on another thread\n" });
     unsafe { PMPI_Finalize() }
 }
 
