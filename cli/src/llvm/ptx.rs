@@ -164,6 +164,7 @@ pub fn emit(module: &Module<'_>, libdevice: Option<&Path>) -> Result<Vec<u8>> {
         .find(|name| !name.starts_with("llvm.") && name.contains(|c: char| !c.is_alphanumeric() && !"_$".contains(c)));
     ensure!(strange.is_none(), "PTX cannot name `{}`", strange.unwrap_or_default());
     device::compare_as_integers(module);
+    device::hide_signed_indices(module);
     module.check().context("a bug in Zymase: the device code is not valid LLVM IR")?;
     Ok(narrow_stores::rewrite(str::from_utf8(&backend.assembly(module)?)?).into())
 }

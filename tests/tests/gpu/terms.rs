@@ -98,6 +98,20 @@ fn floats_that_are_less_aligned_than_their_size_keep_their_bits() {
     });
 }
 
+/// LLVM's code generator takes the two addresses to be a constant apart.
+#[test]
+fn signed_indices_whose_difference_wraps() {
+    let _turn = turn();
+    compare(&numbers(300), WIDE, |on, x| {
+        on.sum(256, x, |i, x| {
+            // SAFETY: each offset is within an `i8` of the middle.
+            let at = |offset: i8| unsafe { *x.as_ptr().add(150).offset(offset.into()) };
+            let (is_less, small) = (x[i] < x[i + 1], i as i8);
+            at(-i8::from(is_less)) * at(-i8::from(!is_less)).exp() + at(small) * at(small.wrapping_add(100)).exp()
+        })
+    });
+}
+
 fn product(x: &[f64]) -> f64 {
     match x {
         [only] => *only,

@@ -11,7 +11,7 @@ mod panics;
 mod portability;
 
 pub use additions::{fuse_products, gather_additions};
-pub use addresses::compare_as_integers;
+pub use addresses::{compare_as_integers, hide_signed_indices};
 pub use atomics::guard_atomics;
 pub(super) use kernel::Kernel;
 pub use library::{is_own_assembly, uses_workspace};
