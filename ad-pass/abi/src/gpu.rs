@@ -73,11 +73,32 @@ pub mod note {
     pub const NEEDS_TRUE_SEED: &str = "// zymase: needs the true seed";
 }
 
-/// A shadow with this bit set is no address. It is [in bins](Bins), or else its adjoints are dropped.
+/// A shadow with this bit set is no address. It is [in bins](Bins) or [widened], or else its adjoints are dropped.
 pub const IS_NO_ADDRESS: u64 = 1 << 63;
 
 /// The shadow of a constant. Any offset from it, up or down, keeps [`IS_NO_ADDRESS`] set.
 pub const NOWHERE: u64 = IS_NO_ADDRESS | (IS_NO_ADDRESS >> 1);
+
+/// A shadow of `f32`s whose adjoints are added to an array of `f64`s.
+pub mod widened {
+    const MARK: usize = super::IS_NO_ADDRESS as usize | 1 << 60;
+
+    /// What generated code takes for the address of the first float.
+    #[inline(always)]
+    pub const fn shadow_of(address: usize) -> usize {
+        (address / 2) | MARK
+    }
+
+    #[inline(always)]
+    pub const fn holds(shadow: usize) -> bool {
+        shadow >> 60 == MARK >> 60
+    }
+
+    #[inline(always)]
+    pub const fn address_of(shadow: usize) -> usize {
+        (shadow & !MARK) * 2
+    }
+}
 
 /// Evenly spaced floats of a shadow. A warp adds to [`RUNS`] of them at once, with at most [`WARP`] floats in all.
 #[derive(Clone, Copy)]

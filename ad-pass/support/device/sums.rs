@@ -2,7 +2,7 @@
 
 use crate::bins;
 use core::ops::Add;
-use zymase_abi::gpu::{Bins, IS_NO_ADDRESS, RUNS, Run, WARP};
+use zymase_abi::gpu::{Bins, IS_NO_ADDRESS, RUNS, Run, WARP, widened};
 
 const WHOLE_WARP: u32 = u32::MAX;
 /// This many roundings leave an `f32` five digits.
@@ -17,6 +17,7 @@ unsafe extern "C" {
     /// Returns what was there.
     safe fn zymase_warp_add_f32(address: *mut f32, amount: f32) -> f32;
     safe fn zymase_warp_add_f64(address: *mut f64, amount: f64);
+    safe fn __zymase_device_global(address: usize) -> *mut u8;
     safe fn __zymase_device_block() -> usize;
     safe fn __zymase_device_thread() -> usize;
     safe fn __zymase_device_threads() -> usize;
@@ -47,9 +48,15 @@ impl Float for f32 {
         f32::from_bits(zymase_warp_swap(self.to_bits(), bits))
     }
 
-    /// A term that is small beside its sum is rounded at random. The sum may grow before the correction reaches it,
-    /// so that is a term like any other.
+    /// Only someone else's kernel adds to `f32`s. There a term that is small beside its sum is rounded at random. The
+    /// sum may grow before the correction reaches it, so that is a term like any other.
     fn add_atomically(mut self, address: *mut Self) {
+        if widened::holds(address.addr()) {
+            return zymase_warp_add_f64(
+                __zymase_device_global(widened::address_of(address.addr())).cast(),
+                self.into(),
+            );
+        }
         loop {
             let held = zymase_warp_add_f32(address, self);
             if self.abs() * FEW >= held.abs() {
@@ -102,8 +109,12 @@ fn warp_total<T: Float>(mut value: T) -> T {
     value + value.swap(16)
 }
 
+fn is_address<T>(shadow: *mut T) -> bool {
+    shadow.addr() as u64 & IS_NO_ADDRESS == 0
+}
+
 fn is_dropped<T>(shadow: *mut T) -> bool {
-    (shadow.addr() as u64 & IS_NO_ADDRESS != 0) & !Bins::holds(shadow.addr())
+    !is_address(shadow) & !Bins::holds(shadow.addr()) & !widened::holds(shadow.addr())
 }
 
 fn deposit<T: Float>(shadow: *mut T, amount: T) {
@@ -121,7 +132,7 @@ fn add_shared<T: Float>(address: *mut T, may_own: usize, mut amount: T) {
         return;
     }
     // Local memory has the same addresses in every thread, and no atomics.
-    if may_own != 0 && !Bins::holds(address.addr()) && zymase_warp_is_local(address.cast()) != 0 {
+    if may_own != 0 && is_address(address) && zymase_warp_is_local(address.cast()) != 0 {
         return unsafe { *address = *address + amount };
     }
     if zymase_warp_active_lanes() == WHOLE_WARP && zymase_warp_agrees(address.addr()) != 0 {

@@ -57,6 +57,19 @@ impl Slot {
     }
 }
 
+#[derive(Clone)]
+pub struct Split(f64, Box<f64>);
+
+impl Split {
+    pub fn new(value: f64) -> Self {
+        Self(value / 2.0, Box::new(value / 2.0))
+    }
+
+    pub fn get(&self) -> f64 {
+        self.0 + *self.1
+    }
+}
+
 #[derive(Clone, Copy)]
 #[repr(C, packed)]
 pub struct Unaligned(u8, f64);

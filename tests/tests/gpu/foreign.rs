@@ -36,6 +36,8 @@ fn compile() -> String {
     let clang = Command::new("clang-22").args(flags.split_whitespace()).stdout(Stdio::piped()).spawn();
     let mut clang = clang.expect("clang-22 is installed");
     let mut ad_opt = Command::new(env!("CARGO"));
+    // Someone else's kernel has no slow path.
+    ad_opt.env_remove("ZYMASE_FORCE_FALLBACK");
     let output = ad_opt.args(["ad-opt", "--emit=ptx"]).stdin(clang.stdout.take().unwrap()).output().unwrap();
     let messages = String::from_utf8_lossy(&output.stderr);
     assert!(clang.wait().unwrap().success() && output.status.success() && !messages.contains("warning"), "{messages}");

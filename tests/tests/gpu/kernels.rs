@@ -122,6 +122,32 @@ fn narrow_adjoints_keep_their_digits() {
     }
 }
 
+/// Each term is under a quarter of a unit in the last place of the first.
+#[test]
+fn a_long_narrow_operand_loses_no_small_term() {
+    let _turn = turn();
+    let weight = |i: usize| if i == 0 { 1.0 } else { 1e-8 };
+    let loss = |x: &Buffer<f32>| gpu().sum(4096, x, move |i, x| x[i % 2 * 299_999] * weight(i) + x[7] * 1e-42);
+    let gradient = zymase::grad(loss, &gpu().upload(&vec![1.0; 300_000])).to_vec();
+    assert_eq!([gradient[0], gradient[7]], [(1.0 + 2047e-8) as f32, 4096.0 * 1e-42]);
+    assert_within(&gradient[299_999], &[2048e-8], 1e-6);
+}
+
+/// The argument takes a term from every launch, and so does a buffer that the loss has made.
+#[test]
+fn a_narrow_adjoint_keeps_its_digits_over_many_launches() {
+    let _turn = turn();
+    const LAUNCHES: usize = 3000;
+    // Its last bits are just under half a unit of most partial sums.
+    const SLOPE: f32 = 1.000_057;
+    let loss = |x: &Buffer<f32>| {
+        let copy = gpu().map(1, x, |_, x| x[1]);
+        (0..LAUNCHES).map(|_| f64::from(gpu().sum(1, (x, &copy), |_, (x, copy)| (x[0] + copy[0]) * SLOPE))).sum::<f64>()
+    };
+    let gradient = zymase::grad(loss, &gpu().upload(&[1.0, 1.0])).to_vec();
+    assert_within(&gradient, &[f64::from(SLOPE) * LAUNCHES as f64; 2], 5e-6);
+}
+
 #[test]
 fn a_narrow_local_array_keeps_its_digits_in_a_long_term() {
     let _turn = turn();

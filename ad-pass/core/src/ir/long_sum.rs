@@ -20,7 +20,7 @@ pub enum LongSum {
     Take { is_exact: bool },
 }
 
-/// Whether an addition rounds at random, because its sum may go on after its spills must be put back.
+/// Whether an addition rounds at random, as one to a long sum does on a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Dither {
     Never,

@@ -69,6 +69,8 @@ macro_rules! for_all_routines {
             Spill "zymase_spill",
             SpillIfOwn "zymase_spill_if_own",
             PutBack "zymase_put_back",
+            PutBackWithDigits "zymase_put_back_with_digits",
+            AddWithDigits "zymase_add_with_digits",
             PutBackRange "zymase_put_back_range",
             PutBackPlaces "zymase_put_back_places",
             Trim "zymase_trim",

@@ -22,6 +22,8 @@ pub struct Pages {
 }
 
 impl Pages {
+    pub const EMPTY: Self = Pages { pages: Map::EMPTY, cells: 0, has_unaligned: false };
+
     #[inline(always)]
     pub fn add(&mut self, errors: &Errors, address: *mut u8, width: usize, amount: f64) {
         let cell = self.cell(errors, address, width);
@@ -37,6 +39,18 @@ impl Pages {
         let key = (address.expose_provenance() - (index << shift)) | tag;
         let page = self.pages.find(key, |_| true).unwrap_or_else(|| self.create(errors, key));
         unsafe { &mut (*page)[index] }
+    }
+
+    /// The cell of an `f32`, unless it is zero.
+    #[inline(always)]
+    pub fn get_narrow(&self, address: *mut u8) -> Option<f64> {
+        let index = (address.addr() >> 2) % CELLS;
+        let page = self.pages.find((address.addr() - (index << 2)) | NARROW, |_| true)?;
+        Some(unsafe { (*page)[index] }).filter(|&cell| cell != 0.0)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pages.count == 0
     }
 
     /// Moves `count` consecutive `f32`s here, and leaves zeros.

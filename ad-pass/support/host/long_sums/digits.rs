@@ -1,20 +1,25 @@
-//! The digits that an `f32` shadow loses when a repeated parallel loop adds its small total to a large sum.
+//! The digits that an `f32` shadow loses when a small amount is added to a large sum that cannot be spilled.
 //!
-//! The shadow always holds the rounded sum, so nothing has to be put back. The `f64` beside it counts only while it
-//! still rounds to that.
+//! The shadow always holds the rounded sum, so nothing has to be put back. Beside it stands the unrounded sum, and the
+//! next addition makes up the difference. That is under half a unit in the last place, so a stale one does no harm.
 
+use crate::base::errors::Errors;
 use crate::base::floats::{read_float, write_float};
 use crate::base::pages::Pages;
 use crate::context::Context;
 
 /// This many roundings leave an `f32` five digits.
 const FEW: usize = 128;
+/// Other code may add to the shadow too. If it has moved by more than this share, the adjoint is another float's.
+const MOST_MOVED: f64 = 1.0 / 16.0;
 
 /// All zeros is empty.
 pub struct Digits {
-    /// How many totals the call has added.
+    /// How many totals of parallel loops the call has added.
     totals: usize,
-    sums: Pages,
+    pub(super) sums: Pages,
+    /// In an iteration of a parallel loop, those of the context that waits for the loop.
+    outer: *const Digits,
 }
 
 impl Digits {
@@ -25,37 +30,36 @@ impl Digits {
     }
 
     pub fn reset(&mut self) {
-        if core::mem::take(&mut self.totals) > FEW {
+        (self.totals, self.outer) = (0, core::ptr::null());
+        if !self.sums.is_empty() {
             self.sums.clear();
         }
     }
-}
 
-#[inline(always)]
-pub fn add_narrow(context: *mut Context, address: *mut u8, amount: f64) {
-    let held = read_float(address, 4);
-    let mut sum = held + amount;
-    if amount.abs() * (FEW as f64) < held.abs() {
-        let kept = unsafe { (*context).digits.sums.cell(&(*context).errors, address, 4) };
-        if f64::from(*kept as f32) == held {
-            sum = *kept + amount;
+    /// Its rounding must not depend on which iterations the worker has run before.
+    pub fn begin_iteration(&mut self, outer: &Digits) {
+        self.reset();
+        (self.totals, self.outer) = (outer.totals, outer);
+    }
+
+    /// Stores the sum of what a shadow `held` and a smaller `amount`.
+    #[inline(always)]
+    pub fn settle(&mut self, errors: &Errors, address: *mut u8, held: f64, amount: f64) {
+        let mut sum = held + amount;
+        if amount != 0.0 && amount.abs() * (FEW as f64) < held.abs() {
+            let mut all = core::iter::successors(Some(&*self), |digits| unsafe { digits.outer.as_ref() });
+            let kept = all.find_map(|digits| digits.sums.get_narrow(address)).unwrap_or(0.0);
+            if (kept - held).abs() < MOST_MOVED * held.abs() {
+                sum += kept - f64::from(kept as f32);
+            }
+            *self.sums.cell(errors, address, 4) = sum;
         }
-        *kept = sum;
+        write_float(address, 4, sum);
     }
-    write_float(address, 4, sum);
 }
 
-/// For a float of an iteration's own, which has no `f64` that the next run of its loop would find.
-///
-/// A small `amount` rounds up as often as its remainder calls for, so that the errors of like terms cancel.
-#[inline(always)]
-pub fn add_at_random(address: *mut u8, amount: f64, random_bits: u64) {
-    const EXPONENT: u64 = 0x7ff << 52;
-    let held = read_float(address, 4);
-    let mut sum = held + amount;
-    if amount.abs() * (FEW as f64) < held.abs() && f64::from(sum as f32) != sum {
-        let unit = f64::from_bits(sum.to_bits() & EXPONENT) * f64::from(f32::EPSILON);
-        sum += unit * (random_bits as i64 as f64 / u64::MAX as f64);
-    }
-    write_float(address, 4, sum);
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C-unwind" fn zymase_add_with_digits(context: &mut Context, address: *mut u8, amount: f64) {
+    context.digits.settle(&context.errors, address, read_float(address, 4), amount);
 }

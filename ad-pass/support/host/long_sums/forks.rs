@@ -6,17 +6,21 @@
 use super::spills::{Bounds, Spill, Spills, find_or_create, list, zymase_spill};
 use crate::base::extent::Extent;
 use crate::base::libc;
+use crate::base::pages::Pages;
 use crate::context::Context;
 use core::ptr::null_mut;
 use zymase_abi::support::may_own;
 
-/// The spills that an iteration has left. All zeros is none.
-pub struct Left(*mut Spill);
+/// What an iteration has left of the sums in the loop's output. All zeros is none.
+pub struct Left {
+    spills: *mut Spill,
+    digits: Pages,
+}
 
 impl Spills {
     /// For a worker, which has none of its own between iterations.
     pub fn begin_iteration(&mut self, outer: &Spills) {
-        // Its rounding must not depend on which iterations the worker has run before.
+        // Its spills must not depend on which iterations the worker has run before.
         (self.outer, self.clock) = (outer, outer.clock);
         (self.watched, self.put_back_within) = (outer.watched, outer.put_back_within);
     }
@@ -24,8 +28,14 @@ impl Spills {
 
 /// Puts back what lies outside `output`, since spans and the iteration's own memory end with it.
 pub fn end_iteration(worker: &mut Context, output: Extent) -> Left {
+    let mut digits = Pages::EMPTY;
+    worker.digits.sums.for_each(|address, width, sum| {
+        if output.contains(address.addr()) {
+            *digits.cell(&worker.errors, address, width) = sum;
+        }
+    });
     if worker.spills.first.is_null() {
-        return Left(null_mut());
+        return Left { spills: null_mut(), digits };
     }
     for spill in list(worker.spills.first).map(|spill| unsafe { &mut *spill }) {
         spill.put_back(0..usize::MAX, |address| !output.contains(address));
@@ -34,14 +44,15 @@ pub fn end_iteration(worker: &mut Context, output: Extent) -> Left {
         }
     }
     worker.spills.tidy(&worker.errors);
-    let left = Left(core::mem::replace(&mut worker.spills.first, null_mut()));
+    let left = Left { spills: core::mem::replace(&mut worker.spills.first, null_mut()), digits };
     worker.spills.remove_if(|_| true);
     left
 }
 
 impl Left {
     pub fn clear(&mut self) {
-        for spill in list(core::mem::replace(&mut self.0, null_mut())) {
+        self.digits.clear();
+        for spill in list(core::mem::replace(&mut self.spills, null_mut())) {
             unsafe {
                 (*spill).pages.clear();
                 libc::free(spill.cast());
@@ -54,7 +65,8 @@ impl Left {
 pub fn end_loop<'a>(context: &mut Context, all: impl Iterator<Item = &'a mut Left>) {
     context.spills.tidy(&context.errors);
     for left in all {
-        for spill in list(left.0).map(|spill| unsafe { &mut *spill }) {
+        left.digits.for_each(|address, width, sum| *context.digits.sums.cell(&context.errors, address, width) = sum);
+        for spill in list(left.spills).map(|spill| unsafe { &mut *spill }) {
             let own = find_or_create(context, spill.key);
             own.pages.absorb(&context.errors, &mut spill.pages);
             own.watched.cover(spill.watched);

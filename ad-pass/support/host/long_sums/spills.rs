@@ -7,6 +7,7 @@ use crate::base::floats::{read_float, write_float};
 use crate::base::libc;
 use crate::base::pages::Pages;
 use crate::context::Context;
+use core::num::NonZero;
 use core::ops::Range;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use zymase_abi::support::SPILL_GROUP_BITS as GROUP_BITS;
@@ -102,7 +103,7 @@ impl Spills {
     }
 
     #[inline(always)]
-    pub(super) fn remove_if(&mut self, goes: impl Fn(&Spill) -> bool) {
+    pub(super) fn remove_if(&mut self, mut goes: impl FnMut(&Spill) -> bool) {
         (self.scopes, self.watched) = (0, unsafe { self.outer.as_ref() }.map_or(Bounds::default(), |it| it.watched));
         let mut link = &raw mut self.first;
         while let Some(spill) = unsafe { (*link).as_mut() } {
@@ -117,11 +118,14 @@ impl Spills {
         }
     }
 
+    /// `add` gets the address of each float of the scope, and what it has spilled.
     #[cold]
     #[inline(never)]
-    fn put_back_if(&mut self, goes: impl Fn(&Spill) -> bool) {
-        let add = |address: *mut u8, _, amount: f64| write_float(address, 4, read_float(address, 4) + amount);
-        self.remove_if(|spill| goes(spill).then(|| spill.pages.for_each(add)).is_some());
+    fn end_scope(&mut self, scope: usize, mut add: impl FnMut(*mut u8, f64)) {
+        self.remove_if(|spill| {
+            let is_its = spill.key >> GROUP_BITS == scope;
+            is_its.then(|| spill.pages.for_each(|address, _, spilled| add(address, spilled))).is_some()
+        });
     }
 }
 
@@ -183,8 +187,16 @@ pub(super) extern "C-unwind" fn zymase_spill(
 #[unsafe(no_mangle)]
 extern "C-unwind" fn zymase_put_back(context: &mut Context, scope: usize) {
     if context.spills.scopes & bit_of(scope) != 0 {
-        context.spills.put_back_if(move |spill| spill.key >> GROUP_BITS == scope);
+        context.spills.end_scope(scope, |address, spilled| write_float(address, 4, read_float(address, 4) + spilled));
     }
+}
+
+/// Ends a scope that was opened for one addition to each float, and keeps the [digits](super::digits) of those.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C-unwind" fn zymase_put_back_with_digits(context: &mut Context, scope: usize) {
+    let Context { spills, digits, errors, .. } = context;
+    spills.end_scope(scope, |address, held| digits.settle(errors, address, held, read_float(address, 4)));
 }
 
 /// Comes before adjoints are taken from these bytes, or the bytes are freed.
@@ -222,22 +234,22 @@ extern "C-unwind" fn zymase_put_back_places(
         let lowest = start.addr().wrapping_add_signed(row.wrapping_mul(line).wrapping_add(distance.min(0)));
         let taken = Bounds { start: lowest, end: lowest.saturating_add(distance.unsigned_abs() + size) };
         if context.spills.watched.overlaps(taken) {
-            put_back_spaced(context, taken, size, if step.unsigned_abs() > size { step.unsigned_abs() } else { 0 });
+            put_back_spaced(context, taken, size, NonZero::new(step.unsigned_abs()).filter(|step| step.get() > size));
         }
     }
 }
 
 fn put_back_within(context: &mut Context, taken: Bounds) {
-    put_back_spaced(context, taken, 0, 0);
+    put_back_spaced(context, taken, 0, None);
 }
 
-/// Takes `size` bytes in each `step`, or all with a step of zero.
+/// Takes `size` bytes in each `step`, or all of them if there is none.
 ///
 /// The floats beside those stay spilled: they may be parameters that lie in one array with the state.
 #[cold]
 #[inline(never)]
-fn put_back_spaced(context: &mut Context, taken: Bounds, size: usize, step: usize) {
-    let is_in_place = |address: usize| (address - taken.start).checked_rem(step).is_none_or(|at| at < size);
+fn put_back_spaced(context: &mut Context, taken: Bounds, size: usize, step: Option<NonZero<usize>>) {
+    let is_in_place = |address: usize| step.is_none_or(|step| (address - taken.start) % step < size);
     for spills in core::iter::successors(Some(&context.spills), |spills| unsafe { spills.outer.as_ref() }) {
         for spill in list(spills.first).map(|spill| unsafe { &*spill }).filter(|spill| spill.watched.overlaps(taken)) {
             spill.put_back(taken.start.max(spill.watched.start)..taken.end.min(spill.watched.end), is_in_place);

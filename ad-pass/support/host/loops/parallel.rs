@@ -284,7 +284,7 @@ extern "C-unwind" fn zymase_loop_reverse(
             (*of).seed.factor_for(adjoint, Precision::of(traits), &(*context).errors, text, || size_of_adjoints(of))
         } else {
             (*of).adjoint = adjoint;
-            // A loop that is repeated must not round in the same way each time.
+            // A loop that is repeated must not spill after the same additions each time.
             zymase_spill_clock(&mut *context);
             sweep(context, of, reverse_iteration);
             (*of).reverse_workers.iter().for_each(|worker| (*context).take_over(&mut *worker));

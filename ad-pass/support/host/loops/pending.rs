@@ -6,8 +6,7 @@ use crate::base::errors::Errors;
 use crate::base::floats::{read_float, write_float};
 use crate::base::pages::Pages;
 use crate::context::Context;
-use crate::long_sums::digits;
-use crate::long_sums::spills::zymase_spill_clock;
+use crate::long_sums::digits::zymase_add_with_digits;
 use crate::loops::spans::{Shape, Spans};
 use zymase_abi::support::may_own;
 
@@ -39,21 +38,17 @@ impl Pending {
 
     /// Adds it all, times `factor`, where `context` would add it.
     pub fn apply(&self, context: *mut Context, factor: f64) {
-        if unsafe { (*context).worker.is_in_iteration() } {
-            let random_bits = zymase_spill_clock(unsafe { &mut *context });
-            self.for_each(|address, width, amount| match unsafe { (*context).worker.owns(address, may_own::EITHER) } {
-                true if width == 4 => digits::add_at_random(address, factor * amount, random_bits),
-                true => add_in_place(address, width, factor * amount),
-                false => zymase_add_shared(context, address, width, 0, factor * amount),
-            });
-        } else if unsafe { (*context).digits.count_total() } {
-            self.for_each(|address, width, amount| match width {
-                4 => digits::add_narrow(context, address, factor * amount),
-                _ => add_in_place(address, width, factor * amount),
-            });
-        } else {
-            self.for_each(|address, width, amount| add_in_place(address, width, factor * amount));
-        }
+        let (is_in_iteration, is_long) =
+            unsafe { ((*context).worker.is_in_iteration(), (*context).digits.count_total()) };
+        self.for_each(|address, width, amount| {
+            if is_in_iteration && !unsafe { (*context).worker.owns(address, may_own::EITHER) } {
+                zymase_add_shared(context, address, width, 0, factor * amount);
+            } else if is_long && width == 4 {
+                zymase_add_with_digits(unsafe { &mut *context }, address, factor * amount);
+            } else {
+                add_in_place(address, width, factor * amount);
+            }
+        });
     }
 
     /// The sum of the adjoints' sizes.

@@ -110,6 +110,7 @@ impl Workers {
         unsafe {
             (*parent).errors.checked(worker.cast());
             (*worker).spills.begin_iteration(&(*parent).spills);
+            (*worker).digits.begin_iteration(&(*parent).digits);
         }
         worker
     }

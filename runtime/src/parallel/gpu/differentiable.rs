@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use super::host::{adjoints, buffers};
+use super::host::{Layout, adjoints, buffers};
 use super::{Buffer, Element};
 use crate::values::content::Content;
 use crate::values::differentiable::Differentiable;
@@ -80,7 +80,12 @@ unsafe impl<T: Element> Differentiable for Buffer<T> {
         }
         (gradient.handle, gradient.token) = (buffers::unshare(gradient.handle), 0.0);
         pair(&self.token, &mut gradient.token, pairing)?;
-        adjoints::link(self.handle, gradient.handle, pairing.entries[pairing.entries.len() - 1].wide);
+        adjoints::link(
+            self.handle,
+            gradient.handle,
+            Layout::of::<T>(),
+            pairing.entries[pairing.entries.len() - 1].wide,
+        );
         pairing.links.count += 1;
         Ok(())
     }

@@ -20,7 +20,7 @@ pub struct Slot {
     pub start: *const u8,
     pub length: usize,
     pub scalar: f64,
-    /// Where terms add their adjoints: nowhere, in bins, or straight to the gradient.
+    /// Where terms add their adjoints: nowhere, in bins, in `f64`s that stand for `f32`s, or straight to the gradient.
     pub shadow: *mut u8,
     /// From one copy of the bins to the next.
     pub copy_step: usize,

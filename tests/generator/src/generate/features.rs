@@ -58,6 +58,11 @@ impl Features {
             // The others take the slow path, which has no checkpoints.
             elements = vec![Element::Wide, Element::Unaligned];
         }
+        if hazards.contains(&Checkpoints) && !hazards.contains(&Packing) {
+            // A replay must copy their pointers, and leave the adjoints between those alone.
+            containers.push(Container::Vec);
+            elements = vec![Element::Wide, Element::Split, Element::Split];
+        }
         if hazards.contains(&Sharing) {
             elements.extend([Element::Shared; 2]);
         }

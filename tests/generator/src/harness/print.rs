@@ -185,6 +185,7 @@ fn encode(element: Element, variant: Variant, value: String) -> String {
         (Element::Bits, _) => format!("{value}.to_bits()"),
         (Element::Packed, _) => format!("Packed::new({value})"),
         (Element::Record, _) => format!("Record::new({value})"),
+        (Element::Split, _) => format!("Split::new({value})"),
         (Element::Unaligned, _) => format!("Unaligned::new({value})"),
         (Element::Shared, _) => format!("shared({value})"),
         (Element::Cached { is_boxed: false }, _) => format!("Cached::<f64>::new({value})"),

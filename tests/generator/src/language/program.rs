@@ -70,6 +70,8 @@ pub enum Element {
     Record,
     /// An enum with float, integer and pointer payloads.
     Slot,
+    /// A struct with half of the number in a float, and half in a `Box`.
+    Split,
     /// A float at an odd offset in a packed struct.
     Unaligned,
     /// An `Rc<Cell<f64>>`, so that a clone is an alias.

@@ -1,4 +1,4 @@
-//! Stochastic rounding, for an `f32` sum that cannot be spilled.
+//! Stochastic rounding, for an `f32` sum in the own memory of a GPU's thread, which has nowhere to spill.
 //!
 //! Like terms round the same way, so the error of a plain sum grows with their number. If each addition rounds up as
 //! often as its remainder calls for, the error grows with the root of that. An exact addition stays exact.

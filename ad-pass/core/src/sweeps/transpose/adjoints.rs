@@ -2,7 +2,7 @@
 
 use super::Transposer;
 use crate::ir::*;
-use crate::linearize::linear::{Linear, Tangent};
+use crate::linearize::linear::{Linear, Sharing, Tangent};
 
 impl Transposer<'_, '_, '_> {
     pub(super) fn take(&mut self, tangent: Tangent) -> Option<Value> {
@@ -36,8 +36,15 @@ impl Transposer<'_, '_, '_> {
             }
             Linear::Load { out, address, align, .. } => {
                 let Some(adjoint) = self.take(out) else { return };
-                let Some(place) = self.place_to_add(address, self.tangents[out].block, adjoint) else {
-                    return self.after_shared_add(block, address);
+                let place = match self.sharing[address] {
+                    Sharing::Iterations { may_own } => {
+                        let width = self.function.ty(adjoint).bytes();
+                        let Some(place) = self.place_in_walk(address, self.tangents[out].block, width, may_own) else {
+                            return self.accumulate_shared(block, address, adjoint, may_own);
+                        };
+                        place
+                    }
+                    _ => self.fetch(address),
                 };
                 self.accumulate(block, address, self.access(address, align), [place, adjoint]);
             }

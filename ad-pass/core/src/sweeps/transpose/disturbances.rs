@@ -88,6 +88,15 @@ fn models_a_rule(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
     primitives.any(|primitive| !matches!(primitive, Primitive::Product { .. }))
 }
 
+/// What a rule in C may overwrite, and so take the adjoints of. To the others it only adds.
+fn written_by_rule(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Vec<Object>> {
+    let (flow, program) = (&analysis.flow, analysis.flow.instances.program);
+    let Op::Foreign(Effect::Ruled(rule)) = site.data.op else { return None };
+    let first_half = program.conducts.get(&program.rules[rule].reverse?[0])?;
+    let written = site.args().zip(&first_half.params).filter(|(_, handling)| handling.may_change());
+    Some(flow.memory.reach(written.flat_map(|(arg, _)| flow.facts[arg].objects()), site.tick))
+}
+
 impl Effects {
     pub fn of(analysis: &Analysis<'_>, sites: &[Site<'_>]) -> Self {
         let (flow, mut effects, mut freed) = (&analysis.flow, Effects::default(), FxHashSet::default());
@@ -101,8 +110,10 @@ impl Effects {
             if let Op::Store(_) = site.data.op {
                 effects.stores.entry(site.arg(0)).or_default().push(site.data.block);
             }
+            let written = written_by_rule(analysis, site);
             for (object, kind) in uses_at(analysis, site) {
                 let disturbance = match (kind, flow.write_at(site)) {
+                    _ if written.as_ref().is_some_and(|written| !written.contains(&object)) => Disturbance::None,
                     (Use::Read | Use::ReadPointers, _) => Disturbance::None,
                     (Use::Mirror, _) if !models_a_rule(analysis, site) => Disturbance::None,
                     (Use::Write, Some(write)) if !models_a_rule(analysis, site) => {

@@ -8,10 +8,20 @@ use crate::ir::cfg::Loop;
 use crate::ir::extent::repeated;
 use crate::ir::product::{A, B, C};
 use crate::ir::*;
-use crate::linearize::linear::{Linear, Sharing};
+use crate::linearize::linear::Linear;
 
 /// Libraries add the terms of a matrix product in blocks of a few hundred, and those in `f32`.
 const TERMS_PER_PRODUCT: i128 = 1 << 14;
+
+/// The operands of [`LongSum::Added`].
+type Shape = [Value; 5];
+
+/// Whose some floats are, in an iteration of a parallel loop.
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    This,
+    Unknown,
+}
 
 impl Transposer<'_, '_, '_> {
     fn care(&mut self, block: Block, address: Value) -> Care {
@@ -21,23 +31,46 @@ impl Transposer<'_, '_, '_> {
 
     /// The reverse of a load in `block` from the forward `address`, which adds at `place`.
     pub(super) fn accumulate(&mut self, block: Block, address: Value, access: Access, [place, amount]: [Value; 2]) {
-        let care @ Care { key, is_repeated, dither } = self.care(block, address);
+        let care @ Care { key, is_repeated, dither, keeps_digits } = self.care(block, address);
         if self.function.ty(amount) != Type::F32 || care == Care::NONE {
-            return self.b().add_to_shadow(access, place, amount);
+            self.b().add_to_shadow(access, place, amount);
+        } else if !keeps_digits {
+            self.b().effect(Op::LongSum(LongSum::Add { access, key, is_repeated, dither }), &[place, amount]);
+        } else if self.whole.settings.mode.is_batch_or_inner() {
+            // The addition itself must stay one that can be widened or differentiated.
+            let shape = self.one_float(place);
+            let scope = self.set_aside(shape, Owner::This);
+            self.b().add_to_shadow(access, place, amount);
+            self.end_scope(Routine::PutBackWithDigits, Some(scope));
+        } else {
+            let amount = self.b().cast(Cast::ResizeFloat, amount, Type::F64);
+            self.b().effect(Op::Support(Routine::AddWithDigits), &[place, amount]);
         }
-        self.b().effect(Op::LongSum(LongSum::Add { access, key, is_repeated, dither }), &[place, amount]);
     }
 
-    /// Follows the support library's addition at the forward `address`, which is in place if the iteration owns that.
-    pub(super) fn after_shared_add(&mut self, block: Block, address: Value) {
-        if self.sharing[address] != (Sharing::Iterations { may_own: 0 })
-            && let Some(key) = self.care(block, address).key
-        {
-            let (place, mut b) = (self.fetch(address), self.b());
-            let [zero, one] = [0, 1].map(|number| b.size(number));
-            let added = LongSum::Added { key, must_spill: false, may_be_shared: true };
-            b.effect(Op::LongSum(added), &[place, one, zero, one, zero]);
+    /// Has the support library add at the forward `address`, which it does in place if the iteration owns that.
+    pub(super) fn accumulate_shared(&mut self, block: Block, address: Value, amount: Value, may_own: i64) {
+        let (care, place) = (if may_own == 0 { Care::NONE } else { self.care(block, address) }, self.fetch(address));
+        let shape = self.one_float(place);
+        let scope = care.keeps_digits.then(|| self.set_aside(shape, Owner::Unknown));
+        self.b().add_shared(place, amount, may_own);
+        self.end_scope(Routine::PutBackWithDigits, scope);
+        if let Some(key) = care.key {
+            self.b().effect(Op::LongSum(LongSum::Added { key, must_spill: false, may_be_shared: true }), &shape);
         }
+    }
+
+    fn one_float(&mut self, place: Value) -> Shape {
+        let [zero, one] = [0, 1].map(|number| self.b().size(number));
+        [place, one, zero, one, zero]
+    }
+
+    /// Spills the floats into a new scope, so that what is added next is not rounded beside their sums.
+    fn set_aside(&mut self, shape: Shape, owner: Owner) -> u32 {
+        let (scope, may_be_shared) = (self.whole.scopes.new_number(), owner == Owner::Unknown);
+        let added = LongSum::Added { key: SpillKey { scope, group: 1 }, must_spill: true, may_be_shared };
+        self.b().effect(Op::LongSum(added), &shape);
+        scope
     }
 
     fn is_on_thread(&self) -> bool {
@@ -103,10 +136,19 @@ impl Transposer<'_, '_, '_> {
     pub(super) fn run_range(&mut self, block: Block, range: &Linear, fetched: &[Value]) {
         let Linear::Range { op, ref args } = *range else { unreachable!("it is a range") };
         let address = range.adds_at().filter(|&it| self.narrow_reads[it].is_some() && !self.whole.settings.on_device);
-        let key = address.and_then(|address| self.care(block, address).key);
+        let Care { key, keeps_digits, .. } = address.map_or(Care::NONE, |address| self.care(block, address));
         self.before_range(op, args, fetched);
         let shape = match (op, address) {
-            (Op::CallStrided { .. }, Some(_)) if self.only_adds(args) => self.multiply_in_parts(op, fetched),
+            (Op::CallStrided { .. }, Some(_)) if self.only_adds(args) => {
+                let shape = self.shape_of_result(fetched);
+                let scope = keeps_digits.then(|| self.set_aside(shape, Owner::This));
+                self.multiply_in_parts(op, fetched, shape);
+                self.end_scope(Routine::PutBackWithDigits, scope);
+                shape
+            }
+            (Op::CallGenerated(_) | Op::Support(Routine::MoveToShared), _) if keeps_digits => {
+                return self.move_with_digits(op, fetched);
+            }
             (Op::CallGenerated(_), Some(_)) => {
                 let mut b = self.b();
                 b.effect(op, fetched);
@@ -123,8 +165,25 @@ impl Transposer<'_, '_, '_> {
         }
     }
 
+    /// The reverse of a copy.
+    fn move_with_digits(&mut self, op: Op, args: &[Value]) {
+        let (&[to, from, count, stride, ..], mut b) = (args, self.b()) else { unreachable!("it takes at least four") };
+        let [zero, one, width] = [0, 1, Type::F32.bytes()].map(|number| b.size(number));
+        let owner = if op == Op::Support(Routine::MoveToShared) { Owner::Unknown } else { Owner::This };
+        let scope = self.set_aside([from, count, stride, one, zero], owner);
+        // The two ends may overlap.
+        if self.is_on_thread() {
+            self.b().effect(Op::Support(Routine::PutBackPlaces), &[to, width, count, stride, one, zero]);
+        } else {
+            let size = self.b().arithmetic(IntOp::Mul, count, stride);
+            self.b().effect(Op::LongSum(LongSum::Take { is_exact: false }), &[to, size]);
+        }
+        self.b().effect(op, args);
+        self.end_scope(Routine::PutBackWithDigits, Some(scope));
+    }
+
     /// The reverse of a copy in an iteration of a parallel loop. Returns the shape of the floats that it adds to.
-    fn move_to_shared(&mut self, args: &[Value]) -> [Value; 5] {
+    fn move_to_shared(&mut self, args: &[Value]) -> Shape {
         let (&[_, from, count, stride, width, may_own], mut b) = (args, self.b()) else { unreachable!("it takes six") };
         b.effect(Op::Support(Routine::MoveToShared), args);
         let [zero, one] = [0, 1].map(|number| b.size(number));
@@ -133,13 +192,17 @@ impl Transposer<'_, '_, '_> {
         [span, count, b.select(is_own, stride, width), one, zero]
     }
 
-    /// `c += a * b`, with `c` spilled between parts of the terms. Returns the shape of `c`.
-    fn multiply_in_parts(&mut self, op: Op, args: &[Value]) -> [Value; 5] {
+    fn shape_of_result(&mut self, product: &[Value]) -> Shape {
+        let [line, step] = [1, 2].map(|part| self.b().with_constant(IntOp::Mul, product[C + part], 4));
+        [product[C], product[2], step, product[0], line]
+    }
+
+    /// `c += a * b`, with `c` spilled between parts of the terms.
+    fn multiply_in_parts(&mut self, op: Op, args: &[Value], shape: Shape) {
         let scope = self.whole.scopes.new_number();
         let [part, spill, after] = [(); 3].map(|()| self.function.new_block());
         let (done, mut b) = (self.function.add_param(part, Type::I64), self.b());
-        let [line, step] = [args[C + 1], args[C + 2]].map(|stride| b.with_constant(IntOp::Mul, stride, 4));
-        let (shape, zero) = ([args[C], args[2], step, args[0], line], b.size(0));
+        let zero = b.size(0);
         b.function.blocks[b.block].exit = Exit::jump(part, vec![zero]);
 
         let (mut b, mut operands) = (self.function.at(part), args.to_vec());
@@ -157,18 +220,17 @@ impl Transposer<'_, '_, '_> {
         self.function.at(spill).effect(Op::LongSum(added), &shape);
         self.function.blocks[spill].exit = Exit::jump(part, vec![done]);
         self.state().block = after;
-        self.put_back(Some(scope));
-        shape
+        self.end_scope(Routine::PutBack, Some(scope));
     }
 
     pub(super) fn end_loop_scope(&mut self, of: Loop) {
         let header = self.cfg.loops[of].header;
-        self.put_back(self.scope_number(|instance| Scope::Loop(instance, header)));
+        self.end_scope(Routine::PutBack, self.scope_number(|instance| Scope::Loop(instance, header)));
     }
 
     pub(super) fn end_call_scope(&mut self, op: &Linear) {
         if let Linear::Through { inst, .. } = *op {
-            self.put_back(self.scope_number(|instance| Scope::Call(instance, inst)));
+            self.end_scope(Routine::PutBack, self.scope_number(|instance| Scope::Call(instance, inst)));
         }
     }
 
@@ -176,11 +238,11 @@ impl Transposer<'_, '_, '_> {
         self.whole.scopes.number(scope(self.instance?))
     }
 
-    fn put_back(&mut self, scope: Option<u32>) {
+    fn end_scope(&mut self, put_back: Routine, scope: Option<u32>) {
         if let Some(scope) = scope {
             let mut b = self.b();
             let scope = b.size(scope.into());
-            b.effect(Op::Support(Routine::PutBack), &[scope]);
+            b.effect(Op::Support(put_back), &[scope]);
         }
     }
 }

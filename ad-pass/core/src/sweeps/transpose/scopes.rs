@@ -56,11 +56,15 @@ pub struct Care {
     pub key: Option<SpillKey>,
     /// The innermost loop around the read is run many times in the scope.
     pub is_repeated: bool,
+    /// On a GPU, which has no spills.
     pub dither: Dither,
+    /// The sum may go on after a rule has needed all of it in its shadow, so it cannot spill. What each addition
+    /// rounds off is kept for the next.
+    pub keeps_digits: bool,
 }
 
 impl Care {
-    pub const NONE: Care = Care { key: None, is_repeated: false, dither: Dither::Never };
+    pub const NONE: Care = Care { key: None, is_repeated: false, dither: Dither::Never, keeps_digits: false };
 }
 
 pub struct Scopes<'a, 'p> {
@@ -145,26 +149,29 @@ impl<'a, 'p> Scopes<'a, 'p> {
     pub fn care_for(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Care {
         let found = self.entered(instance, block, read);
         let covered = found.as_ref().map_or(0, |found| found.levels);
-        Care {
-            key: found.as_ref().map(|it| SpillKey { scope: self.numbers[&it.scope], group: self.group(it, read) }),
-            is_repeated: found.is_some_and(|it| it.is_repeated),
-            dither: if self.may_dither { self.dither_for(instance, block, read, covered) } else { Dither::Never },
+        match self.overrun(instance, block, read, covered) {
+            None => Care {
+                key: found.as_ref().map(|it| SpillKey { scope: self.numbers[&it.scope], group: self.group(it, read) }),
+                is_repeated: found.is_some_and(|it| it.is_repeated),
+                ..Care::NONE
+            },
+            Some(_) if !self.on_device => Care { keeps_digits: true, ..Care::NONE },
+            Some(_) if !self.may_dither => Care::NONE,
+            Some(levels) if self.is_repeated(instance, block, &levels) => Care { dither: Dither::Always, ..Care::NONE },
+            Some(_) => Care { dither: Dither::UnlessWalking, ..Care::NONE },
         }
     }
 
-    /// A sum may outlast its scope on a GPU, or if its pointer is at other times one that no spill may be left behind.
-    fn dither_for(&mut self, instance: Instance, block: Block, read: NarrowRead, covered: usize) -> Dither {
-        let (around, analysis, mut levels) = (self.around(instance, block, read), self.analysis, covered);
+    /// All that repeats a read, if its sum is long and may go on beyond the levels that its scope has `covered`.
+    fn overrun(&mut self, instance: Instance, block: Block, read: NarrowRead, covered: usize) -> Option<Vec<Level>> {
+        let (mut around, analysis, mut levels) = (self.around(instance, block, read), self.analysis, covered);
         while let Some(Level { scope, objects, .. }) = around.get(levels)
             && self.contents(*scope).effects.may_outlast(analysis, Sum { instance, block, read, objects })
         {
             levels += 1;
         }
-        match &around[..levels] {
-            within if levels == covered || !self.are_many(within) => Dither::Never,
-            within if self.is_repeated(instance, block, within) => Dither::Always,
-            _ => Dither::UnlessWalking,
-        }
+        around.truncate(levels);
+        (levels > covered && self.are_many(&around)).then_some(around)
     }
 
     pub fn is_on_thread(&self, instance: Instance) -> bool {

@@ -10,18 +10,8 @@ use crate::ir::*;
 use crate::linearize::linear::Sharing;
 
 impl Transposer<'_, '_, '_> {
-    /// Where the reverse of a load in `block` adds its adjoint, or `None` if that is done.
-    pub(super) fn place_to_add(&mut self, address: Value, block: Block, adjoint: Value) -> Option<Value> {
-        let Sharing::Iterations { may_own } = self.sharing[address] else { return Some(self.fetch(address)) };
-        let width = self.function.ty(adjoint).bytes();
-        self.place_in_walk(address, block, width, may_own).or_else(|| {
-            let address = self.fetch(address);
-            self.b().add_shared(address, adjoint, may_own);
-            None
-        })
-    }
-
-    fn place_in_walk(&mut self, address: Value, block: Block, width: i64, may_own: i64) -> Option<Value> {
+    /// Where the reverse of a load in `block` adds its adjoint, if its loop walks through the shadow.
+    pub(super) fn place_in_walk(&mut self, address: Value, block: Block, width: i64, may_own: i64) -> Option<Value> {
         let (cfg, of) = (self.cfg, self.cfg.innermost[block].filter(|_| !self.whole.settings.on_device)?);
         let (walk, counted) = (Walk::of(self.function, cfg, address, of)?, countdown(self.function, cfg, of)?);
         let (shape, depth) = (cfg.shape(self.function, of), cfg.loops[of].depth);

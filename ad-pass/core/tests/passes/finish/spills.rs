@@ -240,15 +240,33 @@ const BESIDE_A_RULE: &str = "
     copy(ruled_cells, x, 12)";
 const CHOOSE: &str = "ruled @clear(ruled_cells)\n chosen = select(i == -1 - count, ruled_cells, x)";
 
+/// Rounding at random would miss this.
+pub const ALL_DIGITS: f64 = 4e-7;
+
 #[test]
-fn a_sum_that_a_rule_might_take_rounds_at_random() {
-    assert!(!spills(summing(BESIDE_A_RULE, &format!("{CHOOSE}\n total += @term(chosen[0])")), &[1.0]));
-    let walk = format!("for j in 0..count - 1 {{ total += (chosen[j] * {SLOPE}) as f64 }}");
-    spills(summing(BESIDE_A_RULE, &format!("{CHOOSE}\n {walk}")), &[1.0; 2]);
+fn a_sum_that_a_rule_might_take_keeps_its_digits() {
+    let through = |code: &str| {
+        let ways = [Way::REVERSE, Way::PLAIN, Way { is_inner: true, ..Way::REVERSE }];
+        summing(BESIDE_A_RULE, &format!("{CHOOSE}\n {code}")).only(&ways).within(ALL_DIGITS)
+    };
+    spills(through("total += @term(chosen[0])"), &[1.0]);
+    spills(through(&format!("for j in 0..count - 1 {{ total += (chosen[j] * {SLOPE}) as f64 }}")), &[1.0; 2]);
+    let copy = "own = allocate(12, 4):*f32\n copy(own, chosen, 4 * count)\n total += @term(own[1])\n free(own, 12, 4)";
+    spills(through(copy), &[0.0, 1.0]);
 }
 
 #[test]
-fn rounding_at_random_keeps_exact_and_infinite_sums() {
+fn a_rule_that_only_reads_an_array_lets_its_sums_spill() {
+    let before = "
+        rule[arity=1 reverse=(@first,@second)]
+        def @look(cells: *f32) { }
+        def @first(cells: *f32, shadow: *f32) -> *f32 { return null }
+        def @second(cells: *f32, shadow: *f32, tape: *f32) { }";
+    assert!(spills(summing(before, "ruled @look(x)\n total += @term(x[i % 3 / 5])"), &[1.0]));
+}
+
+#[test]
+fn kept_digits_leave_exact_and_infinite_sums_alone() {
     let text = format!(
         "
         {BESIDE_A_RULE}
@@ -261,5 +279,5 @@ fn rounding_at_random_keeps_exact_and_infinite_sums() {
     );
     let loss = Loss::of(&text, Type::F32).at(&[[1e-30; 3]]).only(&[Way::REVERSE]).within(0.0);
     let loss = loss.check_against(|_| [-128.0, f64::INFINITY, f64::INFINITY]);
-    assert!(loss.derivative(Way::REVERSE).count(|op| op == Op::Support(Routine::SpillClock)) > 0);
+    assert!(loss.derivative(Way::REVERSE).count(|op| op == Op::Support(Routine::AddWithDigits)) > 0);
 }

@@ -1,6 +1,6 @@
 //! Long sums in `f32`, in the array that a parallel loop writes.
 
-use super::spills::{SLOPE, TERMS, spills, summing};
+use super::spills::{ALL_DIGITS, SLOPE, TERMS, spills, summing};
 use crate::harness::*;
 
 const TAPED: &str = "both sweeps run on threads, and each block keeps its tape";
@@ -71,10 +71,10 @@ fn an_iteration_leaves_alone_what_lies_between_its_floats() {
 }
 
 #[test]
-fn an_inner_parallel_loop_rounds_its_totals_at_random() {
+fn an_inner_parallel_loop_keeps_the_digits_of_its_totals() {
     let inner = format!("def @inner(own: *f32, j: i64) -> f64 {{ return (own[j] * {SLOPE}) as f64 }}");
     let iteration = "own[zero + 1] = (parallel @inner(1, own)) as f32";
-    spills(stepping(&inner, iteration, "(cells[zero + 1] + cells[zero + 5]) as f64"), &[1.0, 1.0]);
+    spills(stepping(&inner, iteration, "(cells[zero + 1] + cells[zero + 5]) as f64").within(ALL_DIGITS), &[1.0, 1.0]);
 }
 
 #[test]

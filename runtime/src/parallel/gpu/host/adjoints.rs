@@ -6,28 +6,47 @@
 
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::{ptr, thread};
 
 use super::buffers::Node;
 use super::card::Card;
 use super::memory::Memory;
 use super::queue::Queue;
-use super::{Made, raise};
+use super::spills::Move;
+use super::{Layout, Made, raise};
 use crate::calls::links::unlink_with;
 use crate::parallel::gpu::Error;
 
+/// An `f32` sum of this many terms keeps five digits.
+const USES_PER_SPILL: usize = 128;
+
 pub struct Adjoint {
     bytes: usize,
+    is_narrow: bool,
     memory: OnceLock<Arc<Memory>>,
+    /// The adjoint is `memory` plus these, until they are put back.
+    spills: Mutex<Option<Arc<Memory>>>,
     uses: AtomicUsize,
 }
 
 /// An adjoint to add to.
+#[derive(Clone)]
 pub struct Target {
     pub memory: Arc<Memory>,
     /// It is all zeros.
     pub is_fresh: bool,
+    of: Arc<Adjoint>,
+}
+
+impl Target {
+    /// An `f64` for each float of an `f32` adjoint, which may be added to instead.
+    pub fn widened(&self, queue: &Queue) -> Result<Target, Error> {
+        let mut spills = self.of.spills.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_fresh = spills.is_none();
+        let memory = spills.clone().map_or_else(|| queue.zeros(2 * self.of.bytes), Ok)?;
+        Ok(Target { memory: spills.insert(memory).clone(), is_fresh, of: self.of.clone() })
+    }
 }
 
 /// What the reverse of a step works on.
@@ -64,19 +83,37 @@ thread_local! {
 }
 
 impl Adjoint {
+    fn new(bytes: usize, layout: Layout, memory: OnceLock<Arc<Memory>>) -> Arc<Self> {
+        let (spills, uses) = Default::default();
+        Arc::new(Self { bytes, is_narrow: layout.width == size_of::<f32>(), memory, spills, uses })
+    }
+
     fn of(handle: usize) -> Option<Arc<Self>> {
         let linked =
             LINKS.with_borrow(|links| links.iter().rfind(|it| it.argument == handle).map(|it| it.adjoint.clone()));
         linked.or_else(|| Node::of(handle).adjoint.upgrade())
     }
 
-    fn add_to(&self, queue: &Queue) -> Result<Target, Error> {
-        self.uses.fetch_add(1, Relaxed);
-        if let Some(memory) = self.memory.get() {
-            return Ok(Target { memory: memory.clone(), is_fresh: false });
+    fn add_to(self: &Arc<Self>, queue: &mut Queue) -> Result<Target, Error> {
+        let (uses, of) = (self.uses.fetch_add(1, Relaxed) + 1, self.clone());
+        let Some(memory) = self.memory.get().cloned() else {
+            let zeros = queue.zeros(self.bytes)?;
+            return Ok(Target { memory: self.memory.get_or_init(|| zeros).clone(), is_fresh: true, of });
+        };
+        let target = Target { memory, is_fresh: false, of };
+        if self.is_narrow && uses.is_multiple_of(USES_PER_SPILL) {
+            let spills = target.widened(queue)?;
+            Move::Spill.run(queue, &target.memory, &spills.memory)?;
         }
-        let zeros = queue.zeros(self.bytes)?;
-        Ok(Target { memory: self.memory.get_or_init(|| zeros).clone(), is_fresh: true })
+        Ok(target)
+    }
+
+    /// Comes after the last addition.
+    fn put_back(&self) -> Result<(), Error> {
+        match (self.memory.get(), self.spills.lock().unwrap_or_else(PoisonError::into_inner).take()) {
+            (Some(memory), Some(spills)) => Move::PutBack.run(&mut memory.card.queue()?, memory, &spills),
+            _ => Ok(()),
+        }
     }
 
     fn check_uses(&self, token_adjoint: f64) {
@@ -91,9 +128,9 @@ impl Adjoint {
 
 /// Sends the adjoint of `argument` to `gradient`, whose memory nothing else has.
 #[inline(never)]
-pub fn link(argument: usize, gradient: usize, token_adjoint: *mut f64) {
+pub fn link(argument: usize, gradient: usize, layout: Layout, token_adjoint: *mut f64) {
     let memory = Node::of(gradient).memory.clone();
-    let adjoint = Arc::new(Adjoint { bytes: memory.bytes, memory: memory.into(), uses: AtomicUsize::new(0) });
+    let adjoint = Adjoint::new(memory.bytes, layout, memory.into());
     LINKS.with_borrow_mut(|links| links.push(Link { argument, adjoint, token_adjoint }));
     unlink_with(unlink);
 }
@@ -104,6 +141,7 @@ fn unlink(count: usize) {
         let token_adjoint = unsafe { link.token_adjoint.replace(0.0) };
         if !thread::panicking() {
             link.adjoint.check_uses(token_adjoint);
+            raise(link.adjoint.put_back());
         }
     }
 }
@@ -123,10 +161,9 @@ impl Step {
         step.map_or(0, |step| Arc::into_raw(Arc::new(step)).expose_provenance())
     }
 
-    pub fn finish_with_buffer(mut step: Option<Self>, memory: Arc<Memory>) -> Made {
+    pub fn finish_with_buffer(mut step: Option<Self>, memory: Arc<Memory>, layout: Layout) -> Made {
         let adjoint = step.as_mut().map_or(Weak::new(), |step| {
-            let adjoint = Adjoint { bytes: memory.bytes, memory: OnceLock::new(), uses: AtomicUsize::new(0) };
-            Arc::downgrade(step.made.insert(Arc::new(adjoint)))
+            Arc::downgrade(step.made.insert(Adjoint::new(memory.bytes, layout, OnceLock::new())))
         });
         Made { handle: Node::handle(memory, adjoint), step: Self::finish(step) }
     }
@@ -138,10 +175,11 @@ impl Step {
         if seeds.iter().all(|&seed| seed == 0.0) {
             return Ok(());
         }
+        self.made.iter().try_for_each(|made| made.put_back())?;
         let (mut queue, mut targets) = (self.card.queue()?, Vec::new());
         for (operand, token_adjoint) in self.operands.iter().zip(&mut *floats) {
             *token_adjoint = if operand.is_some() { 1.0 } else { 0.0 };
-            targets.push(operand.iter().flatten().next().map(|adjoint| adjoint.add_to(&queue)).transpose()?);
+            targets.push(operand.iter().flatten().next().map(|adjoint| adjoint.add_to(&mut queue)).transpose()?);
         }
         let adjoint = self.made.as_ref().and_then(|made| made.memory.get()).map(|memory| &**memory);
         reverse(&mut queue, Pull { seeds, adjoint, targets, floats })

@@ -69,7 +69,7 @@ pub fn multiply(product: Product, handles: [usize; 2], activities: [Activity; 2]
             Ok(())
         })
     });
-    Step::finish_with_buffer(step, c)
+    Step::finish_with_buffer(step, c, layout)
 }
 
 impl Product {

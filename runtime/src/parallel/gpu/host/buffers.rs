@@ -109,7 +109,7 @@ pub fn upload(number: usize, from: *const u8, length: usize, layout: Layout, act
             Ok(())
         })
     });
-    Step::finish_with_buffer(step, memory)
+    Step::finish_with_buffer(step, memory, layout)
 }
 
 /// Returns the step.

@@ -58,7 +58,8 @@ pub fn map(launch: &Launch, ports: &[Port], floats: &[f64; MOST_OPERANDS]) -> Ma
         }
         job.run(&mut queue, job.kernels.value, arguments).map(|()| items)
     }));
-    Step::finish_with_buffer(step(job, card, None), items)
+    let layout = job.kernels.result;
+    Step::finish_with_buffer(step(job, card, None), items, layout)
 }
 
 fn step(job: Job, card: &'static Card, gradient: Option<Provisional>) -> Option<Step> {

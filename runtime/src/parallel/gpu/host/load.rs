@@ -26,7 +26,7 @@ pub struct Loaded {
 
 pub fn load(queue: &mut Queue, ptx: usize) -> Result<&mut Loaded, Error> {
     if !queue.state.kernels.contains_key(&ptx) {
-        // SAFETY: the pass has made a constant C string.
+        // SAFETY: it is a constant C string.
         let loaded = compile(queue, unsafe { CStr::from_ptr(ptr::with_exposed_provenance(ptx)) })?;
         queue.state.kernels.insert(ptx, loaded);
     }

@@ -18,6 +18,7 @@ pub mod placement;
 pub mod ptx;
 mod queue;
 mod reverse;
+mod spills;
 #[cfg(feature = "linalg")]
 pub mod svd;
 mod workspace;

@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use zymase_abi::gpu::{Bins, Stage, WARP};
+use zymase_abi::gpu::{Bins, Stage, WARP, widened};
 
-use super::adjoints::{Pull, Target};
+use super::adjoints::Pull;
 use super::device_pointer;
 use super::job::{Job, blocks_for};
 use super::load::load;
@@ -143,9 +143,15 @@ impl Job {
         let may_repeat = load(queue, self.kernels.reverse)?.room.is_some();
         for index in direct {
             let slot = &mut arguments.slots[index];
+            let mut target = pull.targets[index].clone().expect("only a buffer is too long for bins");
             slot.shadow = std::mem::take(&mut slot.target);
-            if let Some(Target { memory, is_fresh }) = pull.targets[index].as_ref().filter(|_| may_repeat) {
-                before.push((memory, if *is_fresh { None } else { Some(queue.duplicate(memory)?) }));
+            if slot.width == size_of::<f32>() {
+                target = target.widened(queue)?;
+                slot.shadow = device_pointer(widened::shadow_of(queue.read(&target.memory)? as usize) as u64);
+            }
+            if may_repeat {
+                let copy = if target.is_fresh { None } else { Some(queue.duplicate(&target.memory)?) };
+                before.push((target.memory, copy));
             }
         }
         let undo = |queue: &Queue| {
