@@ -33,6 +33,30 @@ fn new_handle(code: &mut Linearized, block: Block, table: Table, float: Value, t
     handle
 }
 
+/// How far [`is_chosen`] looks back, since its cost can double with each step.
+const MOST_STEPS: u32 = 8;
+
+/// False if a selection has made the adjoint zero, so that its derivative is zero too. LLVM reads every variant's payload
+/// of an enum before it selects one.
+fn is_chosen(b: &mut Builder<'_>, input: &Function, adjoint: Value, steps: u32) -> Value {
+    use Math::*;
+    let Some(InstData { op, args, .. }) = input.def_inst(adjoint).filter(|_| steps > 0) else {
+        return b.int(Type::BOOL, (input.as_float(adjoint) != Some(0.0)).into());
+    };
+    let mut of = |operand: usize| is_chosen(b, input, args[operand], steps - 1);
+    let (combine, [first, second]) = match op {
+        Op::Cast(Cast::ResizeFloat) | Op::Math(Neg | Div | ScaleDown, _) => return of(0),
+        Op::Math(Mul | Scale | ScaleEither, _) => (IntOp::And, [0, 1].map(of)),
+        Op::Math(Add | Sub, _) => (IntOp::Or, [0, 1].map(of)),
+        Op::Select => {
+            let [if_true, if_false] = [1, 2].map(of);
+            return b.select(args[0], if_true, if_false);
+        }
+        _ => return b.int(Type::BOOL, 1),
+    };
+    b.arithmetic(combine, first, second)
+}
+
 impl Linearizer<'_, '_, '_> {
     /// The tangent of a float whose shadow bytes are `handle`.
     pub(super) fn read_handle(&mut self, float: Value, handle: Value, user: Option<Inst>) -> Tangent {
@@ -88,7 +112,10 @@ impl Linearizer<'_, '_, '_> {
     pub(super) fn forbid(&mut self, site: Site<'_>) {
         let args = &site.data.args;
         for input in self.tangents_of(args[2], Some(site.inst)) {
-            self.emit(Linear::Forbid { input, when: args[0], text: args[1] });
+            let mut b = self.b();
+            let is_chosen = is_chosen(&mut b, site.function, args[2], MOST_STEPS);
+            let when = b.value_or_zero(is_chosen, args[0]);
+            self.emit(Linear::Forbid { input, when, text: args[1] });
         }
     }
 

@@ -228,7 +228,7 @@ pub enum Statement {
 
 impl Element {
     pub fn is_copy(self) -> bool {
-        !matches!(self, Self::Slot | Self::Shared | Self::Cached { .. })
+        !matches!(self, Self::Slot | Self::Split | Self::Shared | Self::Cached { .. })
     }
 }
 
