@@ -5,22 +5,9 @@ use super::common::rule::Row::Names;
 use super::common::rule::{Rule, Rules};
 
 pub const LIBRARY: Library = Library {
-    // rustc's two manglings spell a trait's method differently.
     paths: Rules::rows(&[
-        Names(
-            &[
-                "float_next_after::f32::<impl float_next_after::NextAfter for f32>::next_after",
-                "<f32 as float_next_after::NextAfter>::next_after",
-            ],
-            Rule::Model("zymase_model_next_after_f32"),
-        ),
-        Names(
-            &[
-                "float_next_after::f64::<impl float_next_after::NextAfter for f64>::next_after",
-                "<f64 as float_next_after::NextAfter>::next_after",
-            ],
-            Rule::Model("zymase_model_next_after_f64"),
-        ),
+        Names(&["<f32 as float_next_after::NextAfter>::next_after"], Rule::Model("zymase_model_next_after_f32")),
+        Names(&["<f64 as float_next_after::NextAfter>::next_after"], Rule::Model("zymase_model_next_after_f64")),
     ]),
     ..Library::new(
         "float_next_after",

@@ -17,6 +17,7 @@ mod matrixmultiply;
 mod ndarray;
 mod nvvm;
 mod openmp;
+mod rand;
 mod rayon;
 mod runtime;
 mod rust_libm;
@@ -33,6 +34,7 @@ pub(crate) use runtime::{is_runtime_frame, runtime_folder};
 pub use rust_std::formatting;
 pub(crate) use rust_std::{is_in_once, is_in_std, panic_cause, summary_without_code};
 
+use crate::llvm::methods::Method;
 use crate::llvm::names::{plain_path, without_arguments, without_copy_suffix};
 use crate::llvm::{Emitter, LlvmError, Ty, Value};
 use crate::spelling::marks::{Made, Signal};
@@ -51,6 +53,7 @@ pub const ALL: &[&Library] = &[
     &log::LIBRARY,
     &lock_api::LIBRARY,
     &crossbeam::LIBRARY,
+    &rand::LIBRARY,
     &rust_libm::LIBRARY,
     &float_next_after::LIBRARY,
     &matrixmultiply::LIBRARY,
@@ -68,10 +71,18 @@ pub fn rule_for(symbol: &str) -> Option<Rule> {
     let symbol = without_copy_suffix(symbol);
     let Ok(demangled) = rustc_demangle::try_demangle(symbol) else { return look_up(symbol, |it| &it.symbols) };
     let path = format!("{demangled:#}");
+    let method = Method::parse(&path);
+    // Its path starts as those of its type's library do, but its code may be the user's.
+    if let Some(path) = method.as_ref().filter(|method| method.may_be_foreign()).map(Method::path) {
+        return ALL.iter().find_map(|library| library.paths.for_whole_name(&path));
+    }
     match ALL.iter().find_map(|library| (library.overrides)(&path)) {
         Some(Verdict::Rule(rule)) => Some(rule),
         Some(Verdict::ReadCode) => None,
-        None => look_up(without_arguments(&path), |it| &it.paths),
+        None => look_up(without_arguments(&path), |it| &it.paths).or_else(|| {
+            let path = method?.path();
+            ALL.iter().find_map(|library| library.paths.in_rows(&path))
+        }),
     }
 }
 

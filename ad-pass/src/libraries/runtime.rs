@@ -40,7 +40,7 @@ pub const LIBRARY: Library = Library {
         Property::IsRunner => name.contains("on_rayon") && readable(name) == RUNNER,
         Property::IsZeroOnGpu => readable(name) == COLLECTIVES,
         Property::PanicsOnGpu => name.contains("difference") && plain_path(name) == MISMATCH,
-        Property::IsSameOnAnyThread => name.trim_start_matches('<').starts_with("zymase"),
+        Property::IsSameOnAnyThread => name.trim_start_matches('<').starts_with("zymase::"),
         _ => false,
     },
     ..Library::new(
@@ -85,8 +85,9 @@ fn rule_in_contract(symbol: &str) -> Option<Rule> {
 
 fn marker(name: &str) -> Option<Marker> {
     let named = |name: &str| Marker::NAMES.iter().find(|row| row.0 == name).map(|row| row.1);
-    // The rest of them take a float of any width.
-    named(name).or_else(|| named(["_f32", "_f64", "_f80"].iter().find_map(|width| name.strip_suffix(width))?))
+    let has_width = |marker: &Marker| matches!(marker, Marker::Input | Marker::Seed | Marker::Output);
+    let stem = ["_f32", "_f64", "_f80"].iter().find_map(|width| name.strip_suffix(width));
+    named(name).filter(|it| !has_width(it)).or_else(|| named(stem?).filter(has_width))
 }
 
 /// Whether the frame is one of those between a user's call and its request.
@@ -98,6 +99,7 @@ pub fn is_runtime_frame(frame: &Frame) -> bool {
 /// A body that the `zymase` crate wrote lies among that crate's sources.
 pub fn runtime_folder(body: Value<'_>) -> Option<String> {
     let mut frames = body.instructions().filter_map(|instruction| instruction.frames().pop());
-    let file = frames.find(|frame| frame.line > 0).filter(|_| readable(&body.name()).starts_with("zymase::"))?.file;
-    Some(file[..=file.rfind('/')?].trim_end_matches("calls/").trim_end_matches("parallel/gpu/").to_owned())
+    let is_ours = Made::of(body).is_none() && readable(&body.name()).starts_with("zymase::");
+    let file = frames.find(|frame| frame.line > 0).filter(|_| is_ours)?.file;
+    Some(file.rsplit_once("src/")?.0.to_owned() + "src/")
 }

@@ -29,8 +29,8 @@ impl<'ctx> Lifter<'_, 'ctx> {
             if has_this_mode || (!has_readable_body(function) && (forward.is_some() || reverse.is_some())) {
                 let forward = forward.map(|forward| self.origin(forward));
                 let reverse = reverse.map(|(first, second)| [first, second].map(|half| self.origin(half)));
-                let rule = self.program.rules.push(RuleData { arity: function.params().len(), forward, reverse });
-                self.rules.insert(function, rule);
+                let rule = RuleData { arity: function.params().len(), forward, reverse, discard: None };
+                self.rules.insert(function, self.program.rules.push(rule));
             }
         }
     }

@@ -56,6 +56,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         );
 
         let [forward, save, reverse, discard] = origins;
-        (Primitive::Rule { forward, save, reverse, discard: functions[3].is_function().then_some(discard) }, args)
+        let discard = functions[3].is_function().then_some(discard);
+        let rule = RuleData { arity: plain.len(), forward: Some(forward), reverse: Some([save, reverse]), discard };
+        (Primitive::Rule(self.lifter.program.rules.push(rule)), args)
     }
 }

@@ -10,6 +10,7 @@ mod emitter;
 mod hints;
 mod inspect;
 mod metadata;
+pub mod methods;
 mod module;
 pub mod names;
 mod passes;

@@ -17,8 +17,8 @@ use zymase_core::analysis::instances::Site;
 use zymase_core::analysis::{Analysis, callbacks};
 use zymase_core::finish::Purpose;
 use zymase_core::finish::storage::Storage;
+use zymase_core::ir::Barrier;
 use zymase_core::ir::mode::{Direction, Nesting};
-use zymase_core::ir::{Barrier, Primitive};
 use zymase_core::options::Processor;
 use zymase_core::pipeline::{self, Failure};
 use zymase_core::report::{FrontEnd, Reporter};
@@ -89,11 +89,11 @@ impl<'ctx> Pipeline<'_, 'ctx> {
         analysis: &Analysis<'_>,
         nesting: Nesting,
     ) -> Result<(), Failure> {
-        let (front_end, runtime) = match runtime_folder(request.body) {
-            // The translator's bodies are named like the runtime's, but have the lines of the user's call.
-            _ if request.is_from_enzyme() => (FrontEnd::Enzyme, None),
-            Some(folder) => (FrontEnd::Runtime, Some(folder)),
-            None => (FrontEnd::Direct, None),
+        let runtime = runtime_folder(request.body);
+        let front_end = match runtime {
+            Some(_) => FrontEnd::Runtime,
+            None if request.is_from_enzyme() => FrontEnd::Enzyme,
+            None => FrontEnd::Direct,
         };
         let source = &InputSource { origins: &lifted.origins, runtime };
         let reporter = Reporter { source, requested_at: &self.options.requested_at, front_end };
@@ -125,17 +125,8 @@ impl<'ctx> Pipeline<'_, 'ctx> {
 
     /// Finds out what the code of each rule does. Returns false if a part of that has not been imported.
     fn read_rules(&self, lifted: &mut Lifted<'ctx>) -> bool {
-        let of_c = lifted
-            .program
-            .rules
-            .values()
-            .flat_map(|rule| rule.forward.into_iter().chain(rule.reverse.into_iter().flatten()));
-        let of_rust = lifted.program.primitives.values().flat_map(|primitive| match *primitive {
-            Primitive::Rule { forward, reverse, .. } => vec![forward, reverse],
-            _ => Vec::new(),
-        });
         let mut known = FxHashMap::default();
-        for origin in of_c.chain(of_rust).collect::<Vec<_>>() {
+        for origin in lifted.program.rules.values().flat_map(|rule| rule.functions()) {
             let function = lifted.origins.0[origin];
             if !known.contains_key(&function) && function.is_function() && !function.is_declaration() {
                 let Ok(mut own) = lift(self.module, function, &self.stand_ins, Reading::AsWritten) else { continue };

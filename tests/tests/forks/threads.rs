@@ -51,6 +51,17 @@ fn a_thread_returns_a_vector_as_long_as_the_argument() {
     assert_eq!(grad(loss, &[1.0, 2.0][..]), [2.0, 4.0]);
 }
 
+#[test]
+fn a_thread_draws_from_its_own_generators() {
+    let noisy = |x: &f64| {
+        let noise = rand::random_range(1.0..2.0) + fastrand::f64();
+        (x * noise, noise)
+    };
+    let loss = |x: &f64| thread::scope(|scope| scope.spawn(|| noisy(x)).join().unwrap());
+    let ((_, noise), slope) = zymase::value_and_grad(loss, &3.0);
+    assert_eq!(slope, noise);
+}
+
 /// The constant thread cannot end before the active one has run.
 #[test]
 fn a_constant_thread_runs_beside_an_active_one() {

@@ -153,3 +153,16 @@ fn an_adjoint_that_is_zero_does_not_hide_a_value_with_no_derivative() {
     assert_panics("made from the bits", || jvp(first_slope, &[3.0, 0.0], &[0.0, 1.0]));
     assert_panics("made from the bits", || grad(first_slope, &[3.0, 0.0]));
 }
+
+#[test]
+fn reverse_over_reverse_passes_a_value_with_no_derivative_that_is_not_chosen() {
+    let (step, is_chosen) = black_box((1, false));
+    let loss = |&x: &f64| {
+        x * [x * x, f64::from_bits(x.to_bits() + step)]
+            .map(|it| it * 2.0)
+            .into_iter()
+            .reduce(|a, b| if is_chosen { b } else { a })
+            .unwrap()
+    };
+    assert_eq!(grad(|x: &f64| grad(loss, x), &3.0), 36.0);
+}

@@ -5,6 +5,8 @@ use std::fmt::{self, Display, Formatter, Write};
 use std::fs::File;
 use std::hint::black_box;
 use std::io::{self, BufWriter};
+use std::ops::Sub;
+use std::time::Instant;
 use zymase::grad;
 use zymase_tests::assert_close;
 
@@ -117,4 +119,48 @@ fn a_debug_behind_dyn_is_followed() {
         x * peak.get()
     };
     assert_close(&grad(loss, &3.0), &[0.5]);
+}
+
+trait Weigh {
+    fn weigh(&self, x: f64) -> f64;
+}
+
+/// These symbols start as those of std's clock, terminal and files do, which have no derivatives.
+impl Weigh for Instant {
+    #[inline(never)]
+    fn weigh(&self, x: f64) -> f64 {
+        if *self + self.elapsed() <= Instant::now() { x * x } else { 0.0 }
+    }
+}
+
+impl Weigh for io::Stdout {
+    #[inline(never)]
+    fn weigh(&self, x: f64) -> f64 {
+        10.0 * x
+    }
+}
+
+impl Weigh for File {
+    #[inline(never)]
+    fn weigh(&self, x: f64) -> f64 {
+        100.0 * x
+    }
+}
+
+struct Seconds(f64);
+
+impl Sub<Seconds> for Instant {
+    type Output = f64;
+
+    #[inline(never)]
+    fn sub(self, seconds: Seconds) -> f64 {
+        1000.0 * seconds.0
+    }
+}
+
+#[test]
+fn an_own_trait_on_a_type_of_std_has_its_slope() {
+    let (start, file) = (Instant::now(), File::open("/dev/null").unwrap());
+    assert_eq!(grad(|&x: &f64| start.weigh(x) + io::stdout().weigh(x) + file.weigh(x), &3.0), 116.0);
+    assert_eq!(grad(|&x: &f64| start - Seconds(x) + x, &3.0), 1001.0);
 }

@@ -52,7 +52,7 @@ impl Classes {
         let rules = flow
             .instances
             .sites()
-            .filter(|&it| force && matches!(flow.instances.primitive(it), Some(Primitive::Rule { .. })));
+            .filter(|&it| force && matches!(flow.instances.primitive(it), Some(Primitive::Rule(_))));
         let ports = rules.flat_map(|site| [apply_rule::INPUTS, apply_rule::OUTPUTS].map(|port| site.arg(port)));
         let ports = ports.flat_map(|port| flow.facts[port].objects()).collect();
         let mut classifier = Classifier {

@@ -10,6 +10,14 @@ impl Instances<'_> {
     pub fn primitive(&self, site: Site<'_>) -> Option<Primitive> {
         self.program.primitives.get(&site.data.origin?).copied()
     }
+
+    /// The user's rule for a call.
+    pub fn rule(&self, site: Site<'_>) -> Option<RuleData> {
+        match (site.data.op, self.primitive(site)) {
+            (Op::Foreign(Effect::Ruled(rule)), _) | (_, Some(Primitive::Rule(rule))) => Some(self.program.rules[rule]),
+            _ => None,
+        }
+    }
 }
 
 impl Analysis<'_> {

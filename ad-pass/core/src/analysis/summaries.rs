@@ -18,6 +18,11 @@ pub struct Clobbers {
     pub in_reverse: bool,
 }
 
+/// Of a rule on arrays, whose first half only copies. Their first parameter leads to the rule's constants.
+fn users_code(rule: RuleData) -> impl Iterator<Item = Origin> {
+    rule.forward.into_iter().chain(rule.reverse.map(|[_, second]| second))
+}
+
 impl Flow<'_> {
     pub(super) fn foreign(&mut self, site: Site<'_>, effect: Effect) {
         match effect {
@@ -218,8 +223,8 @@ impl Flow<'_> {
                 let in_reverse = reverse.is_some_and(|[_, second]| conduct(second).is_none_or(writes));
                 Clobbers { objects: self.reach_of_args(site, Tick::MAX), outside: true, keeps: true, in_reverse }
             }
-            (_, Some(Primitive::Rule { forward, reverse, .. })) => {
-                let halves = || [forward, reverse].into_iter().map(conduct);
+            (_, Some(Primitive::Rule(rule))) => {
+                let halves = || users_code(program.rules[rule]).map(conduct);
                 let outside = halves().any(|it| it.is_none_or(|it| it.writes_outside || it.statics.may_change()));
                 let writes_state = halves().any(|it| it.is_none_or(|it| it.params[0].may_change()));
                 let objects = if writes_state { self.shared_with_rule(site) } else { Vec::new() };
@@ -231,8 +236,9 @@ impl Flow<'_> {
 
     /// Whether a rule's own code changes something that the loss may read, so that it matters when that runs.
     pub fn rule_has_effects(&self, site: Site<'_>) -> bool {
-        let Some(Primitive::Rule { forward, reverse, .. }) = self.instances.primitive(site) else { return false };
-        let conducts = [forward, reverse].into_iter().filter_map(|it| self.instances.program.conducts.get(&it));
+        let Some(Primitive::Rule(rule)) = self.instances.primitive(site) else { return false };
+        let program = self.instances.program;
+        let conducts = users_code(program.rules[rule]).filter_map(|it| program.conducts.get(&it));
         conducts.flat_map(|it| [it.params[0], it.statics]).any(|it| it.writes == Writes::Anything)
     }
 

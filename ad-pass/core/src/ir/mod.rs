@@ -63,7 +63,7 @@ entities! {
     Block "block";
     FuncId "fn";
     Global "global";
-    /// A function whose derivative the user wrote.
+    /// A function or a call whose derivative the user wrote.
     Ruled "ruled";
     /// A message for an error that is found at run time.
     Text "text";

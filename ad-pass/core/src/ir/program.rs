@@ -65,13 +65,23 @@ impl Program {
     }
 }
 
-/// The functions of `__zymase_rule` in `docs/internals/requests.md`.
-#[derive(Clone, Copy)]
+/// The derivatives that a user has written for a call, in any language (`docs/internals/requests.md`).
+#[derive(Clone, Copy, Default)]
 pub struct RuleData {
+    /// How many of the call's operands are the function's.
     pub arity: usize,
     pub forward: Option<Origin>,
-    /// The first and the second half.
+    /// The half that runs in the forward sweep, and the one that runs in the reverse.
     pub reverse: Option<[Origin; 2]>,
+    /// Drops what the first half has saved, unless the second does.
+    pub discard: Option<Origin>,
+}
+
+impl RuleData {
+    /// Those that compute something.
+    pub fn functions(self) -> impl Iterator<Item = Origin> {
+        self.forward.into_iter().chain(self.reverse.into_iter().flatten())
+    }
 }
 
 /// A call whose callee is only a model for the analysis. The real function runs, and has a derivative of its own.
@@ -79,9 +89,9 @@ pub struct RuleData {
 pub enum Primitive {
     /// With the functions of `support/models/products.rs`.
     Product { float: Type, product: Origin, pack: Origin },
-    /// `__zymase_apply_rule` in `docs/internals/requests.md`.
-    Rule { forward: Origin, save: Origin, reverse: Origin, discard: Option<Origin> },
-    /// It shows the analysis what a rule's `save` does, and is never made.
+    /// A rule whose floats are in two arrays, as `__zymase_apply_rule` has them.
+    Rule(Ruled),
+    /// It shows the analysis what the first half of such a rule does, and is never made.
     Saving,
     /// Its results are constants.
     Opaque,

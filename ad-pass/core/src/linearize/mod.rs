@@ -24,7 +24,6 @@ mod products;
 mod replay;
 mod round_trips;
 mod rounding;
-mod rule_slopes;
 mod rules;
 mod scalars;
 mod selection;
@@ -208,6 +207,9 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         }
         self.watch_captures(site);
         self.check_return(site);
+        if self.analysis.flow.instances.rule(site).is_some_and(|rule| self.call_with_rule(site, rule)) {
+            return;
+        }
         match site.data.op {
             Op::Call(_) => return self.call(site),
             Op::Push { channel, .. } => return self.push(site, channel),
@@ -215,9 +217,6 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             Op::Store(Access { adds: true, .. }) => return self.shared_sum(site),
             Op::Support(Routine::Spill) => return self.spill(site),
             Op::Support(Routine::PutBackRange) => return self.put_back_range(site),
-            Op::Foreign(Effect::Ruled(rule)) => {
-                return self.call_with_rule(site, self.analysis.flow.instances.program.rules[rule]);
-            }
             _ => {}
         }
         // An exchange reads before it writes.

@@ -89,10 +89,17 @@ impl Rules {
     }
 
     pub fn in_rows(&self, name: &str) -> Option<Rule> {
-        let matches = |pattern: &str| pattern.strip_suffix('*').map_or(name == pattern, |it| name.starts_with(it));
+        self.find(|pattern| pattern.strip_suffix('*').map_or(name == pattern, |it| name.starts_with(it)))
+    }
+
+    pub fn for_whole_name(&self, name: &str) -> Option<Rule> {
+        self.find(|pattern| pattern == name)
+    }
+
+    fn find(&self, matches: impl Fn(&str) -> bool) -> Option<Rule> {
         self.rows.iter().find_map(|row| match *row {
-            Row::Names(patterns, rule) => patterns.iter().copied().any(matches).then_some(rule),
-            Row::Words(patterns, rule) => patterns.split(' ').any(matches).then_some(rule),
+            Row::Names(patterns, rule) => patterns.iter().copied().any(&matches).then_some(rule),
+            Row::Words(patterns, rule) => patterns.split(' ').any(&matches).then_some(rule),
         })
     }
 }

@@ -45,15 +45,7 @@ const PATHS: &[Row] = &[
         ],
         Rule::opaque(HARMLESS),
     ),
-    Names(
-        &[
-            "std::sys::sync::mutex::*",
-            "<std::sys::sync::mutex::*",
-            "std::sys::sync::rwlock::*",
-            "<std::sys::sync::rwlock::*",
-        ],
-        Rule::opaque(INERT),
-    ),
+    Names(&["std::sys::sync::mutex::*", "std::sys::sync::rwlock::*"], Rule::opaque(INERT)),
     Names(
         &[
             "core::num::dec2flt::*",
@@ -71,9 +63,7 @@ const PATHS: &[Row] = &[
             "std::thread::functions::sleep*",
             "std::thread::functions::yield_now*",
             "std::sys::sync::condvar::*",
-            "<std::sys::sync::condvar::*",
             "std::sync::barrier::Barrier::wait",
-            "<std::sync::barrier::Barrier>::wait",
         ],
         Rule::opaque(Summary::WAIT),
     ),

@@ -12,9 +12,6 @@ const PARK: &str = "std::thread::thread::Thread::park";
 /// A model keeps its scope real, so that work in which nothing is active can still be given to threads.
 const BOOKKEEPING: [&str; 2] = [PARK, "std::sys::thread::unix::Thread as core::ops::drop::Drop::drop"];
 
-/// The crates whose thread-locals hold only seeds and caches.
-const SHAREABLE: [&str; 3] = ["std::", "rand::", "fastrand::"];
-
 pub fn fork_at(path: &str) -> Option<Fork> {
     match path {
         "std::thread::scoped::scope" => Some(Fork::ThreadScope),
@@ -50,7 +47,8 @@ pub fn has(name: &str, property: Property) -> bool {
         Property::TriesToReceive => name.contains("try_recv"),
         Property::WaitsForScope => plain_path(name) == PARK,
         Property::EndsAlone => mentions(name, &["::sleep", "::yield_now", "::notify_"]),
-        Property::IsSameOnAnyThread => SHAREABLE.iter().any(|it| name.trim_start_matches('<').starts_with(it)),
+        // Its thread-locals hold only seeds and caches.
+        Property::IsSameOnAnyThread => name.trim_start_matches('<').starts_with("std::"),
         _ => false,
     }
 }

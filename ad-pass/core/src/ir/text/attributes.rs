@@ -204,10 +204,11 @@ impl Attributes {
         self.field("role", role, Role::Nothing);
     }
 
-    pub fn rule(&mut self, RuleData { arity, forward, reverse }: &mut RuleData) {
+    pub fn rule(&mut self, RuleData { arity, forward, reverse, discard }: &mut RuleData) {
         self.plain("arity", arity);
         self.plain("forward", forward);
         self.plain("reverse", reverse);
+        self.plain("discard", discard);
     }
 
     pub fn source_type(&mut self, SourceType { size, repeats, fields }: &mut SourceType) {

@@ -107,7 +107,7 @@ impl Parser {
                 Attributes::parse(given, |it| it.program(&mut program.stops_at_refusal, &mut program.is_coarse))?
             }
             "rule" => {
-                let rule = program.rules.push(RuleData { arity: 0, forward: None, reverse: None });
+                let rule = program.rules.push(RuleData::default());
                 Attributes::parse(given, |it| it.rule(&mut program.rules[rule]))?;
             }
             "type" => {

@@ -97,7 +97,7 @@ impl<'a, 'p> Region<'a, 'p> {
             _ => Schedule::Taped,
         };
         for &site in
-            self.sites.iter().filter(|&&site| matches!(flow.instances.primitive(site), Some(Primitive::Rule { .. })))
+            self.sites.iter().filter(|&&site| matches!(flow.instances.primitive(site), Some(Primitive::Rule(_))))
         {
             let is_private = memory.sharing(analysis, site.arg(apply_rule::INPUTS)) == Sharing::Nobody;
             if schedule == Schedule::Taped || (schedule == Schedule::AtOnce && !is_private) {

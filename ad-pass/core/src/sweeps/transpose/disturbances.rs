@@ -91,8 +91,8 @@ fn models_a_rule(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
 /// What a rule in C may overwrite, and so take the adjoints of. To the others it only adds.
 fn written_by_rule(analysis: &Analysis<'_>, site: Site<'_>) -> Option<Vec<Object>> {
     let (flow, program) = (&analysis.flow, analysis.flow.instances.program);
-    let Op::Foreign(Effect::Ruled(rule)) = site.data.op else { return None };
-    let first_half = program.conducts.get(&program.rules[rule].reverse?[0])?;
+    let rule = flow.instances.rule(site).filter(|_| flow.applies_rule(site))?;
+    let first_half = program.conducts.get(&rule.reverse?[0])?;
     let written = site.args().zip(&first_half.params).filter(|(_, handling)| handling.may_change());
     Some(flow.memory.reach(written.flat_map(|(arg, _)| flow.facts[arg].objects()), site.tick))
 }

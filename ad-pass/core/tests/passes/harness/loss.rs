@@ -5,7 +5,7 @@ use zymase_core::analysis::callbacks;
 use zymase_core::ir::mode::Direction;
 use zymase_core::ir::normalize::normalize;
 use zymase_core::ir::text::{Module, parse};
-use zymase_core::ir::{Generated, Primitive, Type};
+use zymase_core::ir::{Generated, Type};
 use zymase_interpreter::{Datum, Machine, Stop};
 
 pub const POINT: &[f64] = &[0.3, -1.2, 2.5, 0.8, -0.4, 1.1];
@@ -181,15 +181,7 @@ impl Loss {
         program.functions.values_mut().for_each(normalize);
         assert!(callbacks::resolve(program, root));
 
-        let mut halves = Vec::new();
-        for rule in program.rules.values() {
-            halves.extend(rule.forward.into_iter().chain(rule.reverse.into_iter().flatten()));
-        }
-        for primitive in program.primitives.values() {
-            if let Primitive::Rule { forward, reverse, .. } = *primitive {
-                halves.extend([forward, reverse]);
-            }
-        }
+        let halves = Vec::from_iter(program.rules.values().flat_map(|rule| rule.functions()));
         for origin in halves {
             let half = program.functions.iter().find(|it| it.1.origin == Some(origin)).unwrap().0;
             let conduct = callbacks::conduct_of(program, half).unwrap();

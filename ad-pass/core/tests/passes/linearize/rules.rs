@@ -72,6 +72,7 @@ fn a_rule_with_pointers_reads_its_operands_as_they_were() {
 fn a_rule_in_rust_works_on_the_shadows_of_two_arrays() {
     let loss = Loss::new(
         "
+        rule[arity=9 forward=@forward reverse=(@save,@reverse)]
         def @model[kind=Model](inputs: *f64, input_count: i64, outputs: *f64) {
             input = inputs[0]
             outputs[0] = select(input < input, input, outputs[0])
@@ -88,8 +89,7 @@ fn a_rule_in_rust_works_on_the_shadows_of_two_arrays() {
             detach(frame, inputs, 8)
             outputs[0] = frame[0] * frame[0]
             call[primitive=Saving] @save(frame, stack(), 0)
-            call[primitive=Rule(forward:@forward,save:@save,reverse:@reverse,discard:None)]
-                @model(inputs, 1, outputs, 1, frame, 0, 0, 8, 8)
+            call[primitive=Rule(0)] @model(inputs, 1, outputs, 1, frame, 0, 0, 8, 8)
             total += outputs[0] * x[3]
         }
         return total",

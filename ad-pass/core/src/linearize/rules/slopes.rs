@@ -3,10 +3,10 @@
 //! It is asked for its slopes with a seed of one. Those stand for the rule only if it is linear in its seeds, which a
 //! rule that clips is not. So it is also tried with other seeds, and the call fails if the answers do not scale.
 
-use super::Linearizer;
 use crate::analysis::instances::Site;
 use crate::ir::mode::Direction;
 use crate::ir::*;
+use crate::linearize::Linearizer;
 use crate::report::Problem;
 use smallvec::{SmallVec, smallvec};
 
@@ -27,7 +27,7 @@ struct Call<'a> {
 impl Linearizer<'_, '_, '_> {
     pub(super) fn ask_rule_for_slopes(&mut self, site: Site<'_>, rule: RuleData, args: &[Value], result: Value) {
         self.keep(site.inst);
-        let floats: Values = args.iter().copied().filter(|&arg| self.ty(arg).is_float()).collect();
+        let floats = self.float_args(args);
         let tangents: Vec<_> =
             floats.iter().map(|&arg| self.tangents_of(arg, Some(site.inst)).first().copied()).collect();
         let (ty, types) = (self.ty(result), floats.iter().map(|&arg| self.ty(arg)).collect());

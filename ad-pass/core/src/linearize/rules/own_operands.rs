@@ -1,10 +1,11 @@
-//! Calls to functions whose derivatives the user wrote (`__zymase_rule` in `docs/internals/requests.md`).
+//! A rule that takes the function's own operands and computes its value, and the memory that those lead to.
 
-use super::{Linearizer, Shared};
+use super::Halves;
 use crate::analysis::instances::{Instances, Node, Site};
 use crate::ir::mode::Direction;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Tangent};
+use crate::linearize::{Linearizer, Shared};
 use crate::report::Problem;
 
 impl Shared<'_, '_> {
@@ -14,14 +15,14 @@ impl Shared<'_, '_> {
         !self.mode.is_forward() && flow.facts[pointer].objects().any(|object| flow.memory.objects[object].is_borrowed)
     }
 
-    pub(super) fn defers_free(&self, site: Site<'_>) -> bool {
+    pub(in crate::linearize) fn defers_free(&self, site: Site<'_>) -> bool {
         matches!(site.data.op, Op::Foreign(Effect::Free { .. })) && self.is_read_in_reverse(site.arg(0))
     }
 }
 
 impl Linearizer<'_, '_, '_> {
     /// Makes the memory that rules are given last until the reverse sweep ends.
-    pub(super) fn keep_borrowed_memory(&mut self, site: Site<'_>) {
+    pub(in crate::linearize) fn keep_borrowed_memory(&mut self, site: Site<'_>) {
         let args = &site.data.args[..];
         let returns_first = site.instance != Instances::ROOT || self.shared.mode.direction == Direction::Split;
         let is_borrowed = || self.shared.is_read_in_reverse(site.result());
@@ -55,41 +56,15 @@ impl Linearizer<'_, '_, '_> {
         (data.op, data.args) = (Op::Support(routine), operands);
     }
 
-    pub(super) fn call_with_rule(&mut self, site: Site<'_>, rule: RuleData) {
-        let (mode, args) = (self.shared.mode, &site.data.args[..rule.arity]);
-        let result = site.data.results.first().copied().filter(|&result| self.ty(result).is_float());
-        let pointers: Values = args.iter().copied().filter(|&arg| self.ty(arg) == Type::Ptr).collect();
-        if !self.analysis.flow.applies_rule(site)
-            || (pointers.is_empty() && !result.is_some_and(|it| self.is_active(it)))
-        {
-            return self.keep(site.inst);
-        }
-        let halves = match mode.direction {
-            _ if mode.width > 1 => None,
-            Direction::Pattern => None,
-            Direction::Forward => rule.forward.map(|forward| [forward; 2]),
-            Direction::Reverse | Direction::Split => rule.reverse,
-        };
-        match (halves, result) {
-            (Some(halves), _) => self.run_rule(site, halves, args, result),
-            (None, Some(result)) if pointers.is_empty() => self.ask_rule_for_slopes(site, rule, args, result),
-            (None, _) => {
-                let cause = format!("{} takes pointers, and has no rule for this mode and width", self.callee(site));
-                self.refuse(site, Problem::new(cause, "register one for this mode, and take one direction at a time"));
-                self.keep(site.inst);
-            }
-        }
-    }
-
-    pub(super) fn callee(&self, site: Site<'_>) -> String {
-        site.data.origin.map(|origin| self.shared.reporter.source.describe(origin)).unwrap_or_default()
-    }
-
-    fn float_args(&self, args: &[Value]) -> Values {
+    pub(super) fn float_args(&self, args: &[Value]) -> Values {
         args.iter().copied().filter(|&arg| self.ty(arg).is_float()).collect()
     }
 
-    fn run_rule(&mut self, site: Site<'_>, [first, second]: [Origin; 2], args: &[Value], result: Option<Value>) {
+    pub(super) fn run_rule_in_place(&mut self, site: Site<'_>, halves: Halves, args: &[Value], result: Option<Value>) {
+        let [first, second] = match halves {
+            Halves::Forward(forward) => [forward; 2],
+            Halves::Reverse(halves) => halves,
+        };
         let (mut operands, mut watched) = (Values::from_slice(args), Vec::new());
         let pointers: Vec<usize> = (0..args.len()).filter(|&index| self.ty(args[index]) == Type::Ptr).collect();
         for &index in &pointers {
