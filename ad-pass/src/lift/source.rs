@@ -38,6 +38,7 @@ impl Source for InputSource<'_, '_> {
     fn describe(&self, origin: Origin) -> String {
         let instruction = self.origins.0[origin];
         match self.callee(origin) {
+            Some(name) if name.is_empty() => "a call through a pointer".to_owned(),
             Some(name) => format!("`{name}`"),
             None if instruction.opcode() == Some(UNKNOWN_OPCODE) => format!("the instruction `{}`", instruction.text()),
             None => "an operation on an integer vector, or on a float of 16 or 128 bits,".to_owned(),

@@ -48,6 +48,21 @@ fn what_it_writes_is_constant_at_every_level() {
 }
 
 #[test]
+fn a_vector_that_it_grows_keeps_the_derivatives_of_its_floats() {
+    let loss = |&x: &f64| {
+        let mut history = vec![x * x];
+        inactive(|| history.push(x));
+        history[0] * history[0] + history[1]
+    };
+    assert_eq!(grad(loss, &3.0), 108.0);
+    // The slow path can follow them.
+    match std::panic::catch_unwind(|| zymase::hvp(loss, &3.0, &1.0)) {
+        Ok(curvature) => assert_eq!(curvature, 108.0),
+        Err(panic) => assert!(panic.downcast::<String>().unwrap().contains("inactive code moves active floats")),
+    }
+}
+
+#[test]
 fn an_active_float_that_foreign_code_overwrites_does_not_keep_its_derivative() {
     let loss = |&x: &f64| {
         let mut cell = x * x;

@@ -1,6 +1,8 @@
 //! The program's own code, run by formatting or as a rule.
 
 use std::cell::{Cell, RefCell};
+use std::env;
+use std::ffi::OsStr;
 use std::fmt::{self, Display, Formatter, Write};
 use std::fs::File;
 use std::hint::black_box;
@@ -163,4 +165,31 @@ fn an_own_trait_on_a_type_of_std_has_its_slope() {
     let (start, file) = (Instant::now(), File::open("/dev/null").unwrap());
     assert_eq!(grad(|&x: &f64| start.weigh(x) + io::stdout().weigh(x) + file.weigh(x), &3.0), 116.0);
     assert_eq!(grad(|&x: &f64| start - Seconds(x) + x, &3.0), 1001.0);
+}
+
+/// Asking for its name squares it, and dropping it doubles it.
+struct Key<'a>(&'a Cell<f64>);
+
+impl AsRef<OsStr> for Key<'_> {
+    fn as_ref(&self) -> &OsStr {
+        self.0.set(self.0.get() * self.0.get());
+        "ZYMASE_TEST_UNSET".as_ref()
+    }
+}
+
+impl Drop for Key<'_> {
+    fn drop(&mut self) {
+        self.0.set(2.0 * self.0.get());
+    }
+}
+
+#[test]
+fn the_key_of_an_environment_variable_may_change_a_float() {
+    let loss = |&x: &f64| {
+        let cell = Cell::new(x);
+        assert!(env::var(Key(&cell)).is_err() && env::var_os(Key(&cell)).is_none());
+        cell.get()
+    };
+    // 8x⁴
+    assert_eq!(grad(loss, &3.0), 864.0);
 }

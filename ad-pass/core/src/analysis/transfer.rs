@@ -154,9 +154,10 @@ impl Flow<'_> {
         self.changed |= self.memory.store(&self.accessed(site), ty.bytes(), &self.facts[value], site.tick);
     }
 
-    /// In an inactive function floats are constant, unless they move together with pointers.
+    /// In an inactive function floats are constant, unless they move together with pointers, or because a block grows.
     pub(super) fn copies_constants(&self, site: Site<'_>, from: Node, size: i64) -> bool {
         self.instances.all[site.instance].is_inactive
+            && matches!(site.data.op, Op::Copy { .. })
             && self.memory.load(&self.facts[from], size, site.tick).targets.is_empty()
     }
 

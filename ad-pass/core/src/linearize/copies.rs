@@ -53,6 +53,10 @@ impl Linearizer<'_, '_, '_> {
         if !target.floats || handles {
             return;
         }
+        // To the derivative around this one, all that an inactive function does to a shadow is constant.
+        if source.floats && self.shared.mode.is_inner && self.analysis.flow.instances.all[site.instance].is_inactive {
+            self.refuse(site, refusals::inactive_moves());
+        }
         let floats = floats_written(&self.analysis.flow, &self.analysis.activity, site, write);
         self.check_whole_floats(site, range.size, &floats);
         match write.content {

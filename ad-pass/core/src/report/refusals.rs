@@ -252,6 +252,14 @@ pub fn inactive_overwrites(what: &str) -> Problem {
     )
 }
 
+pub fn inactive_moves() -> Problem {
+    Problem::new(
+        "inactive code moves active floats, as when a vector grows, and a second derivative cannot follow them"
+            .to_owned(),
+        "reserve the room beforehand, or move them outside the inactive code",
+    )
+}
+
 /// A rule reads and writes shadows as numbers, where the values are.
 fn rule_without_direct_shadows(analysis: &Analysis<'_>, site: Site<'_>, what: &str) -> Option<Problem> {
     let reached = analysis.flow.reach_of_args(site, site.tick).into_iter();

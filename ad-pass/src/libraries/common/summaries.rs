@@ -1,4 +1,6 @@
 //! The kinds of known function, by how much less than the worst case each does.
+//!
+//! None suits a generic function, which may run the program's own code through the traits of its parameters.
 
 use zymase_core::ir::{Barrier, CallsBack, Carries, Medium, Summary, Writes};
 

@@ -32,7 +32,6 @@ const PATHS: &[Row] = &[
             "std::io::stdio::stdout",
             "std::io::stdio::stderr",
             "std::time::*",
-            "<std::time::*",
             "std::sys::thread_local::destructors::*",
             "std::sys::thread_local::guard::*",
             "std::panicking::panic_count::*",
@@ -56,7 +55,19 @@ const PATHS: &[Row] = &[
         ],
         Rule::opaque(PARSE),
     ),
-    Names(&["std::env::*"], Rule::opaque(INERT)),
+    // The others are generic, and so run the program's own `AsRef` and `Drop`.
+    Names(
+        &[
+            "std::env::_*",
+            "std::env::args*",
+            "std::env::vars*",
+            "std::env::current_*",
+            "std::env::home_dir",
+            "std::env::temp_dir",
+            "std::sys::env::*",
+        ],
+        Rule::opaque(INERT),
+    ),
     Names(
         &[
             "std::thread::functions::park*",
