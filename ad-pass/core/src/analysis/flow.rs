@@ -5,10 +5,12 @@ use super::instances::{Instance, Instances, Node, Site};
 use super::memory::{ANY_SIZE, Kind, Memory, Tick};
 use super::numbers::Numbers;
 use super::offsets::Offsets;
+use super::stopped_writes::AliasWrite;
 use super::typing::Typing;
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::RefCell;
 
 /// Past this much work, about two seconds', telling objects apart is given up.
 const BASE_BUDGET: usize = 100_000_000;
@@ -58,6 +60,8 @@ pub struct Flow<'p> {
     pub(super) globals: FxHashMap<Global, Object>,
     /// The slots and the keyed bytes of inner derivatives.
     pub(super) tables: FxHashMap<(Table, Routine), Object>,
+    /// Once the fixed point is found: whether each may be behind a `stop_gradient`.
+    pub(super) alias_writes: RefCell<FxHashMap<AliasWrite, bool>>,
     /// The iteration in which an instance was last visited.
     visited: SecondaryMap<Instance, u32>,
     /// By node, the iteration in which its fact last grew.
@@ -151,6 +155,7 @@ impl<'p> Flow<'p> {
             measured: Fact::default(),
             globals,
             tables,
+            alias_writes: RefCell::default(),
             visited,
             changed_in: Vec::new(),
             clock: 0,

@@ -6,9 +6,18 @@
 use super::fact::{Fact, Marks, Object};
 use super::flow::Flow;
 use super::instances::{Node, Site};
-use super::memory::Kind;
+use super::memory::{Kind, Tick};
 use super::offsets::Offsets;
 use crate::ir::*;
+
+/// All that matters about a write to an alias, apart from its place within its loop.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct AliasWrite {
+    aliases: Vec<Object>,
+    varies: bool,
+    may_be_outside: bool,
+    tick: Tick,
+}
 
 impl Flow<'_> {
     /// Any word of the result may lead to the alias, a length too. So each is marked with where it led before, and
@@ -60,6 +69,16 @@ impl Flow<'_> {
         if aliases.is_empty() || !(varies || stores_float(site)) {
             return false;
         }
+        let may_be_outside = self.facts[write.to].marks.has(Marks::STOPPED_OUTSIDE);
+        let write = AliasWrite { aliases, varies, may_be_outside, tick: site.tick };
+        // Each answer reads the whole program, and a loop may have thousands of such writes.
+        let mut known = self.alias_writes.borrow_mut();
+        *known.entry(write.clone()).or_insert_with(|| self.is_original_used(&write, |_| false))
+            && self.is_original_used(&write, |other| self.instances.precedes(other, site))
+    }
+
+    fn is_original_used(&self, write: &AliasWrite, comes_first: impl Fn(Site<'_>) -> bool) -> bool {
+        let AliasWrite { ref aliases, varies, may_be_outside, tick } = *write;
         let is_its_stop = |stop: &Site<'_>| self.instances.object(*stop).is_some_and(|it| aliases.contains(&it));
         let stops = self
             .instances
@@ -67,35 +86,36 @@ impl Flow<'_> {
             .filter(|it| matches!(it.data.op, Op::Marker(Marker::Detach { .. })))
             .filter(is_its_stop);
         let stops: Vec<Site<'_>> = stops.collect();
-        let may_be_outside = self.facts[write.to].marks.has(Marks::STOPPED_OUTSIDE);
         if may_be_outside
-            && (varies || self.memory.varies(self.outside, site.tick))
+            && (varies || self.memory.varies(self.outside, tick))
             && !stops.iter().all(|&it| self.stops_an_owner(it))
         {
             return true;
         }
         let mut originals: Vec<Object> = stops.into_iter().flat_map(|stop| self.originals_of(stop)).collect();
-        originals.retain(|&it| self.memory.has_layout(it) && (varies || self.memory.varies(it, site.tick)));
+        originals.retain(|&it| self.memory.has_layout(it) && (varies || self.memory.varies(it, tick)));
 
-        let in_same_loop = self.instances.sites().filter(|other| other.tick == site.tick);
+        let in_same_loop = self.instances.sites().filter(|other| other.tick == tick);
         let mut made: Vec<Object> = in_same_loop.filter_map(|other| self.instances.object(other)).collect();
         made.retain(|&it| self.memory.kind(it) == Kind::Heap);
-        self.instances.sites().filter(|&other| other.tick >= site.tick && !self.is_dead_end(other)).any(|other| {
+        let uses_original = |&other: &Site<'_>| {
             // A loop may make a block and use it, and only then move it through `stop_gradient`.
-            let is_not_yet_moved = |original: Object| made.contains(&original) && self.instances.precedes(other, site);
+            let is_not_yet_moved = |original: Object| made.contains(&original) && comes_first(other);
             let is_direct = |pointer: Node| self.facts[pointer].objects().all(|it| !aliases.contains(&it));
             let is_used = |pointer: Node| {
                 let mut used = self.facts[pointer].objects().filter(|it| originals.contains(it));
-                used.any(|it| other.tick > site.tick || (is_direct(pointer) && !is_not_yet_moved(it)))
+                used.any(|it| other.tick > tick || (is_direct(pointer) && !is_not_yet_moved(it)))
             };
             // These would leave the alias's shadows behind.
             let overwrites = stores_float(other) || !matches!(other.data.op, Op::Store(_));
-            let freed = (other.data.op.frees() && other.tick == site.tick).then(|| other.arg(0));
+            let freed = (other.data.op.frees() && other.tick == tick).then(|| other.arg(0));
             let changed = self.write_at(other).filter(|_| overwrites).map(|write| write.to).or(freed);
             let is_float = |&result: &Value| other.function.ty(result).is_float();
             read_by(other).is_some_and(|it| other.data.results.iter().all(is_float) && is_used(it))
                 || changed.is_some_and(|it| varies && is_direct(it) && is_used(it))
-        })
+        };
+        let later = self.instances.sites().filter(|other| other.tick >= tick);
+        !originals.is_empty() && later.filter(uses_original).any(|other| !self.is_dead_end(other))
     }
 
     fn is_dead_end(&self, site: Site<'_>) -> bool {
