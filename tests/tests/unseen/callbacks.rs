@@ -156,7 +156,7 @@ impl Sub<Seconds> for Instant {
 
     #[inline(never)]
     fn sub(self, seconds: Seconds) -> f64 {
-        1000.0 * seconds.0
+        seconds.0
     }
 }
 
@@ -164,7 +164,7 @@ impl Sub<Seconds> for Instant {
 fn an_own_trait_on_a_type_of_std_has_its_slope() {
     let (start, file) = (Instant::now(), File::open("/dev/null").unwrap());
     assert_eq!(grad(|&x: &f64| start.weigh(x) + io::stdout().weigh(x) + file.weigh(x), &3.0), 116.0);
-    assert_eq!(grad(|&x: &f64| start - Seconds(x) + x, &3.0), 1001.0);
+    assert_eq!(grad(|&x: &f64| start - Seconds(x) + x, &3.0), 2.0);
 }
 
 /// Asking for its name squares it, and dropping it doubles it.
