@@ -14,7 +14,7 @@ pub struct Tape {
 }
 
 /// On a GPU, generated code makes the context itself: this many zero bytes on its stack.
-pub const DEVICE_CONTEXT_SIZE: usize = TAPES * size_of::<Tape>() + 96;
+pub const DEVICE_CONTEXT_SIZE: usize = TAPES * size_of::<Tape>() + 104;
 
 /// The most bytes that one direction reads or writes through a pointer that turns out to have no shadow.
 pub const LARGEST_STAND_IN: usize = 512;
@@ -61,4 +61,8 @@ pub mod may_own {
     /// The iteration has made it.
     pub const MADE: usize = 2;
     pub const EITHER: usize = OUTPUT | MADE;
+    /// On a GPU, no other thread has it.
+    pub const SURELY: usize = 4;
+    /// On a GPU, it is an `f32` that may take too many terms for plain additions. This goes with one of the others.
+    pub const IS_LONG: usize = 8;
 }

@@ -66,13 +66,13 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
 
     /// The analyses know loads and stores. Linearization makes one addition of them again.
     fn lift_shared_sum(&mut self, call: llvm::Value<'ctx>) -> Values {
-        let size = call.operand(1).as_int().expect("LLVM merges no two such calls");
+        let [size, may_own] = [1, 2].map(|index| call.operand(index).as_int().expect("LLVM merges no two such calls"));
         let ([address, amount], mut b) = ([0, 3].map(|index| self.scalar(call.operand(index))), self.b());
         let (access, ty) = (Access::primal(size as u32), if size == 4 { Type::F32 } else { Type::F64 });
         let amount = b.cast(Cast::ResizeFloat, amount, ty);
         let old = b.value(Op::Load(access), &[address], ty);
         let sum = b.add_adjoints(old, amount);
-        b.effect(Op::Store(Access { adds: true, ..access }), &[address, sum]);
+        b.effect(Op::Store(Access { adds: Some(may_own as u8), ..access }), &[address, sum]);
         Values::new()
     }
 

@@ -4,7 +4,7 @@ use super::aliasing::{Region, mark_zone};
 use super::body::Body;
 use super::{as_passed, products};
 use crate::libraries::rule_for;
-use crate::llvm::{self, BasicBlock, Overlap};
+use crate::llvm::{self, BasicBlock, Overlap, Ty};
 use crate::spelling::operations::{Operation, Spelling};
 use crate::spelling::scalars::llvm_type;
 use crate::spelling::shields::Shield;
@@ -117,8 +117,13 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         let symbol = &symbol.replacen("zymase_", prefix, 1);
         let numbers = numbers.into_iter().map(|number| e.int(64, number.into()));
         // A float may be padding, and LLVM takes passing an undefined argument to mean that a path is dead.
-        let args: Vec<_> =
+        let mut args: Vec<_> =
             self.context().into_iter().chain(numbers).chain(args.iter().map(|&arg| e.freeze(arg))).collect();
+        if adds {
+            let prefix = if self.lowerer.storage.is_some() { "zymase_device_" } else { "zymase_" };
+            let signature = Ty::function(e.result_type(&[]), &[args[0].ty(), args[1].ty(), llvm_type(e, Type::F64)]);
+            args.push(e.declare(&Routine::AddWithDigits.symbol().replacen("zymase_", prefix, 1), signature));
+        }
         e.call_named(symbol, &args, self.lowerer.result_type(results), unwind)
     }
 
@@ -145,7 +150,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         }
         if let Some(callee) = call.callee().filter(|_| op == Op::Support(Routine::AddShared)) {
             callee.set_attribute(None, "memory", ARGUMENT_MEMORY);
-            // The float's size must stay a constant.
+            // The float's size and `may_own` must stay constants.
             ["nounwind", "nomerge"].into_iter().for_each(|attribute| callee.set_attribute(None, attribute, 0));
         }
         call

@@ -1,6 +1,7 @@
 //! Adds floats to [`Bins`], and reads their totals.
 
 use crate::sums::Float;
+use crate::{__zymase_device_block, __zymase_device_global, __zymase_device_thread};
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use zymase_abi::gpu::{BLOCK, Bins, Stage};
 
@@ -8,10 +9,7 @@ const MASK: u64 = (1 << Bins::DIGIT_BITS) - 1;
 
 unsafe extern "C" {
     safe fn zymase_warp_add_i64(address: usize, amount: i64);
-    safe fn __zymase_device_global(address: usize) -> *mut u8;
-    safe fn __zymase_device_block() -> usize;
     safe fn __zymase_device_blocks() -> usize;
-    safe fn __zymase_device_thread() -> usize;
 }
 
 /// `amount` is not zero.

@@ -25,7 +25,7 @@ pub struct Header {
 
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C" fn zymase_device_allocate(size: usize, align: usize) -> *mut u8 {
+pub extern "C" fn zymase_device_allocate(size: usize, align: usize) -> *mut u8 {
     let align = align.max(16);
     let allocation = malloc(size.saturating_add(size_of::<Header>() + align - 16));
     if allocation.is_null() {
@@ -44,7 +44,7 @@ fn header(block: *mut u8) -> *mut Header {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn zymase_device_free(block: *mut u8, _size: usize, _align: usize) {
+pub extern "C" fn zymase_device_free(block: *mut u8, _size: usize, _align: usize) {
     unsafe { free((*header(block)).allocation) }
 }
 
@@ -109,6 +109,7 @@ extern "C" fn zymase_device_arena_rewind(context: &mut Context, mark: *mut Heade
 #[unsafe(no_mangle)]
 extern "C" fn zymase_device_release(context: &mut Context) {
     free_while(context, |_| true, |_| true);
+    context.digits.release();
 }
 
 /// The old block stays until the end, since it may be a mark.

@@ -5,6 +5,7 @@
 
 mod bins;
 mod captures;
+mod digits;
 mod heap;
 mod sums;
 mod workspace;
@@ -23,7 +24,7 @@ pub struct Context {
     tapes: [Tape; TAPES],
     blocks: *mut heap::Header,
     unknown: *const c_char,
-    clock: u64,
+    digits: digits::Digits,
     watch: captures::Watch,
 }
 
@@ -40,6 +41,10 @@ unsafe extern "C" {
     safe fn zymase_warp_exit() -> !;
     /// The pass makes it one of the two functions that follow.
     safe fn zymase_device_stop(text: *const c_char) -> !;
+    /// Tells LLVM that an address is in the card's global memory.
+    safe fn __zymase_device_global(address: usize) -> *mut u8;
+    safe fn __zymase_device_block() -> usize;
+    safe fn __zymase_device_thread() -> usize;
     safe fn abort() -> !;
     fn vprintf(format: *const c_char, arguments: *const *const c_char) -> i32;
 }
@@ -101,13 +106,6 @@ extern "C" fn zymase_device_fail_if_unknown(context: &Context, tangent: f64) {
     if tangent.is_nan() && !context.unknown.is_null() {
         zymase_device_stop(context.unknown);
     }
-}
-
-/// Where a function's choices of how to round start from.
-#[unsafe(no_mangle)]
-extern "C" fn zymase_device_spill_clock(context: &mut Context) -> u64 {
-    context.clock += 1;
-    sums::scramble(context.clock)
 }
 
 #[unsafe(no_mangle)]

@@ -1,12 +1,13 @@
 //! Sums across the threads of a warp and a block, and additions to the shadows that threads share.
 
-use crate::bins;
+use crate::{__zymase_device_block, __zymase_device_global, __zymase_device_thread, bins};
 use core::ops::Add;
 use zymase_abi::gpu::{Bins, IS_NO_ADDRESS, RUNS, Run, WARP, widened};
+use zymase_abi::support::may_own::{IS_LONG, SURELY};
 
 const WHOLE_WARP: u32 = u32::MAX;
 /// This many roundings leave an `f32` five digits.
-const FEW: f32 = 256.0;
+pub const FEW: f32 = 256.0;
 
 unsafe extern "C" {
     safe fn zymase_warp_active_lanes() -> u32;
@@ -17,16 +18,13 @@ unsafe extern "C" {
     /// Returns what was there.
     safe fn zymase_warp_add_f32(address: *mut f32, amount: f32) -> f32;
     safe fn zymase_warp_add_f64(address: *mut f64, amount: f64);
-    safe fn __zymase_device_global(address: usize) -> *mut u8;
-    safe fn __zymase_device_block() -> usize;
-    safe fn __zymase_device_thread() -> usize;
     safe fn __zymase_device_threads() -> usize;
     safe fn __zymase_device_lane() -> usize;
     safe fn __zymase_device_shared() -> *mut u8;
     safe fn __zymase_device_barrier();
 }
 
-pub trait Float: Copy + Add<Output = Self> + PartialEq + Default {
+pub trait Float: Copy + Into<f64> + Add<Output = Self> + PartialEq + Default {
     const FRACTION_BITS: u32;
     /// The least subnormal.
     const LEAST: f64;
@@ -63,8 +61,7 @@ impl Float for f32 {
                 return;
             }
             let nearest = held + self;
-            let (remainder, unit) =
-                (self - (nearest - held), f32::from_bits(nearest.to_bits() & 0x7f80_0000) * f32::EPSILON);
+            let (remainder, unit) = (self - (nearest - held), unit_of(nearest));
             let thread = (__zymase_device_block() << 10 | __zymase_device_thread()) as u64;
             let chance = (scramble(thread << 32 | u64::from(held.to_bits())) >> 40) as u32 as f32 / (1 << 24) as f32;
             // A card's atomic drops a subnormal, and nothing is less than NaN.
@@ -92,6 +89,11 @@ impl Float for f64 {
     fn add_atomically(self, address: *mut Self) {
         zymase_warp_add_f64(address, self);
     }
+}
+
+/// The unit in the last place.
+pub fn unit_of(float: f32) -> f32 {
+    f32::from_bits(float.to_bits() & 0x7f80_0000) * f32::EPSILON
 }
 
 /// Its high bits are as good as random.
@@ -126,14 +128,22 @@ fn deposit<T: Float>(shadow: *mut T, amount: T) {
     }
 }
 
+/// Adds to a long sum of the thread's own. A derivative that needs the host's library has that library's context, and
+/// so passes that library's function.
+type AddWithDigits = extern "C" fn(context: *mut u8, address: *mut u8, amount: f64);
+
 /// A warp that adds to one address does so once.
-fn add_shared<T: Float>(address: *mut T, may_own: usize, mut amount: T) {
-    if is_dropped(address) {
+fn add_shared<T: Float>(address: *mut T, may_own: usize, mut amount: T, add_to_long_sum: impl FnOnce(f64)) {
+    if may_own & SURELY == 0 && is_dropped(address) {
         return;
     }
     // Local memory has the same addresses in every thread, and no atomics.
-    if may_own != 0 && is_address(address) && zymase_warp_is_local(address.cast()) != 0 {
-        return unsafe { *address = *address + amount };
+    if may_own & SURELY != 0 || (may_own != 0 && is_address(address) && zymase_warp_is_local(address.cast()) != 0) {
+        return if may_own & IS_LONG == 0 {
+            unsafe { *address = *address + amount }
+        } else {
+            add_to_long_sum(amount.into())
+        };
     }
     if zymase_warp_active_lanes() == WHOLE_WARP && zymase_warp_agrees(address.addr()) != 0 {
         let total = warp_total(amount);
@@ -228,33 +238,40 @@ extern "C" fn zymase_device_add_runs_f64(runs: &[Run; RUNS], amounts: &mut [f64;
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn zymase_device_add_shared(_: *const u8, address: *mut u8, width: usize, may_own: usize, amount: f64) {
+extern "C" fn zymase_device_add_shared(
+    context: *mut u8,
+    address: *mut u8,
+    width: usize,
+    may_own: usize,
+    amount: f64,
+    add_with_digits: AddWithDigits,
+) {
+    let add_to_long_sum = |amount| add_with_digits(context, address, amount);
     if width == 4 {
-        add_shared(address.cast(), may_own, amount as f32);
+        add_shared(address.cast(), may_own, amount as f32, add_to_long_sum);
     } else {
-        add_shared(address.cast(), may_own, amount);
+        add_shared(address.cast(), may_own, amount, add_to_long_sum);
     }
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn zymase_device_move_to_shared(
-    _: *const u8,
+    context: *mut u8,
     to: *mut u8,
     from: *mut u8,
     count: usize,
     stride: usize,
     width: usize,
     may_own: usize,
+    add_with_digits: AddWithDigits,
 ) {
     for index in 0..count {
         // An adjoint must leave its place before another arrives there.
         let offset = stride * if may_own == 0 || from <= to { index } else { count - 1 - index };
         let (to, from) = (to.wrapping_add(offset), from.wrapping_add(offset));
-        if width == 4 {
-            add_shared(from.cast(), may_own, unsafe { to.cast::<f32>().replace(0.0) });
-        } else {
-            add_shared(from.cast(), may_own, unsafe { to.cast::<f64>().replace(0.0) });
-        }
+        let amount =
+            unsafe { if width == 4 { to.cast::<f32>().replace(0.0).into() } else { to.cast::<f64>().replace(0.0) } };
+        zymase_device_add_shared(context, from, width, may_own, amount, add_with_digits);
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A thread that lacks room says how much it wants and exits. The host then launches the kernel again.
 
-use crate::{Context, STATUS, zymase_warp_exit};
+use crate::{__zymase_device_block, __zymase_device_global, __zymase_device_thread, Context, STATUS, zymase_warp_exit};
 use core::ffi::c_char;
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::Relaxed;
@@ -42,9 +42,6 @@ struct Block {
 unsafe extern "C" {
     /// In shared memory, one for each thread.
     safe fn zymase_warp_parts() -> *mut Part;
-    safe fn __zymase_device_global(address: usize) -> *mut u8;
-    safe fn __zymase_device_block() -> usize;
-    safe fn __zymase_device_thread() -> usize;
 }
 
 fn own_part() -> *mut Part {

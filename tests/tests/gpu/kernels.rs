@@ -162,6 +162,47 @@ fn a_narrow_local_array_keeps_its_digits_in_a_long_term() {
     assert_within(&zymase::grad(loss, &1.0), &[0.7 * expected as f64], 2e-5);
 }
 
+/// The terms at either end use up the additions that round at random. The others are then added with no error.
+#[test]
+fn a_very_long_sum_in_a_local_array_carries_its_remainders() {
+    let _turn = turn();
+    const PART: usize = 70_000;
+    const ENTRIES: usize = 20;
+    let loss = |&x: &f32| {
+        gpu().sum(1, x, |_, x| {
+            let mut table = [x; ENTRIES + 1];
+            table[ENTRIES] *= 1e-9;
+            let entry = |j: usize| if j / PART == 1 { j % ENTRIES } else { ENTRIES };
+            (0..3 * PART).map(|j| f64::from(table[entry(j)] * 0.7)).sum::<f64>()
+        })
+    };
+    assert_within(&zymase::grad(loss, &1.0), &[f64::from(0.7f32) * PART as f64], 1e-6);
+}
+
+/// With plain additions, each of these sums is off by 10⁻⁴.
+#[test]
+fn a_narrow_local_array_keeps_its_digits_under_copies_and_inner_derivatives() {
+    let _turn = turn();
+    const REPEATS: usize = 30_000;
+    let slope = f64::from(0.7f32) * REPEATS as f64;
+    let read = |x: &[f32; 2]| (0..REPEATS).map(|j| f64::from(x[j % 3 / 2].powi(2) * 0.35)).sum::<f64>();
+    let inner = move |x: f32| grad(read, &[x, x]).iter().sum::<f32>();
+    assert_within(&gpu().sum(1, 1f32, move |_, x| inner(x)), &[slope], 1e-5);
+    assert_within(&grad(|&x: &f32| gpu().sum(1, x, move |_, x| inner(x)), &1.0), &[slope], 1e-5);
+
+    let copied = |x: &[f32; 2], length: usize| {
+        let mut copy = [0.0; 2];
+        let mut term = |j: usize| {
+            copy[..length].copy_from_slice(&x[..length]);
+            f64::from(copy[j % 2] * 0.7)
+        };
+        (0..REPEATS).map(&mut term).sum::<f64>()
+    };
+    assert_within(&grad(|&x: &f32| gpu().sum(1, x, move |i, x| copied(&[x, 1.0 * x], i + 2)), &1.0), &[slope], 1e-5);
+    let inner = move |i: usize, x: f32| grad(|x: &[f32; 2]| copied(x, i + 2), &[x, x]).iter().sum::<f32>();
+    assert_within(&gpu().sum(1, 1f32, inner), &[slope], 1e-5);
+}
+
 #[test]
 fn any_number_of_terms_is_covered_once() {
     let _turn = turn();

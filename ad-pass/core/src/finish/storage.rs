@@ -5,6 +5,7 @@ use crate::ir::induction::countdown;
 use crate::ir::*;
 use crate::options::Processor;
 use std::collections::{BTreeMap, BTreeSet};
+use zymase_abi::support::may_own::IS_LONG;
 
 /// A driver sets local memory aside for every thread that a card can hold, which is some 270,000.
 const MOST_LOCAL: i64 = 1024;
@@ -38,6 +39,8 @@ pub struct ThreadTape {
 pub struct Storage {
     pub tapes: BTreeMap<u32, ThreadTape>,
     pub has_heap_shadows: bool,
+    /// A very long one keeps its remainders on the heap.
+    pub has_long_sums: bool,
     /// A user's rule need not be linear, and a refusal is due only if the adjoint is wanted.
     pub needs_true_seed: bool,
 }
@@ -47,7 +50,7 @@ fn has(routine: Routine) -> bool {
     use Routine::*;
     matches!(routine, Fail | FailIf | FailUnlessZero | NoteUnknown | FailIfUnknown | NoteArgument | WarnIfArgument)
         || matches!(routine, Allocate | AllocateTransient | Release | SizeOf | Mark | Rewind | Scratch | Zeros)
-        || matches!(routine, Defer | Undefer | AddShared | MoveToShared | SpillClock)
+        || matches!(routine, Defer | Undefer | AddShared | MoveToShared)
 }
 
 fn minds_seed(op: Op) -> bool {
@@ -55,15 +58,26 @@ fn minds_seed(op: Op) -> bool {
     matches!(op, Op::CallRule(_) | Op::CallStrided { .. } | Op::Support(Fail | FailIf | FailUnlessZero | NoteUnknown))
 }
 
+fn adds_to_long_sum(function: &Function, inst: &InstData) -> bool {
+    let may_own = match inst.op {
+        Op::Support(Routine::AddShared) => inst.args[2],
+        Op::Support(Routine::MoveToShared) => inst.args[5],
+        _ => return false,
+    };
+    function.as_signed(may_own).is_none_or(|bits| bits & IS_LONG as i64 != 0)
+}
+
 impl Storage {
     /// `None` if the derivative needs the host's support library, as the slow path does.
     pub(crate) fn of(generated: &Generated, root: FuncId, processor: Processor) -> Option<Self> {
         let (mut pending, mut seen) = (vec![root], BTreeSet::from([root]));
         let (mut numbers, mut has_heap_shadows, mut needs_true_seed) = (BTreeSet::new(), false, false);
+        let mut has_long_sums = false;
         while let Some(id) = pending.pop() {
             let function = &generated.functions[id];
             for inst in function.reachable_insts() {
                 needs_true_seed |= minds_seed(inst.op);
+                has_long_sums |= adds_to_long_sum(function, inst);
                 match inst.op {
                     Op::CallGenerated(callee) | Op::AddressOf(callee) if seen.insert(callee) => pending.push(callee),
                     Op::Push { channel, .. } | Op::Pop(channel) => {
@@ -86,11 +100,11 @@ impl Storage {
             (_, false) => ThreadTape { place: Place::Heap, bytes: FIRST_BYTES, is_bounded: false },
         };
         let tapes = numbers.into_iter().map(|number| (number, tape(number))).collect();
-        Some(Storage { tapes, has_heap_shadows, needs_true_seed })
+        Some(Storage { tapes, has_heap_shadows, has_long_sums, needs_true_seed })
     }
 
     pub fn uses_heap(&self) -> bool {
-        self.has_heap_shadows || self.has(Place::Heap)
+        self.has_heap_shadows || self.has_long_sums || self.has(Place::Heap)
     }
 
     fn has(&self, place: Place) -> bool {

@@ -11,22 +11,13 @@ pub const TERMS_PER_SPILL: u64 = 256;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LongSum {
     /// `(address, amount)`. Unless it `is_repeated`, the innermost loop around it runs only a few times in the scope.
-    Add { access: Access, key: Option<SpillKey>, is_repeated: bool, dither: Dither },
+    Add { access: Access, key: SpillKey, is_repeated: bool },
     /// `(start, count, step, lines, line)`: these floats have been added to. Distances are in bytes.
     /// If they `may_be_shared` with other iterations of a parallel loop, they are spilled only where they are not.
     Added { key: SpillKey, must_spill: bool, may_be_shared: bool },
     /// `(address, size)`: the adjoints there are about to be taken, and may be those of a watched sum.
     /// If it `is_exact`, the floats beside those may be another thread's.
     Take { is_exact: bool },
-}
-
-/// Whether an addition rounds at random, as one to a long sum does on a GPU.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Dither {
-    Never,
-    /// Only the innermost loop is long, and gives a float one term if it walks.
-    UnlessWalking,
-    Always,
 }
 
 /// Where the support library keeps the spills of a sum.

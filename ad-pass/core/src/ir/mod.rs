@@ -33,7 +33,7 @@ pub use builder::Builder;
 pub use effect::*;
 pub use function::*;
 pub use generated::*;
-pub use long_sum::{Dither, LongSum, SpillKey, TERMS_PER_SPILL};
+pub use long_sum::{LongSum, SpillKey, TERMS_PER_SPILL};
 pub use math::Math;
 pub use op::*;
 pub use operands::*;

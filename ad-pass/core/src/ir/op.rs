@@ -255,8 +255,8 @@ pub struct Access {
     /// Of a copy: where the source's shadow bytes are zero, the target keeps its own.
     pub merges: bool,
     /// Of a store: it ends an inner derivative's addition to a shadow that a GPU's threads may share. It stores the
-    /// sum of what was just loaded from there and an amount, in that order.
-    pub adds: bool,
+    /// sum of what was just loaded from there and an amount, in that order. It holds the addition's `may_own`.
+    pub adds: Option<u8>,
     /// Shadows of different zones never overlap.
     pub zone: Option<u8>,
 }
@@ -269,8 +269,8 @@ impl Access {
     }
 
     pub const fn primal(align: u32) -> Self {
-        let (ordered, stable, keyed, merges, adds) = (false, false, false, false, false);
-        Access { align, space: Space::Primal, ordered, stable, keyed, merges, adds, zone: None }
+        let (ordered, stable, keyed, merges) = (false, false, false, false);
+        Access { align, space: Space::Primal, ordered, stable, keyed, merges, adds: None, zone: None }
     }
 }
 

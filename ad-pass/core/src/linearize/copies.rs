@@ -235,7 +235,7 @@ impl Linearizer<'_, '_, '_> {
         source: Value,
         (at, float): (Offsets, Type),
         may_overlap: bool,
-        sharing: Sharing,
+        mut sharing: Sharing,
     ) {
         let [first, count, stride] = self.strided(size, at, float);
         let args = [self.b().offset(to, first, 1), self.b().offset(from, first, 1), count, stride];
@@ -244,6 +244,10 @@ impl Linearizer<'_, '_, '_> {
         if let (Sharing::Iterations { may_own }, false) = (sharing, self.shared.mode.is_batch_or_inner()) {
             let args = args.into_iter().chain([float.bytes(), may_own].map(|number| self.b().size(number))).collect();
             return self.emit(Linear::Range { op: Op::Support(Routine::MoveToShared), args });
+        }
+        // Only transposition knows which sums are long, and it cannot change such a loop.
+        if float == Type::F32 && self.shared.loops.is_reversed_on_device() && self.shared.mode.is_batch_or_inner() {
+            sharing = Sharing::Iterations { may_own: sharing.as_long_sum() };
         }
         let (movers, generated) = (&mut self.shared.movers, &mut *self.shared.generated);
         let mover = *movers

@@ -46,6 +46,7 @@ pub enum Linear {
     AddShared {
         address: Value,
         input: Tangent,
+        may_own: i64,
     },
     Seed {
         input: Tangent,

@@ -214,7 +214,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             Op::Call(_) => return self.call(site),
             Op::Push { channel, .. } => return self.push(site, channel),
             Op::Pop(channel) => return self.pop(site, channel),
-            Op::Store(Access { adds: true, .. }) => return self.shared_sum(site),
+            Op::Store(Access { adds: Some(may_own), .. }) => return self.shared_sum(site, may_own.into()),
             Op::Support(Routine::Spill) => return self.spill(site),
             Op::Support(Routine::PutBackRange) => return self.put_back_range(site),
             _ => {}

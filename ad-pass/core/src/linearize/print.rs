@@ -35,7 +35,7 @@ fn linear(printer: &FunctionPrinter<'_>, op: &Linear) -> String {
             moves.iter().map(one).collect::<Vec<_>>().join(", ")
         }
         Linear::Load { out, address, .. } => format!("{out} = load {}", value(address)),
-        Linear::AddShared { address, input } => format!("add_shared {}, {input}", value(address)),
+        Linear::AddShared { address, input, .. } => format!("add_shared {}, {input}", value(address)),
         Linear::Store { address, input, .. } => format!("store {}, {input}", value(address)),
         Linear::Seed { input, weight } => format!("seed {input}, {}", value(weight)),
         Linear::Output { input, address } => format!("output {input}, {}", value(address)),

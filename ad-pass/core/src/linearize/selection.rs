@@ -31,7 +31,7 @@ impl Shared<'_, '_> {
                     !matches!(marker, Marker::Detach { .. } | Marker::Constant | Marker::Guard | Marker::Unbind)
                 }
                 op if op.needs_context() => true,
-                Op::Store(Access { adds: true, .. }) => true,
+                Op::Store(Access { adds: Some(_), .. }) => true,
                 Op::Foreign(Effect::Free { .. }) => {
                     self.releases_shadow(site)
                         || self.defers_free(site)

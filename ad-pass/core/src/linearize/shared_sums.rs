@@ -1,4 +1,4 @@
-//! An inner derivative's additions to a shadow that a GPU's threads may share.
+//! An inner derivative's additions to a shadow that a GPU's threads may share, or that holds a long sum.
 //!
 //! The analyses read each as a load, a sum and a store. Here it becomes one addition again, and so does its derivative.
 //!
@@ -15,19 +15,22 @@ use crate::ir::mode::Direction;
 use crate::ir::*;
 use crate::linearize::linear::Linear;
 use smallvec::smallvec;
-use zymase_abi::support::may_own;
+use zymase_abi::support::may_own::{IS_LONG, SURELY};
 
 impl Linearizer<'_, '_, '_> {
     /// `site` is a store that [adds](Access::adds).
-    pub(super) fn shared_sum(&mut self, site: Site<'_>) {
+    pub(super) fn shared_sum(&mut self, site: Site<'_>, mut may_own: i64) {
         let (flow, pointer) = (&self.analysis.flow, site.data.args[0]);
         let write = flow.write_at(site).expect("it is a store");
         if flow.facts[write.to].objects().all(|it| matches!(flow.memory.kind(it), Kind::Stack { .. } | Kind::Heap)) {
-            self.keep(site.inst);
-            return self.write(site, write);
+            if may_own & IS_LONG as i64 == 0 {
+                self.keep(site.inst);
+                return self.write(site, write);
+            }
+            may_own |= SURELY as i64;
         }
         let amount = site.function.def_inst(site.data.args[1]).expect("it stores a sum").args[1];
-        self.b().add_shared(pointer, amount, may_own::EITHER as i64);
+        self.b().add_shared(pointer, amount, may_own);
 
         // Handles and sets of inputs are numbers in a table of this thread's, which no other can share.
         let touch = self.analysis.touch(site, write.to, write.size);
@@ -40,6 +43,6 @@ impl Linearizer<'_, '_, '_> {
             input = self.sum(self.ty(amount), smallvec![(input, Slope::When(flag, true))]);
         }
         let address = self.shadow_address(pointer, Routine::Scratch);
-        self.emit(Linear::AddShared { address, input });
+        self.emit(Linear::AddShared { address, input, may_own });
     }
 }

@@ -9,7 +9,6 @@
 //! for j { shadow[j] += .. }  =>  for j { shadow[j] += .. }; if rarely() { spill(shadow[..]) }
 //! ```
 
-mod dither;
 mod walks;
 
 use crate::ir::cfg::Cfg;
@@ -83,15 +82,10 @@ impl Expander<'_> {
         };
         let (args, mut b) = (self.function.insts[inst].args.clone(), self.function.at(block));
         match step {
-            LongSum::Add { access, key, dither, .. } => {
+            LongSum::Add { access, key, .. } => {
                 let [zero, one] = [0, 1].map(|number| b.size(number));
-                spills.extend(key.map(|key| Spill {
-                    key,
-                    shape: [args[0], one, zero, one, zero],
-                    may_be_shared: false,
-                }));
-                let noise = (dither != Dither::Never).then(|| self.noise(block));
-                dither::add(&mut self.function.at(block), access, [args[0], args[1]], noise);
+                spills.push(Spill { key, shape: [args[0], one, zero, one, zero], may_be_shared: false });
+                b.add_to_shadow(access, args[0], args[1]);
             }
             LongSum::Added { key, must_spill, may_be_shared } => {
                 let [step, line] = [args[2], args[4]].map(|it| b.with_constant(IntOp::Mul, it, self.width.into()));
@@ -129,11 +123,6 @@ impl Expander<'_> {
         let (state, mut b) = (self.random_bits(block), self.function.at(block));
         let limit = b.int(Type::I64, (u64::MAX / TERMS_PER_SPILL).into());
         b.compare(Comparison::ULt, state, limit)
-    }
-
-    fn noise(&mut self, block: Block) -> Value {
-        let bits = self.random_bits(block);
-        dither::noise(&mut self.function.at(block), bits)
     }
 
     /// The high ones are the best.

@@ -1,6 +1,6 @@
 //! Moves the spills of an inner loop that walks through its shadows out of it, so that LLVM still vectorises it.
 
-use super::{Expander, Spill, dither};
+use super::{Expander, Spill};
 use crate::ir::affine::Walk;
 use crate::ir::cfg::{Cfg, Loop, LoopShape};
 use crate::ir::extent::{is_fixed, repeated, stride};
@@ -13,7 +13,6 @@ struct Walked {
     access: Access,
     /// `None` unless the loop is run many times in the sum's scope.
     key: Option<SpillKey>,
-    noise: Option<Value>,
     address: Value,
     step: Value,
     /// Where the step may be zero: what was held back from the shadow for that reason.
@@ -71,7 +70,7 @@ impl Expander<'_> {
         let mut walked = Vec::new();
         for &block in cfg.loops[of].blocks.iter().filter(|&&block| cfg.dominators.dominates(block, shape.latch)) {
             for inst in std::mem::take(&mut self.function.blocks[block].insts) {
-                match self.add_if_walk(cfg, (of, shape), inst) {
+                match self.add_if_walk(cfg, of, inst) {
                     Some(addition) => walked.push(addition),
                     None => self.function.blocks[block].insts.push(inst),
                 }
@@ -81,20 +80,16 @@ impl Expander<'_> {
         walked
     }
 
-    fn add_if_walk(&mut self, cfg: &Cfg, (of, shape): (Loop, LoopShape), inst: Inst) -> Option<Walked> {
+    fn add_if_walk(&mut self, cfg: &Cfg, of: Loop, inst: Inst) -> Option<Walked> {
         let InstData { op, block, ref args, .. } = self.function.insts[inst];
-        let Op::LongSum(LongSum::Add { access, key, is_repeated, dither }) = op else { return None };
+        let Op::LongSum(LongSum::Add { access, key, is_repeated }) = op else { return None };
         let (address, mut amount) = (args[0], args[1]);
         let walk = self.walk(cfg, address, of);
         let may_stand = stride(self.function, cfg, address, of).is_none_or(|step| step == 0);
-        // The loop may take the adjoint of a watched sum, or of one with no scope, so none of that can be held back.
-        if (walk.is_none() && !is_fixed(self.function, cfg, address, of))
-            || (may_stand && key.is_none_or(|key| key.group != 0))
-        {
+        // The loop may take the adjoint of a watched sum, so none of that can be held back.
+        if (walk.is_none() && !is_fixed(self.function, cfg, address, of)) || (may_stand && key.group != 0) {
             return None;
         }
-        // Each float has one term from this run of the loop, so all may share their noise.
-        let noise = (dither == Dither::Always).then(|| self.noise(shape.preheader));
         let mut b = self.function.at(block);
         let step = walk.map(|walk| walk.step(&mut b)).unwrap_or_else(|| b.size(0));
         // A broadcast has a step of zero, which would put all of the loop's terms into one float.
@@ -104,9 +99,9 @@ impl Expander<'_> {
             b.select(moves, zero, whole)
         });
         if b.function.as_bits(step) != Some(0) {
-            dither::add(&mut b, access, [address, amount], noise);
+            b.add_to_shadow(access, address, amount);
         }
-        Some(Walked { access, key: key.filter(|_| is_repeated), noise, address, step, held_back })
+        Some(Walked { access, key: is_repeated.then_some(key), address, step, held_back })
     }
 
     /// Removes the takes that walk from a loop that spills nothing itself. Returns the calls that replace them.
@@ -147,7 +142,7 @@ impl Expander<'_> {
     fn leave(&mut self, shape: LoopShape, walked: &[Walked]) {
         let (after, mut spills) = (self.block_on_edge(shape.latch, shape.exit), Vec::new());
         let count = self.carry(shape, Type::I64, |b, done| b.with_constant(IntOp::Add, done, 1));
-        for &Walked { access, key, noise, address, step, held_back } in walked {
+        for &Walked { access, key, address, step, held_back } in walked {
             if let Some(amount) = held_back {
                 let narrow = self.function.ty(amount);
                 let wide =
@@ -158,7 +153,7 @@ impl Expander<'_> {
                 });
                 let mut b = self.function.at(after);
                 let total = b.cast(Cast::ResizeFloat, total, narrow);
-                dither::add(&mut b, access, [address, total], noise);
+                b.add_to_shadow(access, address, total);
             }
             let mut b = self.function.at(after);
             let (back, zero, one) = (b.with_constant(IntOp::Mul, step, -1), b.size(0), b.size(1));

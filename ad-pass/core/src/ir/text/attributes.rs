@@ -99,11 +99,10 @@ impl Attributes {
                 self.field("table", table, Table::from_u32(0));
                 self.field("unit", unit, 1);
             }
-            Op::LongSum(LongSum::Add { access, key, is_repeated, dither }) => {
+            Op::LongSum(LongSum::Add { access, key, is_repeated }) => {
                 self.access(access);
-                self.plain("key", key);
+                self.field("key", key, SpillKey { scope: 0, group: 0 });
                 self.plain("repeated", is_repeated);
-                self.field("dither", dither, Dither::Never);
             }
             Op::LongSum(LongSum::Added { key, must_spill, may_be_shared }) => {
                 self.field("key", key, SpillKey { scope: 0, group: 0 });

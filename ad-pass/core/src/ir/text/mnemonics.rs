@@ -105,7 +105,10 @@ fn others() -> Vec<(&'static str, Op)> {
         ("ruled", Op::Foreign(Effect::Ruled(Ruled::from_u32(0)))),
         ("known", Op::opaque(Summary::HARMLESS)),
         ("unknown", Op::opaque(Summary::WORST)),
-        ("long_sum.add", Op::LongSum(LongSum::Add { access, key: None, is_repeated: false, dither: Dither::Never })),
+        (
+            "long_sum.add",
+            Op::LongSum(LongSum::Add { access, key: SpillKey { scope: 0, group: 0 }, is_repeated: false }),
+        ),
         ("long_sum.added", Op::LongSum(LongSum::Added { key, must_spill: false, may_be_shared: false })),
         ("long_sum.take", Op::LongSum(LongSum::Take { is_exact: false })),
         ("push", Op::Push { channel, reserved: false }),

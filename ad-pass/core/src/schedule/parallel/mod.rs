@@ -42,6 +42,15 @@ pub enum Sharing {
 
 impl Sharing {
     pub const UNKNOWN: Sharing = Sharing::Iterations { may_own: may_own::EITHER as i64 };
+
+    /// The `may_own` with which a GPU's support library adds to a long sum in `f32`.
+    pub fn as_long_sum(self) -> i64 {
+        match self {
+            Sharing::Nobody => (may_own::SURELY | may_own::IS_LONG) as i64,
+            Sharing::Iterations { may_own: 0 } => 0,
+            Sharing::Iterations { may_own } => may_own | may_own::IS_LONG as i64,
+        }
+    }
 }
 
 #[derive(Default)]

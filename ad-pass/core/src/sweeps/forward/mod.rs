@@ -8,7 +8,6 @@ use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, Sweeps, Tangent, TangentData};
 use crate::options::Options;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use zymase_abi::support::may_own;
 
 /// Writes the forward function of each. A pattern keeps its sets of inputs in `table`.
 pub fn forward_all(
@@ -140,9 +139,9 @@ impl Sweep<'_> {
                 let value = self.read_or_zero(input);
                 self.b().store_shadow(address, value, align);
             }
-            Linear::AddShared { address, input } => {
+            Linear::AddShared { address, input, may_own } => {
                 if let Some(amount) = self.read(input) {
-                    self.b().add_shared(address, amount, may_own::EITHER as i64);
+                    self.b().add_shared(address, amount, may_own);
                 }
             }
             Linear::Seed { .. } => {}

@@ -58,7 +58,7 @@ impl Transposer<'_, '_, '_> {
                 self.b().effect(Op::Store(access), &[place, zero]);
                 self.add(input, adjoint);
             }
-            Linear::AddShared { address, input } => {
+            Linear::AddShared { address, input, .. } => {
                 let (place, ty) = (self.fetch(address), self.tangents[input].ty);
                 let access = self.access(address, ty.bytes() as u32);
                 let adjoint = self.b().value(Op::Load(access), &[place], ty);

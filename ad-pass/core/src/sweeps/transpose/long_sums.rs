@@ -5,10 +5,10 @@ use super::Transposer;
 use super::scopes::{Care, Scope};
 use crate::analysis::instances::Instance;
 use crate::ir::cfg::Loop;
-use crate::ir::extent::repeated;
+use crate::ir::extent::{repeated, stride};
 use crate::ir::product::{A, B, C};
 use crate::ir::*;
-use crate::linearize::linear::Linear;
+use crate::linearize::linear::{Linear, Sharing};
 
 /// Libraries add the terms of a matrix product in blocks of a few hundred, and those in `f32`.
 const TERMS_PER_PRODUCT: i128 = 1 << 14;
@@ -26,37 +26,60 @@ enum Owner {
 impl Transposer<'_, '_, '_> {
     fn care(&mut self, block: Block, address: Value) -> Care {
         let read = self.instance.zip(self.narrow_reads[address]);
-        read.map_or(Care::NONE, |(instance, read)| self.whole.scopes.care_for(instance, block, read))
+        read.map_or(Care::None, |(instance, read)| self.whole.scopes.care_for(instance, block, read))
     }
 
     /// The reverse of a load in `block` from the forward `address`, which adds at `place`.
     pub(super) fn accumulate(&mut self, block: Block, address: Value, access: Access, [place, amount]: [Value; 2]) {
-        let care @ Care { key, is_repeated, dither, keeps_digits } = self.care(block, address);
-        if self.function.ty(amount) != Type::F32 || care == Care::NONE {
-            self.b().add_to_shadow(access, place, amount);
-        } else if !keeps_digits {
-            self.b().effect(Op::LongSum(LongSum::Add { access, key, is_repeated, dither }), &[place, amount]);
-        } else if self.whole.settings.mode.is_batch_or_inner() {
-            // The addition itself must stay one that can be widened or differentiated.
-            let shape = self.one_float(place);
-            let scope = self.set_aside(shape, Owner::This);
-            self.b().add_to_shadow(access, place, amount);
-            self.end_scope(Routine::PutBackWithDigits, Some(scope));
-        } else {
-            let amount = self.b().cast(Cast::ResizeFloat, amount, Type::F64);
-            self.b().effect(Op::Support(Routine::AddWithDigits), &[place, amount]);
+        let care = if self.function.ty(amount) == Type::F32 { self.care(block, address) } else { Care::None };
+        match care {
+            Care::None => self.b().add_to_shadow(access, place, amount),
+            Care::Spill { key, is_repeated } => {
+                self.b().effect(Op::LongSum(LongSum::Add { access, key, is_repeated }), &[place, amount]);
+            }
+            Care::Digits { is_repeated: false } if self.walks(block, address) => {
+                self.b().add_to_shadow(access, place, amount);
+            }
+            Care::Digits { .. } if self.whole.settings.on_device => {
+                self.b().add_shared(place, amount, Sharing::Nobody.as_long_sum());
+            }
+            Care::Digits { .. } if self.whole.settings.mode.is_batch_or_inner() => {
+                // The addition itself must stay one that can be widened or differentiated.
+                let shape = self.one_float(place);
+                let scope = self.set_aside(shape, Owner::This);
+                self.b().add_to_shadow(access, place, amount);
+                self.end_scope(Routine::PutBackWithDigits, Some(scope));
+            }
+            Care::Digits { .. } => {
+                let amount = self.b().cast(Cast::ResizeFloat, amount, Type::F64);
+                self.b().effect(Op::Support(Routine::AddWithDigits), &[place, amount]);
+            }
         }
+    }
+
+    /// Whether each iteration of the innermost loop reads another float.
+    fn walks(&self, block: Block, address: Value) -> bool {
+        self.cfg.innermost[block].and_then(|of| stride(self.function, self.cfg, address, of)).is_some_and(|it| it != 0)
     }
 
     /// Has the support library add at the forward `address`, which it does in place if the iteration owns that.
     pub(super) fn accumulate_shared(&mut self, block: Block, address: Value, amount: Value, may_own: i64) {
-        let (care, place) = (if may_own == 0 { Care::NONE } else { self.care(block, address) }, self.fetch(address));
+        let (care, place) = (if may_own == 0 { Care::None } else { self.care(block, address) }, self.fetch(address));
         let shape = self.one_float(place);
-        let scope = care.keeps_digits.then(|| self.set_aside(shape, Owner::Unknown));
-        self.b().add_shared(place, amount, may_own);
-        self.end_scope(Routine::PutBackWithDigits, scope);
-        if let Some(key) = care.key {
-            self.b().effect(Op::LongSum(LongSum::Added { key, must_spill: false, may_be_shared: true }), &shape);
+        match care {
+            Care::None => self.b().add_shared(place, amount, may_own),
+            Care::Spill { key, .. } => {
+                self.b().add_shared(place, amount, may_own);
+                self.b().effect(Op::LongSum(LongSum::Added { key, must_spill: false, may_be_shared: true }), &shape);
+            }
+            Care::Digits { .. } if self.whole.settings.on_device => {
+                self.b().add_shared(place, amount, Sharing::Iterations { may_own }.as_long_sum());
+            }
+            Care::Digits { .. } => {
+                let scope = self.set_aside(shape, Owner::Unknown);
+                self.b().add_shared(place, amount, may_own);
+                self.end_scope(Routine::PutBackWithDigits, Some(scope));
+            }
         }
     }
 
@@ -135,8 +158,12 @@ impl Transposer<'_, '_, '_> {
     /// Runs a [`Linear::Range`] of `block`, on its `fetched` operands.
     pub(super) fn run_range(&mut self, block: Block, range: &Linear, fetched: &[Value]) {
         let Linear::Range { op, ref args } = *range else { unreachable!("it is a range") };
-        let address = range.adds_at().filter(|&it| self.narrow_reads[it].is_some() && !self.whole.settings.on_device);
-        let Care { key, keeps_digits, .. } = address.map_or(Care::NONE, |address| self.care(block, address));
+        let address = range.adds_at().filter(|&it| self.narrow_reads[it].is_some());
+        let care = address.map_or(Care::None, |address| self.care(block, address));
+        let keeps_digits = matches!(care, Care::Digits { .. });
+        if self.whole.settings.on_device {
+            return self.run_range_on_device(op, args, fetched, keeps_digits);
+        }
         self.before_range(op, args, fetched);
         let shape = match (op, address) {
             (Op::CallStrided { .. }, Some(_)) if self.only_adds(args) => {
@@ -154,15 +181,27 @@ impl Transposer<'_, '_, '_> {
                 b.effect(op, fetched);
                 [fetched[1], fetched[2], fetched[3], b.size(1), b.size(0)]
             }
-            (Op::Support(Routine::MoveToShared), _) if key.is_some() => self.move_to_shared(fetched),
+            (Op::Support(Routine::MoveToShared), _) if care != Care::None => self.move_to_shared(fetched),
             _ => {
                 self.b().effect(op, fetched);
                 return;
             }
         };
-        if let Some(key) = key {
+        if let Care::Spill { key, .. } = care {
             self.b().effect(Op::LongSum(LongSum::Added { key, must_spill: false, may_be_shared: false }), &shape);
         }
+    }
+
+    /// A product is reversed as loops there, so only a copy adds.
+    fn run_range_on_device(&mut self, op: Op, args: &[Value], fetched: &[Value], is_long: bool) {
+        if !is_long || self.whole.settings.mode.is_batch_or_inner() {
+            self.b().effect(op, fetched);
+            return;
+        }
+        let may_own = args.get(5).and_then(|&it| self.function.as_signed(it));
+        let sharing = may_own.map_or(Sharing::Nobody, |may_own| Sharing::Iterations { may_own });
+        let rest = [Type::F32.bytes(), sharing.as_long_sum()].map(|number| self.b().size(number));
+        self.b().effect(Op::Support(Routine::MoveToShared), &[&fetched[..4], &rest].concat());
     }
 
     /// The reverse of a copy.

@@ -52,19 +52,14 @@ struct Found {
 
 /// How one addition keeps the digits of its sum.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Care {
-    pub key: Option<SpillKey>,
-    /// The innermost loop around the read is run many times in the scope.
-    pub is_repeated: bool,
-    /// On a GPU, which has no spills.
-    pub dither: Dither,
-    /// The sum may go on after a rule has needed all of it in its shadow, so it cannot spill. What each addition
-    /// rounds off is kept for the next.
-    pub keeps_digits: bool,
-}
-
-impl Care {
-    pub const NONE: Care = Care { key: None, is_repeated: false, dither: Dither::Never, keeps_digits: false };
+pub enum Care {
+    /// It is short.
+    None,
+    /// If it `is_repeated`, the innermost loop around the read is run many times while the sum goes on.
+    Spill { key: SpillKey, is_repeated: bool },
+    /// It cannot spill, because it is on a GPU, or may go on after a rule has needed all of it in its shadow. What each
+    /// addition rounds off is kept for the next.
+    Digits { is_repeated: bool },
 }
 
 pub struct Scopes<'a, 'p> {
@@ -73,8 +68,6 @@ pub struct Scopes<'a, 'p> {
     few: u64,
     /// A GPU has nowhere to keep spills, and so no scopes.
     on_device: bool,
-    /// Code that is differentiated again, or batched, must stay linear.
-    may_dither: bool,
     /// The parallel loops that run on threads, and whether each is taped.
     threaded: FxHashMap<Instance, bool>,
     callers: SecondaryMap<Instance, Vec<(Instance, Inst)>>,
@@ -106,7 +99,6 @@ impl<'a, 'p> Scopes<'a, 'p> {
             analysis,
             few,
             on_device,
-            may_dither: !settings.mode.is_batch_or_inner(),
             threaded,
             callers,
             contents,
@@ -149,16 +141,13 @@ impl<'a, 'p> Scopes<'a, 'p> {
     pub fn care_for(&mut self, instance: Instance, block: Block, read: NarrowRead) -> Care {
         let found = self.entered(instance, block, read);
         let covered = found.as_ref().map_or(0, |found| found.levels);
-        match self.overrun(instance, block, read, covered) {
-            None => Care {
-                key: found.as_ref().map(|it| SpillKey { scope: self.numbers[&it.scope], group: self.group(it, read) }),
-                is_repeated: found.is_some_and(|it| it.is_repeated),
-                ..Care::NONE
-            },
-            Some(_) if !self.on_device => Care { keeps_digits: true, ..Care::NONE },
-            Some(_) if !self.may_dither => Care::NONE,
-            Some(levels) if self.is_repeated(instance, block, &levels) => Care { dither: Dither::Always, ..Care::NONE },
-            Some(_) => Care { dither: Dither::UnlessWalking, ..Care::NONE },
+        match (self.overrun(instance, block, read, covered), found) {
+            (Some(levels), _) => Care::Digits { is_repeated: self.is_repeated(instance, block, &levels) },
+            (None, Some(found)) => {
+                let key = SpillKey { scope: self.numbers[&found.scope], group: self.group(&found, read) };
+                Care::Spill { key, is_repeated: found.is_repeated }
+            }
+            (None, None) => Care::None,
         }
     }
 
