@@ -23,8 +23,14 @@ pub enum Processor {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    pub planning: Planning,
+    pub tuning: Tuning,
     pub processor: Processor,
+}
+
+/// What users can choose.
+#[derive(Clone, Copy, Debug, Default, Hash)]
+pub struct Tuning {
+    pub planning: Planning,
     /// Trade the last bits for speed.
     pub fast_math: bool,
     /// Verify the code after every pass. The finished code's structure is always verified.

@@ -151,9 +151,9 @@ impl Pipeline {
             let settings = Settings {
                 tape: program.nesting(),
                 mode,
-                planning: options.planning,
+                planning: options.tuning.planning,
                 on_device: options.processor != Processor::Cpu,
-                stays_scalar: exports && !options.fast_math,
+                stays_scalar: exports && !options.tuning.fast_math,
                 replayed: &checkpoints.replayed,
             };
             self.diagnostics.extend(transpose_all(linearized, analysis, reporter, settings, &mut generated));
@@ -163,7 +163,7 @@ impl Pipeline {
         self.after_generated(sweep, &printer, &generated, root.forward)?;
 
         if !mode.is_inner {
-            let rewrite = if options.fast_math { fast_math::relax } else { fast_math::expand_approximate };
+            let rewrite = if options.tuning.fast_math { fast_math::relax } else { fast_math::expand_approximate };
             generated.functions.values_mut().for_each(rewrite);
             self.after_generated(Pass::FastMath, &printer, &generated, root.forward)?;
         }
@@ -180,7 +180,7 @@ impl Pipeline {
             self.after_generated(last, &printer, &generated, entry)?;
         }
         if generated.functions.values().any(spills::has_long_sums) {
-            spills::expand(generated.to_mut(), mode, self.options.planning);
+            spills::expand(generated.to_mut(), mode, self.options.tuning.planning);
             last = Pass::Spills;
             self.after_generated(last, &printer, &generated, entry)?;
         }
@@ -227,7 +227,11 @@ impl Pipeline {
         if self.print_after.contains(&pass) {
             self.printed += &format!("; after {}\n\n{}", pass.name(), print());
         }
-        if self.options.verify_each { verify().map_err(|fault| Failure::Bug { after: pass, fault }) } else { Ok(()) }
+        if self.options.tuning.verify_each {
+            verify().map_err(|fault| Failure::Bug { after: pass, fault })
+        } else {
+            Ok(())
+        }
     }
 
     fn after_linear(

@@ -14,7 +14,7 @@ use zymase_pass::llvm::{LlvmError, ModuleExt};
 use zymase_pass::pipeline::derivatives::{self, Derivative, Derived};
 use zymase_pass::pipeline::differentiate;
 use zymase_pass::pipeline::options::{Options, Outcome};
-use zymase_pass::pipeline::tuning::Tuning;
+use zymase_pass::pipeline::tuning;
 
 /// Analyses recurse as deeply as the user's code nests. Only the pages that are touched cost memory.
 const STACK_SIZE: usize = 1 << 30;
@@ -78,7 +78,7 @@ fn derive(isolated: &[u8], request: &Request) -> Result<Attempt, LlvmError> {
     let context = Context::create();
     let module = program::extract(&context, isolated, &[&request.entry])?;
     dump(&module, request, "before")?;
-    let (force_fallback, tuning) = (is_on("ZYMASE_FORCE_FALLBACK"), Tuning::from_env().map_err(LlvmError)?);
+    let (force_fallback, tuning) = (is_on("ZYMASE_FORCE_FALLBACK"), tuning::from_env().map_err(LlvmError)?);
     let options = Options { force_fallback, tuning, ..Options::default() }.for_request(request);
     let optimized::Findings { warning, errors } = optimized::findings(&module);
     let mut outcome = differentiate(&module, &options);

@@ -3,7 +3,7 @@
 use super::common::library::{Canary, Library, Tested};
 use super::common::rule::Row::Names;
 use super::common::rule::{Front, NamedFront, Rule, Rules};
-use crate::llvm::names::readable;
+use crate::llvm::names::{is_within, readable};
 use crate::llvm::{Layout, ModuleExt, Shape, Value};
 use inkwell::module::{Linkage, Module};
 use inkwell::values::BasicValueEnum;
@@ -45,7 +45,7 @@ fn front_for<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Option<NamedFron
 fn use_scalar_code(module: &Module<'_>) {
     let is_answer = |variable: &Value<'_>| {
         let name = readable(&variable.name());
-        name.trim_start_matches('<').starts_with("pulp::") && name.ends_with("::__static_available::AVAILABLE")
+        is_within(&name, "pulp::") && name.ends_with("::__static_available::AVAILABLE")
     };
     let answers: Vec<_> = module.variables().into_iter().filter(is_answer).collect();
     if answers.is_empty() || !module.functions().into_iter().any(|it| readable(&it.name()).contains("faer::")) {

@@ -3,11 +3,11 @@
 
 use super::common::library::{Canary, Library, Tested};
 use super::common::property::Property;
+use crate::llvm::names::is_within;
 
 pub const LIBRARY: Library = Library {
     has: |name, property| {
-        let is_in = |path: &&str| name.trim_start_matches('<').starts_with(path);
-        property == Property::IsSameOnAnyThread && ["rand::", "fastrand::"].iter().any(is_in)
+        property == Property::IsSameOnAnyThread && (is_within(name, "rand::") || is_within(name, "fastrand::"))
     },
     ..Library::new(
         "rand and fastrand",

@@ -6,7 +6,7 @@ use super::common::rule::Row::Names;
 use super::common::rule::{Rule, Rules};
 use super::common::summaries::{FORK, HARMLESS, INERT};
 use crate::llvm::Value;
-use crate::llvm::names::{plain_path, readable};
+use crate::llvm::names::{is_within, plain_path, readable};
 use crate::spelling::contract::{
     APPLY_RULE, DECLARATIONS, DEVICE_PREFIX, IS_DIFFERENTIATED, OPAQUE_PREFIX, PARALLEL, REQUEST_PREFIX,
 };
@@ -40,7 +40,7 @@ pub const LIBRARY: Library = Library {
         Property::IsRunner => name.contains("on_rayon") && readable(name) == RUNNER,
         Property::IsZeroOnGpu => readable(name) == COLLECTIVES,
         Property::PanicsOnGpu => name.contains("difference") && plain_path(name) == MISMATCH,
-        Property::IsSameOnAnyThread => name.trim_start_matches('<').starts_with("zymase::"),
+        Property::IsSameOnAnyThread => is_within(name, "zymase::"),
         _ => false,
     },
     ..Library::new(
@@ -92,8 +92,8 @@ fn marker(name: &str) -> Option<Marker> {
 
 /// Whether the frame is one of those between a user's call and its request.
 pub fn is_runtime_frame(frame: &Frame) -> bool {
-    let name = frame.function.trim_start_matches('<');
-    name.starts_with("zymase::") || name.starts_with("core::ops::function::") || name.contains(" as zymase::")
+    let name = &frame.function;
+    is_within(name, "zymase::") || is_within(name, "core::ops::function::") || name.contains(" as zymase::")
 }
 
 /// A body that the `zymase` crate wrote lies among that crate's sources.

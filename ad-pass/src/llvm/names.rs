@@ -56,6 +56,11 @@ pub fn without_arguments(path: &str) -> &str {
     path.split_once("::<").filter(|(_, rest)| !rest.starts_with("impl ")).map_or(path, |(path, _)| path)
 }
 
+/// Whether the item is defined in this crate or module, or is a method of a type that is. `module` ends with `::`.
+pub fn is_within(path: &str, module: &str) -> bool {
+    path.trim_start_matches('<').starts_with(module)
+}
+
 pub fn without_generics(path: &str) -> String {
     let (mut plain, mut depth) = (String::new(), 0);
     for c in path.trim_start_matches('<').replace("->", "").replace("::<", "<").chars() {

@@ -24,7 +24,6 @@ use options::{Options, Outcome, Target};
 use passes::Pipeline;
 use requests::{KEEPER, Request, take_requests};
 use rustc_hash::FxHashMap;
-use tuning::Tuning;
 use zymase_core::ir::mode::Nesting;
 use zymase_core::options::{self as core_options, Processor};
 use zymase_core::pipeline as core_pipeline;
@@ -48,7 +47,6 @@ fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError> {
         Target::Own | Target::Device => Processor::Gpu,
         Target::Kernel => Processor::GpuKernel,
     };
-    let Tuning { planning, fast_math, verify_each } = options.tuning;
     let kernel = (options.target == Target::Kernel).then(|| Kernel::open(module)).transpose()?;
     if let Err(refusal) = shadows::apply(module, &options.requested_at) {
         return Ok(refusal.into());
@@ -69,7 +67,7 @@ fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError> {
         outcome: Outcome::default(),
         stand_ins: FxHashMap::default(),
         core: core_pipeline::Pipeline::new(
-            core_options::Options { planning, processor, fast_math, verify_each },
+            core_options::Options { tuning: options.tuning, processor },
             options.print_after.clone(),
         ),
         processor,

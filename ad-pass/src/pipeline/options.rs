@@ -1,8 +1,8 @@
 //! What a front end gives the pass with a request, and what it gets back.
 
-use super::tuning::Tuning;
 use crate::extract::program::{Request, RequestKind, Want};
 use serde::{Deserialize, Serialize};
+use zymase_core::options::Tuning;
 use zymase_core::pipeline::Pass;
 use zymase_core::report::diagnostic::{Diagnostic, Frame, Severity};
 

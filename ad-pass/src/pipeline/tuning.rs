@@ -1,27 +1,16 @@
-//! The settings that change how a derivative is computed, which every front end reads from the environment.
+//! The variables from which every front end reads the [`Tuning`].
 
 use std::env;
-use zymase_core::options::Planning;
+use zymase_core::options::{Planning, Tuning};
 
-#[derive(Clone, Copy, Debug, Default, Hash)]
-pub struct Tuning {
-    pub planning: Planning,
-    pub fast_math: bool,
-    pub verify_each: bool,
-}
+pub const PLAN: &str = "ZYMASE_PLAN";
+pub const FAST_MATH: &str = "ZYMASE_FAST_MATH";
+pub const VERIFY: &str = "ZYMASE_VERIFY";
 
-impl Tuning {
-    pub const PLAN: &str = "ZYMASE_PLAN";
-    pub const FAST_MATH: &str = "ZYMASE_FAST_MATH";
-    pub const VERIFY: &str = "ZYMASE_VERIFY";
-
-    pub fn from_env() -> Result<Self, String> {
-        let planning =
-            choose(Self::PLAN, &[("tuned", Planning::Tuned), ("plain", Planning::Plain), ("eager", Planning::Eager)])?;
-        let [fast_math, verify_each] =
-            [Self::FAST_MATH, Self::VERIFY].map(|it| choose(it, &[("0", false), ("1", true)]));
-        Ok(Tuning { planning, fast_math: fast_math?, verify_each: verify_each? })
-    }
+pub fn from_env() -> Result<Tuning, String> {
+    let planning = choose(PLAN, &[("tuned", Planning::Tuned), ("plain", Planning::Plain), ("eager", Planning::Eager)])?;
+    let [fast_math, verify_each] = [FAST_MATH, VERIFY].map(|it| choose(it, &[("0", false), ("1", true)]));
+    Ok(Tuning { planning, fast_math: fast_math?, verify_each: verify_each? })
 }
 
 /// The first choice is the default.

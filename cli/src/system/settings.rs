@@ -2,8 +2,9 @@
 
 use std::env;
 use std::path::PathBuf;
+use zymase_core::options::Tuning;
 use zymase_core::pipeline::Pass;
-use zymase_pass::pipeline::tuning::Tuning;
+use zymase_pass::pipeline::tuning;
 
 pub const FORCE_FALLBACK: &str = "ZYMASE_FORCE_FALLBACK";
 pub const DUMP: &str = "ZYMASE_DUMP";
@@ -21,7 +22,7 @@ pub const INNER_RUSTDOC: &str = "ZYMASE_RUSTDOC";
 
 /// A program that holds derivatives is rebuilt when one of these changes.
 pub const TRACKED: [&str; 8] =
-    [FORCE_FALLBACK, Tuning::PLAN, Tuning::FAST_MATH, Tuning::VERIFY, DUMP, TIMINGS, EXPLAIN, TOOL];
+    [FORCE_FALLBACK, tuning::PLAN, tuning::FAST_MATH, tuning::VERIFY, DUMP, TIMINGS, EXPLAIN, TOOL];
 
 pub struct Settings {
     pub force_fallback: bool,
@@ -39,7 +40,7 @@ impl Settings {
         let is_on = |name| env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0");
         Ok(Self {
             force_fallback: is_on(FORCE_FALLBACK),
-            tuning: Tuning::from_env().map_err(anyhow::Error::msg)?,
+            tuning: tuning::from_env().map_err(anyhow::Error::msg)?,
             dump: env::var_os(DUMP).filter(|folder| !folder.is_empty()).map(PathBuf::from),
             timings: is_on(TIMINGS),
             explain: is_on(EXPLAIN),

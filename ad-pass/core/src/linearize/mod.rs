@@ -207,8 +207,8 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         }
         self.watch_captures(site);
         self.check_return(site);
-        if self.analysis.flow.instances.rule(site).is_some_and(|rule| self.call_with_rule(site, rule)) {
-            return;
+        if let Some(rule) = self.rule_at(site) {
+            return self.call_with_rule(site, rule);
         }
         match site.data.op {
             Op::Call(_) => return self.call(site),

@@ -10,7 +10,7 @@ use super::common::property::Property;
 use super::common::rule::Row::Names;
 use super::common::rule::{Rule, Rules, Verdict};
 use super::common::summaries::{FORK, HARMLESS, INERT, SPAWN};
-use crate::llvm::names::without_generics;
+use crate::llvm::names::{is_within, without_generics};
 use names::{BOOKKEEPING, IN_BRIDGES, WHICH_WORKER, fork_at, is_glue};
 use zymase_core::ir::Fork;
 
@@ -42,7 +42,7 @@ pub const LIBRARY: Library = Library {
 };
 
 fn overrides(path: &str) -> Option<Verdict> {
-    let path = path.trim_start_matches('<').starts_with("rayon_core::").then(|| without_generics(path))?;
+    let path = is_within(path, "rayon_core::").then(|| without_generics(path))?;
     let summary = match fork_at(&path) {
         Some(Fork::Task) => SPAWN,
         Some(_) => FORK,

@@ -4,7 +4,7 @@ use crate::libraries::common::locks::takes_lock;
 use crate::libraries::common::property::{Property, mentions};
 use crate::libraries::common::rule::{Rule, Verdict};
 use crate::libraries::common::summaries::{FORK, INERT, SPAWN};
-use crate::llvm::names::{plain_path, readable, without_generics};
+use crate::llvm::names::{is_within, plain_path, readable, without_generics};
 use zymase_core::ir::{Barrier, Fork, Summary, ThreadUse, Writes};
 
 const PARK: &str = "std::thread::thread::Thread::park";
@@ -25,7 +25,7 @@ pub fn is_glue(path: &str) -> bool {
 }
 
 pub fn overrides(path: &str) -> Option<Verdict> {
-    let is_in = |module: &str| path.trim_start_matches('<').starts_with(module);
+    let is_in = |module: &str| is_within(path, module);
     let path = (is_in("std::thread::") || is_in("std::sys::thread::")).then(|| without_generics(path))?;
     let summary = match fork_at(&path) {
         Some(Fork::Thread) => SPAWN,
@@ -48,7 +48,7 @@ pub fn has(name: &str, property: Property) -> bool {
         Property::WaitsForScope => plain_path(name) == PARK,
         Property::EndsAlone => mentions(name, &["::sleep", "::yield_now", "::notify_"]),
         // Its thread-locals hold only seeds and caches.
-        Property::IsSameOnAnyThread => name.trim_start_matches('<').starts_with("std::"),
+        Property::IsSameOnAnyThread => is_within(name, "std::"),
         _ => false,
     }
 }

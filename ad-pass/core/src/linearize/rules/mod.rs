@@ -29,8 +29,13 @@ enum Operands {
 }
 
 impl Linearizer<'_, '_, '_> {
-    /// Returns false if the call's model must be differentiated instead.
-    pub(super) fn call_with_rule(&mut self, site: Site<'_>, rule: RuleData) -> bool {
+    /// The rule that stands for a call. A sparsity pattern comes from the model of a rule on arrays instead.
+    pub(super) fn rule_at(&self, site: Site<'_>) -> Option<RuleData> {
+        let needs_model = self.shared.mode.direction == Direction::Pattern && matches!(site.data.op, Op::Call(_));
+        self.analysis.flow.instances.rule(site).filter(|_| !needs_model)
+    }
+
+    pub(super) fn call_with_rule(&mut self, site: Site<'_>, rule: RuleData) {
         let (mode, args) = (self.shared.mode, &site.data.args[..rule.arity]);
         let result = site.data.results.first().copied().filter(|&result| self.ty(result).is_float());
         let operands = match site.data.op {
@@ -39,7 +44,6 @@ impl Linearizer<'_, '_, '_> {
             _ => Operands::Numbers,
         };
         let is_needed = match operands {
-            Operands::Arrays if mode.direction == Direction::Pattern => return false,
             Operands::Arrays => self.arrays_need_rule(site),
             Operands::Numbers => self.analysis.flow.applies_rule(site) && result.is_some_and(|it| self.is_active(it)),
             Operands::Pointers => self.analysis.flow.applies_rule(site),
@@ -61,7 +65,6 @@ impl Linearizer<'_, '_, '_> {
                 self.keep(site.inst);
             }
         }
-        true
     }
 
     pub(super) fn callee(&self, site: Site<'_>) -> String {

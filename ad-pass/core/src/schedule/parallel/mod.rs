@@ -108,7 +108,7 @@ impl Loops {
                 _ if mode.is_batch_or_inner() => Err("the derivative is a batch, or is inside another"),
                 Direction::Pattern | Direction::Split => Err("the derivative is a sparsity pattern, or is split"),
                 _ => (region.sites.iter().try_for_each(|&site| checkpoints.check_movable(analysis, site)))
-                    .and_then(|()| region.schedule(mode.is_forward(), options.planning)),
+                    .and_then(|()| region.schedule(mode.is_forward(), options.tuning.planning)),
             };
             loops.schedules.insert(instance, found.as_ref().map(|found| found.0).map_err(|obstacle| *obstacle));
             if let Ok((Schedule::AtOnce | Schedule::Taped, memory)) = found {

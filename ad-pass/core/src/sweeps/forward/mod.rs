@@ -18,7 +18,7 @@ pub fn forward_all(
     generated: &mut Generated,
 ) {
     let sets = (mode.direction == Direction::Pattern).then_some(table);
-    let may_pair = !mode.is_batch_or_inner() && !options.fast_math;
+    let may_pair = !mode.is_batch_or_inner() && !options.tuning.fast_math;
     let mut ops = all.iter().flat_map(|(_, code)| code.ops.values().flatten());
     let has_unknowns = ops.any(|op| matches!(op, Linear::Unknown { .. }));
     for (sweeps, mut code) in all {

@@ -7,7 +7,7 @@ use zymase_core::finish::storage::Storage;
 use zymase_core::ir::mode::{Direction, Nesting};
 use zymase_core::ir::text::Module;
 use zymase_core::ir::{FuncId, Function, Generated, Op, Type};
-use zymase_core::options::{Options, Processor};
+use zymase_core::options::{Options, Processor, Tuning};
 use zymase_core::pipeline::{Pass, Pipeline};
 use zymase_core::report::diagnostic::{Diagnostic, Severity};
 use zymase_core::report::{FrontEnd, Reporter};
@@ -52,7 +52,7 @@ impl Derivative {
         let analysis = Analysis::new(&module.program, module.function("request").unwrap(), way.force_fallback);
         let reporter = Reporter { source: &module.lines, requested_at: &[], front_end: FrontEnd::Direct };
         let Way { planning, processor, fast_math, is_inner, .. } = way;
-        let options = Options { planning, processor, fast_math, verify_each: true };
+        let options = Options { tuning: Tuning { planning, fast_math, verify_each: true }, processor };
         let mut pipeline = Pipeline::new(options, print_after.to_vec());
         let derivative = pipeline.differentiate(&analysis, &reporter, Nesting { is_inner, is_outer: false });
         let derivative = derivative.unwrap_or_else(|failure| panic!("{way:?}: {failure}"));
