@@ -147,6 +147,7 @@ pub mod __private {
     pub use crate::calls::stack::{lacks_room, on_large_stack};
     pub use crate::rules::call::Call;
     pub use crate::values::content::{Content, Field};
+    pub use crate::values::each::{each, each_mut};
     pub use crate::values::pairing::{Pairing, Shadows, pair, pair_direction};
     pub use crate::values::referents::Referents;
     pub use crate::values::walk::{Reader, Visitor, Walk, all_equal, equal};

@@ -5,6 +5,7 @@
 pub mod argument;
 pub mod content;
 pub mod differentiable;
+pub mod each;
 pub mod float;
 pub mod orientation;
 pub mod pairing;

@@ -3,6 +3,7 @@
 use std::slice;
 
 use super::differentiable::Differentiable;
+use super::each::each_mut;
 use super::float::Float;
 use super::walk::{Reader, Visitor, Walk, same_shapes};
 
@@ -122,7 +123,7 @@ pub fn zip_mut<X: Differentiable + ?Sized, const M: usize, const N: usize>(
         }
     }
     const { assert!(M > 0, "zip_mut needs at least one value to write") };
-    let checked = same_shapes(targets.each_mut().map(|target| &mut **target), sources);
+    let checked = same_shapes(each_mut(&mut targets, |target| &mut **target), sources);
     if let Err(stop) = checked.and_then(|()| X::zip(targets, sources, &mut Apply(f))) {
         stop.raise("zip_mut's values differ", "value");
     }

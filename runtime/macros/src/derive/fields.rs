@@ -197,7 +197,7 @@ fn zip(variant: &Variant) -> TokenStream {
             _ => ::core::unreachable!(),
         });
         quote! {
-            #implementation::zip(__targets.each_mut().map(#project), __sources.map(#project), __visitor)
+            #implementation::zip(__z::each_mut(&mut __targets, #project), __z::each(__sources, #project), __visitor)
                 .map_err(|__stop| __stop.in_field(#label))?;
         }
     });

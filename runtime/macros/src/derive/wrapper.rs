@@ -38,8 +38,8 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
                     sources: [&Self; __N],
                     visitor: &mut __V,
                 ) -> __z::Walk {
-                    let targets = targets.map(::zymase::Wrapper::inner_mut);
-                    ::zymase::Differentiable::zip(targets, sources.map(::zymase::Wrapper::inner), visitor)
+                    let targets = __z::each(targets, ::zymase::Wrapper::inner_mut);
+                    ::zymase::Differentiable::zip(targets, __z::each(sources, ::zymase::Wrapper::inner), visitor)
                 }
 
                 #[inline]

@@ -11,6 +11,7 @@ use std::ptr;
 
 use crate::values::content::Content;
 use crate::values::differentiable::{Differentiable, Owned};
+use crate::values::each::each;
 use crate::values::pairing::{Pairing, Shadows, pair, pair_direction};
 use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Stop, Visitor, Walk, all_equal, equal};
@@ -86,11 +87,11 @@ macro_rules! map {
                 for (key, value) in first.iter_mut() {
                     let mut values = [value].into_iter().chain(others.iter_mut().map_while(|map| map.get_mut(key)));
                     let targets: [_; M] = std::array::from_fn(|_| values.next());
-                    let sources = sources.map(|map| map.get(key));
+                    let sources = each(sources, |map| map.get(key));
                     if targets.iter().any(Option::is_none) || sources.iter().any(Option::is_none) {
                         return Err(missing(key));
                     }
-                    T::zip(targets.map(Option::unwrap), sources.map(Option::unwrap), visitor)
+                    T::zip(each(targets, Option::unwrap), each(sources, Option::unwrap), visitor)
                         .map_err(|stop| stop.at_key(key))?;
                 }
                 Ok(())

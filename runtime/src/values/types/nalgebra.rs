@@ -12,6 +12,7 @@ use zymase_macros::derive_for_foreign;
 use super::sequences::pair_elements;
 use crate::values::content::Content;
 use crate::values::differentiable::{Differentiable, Owned};
+use crate::values::each::{each, each_mut};
 use crate::values::pairing::{Pairing, Shadows, pair, pair_direction};
 use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Visitor, Walk, all_equal, equal};
@@ -66,7 +67,7 @@ fn zip<T: Owned, R: Dim, C: Dim, S: RawStorageMut<T, R, C>, V: Visitor<M, N>, co
     for outer in 0..outer {
         for inner in 0..inner {
             let index = if V::ORDERED { (outer, inner) } else { (inner, outer) };
-            T::zip(targets.each_mut().map(|x| &mut x[index]), sources.map(|x| &x[index]), visitor)
+            T::zip(each_mut(&mut targets, |x| &mut x[index]), each(sources, |x| &x[index]), visitor)
                 .map_err(|stop| stop.at_key(index))?;
         }
     }

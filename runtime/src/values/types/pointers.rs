@@ -11,6 +11,7 @@ use super::sequences::pair_elements;
 use crate::values::argument::Argument;
 use crate::values::content::Content;
 use crate::values::differentiable::{Differentiable, Owned};
+use crate::values::each::each;
 use crate::values::pairing::{Pairing, Shadows, pair, pair_direction};
 use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Visitor, Walk};
@@ -95,7 +96,7 @@ macro_rules! owning_pointer {
                 if const { T::CONTENT.is_inert() } {
                     return Ok(());
                 }
-                <$target>::zip(targets.map($make_mut), sources.map(|source| &**source), visitor)
+                <$target>::zip(each(targets, $make_mut), each(sources, |source| &**source), visitor)
             }
 
             #[inline]

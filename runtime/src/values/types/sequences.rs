@@ -6,6 +6,7 @@ use std::{ptr, slice};
 use crate::values::argument::{Accumulator, Argument};
 use crate::values::content::Content;
 use crate::values::differentiable::{Differentiable, Owned};
+use crate::values::each::{each, each_mut};
 use crate::values::pairing::{Entry, Pairing, Shadows, pair, pair_direction};
 use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Visitor, Walk, all_equal, equal};
@@ -85,9 +86,9 @@ unsafe impl<T: Owned> Differentiable for [T] {
         }
         // Slicing to one length lets the bounds checks go, so that the loop vectorises.
         let length = targets[0].len();
-        let (mut targets, sources) = (targets.map(|x| &mut x[..length]), sources.map(|x| &x[..length]));
+        let (mut targets, sources) = (each(targets, |x| &mut x[..length]), each(sources, |x| &x[..length]));
         for index in 0..length {
-            T::zip(targets.each_mut().map(|x| &mut x[index]), sources.map(|x| &x[index]), visitor)
+            T::zip(each_mut(&mut targets, |x| &mut x[index]), each(sources, |x| &x[index]), visitor)
                 .map_err(|stop| stop.at_key(index))?;
         }
         Ok(())
@@ -198,7 +199,7 @@ macro_rules! same_as_slice {
             sources: [&Self; N],
             visitor: &mut V,
         ) -> Walk {
-            <[T]>::zip(targets.map(Self::as_mut_slice), sources.map(Self::as_slice), visitor)
+            <[T]>::zip(each(targets, Self::as_mut_slice), each(sources, Self::as_slice), visitor)
         }
 
         #[inline]

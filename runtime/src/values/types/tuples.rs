@@ -4,6 +4,7 @@ use std::mem::MaybeUninit;
 
 use crate::values::content::{Content, Field};
 use crate::values::differentiable::Differentiable;
+use crate::values::each::{each, each_mut};
 use crate::values::pairing::{Pairing, Shadows, pair, pair_direction};
 use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Visitor, Walk};
@@ -39,7 +40,7 @@ macro_rules! tuple {
                 sources: [&Self; N],
                 visitor: &mut V,
             ) -> Walk {
-                $($T::zip(targets.each_mut().map(|x| &mut x.$index), sources.map(|x| &x.$index), visitor)
+                $($T::zip(each_mut(&mut targets, |x| &mut x.$index), each(sources, |x| &x.$index), visitor)
                     .map_err(|stop| stop.in_field(stringify!($index)))?;)+
                 Ok(())
             }

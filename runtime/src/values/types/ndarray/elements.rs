@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::storage::Run;
 use crate::values::differentiable::{Differentiable, Owned};
+use crate::values::each::{each, each_mut};
 use crate::values::pairing::{Entry, Pairing};
 use crate::values::types::sequences::flat_zeros;
 use crate::values::walk::{Stop, Visitor, Walk, all_equal, equal};
@@ -129,14 +130,15 @@ pub fn zip<A: Owned, D: Dimension, V: Visitor<M, N>, const M: usize, const N: us
     let mirrors = |x: &ArrayRef<A, D>| same_strides(first, x) && x.as_slice_memory_order().is_some();
     let order_suits = !V::ORDERED || !V::MAY_STOP && first.is_standard_layout();
     if order_suits && targets.iter().all(|x| mirrors(x)) && sources.iter().all(|x| mirrors(x)) {
-        let targets = targets.map(|x| x.as_slice_memory_order_mut().expect("it is contiguous"));
-        return <[A]>::zip(targets, sources.map(|x| x.as_slice_memory_order().expect("it is contiguous")), visitor);
+        let targets = each(targets, |x| x.as_slice_memory_order_mut().expect("it is contiguous"));
+        return <[A]>::zip(targets, each(sources, |x| x.as_slice_memory_order().expect("it is contiguous")), visitor);
     }
     // By index: in ndarray's iterators a pointer shares its bytes with a length, which would slow a derivative down.
     let (indices, mut targets) = (ndarray::indices(first.raw_dim()), targets);
     for index in indices.into_iter().map(IntoDimension::into_dimension) {
-        let targets = targets.each_mut().map(|x| &mut x[index.clone()]);
-        A::zip(targets, sources.map(|x| &x[index.clone()]), visitor).map_err(|stop| stop.at_indices(index.slice()))?;
+        let targets = each_mut(&mut targets, |x| &mut x[index.clone()]);
+        A::zip(targets, each(sources, |x| &x[index.clone()]), visitor)
+            .map_err(|stop| stop.at_indices(index.slice()))?;
     }
     Ok(())
 }

@@ -14,6 +14,7 @@ use self::storage::{Run, Storage};
 use crate::values::argument::{Accumulator, Argument};
 use crate::values::content::Content;
 use crate::values::differentiable::{Differentiable, Owned};
+use crate::values::each::each;
 use crate::values::pairing::{Pairing, Shadows};
 use crate::values::referents::Referents;
 use crate::values::walk::{Reader, Visitor, Walk};
@@ -153,7 +154,7 @@ unsafe impl<A: Owned + Clone, S: Storage<Elem = A>, D: Dimension> Differentiable
         if const { A::CONTENT.is_inert() } {
             return Ok(());
         }
-        elements::zip(targets.map(S::elements_mut), sources.map(|source| &**source), visitor)
+        elements::zip(each(targets, S::elements_mut), each(sources, |source| &**source), visitor)
     }
 
     #[inline]
