@@ -1,5 +1,6 @@
 //! What the benchmarks share: inputs, a hand-written gradient to compare against, peers and timing.
 
+pub mod memory;
 pub mod peer;
 pub mod timing;
 pub mod yardsticks;

@@ -8,6 +8,7 @@ pub mod launcher;
 pub mod modes;
 pub mod pairs;
 pub mod plugins;
+pub mod sweep;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -15,3 +15,6 @@ pub mod models;
 
 /// What a GPU's kernel and the runtime that launches it know of each other.
 pub mod gpu;
+
+/// What the rules in other crates' sources tell the pass.
+pub mod rules;

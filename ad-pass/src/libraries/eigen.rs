@@ -1,4 +1,5 @@
-//! Eigen is read as ordinary code, apart from its allocator and its vector versions of libm's functions.
+//! Eigen is read as ordinary code, apart from its allocator, its vector versions of libm's functions, and the zeros
+//! that its triangular solvers skip.
 
 use super::common::library::{Canary, Library, Tested};
 use super::common::property::Property;
@@ -8,11 +9,14 @@ use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Value};
 use crate::spelling::formulas::Real;
 use crate::spelling::operations::Operation;
 use inkwell::module::Module;
-use llvm_sys::LLVMOpcode::LLVMRet;
-use zymase_core::ir::{Effect, Math};
+use llvm_sys::LLVMOpcode::{LLVMFCmp, LLVMFDiv, LLVMRet};
+use zymase_core::ir::{Effect, FloatComparison, Math};
 
 const ALLOCATE: &str = "_ZN5Eigen8internal23handmade_aligned_mallocEmm";
 const REALLOCATE: &str = "_ZN5Eigen8internal24handmade_aligned_reallocEPvmm";
+
+/// LLVM's `une`.
+const UNEQUAL: u8 = 14;
 
 const RECIPROCAL_ROOT: &str = "prsqrt";
 
@@ -24,13 +28,52 @@ pub const LIBRARY: Library = Library {
     ]),
     has: |name, property| property == Property::PutsHeader && [ALLOCATE, REALLOCATE].contains(&name),
     folders: &["/Eigen/src/"],
-    rewrite: give_rules,
+    rewrite: |module| {
+        give_rules(module);
+        solve_with_zeros(module);
+    },
     ..Library::new(
         "Eigen",
         &[Tested::System("Eigen", &["3.4.0"])],
-        &[Canary::Test("c/tests/plugin/programs.rs", "eigen_optimized")],
+        &[
+            Canary::Test("c/tests/plugin/programs.rs", "eigen_optimized"),
+            Canary::Test("c/tests/plugin/programs.rs", "shortcuts_of_eigen_and_the_standard_library"),
+        ],
     )
 };
+
+/// The triangular solvers skip the work for a zero in the right side, which would lose that entry's slope. They do it
+/// anyway, and only subtract zeros. A zero keeps its value when it is divided, even by a pivot of zero.
+fn solve_with_zeros(module: &Module<'_>) {
+    let (e, solvers) = (Emitter::new(module), ["23triangular_solve_vectorI", "32sparse_solve_triangular_selectorI"]);
+    let is_solver = |it: &Value<'_>| {
+        it.name()
+            .strip_prefix("_ZN5Eigen8internal")
+            .is_some_and(|rest| solvers.iter().any(|name| rest.starts_with(name)))
+    };
+    for instruction in
+        module.functions().into_iter().filter(is_solver).flat_map(Value::instructions).collect::<Vec<_>>()
+    {
+        let is_strict_test =
+            instruction.callee().is_some_and(|it| it.name().starts_with("_ZN5Eigen6numext16not_equal_strictI"));
+        match instruction.opcode() {
+            _ if is_strict_test => instruction.replace_uses(e.int(1, 1)),
+            Some(LLVMFCmp)
+                if instruction.float_predicate() == UNEQUAL && instruction.operand(1).as_bits() == Some(0) =>
+            {
+                instruction.replace_uses(e.int(1, 1));
+            }
+            Some(LLVMFDiv) if instruction.ty().is_float() => {
+                e.move_before(instruction);
+                let [entry, quotient] =
+                    [instruction.operand(0), e.repeat(instruction, &[], None)].map(|value| Real { e: &e, value });
+                let value = entry.if_else(entry.is(FloatComparison::EQUAL, entry.number(0.0)), quotient);
+                instruction.replace_uses(value.varying_as(quotient).value);
+            }
+            _ => {}
+        }
+    }
+}
 
 /// The name of a template in `Eigen::internal` whose first argument is a vector.
 fn vector_function(symbol: &str) -> Option<&str> {

@@ -5,7 +5,11 @@ use super::common::property::Property;
 use super::common::rule::Row::{Names, Words};
 use super::common::rule::{Row, Rule, Rules};
 use super::common::summaries::*;
-use zymase_core::ir::{Carries, Effect, Medium, Summary};
+use crate::llvm::{Emitter, ModuleExt, Value};
+use crate::spelling::formulas::Real;
+use inkwell::module::Module;
+use llvm_sys::LLVMOpcode::{LLVMInvoke, LLVMRet};
+use zymase_core::ir::{Carries, Effect, Math, Medium, Summary};
 
 /// Of `std::string`.
 const STRING_SIZE: u8 = 32;
@@ -67,6 +71,7 @@ pub const LIBRARY: Library = Library {
         _ => false,
     },
     folders: &["/include/c++/"],
+    rewrite: give_rules,
     ..Library::new(
         "libstdc++",
         &[Tested::System("GCC", &["12.2"])],
@@ -76,6 +81,42 @@ pub const LIBRARY: Library = Library {
         ],
     )
 };
+
+fn give_rules(module: &Module<'_>) {
+    let e = Emitter::new(module);
+    // The letters stand for `float`, `double` and `long double`.
+    for float in ["f", "d", "e"] {
+        for (name, math) in [("min", Math::Min), ("max", Math::Max)] {
+            let calls = module.symbol(&format!("_ZSt3{name}I{float}ERKT_S2_S2_")).into_iter().flat_map(Value::calls);
+            calls.for_each(|call| share_ties(&e, call, math));
+        }
+        let lerp = module.symbol(&format!("_ZSt6__lerpI{float}ET_S0_S0_S0_")).filter(|it| !it.is_declaration());
+        lerp.into_iter().for_each(|function| interpolate(&e, function));
+    }
+}
+
+/// These return a reference to one operand. The caller's copy of it gets the slopes of C's `fmin` or `fmax`.
+fn share_ties<'ctx>(e: &Emitter<'ctx>, call: Value<'ctx>, math: Math) {
+    let loads = call.users().filter(|user| user.loaded_address() == Some(call) && user.ty().is_float());
+    for load in loads.collect::<Vec<_>>() {
+        // Any later, an operand may have changed or gone.
+        let before = load.block().instructions().take_while(|&it| it != load).last();
+        if before.map_or(call.opcode() == Some(LLVMInvoke) && call.successors()[0] == load.block(), |it| it == call) {
+            e.move_before(load);
+            let [chosen, a, b] = [call, call.operand(0), call.operand(1)].map(|place| e.load(load.ty(), place, 1));
+            load.replace_uses(Real { e, value: chosen }.varying_as(Real { e, value: a }.apply(math, &[b])).value);
+        }
+    }
+}
+
+/// `std::lerp` returns an end as it is where that is exact.
+fn interpolate<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>) {
+    let [a, b, t] = [0, 1, 2].map(|index| Real { e, value: function.params()[index] });
+    for exit in function.instructions().filter(|it| it.opcode() == Some(LLVMRet)).collect::<Vec<_>>() {
+        e.move_before(exit);
+        exit.set_operand(0, a.with(exit.operand(0)).varying_as(t * b + (t.number(1.0) - t) * a).value);
+    }
+}
 
 fn new_or_delete(symbol: &str) -> Option<Rule> {
     if let Some(rest) = ["_Znwm", "_Znam"].iter().find_map(|new| symbol.strip_prefix(new)) {

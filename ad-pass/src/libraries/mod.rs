@@ -5,29 +5,37 @@
 mod blas;
 mod common;
 mod crossbeam;
+mod diffsol;
 mod eigen;
 mod faer;
 mod float_next_after;
+mod glam;
 mod libc;
 mod libm;
 mod libstdcxx;
 mod lock_api;
 mod log;
 mod matrixmultiply;
+mod nalgebra;
 mod ndarray;
+mod num_complex;
 mod nvvm;
 mod openmp;
 mod rand;
+mod rand_distr;
 mod rayon;
 mod runtime;
 mod rust_libm;
 mod rust_std;
+mod sprs;
+mod statrs;
 
 pub(crate) use common::forks::{give_runner, pair};
 pub(crate) use common::library::Expansion;
 pub use common::library::{Canary, Library, Tested};
 pub(crate) use common::property::Property;
 pub use common::rule::{Front, NamedFront, Rule};
+pub use common::sources::Sources;
 pub(crate) use libm::has_function as is_in_libm;
 pub(crate) use nvvm::{LIBDEVICE_PREFIX, is_from_libdevice};
 pub(crate) use runtime::{is_runtime_frame, runtime_folder};
@@ -58,6 +66,13 @@ pub const ALL: &[&Library] = &[
     &float_next_after::LIBRARY,
     &matrixmultiply::LIBRARY,
     &ndarray::LIBRARY,
+    &nalgebra::LIBRARY,
+    &glam::LIBRARY,
+    &num_complex::LIBRARY,
+    &statrs::LIBRARY,
+    &rand_distr::LIBRARY,
+    &sprs::LIBRARY,
+    &diffsol::LIBRARY,
     &eigen::LIBRARY,
     &faer::LIBRARY,
     &blas::LIBRARY,
@@ -66,6 +81,15 @@ pub const ALL: &[&Library] = &[
     &libstdcxx::LIBRARY,
     &nvvm::LIBRARY,
 ];
+
+/// The rules to compile with a package, and the versions of it that they are tested with.
+pub fn source_rules(package: &str) -> Option<(&'static Sources, &'static [&'static str])> {
+    let sources = ALL.iter().flat_map(|library| library.sources).find(|it| it.package == package)?;
+    ALL.iter().flat_map(|library| library.about.tested).find_map(|tested| match *tested {
+        Tested::Crate(name, versions) if name == package => Some((sources, versions)),
+        _ => None,
+    })
+}
 
 pub fn rule_for(symbol: &str) -> Option<Rule> {
     let symbol = without_copy_suffix(symbol);

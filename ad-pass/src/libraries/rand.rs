@@ -11,7 +11,7 @@ pub const LIBRARY: Library = Library {
     },
     ..Library::new(
         "rand and fastrand",
-        &[Tested::Crate("rand", &["0.9.5", "0.10.5"]), Tested::Crate("fastrand", &["2.5.0"])],
+        &[Tested::Crate("rand", &["0.10.5"]), Tested::Crate("fastrand", &["2.5.0"])],
         &[Canary::Test("tests/forks/threads.rs", "a_thread_draws_from_its_own_generators")],
     )
 };

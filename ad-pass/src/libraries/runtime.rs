@@ -3,16 +3,16 @@
 use super::common::library::{Canary, Library, Tested};
 use super::common::property::Property;
 use super::common::rule::Row::Names;
-use super::common::rule::{Rule, Rules};
+use super::common::rule::{Rule, Rules, Verdict};
 use super::common::summaries::{FORK, HARMLESS, INERT};
 use crate::llvm::Value;
-use crate::llvm::names::{is_within, plain_path, readable};
+use crate::llvm::names::{is_within, plain_path, readable, without_arguments};
 use crate::spelling::contract::{
     APPLY_RULE, DECLARATIONS, DEVICE_PREFIX, IS_DIFFERENTIATED, OPAQUE_PREFIX, PARALLEL, REQUEST_PREFIX,
 };
 use crate::spelling::guards;
 use crate::spelling::marks::{Made, Signal};
-use zymase_core::ir::{Effect, Frame, Marker, Summary};
+use zymase_core::ir::{Barrier, Effect, Frame, Marker, Summary};
 
 /// The runner of parallel loops on rayon's threads.
 const RUNNER: &str = "zymase::parallel::par::blocks::on_rayon";
@@ -35,6 +35,10 @@ pub const LIBRARY: Library = Library {
         ),
         Names(&[RUNNER], Rule::opaque(FORK)),
     ]),
+    overrides: |path| {
+        let is_untested = without_arguments(path).ends_with("::zymase_rules::attach::untested");
+        is_untested.then_some(Verdict::Rule(Rule::opaque(Summary::behind(Barrier::Untested))))
+    },
     symbols: Rules::computed(rule_for_symbol),
     has: |name, property| match property {
         Property::IsRunner => name.contains("on_rayon") && readable(name) == RUNNER,

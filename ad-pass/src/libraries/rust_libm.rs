@@ -3,6 +3,7 @@
 use super::common::library::{Canary, Library, Tested};
 use super::common::rule::Row::Names;
 use super::common::rule::{Rule, Rules};
+use super::common::sources::sources;
 use super::libm::table::operation_named;
 
 pub const LIBRARY: Library = Library {
@@ -17,6 +18,7 @@ pub const LIBRARY: Library = Library {
         ],
         computed: |path| operation_named(path.strip_prefix("libm::math::")?.rsplit("::").next()?).map(Rule::Math),
     },
+    sources: &[sources!("libm": "libm/special")],
     ..Library::new(
         "the libm crate",
         &[Tested::Crate("libm", &["0.2.16"])],

@@ -26,6 +26,7 @@ use crate::llvm::names::{OWN_PREFIX, readable};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Passes, Value, pipelines};
 use crate::spelling::contract::{INACTIVE, KEEP_WHOLE, RULE};
 use crate::spelling::marks::Flag;
+use crate::spelling::shields::Shield;
 use crate::spelling::{ARGUMENT_MEMORY, HIDDEN_MEMORY, READS_ARGUMENTS, mark_pure};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::{self, *};
@@ -111,6 +112,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             let name = function.name();
             match rule_for(&name) {
                 Some(rule) => self.protect(function, rule),
+                None if matches!(Shield::named(&name), Some(Shield::Math(_))) => mark_pure(function),
                 None if kept.contains(&name) => self.pin(function),
                 None if function.is_declaration() || self.pinned.iter().any(|it| it.0 == function) => {}
                 None => ["noinline", "optnone", "optsize", "minsize"]

@@ -90,6 +90,8 @@ const ALL: &[Operation] = &[
     ours(ScaleDown),
     ours(ScaleEither),
     ours(ValueOf),
+    ours(Undefined),
+    ours(Activity),
     ours(Neighbour).methods("next_up next_down"),
     ours(BesselJ),
     ours(BesselY),

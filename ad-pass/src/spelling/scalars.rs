@@ -140,7 +140,7 @@ pub fn math<'ctx>(e: &Emitter<'ctx>, math: Math, args: &[Value<'ctx>]) -> Value<
             let name = format!("{}n{}", if math == Math::BesselJ { 'j' } else { 'y' }, libm_suffix(bits));
             e.call_named(&name, &[args[1], args[0]], ty, None)
         }
-        Spelling::Ours if math == Math::ValueOf => args[0],
+        Spelling::Ours if math.is_annotation() => args[0],
         Spelling::Ours => {
             let product = e.binary(if math == Math::ScaleDown { LLVMFDiv } else { LLVMFMul }, args[0], args[1]);
             e.set_fast_math(product, FastMath::CONTRACT.0);

@@ -24,7 +24,7 @@ fn each_library_has_canaries_that_run() {
 }
 
 #[test]
-fn the_locked_version_of_each_crate_is_a_tested_one() {
+fn the_newest_locked_version_of_each_crate_is_a_tested_one() {
     let lock = in_checkout("Cargo.lock");
     for about in ALL.iter().map(|library| &library.about) {
         assert!(!about.tested.is_empty(), "{} has no tested version", about.name);
@@ -34,8 +34,9 @@ fn the_locked_version_of_each_crate_is_a_tested_one() {
                 Tested::Crate(name, versions) => {
                     let start = format!("name = \"{name}\"\nversion = \"");
                     let locked: Vec<_> = lock.split(&start).skip(1).filter_map(|it| it.split('"').next()).collect();
-                    let are_tested = !locked.is_empty() && locked.iter().all(|it| versions.contains(it));
-                    assert!(are_tested, "{name} is locked at {locked:?}: run its canaries, and add that version");
+                    // The older ones are there for other crates' optional features.
+                    let is_tested = locked.last().is_some_and(|newest| versions.contains(newest));
+                    assert!(is_tested, "{name} is locked at {locked:?}: run its canaries, and add that version");
                 }
             }
         }

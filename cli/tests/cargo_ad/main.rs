@@ -12,6 +12,7 @@ mod kernels;
 mod manual;
 mod plans;
 mod project;
+mod rules;
 mod self_test;
 mod shapes;
 mod toolchains;

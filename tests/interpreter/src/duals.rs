@@ -40,8 +40,9 @@ pub fn propagate(op: Op, args: &[Datum], types: &[Type], result: &Datum) -> Slop
     Some(sum.into())
 }
 
-/// A kink has slope zero, and a tie goes to the first operand.
+/// A kink has slope zero, and a tie gives half to each operand.
 fn partials(math: Math, x: f64, y: f64) -> [f64; 2] {
+    let share = |winner: f64, loser: f64| if winner == loser { 0.5 } else { f64::from(winner > loser) };
     match math {
         Math::Abs | Math::Sqrt if x == 0.0 => [0.0, 0.0],
         Math::Add => [1.0, 1.0],
@@ -50,8 +51,8 @@ fn partials(math: Math, x: f64, y: f64) -> [f64; 2] {
         Math::Div => [1.0 / y, -x / y / y],
         Math::Neg => [-1.0, 0.0],
         Math::Abs => [x.signum(), 0.0],
-        Math::Min => [f64::from(x <= y), f64::from(x > y)],
-        Math::Max => [f64::from(x >= y), f64::from(x < y)],
+        Math::Min => [share(y, x), share(x, y)],
+        Math::Max => [share(x, y), share(y, x)],
         Math::Floor => [0.0, 0.0],
         Math::Sqrt => [0.5 / x.sqrt(), 0.0],
         Math::Exp => [x.exp(), 0.0],

@@ -41,6 +41,10 @@ operations! {
     ScaleEither "zymase_scale_either" 2,
     /// The first operand, with the derivative of the second: a library's own value under our rule.
     ValueOf "zymase_value_of" 2,
+    /// The first operand. Unless the second is zero, no result may depend on it, for the `Lack` that the third numbers.
+    Undefined "zymase_undefined" 3,
+    /// The first operand, which linearization makes one if the second is active.
+    Activity "zymase_activity" 2,
     /// A neighbouring float, which only a call to the library can compute.
     Neighbour "zymase_neighbour" 1,
     /// Bessel's functions of the first and the second kind, with the order last.
@@ -63,13 +67,21 @@ impl Math {
         match self {
             _ if self == Math::CopySign || self.takes_exponent() => operand == 0,
             Math::ValueOf => operand == 1,
+            Math::Undefined => operand == 0,
+            Math::Activity => false,
             _ => !self.is_piecewise_constant(),
         }
+    }
+
+    /// Whether it only says something about derivatives, and so gives its first operand.
+    pub fn is_annotation(self) -> bool {
+        matches!(self, Math::ValueOf | Math::Undefined | Math::Activity)
     }
 
     /// Whether it costs less to do again than to save.
     pub fn is_cheap(self) -> bool {
         use Math::*;
-        matches!(self, Add | Sub | Mul | Div | Neg | Abs | CopySign | Scale | ScaleDown | ScaleEither | ValueOf)
+        matches!(self, Add | Sub | Mul | Div | Neg | Abs | CopySign | Scale | ScaleDown | ScaleEither)
+            || self.is_annotation()
     }
 }

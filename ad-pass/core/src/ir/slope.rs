@@ -18,9 +18,20 @@ pub enum Slope {
     Ratio(Value, Value),
     /// One if the condition has this value, and otherwise zero.
     When(Value, bool),
+    /// Zero unless the first condition holds. Then a half if the second does too, and otherwise one.
+    Share(Value, Value),
 }
 
 impl Slope {
+    /// The condition under which a choice hands anything on, and the value that it must have.
+    pub fn choice(self) -> Option<(Value, bool)> {
+        match self {
+            Slope::When(condition, wanted) => Some((condition, wanted)),
+            Slope::Share(is_chosen, _) => Some((is_chosen, true)),
+            _ => None,
+        }
+    }
+
     pub fn operands(self) -> Values {
         let mut operands = Values::new();
         self.try_map(|value| {
@@ -40,6 +51,7 @@ impl Slope {
             Slope::Square(factor) => Slope::Square(copy(factor)?),
             Slope::Ratio(numerator, divisor) => Slope::Ratio(copy(numerator)?, copy(divisor)?),
             Slope::When(condition, wanted) => Slope::When(copy(condition)?, wanted),
+            Slope::Share(is_chosen, is_tie) => Slope::Share(copy(is_chosen)?, copy(is_tie)?),
         })
     }
 
@@ -51,6 +63,12 @@ impl Slope {
             Slope::When(condition, wanted) => {
                 let zero = b.function.zero(b.ty(amount));
                 return if wanted { b.select(condition, amount, zero) } else { b.select(condition, zero, amount) };
+            }
+            Slope::Share(is_chosen, is_tie) => {
+                let [half, one] = [0.5, 1.0].map(|share| b.function.float(b.ty(amount), share));
+                let share = b.select(is_tie, half, one);
+                let part = b.value(Op::Math(Math::Mul, FastMath::CONTRACT), &[amount, share], b.ty(amount));
+                return Slope::When(is_chosen, true).apply(b, part);
             }
             Slope::Square(factor) => return apply_both(b, amount, [factor; 2]),
             Slope::Ratio(numerator, divisor) => {

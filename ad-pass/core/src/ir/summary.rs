@@ -76,6 +76,8 @@ pub enum Medium {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Barrier {
     NoBody,
+    /// It needs a rule, and ours is for another version of it.
+    Untested,
     Assembly,
     /// An instruction of a later LLVM.
     Opcode,

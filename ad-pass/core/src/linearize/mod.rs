@@ -261,6 +261,12 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
                     self.out.function.insts[inst].args[2] = self.b().size(1);
                 }
             }
+            Op::Math(Math::Activity, _) => {
+                let subject = data.args[1];
+                if self.is_active(subject) {
+                    self.out.function.insts[inst].args[0] = self.out.function.float(self.ty(subject), 1.0);
+                }
+            }
             Op::Marker(Marker::IsKept) => {
                 let flow = &self.analysis.flow;
                 let is_kept = flow.is_kept(flow.instances.site(self.instance, inst));

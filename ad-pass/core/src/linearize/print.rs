@@ -57,6 +57,7 @@ fn term(printer: &FunctionPrinter<'_>, input: Tangent, slope: Slope) -> String {
         Slope::Over(divisor) => format!("{input} / {}", value(divisor)),
         Slope::Square(factor) => format!("{input} * {}^2", value(factor)),
         Slope::Ratio(numerator, divisor) => format!("{input} * {} / {}", value(numerator), value(divisor)),
+        Slope::Share(is_chosen, is_tie) => format!("({input} if {}, halved if {})", value(is_chosen), value(is_tie)),
         Slope::When(condition, true) => format!("({input} if {})", value(condition)),
         Slope::When(condition, false) => format!("({input} unless {})", value(condition)),
     }

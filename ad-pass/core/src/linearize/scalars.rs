@@ -8,10 +8,11 @@ use crate::analysis::Form;
 use crate::analysis::fact::Marks;
 use crate::analysis::instances::Site;
 use crate::ir::*;
-use crate::linearize::linear::Linear;
+use crate::linearize::linear::{Linear, Tangent};
 use crate::report::Problem;
 use crate::report::refusals;
 use smallvec::{SmallVec, smallvec};
+use zymase_abi::rules::Lack;
 
 /// How many `and`s and `or`s deep a condition is searched.
 const CONDITION_DEPTH: usize = 3;
@@ -39,6 +40,16 @@ impl Linearizer<'_, '_, '_> {
         })
     }
 
+    fn undefined(&mut self, site: Site<'_>) -> Tangent {
+        let numbered = |number: f64| Lack::ALL.get(number as usize).copied();
+        let (args, mut b) = (&site.data.args, self.b());
+        let (lack, zero) = (b.function.as_float(args[2]).and_then(numbered), b.function.zero(b.ty(args[1])));
+        let is_undefined = b.value(Op::CompareFloats(FloatComparison::GREATER), &[args[1], zero], Type::BOOL);
+        let when = b.cast(Cast::ZeroExtend, is_undefined, Type::I64);
+        let text = self.message(site.inst, refusals::lack(lack));
+        self.unknown_tangent(when, text)
+    }
+
     fn compute_tangents(&mut self, site: Site<'_>, result: Value) {
         let (args, user) = (&site.data.args[..], Some(site.inst));
         match site.data.op {
@@ -54,6 +65,9 @@ impl Linearizer<'_, '_, '_> {
                 }
                 if let Some(rounds) = is_rounding(&mut self.b(), site.data) {
                     terms = smallvec![(self.sum(self.ty(result), terms), Slope::When(rounds, false))];
+                }
+                if math == Math::Undefined {
+                    terms.push((self.undefined(site), Slope::One));
                 }
                 self.tangents[result] = smallvec![self.sum(self.ty(result), terms)];
             }

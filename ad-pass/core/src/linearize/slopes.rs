@@ -26,7 +26,7 @@ pub fn slope(
     mode: Mode,
 ) -> (Option<Slope>, Slope) {
     use Math::*;
-    use Slope::{MinusOne, One, Over, Ratio, Square, Times, Weight, When};
+    use Slope::{MinusOne, One, Over, Ratio, Share, Square, Times, Weight};
     let ty = b.ty(y);
     let x = args[operand];
     let other = args[(1 - operand.min(1)).min(args.len() - 1)];
@@ -64,7 +64,7 @@ pub fn slope(
     let in_turn = |[first, second]: [Value; 2]| after(Times(first), Weight(second));
     let is_ordinary = |numerator: &f64| (1e-30..1e30).contains(&numerator.abs()) && ty != Type::F80;
     let last = match (math, operand) {
-        (Add | ValueOf | Neighbour, _) | (Sub | Rem | Remainder, 0) | (Fma | MulAdd, 2) => One,
+        (Add | ValueOf | Undefined | Neighbour, _) | (Sub | Rem | Remainder, 0) | (Fma | MulAdd, 2) => One,
         (Sub | Neg, _) => MinusOne,
         (Scale, 1) | (ScaleEither, _) => Weight(other),
         (Mul | Scale | Fma | MulAdd, _) => Times(other),
@@ -86,10 +86,15 @@ pub fn slope(
         (Abs, _) => Times(f!((if x EQUAL 0.0 then 0.0 else (CopySign 1.0 x)))),
         (CopySign, _) => Times(f!((Mul (CopySign 1.0 x) (CopySign 1.0 other)))),
         (Min | Max | Minimum | Maximum | MinimumNumber | MaximumNumber, _) => {
-            When(b.value_or_last(Op::CompareFloats(FloatComparison::EQUAL), &[y, first], Type::BOOL), operand == 0)
+            let mut are_equal =
+                |pair: &[Value]| b.value_or_last(Op::CompareFloats(FloatComparison::EQUAL), pair, Type::BOOL);
+            Share(are_equal(&[y, x]), are_equal(&args[..2]))
         }
-        (PositiveDifference, 0) => When(f!((y is GREATER 0.0)), true),
-        (PositiveDifference, _) => Times(f!((if y GREATER 0.0 then {-1.0} else 0.0))),
+        (PositiveDifference, _) => {
+            let (is_tie, is_positive) = (f!((x is EQUAL other)), f!((y is GREATER 0.0)));
+            let share = Share(b.arithmetic(IntOp::Or, is_tie, is_positive), is_tie);
+            if operand == 0 { share } else { after(MinusOne, share) }
+        }
         (Sqrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div 0.5 y)))),
         (Cbrt, _) => Times(f!((if y EQUAL 0.0 then 0.0 else (Div (Div 1.0 3.0) (Mul y y))))),
         (Hypot, _) => {
@@ -185,7 +190,7 @@ pub fn slope(
         (Erfc, _) => {
             after(Times(f!([-FRAC_2_SQRT_PI, -FRAC_2_SQRT_PI_REST])), Square(f!((Exp (Mul (Mul x x) {-0.5})))))
         }
-        (Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt, _) => Times(f!(0.0)),
+        (Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt | Activity, _) => Times(f!(0.0)),
     };
     (before.get(), last)
 }

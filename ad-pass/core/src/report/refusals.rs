@@ -6,6 +6,7 @@ use crate::analysis::fact::Marks;
 use crate::analysis::instances::{Node, Site};
 use crate::analysis::memory::Tick;
 use crate::ir::*;
+use zymase_abi::rules::Lack;
 
 const DETACH: Help = Help::by_stopping("if the result should not depend on it, pass it through `stop_gradient` first");
 const DEFINE: &str = "define it in this file or link with -flto, register a rule for it, or declare it inactive";
@@ -64,12 +65,37 @@ pub fn comes_back(what: &str) -> Problem {
     )
 }
 
-pub fn undefined_here() -> Problem {
-    Problem::new(
-        "the result depends on the vectors of tied or zero singular values, or of tied eigenvalues, which have no derivative",
-        Help::by_stopping("use a symmetric function of the values alone, or pass the vectors through `stop_gradient`"),
-    )
+pub fn lack(lack: Option<Lack>) -> Problem {
+    match lack {
+        Some(Lack::Tie) => Problem::new(
+            "the result depends on the vectors of tied or zero singular values, or of tied eigenvalues, which have no derivative",
+            Help::by_stopping(
+                "use a symmetric function of the values alone, or pass the vectors through `stop_gradient`",
+            ),
+        ),
+        Some(Lack::CurvatureAtTie) => Problem::new(
+            "the result is a second derivative through tied eigenvalues, or tied or zero singular values",
+            "use `zymase::linalg`, whose factorisations follow how a tie splits",
+        ),
+        Some(Lack::RandomChoice) => Problem::new(
+            "the result depends on a random draw whose sampler chooses by an active parameter, so its slope would be biased",
+            Help::by_stopping(
+                "draw by the inverse of the distribution function, or pass the parameter through `stop_gradient`",
+            ),
+        ),
+        Some(Lack::Bisection) => Problem::new(
+            "the result depends on a root that was found by bisection, whose steps have no slope",
+            "find it with `zymase::implicit::root`",
+        ),
+        Some(Lack::OtherValue) => Problem::new(
+            "an untested version of a crate gives another value than the one that Zymase's rule is for",
+            TESTED_VERSION,
+        ),
+        None => Problem::new("the result depends on a value that a library's rule has no derivative for", DETACH),
+    }
 }
+
+const TESTED_VERSION: &str = "use a version of the crate that the manual's page on libraries lists, or update Zymase";
 
 pub fn rule_among_too_many_pointers() -> Problem {
     Problem::new(
@@ -124,6 +150,10 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
             Barrier::NoBody | Barrier::Inactive => {
                 refuse(format!("an active value is passed to {}, whose code is not available", what()), no_code(RULE))
             }
+            Barrier::Untested => refuse(
+                "an active value is passed to a function whose rule does not fit this version of its crate",
+                TESTED_VERSION,
+            ),
             Barrier::Assembly => refuse("an active value is passed to inline assembly", DETACH),
             Barrier::Opcode => refuse(
                 format!("an active value reaches {}, which this version of Zymase does not know", what()),

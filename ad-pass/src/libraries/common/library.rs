@@ -3,6 +3,7 @@
 use super::forks::Forks;
 use super::property::Property;
 use super::rule::{Rules, Verdict};
+use super::sources::Sources;
 use crate::llvm::{LlvmError, Value};
 use inkwell::module::Module;
 use zymase_core::ir::{Summary, ThreadUse};
@@ -15,6 +16,8 @@ pub struct Library {
     pub paths: Rules,
     /// The rules for the symbols of C and C++.
     pub symbols: Rules,
+    /// The rules that are compiled with its packages.
+    pub sources: &'static [Sources],
     /// Is asked about a whole Rust path before any library's `paths`.
     pub overrides: fn(&str) -> Option<Verdict>,
     pub has: fn(&str, Property) -> bool,
@@ -70,6 +73,7 @@ impl Library {
             about: About { name, tested, canaries },
             paths: Rules::rows(&[]),
             symbols: Rules::rows(&[]),
+            sources: &[],
             overrides: |_| None,
             has: |_, _| false,
             thread_use: |_, _| None,

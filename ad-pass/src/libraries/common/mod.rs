@@ -7,4 +7,5 @@ pub mod library;
 pub mod locks;
 pub mod property;
 pub mod rule;
+pub mod sources;
 pub mod summaries;

@@ -11,7 +11,7 @@ use crate::spelling::operations::{Operation, Spelling};
 use crate::spelling::shields::Shield;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::*;
-use zymase_core::ir::{Effect, Math};
+use zymase_core::ir::Effect;
 use zymase_core::report::diagnostic::Diagnostic;
 
 const MOST_ERRORS: usize = 3;
@@ -22,7 +22,7 @@ fn can_call(function: Value<'_>) -> bool {
         _ if name.starts_with("llvm.") => !name.starts_with("llvm.x86.") && !name.starts_with("llvm.threadlocal."),
         _ if name.starts_with(DEVICE_PREFIX) || Shield::named(&name).is_some() => true,
         _ if Made::named(&name) == Some(Made::Derivative) => true,
-        Some(Rule::Math(math)) => Operation::of(math).spelling != Spelling::Ours || math == Math::ValueOf,
+        Some(Rule::Math(math)) => Operation::of(math).spelling != Spelling::Ours || math.is_annotation(),
         Some(Rule::Effect(Effect::Allocate { .. } | Effect::Reallocate { .. } | Effect::Free { .. })) => true,
         Some(Rule::Marker(_) | Rule::Model(_) | Rule::Declaration) => true,
         _ => library::provides(&name),

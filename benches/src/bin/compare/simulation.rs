@@ -1,11 +1,11 @@
 //! The time and memory of a long simulation's gradient: 100,000 steps of `u *= a` on 10,000 cells.
 
-use std::fs;
 use std::hint::black_box;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
-use zymase::{checkpoint, grad, release_memory, steps};
+use anyhow::{Result, ensure};
+use zymase::{checkpoint, grad, steps};
+use zymase_benches::memory::peak_of;
 use zymase_benches::timing::{Contender, medians, verdict};
 
 const STEPS: usize = 100_000;
@@ -70,21 +70,6 @@ fn by_hand(rate: f64) -> f64 {
         }
     }
     sums.iter().sum()
-}
-
-/// How far the process's memory rose during the call, in megabytes.
-fn peak_of(call: impl FnOnce()) -> Result<f64> {
-    let field = |name: &str| -> Result<f64> {
-        let status = fs::read_to_string("/proc/self/status")?;
-        let words = status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next());
-        Ok(words.context("the system does not report memory")?.parse::<f64>()? * 1024e-6)
-    };
-    release_memory();
-    // This resets the peak.
-    fs::write("/proc/self/clear_refs", "5")?;
-    let before = field("VmRSS:")?;
-    call();
-    Ok(field("VmHWM:")? - before)
 }
 
 pub fn measure(rounds: usize) -> Result<()> {

@@ -70,6 +70,22 @@ impl Arguments {
         self.values("--crate-name").any(|name| name == crate_name)
     }
 
+    /// The crate's root.
+    pub fn source_file(&self) -> Option<&str> {
+        self.0.iter().map(String::as_str).find(|word| word.ends_with(".rs") && !word.starts_with('-'))
+    }
+
+    pub fn replacing(&self, old: &str, new: &Path) -> Vec<OsString> {
+        self.0.iter().map(|word| if word == old { new.into() } else { word.into() }).collect()
+    }
+
+    /// What the user's `--remap-path-prefix` makes of a path.
+    pub fn remapped(&self, path: &Path) -> PathBuf {
+        let mappings = self.values("--remap-path-prefix").filter_map(|mapping| mapping.rsplit_once('='));
+        let mapped = mappings.filter_map(|(from, to)| Some(Path::new(to).join(path.strip_prefix(from).ok()?)));
+        mapped.last().unwrap_or(path.to_owned())
+    }
+
     /// False for `cargo check`, for cargo's questions, and for the probes of build scripts.
     pub fn generates_code(&self) -> bool {
         self.lists("--emit").any(|kind| kind == "link")

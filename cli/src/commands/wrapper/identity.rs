@@ -10,12 +10,17 @@ use std::fs;
 use std::io::{self, Write};
 use std::os::unix::process::parent_id;
 use std::process::{Command, ExitCode};
+use xxhash_rust::xxh3::xxh3_64;
+use zymase_pass::libraries::ALL;
 
 pub fn print(rustc: &mut Command) -> Result<ExitCode> {
     let description = output_of(rustc)?;
     // Build scripts ask too, and some fail on a channel that they don't know.
     let description = if is_asked_by_cargo() { with_own_channel(&description) } else { description };
-    writeln!(io::stdout(), "{description}\nzymase: {}", version::TOOL)?;
+    // A crate that was built before it had rules has nothing else to say that it is stale.
+    let files = ALL.iter().flat_map(|library| library.sources).flat_map(|sources| sources.files);
+    let rules = xxh3_64(String::from_iter(files.map(|file| file.1)).as_bytes());
+    writeln!(io::stdout(), "{description}\nzymase: {} {rules:016x}", version::TOOL)?;
     Ok(ExitCode::SUCCESS)
 }
 

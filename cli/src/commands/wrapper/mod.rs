@@ -3,6 +3,7 @@
 mod arguments;
 mod dep_info;
 mod identity;
+mod rules;
 
 use crate::commands::link_job::{JOB_FLAG, LinkJob};
 use crate::messages::Report;
@@ -22,8 +23,12 @@ use zymase_core::report::diagnostic::Severity;
 
 pub fn rustc(compiler: &OsStr, original: &[OsString]) -> Result<ExitCode> {
     let inner = env::var_os(INNER_WRAPPER).filter(|wrapper| !wrapper.is_empty());
-    let mut command = Command::new(inner.as_deref().unwrap_or(compiler));
-    command.args(inner.map(|_| compiler)).args(original);
+    let command_with = |arguments: &[OsString]| {
+        let mut command = Command::new(inner.as_deref().unwrap_or(compiler));
+        command.args(inner.as_ref().map(|_| compiler)).args(arguments);
+        command
+    };
+    let mut command = command_with(original);
 
     let arguments = Arguments::new(original)?;
     if arguments.has("-vV") {
@@ -43,7 +48,15 @@ pub fn rustc(compiler: &OsStr, original: &[OsString]) -> Result<ExitCode> {
     if let Some(rlib) = arguments.output_file("lib", "rlib").filter(|_| arguments.makes_rlib()) {
         arguments.profile().write_beside(&rlib)?;
     }
-    if arguments.links() { compile_and_link(&mut command, &arguments) } else { replace_with(&mut command) }
+    if arguments.links() {
+        return compile_and_link(&mut command, &arguments);
+    }
+    let with_rules = rules::compile(&arguments, |changed| {
+        let mut command = command_with(changed);
+        add_bitcode_flags(&mut command, &arguments);
+        command
+    });
+    with_rules?.map_or_else(|| replace_with(&mut command), Ok)
 }
 
 pub fn rustdoc(original: &[OsString]) -> Result<ExitCode> {

@@ -73,6 +73,11 @@ fn eigen_optimized() {
 }
 
 #[test]
+fn shortcuts_of_eigen_and_the_standard_library() {
+    check("shortcuts.cpp", "-O1 -DNDEBUG -std=c++20");
+}
+
+#[test]
 fn c_needs_only_libc_and_libm() {
     check("convention.c", "-O0 -g -nodefaultlibs -lc");
 }

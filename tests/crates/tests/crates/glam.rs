@@ -2,6 +2,7 @@
 
 use glam::{DMat4, DQuat, DVec3, Mat4, Quat, Vec3A, Vec4};
 use zymase_tests::modes::grad;
+use zymase_tests::sweep::{check_slopes, weighted};
 use zymase_tests::{NARROW, assert_agrees_with_differences, assert_within, differences};
 
 const POINT: [f64; 4] = [0.3, -1.2, 0.8, 0.6];
@@ -41,4 +42,42 @@ fn the_inverse_of_a_simd_matrix() {
     let gradient = grad(|a: &[f32; 16]| (Mat4::from_cols_array(a).inverse() * Vec4::ONE).element_sum(), &a);
     let wide = |a: &[f64]| DMat4::from_cols_slice(a).inverse().to_cols_array().iter().sum();
     assert_within(&gradient, &differences::gradient(wide, &a.map(f64::from)), NARROW);
+}
+
+/// The same cases in either width.
+macro_rules! near_the_identity {
+    ($case:ident, $x:ident, $Quat:ident, $Vec3:ident, $Vec2:ident) => {{
+        let (v, t) = (glam::$Vec3::new($x[0], $x[1], $x[2]), $x[3]);
+        let (turn, up) = ($Quat::from_xyzw(v.x, v.y, v.z, 1.0).normalize(), glam::$Vec3::Z);
+        let (flat, right) = (glam::$Vec2::new(1.0 + v.x, v.y), glam::$Vec2::X);
+        let floats = match $case {
+            0 => $Quat::from_scaled_axis(v).to_array(),
+            1 => turn.to_scaled_axis().extend(0.0).to_array(),
+            2 => $Quat::from_rotation_arc(up, (up + v).normalize()).to_array(),
+            3 => $Quat::from_rotation_arc_2d(right, flat.normalize()).to_array(),
+            4 => $Quat::IDENTITY.slerp(turn, t).to_array(),
+            5 => $Quat::IDENTITY.slerp(-turn, t).to_array(),
+            6 => (2.0 * up).rotate_towards(up + v, 1.0).extend(0.0).to_array(),
+            _ => [right.angle_to(flat), right.rotate_towards(flat, 1.0).y, 0.0, 0.0],
+        };
+        weighted(&floats.map(f64::from))
+    }};
+}
+
+#[test]
+fn rotations_at_and_near_the_identity() {
+    let wide = |case: usize, x: &[f64]| near_the_identity!(case, x, DQuat, DVec3, DVec2);
+    let points = [[0.0, 0.0, 0.0, 0.3], [1e-9, -2e-9, 0.0, 1.0], [0.005, 0.008, -0.002, 0.0], [0.3, -0.2, 0.4, 0.6]];
+    check_slopes(wide, 8, &points);
+    for (case, point) in (0..8).flat_map(|case| points.map(|point| (case, point))) {
+        let narrow = grad(|x: &[f32; 4]| near_the_identity!(case, x, Quat, Vec3, Vec2), &point.map(|it| it as f32));
+        assert_within(&narrow, &differences::gradient(|x| wide(case, x), &point), 10.0 * NARROW);
+    }
+}
+
+/// Within its threshold, glam interpolates along a line, whose slope is another if the lengths differ.
+#[test]
+fn vectors_of_one_direction_interpolate_along_a_spiral() {
+    let loss = |&x: &f64| DVec3::Z.slerp(DVec3::new(x, 0.0, 3.0), 0.5).x;
+    assert_within(&grad(loss, &0.0), &[1.0 / 3.0], 1e-12);
 }

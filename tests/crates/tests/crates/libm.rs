@@ -1,6 +1,7 @@
 //! The `libm` crate, whose functions work on the bits of their arguments and so need rules.
 
 use zymase_tests::modes::grad;
+use zymase_tests::sweep::check_curvatures;
 use zymase_tests::{NARROW, assert_agrees_with_differences, assert_within};
 
 /// Gives each function its own entry of the argument, so that a wrong slope points at its function.
@@ -48,4 +49,16 @@ fn narrow_functions() {
     let gradient = grad(|x: &Vec<f32>| sum_of!(x; expf logf sinf cosf tanhf sqrtf erff lgammaf; powf atan2f), &x);
     let wide = |x: &[f64]| sum_of!(x; exp log sin cos tanh sqrt erf lgamma; pow atan2);
     assert_within(&gradient, &zymase_tests::differences::gradient(wide, &point(12)), NARROW);
+}
+
+#[test]
+fn gamma_and_bessel_functions_at_whole_arguments() {
+    let loss = |case, x: &[f64]| match case {
+        0 => libm::lgamma(x[0]) + 2.0 * libm::tgamma(x[0]) + 3.0 * libm::lgamma(-x[0] - 0.5),
+        1 => libm::j0(x[0] - 1.0) + 2.0 * libm::j1(x[0] - 1.0) + 3.0 * libm::jn(2, x[0] - 1.0),
+        _ => libm::y0(x[0]) + 2.0 * libm::y1(x[0]) + 3.0 * libm::yn(2, x[0]),
+    };
+    check_curvatures(loss, 3, &[[1.0], [2.0], [3.0], [9.0]]);
+    let narrow = |&x: &f32| libm::lgammaf(x) + libm::tgammaf(x) + libm::j1f(x - 1.0);
+    assert_within(&grad(narrow, &1.0), &[0.5 - 2.0 * std::f64::consts::EULER_GAMMA], NARROW);
 }

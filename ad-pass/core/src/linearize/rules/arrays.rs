@@ -7,6 +7,7 @@ use crate::ir::*;
 use crate::linearize::Linearizer;
 use crate::linearize::linear::Linear;
 use crate::report::refusals;
+use zymase_abi::rules::Lack;
 
 impl Linearizer<'_, '_, '_> {
     pub(super) fn arrays_need_rule(&mut self, site: Site<'_>) -> bool {
@@ -39,7 +40,7 @@ impl Linearizer<'_, '_, '_> {
     fn push_forward(&mut self, site: Site<'_>, forward: Origin) {
         let args = &site.data.args;
         if self.out.function.as_bits(args[MAY_BE_UNDEFINED]) != Some(0) {
-            let text = self.message(site.inst, refusals::undefined_here());
+            let text = self.message(site.inst, refusals::lack(Some(Lack::Tie)));
             self.unknown_tangent(args[MAY_BE_UNDEFINED], text);
         }
         let mut operands = self.rule_operands(site, args[FRAME], [INPUTS, OUTPUTS]);

@@ -28,7 +28,7 @@ pub fn union(
         let mut set = set_of(b, tangent);
         // Both sides of a choice count, so that the pattern holds at other points, but only the chosen can be an error.
         // A mask is the exception, or a masked sum would be dense.
-        if let Slope::When(condition, wanted) = slope {
+        if let Some((condition, wanted)) = slope.choice() {
             let (is_unknown, empty) = (is_unknown(b, set), b.size(0));
             let known = if masks[condition] { empty } else { b.select(is_unknown, empty, set) };
             set = if wanted { b.select(condition, set, known) } else { b.select(condition, known, set) };

@@ -65,7 +65,7 @@ impl Transposer<'_, '_, '_> {
                 }
                 (_, Some(Deferred { outer, products, is_masked, .. })) => {
                     let products = products + u8::from(scales(b.function, slope));
-                    let is_masked = is_masked || matches!(slope, Slope::When(..) | Slope::Weight(_));
+                    let is_masked = is_masked || slope.choice().is_some() || matches!(slope, Slope::Weight(_));
                     Deferred { outer, inner: slope.apply(&mut b, amount), products, is_masked }
                 }
                 (_, None) => {
@@ -109,5 +109,5 @@ impl Transposer<'_, '_, '_> {
 }
 
 fn scales(function: &Function, slope: Slope) -> bool {
-    !matches!(slope, Slope::When(..)) && slope.operands().iter().any(|&factor| function.as_float(factor).is_none())
+    slope.choice().is_none() && slope.operands().iter().any(|&factor| function.as_float(factor).is_none())
 }

@@ -32,7 +32,7 @@ pub fn widen(code: &mut Linearized, cfg: &Cfg) {
 
 fn held_in(code: &Linearized, cfg: &Cfg, of: Loop) -> Vec<Tangent> {
     let ops = || cfg.loops[of].blocks.iter().flat_map(|&block| &code.ops[block]);
-    let is_unscaled = |slope: Slope| matches!(slope, Slope::One | Slope::When(..));
+    let is_unscaled = |slope: Slope| slope == Slope::One || slope.choice().is_some();
     // For each tangent: those that may be it, those that it may be, and those that it is a plain sum of.
     let [mut copies, mut originals, mut addends] = [(); 3].map(|()| Steps::default());
     let mut step = |out: Tangent, input: Tangent, is_copy: bool| {
@@ -45,7 +45,7 @@ fn held_in(code: &Linearized, cfg: &Cfg, of: Loop) -> Vec<Tangent> {
     for op in ops() {
         op.moves().iter().filter_map(|&(out, input)| Some((out, input?))).for_each(|it| step(it.0, it.1, true));
         if let Linear::Sum { out, terms } = op {
-            let is_choice = terms.iter().all(|term| matches!(term.1, Slope::When(..)));
+            let is_choice = terms.iter().all(|term| term.1.choice().is_some());
             terms.iter().filter(|term| is_unscaled(term.1)).for_each(|term| step(*out, term.0, is_choice));
         }
     }

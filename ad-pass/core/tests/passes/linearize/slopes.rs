@@ -20,6 +20,7 @@ const ABOVE_ONE: Points = &[[1.2, 0.0], [5.0, 0.0], [1.000_001, 0.0]];
 /// The second operand is an integer.
 const WHOLE: Points = &[[0.7, 3.0], [-2.3, 2.0], [-2.0, 3.0], [1.5, 1.0], [1.5, 0.0], [-1.5, -2.0]];
 const POWERS_OF_ZERO: Points = &[[0.0, 0.0], [0.0, 1.0], [0.0, 2.0]];
+const NEVER: Points = &[[0.7, 0.0]];
 const ORDERS: Points = &[[0.7, 0.0], [2.3, 1.0], [4.0, 3.0]];
 
 struct Row {
@@ -55,13 +56,15 @@ table! {
     Neg(x) at ANY, ZERO => [-1.0];
     Fma | MulAdd(x, y, z) at ANY, ORIGIN => [y, x, 1.0];
     ValueOf(x, y) at ANY, ZERO => [0.0, 1.0];
+    Undefined(x, when, lack) at NEVER => [1.0, 0.0, 0.0];
+    Activity(known, subject) at ANY => [0.0, 0.0];
     Neighbour(x) at ANY, ZERO => [1.0];
 
     Abs(x) at ANY, ZERO, TINY, HUGE => [zero_at(x, x.signum())];
     CopySign(x, y) at ANY, ZERO, TINY => [x.signum() * y.signum(), 0.0];
-    Min | Minimum | MinimumNumber(x, y) at ANY, TIE, ORIGIN, HUGE => [f64::from(x <= y), f64::from(x > y)];
-    Max | Maximum | MaximumNumber(x, y) at ANY, TIE, ORIGIN, HUGE => [f64::from(x >= y), f64::from(x < y)];
-    PositiveDifference(x, y) at ANY, TIE, ORIGIN => [f64::from(x > y), -f64::from(x > y)];
+    Min | Minimum | MinimumNumber(x, y) at ANY, TIE, ORIGIN, HUGE => [share(y, x), share(x, y)];
+    Max | Maximum | MaximumNumber(x, y) at ANY, TIE, ORIGIN, HUGE => [share(x, y), share(y, x)];
+    PositiveDifference(x, y) at ANY, TIE, ORIGIN => [share(x, y), -share(x, y)];
     Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt(x) at ANY, ZERO, TIE => [0.0];
 
     Sqrt(x) at POSITIVE, ZERO, TINY, HUGE => [zero_at(x, 0.5 / x.sqrt())];
@@ -101,6 +104,10 @@ table! {
 }
 
 /// The convention where a slope has no value.
+fn share(winner: f64, loser: f64) -> f64 {
+    if winner == loser { 0.5 } else { f64::from(winner > loser) }
+}
+
 fn zero_at(operand: f64, slope: f64) -> f64 {
     if operand == 0.0 { 0.0 } else { slope }
 }

@@ -1,0 +1,16 @@
+/// Why a rule has no derivative to give. Its number is the last operand of the operation `Undefined`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lack {
+    /// The vectors of equal eigenvalues or singular values turn by any amount when the matrix moves.
+    Tie,
+    CurvatureAtTie,
+    /// The probability of a sampler's choice varies, and that is no part of the chosen value's slope.
+    RandomChoice,
+    Bisection,
+    /// An untested version of the function does not compute what the rule's formula does.
+    OtherValue,
+}
+
+impl Lack {
+    pub const ALL: [Lack; 5] = [Lack::Tie, Lack::CurvatureAtTie, Lack::RandomChoice, Lack::Bisection, Lack::OtherValue];
+}

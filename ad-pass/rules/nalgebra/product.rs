@@ -1,0 +1,17 @@
+//! The routine that nalgebra itself uses for large products.
+
+use super::dense::View;
+
+/// `c += factor * a * b`. Returns false if nalgebra was built without the routine.
+#[inline]
+pub fn add_large_product(c: View, factor: f64, a: View, b: View) -> bool {
+    // SAFETY: the caller has compared the shapes.
+    #[cfg(feature = "std")]
+    unsafe {
+        let (m, k, n) = (a.rows, a.columns, b.columns);
+        matrixmultiply::dgemm(
+            m, k, n, factor, a.start, a.down, a.across, b.start, b.down, b.across, 1.0, c.start, c.down, c.across,
+        );
+    }
+    cfg!(feature = "std")
+}

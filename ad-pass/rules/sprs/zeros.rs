@@ -1,0 +1,55 @@
+//! Entrywise operations drop the entries that come out as zero. One that varies must stay, to carry its derivative.
+
+use crate::sparse::vec::NnzEither::{Both, Left, Right};
+use crate::sparse::vec::SparseIterTools;
+use crate::zymase_rules::floats::is_active;
+use crate::{CsMatViewI, SpIndex};
+use num_traits::Zero;
+
+fn varies<N>(entry: &N) -> bool {
+    let entry = &raw const *entry;
+    // SAFETY: each cast is to the type of the entry's first float.
+    unsafe {
+        match core::any::type_name::<N>() {
+            "f64" | "num_complex::Complex<f64>" => is_active(*entry.cast()),
+            "f32" | "num_complex::Complex<f32>" => is_active(f64::from(*entry.cast::<f32>())),
+            _ => false,
+        }
+    }
+}
+
+#[rule(of = "binop::csmat_binop_same_storage_raw", instead(lhs.view(), rhs.view(), &binop, out_indptr, out_indices, out_data))]
+pub fn entrywise<A: Zero, B: Zero, N: Zero, I: SpIndex, P: SpIndex>(
+    a: CsMatViewI<'_, A, I, P>,
+    b: CsMatViewI<'_, B, I, P>,
+    operation: impl Fn(&A, &B) -> N,
+    starts: &mut [P],
+    indices: &mut [I],
+    entries: &mut [N],
+) -> Option<usize> {
+    let room = indices.len().min(entries.len());
+    if a.shape() != b.shape()
+        || a.storage() != b.storage()
+        || starts.len() != a.outer_dims() + 1
+        || room < a.nnz() + b.nnz()
+    {
+        return None;
+    }
+    let mut count = 0;
+    starts[0] = P::zero();
+    for (line, (a, b)) in a.outer_iterator().zip(b.outer_iterator()).enumerate() {
+        for pair in a.iter().nnz_or_zip(b.iter()) {
+            // A zero that comes from one operand that is not zero is there wherever that moves, as in a product.
+            let (index, entry, may_move) = match pair {
+                Left((index, a)) => (index, operation(a, &B::zero()), a.is_zero()),
+                Right((index, b)) => (index, operation(&A::zero(), b), b.is_zero()),
+                Both((index, a, b)) => (index, operation(a, b), true),
+            };
+            let is_kept = !entry.is_zero();
+            (indices[count], entries[count]) = (I::from_usize(index), entry);
+            count += usize::from(is_kept || (may_move && varies(&entries[count])));
+        }
+        starts[line + 1] = P::from_usize(count);
+    }
+    Some(count)
+}

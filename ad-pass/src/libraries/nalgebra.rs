@@ -1,0 +1,35 @@
+//! nalgebra, and simba, which has its scalars. Its products are those of [matrixmultiply](super::matrixmultiply).
+
+use super::common::library::{Canary, Library, Tested};
+use super::common::property::Property;
+use super::common::sources::sources;
+use crate::llvm::names::plain_path;
+
+/// Their result holds values and vectors together, and a tie is refused only if the loss uses the vectors.
+fn returns_eigenvectors(symbol: &str) -> bool {
+    let path = plain_path(symbol);
+    let names = ["::do_decompose", "::try_new", "::new", "::symmetric_eigen", "::try_symmetric_eigen"];
+    path.starts_with("nalgebra::") && !path.contains("ridiagonal") && names.iter().any(|name| path.ends_with(name))
+}
+
+pub const LIBRARY: Library = Library {
+    has: |name, property| {
+        property == Property::MustBeInlined && name.contains("ymmetric") && returns_eigenvectors(name)
+    },
+    sources: &[
+        sources!("nalgebra":
+            "common/arrays" "common/dense" "common/determinants" "common/factors" "common/rotations" "common/series"
+            "common/spectra" "nalgebra/geometry" "nalgebra/lu" "nalgebra/product" "nalgebra/spectral"
+            "nalgebra/triangular" "nalgebra/types"
+        ),
+        sources!("simba": "common/series" "simba/sinc"),
+    ],
+    ..Library::new(
+        "nalgebra",
+        &[Tested::Crate("nalgebra", &["0.34.2", "0.35.0"]), Tested::Crate("simba", &["0.10.2"])],
+        &[
+            Canary::Test("crates/tests/crates/nalgebra_rotations.rs", "exponentials_and_logarithms"),
+            Canary::Test("crates/tests/crates/nalgebra_factors.rs", "eigenvectors_and_singular_vectors"),
+        ],
+    )
+};

@@ -1,0 +1,16 @@
+//! sprs's sparse matrices, and sprs-ldl's solver for them.
+
+use super::common::library::{Canary, Library, Tested};
+use super::common::sources::sources;
+
+pub const LIBRARY: Library = Library {
+    sources: &[sources!("sprs": "sprs/zeros"), sources!("sprs-ldl": "common/arrays" "sprs_ldl/solve")],
+    ..Library::new(
+        "sprs",
+        &[Tested::Crate("sprs", &["0.11.6"]), Tested::Crate("sprs-ldl", &["0.10.0"])],
+        &[
+            Canary::Test("crates/tests/crates/sprs.rs", "entries_that_are_zero_keep_their_slopes"),
+            Canary::Test("crates/tests/crates/sprs.rs", "a_solve_in_every_mode"),
+        ],
+    )
+};

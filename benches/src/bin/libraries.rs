@@ -1,0 +1,79 @@
+//! Times two losses that go through other crates' factorisations, and prints the ratios beside their targets.
+//!
+//! `cargo ad run --release -p zymase-benches --no-default-features --features libraries --bin libraries`
+
+use std::hint::black_box;
+
+use anyhow::{Result, ensure};
+use nalgebra::{DMatrix, DVector};
+use sprs::{CsMat, SymmetryCheck, TriMat};
+use zymase::{grad, to_flat};
+use zymase_benches::memory::peak_of;
+use zymase_benches::timing::{medians, repeating, verdict};
+
+const POINTS: usize = 1000;
+const SIDE: usize = 500;
+
+/// The negative logarithm of a Gaussian process's likelihood.
+fn likelihood(parameters: &[f64]) -> f64 {
+    let (height, width, noise) = (parameters[0], parameters[1], parameters[2]);
+    let kernel = |i: usize, j: usize| {
+        let distance = (i as f64 - j as f64) / POINTS as f64 / width;
+        height * (-distance * distance).exp() + if i == j { noise } else { 0.0 }
+    };
+    let factor = DMatrix::from_fn(POINTS, POINTS, kernel).cholesky().expect("the kernel is positive definite");
+    let data = DVector::from_fn(POINTS, |i, _| (i as f64 / 50.0).sin());
+    (data.dot(&factor.solve(&data)) + factor.ln_determinant()) / 2.0
+}
+
+/// The mean temperature of a square plate, which is heated evenly and loses heat everywhere.
+fn temperature(conductivities: &[f64]) -> f64 {
+    let cells = SIDE * SIDE;
+    let mut entries = TriMat::with_capacity((cells, cells), 9 * cells);
+    for (cell, &conductivity) in conductivities.iter().enumerate() {
+        entries.add_triplet(cell, cell, 0.01);
+        for other in [(cell % SIDE > 0).then(|| cell - 1), cell.checked_sub(SIDE)].into_iter().flatten() {
+            for (from, to) in [(cell, other), (other, cell)] {
+                entries.add_triplet(from, from, conductivity);
+                entries.add_triplet(from, to, -conductivity);
+            }
+        }
+    }
+    let matrix: CsMat<f64> = entries.to_csc();
+    let solver = sprs_ldl::Ldl::new().check_symmetry(SymmetryCheck::DontCheckSymmetry);
+    let heat: Vec<f64> = (0..cells).map(|cell| (cell % 7) as f64).collect();
+    let solution: Vec<f64> = solver.numeric(matrix.view()).expect("the matrix is regular").solve(&heat);
+    solution.iter().map(|value| value * value).sum::<f64>() / cells as f64
+}
+
+/// Prints the ratio of the times, and returns the peak memory of the loss and of its gradient.
+fn measure(loss: impl Fn(&[f64]) -> f64 + Copy, point: &[f64], most: f64, rounds: usize) -> Result<[f64; 2]> {
+    let (mut slopes, step) = (Vec::new(), 1e-3);
+    let peaks = [peak_of(|| _ = black_box(loss(point)))?, peak_of(|| slopes = to_flat(&grad(loss, point)))?];
+    let [above, below] = [step, -step].map(|step| loss(&Vec::from_iter(point.iter().map(|entry| entry + step))));
+    let (found, expected) = (slopes.iter().sum::<f64>(), (above - below) / (2.0 * step));
+    ensure!((found - expected).abs() <= 1e-3 * expected.abs(), "the slopes add up to {found}, and not {expected}");
+
+    let contenders = [repeating(|| loss(black_box(point))), repeating(|| grad(loss, black_box(point)))];
+    let [alone, gradient] = medians(contenders, rounds)?;
+    let ratio = gradient.div_duration_f64(alone);
+    println!("  gradient  {ratio:.2}x the loss of {alone:.2?} (at most {most}: {})", verdict(ratio <= most));
+    Ok(peaks)
+}
+
+fn print_memory(peak: f64, unit: f64, name: &str, most: f64) {
+    let ratio = peak / unit;
+    println!("  memory    {ratio:.2}x {name} of {unit:.0} MB (at most {most}: {})", verdict(ratio <= most));
+}
+
+fn main() -> Result<()> {
+    ensure!(!cfg!(debug_assertions), "timings need a release build: add --release");
+    println!("A Gaussian process of {POINTS} points, through nalgebra");
+    let [_, peak] = measure(likelihood, &[1.2, 0.15, 0.1], 4.0, 11)?;
+    print_memory(peak, 8e-6 * (POINTS * POINTS) as f64, "the matrix", 8.0);
+
+    println!("A sparse solve with {} unknowns, through sprs-ldl", SIDE * SIDE);
+    let [plain, peak] = measure(temperature, &vec![1.0; SIDE * SIDE], 1.5, 1)?;
+    print_memory(peak, plain, "the loss's", 1.5);
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! Finds functions and structs in a source file, by its tokens. Nothing is resolved or expanded.
+
+use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
+use std::ops::Range;
+
+pub struct Function {
+    /// The type of its `impl` or its trait, or else its file's module, and then its name.
+    pub path: String,
+    /// `None` if a closure could not name it.
+    pub result: Option<String>,
+    /// With its braces.
+    pub body: Range<usize>,
+}
+
+pub fn tokens(stream: TokenStream) -> Vec<TokenTree> {
+    stream.into_iter().collect()
+}
+
+pub fn is_word(token: &TokenTree, word: &str) -> bool {
+    matches!(token, TokenTree::Ident(name) if name == word)
+}
+
+pub fn is_mark(token: &TokenTree, mark: char) -> bool {
+    matches!(token, TokenTree::Punct(it) if it.as_char() == mark)
+}
+
+pub fn group(token: &TokenTree, delimiter: Delimiter) -> Option<&Group> {
+    if let TokenTree::Group(group) = token { Some(group).filter(|it| it.delimiter() == delimiter) } else { None }
+}
+
+/// On one line.
+pub fn text(tokens: &[TokenTree]) -> String {
+    TokenStream::from_iter(tokens.iter().cloned()).to_string()
+}
+
+fn starts_arrow(tokens: &[TokenTree]) -> bool {
+    matches!(tokens, [TokenTree::Punct(dash), head, ..]
+        if dash.as_char() == '-' && dash.spacing() == Spacing::Joint && is_mark(head, '>'))
+}
+
+/// The positions of the tokens that are not between angle brackets, up to and with an item's braces or semicolon.
+fn outline(item: &[TokenTree]) -> Vec<usize> {
+    let (mut positions, mut depth) = (Vec::new(), 0);
+    for (position, token) in item.iter().enumerate() {
+        if is_mark(token, '<') {
+            depth += 1;
+        } else if is_mark(token, '>') && !starts_arrow(&item[position.saturating_sub(1)..]) {
+            depth -= 1;
+        } else if depth == 0 {
+            positions.push(position);
+            if is_mark(token, ';') || group(token, Delimiter::Brace).is_some() {
+                break;
+            }
+        }
+    }
+    positions
+}
+
+/// Those of a module, of its `impl`s and of its traits.
+pub fn functions(items: &[TokenTree], owner: &str) -> Vec<Function> {
+    let (mut found, mut rest) = (Vec::new(), items);
+    while let [first, item @ ..] = rest {
+        rest = item;
+        if !["fn", "impl", "trait"].iter().any(|word| is_word(first, word)) {
+            continue;
+        }
+        let outline = outline(item);
+        let Some((&last, body)) = outline.last().and_then(|last| Some((last, group(&item[*last], Delimiter::Brace)?)))
+        else {
+            continue;
+        };
+        let end = outline.iter().copied().find(|&at| is_word(&item[at], "where")).unwrap_or(last);
+        let header = outline.iter().copied().take_while(|&at| at < end);
+        if is_word(first, "fn") {
+            let result = header.clone().find(|&at| starts_arrow(&item[at..])).map(|at| text(&item[at + 2..end]));
+            let result = Some(result.unwrap_or("()".to_owned())).filter(|it| !it.contains("impl "));
+            found.push(Function { path: format!("{owner}::{}", item[0]), result, body: body.span().byte_range() });
+        } else {
+            let mut names = header.map(|at| &item[at]).filter(|token| matches!(token, TokenTree::Ident(_)));
+            let name = if is_word(first, "trait") { names.next() } else { names.last() };
+            found.extend(functions(&tokens(body.stream()), &name.map(ToString::to_string).unwrap_or_default()));
+        }
+        rest = &item[last + 1..];
+    }
+    found
+}
+
+/// Where the fields of a struct start: in its definition, and in each expression that makes one.
+#[derive(Default)]
+pub struct Fields {
+    pub definitions: Vec<usize>,
+    pub expressions: Vec<usize>,
+}
+
+impl Fields {
+    pub fn add(&mut self, stream: &[TokenTree], name: &str) {
+        for (position, token) in stream.iter().enumerate() {
+            let (before, rest) = (&stream[position.saturating_sub(1)], &stream[position + 1..]);
+            let start = |at: usize| Some(group(rest.get(at)?, Delimiter::Brace)?.span().byte_range().start + 1);
+            match token {
+                TokenTree::Group(group) => self.add(&tokens(group.stream()), name),
+                _ if !is_word(token, name) => {}
+                _ if is_word(before, "struct") => self.definitions.extend(outline(rest).pop().and_then(start)),
+                _ if is_word(before, "impl") || is_word(before, "for") || is_mark(before, '>') => {}
+                _ => self.expressions.extend(start(0)),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn functions_are_named_by_their_types_and_traits() {
+        let source = "fn free<F: Fn() -> u8>(f: F) -> Vec<u8> where F: Copy { 1 }
+            impl<T: Into<u8>> a::Trait<T> for b::Type<T, { 3 }> where T: Copy { fn method(&self) { 2 } }
+            trait Trait: Copy { fn required(); fn provided() -> impl Copy { 3 } }";
+        let found = functions(&tokens(source.parse().unwrap()), "module");
+        let found: Vec<_> =
+            found.iter().map(|it| (&*it.path, it.result.as_deref(), &source[it.body.clone()])).collect();
+        let expected = [
+            ("module::free", Some("Vec < u8 >"), "{ 1 }"),
+            ("Type::method", Some("()"), "{ 2 }"),
+            ("Trait::provided", None, "{ 3 }"),
+        ];
+        assert_eq!(found, expected);
+    }
+}

@@ -1,0 +1,40 @@
+// Where Eigen and the standard library take shortcuts.
+#include "check.h"
+#include <Eigen/Dense>
+#include <Eigen/Sparse>
+#include <algorithm>
+#include <cmath>
+
+using namespace Eigen;
+
+static const MatrixXd MATRIX = (MatrixXd(3, 3) << 4, 1, 2, 1, 5, 1, 2, 1, 6).finished();
+static const PartialPivLU<MatrixXd> lu(MATRIX);
+static const LDLT<MatrixXd> ldlt(MATRIX);
+static const SimplicialLLT<SparseMatrix<double>> sparse(MATRIX.sparseView());
+
+template <const auto &factors> static double total(const double *side) {
+  return VectorXd(factors.solve(Map<const VectorXd>(side, 3))).sum();
+}
+
+// The matrix is symmetric, so the gradient is its inverse times ones.
+template <const auto &factors> static void check_solver() {
+  for (double last : {0.0, 3.0}) {
+    double side[3] = {0, 0, last}, gradient[3] = {};
+    __enzyme_autodiff((void *)total<factors>, side, gradient);
+    EXPECT((MATRIX * Map<VectorXd>(gradient, 3) - VectorXd::Ones(3)).norm(), 0);
+  }
+}
+
+static double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+static double halves(double x) { return std::max(0.0, x) + std::min(x, 0.0); }
+static double mix(double t) { return std::lerp(2.0, 5.0, t); }
+static double flat_mix(double end) { return std::lerp(2.0, end, 0.25); }
+
+int main() {
+  check_solver<lu>(), check_solver<ldlt>(), check_solver<sparse>();
+  EXPECT(__enzyme_autodiff((void *)softplus, 0.0), 0.5);
+  EXPECT(__enzyme_fwddiff((void *)halves, 0.0, 1.0), 1);
+  for (double t : {0.0, 0.5, 1.0}) EXPECT(__enzyme_autodiff((void *)mix, t), 3);
+  EXPECT(__enzyme_autodiff((void *)flat_mix, 2.0), 0.25);
+  return finish();
+}

@@ -1,0 +1,36 @@
+//! diffsol's adaptive solvers.
+
+use diffsol::{DenseMatrix, NalgebraLU, NalgebraMat, OdeBuilder, OdeSolverMethod};
+use zymase_tests::modes::grad;
+use zymase_tests::{assert_within, differences};
+
+/// Robertson's reactions, by the logarithms of their rates.
+fn remaining(rates: &[f64], tolerance: f64) -> f64 {
+    let problem = OdeBuilder::<NalgebraMat<f64>>::new()
+        .rtol(tolerance)
+        .atol([tolerance / 100.0])
+        .p(rates.iter().map(|rate| rate.exp()))
+        .rhs_implicit(
+            |y, k, _, slope| {
+                (slope[0], slope[2]) = (k[1] * y[1] * y[2] - k[0] * y[0], k[2] * y[1] * y[1]);
+                slope[1] = -slope[0] - slope[2];
+            },
+            |y, k, _, v, slope| {
+                (slope[0], slope[2]) = (k[1] * (v[1] * y[2] + y[1] * v[2]) - k[0] * v[0], 2.0 * k[2] * y[1] * v[1]);
+                slope[1] = -slope[0] - slope[2];
+            },
+        )
+        .init(|_, _, y| (y[0], y[1], y[2]) = (1.0, 0.0, 0.0), 3)
+        .build()
+        .unwrap();
+    problem.bdf::<NalgebraLU<f64>>().unwrap().solve_dense(&[1.0, 1000.0]).unwrap().0.get_index(0, 1)
+}
+
+#[test]
+fn stiff_kinetics() {
+    for step in 0..30 {
+        let rates = [0.03, 1.5e4 + 10.0 * f64::from(step), 4e7].map(f64::ln);
+        let expected = differences::with_step(|rates| remaining(rates, 1e-11), &rates, 0.01);
+        assert_within(&grad(|rates: &[f64]| remaining(rates, 1e-8), &rates[..]), &expected, 1e-4);
+    }
+}

@@ -1,0 +1,10 @@
+//! What CI has no time for. `scripts/test --all` runs it.
+
+mod diffsol;
+#[path = "../../../tests/crates/glam.rs"]
+mod glam;
+#[path = "../../../tests/crates/nalgebra_factors.rs"]
+mod nalgebra_factors;
+#[path = "../../../tests/crates/nalgebra_rotations.rs"]
+mod nalgebra_rotations;
+mod simba;
