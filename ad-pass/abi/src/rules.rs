@@ -7,10 +7,13 @@ pub enum Lack {
     /// The probability of a sampler's choice varies, and that is no part of the chosen value's slope.
     RandomChoice,
     Bisection,
+    /// An adaptive solver saw no error, and so took steps of any length.
+    AtRest,
     /// An untested version of the function does not compute what the rule's formula does.
     OtherValue,
 }
 
 impl Lack {
-    pub const ALL: [Lack; 5] = [Lack::Tie, Lack::CurvatureAtTie, Lack::RandomChoice, Lack::Bisection, Lack::OtherValue];
+    pub const ALL: [Lack; 6] =
+        [Lack::Tie, Lack::CurvatureAtTie, Lack::RandomChoice, Lack::Bisection, Lack::AtRest, Lack::OtherValue];
 }

@@ -20,6 +20,7 @@ mod nalgebra;
 mod ndarray;
 mod num_complex;
 mod nvvm;
+mod ode_solvers;
 mod openmp;
 mod rand;
 mod rand_distr;
@@ -73,6 +74,7 @@ pub const ALL: &[&Library] = &[
     &rand_distr::LIBRARY,
     &sprs::LIBRARY,
     &diffsol::LIBRARY,
+    &ode_solvers::LIBRARY,
     &eigen::LIBRARY,
     &faer::LIBRARY,
     &blas::LIBRARY,

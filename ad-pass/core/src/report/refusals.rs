@@ -87,6 +87,10 @@ pub fn lack(lack: Option<Lack>) -> Problem {
             "the result depends on a root that was found by bisection, whose steps have no slope",
             "find it with `zymase::implicit::root`",
         ),
+        Some(Lack::AtRest) => Problem::new(
+            "the result depends on a solution that stays at rest, so the solver's steps are too long for its derivative",
+            "give the solver an `h_max` that resolves the fastest time scale, or use a fixed step",
+        ),
         Some(Lack::OtherValue) => Problem::new(
             "an untested version of a crate gives another value than the one that Zymase's rule is for",
             TESTED_VERSION,

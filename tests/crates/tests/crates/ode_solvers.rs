@@ -3,7 +3,7 @@
 use ode_solvers::dop_shared::OutputType;
 use ode_solvers::{Dopri5, Rk4, System, Vector1};
 use zymase_tests::modes::grad;
-use zymase_tests::{assert_within, is_close};
+use zymase_tests::{assert_panics, assert_within};
 
 const END: f64 = 2.0;
 
@@ -58,9 +58,9 @@ fn adaptive_steps() {
 
 /// The solution is exactly zero, so the controller sees no error and takes steps that are unstable for the derivative.
 #[test]
-fn adaptive_steps_from_rest_give_a_useless_slope_until_their_length_is_limited() {
-    let rest = [5.0, 0.0, 0.0];
-    let (unlimited, exact) = (adaptive_gradient(rest, END), exact_gradient(rest));
-    assert!(unlimited[1].is_finite() && !is_close(unlimited[1], exact[1], 10.0), "{unlimited:?}");
-    assert_within(&adaptive_gradient(rest, 0.02), &exact, 1e-6);
+fn adaptive_steps_from_rest_are_refused_until_their_length_is_limited() {
+    for rest in [[5.0, 0.0, 0.0], [5.0, 1e-11, 0.0], [5.0, 10.0, 2.0]] {
+        assert_panics("stays at rest", || adaptive_gradient(rest, END));
+        assert_within(&adaptive_gradient(rest, 0.02), &exact_gradient(rest), 1e-6);
+    }
 }

@@ -87,3 +87,18 @@ fn a_slope_may_be_out_of_range_where_the_gradient_is_not() {
 fn a_quotient_within_a_divisor() {
     Loss::new("return x[0] / (1.0 + x[1] / (2.0 + x[0] * x[1]))").check();
 }
+
+#[test]
+fn a_smooth_function_that_is_spelled_with_kinks_has_its_slope_at_them() {
+    Loss::new("return maxnum(x[0], 0.0) + log(1.0 + exp(-fabs(x[0]))) + maxnum(x[1], x[0]) + minnum(x[0], x[1])")
+        .at(&[[0.0, 0.0], [0.0, 1.0], [2.0, 2.0]])
+        .check_against(|x| [1.0 + 1.0 / (1.0 + (-x[0]).exp()), 1.0]);
+}
+
+#[test]
+fn a_value_that_a_rule_calls_undefined_is_an_error_only_where_it_counts() {
+    let loss = |used: &str| Loss::new(&format!("y = undefined(x[0], floor(x[1]), 3.0) ; blamed\n return {used}"));
+    loss("3.0 * y").at(&[[2.0, 0.5]]).check_against(|_| [3.0, 0.0]);
+    loss("select(x[1] > 0.0, x[0], y)").at(&[[2.0, 1.5]]).check_against(|_| [1.0, 0.0]);
+    loss("3.0 * y").at(&[[2.0, 1.5]]).check_refused("found by bisection");
+}

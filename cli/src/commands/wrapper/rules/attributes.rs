@@ -4,6 +4,8 @@ use super::items::{Function, group, is_mark, is_word, text, tokens};
 use anyhow::{Context, Result, anyhow};
 use proc_macro2::{Delimiter, TokenTree};
 
+const NOTHING: &str = "#[doc=\"\"]";
+
 pub struct RuleFile {
     /// What it is called where it is mounted.
     pub module: String,
@@ -44,7 +46,10 @@ impl RuleFile {
                 arguments.get(2).zip(item).with_context(|| format!("a bug in Zymase: an attribute of {name}"))?;
             list.push(Attribute { of: of.to_string().replace('"', ""), item: item.to_string(), arguments });
             let place = pair[0].span().byte_range().start..pair[1].span().byte_range().end;
-            let blank: String = source[place.clone()].bytes().map(|it| if it == b'\n' { '\n' } else { ' ' }).collect();
+            // An attribute of the same length takes its place, so that the later ones stay where they are.
+            let mut blank: String =
+                source[place.clone()].bytes().map(|it| if it == b'\n' { '\n' } else { ' ' }).collect();
+            blank.replace_range(place.len() - NOTHING.len().., NOTHING);
             file.text.replace_range(place, &blank);
         }
         Ok(file)
@@ -85,14 +90,15 @@ impl Attribute {
         if let Some(arguments) = self.list("instead") {
             return [format!("{{ if let Some(value) = {} {{ return value; }} ", call(&arguments)), " }".to_owned()];
         }
-        let (given, more) = (self.list("given").unwrap_or_default(), text(&self.list("then").unwrap_or_default()));
+        let beside = self.list("beside");
+        let has_rule = if beside.is_some() { "false" } else { "zymase_rule.is_some()" };
+        let (given, more) =
+            (beside.or(self.list("given")).unwrap_or_default(), text(&self.list("then").unwrap_or_default()));
         let changed = given.windows(2).filter(|pair| is_word(&pair[0], "mut"));
         let changed: String = changed.map(|pair| format!("let mut {0} = {0}; ", pair[1])).collect();
         let (call, closure) = (call(&given), closure(function));
         [
-            format!(
-                "{{ {changed}let zymase_rule = {call}; let value = {ATTACH}::body(zymase_rule.is_some(), {closure} "
-            ),
+            format!("{{ {changed}let zymase_rule = {call}; let value = {ATTACH}::body({has_rule}, {closure} "),
             format!(
                 "); match zymase_rule {{ Some(rule) => {ATTACH}::Finish::finish(rule, value, ({more})), None => value }} }}"
             ),

@@ -9,6 +9,7 @@ mod patch;
 use super::arguments::Arguments;
 use super::dep_info;
 use crate::system::process::{cannot_run, exit_code};
+use crate::system::settings::Settings;
 use anyhow::{Context, Result};
 use patch::{Package, Trust};
 use std::env;
@@ -30,6 +31,7 @@ pub fn compile(arguments: &Arguments, command: impl Fn(&[OsString]) -> Command) 
     // The folder as rustc would have known it, which is relative in a workspace.
     let known_as = Path::new(root).ancestors().nth(inner_root.components().count()).unwrap_or(&folder);
 
+    let verifies = Settings::from_env()?.tuning.verify_each;
     let first = if tested.contains(&version?.as_str()) { Trust::Tested } else { Trust::Checked };
     for trust in [first, Trust::Refused] {
         let copy = tempfile::tempdir().context("cannot create a temporary folder")?;
@@ -45,7 +47,7 @@ pub fn compile(arguments: &Arguments, command: impl Fn(&[OsString]) -> Command) 
         if arguments.values("--cap-lints").next().is_none() {
             command.arg("--cap-lints=allow");
         }
-        if let Some(code) = run(&mut command, trust == Trust::Refused)? {
+        if let Some(code) = run(&mut command, trust == Trust::Refused || (trust == Trust::Tested && verifies))? {
             if let Some(path) = arguments.output_file("", "d").filter(|path| path.exists()) {
                 dep_info::name_originals(&path, copy.path(), known_as)?;
             }

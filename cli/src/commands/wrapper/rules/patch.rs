@@ -49,7 +49,7 @@ impl Package<'_> {
             return Ok(false);
         }
         let mut root = changed.remove(self.root).map_or_else(|| read(&self.folder.join(self.root)), Ok)?;
-        write!(root, "\n#[path = {:?}]\nmod {SHARED};\n", shared.join("mod.rs"))?;
+        write!(root, "\n#[allow(dead_code)]\n#[path = {:?}]\nmod {SHARED};\n", shared.join("mod.rs"))?;
         changed.insert(self.root.to_owned(), root);
         mirror(self.folder, to, Path::new(""), &changed)?;
 
@@ -105,7 +105,7 @@ fn with_rules(path: &Path, source: &str, files: &[RuleFile], shared: &Path, trus
         }
         if insertions.len() > before {
             let mount = format!(
-                "\n#[path = {:?}]\npub(crate) mod {};\n",
+                "\n#[allow(dead_code)]\n#[path = {:?}]\npub(crate) mod {};\n",
                 shared.join(&file.module).with_extension("rs"),
                 file.module
             );
