@@ -108,10 +108,10 @@ pub fn wide<T: 'static>(x: &T) -> f64 {
     }
 }
 
-/// Gives `x` the derivative of `formula`, if `T` has an [`epsilon`].
+/// It does nothing unless `T` has an [`epsilon`].
 #[inline(always)]
-pub fn follow_in<T: 'static>(x: &mut T, formula: f64) {
-    let (value, x) = (follow(wide(x), formula), &raw mut *x);
+pub fn set<T: 'static>(x: &mut T, value: f64) {
+    let x = &raw mut *x;
     // SAFETY: each cast is to the type that `x` has.
     unsafe {
         if is::<T, f64>() {
@@ -120,6 +120,12 @@ pub fn follow_in<T: 'static>(x: &mut T, formula: f64) {
             *x.cast() = value as f32;
         }
     }
+}
+
+/// Gives `x` the derivative of `formula`.
+#[inline(always)]
+pub fn follow_in<T: 'static>(x: &mut T, formula: f64) {
+    set(x, follow(wide(x), formula));
 }
 
 /// A rule that is a formula for each float of the result.

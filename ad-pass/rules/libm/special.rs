@@ -1,9 +1,10 @@
 //! Functions that the crate computes piece by piece, with constants at their zeros. They get the derivatives of C's.
 
-use crate::zymase_rules::floats::{follow, lgamma, scalar, tgamma, wide};
+use crate::zymase_rules::floats::{follow, follow_in, lgamma, scalar, tgamma, wide};
 
 unsafe extern "C" {
     safe fn jn(order: i32, x: f64) -> f64;
+    safe fn remainder(x: f64, y: f64) -> f64;
     safe fn yn(order: i32, x: f64) -> f64;
 }
 
@@ -40,4 +41,13 @@ pub fn first_kind<T: 'static>(order: i32, x: T) -> Option<impl FnOnce(T) -> T> {
 #[rule(of = "jnf::ynf", given(n, x))]
 pub fn second_kind<T: 'static>(order: i32, x: T) -> Option<impl FnOnce(T) -> T> {
     scalar(move || yn(order, wide(&x)))
+}
+
+#[rule(of = "remquo::remquo", given(x, y))]
+#[rule(of = "remquof::remquof", given(x, y))]
+pub fn remainder_and_quotient<T: 'static>(x: T, y: T) -> Option<impl FnOnce((T, i32)) -> (T, i32)> {
+    Some(move |(mut value, quotient)| {
+        follow_in(&mut value, remainder(wide(&x), wide(&y)));
+        (value, quotient)
+    })
 }

@@ -7,7 +7,9 @@ use crate::zymase_rules::determinants;
 use crate::zymase_rules::floats::{epsilon, is_active, scalar, value_of, wide};
 use crate::zymase_rules::spectra::{self, Spectrum};
 use crate::zymase_rules::types::{dense, follow_each};
-use crate::{ComplexField, DefaultAllocator, Dim, DimMin, DimMinimum, LU, Matrix, OMatrix, OVector, SVD, Storage};
+use crate::{
+    ComplexField, DefaultAllocator, Dim, DimMin, DimMinimum, LU, Matrix, Matrix3, OMatrix, OVector, SVD, Storage,
+};
 
 /// Returns whether the loss uses the vectors.
 fn follow_vectors<T: ComplexField, R: Dim, C: Dim>(
@@ -51,17 +53,26 @@ where
     })
 }
 
-#[rule(of = "SVD::try_new_unordered", given(&matrix, &mut compute_u, &mut compute_v))]
+#[rule(of = "SVD::try_new_unordered", given(&matrix, &mut compute_u, &mut compute_v, eps.clone(), max_niter))]
 pub fn singular<T: ComplexField, R: DimMin<C>, C: Dim>(
     a: &OMatrix<T, R, C>,
     computes_u: &mut bool,
     computes_v: &mut bool,
+    tolerance: T::RealField,
+    most_steps: usize,
 ) -> Option<impl FnOnce(Option<SVD<T, R, C>>) -> Option<SVD<T, R, C>> + use<T, R, C>>
 where
     DefaultAllocator:
         Allocator<R, C> + Allocator<DimMinimum<R, C>, C> + Allocator<R, DimMinimum<R, C>> + Allocator<DimMinimum<R, C>>,
 {
-    let (epsilon, a) = (epsilon::<T>()?, dense(a));
+    let epsilon = epsilon::<T>()?;
+    // For a `Matrix3`, nalgebra rounds the values in another way if it is not asked for `u`.
+    let is_special = R::try_to_usize() == Some(3) && C::try_to_usize() == Some(3) && !*computes_u;
+    let plain = is_special.then(|| {
+        let small = Matrix3::from_fn(|i, j| a[(i, j)].clone().real());
+        inactive(|| crate::linalg::svd3::svd_ordered3(&small, false, *computes_v, tolerance, most_steps))
+    });
+    let a = dense(a);
     let (wants_u, wants_v) = (core::mem::replace(computes_u, true), core::mem::replace(computes_v, true));
     Some(move |found: Option<SVD<T, R, C>>| {
         let SVD { u, v_t, mut singular_values } = found?;
@@ -70,6 +81,9 @@ where
         spectra::singular(&a, &mut spectrum, &mut left, &mut right);
         let uses_vectors = (wants_u && follow_vectors(&mut u, |i, j| left[(i, j)]))
             | (wants_v && follow_vectors(&mut v_t, |i, j| right[(j, i)]));
+        if let Some(plain) = plain {
+            singular_values.copy_from_slice(plain?.singular_values.as_slice());
+        }
         follow_each(&mut singular_values, |i, _| spectrum.value(i, uses_vectors, true));
         Some(SVD { u: wants_u.then_some(u), v_t: wants_v.then_some(v_t), singular_values })
     })
@@ -92,4 +106,20 @@ where
     }
     let a = dense(a);
     scalar(move || determinants::determinant(a))
+}
+
+/// Elimination has stopped at the first pivot that is zero, and left the rest of the matrix as it was then.
+#[rule(of = "FullPivLU::determinant", given(&self.lu, self.p.determinant::<T>() * self.q.determinant()))]
+pub fn from_factors<T: ComplexField, D: Dim>(both: &OMatrix<T, D, D>, sign: T) -> Option<impl FnOnce(T) -> T>
+where
+    DefaultAllocator: Allocator<D, D>,
+{
+    let (size, _) = (both.nrows(), epsilon::<T>()?);
+    let entry = move |i: usize, j: usize| if i > j && wide(&both[(j, j)]) != 0.0 { 0.0 } else { wide(&both[(i, j)]) };
+    let is_singular = size > 0 && both.is_square() && entry(size - 1, size - 1) == 0.0;
+    if is_singular {
+        scalar(move || wide(&sign) * determinants::determinant(Dense::from_fn(size, size, entry)))
+    } else {
+        None
+    }
 }

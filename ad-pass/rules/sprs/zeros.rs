@@ -1,9 +1,9 @@
-//! Entrywise operations drop the entries that come out as zero. One that varies must stay, to carry its derivative.
+//! Entrywise operations and products with sparse vectors drop the entries that come out as zero. One that varies must stay, to carry its derivative.
 
 use crate::sparse::vec::NnzEither::{Both, Left, Right};
 use crate::sparse::vec::SparseIterTools;
 use crate::zymase_rules::floats::is_active;
-use crate::{CsMatViewI, SpIndex};
+use crate::{CsMatViewI, CsVecI, CsVecViewI, MulAcc, SpIndex};
 use num_traits::Zero;
 
 fn varies<N>(entry: &N) -> bool {
@@ -52,4 +52,20 @@ pub fn entrywise<A: Zero, B: Zero, N: Zero, I: SpIndex, P: SpIndex>(
         starts[line + 1] = P::from_usize(count);
     }
     Some(count)
+}
+
+#[rule(of = "prod::csr_mul_csvec", instead(lhs.view(), rhs.view()))]
+pub fn times_vector<N: MulAcc<A, B> + Zero + PartialEq + Clone, A, B, I: SpIndex, P: SpIndex>(
+    a: CsMatViewI<'_, A, I, P>,
+    x: CsVecViewI<'_, B, I>,
+) -> Option<CsVecI<N, I>> {
+    let mut product = (x.dim() != 0 && a.cols() == x.dim()).then(|| CsVecI::empty(a.rows()))?;
+    for (index, row) in a.outer_iterator().enumerate() {
+        let entry: N = row.dot_acc(&x);
+        if entry != N::zero() || (varies(&entry) && row.indices().iter().any(|column| x.get(column.index()).is_some()))
+        {
+            product.append(index, entry);
+        }
+    }
+    Some(product)
 }

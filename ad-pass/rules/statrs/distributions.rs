@@ -74,3 +74,10 @@ pub fn bisected<K: Float, T: Float, D: ContinuousCDF<K, T> + ?Sized>(of: &D, p: 
         root - K::from(undefined_if(true, movement(residual), Lack::Bisection)).unwrap_or(K::zero())
     })
 }
+
+/// The crate goes through the size of the distance from the centre.
+#[rule(of = "Laplace::cdf", given((x - self.location) / self.scale))]
+#[rule(of = "Laplace::sf", given((self.location - x) / self.scale))]
+pub fn laplace_share(distance: f64) -> Option<impl FnOnce(f64) -> f64> {
+    if distance == 0.0 { scalar(move || 0.5 + distance / 2.0) } else { None }
+}

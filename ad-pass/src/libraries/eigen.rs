@@ -89,7 +89,12 @@ fn give_rules<'ctx>(module: &Module<'ctx>) {
     for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
         let symbol = function.name();
         let Some(name) = vector_function(&symbol) else { continue };
-        let math = if name == RECIPROCAL_ROOT { Some(Math::Sqrt) } else { Operation::find(name, |row| row.eigen) };
+        let math = match name {
+            RECIPROCAL_ROOT => Some(Math::Sqrt),
+            // Clearing the sign bit would have a slope of one at zero.
+            "pabs" => Some(Math::Abs),
+            _ => Operation::find(name, |row| row.eigen),
+        };
         let (Some(math), ty) = (math, function.function_type().result()) else { continue };
         let takes_references = function.params().iter().all(|param| param.ty().is_pointer());
         if !matches!(ty.shape(), Shape::Vector(lane) if lane.is_float())

@@ -20,7 +20,7 @@ pub const LIBRARY: Library = Library {
         sources!("nalgebra":
             "common/arrays" "common/dense" "common/determinants" "common/factors" "common/rotations" "common/series"
             "common/spectra" "nalgebra/geometry" "nalgebra/lu" "nalgebra/product" "nalgebra/spectral"
-            "nalgebra/triangular" "nalgebra/types"
+            "nalgebra/triangular" "nalgebra/types" "nalgebra/updates"
         ),
         sources!("simba": "common/series" "simba/sinc"),
     ],

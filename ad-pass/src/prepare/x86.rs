@@ -2,6 +2,7 @@
 
 use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Value};
 use crate::spelling::float_bits;
+use crate::spelling::formulas::Real;
 use crate::spelling::scalars::math;
 use crate::spelling::shields::Shield;
 use inkwell::module::Module;
@@ -34,10 +35,12 @@ pub fn expand_intrinsics(module: &Module<'_>) {
     }
 }
 
-/// As the processor has it: `y` if they are equal or unordered.
+/// The value is as the processor has it: `y` if they are equal or unordered. A tie shares its slope.
 fn extreme<'ctx>(e: &Emitter<'ctx>, kind: &str, x: Value<'ctx>, y: Value<'ctx>) -> Value<'ctx> {
-    let comparison = if kind == "max" { FloatComparison::GREATER } else { FloatComparison::LESS };
-    e.select(e.compare_floats(comparison.0, x, y), x, y)
+    let (comparison, rule) =
+        if kind == "max" { (FloatComparison::GREATER, Math::Max) } else { (FloatComparison::LESS, Math::Min) };
+    let value = e.select(e.compare_floats(comparison.0, x, y), x, y);
+    Real { e, value }.varying_as(Real { e, value: x }.apply(rule, &[y])).value
 }
 
 fn is_square_root(call: Value<'_>, assembly: &str) -> bool {

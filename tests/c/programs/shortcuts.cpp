@@ -26,6 +26,10 @@ template <const auto &factors> static void check_solver() {
 }
 
 static double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+static double softplus_of_array(double x) {
+  const Array4d a = Array4d::Constant(x);
+  return (a.max(0) + (1 + (-a.abs()).exp()).log()).sum();
+}
 static double halves(double x) { return std::max(0.0, x) + std::min(x, 0.0); }
 static double mix(double t) { return std::lerp(2.0, 5.0, t); }
 static double flat_mix(double end) { return std::lerp(2.0, end, 0.25); }
@@ -33,6 +37,7 @@ static double flat_mix(double end) { return std::lerp(2.0, end, 0.25); }
 int main() {
   check_solver<lu>(), check_solver<ldlt>(), check_solver<sparse>();
   EXPECT(__enzyme_autodiff((void *)softplus, 0.0), 0.5);
+  EXPECT(__enzyme_autodiff((void *)softplus_of_array, 0.0), 2);
   EXPECT(__enzyme_fwddiff((void *)halves, 0.0, 1.0), 1);
   for (double t : {0.0, 0.5, 1.0}) EXPECT(__enzyme_autodiff((void *)mix, t), 3);
   EXPECT(__enzyme_autodiff((void *)flat_mix, 2.0), 0.25);

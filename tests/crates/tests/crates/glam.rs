@@ -81,3 +81,14 @@ fn vectors_of_one_direction_interpolate_along_a_spiral() {
     let loss = |&x: &f64| DVec3::Z.slerp(DVec3::new(x, 0.0, 3.0), 0.5).x;
     assert_within(&grad(loss, &0.0), &[1.0 / 3.0], 1e-12);
 }
+
+#[test]
+fn right_angles_and_ties() {
+    assert_within(&grad(|&x: &f32| Vec3A::X.angle_between(Vec3A::new(x, 0.0, 1.0)), &0.0), &[-1.0], NARROW);
+    let softplus = |&x: &f32| {
+        let (simd, plain) = (Vec3A::splat(x), DVec3::splat(x.into()));
+        let simd = simd.max(Vec3A::ZERO).y + (-simd.abs().y).exp().ln_1p();
+        f64::from(simd) + 2.0 * (plain.max(DVec3::ZERO).x + (-plain.abs().x).exp().ln_1p())
+    };
+    assert_within(&grad(softplus, &0.0), &[1.5], NARROW);
+}

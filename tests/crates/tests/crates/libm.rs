@@ -59,6 +59,7 @@ fn gamma_and_bessel_functions_at_whole_arguments() {
         _ => libm::y0(x[0]) + 2.0 * libm::y1(x[0]) + 3.0 * libm::yn(2, x[0]),
     };
     check_curvatures(loss, 3, &[[1.0], [2.0], [3.0], [9.0]]);
+    assert_within(&grad(|x: &[f64; 2]| libm::remquo(x[0], x[1]).0, &[2.3, 1.0]), &[1.0, -2.0], 0.0);
     let narrow = |&x: &f32| libm::lgammaf(x) + libm::tgammaf(x) + libm::j1f(x - 1.0);
     assert_within(&grad(narrow, &1.0), &[0.5 - 2.0 * std::f64::consts::EULER_GAMMA], NARROW);
 }

@@ -1,6 +1,6 @@
 //! nalgebra's factorisations at diagonal, singular and large matrices.
 
-use nalgebra::{DMatrix, Matrix2, Matrix3, Matrix4};
+use nalgebra::{DMatrix, Matrix2, Matrix3, Matrix4, Vector3};
 use zymase_tests::modes::grad;
 use zymase_tests::sweep::{check_curvatures, check_slopes, weighted};
 use zymase_tests::{assert_close, assert_panics};
@@ -89,4 +89,29 @@ fn large_factorisations_solves_and_inverses() {
         })
     };
     check_curvatures(loss, 5, &[[0.0; 4], [0.3, -0.5, 0.4, 1.0]]);
+}
+
+#[test]
+fn updates_with_a_factor_of_zero_and_extremes_at_ties() {
+    let loss = |case, x: &[f64]| {
+        let (a, mut v) = (Matrix3::from_column_slice(&FULL), Vector3::new(1.0, x[1], 3.0));
+        let mut b = a * x[1];
+        match case {
+            0 => v = v.lerp(&Vector3::repeat(4.0), 1.0 - x[0]),
+            1 => v.gemv(2.0, &a, &Vector3::x(), x[0]),
+            2 => v.gemv_tr(2.0, &a, &Vector3::x(), x[0]),
+            3 => b.gemm(x[1], &a, &a, x[0]),
+            4 => v = (v * x[0]).sup(&Vector3::zeros()) + (v * x[0]).inf(&Vector3::zeros()),
+            _ => v.x = Matrix3::new(3.0, 1.0, 0.0, 0.0, x[1], x[0], x[0], 0.0, x[0]).full_piv_lu().determinant(),
+        }
+        weighted(&v) + weighted(&b)
+    };
+    check_slopes(loss, 6, &[[0.0, 2.0], [0.0, 0.0], [0.4, 2.0]]);
+}
+
+#[test]
+fn singular_values_alone_keep_their_bits() {
+    let largest = |x: &[f64]| Matrix3::from_column_slice(x).singular_values()[0];
+    let point = [3.0, 0.0, 0.0, 0.5, 2.0, 0.0, 0.3, 0.7, 1.0];
+    assert_eq!(zymase::value_and_grad(largest, &point[..]).0, largest(&point));
 }

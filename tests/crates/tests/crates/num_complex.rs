@@ -28,7 +28,7 @@ fn roots_on_the_axes_and_zeroth_powers() {
         let (z, w) = (Complex64::new(x[0], x[1]), Complex64::new(x[2], x[3]));
         let result = match case {
             0 => z.sqrt() + 2.0 * z.cbrt(),
-            1 => z.powf(w.re) + 2.0 * z.powc(w),
+            1 => z.powf(w.re) + 2.0 * z.powc(w) + w.powf(1.0) + w.powc(2.0.into()),
             _ => w.asin() + 2.0 * w.acos() + 3.0 * w.asinh() + w.atan() + (2.0 * z + 1.0).acosh(),
         };
         result.re - 2.0 * result.im

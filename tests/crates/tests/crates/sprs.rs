@@ -1,7 +1,7 @@
 //! sprs's sparse matrices, and solves with sprs-ldl.
 
 use sprs::binop::mul_mat_same_storage;
-use sprs::{CsMat, SymmetryCheck};
+use sprs::{CsMat, CsVec, SymmetryCheck};
 use sprs_ldl::Ldl;
 use zymase_tests::assert_close;
 use zymase_tests::modes::grad;
@@ -17,11 +17,12 @@ fn entries_that_are_zero_keep_their_slopes() {
             0 => &a + &b,
             1 => &a - &b,
             2 => mul_mat_same_storage(&a, &b),
-            _ => &a * &b,
+            3 => &a * &b,
+            _ => (&a * &CsVec::new(2, vec![0, 1], x[3..].to_vec())).col_view().to_owned(),
         };
         weighted(c.to_dense().as_slice().unwrap())
     };
-    check_slopes(loss, 4, &[[0.0; 5], [1.0, 0.0, 2.0, 1.0, 0.0], [0.0, 1.0, 2.0, 3.0, 4.0]]);
+    check_slopes(loss, 5, &[[0.0; 5], [1.0, 0.0, 2.0, 1.0, 0.0], [0.0, 1.0, 2.0, 3.0, 4.0]]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! statrs's densities, distribution functions and sample statistics.
 
 use statrs::distribution::{
-    Beta, Continuous, ContinuousCDF, Discrete, Gamma, InverseGamma, Normal, Poisson, StudentsT,
+    Beta, Continuous, ContinuousCDF, Discrete, Gamma, InverseGamma, Laplace, Normal, Poisson, StudentsT,
 };
 use statrs::function::{beta, erf, gamma};
 use statrs::statistics::Statistics;
@@ -59,6 +59,7 @@ fn special_arguments() {
             _ => StudentsT::new(0.0, b, a).unwrap().cdf(z) + 2.0 * StudentsT::new(z, 1.0, a + 5.0).unwrap().sf(0.1),
         }
     };
+    assert_close(&grad(|&x: &f64| Laplace::new(0.0, 2.0).unwrap().cdf(x), &0.0), &[0.25]);
     check_curvatures(loss, 6, &[[1.0, 1.0, 0.0, 0.5], [3.0, 2.0, 0.0, 0.25], [0.6, 4.3, -1.2, 0.8]]);
 }
 

@@ -69,6 +69,12 @@ fn closure(function: &Function) -> String {
     function.result.as_ref().map_or("||".to_owned(), |result| format!("|| -> {result}"))
 }
 
+/// Declares anew the parameters that a rule takes as `&mut name`.
+fn mutable(arguments: &[TokenTree]) -> String {
+    let changed = arguments.windows(2).filter(|pair| is_word(&pair[0], "mut"));
+    changed.map(|pair| format!("let mut {0} = {0}; ", pair[1])).collect()
+}
+
 /// Makes it an error for an active value to reach the function.
 pub fn refusal(function: &Function) -> Around {
     [format!("{{ {ATTACH}::untested({} ", closure(function)), ") }".to_owned()]
@@ -88,14 +94,16 @@ impl Attribute {
             )
         };
         if let Some(arguments) = self.list("instead") {
-            return [format!("{{ if let Some(value) = {} {{ return value; }} ", call(&arguments)), " }".to_owned()];
+            return [
+                format!("{{ {}if let Some(value) = {} {{ return value; }} ", mutable(&arguments), call(&arguments)),
+                " }".to_owned(),
+            ];
         }
         let beside = self.list("beside");
         let has_rule = if beside.is_some() { "false" } else { "zymase_rule.is_some()" };
         let (given, more) =
             (beside.or(self.list("given")).unwrap_or_default(), text(&self.list("then").unwrap_or_default()));
-        let changed = given.windows(2).filter(|pair| is_word(&pair[0], "mut"));
-        let changed: String = changed.map(|pair| format!("let mut {0} = {0}; ", pair[1])).collect();
+        let changed = mutable(&given);
         let (call, closure) = (call(&given), closure(function));
         [
             format!("{{ {changed}let zymase_rule = {call}; let value = {ATTACH}::body({has_rule}, {closure} "),

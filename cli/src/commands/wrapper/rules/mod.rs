@@ -27,12 +27,13 @@ pub fn compile(arguments: &Arguments, command: impl Fn(&[OsString]) -> Command) 
     };
     let (folder, absolute_root) = (PathBuf::from(folder?), path::absolute(root)?);
     let Ok(inner_root) = absolute_root.strip_prefix(&folder) else { return Ok(None) };
-    let package = Package { folder: &folder, root: inner_root, rules };
+    let (version, verifies) = (version?, Settings::from_env()?.tuning.verify_each);
+    let needs_every_rule = verifies && tested.last() == Some(&&*version);
+    let package = Package { folder: &folder, root: inner_root, rules, needs_every_rule };
     // The folder as rustc would have known it, which is relative in a workspace.
     let known_as = Path::new(root).ancestors().nth(inner_root.components().count()).unwrap_or(&folder);
 
-    let verifies = Settings::from_env()?.tuning.verify_each;
-    let first = if tested.contains(&version?.as_str()) { Trust::Tested } else { Trust::Checked };
+    let first = if tested.contains(&version.as_str()) { Trust::Tested } else { Trust::Checked };
     for trust in [first, Trust::Refused] {
         let copy = tempfile::tempdir().context("cannot create a temporary folder")?;
         if !package.copy(copy.path(), trust).with_context(|| format!("cannot add rules to {}", folder.display()))? {

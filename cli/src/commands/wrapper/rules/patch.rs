@@ -2,8 +2,8 @@
 
 use super::attributes::{RuleFile, refusal};
 use super::items::{Fields, functions, tokens};
-use anyhow::{Context, Result};
-use std::collections::BTreeMap;
+use anyhow::{Context, Result, ensure};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -28,6 +28,8 @@ pub struct Package<'a> {
     /// Such as `src/lib.rs`.
     pub root: &'a Path,
     pub rules: &'a Sources,
+    /// It is an error if a rule is for none of its functions.
+    pub needs_every_rule: bool,
 }
 
 impl Package<'_> {
@@ -38,13 +40,18 @@ impl Package<'_> {
         let files = files.collect::<Result<Vec<_>>>()?;
         let (sources, mut changed) = (self.root.parent().unwrap_or(Path::new("")), BTreeMap::new());
         let shared = to.join(sources).join(SHARED);
+        let mut unused: BTreeSet<&str> = files.iter().flat_map(|file| &file.rules).map(|rule| &*rule.of).collect();
         for entry in WalkDir::new(self.folder.join(sources)).follow_links(true) {
             let path = entry?.into_path();
             if path.extension().is_some_and(|it| it == "rs") {
-                let text = with_rules(&path, &read(&path)?, &files, &shared, trust)?;
+                let text = with_rules(&path, &read(&path)?, &files, &shared, trust, &mut unused)?;
                 changed.extend(text.and_then(|text| Some((path.strip_prefix(self.folder).ok()?.to_owned(), text))));
             }
         }
+        ensure!(
+            unused.is_empty() || !self.needs_every_rule,
+            "a bug in Zymase: it has none of the functions {unused:?}"
+        );
         if changed.is_empty() {
             return Ok(false);
         }
@@ -74,7 +81,14 @@ fn read(path: &Path) -> Result<String> {
 
 /// `None` if no rule is for this file. Each file of rules becomes a module of the files that it is for, so it sees what
 /// is private to them.
-fn with_rules(path: &Path, source: &str, files: &[RuleFile], shared: &Path, trust: Trust) -> Result<Option<String>> {
+fn with_rules(
+    path: &Path,
+    source: &str,
+    files: &[RuleFile],
+    shared: &Path,
+    trust: Trust,
+    unused: &mut BTreeSet<&str>,
+) -> Result<Option<String>> {
     let module = if path.ends_with("mod.rs") { path.parent().and_then(Path::file_name) } else { path.file_stem() };
     let module = module.unwrap_or_default().to_string_lossy();
     let may_have = |of: &str| of.split("::").all(|word| word == module || source.contains(word));
@@ -88,6 +102,7 @@ fn with_rules(path: &Path, source: &str, files: &[RuleFile], shared: &Path, trus
         let before = insertions.len();
         for rule in &file.rules {
             for function in functions.iter().filter(|function| function.path == rule.of) {
+                unused.remove(&*rule.of);
                 let [start, end] =
                     if trust == Trust::Refused { refusal(function) } else { rule.around(&file.module, function) };
                 insertions.extend([(function.body.start, start), (function.body.end, end)]);

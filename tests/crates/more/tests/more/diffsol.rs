@@ -1,7 +1,7 @@
 //! diffsol's adaptive solvers.
 
 use diffsol::{DenseMatrix, NalgebraLU, NalgebraMat, OdeBuilder, OdeSolverMethod};
-use zymase_tests::modes::grad;
+use zymase_tests::modes::Mode;
 use zymase_tests::{assert_within, differences};
 
 /// Robertson's reactions, by the logarithms of their rates.
@@ -31,6 +31,8 @@ fn stiff_kinetics() {
     for step in 0..30 {
         let rates = [0.03, 1.5e4 + 10.0 * f64::from(step), 4e7].map(f64::ln);
         let expected = differences::with_step(|rates| remaining(rates, 1e-11), &rates, 0.01);
-        assert_within(&grad(|rates: &[f64]| remaining(rates, 1e-8), &rates[..]), &expected, 1e-4);
+        for mode in Mode::BOTH {
+            assert_within(&mode.grad(|rates: &[f64]| remaining(rates, 1e-8), &rates[..]), &expected, 1e-4);
+        }
     }
 }
