@@ -73,9 +73,10 @@ pub fn levels() -> usize {
 pub fn implicit(root: f64, slope: f64, residual: impl Fn(f64) -> f64) -> f64 {
     let (root, slope) = (constant(root), constant(slope));
     let mut x = root;
-    if root.is_finite() && slope.is_finite() && slope != 0.0 {
+    // A root of zero may be the end of a range. Elsewhere a slope that has left the range must show as NaN.
+    if root.is_finite() && (root != 0.0 || slope.is_normal()) {
         for _ in 0..levels() {
-            x = value_of(root, x - residual(x) / slope);
+            x = value_of(root, x - residual(x) / if slope.is_normal() { slope } else { f64::NAN });
         }
     }
     x

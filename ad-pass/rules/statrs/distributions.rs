@@ -63,7 +63,7 @@ pub fn student_share(t: &StudentsT, x: f64, sign: f64) -> Option<impl FnOnce(f64
 #[rule(of = "Chi::inverse_cdf", given(self, p))]
 #[rule(of = "StudentsT::inverse_cdf", given(self, x))]
 pub fn quantile<D: Continuous<f64, f64> + ContinuousCDF<f64, f64>>(of: &D, p: f64) -> Option<impl FnOnce(f64) -> f64> {
-    Some(move |root: f64| implicit(root, of.pdf(root), |x| if p > 0.5 { -of.sf(x) - p } else { of.cdf(x) - p }))
+    Some(move |root: f64| implicit(root, exp(of.ln_pdf(root)), |x| if p > 0.5 { -of.sf(x) - p } else { of.cdf(x) - p }))
 }
 
 /// The trait's own method bisects, and has no density to divide by.

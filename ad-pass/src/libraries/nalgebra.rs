@@ -13,8 +13,12 @@ fn returns_eigenvectors(symbol: &str) -> bool {
 }
 
 pub const LIBRARY: Library = Library {
-    has: |name, property| {
-        property == Property::MustBeInlined && name.contains("ymmetric") && returns_eigenvectors(name)
+    has: |name, property| match property {
+        Property::MustBeInlined => name.contains("ymmetric") && returns_eigenvectors(name),
+        Property::IsZeroOnGpu => {
+            name.contains("routines") && plain_path(name) == "nalgebra::zymase_rules::product::routines"
+        }
+        _ => false,
     },
     sources: &[
         sources!("nalgebra":

@@ -159,3 +159,20 @@ fn vectors_recursion_rules_and_inner_derivatives() {
     });
     assert_close(&gradient, &[0.5 + 36.0 + 27.0, 0.5 + 36.0 + 2.0]);
 }
+
+#[cfg(feature = "nalgebra")]
+#[test]
+fn rules_of_other_crates_and_functions_of_libm() {
+    use zymase::nalgebra::{Matrix2, Rotation3, Vector3};
+    unsafe extern "C" {
+        safe fn lgamma(x: f64) -> f64;
+    }
+    let _turn = turn();
+    let gradient = compare(&[0.0; 3], 1e-10, |device, x| {
+        device.sum(1, x, |_, x| {
+            let turned = Rotation3::new(Vector3::new(0.0, 0.0, x[0])) * Vector3::x();
+            turned.y + Matrix2::new(1.0, 0.0, x[1], 3.0).symmetric_eigen().recompose().sum() + lgamma(1.0 + x[2])
+        })
+    });
+    assert_close(&gradient, &[1.0, 2.0, -std::f64::consts::EULER_GAMMA]);
+}

@@ -2,7 +2,7 @@
 
 use super::kernel::Locator;
 use super::library;
-use crate::libraries::{Rule, rule_for};
+use crate::libraries::{Rule, is_in_libm, rule_for};
 use crate::llvm::names::readable;
 use crate::llvm::{ModuleExt, Shape, Value};
 use crate::spelling::contract::DEVICE_PREFIX;
@@ -22,6 +22,8 @@ fn can_call(function: Value<'_>) -> bool {
         _ if name.starts_with("llvm.") => !name.starts_with("llvm.x86.") && !name.starts_with("llvm.threadlocal."),
         _ if name.starts_with(DEVICE_PREFIX) || Shield::named(&name).is_some() => true,
         _ if Made::named(&name) == Some(Made::Derivative) => true,
+        // `math.rs` links their code.
+        _ if is_in_libm(&name) => true,
         Some(Rule::Math(math)) => Operation::of(math).spelling != Spelling::Ours || math.is_annotation(),
         Some(Rule::Effect(Effect::Allocate { .. } | Effect::Reallocate { .. } | Effect::Free { .. })) => true,
         Some(Rule::Marker(_) | Rule::Model(_) | Rule::Declaration) => true,
