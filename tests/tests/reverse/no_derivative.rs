@@ -19,11 +19,10 @@ fn steps_have_slope_zero_even_at_the_step() {
 }
 
 #[test]
-fn a_tie_passes_the_whole_derivative_to_one_operand() {
-    let gradient = grad(|x: &[f64; 4]| x[0].max(x[1]) + x[2].min(x[3]), &[1.5; 4]);
-    for pair in gradient.chunks(2) {
-        assert!(pair == [1.0, 0.0] || pair == [0.0, 1.0], "{gradient:?}");
-    }
+fn a_tie_passes_half_of_the_derivative_to_each_operand() {
+    assert_close(&grad(|x: &[f64; 4]| x[0].max(x[1]) + x[2].min(x[3]), &[1.5; 4]), &[0.5; 4]);
+    let softplus = |&z: &f32| z.max(0.0) + (-z.abs()).exp().ln_1p();
+    assert_close(&grad(softplus, &0.0), &[0.5]);
 }
 
 #[test]
