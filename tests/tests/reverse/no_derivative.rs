@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 
+use zymase_tests::assert_close;
 use zymase_tests::modes::{grad, vjp};
 
 #[test]
