@@ -4,7 +4,7 @@ use super::items::{Function, group, is_mark, is_word, text, tokens};
 use anyhow::{Context, Result, anyhow};
 use proc_macro2::{Delimiter, TokenTree};
 
-const NOTHING: &str = "#[doc=\"\"]";
+const NOTHING: &str = "#[doc=\"-\"]";
 
 pub struct RuleFile {
     /// What it is called where it is mounted.
@@ -47,9 +47,7 @@ impl RuleFile {
             list.push(Attribute { of: of.to_string().replace('"', ""), item: item.to_string(), arguments });
             let place = pair[0].span().byte_range().start..pair[1].span().byte_range().end;
             // An attribute of the same length takes its place, so that the later ones stay where they are.
-            let mut blank: String =
-                source[place.clone()].bytes().map(|it| if it == b'\n' { '\n' } else { ' ' }).collect();
-            blank.replace_range(place.len() - NOTHING.len().., NOTHING);
+            let blank = format!("{NOTHING:length$}", length = place.len());
             file.text.replace_range(place, &blank);
         }
         Ok(file)
