@@ -75,7 +75,7 @@ pub use num_complex::{self, Complex};
 pub use sprs;
 pub use zymase_macros::{Differentiable, autodiff_forward, autodiff_reverse, inactive, rule};
 
-pub use calls::constants::{inactive, stop_gradient};
+pub use calls::constants::{accept_branches, inactive, stop_gradient};
 pub use features::check::{CheckError, check_grad, check_jvp};
 pub use features::checkpoint::{checkpoint, release_memory};
 pub use features::implicit;

@@ -11,9 +11,18 @@ pub enum Lack {
     AtRest,
     /// An untested version of the function does not compute what the rule's formula does.
     OtherValue,
+    /// Elimination has met a pivot of zero.
+    Singular,
 }
 
 impl Lack {
-    pub const ALL: [Lack; 6] =
-        [Lack::Tie, Lack::CurvatureAtTie, Lack::RandomChoice, Lack::Bisection, Lack::AtRest, Lack::OtherValue];
+    pub const ALL: [Lack; 7] = [
+        Lack::Tie,
+        Lack::CurvatureAtTie,
+        Lack::RandomChoice,
+        Lack::Bisection,
+        Lack::AtRest,
+        Lack::OtherValue,
+        Lack::Singular,
+    ];
 }

@@ -14,6 +14,7 @@ use crate::report::diagnostic::{Diagnostic, Severity};
 use crate::report::{Problem, Reporter, device, findings, forks};
 use crate::schedule::checkpoints::Checkpoints;
 use crate::schedule::parallel::Loops;
+use crate::schedule::probes::Probes;
 use crate::sweeps::forward::forward_all;
 use crate::sweeps::transpose::{Settings, transpose_all};
 use std::borrow::Cow;
@@ -129,13 +130,16 @@ impl Pipeline {
 
         let checkpoints = Checkpoints::find(analysis, reporter, mode, &mut self.diagnostics);
         let loops = Loops::find(analysis, &checkpoints, mode, options);
+        let probes = &Probes::find(analysis, reporter.source, &loops, mode, options.processor);
+        self.diagnostics.extend(findings::probed(analysis, reporter, &probes.checked()));
         if options.processor != Processor::Cpu {
             self.diagnostics.extend(device::meeting(analysis, reporter));
         }
 
         let mut generated = Generated::new(self.counters);
         let table = generated.table();
-        let request = linearize::Request { analysis, reporter, checkpoints: &checkpoints, loops: &loops, mode, table };
+        let request =
+            linearize::Request { analysis, reporter, checkpoints: &checkpoints, loops: &loops, probes, mode, table };
         let mut linearized = linearize(request, &mut generated, &mut self.diagnostics);
         self.after_linear(Pass::Linearize, &printer, &linearized, &generated)?;
         if !checkpoints.replayed.is_empty() {

@@ -3,7 +3,7 @@
 use super::IS_TESTED;
 use super::attach::Finish;
 pub use super::rules::Lack;
-use core::any::TypeId;
+use core::any::type_name;
 
 unsafe extern "C" {
     /// `value`, with the derivative of `formula`.
@@ -55,6 +55,12 @@ pub fn undefined_if(condition: bool, x: f64, lack: Lack) -> f64 {
     undefined(x, f64::from(u8::from(condition)), f64::from(lack as u8))
 }
 
+/// It is an error if `x` moves with the argument. This is for a shortcut that leaves no float to give a derivative to.
+#[inline]
+pub fn forbid_moving(x: f64) {
+    core::hint::black_box(x == constant(x));
+}
+
 /// Whether the pass finds that `x` may vary, and may reach a result.
 #[inline(always)]
 pub fn is_active(x: f64) -> bool {
@@ -83,19 +89,19 @@ pub fn implicit(root: f64, slope: f64, residual: impl Fn(f64) -> f64) -> f64 {
 }
 
 #[inline(always)]
-fn is<T: 'static, F: 'static>() -> bool {
-    size_of::<T>() == size_of::<F>() && TypeId::of::<T>() == TypeId::of::<F>()
+fn is<T, F>() -> bool {
+    size_of::<T>() == size_of::<F>() && matches!(type_name::<T>(), "f32" | "f64")
 }
 
 /// `None` unless `T` is `f32` or `f64`. Complex numbers, SIMD and dual numbers get no rules.
 #[inline(always)]
-pub fn epsilon<T: 'static>() -> Option<f64> {
+pub fn epsilon<T>() -> Option<f64> {
     if is::<T, f64>() { Some(f64::EPSILON) } else { is::<T, f32>().then_some(f32::EPSILON.into()) }
 }
 
 /// `T` has an [`epsilon`].
 #[inline(always)]
-pub fn wide<T: 'static>(x: &T) -> f64 {
+pub fn wide<T>(x: &T) -> f64 {
     let x = &raw const *x;
     // SAFETY: each cast is to the type that `x` has.
     unsafe {
@@ -111,7 +117,7 @@ pub fn wide<T: 'static>(x: &T) -> f64 {
 
 /// It does nothing unless `T` has an [`epsilon`].
 #[inline(always)]
-pub fn set<T: 'static>(x: &mut T, value: f64) {
+pub fn set<T>(x: &mut T, value: f64) {
     let x = &raw mut *x;
     // SAFETY: each cast is to the type that `x` has.
     unsafe {
@@ -125,7 +131,7 @@ pub fn set<T: 'static>(x: &mut T, value: f64) {
 
 /// Gives `x` the derivative of `formula`.
 #[inline(always)]
-pub fn follow_in<T: 'static>(x: &mut T, formula: f64) {
+pub fn follow_in<T>(x: &mut T, formula: f64) {
     set(x, follow(wide(x), formula));
 }
 
@@ -153,7 +159,7 @@ impl<R: Floats> Floats for Option<R> {
     }
 }
 
-impl<T: 'static> Floats for [T] {
+impl<T> Floats for [T] {
     #[inline(always)]
     fn follow(&mut self, formula: &[f64]) {
         for index in 0..formula.len() {
@@ -164,7 +170,7 @@ impl<T: 'static> Floats for [T] {
 
 /// A rule for a function whose result is one float. The formula is computed only once the body has accepted the operands.
 #[inline(always)]
-pub fn scalar<T: 'static, F: FnOnce() -> f64>(formula: F) -> Option<impl FnOnce(T) -> T> {
+pub fn scalar<T, F: FnOnce() -> f64>(formula: F) -> Option<impl FnOnce(T) -> T> {
     Some(move |mut value: T| {
         follow_in(&mut value, formula());
         value

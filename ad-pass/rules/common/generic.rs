@@ -1,12 +1,12 @@
 //! Floats that are known only by the traits of `num-traits`.
 
-use super::floats::{follow, movement};
+use super::floats::{epsilon, follow, movement};
 use num_traits::Float;
 
 /// False for dual numbers and the like, which get no rules.
 #[inline(always)]
 pub fn is_plain<F>() -> bool {
-    matches!(core::any::type_name::<F>(), "f32" | "f64")
+    epsilon::<F>().is_some()
 }
 
 #[inline(always)]

@@ -1,7 +1,7 @@
 //! Entrywise extremes and sizes, which glam finds by comparing or masking. They get the slopes of Rust's own.
 
 use crate::zymase_rules::floats::{acos, scalar};
-use crate::zymase_rules::types::{Formula, array, formula};
+use crate::zymase_rules::types::{Components, array, formula};
 
 #[rule(of = "Vec2::max", given(self.to_array(), rhs.to_array(), f64::max))]
 #[rule(of = "Vec3::max", given(self.to_array(), rhs.to_array(), f64::max))]
@@ -19,11 +19,7 @@ use crate::zymase_rules::types::{Formula, array, formula};
 #[rule(of = "DVec4::min", given(self.to_array(), rhs.to_array(), f64::min))]
 #[rule(of = "Vec3A::abs", given(self.to_array(), self.to_array(), |x, _| x.abs()))]
 #[rule(of = "Vec4::abs", given(self.to_array(), self.to_array(), |x, _| x.abs()))]
-pub fn entrywise<T: 'static, const N: usize>(
-    a: [T; N],
-    b: [T; N],
-    f: impl Fn(f64, f64) -> f64,
-) -> Option<Formula<T, N>> {
+pub fn entrywise<T, const N: usize>(a: [T; N], b: [T; N], f: impl Fn(f64, f64) -> f64) -> Option<Components<T, N>> {
     let (mut a, b) = (array(a), array(b));
     for index in 0..N {
         a[index] = f(a[index], b[index]);

@@ -5,7 +5,7 @@ use super::floats::{Floats, wide};
 use core::marker::PhantomData;
 
 #[inline]
-pub fn array<T: 'static, const N: usize>(floats: [T; N]) -> [f64; N] {
+pub fn array<T, const N: usize>(floats: [T; N]) -> [f64; N] {
     let mut entries = [0.0; N];
     for index in 0..N {
         entries[index] = wide(&floats[index]);
@@ -14,14 +14,14 @@ pub fn array<T: 'static, const N: usize>(floats: [T; N]) -> [f64; N] {
 }
 
 /// A formula for a vector or a quaternion of `T`s. Which of those types exist depends on glam's features.
-pub struct Formula<T, const N: usize>([f64; N], PhantomData<T>);
+pub struct Components<T, const N: usize>([f64; N], PhantomData<T>);
 
 #[inline]
-pub fn formula<T, const N: usize>(floats: [f64; N]) -> Formula<T, N> {
-    Formula(floats, PhantomData)
+pub fn formula<T, const N: usize>(floats: [f64; N]) -> Components<T, N> {
+    Components(floats, PhantomData)
 }
 
-impl<T: Copy + 'static, V: Copy + Into<[T; N]>, const N: usize> Finish<V> for Formula<T, N> {
+impl<T: Copy, V: Copy + Into<[T; N]>, const N: usize> Finish<V> for Components<T, N> {
     #[inline]
     fn finish(self, mut value: V, _: ()) -> V {
         let mut floats: [T; N] = value.into();

@@ -36,6 +36,18 @@ pub fn matrix_log<T: Scalar>(rotation: &Rotation3<T>) -> Option<Formula<3>> {
     small_axis(rotation).map(Formula)
 }
 
+/// Near the identity there is no axis, and so nothing to give the slope of the axis times the angle to.
+#[rule(of = "Rotation3::axis", beside(self))]
+pub fn axis<T: Scalar, A>(rotation: &Rotation3<T>) -> Option<impl FnOnce(Option<A>) -> Option<A> + use<T, A>> {
+    let (skew, _) = floats::epsilon::<T>().map(|_| skew_and_trace(array(rotation.matrix())))?;
+    Some(move |axis: Option<A>| {
+        if axis.is_none() {
+            floats::forbid_moving(dot(skew, skew));
+        }
+        axis
+    })
+}
+
 #[rule(of = "Rotation3::angle", given(self))]
 pub fn angle<T: Scalar>(rotation: &Rotation3<T>) -> Option<impl FnOnce(T) -> T + use<T>> {
     let axis = small_axis(rotation)?;

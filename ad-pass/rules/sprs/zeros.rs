@@ -2,7 +2,7 @@
 
 use crate::sparse::vec::NnzEither::{Both, Left, Right};
 use crate::sparse::vec::SparseIterTools;
-use crate::zymase_rules::floats::is_active;
+use crate::zymase_rules::floats::{epsilon, forbid_moving, is_active, wide};
 use crate::{CsMatViewI, CsVecI, CsVecViewI, MulAcc, SpIndex};
 use num_traits::Zero;
 
@@ -68,4 +68,17 @@ pub fn times_vector<N: MulAcc<A, B> + Zero + PartialEq + Clone, A, B, I: SpIndex
         }
     }
     Some(product)
+}
+
+/// With no tolerance, only exact zeros are left out. To keep those that vary would make the matrix dense.
+#[rule(of = "CsMatI::csr_from_dense", instead(m.view(), &epsilon))]
+pub fn from_dense<N, R>(dense: ndarray::ArrayView2<'_, N>, tolerance: &N) -> Option<R> {
+    if epsilon::<N>().is_some() && wide(tolerance) <= 0.0 {
+        for entry in dense {
+            if wide(entry) == 0.0 {
+                forbid_moving(wide(entry));
+            }
+        }
+    }
+    None
 }

@@ -4,7 +4,7 @@
 
 use crate::LdlNumeric;
 use crate::zymase_rules::arrays::{Linearization, Vec, apply, vec};
-use crate::zymase_rules::floats::{constant, follow, levels, movement};
+use crate::zymase_rules::floats::{constant, epsilon, follow_in, levels, movement, wide};
 use sprs::{CsMatViewI, DenseVector, DenseVectorMut, SpIndex};
 
 /// The entries of the matrix that the factors come from, by row and column. Each is zero, with that entry's derivative.
@@ -15,29 +15,11 @@ pub struct Movements {
     entries: Vec<f64>,
 }
 
-fn is_float<N>() -> bool {
-    matches!(core::any::type_name::<N>(), "f32" | "f64")
-}
-
-/// `N` is a float.
-fn wide<N>(x: &N) -> f64 {
-    let x = &raw const *x;
-    // SAFETY: the cast is to the float of that size.
-    unsafe { if size_of::<N>() == 8 { *x.cast() } else { f64::from(*x.cast::<f32>()) } }
-}
-
-/// `N` is a float.
-fn follow_in<N>(x: &mut N, formula: f64) {
-    let (value, x) = (follow(wide(x), formula), &raw mut *x);
-    // SAFETY: the cast is to the float of that size.
-    unsafe { if size_of::<N>() == 8 { *x.cast() = value } else { *x.cast() = value as f32 } }
-}
-
 /// The factorisation reads one triangle, in its own order of the unknowns.
 #[rule(of = "LdlNumeric::update", instead(self, mat.view()))]
 pub fn remember<N, I: SpIndex, R>(factors: &mut LdlNumeric<N, I>, matrix: CsMatViewI<'_, N, I>) -> Option<R> {
     let (order, mut kept) = (factors.symbolic.perm.inv(), Movements::default());
-    if is_float::<N>() && matrix.shape() == (order.dim(), order.dim()) {
+    if epsilon::<N>().is_some() && matrix.shape() == (order.dim(), order.dim()) {
         for (outer, line) in matrix.outer_iterator().enumerate() {
             for (inner, entry) in line.iter().filter(|&(inner, _)| order.at(inner) <= order.at(outer)) {
                 kept.places.push([outer, inner]);
@@ -104,7 +86,7 @@ pub fn solve<'a, N, I: SpIndex, V: DenseVector<Scalar = N>, X: DenseVectorMut + 
 ) -> Option<impl FnOnce(X) -> X + use<'a, N, I, V, X>> {
     // The factors would be active if the choice of this rule were left until the program runs.
     let size = side.dim();
-    let side: Vec<f64> = is_float::<N>().then(|| (0..size).map(|index| wide(side.index(index))).collect())?;
+    let side: Vec<f64> = epsilon::<N>().map(|_| (0..size).map(|index| wide(side.index(index))).collect())?;
     Some(move |mut solution: X| {
         let Movements { places, entries } = &factors.zymase_movements;
         let mut x = vec![0.0; size];

@@ -1,5 +1,5 @@
 //! Eigen is read as ordinary code, apart from its allocator, its vector versions of libm's functions, and the zeros
-//! that its triangular solvers skip.
+//! that its triangular solvers and reflections skip.
 
 use super::common::library::{Canary, Library, Tested};
 use super::common::property::Property;
@@ -9,14 +9,13 @@ use crate::llvm::{Emitter, Layout, ModuleExt, Shape, Value};
 use crate::spelling::formulas::Real;
 use crate::spelling::operations::Operation;
 use inkwell::module::Module;
-use llvm_sys::LLVMOpcode::{LLVMFCmp, LLVMFDiv, LLVMRet};
+use llvm_sys::LLVMOpcode::{LLVMAnd, LLVMFCmp, LLVMFDiv, LLVMRet};
 use zymase_core::ir::{Effect, FloatComparison, Math};
 
 const ALLOCATE: &str = "_ZN5Eigen8internal23handmade_aligned_mallocEmm";
 const REALLOCATE: &str = "_ZN5Eigen8internal24handmade_aligned_reallocEPvmm";
 
-/// LLVM's `une`.
-const UNEQUAL: u8 = 14;
+const AT_MOST: FloatComparison = FloatComparison(FloatComparison::LESS.0 | FloatComparison::EQUAL.0);
 
 const RECIPROCAL_ROOT: &str = "prsqrt";
 
@@ -31,6 +30,7 @@ pub const LIBRARY: Library = Library {
     rewrite: |module| {
         give_rules(module);
         solve_with_zeros(module);
+        reflect_zeros(module);
     },
     ..Library::new(
         "Eigen",
@@ -59,7 +59,8 @@ fn solve_with_zeros(module: &Module<'_>) {
         match instruction.opcode() {
             _ if is_strict_test => instruction.replace_uses(e.int(1, 1)),
             Some(LLVMFCmp)
-                if instruction.float_predicate() == UNEQUAL && instruction.operand(1).as_bits() == Some(0) =>
+                if instruction.float_predicate() == FloatComparison::UNEQUAL.0
+                    && instruction.operand(1).as_bits() == Some(0) =>
             {
                 instruction.replace_uses(e.int(1, 1));
             }
@@ -72,6 +73,32 @@ fn solve_with_zeros(module: &Module<'_>) {
             }
             _ => {}
         }
+    }
+}
+
+/// `makeHouseholder` does not reflect a column that is zero below its first entry, and so loses those entries' slopes.
+/// If they move with the argument, it reflects all the same, as it does at every point nearby.
+fn reflect_zeros<'ctx>(module: &Module<'ctx>) {
+    let e = Emitter::new(module);
+    let is_it =
+        |it: &Value<'_>| it.name().starts_with("_ZNK5Eigen10MatrixBaseI") && it.name().contains("15makeHouseholderI");
+    for function in module.functions().into_iter().filter(is_it) {
+        let is_at_most = |it: &Value<'_>| it.opcode() == Some(LLVMFCmp) && it.float_predicate() == AT_MOST.0;
+        let calls_imag = |it: &Value<'_>| it.callee().is_some_and(|it| it.name().starts_with("_ZN5Eigen6numext4imagI"));
+        let tests: Vec<_> = function.instructions().filter(is_at_most).collect();
+        let (&[of_tail, of_head], Some(imag)) = (&tests[..], function.instructions().find(calls_imag)) else {
+            continue;
+        };
+        let operands = |test: Value<'ctx>| [0, 1].map(|index| Real { e: &e, value: test.operand(index) });
+        let ([tail, least], [imaginary, also_least]) = (operands(of_tail), operands(of_head));
+        e.move_before(of_tail);
+        of_tail.replace_uses(tail.is(AT_MOST, least));
+        e.move_before(of_head);
+        let (head, zero) = (tail.with(e.load(tail.value.ty(), imag.operand(0), 1)), tail.number(0.0));
+        // A column of nothing but zeros has no reflection.
+        let moves = zero.if_else(head.is(FloatComparison::EQUAL, zero), zero.apply(Math::Moves, &[tail.value]));
+        let stays = e.binary(LLVMAnd, imaginary.is(AT_MOST, also_least), moves.is(FloatComparison::EQUAL, zero));
+        of_head.replace_uses(stays);
     }
 }
 

@@ -12,11 +12,29 @@ fn returns_eigenvectors(symbol: &str) -> bool {
     path.starts_with("nalgebra::") && !path.contains("ridiagonal") && names.iter().any(|name| path.ends_with(name))
 }
 
+/// Their equalities test for a singular matrix or a pole, or choose how many terms a series takes.
+const MEANT: [&str; 11] = [
+    "base/cg.rs",
+    "geometry/transform_ops.rs",
+    "linalg/cholesky.rs",
+    "linalg/col_piv_qr.rs",
+    "linalg/exp.rs",
+    "linalg/full_piv_lu.rs",
+    "linalg/inverse.rs",
+    "linalg/lu.rs",
+    "linalg/qr.rs",
+    "linalg/solve.rs",
+    "linalg/udu.rs",
+];
+
 pub const LIBRARY: Library = Library {
     has: |name, property| match property {
         Property::MustBeInlined => name.contains("ymmetric") && returns_eigenvectors(name),
         Property::IsZeroOnGpu => {
             name.contains("routines") && plain_path(name) == "nalgebra::zymase_rules::product::routines"
+        }
+        Property::MeansItsBranches => {
+            name.rsplit_once("/src/").is_some_and(|(folder, file)| folder.contains("nalgebra") && MEANT.contains(&file))
         }
         _ => false,
     },

@@ -45,6 +45,7 @@ pub const LIBRARY: Library = Library {
         Property::IsZeroOnGpu => readable(name) == COLLECTIVES,
         Property::PanicsOnGpu => name.contains("difference") && plain_path(name) == MISMATCH,
         Property::IsSameOnAnyThread => is_within(name, "zymase::"),
+        Property::AcceptsBranches => name.contains("accept_branches") && accepts_branches(name),
         _ => false,
     },
     ..Library::new(
@@ -92,6 +93,19 @@ fn marker(name: &str) -> Option<Marker> {
     let has_width = |marker: &Marker| matches!(marker, Marker::Input | Marker::Seed | Marker::Output);
     let stem = ["_f32", "_f64", "_f80"].iter().find_map(|width| name.strip_suffix(width));
     named(name).filter(|it| !has_width(it)).or_else(|| named(stem?).filter(has_width))
+}
+
+/// Rust's function, or any that a C program has named for it.
+fn accepts_branches(name: &str) -> bool {
+    let path = without_arguments(name);
+    path == "zymase::calls::constants::accept_branches"
+        || path.rsplit("::").next().is_some_and(|last| last.starts_with("zymase_accept_branches"))
+}
+
+/// Whether the frame lies in the `zymase` crate, or in a rule of ours that does not ask for its test to be checked.
+pub fn is_own_frame(frame: &Frame) -> bool {
+    is_within(&frame.function, "zymase::")
+        || (frame.file.contains("/zymase_rules/") && !frame.function.ends_with("::forbid_moving"))
 }
 
 /// Whether the frame is one of those between a user's call and its request.

@@ -81,7 +81,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         if let Some(shield) = Shield::named(name) {
             return Some(match shield {
                 Shield::Intrinsic(intrinsic) => math(math_of_intrinsic(intrinsic)?),
-                Shield::Compare(predicate) => Op::CompareFloats(FloatComparison(predicate)),
+                Shield::Compare(predicate) | Shield::Meant(predicate) => Op::CompareFloats(FloatComparison(predicate)),
                 Shield::Bits => Op::Cast(Cast::Reinterpret),
                 Shield::Math(ours) => math(ours),
                 Shield::Distance => Op::Int(IntOp::SDiv, EXACT),

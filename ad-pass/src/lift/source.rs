@@ -1,9 +1,10 @@
 //! Answers the core's questions about the LLVM IR that a program was lifted from.
 
 use super::Origins;
-use crate::libraries::{is_in_dependency, is_in_std};
+use crate::libraries::{Property, has_property, is_in_dependency, is_in_std, is_own_frame};
 use crate::llvm::UNKNOWN_OPCODE;
 use crate::llvm::names::readable;
+use crate::spelling::shields::is_meant;
 use zymase_core::ir::{Author, Frame, Origin, Source};
 
 pub struct InputSource<'a, 'ctx> {
@@ -28,6 +29,17 @@ impl Source for InputSource<'_, '_> {
         } else {
             Author::User
         }
+    }
+
+    fn accepts_branch(&self, chain: &[Origin]) -> bool {
+        let frames: Vec<Frame> = chain.iter().flat_map(|&origin| self.frames(origin)).collect();
+        let mut owners = frames.iter().filter(|frame| !is_in_std(frame));
+        let means_it = |frame: &Frame| has_property(&frame.file, Property::MeansItsBranches);
+        chain.first().is_some_and(|&test| is_meant(self.origins.0[test]))
+            || frames.iter().any(|frame| has_property(&frame.function, Property::AcceptsBranches))
+            || owners.clone().next().is_some_and(is_own_frame)
+            // A library does not vouch for the user's code that it calls back.
+            || owners.find(|frame| !is_in_dependency(frame) || means_it(frame)).is_some_and(means_it)
     }
 
     fn callee(&self, origin: Origin) -> Option<String> {

@@ -7,7 +7,7 @@ use crate::libraries::rule_for;
 use crate::llvm::{self, BasicBlock, Overlap, Ty};
 use crate::spelling::operations::{Operation, Spelling};
 use crate::spelling::scalars::llvm_type;
-use crate::spelling::shields::Shield;
+use crate::spelling::shields::{self, Shield};
 use crate::spelling::{ARGUMENT_MEMORY, HIDDEN_MEMORY, IN_BOUNDS, NO_UNSIGNED_WRAP, scalars, symbolic, value_operands};
 use zymase_core::ir::*;
 
@@ -204,6 +204,11 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             (Op::Int(op, wrap), _) => scalars::integer(e, op, wrap, args, ty),
             (Op::SwapBytes, _) => e.call_named(&format!("llvm.bswap.i{}", ty.bits()), args, args[0].ty(), None),
             (Op::CompareInts(comparison), _) => scalars::compare(e, comparison, args[0], args[1]),
+            (Op::CompareFloats(comparison), _)
+                if self.lowerer.symbolic && ty == Type::BOOL && template.is_none_or(shields::is_meant) =>
+            {
+                shields::meant(e, comparison, [args[0], args[1]])
+            }
             (Op::CompareFloats(comparison), _) => e.compare_floats(comparison.0, args[0], args[1]),
             (Op::Cast(cast), _) => scalars::cast(e, cast, args[0], ty),
             (Op::Prefetch, _) => e.call_named(

@@ -62,7 +62,9 @@ pub fn drop_all(module: &Module<'_>) {
         let params = function.params();
         emitter.move_to(emitter.add_block(function));
         emitter.ret(Some(match shield {
-            Shield::Compare(predicate) => emitter.compare_floats(predicate, params[0], params[1]),
+            Shield::Compare(predicate) | Shield::Meant(predicate) => {
+                emitter.compare_floats(predicate, params[0], params[1])
+            }
             Shield::Math(math) => scalars::math(&emitter, math, &params),
             Shield::Distance => scalars::integer(&emitter, IntOp::SDiv, EXACT, &params, Type::I64),
             _ => emitter.cast(LLVMBitCast, params[0], emitter.int_type(float_bits(params[0]))),

@@ -51,7 +51,7 @@ impl<'ctx> Real<'_, 'ctx> {
     }
 
     pub fn is(self, comparison: FloatComparison, other: Self) -> Value<'ctx> {
-        self.e.compare_floats(comparison.0, self.value, other.value)
+        super::shields::meant(self.e, comparison, [self.value, other.value])
     }
 
     pub fn if_else(self, condition: Value<'ctx>, otherwise: Self) -> Self {

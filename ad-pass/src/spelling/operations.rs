@@ -92,6 +92,7 @@ const ALL: &[Operation] = &[
     ours(ValueOf),
     ours(Undefined),
     ours(Activity),
+    ours(Moves),
     ours(Neighbour).methods("next_up next_down"),
     ours(BesselJ),
     ours(BesselY),

@@ -2,7 +2,7 @@
 
 use super::{float_bits, mark_pure};
 use crate::llvm::{Emitter, Value};
-use zymase_core::ir::{Math, Wrap};
+use zymase_core::ir::{FloatComparison, Math, Wrap};
 
 pub const EXACT: Wrap = Wrap { exact: true, no_signed: false, no_unsigned: false };
 
@@ -11,6 +11,8 @@ pub const EXACT: Wrap = Wrap { exact: true, no_signed: false, no_unsigned: false
 pub enum Shield<'a> {
     Intrinsic(&'a str),
     Compare(u8),
+    /// A comparison in a formula of ours, whose derivative is right on either side.
+    Meant(u8),
     Bits,
     /// The distance between two pointers, in items. LLVM would count in bytes, and lose where the items start.
     Distance,
@@ -23,6 +25,7 @@ impl<'a> Shield<'a> {
         match self {
             Shield::Intrinsic(name) => format!("zymase.intrinsic.{name}"),
             Shield::Compare(predicate) => format!("zymase.compare.{predicate}.f{float_bits}"),
+            Shield::Meant(predicate) => format!("zymase.meant.{predicate}.f{float_bits}"),
             Shield::Bits => format!("zymase.bits.f{float_bits}"),
             Shield::Distance => "zymase.distance.i64".to_owned(),
             Shield::Math(math) => format!("zymase.math.{}.f{float_bits}", math.name()),
@@ -35,6 +38,7 @@ impl<'a> Shield<'a> {
         match kind {
             "intrinsic" => Some(Shield::Intrinsic(rest)),
             "compare" => detail.parse().ok().map(Shield::Compare),
+            "meant" => detail.parse().ok().map(Shield::Meant),
             "bits" => Some(Shield::Bits),
             "distance" => Some(Shield::Distance),
             "math" => Math::ALL.iter().copied().find(|math| math.name() == detail).map(Shield::Math),
@@ -49,4 +53,16 @@ pub fn bits_of<'ctx>(e: &Emitter<'ctx>, float: Value<'ctx>) -> Value<'ctx> {
     let bits = e.call_named(&Shield::Bits.name(width), &[float], e.int_type(width), None);
     bits.callee().into_iter().for_each(mark_pure);
     bits
+}
+
+/// A comparison behind [`Shield::Meant`].
+pub fn meant<'ctx>(e: &Emitter<'ctx>, comparison: FloatComparison, operands: [Value<'ctx>; 2]) -> Value<'ctx> {
+    let name = Shield::Meant(comparison.0).name(float_bits(operands[0]));
+    let outcome = e.call_named(&name, &operands, e.int_type(1), None);
+    outcome.callee().into_iter().for_each(mark_pure);
+    outcome
+}
+
+pub fn is_meant(instruction: Value<'_>) -> bool {
+    instruction.callee().is_some_and(|callee| matches!(Shield::named(&callee.name()), Some(Shield::Meant(_))))
 }

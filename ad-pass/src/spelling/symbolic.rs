@@ -56,6 +56,12 @@ pub fn is_self_contained(op: Op) -> bool {
                     | NoteUnknown
                     | Slot
                     | SpillClock
+                    | Nudge
+                    | BeginProbes
+                    | LoadProbe
+                    | StoreProbe
+                    | ClearProbes
+                    | CopyProbes
             )
         }
         _ => false,

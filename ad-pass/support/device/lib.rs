@@ -7,6 +7,8 @@ mod bins;
 mod captures;
 mod digits;
 mod heap;
+#[path = "../nudge.rs"]
+mod nudge;
 mod sums;
 mod workspace;
 
@@ -106,6 +108,11 @@ extern "C" fn zymase_device_fail_if_unknown(context: &Context, tangent: f64) {
     if tangent.is_nan() && !context.unknown.is_null() {
         zymase_device_stop(context.unknown);
     }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn zymase_device_nudge(_: &Context, bits: u64, width: usize, word: u64) -> u64 {
+    nudge::nudge(bits, width, nudge::identity(word))
 }
 
 #[unsafe(no_mangle)]

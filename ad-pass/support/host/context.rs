@@ -9,6 +9,7 @@ use crate::long_sums::{digits::Digits, spills::Spills};
 use crate::loops::{totals::Range, workers::Worker};
 use crate::memory::deferred::{self, Deferred};
 use crate::memory::{arena::Arena, caller_owned::CallerOwned, tape::Tape, transient::Transients};
+use crate::probes::table::Probes;
 use core::mem::offset_of;
 use zymase_abi::support::{StandIn, TAPES};
 
@@ -36,6 +37,7 @@ pub struct Context {
     pub worker: Worker,
     pub errors: Errors,
     pub trips: Trips,
+    pub probes: Probes,
     /// In the pool.
     pub next_idle: *mut Context,
     /// The pool is to be emptied when this context comes back.
@@ -63,6 +65,7 @@ impl Context {
         self.spills.reset();
         self.digits.reset();
         self.caller_owned.reset();
+        self.probes.reset();
         self.errors.reset();
         self.trips = Trips::default();
     }
@@ -70,6 +73,7 @@ impl Context {
     /// Readies it to run iterations of a parallel loop for `parent`.
     pub fn inherit(&mut self, parent: &Context) {
         self.errors.inherit(&parent.errors);
+        self.probes.inherit(&parent.probes);
         (self.watch, self.trips) = (parent.watch, parent.trips);
     }
 

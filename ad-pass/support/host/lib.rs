@@ -25,6 +25,9 @@ mod fallback;
 /// Refusals and warnings that depend on the path taken.
 mod checks;
 
+/// The values of floats at a point nearby, which tell a shortcut from a harmless equality.
+mod probes;
+
 /// Code that runs again in the reverse sweep.
 mod checkpoints;
 

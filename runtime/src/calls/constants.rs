@@ -1,4 +1,4 @@
-//! Values and code that have no derivative.
+//! Values, code and branches that have no derivative.
 
 use std::mem::MaybeUninit;
 
@@ -54,4 +54,18 @@ pub(crate) fn run_inactive<F: FnOnce() -> R, R>(f: F) -> R {
     }
     __zymase_inactive(run::<F, R> as *const ());
     run(f)
+}
+
+/// Returns `f()`, in which a test such as `x == 0.0` keeps the slope of the branch that ran.
+///
+/// Elsewhere it is an error if such a test holds at the argument and not at the points around it. Use this where you
+/// know that the branch has the right slope, and cannot edit the code.
+///
+/// ```
+/// let sinc = |x: f64| if x == 0.0 { 1.0 } else { x.sin() / x };
+/// assert_eq!(zymase::grad(|&x: &f64| x + zymase::accept_branches(|| sinc(x)), &0.0), 1.0);
+/// ```
+#[inline]
+pub fn accept_branches<R>(f: impl FnOnce() -> R) -> R {
+    f()
 }

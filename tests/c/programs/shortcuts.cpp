@@ -25,6 +25,22 @@ template <const auto &factors> static void check_solver() {
   }
 }
 
+template <template <class> class Factors> static double by_reflections(const double *entries) {
+  const MatrixXd matrix = Map<const MatrixXd>(entries, 3, 3);
+  return VectorXd(Factors<MatrixXd>(matrix).solve(VectorXd::Ones(3))).sum();
+}
+
+// At a diagonal matrix no column has anything to reflect.
+template <template <class> class Factors> static void check_reflections() {
+  const Vector3d diagonal(2, -1, 4);
+  Matrix3d matrix = diagonal.asDiagonal(), gradient = Matrix3d::Zero();
+  __enzyme_autodiff((void *)by_reflections<Factors>, matrix.data(), gradient.data());
+  EXPECT((gradient + diagonal.cwiseInverse() * diagonal.cwiseInverse().transpose()).norm(), 0);
+}
+
+static double sinc(double x) { return x == 0 ? 1 : std::sin(x) / x; }
+static double zymase_accept_branches_of_sinc(double x) { return x + sinc(x); }
+
 static double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 static double softplus_of_array(double x) {
   const Array4d a = Array4d::Constant(x);
@@ -36,6 +52,8 @@ static double flat_mix(double end) { return std::lerp(2.0, end, 0.25); }
 
 int main() {
   check_solver<lu>(), check_solver<ldlt>(), check_solver<sparse>();
+  check_reflections<HouseholderQR>();
+  EXPECT(__enzyme_autodiff((void *)zymase_accept_branches_of_sinc, 0.0), 1);
   EXPECT(__enzyme_autodiff((void *)softplus, 0.0), 0.5);
   EXPECT(__enzyme_autodiff((void *)softplus_of_array, 0.0), 2);
   EXPECT(__enzyme_fwddiff((void *)halves, 0.0, 1.0), 1);

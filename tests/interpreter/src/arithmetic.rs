@@ -138,7 +138,7 @@ fn compute(math: Math, [x, y, z]: [f64; 3]) -> f64 {
         Erfc => libm::erfc(x),
         BesselJ => libm::jn(y as i32, x),
         BesselY => libm::yn(y as i32, x),
-        ValueOf | Undefined | Activity => x,
+        ValueOf | Undefined | Activity | Moves => x,
         // Only a library knows which neighbour is meant.
         Neighbour => x.next_up(),
     }

@@ -6,3 +6,4 @@ mod indices;
 mod ranges;
 mod refusals;
 mod round_trips;
+mod shortcuts;

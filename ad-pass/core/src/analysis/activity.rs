@@ -1,6 +1,6 @@
 //! Activity: what both varies with the argument and can affect the result, and so which memory needs a shadow.
 
-use super::accesses::Content;
+use super::accesses::{Content, Write};
 use super::fact::{Fact, Object};
 use super::flow::Flow;
 use super::instances::{Node, Site};
@@ -53,53 +53,10 @@ impl Activity {
 
     /// Walks back from the seeds over whatever varies.
     fn find_active(&mut self, flow: &Flow<'_>, moves: &[(Node, Node)]) {
-        let varies = |node: &Node| flow.facts[*node].variation.vary();
         let shared = flow.memory.objects.iter().filter(|(_, data)| data.is_borrowed || data.is_caller_owned);
-        let mut pending: Vec<Node> = shared.map(|(object, _)| self.object_node(object)).collect();
-        let mut needs: Vec<(Node, Node)> =
-            moves.iter().filter(|(from, _)| varies(from)).map(|&(from, to)| (to, from)).collect();
-        let mut count = self.first_object + flow.memory.objects.len();
-        for site in flow.instances.sites() {
-            let sources = |pointer: Node, size: i64| {
-                let overlaps = flow.memory.overlaps(&flow.facts[pointer], size, site.tick);
-                overlaps
-                    .filter(|overlap| overlap.cell.holds.variation.vary())
-                    .map(|overlap| self.object_node(overlap.object))
-            };
-            if let Some(size) = flow.read_at(site).filter(|_| varies(&site.result())) {
-                needs.extend(sources(site.arg(0), size).map(|source| (site.result(), source)));
-            }
-            if let Some(write) = flow.write_at(site) {
-                let before = needs.len();
-                match write.content {
-                    Content::Value(value) => needs.extend(Some(value).filter(varies).map(|value| (count, value))),
-                    Content::Copied(from) => needs.extend(sources(from, write.size).map(|source| (count, source))),
-                    Content::Constant | Content::Poison => {}
-                }
-                if needs.len() > before {
-                    // If one target is active all are, so that the write finds a shadow whichever it hits.
-                    let targets = flow.facts[write.to].objects().filter(|&object| !flow.memory.is_frozen(object));
-                    needs.extend(
-                        targets
-                            .map(|object| self.object_node(object))
-                            .flat_map(|target| [(target, count), (count, target)]),
-                    );
-                    count += 1;
-                }
-            }
-            self.add_roots(flow, site, &mut pending);
-            for operand in computed_from(site).chain(flow.table_index(site)).filter(varies) {
-                needs.extend(site.results().map(|result| (result, operand)));
-            }
-        }
-        needs.sort_unstable();
-        self.active = vec![false; count];
-        while let Some(node) = pending.pop() {
-            if !std::mem::replace(&mut self.active[node], true) {
-                let first = needs.partition_point(|&(user, _)| user < node);
-                pending.extend(needs[first..].iter().take_while(|&&(user, _)| user == node).map(|&(_, needed)| needed));
-            }
-        }
+        let mut roots: Vec<Node> = shared.map(|(object, _)| self.object_node(object)).collect();
+        flow.instances.sites().for_each(|site| self.add_roots(flow, site, &mut roots));
+        self.active = feeding(flow, moves, roots, |_, _| true);
     }
 
     /// Adds what an instruction makes active whatever becomes of its results.
@@ -169,6 +126,55 @@ impl Activity {
         }
         touch
     }
+}
+
+/// Which nodes the roots are computed from, among those that vary. Only the writes that count hand anything on.
+pub fn feeding(
+    flow: &Flow<'_>,
+    moves: &[(Node, Node)],
+    mut roots: Vec<Node>,
+    counts: impl Fn(Site<'_>, Write) -> bool,
+) -> Vec<bool> {
+    let varies = |node: &Node| flow.facts[*node].variation.vary();
+    let object_node = |object: Object| flow.facts.len() + object.as_u32() as usize;
+    let mut needs: Vec<(Node, Node)> =
+        moves.iter().filter(|(from, _)| varies(from)).map(|&(from, to)| (to, from)).collect();
+    let mut count = flow.facts.len() + flow.memory.objects.len();
+    for site in flow.instances.sites() {
+        let sources = |pointer: Node, size: i64| {
+            let overlaps = flow.memory.overlaps(&flow.facts[pointer], size, site.tick);
+            overlaps.filter(|overlap| overlap.cell.holds.variation.vary()).map(|overlap| object_node(overlap.object))
+        };
+        if let Some(size) = flow.read_at(site).filter(|_| varies(&site.result())) {
+            needs.extend(sources(site.arg(0), size).map(|source| (site.result(), source)));
+        }
+        if let Some(write) = flow.write_at(site).filter(|&write| counts(site, write)) {
+            let before = needs.len();
+            match write.content {
+                Content::Value(value) => needs.extend(Some(value).filter(varies).map(|value| (count, value))),
+                Content::Copied(from) => needs.extend(sources(from, write.size).map(|source| (count, source))),
+                Content::Constant | Content::Poison => {}
+            }
+            if needs.len() > before {
+                // If one target is active all are, so that the write finds a shadow whichever it hits.
+                let targets = flow.facts[write.to].objects().filter(|&object| !flow.memory.is_frozen(object));
+                needs.extend(targets.map(object_node).flat_map(|target| [(target, count), (count, target)]));
+                count += 1;
+            }
+        }
+        for operand in computed_from(site).chain(flow.table_index(site)).filter(varies) {
+            needs.extend(site.results().map(|result| (result, operand)));
+        }
+    }
+    needs.sort_unstable();
+    let mut found = vec![false; count];
+    while let Some(node) = roots.pop() {
+        if !std::mem::replace(&mut found[node], true) {
+            let first = needs.partition_point(|&(user, _)| user < node);
+            roots.extend(needs[first..].iter().take_while(|&&(user, _)| user == node).map(|&(_, needed)| needed));
+        }
+    }
+    found
 }
 
 /// The operands whose derivative or shadow an instruction needs in order to compute its results'.

@@ -50,7 +50,7 @@ fn has(routine: Routine) -> bool {
     use Routine::*;
     matches!(routine, Fail | FailIf | FailUnlessZero | NoteUnknown | FailIfUnknown | NoteArgument | WarnIfArgument)
         || matches!(routine, Allocate | AllocateTransient | Release | SizeOf | Mark | Rewind | Scratch | Zeros)
-        || matches!(routine, Defer | Undefer | AddShared | MoveToShared)
+        || matches!(routine, Defer | Undefer | AddShared | MoveToShared | Nudge)
 }
 
 fn minds_seed(op: Op) -> bool {

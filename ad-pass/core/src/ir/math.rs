@@ -45,6 +45,8 @@ operations! {
     Undefined "zymase_undefined" 3,
     /// The first operand, which linearization makes one if the second is active.
     Activity "zymase_activity" 2,
+    /// The first operand, which linearization makes one if the second has a probe that differs from it.
+    Moves "zymase_moves" 2,
     /// A neighbouring float, which only a call to the library can compute.
     Neighbour "zymase_neighbour" 1,
     /// Bessel's functions of the first and the second kind, with the order last.
@@ -68,14 +70,14 @@ impl Math {
             _ if self == Math::CopySign || self.takes_exponent() => operand == 0,
             Math::ValueOf => operand == 1,
             Math::Undefined => operand == 0,
-            Math::Activity => false,
+            Math::Activity | Math::Moves => false,
             _ => !self.is_piecewise_constant(),
         }
     }
 
     /// Whether it only says something about derivatives, and so gives its first operand.
     pub fn is_annotation(self) -> bool {
-        matches!(self, Math::ValueOf | Math::Undefined | Math::Activity)
+        matches!(self, Math::ValueOf | Math::Undefined | Math::Activity | Math::Moves)
     }
 
     /// Whether it costs less to do again than to save.

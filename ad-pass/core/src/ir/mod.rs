@@ -39,7 +39,7 @@ pub use op::*;
 pub use operands::*;
 pub use program::*;
 pub use routine::Routine;
-pub use slope::{Slope, factors_of_ratio};
+pub use slope::{Slope, factors_of_ratio, least_normal};
 pub use source::*;
 pub use summary::*;
 pub use threads::*;

@@ -103,6 +103,12 @@ impl Op {
         }
     }
 
+    /// Whether its result is a new block.
+    pub fn allocates(self) -> bool {
+        matches!(self, Op::Stack { .. } | Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. }))
+            || matches!(self, Op::Support(routine) if routine.allocates())
+    }
+
     /// Whether it ends the life of the block at operand 0.
     pub fn frees(self) -> bool {
         matches!(self, Op::Foreign(Effect::Free { .. } | Effect::Reallocate { .. }) | Op::Support(Routine::Release))
@@ -224,6 +230,8 @@ impl FloatComparison {
     pub const EQUAL: Self = Self(1);
     pub const GREATER: Self = Self(2);
     pub const LESS: Self = Self(4);
+    /// Also true if either is NaN, as C's `!=` is.
+    pub const UNEQUAL: Self = Self(14);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

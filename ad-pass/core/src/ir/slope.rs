@@ -106,3 +106,7 @@ pub fn factors_of_ratio(b: &mut Builder<'_>, numerator: Value, divisor: Value) -
     let first = b.select(is_extreme, one, numerator);
     [b.math(Math::Div, &[first, divisor]), b.select(is_extreme, numerator, one)]
 }
+
+pub fn least_normal(ty: Type) -> f64 {
+    if ty == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }
+}

@@ -1,4 +1,4 @@
-//! What the passes may ask about the input that a program was lifted from. It only ever goes into messages.
+//! What the passes may ask about the input that a program was lifted from. It never enters a derivative.
 
 use super::Origin;
 use serde::{Deserialize, Serialize};
@@ -36,6 +36,9 @@ pub trait Source {
 
     /// What an instruction calls or is, in words for a message.
     fn describe(&self, origin: Origin) -> String;
+
+    /// Whether a test or a kink is meant to keep its convention. `chain` is the instruction, and the calls around it.
+    fn accepts_branch(&self, chain: &[Origin]) -> bool;
 }
 
 impl fmt::Display for Frame {

@@ -45,7 +45,7 @@ impl Shared<'_, '_> {
 
 impl Linearizer<'_, '_, '_> {
     pub(super) fn allocate(&mut self, site: Site<'_>) {
-        let (args, result, mode) = (&site.data.args[..], site.data.results[0], self.shared.mode);
+        let (result, mode) = (site.data.results[0], self.shared.mode);
         if self.form(result) != Form::Shadow {
             return;
         }
@@ -61,29 +61,17 @@ impl Linearizer<'_, '_, '_> {
         let has_header = self.analysis.flow.instances.hint(site) == Some(Hint::HasHeader);
         let is_caller_owned = self.analysis.flow.memory.objects[object].is_caller_owned
             && !matches!(site.data.op, Op::Foreign(Effect::Allocate { on_stack: true, .. }));
-        let mut b = self.b();
-        let operand = |b: &mut Builder<'_>, index: Option<u8>| match index {
-            Some(index) => b.resize(args[usize::from(index)], Type::I64),
-            None => b.size(1),
-        };
-        let [size, align] = match site.data.op {
-            Op::Stack { size, align } if !outlives_call && size * i64::from(mode.width) <= LARGEST_ON_STACK => {
-                let (shadow, size) = (b.new_shadow(Op::Stack { size, align }, &[]), b.size(size));
-                b.clear_shadow(shadow, size);
-                self.out.shadow_blocks.push(ShadowBlock { object, start: shadow, size });
-                return self.set_shadow(result, shadow);
-            }
-            Op::Stack { size, align } => [b.size(size), b.size(align.into())],
-            Op::Foreign(Effect::Allocate { size, count, unit, align, .. }) => {
-                let [size, count, align] = [Some(size), count, align].map(|index| operand(&mut b, index));
-                let units = b.arithmetic(IntOp::Mul, size, count);
-                [b.with_constant(IntOp::Mul, units, unit.into()), align]
-            }
-            Op::Foreign(Effect::Reallocate { size, align, .. }) => {
-                [Some(size), align].map(|index| operand(&mut b, index))
-            }
-            _ => [args[0], args[1]],
-        };
+        if let Op::Stack { size, align } = site.data.op
+            && !outlives_call
+            && size * i64::from(mode.width) <= LARGEST_ON_STACK
+        {
+            let mut b = self.b();
+            let (shadow, size) = (b.new_shadow(Op::Stack { size, align }, &[]), b.size(size));
+            b.clear_shadow(shadow, size);
+            self.out.shadow_blocks.push(ShadowBlock { object, start: shadow, size });
+            return self.set_shadow(result, shadow);
+        }
+        let ([size, align], mut b) = (self.size_and_alignment(site), self.b());
         // The program may survive an allocation that fails.
         let (succeeded, is_local) = (b.is_nonzero(result), matches!(site.data.op, Op::Stack { .. }));
         let size = if is_local { size } else { b.value_or_zero(succeeded, size) };
@@ -97,6 +85,27 @@ impl Linearizer<'_, '_, '_> {
         self.out.shadow_blocks.push(ShadowBlock { object, start: shadow, size });
         self.frame.extend((is_local && mode.is_forward()).then_some(shadow));
         self.set_shadow(result, shadow);
+    }
+
+    /// Of the block that an instruction makes.
+    pub(super) fn size_and_alignment(&mut self, site: Site<'_>) -> [Value; 2] {
+        let (args, mut b) = (&site.data.args, self.b());
+        let operand = |b: &mut Builder<'_>, index: Option<u8>| match index {
+            Some(index) => b.resize(args[usize::from(index)], Type::I64),
+            None => b.size(1),
+        };
+        match site.data.op {
+            Op::Stack { size, align } => [b.size(size), b.size(align.into())],
+            Op::Foreign(Effect::Allocate { size, count, unit, align, .. }) => {
+                let [size, count, align] = [Some(size), count, align].map(|index| operand(&mut b, index));
+                let units = b.arithmetic(IntOp::Mul, size, count);
+                [b.with_constant(IntOp::Mul, units, unit.into()), align]
+            }
+            Op::Foreign(Effect::Reallocate { size, align, .. }) => {
+                [Some(size), align].map(|index| operand(&mut b, index))
+            }
+            _ => [args[0], args[1]],
+        }
     }
 
     pub(super) fn release_frame(&mut self) {

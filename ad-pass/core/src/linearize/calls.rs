@@ -46,10 +46,10 @@ impl Linearizer<'_, '_, '_> {
         self.keep_through(site.inst, Op::Push { channel: back, reserved: false }, Vec::new(), receive);
     }
 
-    /// Appends the shadows that the slots want to the operands, and returns the tangents that they want.
+    /// Appends the shadows and probes that the slots want to the operands, and returns the tangents that they want.
     fn send(&mut self, site: Site<'_>, slots: impl Iterator<Item = Node>) -> Vec<Tangent> {
-        let mut inputs = Vec::new();
-        for (&arg, slot) in site.data.args.iter().zip(slots) {
+        let (slots, mut inputs) = (Vec::from_iter(slots.take(site.data.args.len())), Vec::new());
+        for (&arg, &slot) in site.data.args.iter().zip(&slots) {
             match self.analysis.form(slot) {
                 Form::Constant => {}
                 Form::Tangents(float, count) => {
@@ -64,13 +64,14 @@ impl Linearizer<'_, '_, '_> {
                 }
             }
         }
+        self.send_probes(site, &slots);
         inputs
     }
 
-    /// Appends the slots' shadows to the results, and returns tangents for theirs.
+    /// Appends the slots' shadows and probes to the results, and returns tangents for theirs.
     fn receive(&mut self, site: Site<'_>, slots: impl Iterator<Item = Node>) -> Vec<Tangent> {
-        let mut outs = Vec::new();
-        for (&result, slot) in site.data.results.iter().zip(slots) {
+        let (slots, mut outs) = (Vec::from_iter(slots.take(site.data.results.len())), Vec::new());
+        for (&result, &slot) in site.data.results.iter().zip(&slots) {
             match self.analysis.form(slot) {
                 Form::Constant => {}
                 Form::Tangents(float, count) => {
@@ -85,6 +86,7 @@ impl Linearizer<'_, '_, '_> {
                 }
             }
         }
+        self.receive_probes(site, &slots);
         outs
     }
 }

@@ -112,6 +112,7 @@ impl Linearizer<'_, '_, '_> {
                 self.set_shadow(param, shadow);
             }
         }
+        self.declare_probes(self.block);
     }
 
     pub(super) fn declare_block_params(&mut self, block: Block) {
@@ -125,6 +126,7 @@ impl Linearizer<'_, '_, '_> {
                 self.shadows[param] = Some(Shadow { value, flag });
             }
         }
+        self.declare_probes(block);
     }
 
     /// Passes shadows and tangents along the block's edges, or returns them.

@@ -195,6 +195,8 @@ pub struct Linearized {
     pub serves: SecondaryMap<Inst, Option<Inst>>,
     /// The instructions that only save something for the reverse sweep.
     pub saves: SecondaryMap<Inst, bool>,
+    /// The instructions that keep or check probes, which only a first run does.
+    pub probes: SecondaryMap<Inst, bool>,
     /// For the tangents of block parameters, those parameters.
     pub params_of: SecondaryMap<Tangent, Option<Value>>,
     /// Of the addresses of loads and stores.
@@ -228,6 +230,7 @@ impl Linearized {
             params_of: SecondaryMap::new(),
             serves: SecondaryMap::new(),
             saves: SecondaryMap::new(),
+            probes: SecondaryMap::new(),
             zones: SecondaryMap::new(),
             sharing: SecondaryMap::new(),
             narrow_reads: SecondaryMap::new(),

@@ -20,6 +20,7 @@ mod operands;
 mod parallel;
 mod primitives;
 mod print;
+mod probes;
 mod products;
 mod replay;
 mod round_trips;
@@ -44,6 +45,7 @@ use crate::report::diagnostic::Diagnostic;
 use crate::report::{Reporter, refusals};
 use crate::schedule::checkpoints::Checkpoints;
 use crate::schedule::parallel::Loops;
+use crate::schedule::probes::Probes;
 use carriers::Shadow;
 use cranelift_entity::SecondaryMap;
 pub use parallel::ThreadedLoop;
@@ -56,6 +58,7 @@ pub struct Request<'a, 'p> {
     pub reporter: &'a Reporter<'a>,
     pub checkpoints: &'a Checkpoints,
     pub loops: &'a Loops,
+    pub probes: &'a Probes,
     pub mode: Mode,
     /// Holds this derivative's slots and keys.
     pub table: Table,
@@ -67,6 +70,7 @@ struct Shared<'a, 'p> {
     reporter: &'a Reporter<'a>,
     checkpoints: &'a Checkpoints,
     loops: &'a Loops,
+    probes: &'a Probes,
     generated: &'a mut Generated,
     diagnostics: &'a mut Vec<Diagnostic>,
     mode: Mode,
@@ -92,7 +96,7 @@ struct Shared<'a, 'p> {
 
 /// The root comes first. The instances that checkpoints need get functions of their own even if nothing varies in them.
 pub fn linearize(
-    Request { analysis, reporter, checkpoints, loops, mode, table }: Request<'_, '_>,
+    Request { analysis, reporter, checkpoints, loops, probes, mode, table }: Request<'_, '_>,
     generated: &mut Generated,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<(Sweeps, Linearized)> {
@@ -110,6 +114,7 @@ pub fn linearize(
         reporter,
         checkpoints,
         loops,
+        probes,
         generated,
         diagnostics,
         mode,
@@ -149,6 +154,7 @@ struct Linearizer<'s, 'a, 'p> {
     handles: SecondaryMap<Value, Option<Value>>,
     /// Shadows of locals that are too large for the stack, to be released on return.
     frame: Vec<Value>,
+    probing: probes::Probing,
 }
 
 impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
@@ -168,6 +174,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             shadows: Default::default(),
             handles: Default::default(),
             frame: Vec::new(),
+            probing: Default::default(),
         }
     }
 
@@ -182,17 +189,24 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         }
         self.begin_keys();
         self.note_if_fragile();
+        self.begin_probes();
         self.cfg.order.iter().skip(1).for_each(|&block| self.declare_block_params(block));
         for &block in &self.cfg.order {
             self.block = block;
+            self.end_detours();
             for &inst in &original.blocks[block].insts {
                 let first_added = self.out.function.insts.len();
-                self.instruction(self.analysis.flow.instances.site(self.instance, inst));
+                let site = self.analysis.flow.instances.site(self.instance, inst);
+                self.answer_moves(site);
+                self.instruction(site);
+                self.probe(site);
                 (first_added..self.out.function.insts.len())
                     .for_each(|added| self.out.serves[Inst::from_u32(added as u32)] = Some(inst));
             }
             self.release_frame();
+            self.blame_exit();
             self.leave_block();
+            self.pass_probes();
         }
         for block in original.blocks.keys().filter(|&block| self.cfg.is_dead_end(block)) {
             self.block = block;
@@ -228,8 +242,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
         self.keep(site.inst);
         self.check_unchanged(watched);
         match site.data.op {
-            Op::Support(routine) if routine.allocates() => self.allocate(site),
-            Op::Stack { .. } | Op::Foreign(Effect::Allocate { .. } | Effect::Reallocate { .. }) => self.allocate(site),
+            op if op.allocates() => self.allocate(site),
             Op::Marker(marker) => self.marker(site, marker),
             Op::Support(Routine::FailUnlessZero) => self.forbid(site),
             _ => self.compute(site),

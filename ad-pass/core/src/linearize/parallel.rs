@@ -86,7 +86,9 @@ impl Linearizer<'_, '_, '_> {
         let run = b.inst(Op::Support(Routine::LoopForward), &[state], &[Type::F64]);
         let inst =
             if schedule == Schedule::Forward { b.effect(Op::Support(Routine::LoopTangent), &[state]) } else { run };
-        b.function.blocks[b.block].exit = Exit::ret(&b.function.insts[run].results);
+        let sum = b.function.insts[run].results[0];
+        b.function.blocks[b.block].exit = Exit::ret(&[sum]);
+        self.return_probe_of_sum(sum);
 
         let call = *instances.all[self.instance].callees.keys().next().expect("a loop has a body");
         let text = if schedule == Schedule::AtOnce { self.message(call, refusals::lost_seed()) } else { null };

@@ -8,27 +8,30 @@ use crate::ir::*;
 impl Linearizer<'_, '_, '_> {
     /// Returns false if the model must run instead.
     pub(super) fn call_primitive(&mut self, site: Site<'_>, primitive: Primitive) -> bool {
-        let needs_model = self.shared.mode.direction == Direction::Pattern;
-        match primitive {
-            Primitive::Product { float, .. }
-                if !self.analysis.is_plain_product(site, float) || self.shared.checkpoints.needs_model(site) =>
-            {
-                return false;
+        let Primitive::Product { float, product, pack } = primitive else {
+            // Only a sparsity pattern comes here with a rule.
+            let is_kept = !matches!(primitive, Primitive::Rule(_));
+            if is_kept {
+                self.keep(site.inst);
             }
-            // The library would add to shared shadows without atomics.
-            Primitive::Product { .. } if self.shared.loops.is_reversed_on_device() => return false,
-            Primitive::Product { float, product, pack }
-                if self.analysis.touch_array(site, product::C, float).floats =>
-            {
-                if needs_model {
-                    return false;
-                }
-                self.multiply(site, float, product, pack);
-            }
-            // Only a sparsity pattern comes here.
-            Primitive::Rule(_) => return false,
-            _ => self.keep(site.inst),
+            return is_kept;
+        };
+        let is_active = self.analysis.touch_array(site, product::C, float).floats;
+        // On a GPU, the library would add to shared shadows without atomics.
+        if !self.analysis.is_plain_product(site, float)
+            || self.shared.checkpoints.needs_model(site)
+            || self.shared.loops.is_reversed_on_device()
+            || (is_active && self.shared.mode.direction == Direction::Pattern)
+        {
+            return false;
         }
+        let probes = self.multiply_probes(site, float, product);
+        if is_active {
+            self.multiply(site, float, product, pack);
+        } else {
+            self.keep(site.inst);
+        }
+        probes.into_iter().for_each(|probes| self.store_product(probes));
         true
     }
 

@@ -55,6 +55,7 @@ impl Shared<'_, '_> {
                 || refusals::refusal(analysis, self.reporter.source, site).is_some()
         };
         instance == Instances::ROOT
+            || self.probes.are_in(flow, instance)
             || flow.instances.function(instance).insts.values().any(|data| data.op == Op::Catch)
             || flow.instances.returned(instance).any(|node| analysis.form(node) != Form::Constant)
             || flow.instances.sites_of(instance).any(site_has_work)

@@ -3,6 +3,7 @@
 use crate::ir::mode::Mode;
 use crate::ir::{
     Builder, Cast, Comparison, FastMath, FloatComparison, IntOp, Math, Op, Slope, Type, Value, factors_of_ratio,
+    least_normal,
 };
 use std::cell::Cell;
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
@@ -190,7 +191,7 @@ pub fn slope(
         (Erfc, _) => {
             after(Times(f!([-FRAC_2_SQRT_PI, -FRAC_2_SQRT_PI_REST])), Square(f!((Exp (Mul (Mul x x) {-0.5})))))
         }
-        (Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt | Activity, _) => Times(f!(0.0)),
+        (Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt | Activity | Moves, _) => Times(f!(0.0)),
     };
     (before.get(), last)
 }
@@ -209,10 +210,6 @@ fn factors_of_product(b: &mut Builder<'_>, first: Value, second: Value) -> [Valu
     let (one, product) = (b.function.float(b.ty(first), 1.0), b.math(Math::Mul, &[first, second]));
     let fits = is_normal(b, product);
     [b.select(fits, product, first), b.select(fits, one, second)]
-}
-
-fn least_normal(ty: Type) -> f64 {
-    if ty == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }
 }
 
 fn is_normal(b: &mut Builder<'_>, value: Value) -> Value {

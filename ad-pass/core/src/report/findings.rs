@@ -3,12 +3,12 @@
 use super::{Help, Problem, Reporter};
 use crate::analysis::Analysis;
 use crate::analysis::classes::Demotion;
-use crate::analysis::instances::Site;
+use crate::analysis::instances::{Instance, Site};
 use crate::analysis::stopped::Stopped;
 use crate::ir::mode::Nesting;
-use crate::ir::{Marker, Op};
+use crate::ir::{Inst, Marker, Op};
 use crate::report::diagnostic::{Diagnostic, Severity};
-use crate::report::refusals::refusal;
+use crate::report::refusals::{self, refusal};
 use rustc_hash::FxHashSet;
 
 const SPEED_UP: &str =
@@ -82,4 +82,13 @@ fn ignores_argument(analysis: &Analysis<'_>, reporter: &Reporter<'_>) -> bool {
     // A duplicated argument is a result too.
     let has_outputs = flow.memory.objects.values().any(|data| data.is_caller_owned);
     has_seed && !has_outputs && !flow.instances.sites().any(excuses) && !Stopped::find(flow).hides_argument
+}
+
+/// A remark for each equality that makes the derivative carry probes.
+pub fn probed(analysis: &Analysis<'_>, reporter: &Reporter<'_>, equalities: &[(Instance, Inst)]) -> Vec<Diagnostic> {
+    let remark = |&place: &(Instance, Inst)| {
+        let cause = "this test may be a shortcut, so what leads to it is also computed at a point nearby";
+        reporter.at(&analysis.flow.instances, place, Severity::Remark, Problem::new(cause, refusals::ACCEPT))
+    };
+    equalities.iter().map(remark).collect()
 }

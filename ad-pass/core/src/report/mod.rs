@@ -10,7 +10,7 @@ pub(crate) mod refusals;
 pub(crate) mod tasks;
 
 use crate::analysis::instances::{Instance, Instances};
-use crate::ir::{Frame, Inst, Source};
+use crate::ir::{Author, Frame, Inst, Source};
 use diagnostic::{Diagnostic, Severity};
 pub use problem::{Help, Problem};
 use rustc_hash::FxHashSet;
@@ -45,6 +45,14 @@ impl Reporter<'_> {
     ) -> Diagnostic {
         let origins = instances.call_chain(place.0, place.1).filter_map(|(_, data)| data.origin);
         self.with_frames(origins.flat_map(|origin| self.source.frames(origin)).collect(), severity, problem)
+    }
+
+    /// The function of a dependency that an instruction lies in, or the outermost of several.
+    pub fn dependency_at(&self, instances: &Instances<'_>, place: (Instance, Inst)) -> Option<String> {
+        let origins = instances.call_chain(place.0, place.1).filter_map(|(_, data)| data.origin);
+        let frames = origins.flat_map(|origin| self.source.frames(origin));
+        let below_user = frames.take_while(|frame| self.source.author(frame) != Author::User);
+        below_user.filter(|frame| self.source.author(frame) == Author::Dependency).last().map(|frame| frame.function)
     }
 
     pub fn with_frames(&self, mut frames: Vec<Frame>, severity: Severity, problem: Problem) -> Diagnostic {

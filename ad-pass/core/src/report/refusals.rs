@@ -88,15 +88,41 @@ pub fn lack(lack: Option<Lack>) -> Problem {
             "find it with `zymase::implicit::root`",
         ),
         Some(Lack::AtRest) => Problem::new(
-            "the result depends on a solution that stays at rest, so the solver's steps are too long for its derivative",
+            "the result depends on a solution with a component that stays at rest, so the solver's steps are too long for its derivative",
             "give the solver an `h_max` that resolves the fastest time scale, or use a fixed step",
         ),
         Some(Lack::OtherValue) => Problem::new(
             "an untested version of a crate gives another value than the one that Zymase's rule is for",
             TESTED_VERSION,
         ),
+        Some(Lack::Singular) => Problem::new(
+            "the result depends on the factors of a singular matrix, which have no derivative",
+            "for a determinant, call the matrix's own `determinant`",
+        ),
         None => Problem::new("the result depends on a value that a library's rule has no derivative for", DETACH),
     }
+}
+
+pub const ACCEPT: Help = Help {
+    rust: "remove the special case. If its slope is right, compare `stop_gradient(x)`, or call the code inside `zymase::accept_branches`",
+    c: "remove the special case. If its slope is right, call the code from a function whose name starts with `zymase_accept_branches`",
+};
+
+/// `owner` is the function of a dependency that has the test.
+pub fn shortcut(owner: Option<String>) -> Problem {
+    let code = owner.map_or("the code".to_owned(), |name| format!("`{name}`"));
+    let cause = "takes a shortcut at exactly this value and not at the points around it, so its slope may be wrong";
+    Problem::new(format!("{code} {cause}"), ACCEPT)
+}
+
+pub fn kink() -> Problem {
+    Problem::new(
+        "the result is a second derivative through a root or an absolute value at zero, whose slope of zero would make it wrong",
+        Help {
+            rust: "write the formula without it, such as a sum of squares for a squared norm. To keep the slope of zero, call the code inside `zymase::accept_branches`",
+            c: "write the formula without it, such as a sum of squares for a squared norm. To keep the slope of zero, call the code from a function whose name starts with `zymase_accept_branches`",
+        },
+    )
 }
 
 const TESTED_VERSION: &str = "use a version of the crate that the manual's page on libraries lists, or update Zymase";

@@ -39,6 +39,7 @@ mod linearize {
     mod memory;
     mod products;
     mod rules;
+    mod shortcuts;
     mod slopes;
 }
 

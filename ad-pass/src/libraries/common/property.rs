@@ -15,6 +15,10 @@ pub enum Property {
     IsTerminal,
     /// Of a variable: it holds a setting that is parsed from the environment.
     IsSetting,
+    /// Of a readable name: the user accepts every branch that it leads to.
+    AcceptsBranches,
+    /// Of a source file: where the equalities that its code leads to hold, the slope is right or does not exist.
+    MeansItsBranches,
 
     /// It runs a function, and catches its panic.
     CatchesPanic,

@@ -19,6 +19,7 @@ mod products;
 mod rand_distr;
 mod roots;
 mod rustfft;
+mod shortcuts;
 mod splines;
 mod sprs;
 mod statrs;

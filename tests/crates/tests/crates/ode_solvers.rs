@@ -1,7 +1,8 @@
 //! Fixed and adaptive steps on y′ = θ − ky, whose solution is known.
 
+use ode_solvers::continuous_output_model::ContinuousOutputModel;
 use ode_solvers::dop_shared::OutputType;
-use ode_solvers::{Dopri5, Rk4, System, Vector1};
+use ode_solvers::{Dopri5, Rk4, System, Vector1, Vector2};
 use zymase_tests::modes::grad;
 use zymase_tests::{assert_panics, assert_within};
 
@@ -63,4 +64,27 @@ fn adaptive_steps_from_rest_are_refused_until_their_length_is_limited() {
         assert_panics("stays at rest", || adaptive_gradient(rest, END));
         assert_within(&adaptive_gradient(rest, 0.02), &exact_gradient(rest), 1e-6);
     }
+}
+
+/// The first component moves slowly, and the second would be fast if it moved at all.
+struct Pair(f64);
+
+impl System<f64, Vector2<f64>> for Pair {
+    fn system(&self, _: f64, y: &Vector2<f64>, slope: &mut Vector2<f64>) {
+        *slope = Vector2::new(y[1] - 0.01 * y[0], self.0 - 50.0 * y[1]);
+    }
+}
+
+#[test]
+fn one_component_at_rest_spoils_the_others_and_their_continuous_model() {
+    let loss = |&forcing: &f64| {
+        let mut model = ContinuousOutputModel::default();
+        let mut solver = Dopri5::new(Pair(forcing), 0.0, END, END, Vector2::new(1.0, 0.0), 1e-10, 1e-10);
+        solver.integrate_with_continuous_output_model(&mut model).unwrap();
+        model.evaluate(1.0).unwrap()[0]
+    };
+    let slope = |forcing: f64| grad(loss, &forcing);
+    assert_panics("stays at rest", || slope(0.0));
+    let [slow, fast] = [0.01, 50.0].map(|rate: f64| (-rate).exp());
+    assert_within(&slope(1.0), &[((1.0 - slow) / 0.01 - (slow - fast) / 49.99) / 50.0], 1e-6);
 }

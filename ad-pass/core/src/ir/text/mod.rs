@@ -87,6 +87,10 @@ impl Source for Lines {
     fn describe(&self, origin: Origin) -> String {
         self.callee(origin).map_or("an instruction".to_owned(), |name| format!("`{name}`"))
     }
+
+    fn accepts_branch(&self, _: &[Origin]) -> bool {
+        false
+    }
 }
 
 #[derive(Debug, PartialEq)]

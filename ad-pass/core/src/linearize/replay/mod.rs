@@ -96,16 +96,14 @@ impl<'p> Rewriter<'_, 'p> {
             let sources: Vec<Option<Inst>> =
                 insts.iter().map(|&inst| Some(inst).filter(is_original).or(self.code.serves[inst])).collect();
             for (index, (&inst, &source)) in insts.iter().zip(&sources).enumerate() {
-                let Some(site) = source.map(|source| instances.site(instance, source)) else {
-                    self.keep(inst);
-                    continue;
-                };
-                if inst == site.inst {
-                    self.original(site)
-                } else {
-                    self.added(inst, site)
+                let site = source.map(|source| instances.site(instance, source));
+                match site {
+                    _ if self.code.probes[inst] => self.probe(inst),
+                    None => self.keep(inst),
+                    Some(site) if inst == site.inst => self.original(site),
+                    Some(site) => self.added(inst, site),
                 }
-                if sources.get(index + 1) != Some(&source) {
+                if let Some(site) = site.filter(|_| sources.get(index + 1) != Some(&source)) {
                     self.note_block(site);
                 }
             }
@@ -126,6 +124,18 @@ impl<'p> Rewriter<'_, 'p> {
     fn keep_as(&mut self, inst: Inst, op: Op, args: &[Value]) {
         self.code.function.redefine(inst, op, args);
         self.keep(inst);
+    }
+
+    /// The first run has made all the checks, and the table no longer fits the memory of a repeat.
+    fn probe(&mut self, inst: Inst) {
+        match self.code.function.insts[inst].results.first() {
+            _ if !self.run.is_repeat => self.keep(inst),
+            Some(&result) => {
+                let zero = self.code.function.zero(self.code.function.ty(result));
+                self.keep_as(inst, Op::Cast(Cast::Reinterpret), &[zero]);
+            }
+            None => {}
+        }
     }
 
     /// Whether a replay may need a stack slot, or its shadow, after its function has returned.

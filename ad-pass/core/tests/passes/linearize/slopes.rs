@@ -21,6 +21,7 @@ const ABOVE_ONE: Points = &[[1.2, 0.0], [5.0, 0.0], [1.000_001, 0.0]];
 const WHOLE: Points = &[[0.7, 3.0], [-2.3, 2.0], [-2.0, 3.0], [1.5, 1.0], [1.5, 0.0], [-1.5, -2.0]];
 const POWERS_OF_ZERO: Points = &[[0.0, 0.0], [0.0, 1.0], [0.0, 2.0]];
 const NEVER: Points = &[[0.7, 0.0]];
+const ALREADY_ONE: Points = &[[1.0, 1.9]];
 const ORDERS: Points = &[[0.7, 0.0], [2.3, 1.0], [4.0, 3.0]];
 
 struct Row {
@@ -58,6 +59,7 @@ table! {
     ValueOf(x, y) at ANY, ZERO => [0.0, 1.0];
     Undefined(x, when, lack) at NEVER => [1.0, 0.0, 0.0];
     Activity(known, subject) at ANY => [0.0, 0.0];
+    Moves(known, subject) at ALREADY_ONE => [0.0, 0.0];
     Neighbour(x) at ANY, ZERO => [1.0];
 
     Abs(x) at ANY, ZERO, TINY, HUGE => [zero_at(x, x.signum())];

@@ -105,7 +105,9 @@ fn with_rules(
                 unused.remove(&*rule.of);
                 let [start, end] =
                     if trust == Trust::Refused { refusal(function) } else { rule.around(&file.module, function) };
-                insertions.extend([(function.body.start, start), (function.body.end, end)]);
+                // Of two rules for one function, the first goes around the second.
+                insertions.push((function.body.start, start));
+                insertions.insert(0, (function.body.end, end));
             }
         }
         if trust == Trust::Refused {

@@ -1,0 +1,180 @@
+//! Finds the tests that may single out one point: those of a value that varies against one that does not.
+//!
+//! Two varying operands are a tie, as in a sort, and keep the slope of the branch that ran.
+
+use super::signs::{Sign, sign_of};
+use crate::analysis::Analysis;
+use crate::analysis::flow::Flow;
+use crate::analysis::instances::{Instance, Site};
+use crate::ir::*;
+use rustc_hash::FxHashSet;
+
+/// A constant of this size stands for "none yet", and no argument is meant to lie there.
+const SENTINEL: f64 = 1e30;
+/// How many branches may lie between the two tests of a three-way choice.
+const MOST_BETWEEN: usize = 2;
+
+/// A comparison, read with its varying operand first.
+#[derive(Clone, Copy)]
+pub struct Operands {
+    pub varying: Value,
+    pub constant: Value,
+    /// The constant is the least normal float, which only zero and subnormal numbers lie below.
+    pub is_beside_zero: bool,
+    /// Its outcome where the first is less, equal and greater.
+    outcomes: [bool; 3],
+}
+
+impl Operands {
+    /// The outcome at the point that it may single out.
+    pub fn if_equal(self) -> bool {
+        self.outcomes[usize::from(!self.is_beside_zero)]
+    }
+
+    /// Whether one of the two puts equality with less, and the other with greater.
+    fn complements(self, other: Operands) -> bool {
+        let side = |[less, equal, greater]: [bool; 3]| (less != greater).then_some(less == equal);
+        (self.varying, self.constant) == (other.varying, other.constant)
+            && side(self.outcomes).zip(side(other.outcomes)).is_some_and(|(first, second)| first != second)
+    }
+}
+
+pub fn operands(flow: &Flow<'_>, site: Site<'_>) -> Option<Operands> {
+    let has = |comparison: FloatComparison, outcome: FloatComparison| comparison.0 & outcome.0 != 0;
+    let outcomes = match site.data.op {
+        Op::CompareFloats(comparison) => {
+            [FloatComparison::LESS, FloatComparison::EQUAL, FloatComparison::GREATER].map(|it| has(comparison, it))
+        }
+        Op::CompareInts(Comparison::Eq) => [false, true, false],
+        Op::CompareInts(Comparison::Ne) => [true, false, true],
+        _ => return None,
+    };
+    let (args, [less, equal, greater]) = (&site.data.args, outcomes);
+    let (varying, constant, outcomes) = match [0, 1].map(|index| flow.facts[site.arg(index)].variation.vary()) {
+        [true, false] => (args[0], args[1], outcomes),
+        [false, true] => (args[1], args[0], [greater, equal, less]),
+        _ => return None,
+    };
+    let is_beside_zero =
+        less != greater && site.function.as_float(constant) == Some(least_normal(site.function.ty(constant)));
+    let found = Operands { varying, constant, is_beside_zero, outcomes };
+    let is_float = |value: Value| site.function.ty(value).is_float();
+    let is_bits = |data: &InstData| data.op == Op::Cast(Cast::Reinterpret) && is_float(data.args[0]);
+    (is_float(found.varying) || site.function.def_inst(found.varying).is_some_and(is_bits)).then_some(found)
+}
+
+/// Those whose outcome may matter.
+pub fn of<'p>(analysis: &Analysis<'p>, instance: Instance) -> Vec<Site<'p>> {
+    let flow = &analysis.flow;
+    let found = flow.instances.sites_of(instance).filter(|&site| singles_out(flow, site));
+    found.filter(|&site| matters(flow, site)).collect()
+}
+
+fn singles_out(flow: &Flow<'_>, site: Site<'_>) -> bool {
+    let Some(test) = operands(flow, site) else { return false };
+    let (function, [less, equal, greater]) = (site.function, test.outcomes);
+    let constant = function.as_float(test.constant).filter(|_| function.ty(test.constant).is_float());
+    let is_at_least_value = less != greater
+        && (test.is_beside_zero || (equal == less && constant == Some(0.0)))
+        && sign_of(&flow.instances, site.instance, test.varying) == Sign::NotNegative;
+    constant.is_none_or(|number| number.abs() < SENTINEL)
+        && match (equal == less, equal == greater) {
+            (false, false) => true,
+            _ if is_at_least_value => true,
+            (true, true) => false,
+            _ => is_second_of_three_ways(flow, site, test),
+        }
+}
+
+/// As the second test of `if x < c { a } else if x > c { b } else { c }` is.
+fn is_second_of_three_ways(flow: &Flow<'_>, site: Site<'_>, test: Operands) -> bool {
+    let (function, cfg, outcome) = (site.function, flow.instances.cfg(site.instance), site.data.results[0]);
+    // Which of a choice's two ways equality takes, if its condition is the other test.
+    let way_of_equality = |condition: Value| {
+        let Def::Result(inst) = function.values[condition].def else { return None };
+        let first = operands(flow, flow.instances.site(site.instance, inst))?;
+        first.complements(test).then_some(usize::from(!first.if_equal()))
+    };
+    let is_behind_first = |block: Block| {
+        let above = std::iter::successors(Some(block), |&it| cfg.dominators.parent(it).filter(|&parent| parent != it));
+        above.take(MOST_BETWEEN + 1).any(|block| match cfg.preds[block][..] {
+            [pred] => {
+                let exit = &function.blocks[pred].exit;
+                exit.kind == ExitKind::Branch
+                    && way_of_equality(exit.args[0]).is_some_and(|way| exit.edges[way].to == block)
+            }
+            _ => false,
+        })
+    };
+    let selects = |data: &InstData| {
+        data.op == Op::Select && data.args[0] == outcome && flow.facts[site.node(data.results[0])].variation.vary()
+    };
+    let holds_it = |data: &InstData| {
+        let way = Some(data).filter(|it| it.op == Op::Select).and_then(|it| way_of_equality(it.args[0]));
+        way.and_then(|way| function.def_inst(data.args[1 + way])).is_some_and(selects)
+    };
+    let (block, exit) = (&function.blocks[site.data.block], &function.blocks[site.data.block].exit);
+    let mut insts = block.insts.iter().skip_while(|&&inst| inst != site.inst).map(|&inst| &function.insts[inst]);
+    let chooses = exit.args.contains(&outcome) || insts.clone().any(selects);
+    (chooses && is_behind_first(site.data.block)) || insts.any(holds_it)
+}
+
+/// Whether it only computes a value, which may yet turn out not to be used.
+pub fn is_pure(op: Op) -> bool {
+    use Op::*;
+    matches!(op, Math(..) | Int(..) | CompareInts(_) | CompareFloats(_) | Cast(_) | Select | Extract(_) | Insert(_))
+        || matches!(op, Offset { .. } | SwapBytes)
+}
+
+/// Whether a choice is the sign of a number. That jumps, so it has no derivative to get wrong.
+pub fn chooses_sign(function: &Function, data: &InstData) -> bool {
+    let is_number = |value: &Value| function.as_bits(*value).is_some();
+    let is_sign = |value: &Value| {
+        function.def_inst(*value).is_some_and(|data| match data.op {
+            Op::Math(Math::CopySign, _) => is_number(&data.args[0]),
+            Op::Select => data.args[1..].iter().all(is_number) || chooses_sign(function, data),
+            _ => false,
+        })
+    };
+    data.op == Op::Select
+        && function.ty(data.results[0]).is_float()
+        && matches!(&data.args[1..], [a, b] if (is_number(a) && is_sign(b)) || (is_number(b) && is_sign(a)))
+}
+
+/// False if the outcome only decides whether the loss panics.
+fn matters(flow: &Flow<'_>, test: Site<'_>) -> bool {
+    let (function, cfg) = (test.function, flow.instances.cfg(test.instance));
+    let mut decided = FxHashSet::from_iter([test.data.results[0]]);
+    for &block in cfg.order.iter().skip_while(|&&block| block != test.data.block) {
+        for data in function.blocks[block].insts.iter().map(|&inst| &function.insts[inst]) {
+            if data.args.iter().any(|arg| decided.contains(arg)) && !chooses_sign(function, data) {
+                if !is_pure(data.op) {
+                    return true;
+                }
+                decided.extend(&data.results);
+            }
+        }
+        let (exit, edges) = (&function.blocks[block].exit, || cfg.live_edges(function, block));
+        let own = exit.args.iter().filter(|_| edges().count() != 1);
+        if own.chain(edges().flat_map(|edge| &edge.args)).any(|arg| decided.contains(arg)) {
+            return true;
+        }
+    }
+    false
+}
+
+/// Whether the result may be a zero at which the slope is a convention.
+pub fn has_kink(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
+    let may_be_zero =
+        |index: usize| sign_of(&analysis.flow.instances, site.instance, site.data.args[index]) != Sign::Positive;
+    let Op::Math(math, _) = site.data.op else { return false };
+    analysis.activity.is_active(site.result())
+        && match math {
+            Math::Abs | Math::Sqrt | Math::Cbrt => may_be_zero(0),
+            Math::Hypot => may_be_zero(0) && may_be_zero(1),
+            Math::Pow => {
+                site.function.as_float(site.data.args[1]).is_some_and(|it| 0.0 < it && it < 1.0) && may_be_zero(0)
+            }
+            _ => false,
+        }
+}
