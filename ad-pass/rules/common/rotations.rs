@@ -8,7 +8,7 @@ pub type Quaternion = [f64; 4];
 
 /// The square of the angle below which a library's own steps lose too many digits of the slope in `T`.
 #[inline(always)]
-pub fn small<T: 'static>() -> Option<f64> {
+pub fn small<T>() -> Option<f64> {
     Some(if epsilon::<T>()? > f64::EPSILON { 3e-2 } else { 1e-4 })
 }
 

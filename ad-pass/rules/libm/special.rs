@@ -29,7 +29,7 @@ pub fn gamma(x: f64) -> Option<impl FnOnce(f64) -> f64> {
 #[rule(of = "j1f::j1f", given(1, x))]
 #[rule(of = "jn::jn", given(n, x))]
 #[rule(of = "jnf::jnf", given(n, x))]
-pub fn first_kind<T: 'static>(order: i32, x: T) -> Option<impl FnOnce(T) -> T> {
+pub fn first_kind<T>(order: i32, x: T) -> Option<impl FnOnce(T) -> T> {
     scalar(move || jn(order, wide(&x)))
 }
 
@@ -39,13 +39,13 @@ pub fn first_kind<T: 'static>(order: i32, x: T) -> Option<impl FnOnce(T) -> T> {
 #[rule(of = "j1f::y1f", given(1, x))]
 #[rule(of = "jn::yn", given(n, x))]
 #[rule(of = "jnf::ynf", given(n, x))]
-pub fn second_kind<T: 'static>(order: i32, x: T) -> Option<impl FnOnce(T) -> T> {
+pub fn second_kind<T>(order: i32, x: T) -> Option<impl FnOnce(T) -> T> {
     scalar(move || yn(order, wide(&x)))
 }
 
 #[rule(of = "remquo::remquo", given(x, y))]
 #[rule(of = "remquof::remquof", given(x, y))]
-pub fn remainder_and_quotient<T: 'static>(x: T, y: T) -> Option<impl FnOnce((T, i32)) -> (T, i32)> {
+pub fn remainder_and_quotient<T>(x: T, y: T) -> Option<impl FnOnce((T, i32)) -> (T, i32)> {
     Some(move |(mut value, quotient)| {
         follow_in(&mut value, remainder(wide(&x), wide(&y)));
         (value, quotient)

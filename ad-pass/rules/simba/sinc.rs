@@ -5,7 +5,7 @@ use crate::zymase_rules::series;
 
 #[rule(of = "ComplexField::sinc", given(&self, 1.0))]
 #[rule(of = "ComplexField::sinhc", given(&self, -1.0))]
-pub fn sinc<T: 'static>(x: &T, sign: f64) -> Option<impl FnOnce(T) -> T + use<T>> {
+pub fn sinc<T>(x: &T, sign: f64) -> Option<impl FnOnce(T) -> T + use<T>> {
     let x = wide(x);
     if epsilon::<T>().is_some() && x * x < 0.25 { scalar(move || series::sinc(sign * x * x)) } else { None }
 }

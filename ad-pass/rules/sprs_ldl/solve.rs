@@ -4,22 +4,26 @@
 
 use crate::LdlNumeric;
 use crate::zymase_rules::arrays::{Linearization, Vec, apply, vec};
+use crate::zymase_rules::attach::Finish;
 use crate::zymase_rules::floats::{constant, epsilon, follow_in, levels, movement, wide};
 use sprs::{CsMatViewI, DenseVector, DenseVectorMut, SpIndex};
+use std::sync::Arc;
 
-/// The entries of the matrix that the factors come from, by row and column. Each is zero, with that entry's derivative.
+/// What a factorisation inside a derivative leaves for its solves.
 #[field(of = "LdlNumeric")]
 #[derive(Clone, Debug, Default)]
 pub struct Movements {
+    /// The entries of the matrix, by row and column. Each is zero, with that entry's derivative.
     places: Vec<[usize; 2]>,
     entries: Vec<f64>,
+    copy: Option<Arc<Factors>>,
 }
 
 /// The factorisation reads one triangle, in its own order of the unknowns.
-#[rule(of = "LdlNumeric::update", instead(self, mat.view()))]
-pub fn remember<N, I: SpIndex, R>(factors: &mut LdlNumeric<N, I>, matrix: CsMatViewI<'_, N, I>) -> Option<R> {
-    let (order, mut kept) = (factors.symbolic.perm.inv(), Movements::default());
-    if epsilon::<N>().is_some() && matrix.shape() == (order.dim(), order.dim()) {
+#[rule(of = "LdlNumeric::update", beside(self, mat.view()), then(&mut *self))]
+pub fn remember<N, I: SpIndex>(factors: &LdlNumeric<N, I>, matrix: CsMatViewI<'_, N, I>) -> Option<Movements> {
+    let (order, mut kept) = (factors.symbolic.perm.inv(), epsilon::<N>().map(|_| Movements::default())?);
+    if matrix.shape() == (order.dim(), order.dim()) {
         for (outer, line) in matrix.outer_iterator().enumerate() {
             for (inner, entry) in line.iter().filter(|&(inner, _)| order.at(inner) <= order.at(outer)) {
                 kept.places.push([outer, inner]);
@@ -27,50 +31,74 @@ pub fn remember<N, I: SpIndex, R>(factors: &mut LdlNumeric<N, I>, matrix: CsMatV
             }
         }
     }
-    factors.zymase_movements = kept;
-    None
+    Some(kept)
 }
 
-/// A copy that outlives the loss.
-struct Factors<I> {
+impl<R, N, I: SpIndex> Finish<R, &mut LdlNumeric<N, I>> for Movements {
+    fn finish(self, value: R, factors: &mut LdlNumeric<N, I>) -> R {
+        factors.zymase_movements = Movements { copy: Some(Arc::new(Factors::of(factors))), ..self };
+        value
+    }
+}
+
+/// A copy that outlives the loss, and that all solves share.
+#[derive(Debug)]
+struct Factors {
     order: Vec<usize>,
     starts: Vec<usize>,
-    rows: Vec<I>,
+    rows: Vec<usize>,
     entries: Vec<f64>,
     diagonal: Vec<f64>,
 }
 
-impl<I: SpIndex> Factors<I> {
-    fn of<N>(factors: &LdlNumeric<N, I>) -> Self {
+impl Factors {
+    fn of<N, I: SpIndex>(factors: &LdlNumeric<N, I>) -> Self {
         let constants = |floats: &[N]| floats.iter().map(|x| constant(wide(x))).collect();
+        let indices = |indices: &[I]| indices.iter().map(|index| index.index_unchecked()).collect();
         Factors {
             order: (0..factors.diag.len()).map(|index| factors.symbolic.perm.at(index)).collect(),
-            starts: factors.symbolic.colptr.iter().map(|start| start.index()).collect(),
-            rows: factors.l_indices.clone(),
+            starts: indices(&factors.symbolic.colptr),
+            rows: indices(&factors.l_indices),
             entries: constants(&factors.l_data),
             diagonal: constants(&factors.diag),
         }
     }
 
-    fn column(&self, j: usize) -> impl Iterator<Item = (&I, &f64)> {
-        let (start, end) = (self.starts[j], self.starts[j + 1]);
-        self.rows[start..end].iter().zip(&self.entries[start..end])
+    /// A solver may have been updated since, outside a derivative.
+    fn are_those_of<N, I: SpIndex>(&self, factors: &LdlNumeric<N, I>) -> bool {
+        let agree = |copy: &[f64], floats: &[N]| {
+            copy.iter().zip(floats).all(|(copy, x)| copy.to_bits() == constant(wide(x)).to_bits())
+        };
+        agree(&self.diagonal, &factors.diag) && agree(&self.entries, &factors.l_data)
     }
 }
 
-impl<I: SpIndex> Linearization for Factors<I> {
-    fn forward(&self, mut side: Vec<f64>) -> Vec<f64> {
-        let mut x: Vec<f64> = self.order.iter().map(|&index| side[index]).collect();
-        for j in 0..x.len() {
-            let pivot = x[j];
-            self.column(j).for_each(|(&i, entry)| x[i.index_unchecked()] -= entry * pivot);
-        }
-        for j in (0..x.len()).rev() {
-            x[j] =
-                x[j] / self.diagonal[j] - self.column(j).map(|(&i, entry)| entry * x[i.index_unchecked()]).sum::<f64>();
-            side[self.order[j]] = x[j];
-        }
-        side
+/// Solves with constant factors, wherever they lie.
+fn substitute<N, I: SpIndex>(
+    order: impl Fn(usize) -> usize,
+    [starts, rows]: [&[I]; 2],
+    [entries, diagonal]: [&[N]; 2],
+    mut side: Vec<f64>,
+) -> Vec<f64> {
+    let column = |j: usize| {
+        let (start, end) = (starts[j].index_unchecked(), starts[j + 1].index_unchecked());
+        rows[start..end].iter().zip(&entries[start..end]).map(|(i, x)| (i.index_unchecked(), constant(wide(x))))
+    };
+    let mut x: Vec<f64> = (0..diagonal.len()).map(|index| side[order(index)]).collect();
+    for j in 0..x.len() {
+        let pivot = x[j];
+        column(j).for_each(|(i, entry)| x[i] -= entry * pivot);
+    }
+    for j in (0..x.len()).rev() {
+        x[j] = x[j] / constant(wide(&diagonal[j])) - column(j).map(|(i, entry)| entry * x[i]).sum::<f64>();
+        side[order(j)] = x[j];
+    }
+    side
+}
+
+impl Linearization for Arc<Factors> {
+    fn forward(&self, side: Vec<f64>) -> Vec<f64> {
+        substitute(|index| self.order[index], [&self.starts, &self.rows], [&self.entries, &self.diagonal], side)
     }
 
     fn reverse(&self, adjoint: Vec<f64>) -> Vec<f64> {
@@ -88,17 +116,25 @@ pub fn solve<'a, N, I: SpIndex, V: DenseVector<Scalar = N>, X: DenseVectorMut + 
     let size = side.dim();
     let side: Vec<f64> = epsilon::<N>().map(|_| (0..size).map(|index| wide(side.index(index))).collect())?;
     Some(move |mut solution: X| {
-        let Movements { places, entries } = &factors.zymase_movements;
+        let LdlNumeric { symbolic, l_indices, l_data, diag, zymase_movements: kept, .. } = factors;
         let mut x = vec![0.0; size];
-        (0..size).for_each(|index| x[index] = constant(wide(solution.index(index))));
-        for _ in 0..levels() {
-            let mut rest = side.clone();
-            for (&[i, j], entry) in places.iter().zip(entries) {
-                rest[i] -= entry * x[j];
-                rest[j] -= if i == j { 0.0 } else { entry * x[i] };
+        match kept.copy.as_ref().filter(|copy| copy.are_those_of(factors)) {
+            Some(copy) => {
+                (0..size).for_each(|index| x[index] = constant(wide(solution.index(index))));
+                for _ in 0..levels() {
+                    let mut rest = side.clone();
+                    for (&[i, j], entry) in kept.places.iter().zip(&kept.entries) {
+                        rest[i] -= entry * x[j];
+                        rest[j] -= if i == j { 0.0 } else { entry * x[i] };
+                    }
+                    x = x.iter().map(|&entry| constant(entry)).collect();
+                    apply(&rest, &mut x, |_, _| copy.clone());
+                }
             }
-            x = x.iter().map(|&entry| constant(entry)).collect();
-            apply(&rest, &mut x, |_, _| Factors::of(factors));
+            // The factors are from outside the loss, and the reverse sweep reads them there.
+            None => {
+                x = substitute(|index| symbolic.perm.at(index), [&symbolic.colptr, l_indices], [l_data, diag], side)
+            }
         }
         (0..size).for_each(|index| follow_in(solution.index_mut(index), x[index]));
         solution

@@ -15,8 +15,6 @@ use zymase_core::ir::{Effect, FloatComparison, Math};
 const ALLOCATE: &str = "_ZN5Eigen8internal23handmade_aligned_mallocEmm";
 const REALLOCATE: &str = "_ZN5Eigen8internal24handmade_aligned_reallocEPvmm";
 
-const AT_MOST: FloatComparison = FloatComparison(FloatComparison::LESS.0 | FloatComparison::EQUAL.0);
-
 const RECIPROCAL_ROOT: &str = "prsqrt";
 
 pub const LIBRARY: Library = Library {
@@ -83,7 +81,8 @@ fn reflect_zeros<'ctx>(module: &Module<'ctx>) {
     let is_it =
         |it: &Value<'_>| it.name().starts_with("_ZNK5Eigen10MatrixBaseI") && it.name().contains("15makeHouseholderI");
     for function in module.functions().into_iter().filter(is_it) {
-        let is_at_most = |it: &Value<'_>| it.opcode() == Some(LLVMFCmp) && it.float_predicate() == AT_MOST.0;
+        let is_at_most =
+            |it: &Value<'_>| it.opcode() == Some(LLVMFCmp) && it.float_predicate() == FloatComparison::AT_MOST.0;
         let calls_imag = |it: &Value<'_>| it.callee().is_some_and(|it| it.name().starts_with("_ZN5Eigen6numext4imagI"));
         let tests: Vec<_> = function.instructions().filter(is_at_most).collect();
         let (&[of_tail, of_head], Some(imag)) = (&tests[..], function.instructions().find(calls_imag)) else {
@@ -92,12 +91,16 @@ fn reflect_zeros<'ctx>(module: &Module<'ctx>) {
         let operands = |test: Value<'ctx>| [0, 1].map(|index| Real { e: &e, value: test.operand(index) });
         let ([tail, least], [imaginary, also_least]) = (operands(of_tail), operands(of_head));
         e.move_before(of_tail);
-        of_tail.replace_uses(tail.is(AT_MOST, least));
+        of_tail.replace_uses(tail.is(FloatComparison::AT_MOST, least));
         e.move_before(of_head);
         let (head, zero) = (tail.with(e.load(tail.value.ty(), imag.operand(0), 1)), tail.number(0.0));
         // A column of nothing but zeros has no reflection.
         let moves = zero.if_else(head.is(FloatComparison::EQUAL, zero), zero.apply(Math::Moves, &[tail.value]));
-        let stays = e.binary(LLVMAnd, imaginary.is(AT_MOST, also_least), moves.is(FloatComparison::EQUAL, zero));
+        let stays = e.binary(
+            LLVMAnd,
+            imaginary.is(FloatComparison::AT_MOST, also_least),
+            moves.is(FloatComparison::EQUAL, zero),
+        );
         of_head.replace_uses(stays);
     }
 }

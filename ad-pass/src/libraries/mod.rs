@@ -39,7 +39,7 @@ pub use common::rule::{Front, NamedFront, Rule};
 pub use common::sources::Sources;
 pub(crate) use libm::has_function as is_in_libm;
 pub(crate) use nvvm::{LIBDEVICE_PREFIX, is_from_libdevice};
-pub(crate) use runtime::{is_own_frame, is_runtime_frame, runtime_folder};
+pub(crate) use runtime::{is_accepting_frame, is_runtime_frame, runtime_folder, verdict_of_rule};
 pub use rust_std::formatting;
 pub(crate) use rust_std::{is_in_once, is_in_std, panic_cause, summary_without_code};
 

@@ -45,7 +45,7 @@ pub const LIBRARY: Library = Library {
         Property::IsZeroOnGpu => readable(name) == COLLECTIVES,
         Property::PanicsOnGpu => name.contains("difference") && plain_path(name) == MISMATCH,
         Property::IsSameOnAnyThread => is_within(name, "zymase::"),
-        Property::AcceptsBranches => name.contains("accept_branches") && accepts_branches(name),
+        Property::AcceptsBranches => name.contains("zymase_accept") && accepts_branches(&readable(name)),
         _ => false,
     },
     ..Library::new(
@@ -95,17 +95,23 @@ fn marker(name: &str) -> Option<Marker> {
     named(name).filter(|it| !has_width(it)).or_else(|| named(stem?).filter(has_width))
 }
 
-/// Rust's function, or any that a C program has named for it.
+/// Whether a C program has named the function for that.
 fn accepts_branches(name: &str) -> bool {
-    let path = without_arguments(name);
-    path == "zymase::calls::constants::accept_branches"
-        || path.rsplit("::").next().is_some_and(|last| last.starts_with("zymase_accept_branches"))
+    name.rsplit("::").next().is_some_and(|last| last.starts_with("zymase_accept_branches"))
 }
 
-/// Whether the frame lies in the `zymase` crate, or in a rule of ours that does not ask for its test to be checked.
-pub fn is_own_frame(frame: &Frame) -> bool {
-    is_within(&frame.function, "zymase::")
-        || (frame.file.contains("/zymase_rules/") && !frame.function.ends_with("::forbid_moving"))
+/// Whether the frame is that of `zymase::accept_branches`. Debug information may give a name without its path.
+pub fn is_accepting_frame(frame: &Frame) -> bool {
+    accepts_branches(&frame.function)
+        || (frame.file.ends_with("src/calls/constants.rs")
+            && without_arguments(&frame.function).ends_with("accept_branches"))
+}
+
+/// If the frame lies in a rule of ours, whether the tests that it leads to are meant. A function's own body runs from
+/// `attach.rs`, and is not part of its rule.
+pub fn verdict_of_rule(frame: &Frame) -> Option<bool> {
+    let (_, file) = frame.file.rsplit_once("/zymase_rules/")?;
+    (file != "attach.rs").then(|| !frame.function.ends_with("forbid_moving"))
 }
 
 /// Whether the frame is one of those between a user's call and its request.

@@ -1,7 +1,7 @@
 //! Answers the core's questions about the LLVM IR that a program was lifted from.
 
 use super::Origins;
-use crate::libraries::{Property, has_property, is_in_dependency, is_in_std, is_own_frame};
+use crate::libraries::{Property, has_property, is_accepting_frame, is_in_dependency, is_in_std, verdict_of_rule};
 use crate::llvm::UNKNOWN_OPCODE;
 use crate::llvm::names::readable;
 use crate::spelling::shields::is_meant;
@@ -13,16 +13,21 @@ pub struct InputSource<'a, 'ctx> {
     pub runtime: Option<String>,
 }
 
+impl InputSource<'_, '_> {
+    fn is_in_runtime(&self, frame: &Frame) -> bool {
+        self.runtime.as_ref().is_some_and(|folder| frame.file.starts_with(folder))
+    }
+}
+
 impl Source for InputSource<'_, '_> {
     fn frames(&self, origin: Origin) -> Vec<Frame> {
         self.origins.0[origin].frames()
     }
 
     fn author(&self, frame: &Frame) -> Author {
-        let is_in_runtime = self.runtime.as_ref().is_some_and(|folder| frame.file.starts_with(folder));
         if frame.file.is_empty() && frame.function.starts_with("zymase") {
             Author::Nobody
-        } else if frame.line == 0 || is_in_std(frame) || is_in_runtime {
+        } else if frame.line == 0 || is_in_std(frame) || self.is_in_runtime(frame) {
             Author::Plumbing
         } else if is_in_dependency(frame) {
             Author::Dependency
@@ -34,12 +39,16 @@ impl Source for InputSource<'_, '_> {
     fn accepts_branch(&self, chain: &[Origin]) -> bool {
         let frames: Vec<Frame> = chain.iter().flat_map(|&origin| self.frames(origin)).collect();
         let mut owners = frames.iter().filter(|frame| !is_in_std(frame));
-        let means_it = |frame: &Frame| has_property(&frame.file, Property::MeansItsBranches);
+        let verdict = |frame: &Frame| match verdict_of_rule(frame) {
+            Some(verdict) => Some(verdict),
+            None if has_property(&frame.file, Property::MeansItsBranches) => Some(true),
+            // Neither a rule nor a library vouches for the user's code that it calls back.
+            None => (!is_in_dependency(frame)).then_some(false),
+        };
         chain.first().is_some_and(|&test| is_meant(self.origins.0[test]))
-            || frames.iter().any(|frame| has_property(&frame.function, Property::AcceptsBranches))
-            || owners.clone().next().is_some_and(is_own_frame)
-            // A library does not vouch for the user's code that it calls back.
-            || owners.find(|frame| !is_in_dependency(frame) || means_it(frame)).is_some_and(means_it)
+            || frames.iter().any(is_accepting_frame)
+            || owners.clone().next().is_some_and(|frame| self.is_in_runtime(frame))
+            || owners.find_map(verdict) == Some(true)
     }
 
     fn callee(&self, origin: Origin) -> Option<String> {

@@ -115,9 +115,7 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
                 None if matches!(Shield::named(&name), Some(Shield::Math(_))) => mark_pure(function),
                 None if kept.contains(&name) => self.pin(function),
                 // C may have no debug information to show that it was inlined.
-                None if name.contains("zymase_accept") && has_property(&readable(&name), Property::AcceptsBranches) => {
-                    self.pin(function)
-                }
+                None if has_property(&name, Property::AcceptsBranches) => self.pin(function),
                 None if function.is_declaration() || self.pinned.iter().any(|it| it.0 == function) => {}
                 None => ["noinline", "optnone", "optsize", "minsize"]
                     .into_iter()

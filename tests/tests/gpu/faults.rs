@@ -61,3 +61,17 @@ fn devices_do_not_mix_and_memory_runs_out() {
     assert_panics("out of memory: 8796093022208 bytes were asked for, and ", || gpu().zeros::<f64>(1 << 40));
     assert!(matches!("gpu:99".parse::<Device>(), Err(Error::NoDevice { asked: 99, .. })));
 }
+
+#[test]
+fn a_shortcut_is_an_error_and_a_distance_to_itself_is_not() {
+    let _turn = turn();
+    let energy = |x: &Buffer<f64>| {
+        gpu().sum(4, x, |pair, x| {
+            let gap = x[pair / 2] - x[pair % 2];
+            if gap == 0.0 { 0.0 } else { gap * gap }
+        })
+    };
+    let slopes = |x: [f64; 2]| grad(energy, &gpu().upload(&x)).to_vec();
+    assert_close(&slopes([0.0, 1.5]), &[-6.0, 6.0]);
+    assert_panics("takes a shortcut", || slopes([1.5, 1.5]));
+}

@@ -61,3 +61,17 @@ unsafe extern "C" {
     #[link_name = "tgammaf64"]
     safe fn gamma(x: f64) -> f64;
 }
+
+#[test]
+fn workers_know_which_zeros_move() {
+    let loss = |&shift: &f64| {
+        let units = par::map(600, |i| (i as f64 - shift).max(0.0));
+        par::sum(600, |i| if units[599 - i] == 0.0 { 0.0 } else { units[599 - i] })
+    };
+    let slope = |shift: f64| grad(loss, &shift);
+    let found = on_every_pool(&|| {
+        assert_panics("takes a shortcut", || slope(400.0));
+        slope(400.5)
+    });
+    assert_eq!(found, -199.0);
+}

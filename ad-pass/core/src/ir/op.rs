@@ -230,6 +230,7 @@ impl FloatComparison {
     pub const EQUAL: Self = Self(1);
     pub const GREATER: Self = Self(2);
     pub const LESS: Self = Self(4);
+    pub const AT_MOST: Self = Self(5);
     /// Also true if either is NaN, as C's `!=` is.
     pub const UNEQUAL: Self = Self(14);
 }

@@ -100,7 +100,8 @@ pub fn factors_of_ratio(b: &mut Builder<'_>, numerator: Value, divisor: Value) -
     let [above, below] = [numerator, divisor].map(|value| b.math(Math::Abs, &[value]));
     let [is_tiny, is_huge] = [(above, below), (below, above)].map(|(small, large)| {
         let reach = b.math(Math::Mul, &[small, range]);
-        b.value(Op::CompareFloats(FloatComparison::LESS), &[reach, large], Type::BOOL)
+        // Zero over zero counts, so that the numerator wins.
+        b.value(Op::CompareFloats(FloatComparison::AT_MOST), &[reach, large], Type::BOOL)
     });
     let is_extreme = b.arithmetic(IntOp::Or, is_tiny, is_huge);
     let first = b.select(is_extreme, one, numerator);

@@ -15,7 +15,7 @@ pub enum Property {
     IsTerminal,
     /// Of a variable: it holds a setting that is parsed from the environment.
     IsSetting,
-    /// Of a readable name: the user accepts every branch that it leads to.
+    /// The user accepts every branch that it leads to.
     AcceptsBranches,
     /// Of a source file: where the equalities that its code leads to hold, the slope is right or does not exist.
     MeansItsBranches,

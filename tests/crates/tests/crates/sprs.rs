@@ -3,6 +3,7 @@
 use sprs::binop::mul_mat_same_storage;
 use sprs::{CsMat, CsVec, SymmetryCheck};
 use sprs_ldl::Ldl;
+use std::cell::RefCell;
 use zymase_tests::assert_close;
 use zymase_tests::modes::grad;
 use zymase_tests::pairs::check_both_orders;
@@ -51,4 +52,23 @@ fn a_solve_in_every_mode() {
     };
     check_both_orders(loss, &vec![0.0; 5]);
     check_both_orders(loss, &vec![0.4, -0.7, 0.2, 0.5, 2.0]);
+}
+
+#[test]
+fn a_solver_that_outlives_a_derivative_solves_with_its_latest_factors() {
+    let matrix = |diagonal: f64| CsMat::new((2, 2), vec![0, 2, 4], vec![0, 1, 0, 1], vec![diagonal, 1.0, 1.0, 3.0]);
+    let solver = RefCell::new(Ldl::new().numeric(matrix(1.0).view()).unwrap());
+    let slopes = |updates: bool| {
+        let loss = |&[diagonal, side]: &[f64; 2]| {
+            if updates {
+                solver.borrow_mut().update(matrix(diagonal).view()).unwrap();
+            }
+            let solution: Vec<f64> = solver.borrow().solve(&vec![side, 0.0]);
+            solution[0]
+        };
+        zymase::grad(loss, &[2.0, 1.0])
+    };
+    assert_close(&slopes(true), &[-0.36, 0.6]);
+    solver.borrow_mut().update(matrix(4.0).view()).unwrap();
+    assert_close(&slopes(false), &[0.0, 3.0 / 11.0]);
 }

@@ -93,15 +93,9 @@ fn ways_between(function: &Function, cfg: &Cfg, from: Block, meeting: Block) -> 
             && cfg.loop_with_header(block).is_none_or(|of| !cfg.contains(of, meeting))
             && insts(block).all(|data| is_pure(data.op) || matches!(data.op, Op::Load(access) if !access.ordered))
     };
-    let reach = |start: Block, next: &dyn Fn(Block) -> Vec<Block>| {
-        let (mut pending, mut found) = (vec![start], FxHashSet::default());
-        while let Some(block) = pending.pop() {
-            pending.extend(next(block).into_iter().filter(|&it| may_pass(it) && found.insert(it)));
-        }
-        found
-    };
-    let after = reach(from, &|block| cfg.live_edges(function, block).map(|edge| edge.to).collect());
-    let within = &after & &reach(meeting, &|block| cfg.preds[block].clone());
+    let onward = |block: Block| cfg.live_edges(function, block).map(|edge| edge.to).collect();
+    let within = &reach(from, onward, may_pass) & &reach(meeting, |block| cfg.preds[block].clone(), may_pass);
+    let beyond = reach(meeting, onward, |block| !within.contains(&block));
 
     let is_left_behind = |&value: &Value| {
         function.def_block(value).is_some_and(|it| within.contains(&it) && cfg.dominators.dominates(it, meeting))
@@ -111,5 +105,13 @@ fn ways_between(function: &Function, cfg: &Cfg, from: Block, meeting: Block) -> 
         let passed = exit.edges.iter().flat_map(|edge| &edge.args);
         insts(*block).flat_map(|data| &data.args).chain(&exit.args).chain(passed).any(is_left_behind)
     };
-    (!cfg.order.iter().filter(|block| !within.contains(block)).any(uses_one)).then_some(within)
+    (!beyond.iter().chain([&meeting]).any(uses_one)).then_some(within)
+}
+
+fn reach(start: Block, next: impl Fn(Block) -> Vec<Block>, may_pass: impl Fn(Block) -> bool) -> FxHashSet<Block> {
+    let (mut pending, mut found) = (vec![start], FxHashSet::default());
+    while let Some(block) = pending.pop() {
+        pending.extend(next(block).into_iter().filter(|&it| may_pass(it) && found.insert(it)));
+    }
+    found
 }
