@@ -26,14 +26,18 @@ pub fn control_flow() {
     expect(slope(loss, 2.0), 18.0);
 }
 
+fn zymase_accept_branches(f: impl FnOnce() -> f64) -> f64 {
+    f()
+}
+
 pub fn unoptimized_code() {
     let y = black_box(3.0);
-    expect(slope(|x| if x == 1.0 { x * y } else { 0.0 }, 1.0), 3.0);
-    expect(slope(|x| if x == 0.0 { x } else { 0.0 }, 0.0), 1.0);
+    expect(slope(|x| zymase_accept_branches(|| if x == 1.0 { x * y } else { 0.0 }), 1.0), 3.0);
+    expect(slope(|x| zymase_accept_branches(|| if x == 0.0 { x } else { 0.0 }), 0.0), 1.0);
 }
 
 pub fn dependencies() {
-    expect(slope(|x| canary::product(x, 3.0), 1.0), 3.0);
+    expect(slope(|x| zymase_accept_branches(|| canary::product(x, 3.0)), 1.0), 3.0);
 }
 
 pub fn allocator() {

@@ -7,6 +7,7 @@ use super::common::rule::{Row, Rule, Rules};
 use super::common::summaries::*;
 use crate::llvm::{Emitter, ModuleExt, Value};
 use crate::spelling::formulas::Real;
+use crate::spelling::shields::mean_comparisons;
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMInvoke, LLVMRet};
 use zymase_core::ir::{Carries, Effect, Math, Medium, Summary};
@@ -111,6 +112,7 @@ fn share_ties<'ctx>(e: &Emitter<'ctx>, call: Value<'ctx>, math: Math) {
 
 /// `std::lerp` returns an end as it is where that is exact.
 fn interpolate<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>) {
+    mean_comparisons(e, function);
     let [a, b, t] = [0, 1, 2].map(|index| Real { e, value: function.params()[index] });
     for exit in function.instructions().filter(|it| it.opcode() == Some(LLVMRet)).collect::<Vec<_>>() {
         e.move_before(exit);

@@ -95,9 +95,9 @@ fn marker(name: &str) -> Option<Marker> {
     named(name).filter(|it| !has_width(it)).or_else(|| named(stem?).filter(has_width))
 }
 
-/// Whether a C program has named the function for that.
+/// Whether a program without the `zymase` crate has named the function for that.
 fn accepts_branches(name: &str) -> bool {
-    name.rsplit("::").next().is_some_and(|last| last.starts_with("zymase_accept_branches"))
+    without_arguments(name).rsplit("::").next().is_some_and(|last| last.starts_with("zymase_accept_branches"))
 }
 
 /// Whether the frame is that of `zymase::accept_branches`. Debug information may give a name without its path.

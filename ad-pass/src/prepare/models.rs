@@ -4,13 +4,12 @@ use super::products;
 use crate::libraries::{Rule, rule_for};
 use crate::llvm::{Emitter, LlvmError, ModuleExt, Value, link_library};
 use crate::spelling::marks::Made;
-use crate::spelling::shields::meant;
+use crate::spelling::shields::mean_comparisons;
 use crate::support;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
-use llvm_sys::LLVMOpcode::LLVMFCmp;
 use rustc_hash::FxHashSet;
-use zymase_core::ir::{FloatComparison, Type};
+use zymase_core::ir::Type;
 
 /// Adds what the module needs of `support/models/`. Returns the names of those that the pass itself may call.
 pub fn link_models(module: &Module<'_>) -> Result<Vec<String>, LlvmError> {
@@ -32,20 +31,8 @@ pub fn link_models(module: &Module<'_>) -> Result<Vec<String>, LlvmError> {
     let unused = module.functions().into_iter().filter(|it| is_ours(&it.name()) && !kept.contains(&it.name()));
     unused.for_each(|function| function.set_linkage(LLVMInternalLinkage));
     module.transform(c"globaldce")?;
-    module
-        .functions()
-        .into_iter()
-        .filter(|it| !own.contains(&it.name()))
-        .for_each(|model| mean_comparisons(module, model));
+    // A model has the right slope on either side of its tests.
+    let (e, models) = (Emitter::new(module), module.functions().into_iter().filter(|it| !own.contains(&it.name())));
+    models.for_each(|model| mean_comparisons(&e, model));
     Ok(kept)
-}
-
-/// A model has the right slope on either side of its tests.
-fn mean_comparisons<'ctx>(module: &Module<'ctx>, model: Value<'ctx>) {
-    let e = Emitter::new(module);
-    for test in model.instructions().filter(|it| it.opcode() == Some(LLVMFCmp)).collect::<Vec<_>>() {
-        e.move_before(test);
-        test.replace_uses(meant(&e, FloatComparison(test.float_predicate()), [0, 1].map(|index| test.operand(index))));
-        test.erase();
-    }
 }

@@ -2,6 +2,7 @@
 
 use super::{float_bits, mark_pure};
 use crate::llvm::{Emitter, Value};
+use llvm_sys::LLVMOpcode::LLVMFCmp;
 use zymase_core::ir::{FloatComparison, Math, Wrap};
 
 pub const EXACT: Wrap = Wrap { exact: true, no_signed: false, no_unsigned: false };
@@ -61,6 +62,16 @@ pub fn meant<'ctx>(e: &Emitter<'ctx>, comparison: FloatComparison, operands: [Va
     let outcome = e.call_named(&name, &operands, e.int_type(1), None);
     outcome.callee().into_iter().for_each(mark_pure);
     outcome
+}
+
+/// Puts all of a function's comparisons of floats behind that shield.
+pub fn mean_comparisons<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>) {
+    let is_test = |it: &Value<'ctx>| it.opcode() == Some(LLVMFCmp) && it.operand(0).ty().is_float();
+    for test in function.instructions().filter(is_test).collect::<Vec<_>>() {
+        e.move_before(test);
+        test.replace_uses(meant(e, FloatComparison(test.float_predicate()), [0, 1].map(|index| test.operand(index))));
+        test.erase();
+    }
 }
 
 pub fn is_meant(instruction: Value<'_>) -> bool {

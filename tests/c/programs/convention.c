@@ -158,12 +158,13 @@ static void nested(void) {
 static double apply(double (*f)(double), double x) { return f(f(x)); }
 double (*volatile chosen[2])(double) = {cube, sin};
 static double substituted(double x, double y) { return x == 1.0 ? x * y : sin(x * y); }
+static double zymase_accept_branches(double x, double y) { return substituted(x, y); }
 
 static void pointers_and_equalities(void) {
   EXPECT(__enzyme_autodiff(apply, cube, cube, 2.0), 9 * 256);
   EXPECT(__enzyme_autodiff(apply, enzyme_const, chosen[0], 2.0), 9 * 256);
   EXPECT(__enzyme_fwddiff(apply, enzyme_const, chosen[1], 2.0, 1.0), cos(sin(2)) * cos(2));
-  EXPECT(__enzyme_autodiff(substituted, 1.0, enzyme_const, 3.0), 3);
+  EXPECT(__enzyme_autodiff(zymase_accept_branches, 1.0, enzyme_const, 3.0), 3);
 }
 
 static double iterated(double x, int n) {

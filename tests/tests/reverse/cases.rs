@@ -222,7 +222,8 @@ fn through_a_thread_local() {
 fn equality_does_not_substitute_a_constant() {
     let y: f64 = black_box(7.0);
     for (x, slope) in [(1.0, y), (2.0, y * (2.0 * y).cos())] {
-        assert_close(&grad(|&x: &f64| if x == 1.0 { x * y } else { (x * y).sin() }, &x), &[slope]);
+        let loss = |&x: &f64| zymase::accept_branches(|| if x == 1.0 { x * y } else { (x * y).sin() });
+        assert_close(&grad(loss, &x), &[slope]);
     }
 }
 

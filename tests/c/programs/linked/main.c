@@ -7,6 +7,8 @@ static double helper(double x) { return workspace = 2 * x; }
 static double both(const double *x) { return model(x) * helper(x[0]) + workspace; }
 static double scaled(double x) { return 3 * clipped(x); }
 
+static double zymase_accept_branches(double x, double y) { return substituted(x, y); }
+
 int main(void) {
   CHECK(model);
   CHECK(both);
@@ -14,7 +16,7 @@ int main(void) {
   EXPECT(calls, 1);
   EXPECT(__enzyme_autodiff(scaled, 2.0), 0.5);
 #ifdef UNOPTIMIZED
-  EXPECT(__enzyme_autodiff(substituted, 1.0, enzyme_const, 3.0), 3);
+  EXPECT(__enzyme_autodiff(zymase_accept_branches, 1.0, enzyme_const, 3.0), 3);
 #endif
   return finish();
 }
