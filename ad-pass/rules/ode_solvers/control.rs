@@ -3,11 +3,9 @@
 use crate::continuous_output_model::{ContinuousOutputModel, zymase_model::coefficients};
 use crate::dop_shared::{FloatNumber, SolverResult};
 use crate::zymase_rules::attach::Finish;
-use crate::zymase_rules::floats::{Lack, constant, follow_in, undefined_if, wide};
+use crate::zymase_rules::floats::wide;
+use crate::zymase_rules::rest::{self, Rest};
 use nalgebra::{DefaultAllocator, Dim, OVector, allocator::Allocator};
-
-/// A component that stays within this many tolerances of its start tells the controller nothing.
-const AT_REST: f64 = 30.0;
 
 /// The true solution does not depend on the steps, so their lengths are constants.
 #[rule(of = "Controller::accept", given())]
@@ -15,8 +13,7 @@ pub fn constant_steps() -> Option<impl FnOnce(bool) -> bool> {
     Some(|is_accepted| is_accepted)
 }
 
-/// Where each component started, and how far it must move.
-pub struct Start(Vec<[f64; 2]>);
+pub struct Start(Vec<Rest>);
 
 /// From rest, the steps grow until they are unstable for the derivative, unless the user has limited them.
 #[rule(of = "Dopri5::integrate_core", beside(&self.y, [self.rtol, self.atol], self.controller.h_max(), self.x_end - self.x), then(&mut self.results))]
@@ -24,28 +21,24 @@ pub struct Start(Vec<[f64; 2]>);
 #[rule(of = "Dop853::integrate", beside(&self.y, [self.rtol, self.atol], self.controller.h_max(), self.x_end - self.x), then(&mut self.results))]
 pub fn from_rest<T: FloatNumber, D: Dim>(
     start: &OVector<T, D>,
-    tolerances: [T; 2],
+    [relative, absolute]: [T; 2],
     longest: T,
     span: T,
 ) -> Option<Start>
 where
     DefaultAllocator: Allocator<D>,
 {
-    let [relative, absolute] = tolerances.map(|tolerance| constant(wide(&tolerance)));
-    let component = |y: f64| [y, AT_REST * (absolute + relative * y.abs())];
-    (wide(&longest) >= wide(&span).abs()).then(|| Start(start.iter().map(|y| component(constant(wide(y)))).collect()))
+    (wide(&longest) >= wide(&span).abs())
+        .then(|| Start(start.iter().map(|y| Rest::new(y, &relative, &absolute)).collect()))
 }
 
 impl Start {
-    /// Whether any component does. Its derivative feeds those of the others.
+    /// Whether any component does.
     fn stays<T: FloatNumber, D: Dim>(&self, states: &[OVector<T, D>]) -> bool
     where
         DefaultAllocator: Allocator<D>,
     {
-        let stays = |(index, [start, far]): (usize, &[f64; 2])| {
-            states.iter().all(|state| (wide(&state[index]) - start).abs() <= *far)
-        };
-        self.0.iter().enumerate().any(stays)
+        self.0.iter().enumerate().any(|(index, rest)| states.iter().all(|state| rest.holds(&state[index])))
     }
 }
 
@@ -53,7 +46,7 @@ fn undefine<T: FloatNumber, D: Dim>(state: &mut OVector<T, D>)
 where
     DefaultAllocator: Allocator<D>,
 {
-    state.apply(|y| follow_in(y, undefined_if(true, wide(y), Lack::AtRest)));
+    state.apply(rest::undefine);
 }
 
 type Results<T, D> = SolverResult<T, OVector<T, D>>;

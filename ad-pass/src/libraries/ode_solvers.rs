@@ -4,7 +4,7 @@ use super::common::library::{Canary, Library, Tested};
 use super::common::sources::sources;
 
 pub const LIBRARY: Library = Library {
-    sources: &[sources!("ode_solvers": "ode_solvers/control" "ode_solvers/model")],
+    sources: &[sources!("ode_solvers": "common/rest" "ode_solvers/control" "ode_solvers/model")],
     ..Library::new(
         "ode_solvers",
         &[Tested::Crate("ode_solvers", &["0.6.2"])],

@@ -79,9 +79,10 @@ fn kinked(case: usize, x: &[f64; 2]) -> f64 {
         0 => (x[0] * x[0] + x[1] * x[1]).sqrt().powi(2),
         1 => x[0].hypot(x[1]).powi(2),
         2 => x[0].abs() * x[0].abs() + x[1] * x[1],
-        3 => sinc(x[0]) * x[1],
+        3 => x[0].max(0.0).powi(2) + x[0].min(0.0).powi(2),
+        4 => sinc(x[0]) * x[1],
         // Huber's loss has an absolute value that it does not use there.
-        4 => x.iter().map(|x| if x.abs() < 1.0 { x * x } else { 2.0 * x.abs() - 1.0 }).sum(),
+        5 => x.iter().map(|x| if x.abs() < 1.0 { x * x } else { 2.0 * x.abs() - 1.0 }).sum(),
         // A Matérn kernel, with each point's distance to itself.
         _ => {
             let distances = x.iter().flat_map(|a| [*a, 2.0].map(|b| ((a - b) * (a - b)).sqrt()));
@@ -93,11 +94,11 @@ fn kinked(case: usize, x: &[f64; 2]) -> f64 {
 #[test]
 fn a_second_derivative_at_a_kink_is_right_or_refused() {
     let product = |case: usize, x: [f64; 2]| hvp(|x: &[f64; 2]| kinked(case, x), &x, &[1.0, 0.0]);
-    for case in 0..3 {
+    for case in 0..4 {
         assert_panics("a root or an absolute value at zero", || product(case, [0.0; 2]));
         assert_close(&product(case, [0.5, 0.0]), &[2.0, 0.0]);
     }
-    assert_panics(SHORTCUT, || product(3, [0.0, 1.0]));
-    assert_close(&product(4, [0.0; 2]), &[2.0, 0.0]);
-    assert_close(&product(5, [0.0; 2]), &[(-2.0f64).exp(), 0.0]);
+    assert_panics(SHORTCUT, || product(4, [0.0, 1.0]));
+    assert_close(&product(5, [0.0; 2]), &[2.0, 0.0]);
+    assert_close(&product(6, [0.0; 2]), &[(-2.0f64).exp(), 0.0]);
 }

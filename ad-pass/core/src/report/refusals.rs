@@ -89,7 +89,7 @@ pub fn lack(lack: Option<Lack>) -> Problem {
         ),
         Some(Lack::AtRest) => Problem::new(
             "the result depends on a solution with a component that stays at rest, so the solver's steps are too long for its derivative",
-            "give the solver an `h_max` that resolves the fastest time scale, or use a fixed step",
+            "limit the steps to the fastest time scale: set `h_max` in ode_solvers, or call `set_stop_time` and `step` in diffsol",
         ),
         Some(Lack::OtherValue) => Problem::new(
             "an untested version of a crate gives another value than the one that Zymase's rule is for",
@@ -117,10 +117,10 @@ pub fn shortcut(owner: Option<String>) -> Problem {
 
 pub fn kink() -> Problem {
     Problem::new(
-        "the result is a second derivative through a root or an absolute value at zero, whose slope of zero would make it wrong",
+        "the result is a second derivative through a root or an absolute value at zero, or through a tie, whose slope there would make it wrong",
         Help {
-            rust: "write the formula without it, such as a sum of squares for a squared norm. To keep the slope of zero, call the code inside `zymase::accept_branches`",
-            c: "write the formula without it, such as a sum of squares for a squared norm. To keep the slope of zero, call the code from a function whose name starts with `zymase_accept_branches`",
+            rust: "write the formula without it, such as a sum of squares for a squared norm. To keep that slope, call the code inside `zymase::accept_branches`",
+            c: "write the formula without it, such as a sum of squares for a squared norm. To keep that slope, call the code from a function whose name starts with `zymase_accept_branches`",
         },
     )
 }

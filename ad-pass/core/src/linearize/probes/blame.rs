@@ -9,7 +9,7 @@ use crate::ir::*;
 use crate::linearize::Linearizer;
 use crate::report::refusals;
 use crate::schedule::probes::detours::{self, Detour};
-use crate::schedule::probes::equalities::{chooses_sign, is_pure, operands};
+use crate::schedule::probes::equalities::{chooses_sign, is_extreme, is_pure, operands};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -168,6 +168,8 @@ impl Linearizer<'_, '_, '_> {
 
     fn blame_kink(&mut self, site: Site<'_>) -> Value {
         let (text, y, mut b) = (self.message(site.inst, refusals::kink()), site.data.results[0], self.b());
+        let is_tie = matches!(site.data.op, Op::Math(math, _) if is_extreme(math));
+        let y = if is_tie { b.math(Math::Sub, &site.data.args) } else { y };
         let zero = b.function.zero(b.ty(y));
         let [is_zero, moves] = [is(&mut b, y, FloatComparison::EQUAL, zero), moves_outside(&mut b, y)];
         let is_kink = b.arithmetic(IntOp::And, is_zero, moves);

@@ -163,7 +163,7 @@ fn matters(flow: &Flow<'_>, test: Site<'_>) -> bool {
     false
 }
 
-/// Whether the result may be a zero at which the slope is a convention.
+/// Whether the instruction may meet a zero or a tie at which its slope is a convention.
 pub fn has_kink(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
     let may_be_zero =
         |index: usize| sign_of(&analysis.flow.instances, site.instance, site.data.args[index]) != Sign::Positive;
@@ -175,6 +175,28 @@ pub fn has_kink(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
             Math::Pow => {
                 site.function.as_float(site.data.args[1]).is_some_and(|it| 0.0 < it && it < 1.0) && may_be_zero(0)
             }
-            _ => false,
+            _ => is_extreme(math) && shares_its_tie(analysis, site),
         }
+}
+
+pub fn is_extreme(math: Math) -> bool {
+    use Math::*;
+    matches!(math, Min | Max | Minimum | Maximum | MinimumNumber | MaximumNumber)
+}
+
+/// It takes two kinks that cancel to spell a smooth function, as in `max(x, 0)² + min(x, 0)²`. One alone either leaves
+/// no second derivative, as in a ReLU, or drops out, as in the logarithm of a sum of exponentials.
+fn shares_its_tie(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
+    let function = site.function;
+    let sizes = |data: &InstData| {
+        let negated = |value: Value| function.def_inst(value).filter(|it| matches!(it.op, Op::Math(Math::Neg, _)));
+        let [a, b] = [0, 1].map(|index| negated(data.args[index]).map_or(data.args[index], |it| it.args[0]));
+        [a.min(b), a.max(b)]
+    };
+    let others = function.blocks[site.data.block].insts.iter().filter(|&&inst| inst != site.inst);
+    others.map(|&inst| &function.insts[inst]).any(|other| {
+        matches!(other.op, Op::Math(math, _) if is_extreme(math))
+            && analysis.activity.is_active(site.node(other.results[0]))
+            && sizes(other) == sizes(site.data)
+    })
 }

@@ -2,7 +2,7 @@
 
 use diffsol::{DenseMatrix, NalgebraLU, NalgebraMat, OdeBuilder, OdeSolverMethod};
 use zymase_tests::modes::Mode;
-use zymase_tests::{assert_within, differences};
+use zymase_tests::{assert_panics, assert_within, differences};
 
 /// Robertson's reactions, by the logarithms of their rates.
 fn remaining(rates: &[f64], tolerance: f64) -> f64 {
@@ -35,4 +35,22 @@ fn stiff_kinetics() {
             assert_within(&mode.grad(|rates: &[f64]| remaining(rates, 1e-8), &rates[..]), &expected, 1e-4);
         }
     }
+}
+
+#[test]
+fn a_solution_at_rest_is_refused() {
+    let level = |&supply: &f64| {
+        let problem = OdeBuilder::<NalgebraMat<f64>>::new()
+            .rtol(1e-8)
+            .atol([1e-8])
+            .p([supply])
+            .rhs_implicit(|y, p, _, slope| slope[0] = p[0] - 5.0 * y[0], |_, _, _, v, slope| slope[0] = -5.0 * v[0])
+            .init(|_, _, y| y[0] = 0.0, 1)
+            .build()
+            .unwrap();
+        problem.bdf::<NalgebraLU<f64>>().unwrap().solve_dense(&[0.5]).unwrap().0.get_index(0, 0)
+    };
+    let slope = |supply: f64| zymase::grad(level, &supply);
+    assert_within(&slope(1.0), &[(1.0 - (-2.5_f64).exp()) / 5.0], 1e-5);
+    [0.0, 1e-9].into_iter().for_each(|supply| assert_panics("stays at rest", || slope(supply)));
 }
