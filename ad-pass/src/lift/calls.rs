@@ -84,6 +84,7 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
                 Shield::Compare(predicate) | Shield::Meant(predicate) => Op::CompareFloats(FloatComparison(predicate)),
                 Shield::Bits => Op::Cast(Cast::Reinterpret),
                 Shield::Math(ours) => math(ours),
+                Shield::Handle(op) => Op::Int(op, Wrap::default()),
                 Shield::Distance => Op::Int(IntOp::SDiv, EXACT),
             });
         }

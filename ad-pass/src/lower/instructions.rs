@@ -201,6 +201,12 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 e.set_fast_math(result, if Operation::of(math).spelling == Spelling::Ours { 0 } else { flags.0 });
                 result
             }
+            (Op::Int(op, _), _) if op.resizes_handle() && self.lowerer.symbolic => {
+                e.call_named(&Shield::Handle(op).name(0), args, args[0].ty(), None)
+            }
+            (Op::Int(op, _), _) if op.resizes_handle() => {
+                e.cast(llvm_sys::LLVMOpcode::LLVMBitCast, args[0], args[0].ty())
+            }
             (Op::Int(op, wrap), _) => scalars::integer(e, op, wrap, args, ty),
             (Op::SwapBytes, _) => e.call_named(&format!("llvm.bswap.i{}", ty.bits()), args, args[0].ty(), None),
             (Op::CompareInts(comparison), _) => scalars::compare(e, comparison, args[0], args[1]),

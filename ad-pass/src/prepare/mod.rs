@@ -112,7 +112,9 @@ impl<'m, 'ctx> Preparer<'m, 'ctx> {
             let name = function.name();
             match rule_for(&name) {
                 Some(rule) => self.protect(function, rule),
-                None if matches!(Shield::named(&name), Some(Shield::Math(_))) => mark_pure(function),
+                None if matches!(Shield::named(&name), Some(Shield::Math(_) | Shield::Handle(_))) => {
+                    mark_pure(function)
+                }
                 None if kept.contains(&name) => self.pin(function),
                 // C may have no debug information to show that it was inlined.
                 None if has_property(&name, Property::AcceptsBranches) => self.pin(function),

@@ -66,6 +66,7 @@ pub fn drop_all(module: &Module<'_>) {
                 emitter.compare_floats(predicate, params[0], params[1])
             }
             Shield::Math(math) => scalars::math(&emitter, math, &params),
+            Shield::Handle(_) => params[0],
             Shield::Distance => scalars::integer(&emitter, IntOp::SDiv, EXACT, &params, Type::I64),
             _ => emitter.cast(LLVMBitCast, params[0], emitter.int_type(float_bits(params[0]))),
         }));

@@ -3,7 +3,7 @@
 use super::{float_bits, mark_pure};
 use crate::llvm::{Emitter, Value};
 use llvm_sys::LLVMOpcode::LLVMFCmp;
-use zymase_core::ir::{FloatComparison, Math, Wrap};
+use zymase_core::ir::{FloatComparison, IntOp, Math, Wrap};
 
 pub const EXACT: Wrap = Wrap { exact: true, no_signed: false, no_unsigned: false };
 
@@ -19,6 +19,8 @@ pub enum Shield<'a> {
     Distance,
     /// One of our own operations.
     Math(Math),
+    /// One of those that [resize a handle](IntOp::resizes_handle).
+    Handle(IntOp),
 }
 
 impl<'a> Shield<'a> {
@@ -30,6 +32,8 @@ impl<'a> Shield<'a> {
             Shield::Bits => format!("zymase.bits.f{float_bits}"),
             Shield::Distance => "zymase.distance.i64".to_owned(),
             Shield::Math(math) => format!("zymase.math.{}.f{float_bits}", math.name()),
+            Shield::Handle(IntOp::ShortenHandle) => "zymase.handle.shorten".to_owned(),
+            Shield::Handle(_) => "zymase.handle.lengthen".to_owned(),
         }
     }
 
@@ -41,6 +45,8 @@ impl<'a> Shield<'a> {
             "compare" => detail.parse().ok().map(Shield::Compare),
             "meant" => detail.parse().ok().map(Shield::Meant),
             "bits" => Some(Shield::Bits),
+            "handle" if detail == "shorten" => Some(Shield::Handle(IntOp::ShortenHandle)),
+            "handle" => Some(Shield::Handle(IntOp::LengthenHandle)),
             "distance" => Some(Shield::Distance),
             "math" => Math::ALL.iter().copied().find(|math| math.name() == detail).map(Shield::Math),
             _ => None,

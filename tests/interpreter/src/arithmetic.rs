@@ -69,6 +69,7 @@ fn integer(op: IntOp, a: u128, b: u128, ty: Type) -> u128 {
         IntOp::AShr => (x >> shift) as u128,
         IntOp::UMin => a.min(b),
         IntOp::UMax => a.max(b),
+        IntOp::ShortenHandle | IntOp::LengthenHandle => a,
         IntOp::SMin => x.min(y) as u128,
         IntOp::SMax => x.max(y) as u128,
     }

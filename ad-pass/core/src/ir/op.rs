@@ -134,13 +134,41 @@ pub enum IntOp {
     UMax,
     SMin,
     SMax,
+    /// Returns its first operand, a 16-bit float's bits. They vary as the `f64` does whose bits are the second.
+    ShortenHandle,
+    /// Returns its first operand, an `f64`'s bits. They vary as the 16-bit float does whose bits are the second.
+    LengthenHandle,
 }
 
 impl IntOp {
-    pub const ALL: [IntOp; 17] = {
+    pub const ALL: [IntOp; 19] = {
         use IntOp::*;
-        [Add, Sub, Mul, UDiv, SDiv, URem, SRem, And, Or, Xor, Shl, LShr, AShr, UMin, UMax, SMin, SMax]
+        [
+            Add,
+            Sub,
+            Mul,
+            UDiv,
+            SDiv,
+            URem,
+            SRem,
+            And,
+            Or,
+            Xor,
+            Shl,
+            LShr,
+            AShr,
+            UMin,
+            UMax,
+            SMin,
+            SMax,
+            ShortenHandle,
+            LengthenHandle,
+        ]
     };
+
+    pub fn resizes_handle(self) -> bool {
+        matches!(self, IntOp::ShortenHandle | IntOp::LengthenHandle)
+    }
 
     /// Whether the result is one of the operands. LLVM makes these out of selects, of addresses too.
     pub fn chooses(self) -> bool {

@@ -152,7 +152,7 @@ impl Linearizer<'_, '_, '_> {
     }
 
     /// A stack slot and its size.
-    fn buffer_for(&mut self, ty: Type) -> [Value; 2] {
+    pub(super) fn buffer_for(&mut self, ty: Type) -> [Value; 2] {
         let mut b = self.b();
         [b.new_shadow(Op::Stack { size: ty.bytes(), align: 16 }, &[]), b.size(ty.bytes())]
     }

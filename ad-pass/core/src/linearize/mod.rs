@@ -29,6 +29,7 @@ mod rules;
 mod scalars;
 mod selection;
 mod shared_sums;
+mod short_handles;
 mod slopes;
 mod spills;
 mod verify;

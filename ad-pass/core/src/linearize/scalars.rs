@@ -170,6 +170,8 @@ impl Linearizer<'_, '_, '_> {
             | Op::Extract(_)
             | Op::Insert(_)
             | Op::SwapBytes => self.move_bytes(site, result),
+            Op::Int(IntOp::ShortenHandle, _) => self.shorten_handle(args[0], args[1]),
+            Op::Int(IntOp::LengthenHandle, _) => self.lengthen_handle(args[1]),
             Op::Int(op, _) => self.integer_shadow(site, op, result),
             Op::Table { routine: Routine::Slot, table, unit } => self.slot_shadow(site, table, unit),
             Op::Foreign(Effect::Arithmetic) if ty == Type::Ptr => self.follow_address(result, &args[..1]),

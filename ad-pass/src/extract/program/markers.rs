@@ -33,7 +33,8 @@ pub fn define_as_plain_code(module: &Module<'_>) {
         let name = marker.name();
         let is_marker =
             name.strip_prefix("__zymase_").is_some_and(|rest| MARKERS.iter().any(|it| rest.starts_with(it)));
-        let is_annotation = matches!(Shield::named(&name), Some(Shield::Math(math)) if math.is_annotation());
+        let is_annotation = matches!(Shield::named(&name), Some(Shield::Math(math)) if math.is_annotation())
+            || matches!(Shield::named(&name), Some(Shield::Handle(_)));
         if let Some(function) = marker.as_function().filter(|_| is_marker || is_annotation) {
             define(module, function);
         }
