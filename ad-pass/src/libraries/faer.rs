@@ -1,8 +1,11 @@
-//! faer is read as ordinary code, apart from its matrix product. Its fronts are in `support/models/faer.rs`.
+//! faer's factorisations have rules in `rules/faer/`, and its matrix product has fronts in `support/models/faer.rs`.
 
 use super::common::library::{Canary, Library, Tested};
 use super::common::rule::Row::Names;
 use super::common::rule::{Front, NamedFront, Rule, Rules};
+use super::common::sources::sources;
+use super::common::summaries::FORK;
+use super::unread::NO_RULE;
 use crate::llvm::names::{is_within, readable};
 use crate::llvm::{Layout, ModuleExt, Shape, Value};
 use inkwell::module::{Linkage, Module};
@@ -14,7 +17,20 @@ use zymase_core::ir::Type;
 const OPERANDS: usize = 7;
 
 pub const LIBRARY: Library = Library {
-    paths: Rules::rows(&[Names(&["faer::linalg::matmul::matmul_imp"], Rule::Product(Front::ByCall(front_for)))]),
+    paths: Rules {
+        rows: &[
+            Names(&["faer::linalg::matmul::matmul_imp"], Rule::Product(Front::ByCall(front_for))),
+            // faer's own scheduler, which has no model.
+            Names(&["spindle::for_each*", "spindle::with_lock"], Rule::opaque(FORK)),
+        ],
+        computed: |path| takes_shortcuts(path).then_some(NO_RULE),
+    },
+    sources: &[sources!("faer":
+        "common/arrays" "common/dense" "common/determinants" "common/factors" "common/spectra" "common/unread"
+        "faer/determinant" "faer/factorisations" "faer/held" "faer/movements" "faer/orthogonal" "faer/product"
+        "faer/qr" "faer/solves" "faer/sparse" "faer/sparse_qr" "faer/spectral" "faer/symmetric" "faer/systems"
+        "faer/triangles" "faer/types"
+    )],
     rewrite: use_scalar_code,
     ..Library::new(
         "faer",
@@ -25,6 +41,21 @@ pub const LIBRARY: Library = Library {
         ],
     )
 };
+
+/// The routines that skip work at zeros, or iterate. The rules run them unread, and any other caller is refused.
+fn takes_shortcuts(path: &str) -> bool {
+    let is_among = |module: &str, starts: &str| {
+        path.strip_prefix(module).is_some_and(|rest| starts.split(' ').any(|start| rest.starts_with(start)))
+    };
+    let is_listed = is_among("faer::linalg::", "evd:: gevd:: svd:: householder::make_ lu::full_pivoting::factor::")
+        || is_among("faer::linalg::jacobi::JacobiRotation<T>::", "make_givens rotg")
+        || is_among("faer::linalg::qr::", "no_pivoting::factor::qr_ col_pivoting::factor::qr_")
+        || is_among("faer::linalg::cholesky::", "bunch_kaufman::factor:: lblt::factor:: llt_pivoting::factor::")
+        || is_among("faer::operator::", "bicgstab:: conjugate_gradient:: lsmr:: eigen:: self_adjoint_eigen:: svd::")
+        || is_among("faer::sparse::linalg::", "amd:: colamd::")
+        || (path.starts_with("faer::sparse::linalg::") && path.contains("::factorize_"));
+    is_listed && !path.contains("pseudoinverse")
+}
 
 /// faer's symbols do not name the type, but its `alpha` is a local that holds one value of it.
 fn front_for<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Option<NamedFront> {

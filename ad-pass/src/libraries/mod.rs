@@ -10,6 +10,7 @@ mod eigen;
 mod faer;
 mod float_next_after;
 mod glam;
+mod half;
 mod libc;
 mod libm;
 mod libstdcxx;
@@ -30,6 +31,7 @@ mod rust_libm;
 mod rust_std;
 mod sprs;
 mod statrs;
+mod unread;
 
 pub(crate) use common::forks::{give_runner, pair};
 pub(crate) use common::library::Expansion;
@@ -56,6 +58,7 @@ use zymase_core::options::Processor;
 /// Hooks run in this order, and the first answer wins. So rayon's forks come before std's rule for every `fmt`.
 pub const ALL: &[&Library] = &[
     &runtime::LIBRARY,
+    &unread::LIBRARY,
     &openmp::LIBRARY,
     &rayon::LIBRARY,
     &rust_std::LIBRARY,
@@ -69,6 +72,7 @@ pub const ALL: &[&Library] = &[
     &ndarray::LIBRARY,
     &nalgebra::LIBRARY,
     &glam::LIBRARY,
+    &half::LIBRARY,
     &num_complex::LIBRARY,
     &statrs::LIBRARY,
     &rand_distr::LIBRARY,

@@ -78,6 +78,8 @@ pub enum Barrier {
     NoBody,
     /// It needs a rule, and ours is for another version of it.
     Untested,
+    /// A library's function whose steps do not have its derivative, and that has no rule.
+    NoRule,
     Assembly,
     /// An instruction of a later LLVM.
     Opcode,

@@ -184,6 +184,10 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
                 "an active value is passed to a function whose rule does not fit this version of its crate",
                 TESTED_VERSION,
             ),
+            Barrier::NoRule => refuse(
+                format!("an active value is passed to {}, which takes shortcuts or iterates, and has no rule", what()),
+                "use a function that the manual's page on libraries lists, or give its caller a `#[zymase::rule]`",
+            ),
             Barrier::Assembly => refuse("an active value is passed to inline assembly", DETACH),
             Barrier::Opcode => refuse(
                 format!("an active value reaches {}, which this version of Zymase does not know", what()),

@@ -37,6 +37,8 @@ pub enum Error {
     Singular,
     /// A pivot is negative, zero, or no larger than its own rounding error.
     NotPositiveDefinite,
+    /// A sparse matrix has 2³² rows or more, or there is no memory for its factors.
+    TooLarge,
 }
 
 impl fmt::Display for Error {
@@ -49,6 +51,7 @@ impl fmt::Display for Error {
             }
             Self::Singular => write!(f, "the matrix is singular to working precision"),
             Self::NotPositiveDefinite => write!(f, "the matrix is not positive definite to working precision"),
+            Self::TooLarge => write!(f, "the matrix or its factors are too large"),
         }
     }
 }

@@ -58,6 +58,15 @@ impl Matrix {
         }
     }
 
+    /// The right-hand sides of a system with this many rows.
+    pub fn sides<T: Float, D: Dimension>(size: usize, b: &ArrayRef<T, D>) -> Result<Self, Error> {
+        match *b.shape() {
+            [rows] if rows == size => Self::finite(rows, 1, b),
+            [rows, columns] if rows == size => Self::finite(rows, columns, b),
+            _ => Err(Error::WrongSide { rows: size, shape: b.shape().to_vec() }),
+        }
+    }
+
     pub fn into_array<T: Float>(self) -> Array2<T> {
         Array2::from_shape_vec((self.rows, self.columns), narrowed(self.entries)).expect("it has that many entries")
     }

@@ -1,4 +1,4 @@
-//! Factorisations of ndarray's matrices, with derivatives in every mode and to any order.
+//! Factorisations of ndarray's matrices and solves with sprs's, with derivatives in every mode and to any order.
 //!
 //! faer computes the values. Each function takes an array or view of `f32` or `f64`, in any layout. See
 //! `docs/manual/linalg.md` for what happens at and near ties.
@@ -10,6 +10,7 @@ mod error;
 mod factor;
 mod matrix;
 mod solving;
+mod sparse;
 mod spectral;
 mod spectrum;
 mod ties;
@@ -21,6 +22,7 @@ use ndarray::{Array, Array1, Array2, ArrayRef, ArrayRef2, Dimension};
 pub use self::error::Error;
 use self::matrix::Matrix;
 use self::solving::Factors;
+pub use self::sparse::{SparseSolver, solve_sparse};
 use self::spectrum::Spectrum;
 use crate::values::float::Float;
 use crate::values::orientation::Orientation;
@@ -125,11 +127,7 @@ pub fn cholesky<T: Float>(a: &ArrayRef2<T>) -> Result<Array2<T>, Error> {
 /// If `a` is not square or is singular, if `b` has another number of rows, or if an entry is not finite.
 pub fn solve<T: Float, D: Dimension>(a: &ArrayRef2<T>, b: &ArrayRef<T, D>) -> Result<Array<T, D>, Error> {
     let a = square(a)?;
-    let sides = match *b.shape() {
-        [rows] if rows == a.rows => Matrix::finite(rows, 1, b)?,
-        [rows, columns] if rows == a.rows => Matrix::finite(rows, columns, b)?,
-        _ => return Err(Error::WrongSide { rows: a.rows, shape: b.shape().to_vec() }),
-    };
+    let sides = Matrix::sides(a.rows, b)?;
     let x = Factors::of(&a, T::EPSILON_AS_F64)?.solve(&a, &sides, Orientation::Plain);
     Ok(Array::from_shape_vec(b.raw_dim(), narrowed(x.entries)).expect("it has an entry for each of `b`'s"))
 }

@@ -4,6 +4,7 @@ mod cgmath;
 mod faer;
 mod float_next_after;
 mod glam;
+mod half;
 mod kurbo;
 mod libm;
 mod linalg;

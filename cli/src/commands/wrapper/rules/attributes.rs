@@ -59,6 +59,7 @@ impl RuleFile {
 }
 
 const ATTACH: &str = "crate::zymase_rules::attach";
+const NO_RULE: &str = "crate::zymase_rules::unread::no_rule";
 
 /// What goes before and after a function's body. Neither has a line break, so the body keeps its lines.
 pub type Around = [String; 2];
@@ -91,6 +92,17 @@ impl Attribute {
                 "if {ATTACH}::is_differentiated() {{ use self::{module} as rules; rules::{rule}({arguments}) }} else {{ None }}"
             )
         };
+        if let Some(arguments) = self.list("unread") {
+            let [when, also] = ["when", "also"].map(|name| self.list(name).map_or("false".to_owned(), |it| text(&it)));
+            let (rule, arguments, closure) = (&self.item, text(&arguments), closure(function));
+            return [
+                format!(
+                    "{{ use self::{module} as rules; if const {{ {when} }} && ({ATTACH}::is_differentiated() || {also}) {{ \
+                     return rules::{rule}({arguments}); }} let body = {closure} "
+                ),
+                format!("; if const {{ {when} }} {{ {NO_RULE}(body) }} else {{ ({{ body }})() }} }}"),
+            ];
+        }
         if let Some(arguments) = self.list("instead") {
             return [
                 format!("{{ {}if let Some(value) = {} {{ return value; }} ", mutable(&arguments), call(&arguments)),

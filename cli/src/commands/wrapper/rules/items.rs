@@ -85,6 +85,14 @@ pub fn functions(items: &[TokenTree], owner: &str) -> Vec<Function> {
     found
 }
 
+/// What is inside an `impl`, if that is for the type of this name.
+fn own_items(item: &[TokenTree], name: &str) -> Option<Vec<TokenTree>> {
+    let outline = outline(item);
+    let header = outline.iter().map(|&at| &item[at]).take_while(|token| !is_word(token, "where"));
+    header.filter(|token| matches!(token, TokenTree::Ident(_))).last().filter(|owner| is_word(owner, name))?;
+    Some(tokens(group(&item[*outline.last()?], Delimiter::Brace)?.stream()))
+}
+
 /// Where the fields of a struct start: in its definition, and in each expression that makes one.
 #[derive(Default)]
 pub struct Fields {
@@ -99,6 +107,7 @@ impl Fields {
             let start = |at: usize| Some(group(rest.get(at)?, Delimiter::Brace)?.span().byte_range().start + 1);
             match token {
                 TokenTree::Group(group) => self.add(&tokens(group.stream()), name),
+                _ if is_word(token, "impl") => own_items(rest, name).into_iter().for_each(|it| self.add(&it, "Self")),
                 _ if !is_word(token, name) => {}
                 _ if is_word(before, "struct") => self.definitions.extend(outline(rest).pop().and_then(start)),
                 _ if is_word(before, "impl") || is_word(before, "for") || is_mark(before, '>') => {}
@@ -126,5 +135,14 @@ mod tests {
             ("Trait::provided", None, "{ 3 }"),
         ];
         assert_eq!(found, expected);
+    }
+
+    #[test]
+    fn a_struct_is_also_made_as_self_in_its_own_impls() {
+        let source = "struct A { a: u8 } impl<T> From<T> for A where T: B { fn from(_: T) -> Self { Self { a: 1 } } }
+            impl B { fn new() -> A { Self { b: 2 }; A { a: 3 } } }";
+        let mut fields = Fields::default();
+        fields.add(&tokens(source.parse().unwrap()), "A");
+        assert_eq!(Vec::from_iter(fields.expressions.iter().map(|&at| &source[at..at + 5])), [" a: 1", " a: 3"]);
     }
 }

@@ -116,6 +116,10 @@ fn with_rules(
         for field in &file.fields {
             let (mut places, name) = (Fields::default(), format!("zymase_{}", field.item.to_lowercase()));
             places.add(&all, &field.of);
+            // In another file, the name is that of something else, such as an enum's variant.
+            if places.definitions.is_empty() {
+                continue;
+            }
             insertions
                 .extend(places.definitions.iter().map(|&at| (at, format!("{name}: {}::{},", file.module, field.item))));
             insertions.extend(places.expressions.iter().map(|&at| (at, format!("{name}: Default::default(),"))));

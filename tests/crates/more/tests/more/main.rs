@@ -1,6 +1,8 @@
 //! What CI has no time for. `scripts/test --all` runs it.
 
 mod diffsol;
+mod faer_dense;
+mod faer_sparse;
 #[path = "../../../tests/crates/glam.rs"]
 mod glam;
 #[path = "../../../tests/crates/nalgebra_factors.rs"]
@@ -8,3 +10,4 @@ mod nalgebra_factors;
 #[path = "../../../tests/crates/nalgebra_rotations.rs"]
 mod nalgebra_rotations;
 mod simba;
+mod sparse_solve;
