@@ -31,7 +31,7 @@
 //! | get a whole matrix | [`jacobian`], [`sparse_jacobian`], [`sparse_hessian`], [`JacobianPattern`], [`HessianPattern`] |
 //! | move over from nightly's `std::autodiff` | [`autodiff_forward`], [`autodiff_reverse`] |
 //! | hold a value constant | [`stop_gradient`], [`macro@inactive`] |
-//! | write a derivative yourself | [`macro@rule`], [`with_rules`] |
+//! | write a derivative yourself | [`macro@rule`], [`with_rules`], [`lend`] |
 //! | differentiate a solution or a factorisation | [`implicit`], and `linalg` with the feature of that name |
 //! | bound the memory of a long computation | [`checkpoint`], [`steps`], [`steps_while`], [`release_memory`] |
 //! | use threads inside a loss | [`par`] |
@@ -92,6 +92,8 @@ pub use parallel::gpu;
 pub use parallel::mpi;
 #[cfg(feature = "par")]
 pub use parallel::par;
+pub use rules::kept::lend;
+pub use rules::returned::Returned;
 pub use rules::{with_forward_rule, with_reverse_rule, with_rules};
 pub use values::argument::{Accumulator, Argument};
 pub use values::differentiable::{Differentiable, Owned};
@@ -144,8 +146,11 @@ pub mod autodiff {
 /// What the macros' expansions refer to. It changes with the version.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::calls::primitives::{__zymase_is_differentiated as is_differentiated, __zymase_replace as replace};
     pub use crate::calls::stack::{lacks_room, on_large_stack};
     pub use crate::rules::call::Call;
+    pub use crate::rules::kept::{Borrowed, Copied};
+    pub use crate::rules::state::Stateful;
     pub use crate::values::content::{Content, Field};
     pub use crate::values::each::{each, each_mut};
     pub use crate::values::pairing::{Pairing, Shadows, pair, pair_direction};

@@ -26,6 +26,7 @@ pub const LIBRARY: Library = Library {
         Names(
             &[
                 "zymase::calls::links::unlink",
+                "zymase::calls::loans::*",
                 "zymase::calls::ranks::*",
                 "zymase::features::implicit::gmres::solve",
                 "zymase::parallel::gpu::host::*",
@@ -65,6 +66,7 @@ fn rule_for_symbol(symbol: &str) -> Option<Rule> {
         (Some(Signal::Lock), _) => Some(Rule::opaque(INERT)),
         (Some(Signal::Rethrown | Signal::SharedBarrier), _) => Some(Rule::opaque(HARMLESS)),
         (Some(Signal::Poll), _) => Some(Rule::opaque(Summary::WAIT)),
+        (_, Some((Made::Unlisted, _))) => Some(Rule::opaque(Summary::behind(Barrier::Unlisted))),
         (_, Some((Made::Primitive, "product_f32"))) => Some(Rule::Model("zymase_model_product_f32")),
         (_, Some((Made::Primitive, "product_f64"))) => Some(Rule::Model("zymase_model_product_f64")),
         (_, Some((Made::Primitive, name))) if name.starts_with("value_") => Some(Rule::Effect(Effect::LibraryValue)),

@@ -123,6 +123,12 @@ impl<'ctx> Value<'ctx> {
         }
     }
 
+    /// Gives this function all the attributes of the other, which has the same type.
+    pub fn copy_attributes_of(self, other: Self) {
+        assert!(self.is_function() && other.is_function() && self.function_type() == other.function_type());
+        unsafe { copy_signature_attributes(other.raw(), self.raw()) }
+    }
+
     /// Gives this function the other's target features, unwind tables and personality.
     pub fn inherit_from(self, other: Self) {
         unsafe {

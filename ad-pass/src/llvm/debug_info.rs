@@ -17,14 +17,43 @@ use zymase_core::report::diagnostic::Frame;
 static WORKING_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
 
 // Operand positions in LLVM's debug nodes, for which the C API has no getters.
+const FILE: usize = 0;
 const PARENT_SCOPE: usize = 1;
 const NAME: usize = 2;
 const LINKAGE_NAME: usize = 3;
+const UNIT: usize = 5;
+
+/// What the line tables say of a function.
+pub struct Definition {
+    /// Without its path, and with all its generic arguments.
+    pub name: String,
+    pub file: PathBuf,
+    pub line: u32,
+    /// The file that the compiler was run on. rustc adds `/@/` and the module's name.
+    pub unit: PathBuf,
+}
 
 impl Value<'_> {
     /// A symbol's name as frames give it.
     pub fn source_name(self) -> String {
         frame_name(&self.name())
+    }
+
+    /// Of a function.
+    pub fn definition(self) -> Option<Definition> {
+        let path = |scope: Self| {
+            let file = scope.member_of_node(FILE)?;
+            let [name, folder] = [0, 1].map(|index| file.member_of_node(index).and_then(Value::metadata_string));
+            Some(Path::new(&folder.unwrap_or_default()).join(name?))
+        };
+        let node = self.symbol_metadata("dbg")?;
+        Some(Definition {
+            name: node.member_of_node(NAME)?.metadata_string()?,
+            file: path(node)?,
+            // SAFETY: a function's debug node is a subprogram.
+            line: unsafe { LLVMDISubprogramGetLine(LLVMValueAsMetadata(node.raw())) },
+            unit: path(node.member_of_node(UNIT)?)?,
+        })
     }
 
     /// Where this instruction is in the source, then the calls that it was inlined through. Never empty.

@@ -23,7 +23,7 @@ pub use annotations::{
     AttributeKey, add_text_to_list, globals_in_source, metadata_kinds, metadata_list, metadata_lists, texts_in_list,
 };
 pub use block::BasicBlock;
-pub use debug_info::PositionHasher;
+pub use debug_info::{Definition, PositionHasher};
 pub use emitter::{Emitter, Overlap};
 pub use metadata::DebugType;
 pub use module::{LlvmError, ModuleExt, catch_errors, link_library, open_lazily, parse};

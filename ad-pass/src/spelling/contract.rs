@@ -18,5 +18,9 @@ pub const INACTIVE: &str = "__zymase_inactive";
 pub const KEEP_WHOLE: &str = "__zymase_keep_whole";
 pub const LIKE: &str = "__zymase_like";
 pub const DECLARATIONS: [&str; 4] = [RULE, INACTIVE, KEEP_WHOLE, LIKE];
+/// `(original, replacement, kept_types, skips_others)`
+pub const REPLACE: &str = "__zymase_replace";
+/// Starts the name of each function that calls [`REPLACE`].
+pub const REPLACEMENTS_PREFIX: &str = "zymase.replacements.";
 /// `(global, shadow, direction)`
 pub const SHADOW: &str = "__zymase_shadow";

@@ -15,6 +15,10 @@ pub enum Made {
     Derivative,
     /// It does nothing but declare, and is part of every request.
     Declarations,
+    /// It does nothing but name a replacement for another crate's function.
+    Replacements,
+    /// An instance of a generic function whose replacement is for other types.
+    Unlisted,
     /// It stands between one of Enzyme's calls and a request. Call chains leave it out.
     ForEnzyme,
     /// What an inner derivative has made of an inactive function, which is inactive for the outer ones too.
@@ -37,10 +41,12 @@ pub enum Made {
 
 impl Made {
     /// The first match wins.
-    const PREFIXES: [(Made, &str); 19] = [
+    const PREFIXES: [(Made, &str); 21] = [
         (Made::Entry, "zymase.derivative."),
         (Made::Derivative, "derivative"),
         (Made::Declarations, "zymase.declarations."),
+        (Made::Replacements, super::contract::REPLACEMENTS_PREFIX),
+        (Made::Unlisted, "zymase.unlisted"),
         (Made::ForEnzyme, "zymase::enzyme::"),
         (Made::InactiveCopy, "zymase.inactive."),
         (Made::ForkModel(Fork::Pool), "zymase.model.pool"),

@@ -10,6 +10,7 @@ mod doctor;
 mod installs;
 mod kernels;
 mod manual;
+mod paths;
 mod plans;
 mod project;
 mod rules;

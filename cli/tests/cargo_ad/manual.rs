@@ -41,6 +41,7 @@ fn no_block_is_without_a_test() {
         "docs/manual/commands.md: toml, sh, c, c",
         "docs/manual/enzyme.md: c",
         "docs/manual/linalg.md: toml",
+        "docs/manual/rules.md: rust,ignore, rust,ignore, rust,ignore, rust,ignore",
         "README.md: sh, sh, sh",
     ];
     assert_eq!(pages().filter_map(labels).collect::<Vec<_>>(), tested);

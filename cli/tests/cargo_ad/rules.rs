@@ -33,6 +33,8 @@ fn an_untested_version_is_checked_or_refused() {
     let again = project.ad("build").succeed().stderr;
     assert!(!again.contains("Compiling"), "{again}");
 
+    // Such a library is linked too.
+    project.edit("my libm/Cargo.toml", "[package]", "[lib]\ncrate-type = [\"rlib\", \"cdylib\"]\n[package]");
     project.write("my libm/src/tgamma.rs", &source("x", "6.0"));
     project.ad("run -- slope").fail_with("gives another value");
 

@@ -87,6 +87,13 @@ pub fn autodiff_reverse(arguments: TokenStream, function: TokenStream) -> TokenS
 /// | `reverse = f` | `f(&a, &b, &y, &dy) -> (da, db)`, or just `da` if only one parameter varies |
 /// | `forward = f` | `f(&a, &b, &y, &da, &db) -> dy` |
 /// | `constant(n, ...)` | Parameters that have no tangent or adjoint. They are cloned for the rule. |
+/// | `borrowed(n, ...)` | The same for references that are not cloned. Reverse mode must run inside `lend`. |
+/// | `keep = f` | `f(&a, &b) -> (y, state)`, which runs in place of the function. Each rule gets `&state` last. |
+/// | `convert(a = f, return = (g, h))` | Conversions for types that are not `Differentiable` |
+/// | `of = PATH` | Another crate's function. The attribute then goes on a copy of its signature, with no body. |
+/// | `instances(<f32>, <f64>)` | The generic arguments of that signature to make the rule for |
+/// | `skip_others` | That the function's other instances are differentiated as they are written, and not refused |
+/// | `defined_in = CRATE` | The crate that defines the function, if the path only re-exports it |
 ///
 /// One rule is enough for every mode; see `docs/manual/rules.md`.
 ///

@@ -5,6 +5,7 @@
 pub mod constants;
 #[cfg(feature = "cuda")]
 pub mod links;
+pub mod loans;
 pub mod primitives;
 pub mod print;
 #[cfg(feature = "mpi")]

@@ -146,6 +146,7 @@ pub extern "C" fn __zymase_shared_shadows() {}
 #[inline(never)]
 pub extern "C" fn __zymase_trim() {}
 
+/// False in the program's own code.
 #[unsafe(no_mangle)]
 #[inline(never)]
 pub extern "C" fn __zymase_is_differentiated() -> bool {
@@ -177,6 +178,17 @@ pub extern "C" fn __zymase_constant(_value: f64) {}
 #[unsafe(no_mangle)]
 #[inline(never)]
 pub extern "C" fn __zymase_inactive(_function: *const ()) {}
+
+/// Has derivatives call `replacement` in place of the function that `original` calls.
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn __zymase_replace(
+    _original: *const (),
+    _replacement: *const (),
+    _kept_types: *const (),
+    _skips_others: usize,
+) {
+}
 
 #[unsafe(no_mangle)]
 #[inline(never)]

@@ -1,8 +1,11 @@
 //! One call of a function that has a rule (`__zymase_apply_rule` in `docs/internals/requests.md`).
 
+use std::rc::Rc;
 use std::{mem, ptr};
 
-use super::flat::{Strided, gather, require_constant, scatter};
+use super::flat::{Strided, from_fn, gather, require_constant, scatter};
+use super::state::Operands;
+use crate::calls::constants::stop_gradient;
 use crate::calls::primitives::{__zymase_apply_rule, __zymase_is_differentiated};
 use crate::values::differentiable::{Differentiable, Owned};
 
@@ -12,7 +15,7 @@ pub(super) const REVERSE_MISMATCH: &str = "a reverse rule's adjoints do not matc
 /// The derivatives of a function from `X` to `Y`.
 ///
 /// # Safety
-/// A clone of it borrows nothing, since the reverse sweep runs after the loss has returned.
+/// A clone of it may be dropped, and its `reverse` called, after the loss has returned.
 pub unsafe trait Rule<X, Y>: Clone {
     /// `depth` counts the derivatives inside this one that have applied the rule to the same call.
     fn forward(&self, x: &X, y: &Y, dx: &X, depth: usize) -> Y;
@@ -62,6 +65,9 @@ struct State<X, Y, R> {
 }
 
 impl<X: Owned + 'static> Call<X> {
+    /// A call outside any derivative.
+    pub const PLAIN: Self = Self(None);
+
     /// Comes before the function's body, which may consume `x`.
     #[inline]
     pub fn begin<A: Differentiable<Gradient = X> + ?Sized>(x: &A) -> Self {
@@ -76,6 +82,13 @@ impl<X: Owned + 'static> Call<X> {
     #[inline]
     pub fn keep<C>(&self, constants: impl FnOnce() -> C) -> Option<C> {
         self.0.is_some().then(constants)
+    }
+
+    /// Joins what is kept with a constant copy of the argument, for a rule's state to borrow.
+    #[inline]
+    pub fn share<K>(&self, kept: Option<K>) -> Option<Rc<Operands<K, X>>> {
+        let (Gathered { shape, floats }, kept) = self.0.as_ref().zip(kept)?;
+        Some(Rc::new(Operands { kept, x: from_fn(shape, |index| stop_gradient(floats[index])) }))
     }
 
     /// Gives the constant `y` the derivative that `rule` says.

@@ -4,11 +4,16 @@ pub mod call;
 mod closures;
 pub mod flat;
 pub mod irregular;
+pub mod kept;
+pub mod returned;
+pub mod state;
 mod transpose;
 
 use self::call::Call;
+use self::kept::Copied;
+use self::returned::Returned;
 use crate::calls::constants::stop_gradient;
-use crate::values::differentiable::{Differentiable, Owned};
+use crate::values::differentiable::Differentiable;
 
 /// Returns `f(x)`, whose derivative is `reverse(x, y, dy)` and not that of `f`'s code.
 ///
@@ -41,10 +46,10 @@ use crate::values::differentiable::{Differentiable, Owned};
 pub fn with_reverse_rule<X, Y, R>(f: impl FnOnce(&X) -> Y, x: &X, reverse: R) -> Y
 where
     X: Differentiable<Gradient: 'static> + ?Sized,
-    Y: Owned + 'static,
-    R: Fn(&X::Gradient, &Y, &Y) -> X::Gradient + Clone + 'static,
+    Y: Returned,
+    R: Fn(&X::Gradient, &Y::Value, &Y::Value) -> X::Gradient + Clone + 'static,
 {
-    Call::begin(x).with_reverse(Some(reverse), f(stop_gradient(x)), |rule, x, y, dy| rule(x, y, dy))
+    Call::begin(x).with_reverse(Some(Copied(reverse)), f(stop_gradient(x)), |Copied(rule), x, y, dy| rule(x, y, dy))
 }
 
 /// Returns `f(x)`, whose tangent is `forward(x, y, dx)`. Reverse mode calls it once for each float of `x`.
@@ -62,10 +67,10 @@ where
 pub fn with_forward_rule<X, Y, F>(f: impl FnOnce(&X) -> Y, x: &X, forward: F) -> Y
 where
     X: Differentiable<Gradient: 'static> + ?Sized,
-    Y: Owned + 'static,
-    F: Fn(&X::Gradient, &Y, &X::Gradient) -> Y + Clone + 'static,
+    Y: Returned,
+    F: Fn(&X::Gradient, &Y::Value, &X::Gradient) -> Y::Value + Clone + 'static,
 {
-    Call::begin(x).with_forward(Some(forward), f(stop_gradient(x)), |rule, x, y, dx| rule(x, y, dx))
+    Call::begin(x).with_forward(Some(Copied(forward)), f(stop_gradient(x)), |Copied(rule), x, y, dx| rule(x, y, dx))
 }
 
 /// [`with_forward_rule`] and [`with_reverse_rule`] together, so that each mode calls its own rule once.
@@ -78,14 +83,14 @@ where
 pub fn with_rules<X, Y, F, R>(f: impl FnOnce(&X) -> Y, x: &X, forward: F, reverse: R) -> Y
 where
     X: Differentiable<Gradient: 'static> + ?Sized,
-    Y: Owned + 'static,
-    F: Fn(&X::Gradient, &Y, &X::Gradient) -> Y + Clone + 'static,
-    R: Fn(&X::Gradient, &Y, &Y) -> X::Gradient + Clone + 'static,
+    Y: Returned,
+    F: Fn(&X::Gradient, &Y::Value, &X::Gradient) -> Y::Value + Clone + 'static,
+    R: Fn(&X::Gradient, &Y::Value, &Y::Value) -> X::Gradient + Clone + 'static,
 {
     Call::begin(x).with_both(
-        Some((forward, reverse)),
+        Some(Copied((forward, reverse))),
         f(stop_gradient(x)),
-        |rules, x, y, dx| rules.0(x, y, dx),
-        |rules, x, y, dy| rules.1(x, y, dy),
+        |Copied(rules), x, y, dx| rules.0(x, y, dx),
+        |Copied(rules), x, y, dy| rules.1(x, y, dy),
     )
 }

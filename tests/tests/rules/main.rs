@@ -2,3 +2,4 @@
 
 mod inactive;
 mod own;
+mod state;

@@ -80,6 +80,8 @@ pub enum Barrier {
     Untested,
     /// A library's function whose steps do not have its derivative, and that has no rule.
     NoRule,
+    /// It is generic, and the user's rule for it is for other types.
+    Unlisted,
     Assembly,
     /// An instruction of a later LLVM.
     Opcode,

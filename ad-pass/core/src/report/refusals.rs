@@ -188,6 +188,11 @@ pub fn refusal(analysis: &Analysis<'_>, source: &dyn Source, site: Site<'_>) -> 
                 format!("an active value is passed to {}, which takes shortcuts or iterates, and has no rule", what()),
                 "use a function that the manual's page on libraries lists, or give its caller a `#[zymase::rule]`",
             ),
+            Barrier::Unlisted => refuse(
+                "an active value is passed to a generic function whose rule is for other types",
+                "list this call's types in the rule's `instances(...)`, or add `skip_others` to the rule to \
+                 differentiate the function's own code for them",
+            ),
             Barrier::Assembly => refuse("an active value is passed to inline assembly", DETACH),
             Barrier::Opcode => refuse(
                 format!("an active value reaches {}, which this version of Zymase does not know", what()),

@@ -1,9 +1,9 @@
 //! Copies everything that the entries reach into one module.
 
-use super::exposure;
 use super::pointees::is_pointed_to;
 use super::sharing::{has_identity, is_opaque};
 use super::sources::Sources;
+use super::{exposure, inlining, replacements};
 use crate::libraries::formatting::{self, Depth};
 use crate::libraries::{give_runner, is_fork, may_be_namesake};
 use crate::llvm::{LlvmError, ModuleExt, Value};
@@ -11,6 +11,7 @@ use crate::spelling::marks::Flag;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use rustc_hash::FxHashSet;
+use zymase_core::report::diagnostic::Diagnostic;
 
 pub struct Root<'ctx> {
     pub unit: usize,
@@ -18,11 +19,12 @@ pub struct Root<'ctx> {
     pub body: Value<'ctx>,
 }
 
-/// A module that exports the entries alone.
+/// A module that exports the entries alone. What is wrong with the program's replacements is added to `refused`.
 pub fn import<'ctx>(
     sources: Sources<'ctx>,
     roots: &[Root<'ctx>],
     formatting: Depth,
+    refused: &mut Vec<Diagnostic>,
 ) -> Result<Module<'ctx>, LlvmError> {
     let entries: FxHashSet<String> = roots.iter().map(|root| root.entry.name()).collect();
     let mut walk = Walk {
@@ -36,7 +38,8 @@ pub fn import<'ctx>(
         exported: FxHashSet::default(),
         declared: Vec::new(),
     };
-    let mut pending: Vec<_> = roots.iter().map(|root| (root.unit, root.entry)).collect();
+    let mut pending = if roots.is_empty() { Vec::new() } else { walk.sources.replacements()? };
+    pending.extend(roots.iter().map(|root| (root.unit, root.entry)));
     while let Some((unit, symbol)) = pending.pop() {
         if let Some((unit, definition)) = walk.visit(unit, symbol)? {
             pending.extend(definition.references().into_iter().map(|reference| (unit, reference)));
@@ -51,6 +54,8 @@ pub fn import<'ctx>(
     }
     let (unread, exposed) = (std::mem::take(&mut walk.unread), std::mem::take(&mut walk.exposed));
     let module = walk.link()?;
+    refused.extend(replacements::apply(&module));
+    inlining::restore(&module);
     exposed.iter().filter_map(|name| module.symbol(name)).for_each(exposure::expose);
     let unread = unread.iter().filter_map(|name| module.symbol(name));
     unread.filter(|it| it.is_function() && it.is_declaration()).for_each(|it| Flag::Unread.set(it));

@@ -7,8 +7,10 @@ mod callers;
 mod closure;
 pub(crate) mod declarations;
 pub(crate) mod exposure;
+pub mod inlining;
 pub(crate) mod markers;
 pub mod pointees;
+mod replacements;
 mod requests;
 mod sharing;
 mod sources;
@@ -86,7 +88,7 @@ pub struct Isolated {
     /// A module that exports every request's entry and nothing else.
     pub bitcode: Vec<u8>,
     pub requests: Vec<Request>,
-    /// One error for each request that breaks the contract.
+    /// One error for each request or replacement that breaks the contract.
     pub refused: Vec<Diagnostic>,
 }
 
@@ -118,7 +120,7 @@ pub fn isolate(units: &[Unit<'_>], only: Option<&Wanted>) -> Result<Isolated, Ll
             requests.push(Request { kind: site.kind(), entry: site.entry, requested_at, searched });
         }
     }
-    let module = closure::import(sources, &roots, depth)?;
+    let module = closure::import(sources, &roots, depth, &mut refused)?;
     Ok(Isolated { bitcode: module.bitcode(), requests, refused })
 }
 
@@ -154,5 +156,6 @@ pub fn detach(module: &Module<'_>) -> Vec<Promotion> {
     let promotions = sharing::promote(module, &pointees::pointees(module));
     requests::redirect_to_entries(module);
     markers::define_as_plain_code(module);
+    inlining::restore(module);
     promotions
 }

@@ -3,7 +3,7 @@
 use crate::libraries::{Property, has_property, rule_for};
 use crate::llvm::names::plain_path;
 use crate::llvm::{Layout, ModuleExt, Value};
-use crate::spelling::contract::REQUEST_PREFIX;
+use crate::spelling::contract::{REPLACE, REQUEST_PREFIX};
 use inkwell::module::Module;
 use llvm_sys::LLVMOpcode::{LLVMGetElementPtr, LLVMLoad, LLVMPHI, LLVMSelect};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -66,14 +66,18 @@ pub fn drops_through_vtable(call: Value<'_>) -> bool {
     call.arguments().len() == 1 && vtable_entry(call).is_some_and(is_first)
 }
 
-/// Whether the program can get a pointer to this function. Naming it in a request does not count.
+/// Whether the program can get a pointer to this function. Naming it in a request or a replacement does not count.
 pub fn is_pointed_to(function: Value<'_>) -> bool {
     function.is_function() && function.users().any(|user| hands_on(user, function))
 }
 
 fn hands_on<'ctx>(user: Value<'ctx>, function: Value<'ctx>) -> bool {
     match user.callee() {
-        Some(callee) => user.arguments().contains(&function) && !callee.name().starts_with(REQUEST_PREFIX),
+        Some(callee) => {
+            user.arguments().contains(&function)
+                && !callee.name().starts_with(REQUEST_PREFIX)
+                && callee.name() != REPLACE
+        }
         None => !user.is_function(),
     }
 }

@@ -131,6 +131,17 @@ impl<'ctx> Sources<'ctx> {
         Ok(found)
     }
 
+    /// The functions that name replacements, each with its unit.
+    pub fn replacements(&mut self) -> Result<Vec<(usize, Value<'ctx>)>, LlvmError> {
+        let mut found = Vec::new();
+        for (unit, source) in self.units.iter().enumerate() {
+            for name in &source.symbols.replacements {
+                found.extend(self.open(unit)?.symbol(name).map(|function| (unit, function)));
+            }
+        }
+        Ok(found)
+    }
+
     /// Every direct call of a function that `owner` defines, with the unit that holds the call.
     pub fn calls_of(&mut self, owner: usize, function: Value<'ctx>) -> Result<Vec<(usize, Value<'ctx>)>, LlvmError> {
         self.read_whole(owner)?;

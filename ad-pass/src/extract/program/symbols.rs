@@ -18,6 +18,7 @@ pub struct Symbols {
     declared: Vec<u64>,
     has_requests: bool,
     pub(super) declarations: Vec<String>,
+    pub(super) replacements: Vec<String>,
     pub(super) pointees: Vec<Pointee>,
 }
 
@@ -46,6 +47,7 @@ impl Symbols {
             let name = symbol.name();
             symbols.has_requests |= name.starts_with(REQUEST_PREFIX);
             symbols.declarations.extend((Made::named(&name) == Some(Made::Declarations)).then(|| name.clone()));
+            symbols.replacements.extend((Made::named(&name) == Some(Made::Replacements)).then(|| name.clone()));
             if symbol.is_declaration() || symbol.linkage() == LLVMLinkage::LLVMAvailableExternallyLinkage {
                 symbols.declared.push(hash(&name));
             } else {

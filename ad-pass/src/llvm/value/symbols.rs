@@ -23,6 +23,15 @@ impl<'ctx> Value<'ctx> {
         unsafe { GlobalValue::new(self.symbol()) }
     }
 
+    /// Empty if the compiler is free to choose one.
+    pub fn section(self) -> String {
+        self.as_global().get_section().map(|name| name.to_string_lossy().into_owned()).unwrap_or_default()
+    }
+
+    pub fn clear_section(self) {
+        unsafe { LLVMSetSection(self.symbol(), c"".as_ptr()) }
+    }
+
     pub fn is_declaration(self) -> bool {
         unsafe { LLVMIsDeclaration(self.symbol()) != 0 }
     }

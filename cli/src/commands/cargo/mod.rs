@@ -2,8 +2,8 @@
 
 mod init;
 
-use crate::commands::doctor;
 use crate::commands::roles::{Setting, take_roles};
+use crate::commands::{doctor, wrapper};
 use crate::messages::Format;
 use crate::self_test;
 use crate::system::cache::tool_hash;
@@ -80,6 +80,7 @@ pub fn main(arguments: &[OsString]) -> Result<ExitCode> {
         if report.has_errors() {
             return Ok(ExitCode::FAILURE);
         }
+        wrapper::forget_crates_without_their_rules(cargos);
     }
 
     take_roles(&mut cargo, if matches!(action, Action::Nextest) { Setting::Variable } else { Setting::Flag })?;

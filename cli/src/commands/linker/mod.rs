@@ -5,7 +5,7 @@ mod inputs;
 mod lto_cache;
 mod ordinary;
 
-use crate::commands::link_job::{JOB_FLAG, LinkJob};
+use crate::commands::link_job::{JOB_FLAG, LinkJob, RuleCrate};
 use crate::derivative::Deriver;
 use crate::llvm::library;
 use crate::messages::{Format, Report};
@@ -22,8 +22,9 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
-use zymase_core::report::diagnostic::Severity;
+use zymase_core::report::diagnostic::{Diagnostic, Severity};
 use zymase_pass::llvm::major_version;
+use zymase_pass::spelling::contract::REPLACEMENTS_PREFIX;
 
 pub struct Invocation {
     job: LinkJob,
@@ -93,6 +94,9 @@ impl Invocation {
             },
         );
         let (derivatives, replacements) = (derivatives?, replacements?);
+        if report.has_requests {
+            report.diagnostics.extend(self.job.rule_crates.iter().filter_map(|it| self.left_out(it)));
+        }
         if report.has_errors() {
             return Ok(ExitCode::FAILURE);
         }
@@ -110,6 +114,16 @@ impl Invocation {
         }
         cache.prune()?;
         Ok(process::exit_code(status))
+    }
+
+    /// rustc does not link a dependency that the code never names, and its rules would go with it.
+    fn left_out(&self, RuleCrate { name, rlib, rule }: &RuleCrate) -> Option<Diagnostic> {
+        if self.arguments.iter().any(|argument| Path::new(argument).file_name() == rlib.file_name()) {
+            return None;
+        }
+        memchr::memmem::find(&fs::read(rlib).ok()?, REPLACEMENTS_PREFIX.as_bytes())?;
+        let cause = format!("this rule cannot be applied, because the program never names its crate `{name}`");
+        Some(Diagnostic::error(cause, &format!("add `use {name} as _;` to the program"), vec![rule.clone()]))
     }
 
     fn run_linker(&self, arguments: &[OsString]) -> Result<ExitStatus> {

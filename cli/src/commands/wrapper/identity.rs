@@ -25,7 +25,7 @@ pub fn print(rustc: &mut Command) -> Result<ExitCode> {
 }
 
 /// Older cargos set no variable that would tell, and a distribution may add to the program's name.
-fn is_asked_by_cargo() -> bool {
+pub fn is_asked_by_cargo() -> bool {
     let parent = fs::read_link(format!("/proc/{}/exe", parent_id())).unwrap_or_default();
     parent.file_name().is_some_and(|name| name.to_string_lossy().contains("cargo"))
 }

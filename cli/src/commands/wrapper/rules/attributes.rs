@@ -1,6 +1,7 @@
 //! Reads `#[rule]` and `#[field]` in a file of rules, and writes the code that they stand for.
 
-use super::items::{Function, group, is_mark, is_word, text, tokens};
+use super::items::Function;
+use crate::commands::wrapper::tokens::{group, is_mark, is_word, text, tokens};
 use anyhow::{Context, Result, anyhow};
 use proc_macro2::{Delimiter, TokenTree};
 

@@ -1,6 +1,7 @@
-//! Finds functions and structs in a source file, by its tokens. Nothing is resolved or expanded.
+//! Finds functions and structs in a source file, by its tokens.
 
-use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
+use crate::commands::wrapper::tokens::{group, is_mark, is_word, outline, starts_arrow, text, tokens};
+use proc_macro2::{Delimiter, TokenTree};
 use std::ops::Range;
 
 pub struct Function {
@@ -10,50 +11,6 @@ pub struct Function {
     pub result: Option<String>,
     /// With its braces.
     pub body: Range<usize>,
-}
-
-pub fn tokens(stream: TokenStream) -> Vec<TokenTree> {
-    stream.into_iter().collect()
-}
-
-pub fn is_word(token: &TokenTree, word: &str) -> bool {
-    matches!(token, TokenTree::Ident(name) if name == word)
-}
-
-pub fn is_mark(token: &TokenTree, mark: char) -> bool {
-    matches!(token, TokenTree::Punct(it) if it.as_char() == mark)
-}
-
-pub fn group(token: &TokenTree, delimiter: Delimiter) -> Option<&Group> {
-    if let TokenTree::Group(group) = token { Some(group).filter(|it| it.delimiter() == delimiter) } else { None }
-}
-
-/// On one line.
-pub fn text(tokens: &[TokenTree]) -> String {
-    TokenStream::from_iter(tokens.iter().cloned()).to_string()
-}
-
-fn starts_arrow(tokens: &[TokenTree]) -> bool {
-    matches!(tokens, [TokenTree::Punct(dash), head, ..]
-        if dash.as_char() == '-' && dash.spacing() == Spacing::Joint && is_mark(head, '>'))
-}
-
-/// The positions of the tokens that are not between angle brackets, up to and with an item's braces or semicolon.
-fn outline(item: &[TokenTree]) -> Vec<usize> {
-    let (mut positions, mut depth) = (Vec::new(), 0);
-    for (position, token) in item.iter().enumerate() {
-        if is_mark(token, '<') {
-            depth += 1;
-        } else if is_mark(token, '>') && !starts_arrow(&item[position.saturating_sub(1)..]) {
-            depth -= 1;
-        } else if depth == 0 {
-            positions.push(position);
-            if is_mark(token, ';') || group(token, Delimiter::Brace).is_some() {
-                break;
-            }
-        }
-    }
-    positions
 }
 
 /// Those of a module, of its `impl`s and of its traits.

@@ -1,14 +1,13 @@
-//! Makes a copy of a package's sources that has our rules in it. Whatever does not change is a link to the original.
+//! Puts our own rules into a package's sources.
 
 use super::attributes::{RuleFile, refusal};
-use super::items::{Fields, functions, tokens};
-use anyhow::{Context, Result, ensure};
-use std::collections::{BTreeMap, BTreeSet};
+use super::copy::{Changes, Package};
+use super::items::{Fields, functions};
+use crate::commands::wrapper::tokens::tokens;
+use anyhow::{Result, ensure};
+use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::fs;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
-use walkdir::WalkDir;
+use std::path::Path;
 use zymase_pass::libraries::Sources;
 
 /// The folder and the module of the files that rules share.
@@ -23,60 +22,49 @@ pub enum Trust {
     Refused,
 }
 
-pub struct Package<'a> {
-    pub folder: &'a Path,
-    /// Such as `src/lib.rs`.
-    pub root: &'a Path,
-    pub rules: &'a Sources,
-    /// It is an error if a rule is for none of its functions.
+pub struct Library {
+    pub rules: &'static Sources,
+    /// It is an error if a rule is for none of the package's functions.
     pub needs_every_rule: bool,
 }
 
-impl Package<'_> {
-    /// Writes the copy into the empty folder `to`. Returns false if no rule is for any of its functions.
-    pub fn copy(&self, to: &Path, trust: Trust) -> Result<bool> {
+impl Library {
+    /// Adds to `changes`, which are for a copy in `to`. Returns false if no rule is for any of the package's functions.
+    pub fn add(&self, package: &Package, trust: Trust, to: &Path, changes: &mut Changes) -> Result<bool> {
         let name = |path: &'static str| path.rsplit('/').next().unwrap_or(path);
         let files = self.rules.files.iter().map(|&(path, text)| RuleFile::parse(name(path), text));
         let files = files.collect::<Result<Vec<_>>>()?;
-        let (sources, mut changed) = (self.root.parent().unwrap_or(Path::new("")), BTreeMap::new());
-        let shared = to.join(sources).join(SHARED);
+        let (shared, mut has_rules) = (package.root.with_file_name(SHARED), false);
         let mut unused: BTreeSet<&str> = files.iter().flat_map(|file| &file.rules).map(|rule| &*rule.of).collect();
-        for entry in WalkDir::new(self.folder.join(sources)).follow_links(true) {
-            let path = entry?.into_path();
-            if path.extension().is_some_and(|it| it == "rs") {
-                let text = with_rules(&path, &read(&path)?, &files, &shared, trust, &mut unused)?;
-                changed.extend(text.and_then(|text| Some((path.strip_prefix(self.folder).ok()?.to_owned(), text))));
+        for (path, original) in &package.sources {
+            let source = changes.get(path).unwrap_or(original);
+            if let Some(text) = with_rules(path, source, &files, &to.join(&shared), trust, &mut unused)? {
+                changes.insert(path.clone(), text);
+                has_rules = true;
             }
         }
         ensure!(
             unused.is_empty() || !self.needs_every_rule,
             "a bug in Zymase: it has none of the functions {unused:?}"
         );
-        if changed.is_empty() {
+        if !has_rules {
             return Ok(false);
         }
-        let mut root = changed.remove(self.root).map_or_else(|| read(&self.folder.join(self.root)), Ok)?;
-        write!(root, "\n#[allow(dead_code)]\n#[path = {:?}]\nmod {SHARED};\n", shared.join("mod.rs"))?;
-        changed.insert(self.root.to_owned(), root);
-        mirror(self.folder, to, Path::new(""), &changed)?;
+        let root = changes.entry(package.root.clone()).or_insert_with(|| package.sources[&package.root].clone());
+        write!(root, "\n#[allow(dead_code)]\n#[path = {:?}]\nmod {SHARED};\n", to.join(&shared).join("mod.rs"))?;
 
-        fs::create_dir(&shared)?;
         let mut index = format!("const IS_TESTED: bool = {};\n", trust == Trust::Tested);
-        for (file, &(path, _)) in files.iter().zip(self.rules.files) {
+        for (file, &(path, _)) in files.into_iter().zip(self.rules.files) {
             if file.has_attributes() {
-                fs::write(shared.join(&file.module).with_extension("rs"), &file.text)?;
+                changes.insert(shared.join(&file.module).with_extension("rs"), file.text);
             } else if trust != Trust::Refused || name(path) == "attach" {
-                fs::write(shared.join(name(path)).with_extension("rs"), &file.text)?;
+                changes.insert(shared.join(name(path)).with_extension("rs"), file.text);
                 writeln!(index, "pub mod {};", name(path))?;
             }
         }
-        fs::write(shared.join("mod.rs"), index)?;
+        changes.insert(shared.join("mod.rs"), index);
         Ok(true)
     }
-}
-
-fn read(path: &Path) -> Result<String> {
-    fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// `None` if no rule is for this file. Each file of rules becomes a module of the files that it is for, so it sees what
@@ -137,19 +125,4 @@ fn with_rules(
     let mut text = source.to_owned();
     insertions.iter().rev().for_each(|(at, insertion)| text.insert_str(*at, insertion));
     Ok((!insertions.is_empty()).then_some(text))
-}
-
-fn mirror(from: &Path, to: &Path, folder: &Path, changed: &BTreeMap<PathBuf, String>) -> Result<()> {
-    for entry in fs::read_dir(from.join(folder))? {
-        let path = folder.join(entry?.file_name());
-        if let Some(text) = changed.get(&path) {
-            fs::write(to.join(path), text)?;
-        } else if changed.keys().any(|file| file.starts_with(&path)) {
-            fs::create_dir(to.join(&path))?;
-            mirror(from, to, &path, changed)?;
-        } else {
-            symlink(from.join(&path), to.join(&path))?;
-        }
-    }
-    Ok(())
 }
