@@ -65,9 +65,10 @@ fn a_rule_that_cannot_be_applied_is_an_error() {
         project.edit(file, new, old);
     };
     let rules = "rules/src/lib.rs";
+    // This comes first, since a crate keeps its marks.
+    fails([rules, ", defined_in = third)", ", /**/)"], &["compiled without it", "lib.rs:10", "defined_in = CRATE"]);
     fails([rules, "renamed::identity", "renamed::identiti"], &["similar name exists", "`identity`", "lib.rs:7"]);
     fails([rules, "fn at(line: &Line", "fn at(line: &Box<Line>"], &["mismatched types", "lib.rs:24"]);
-    fails([rules, ", defined_in = third)", " )"], &["compiled without it", "lib.rs:10", "defined_in = CRATE"]);
     fails([rules, "renamed::reexported", "renamed::identity::<>"], &["has two rules", "lib.rs:7", "lib.rs:10"]);
     fails([rules, "renamed::reexported", "f64::cbrt"], &["compiled without it", "lib.rs:10"]);
     fails(["src/main.rs", "use rules as _;", "//use"], &["never names its crate", "use rules as _", "lib.rs:7"]);
@@ -77,7 +78,11 @@ fn a_rule_that_cannot_be_applied_is_an_error() {
     assert!(project.ad("run").succeed().stdout.starts_with("[14.0, 27.0, 6.0,"));
 
     // A caller may pass a shorter borrow than the signature says.
-    project.edit("other/src/lib.rs", "pub trait", "pub fn scaled(by: Option<&f64>, x: f64) -> f64 { by.unwrap() * x }\npub trait");
+    project.edit(
+        "other/src/lib.rs",
+        "pub trait",
+        "pub fn scaled(by: Option<&f64>, x: f64) -> f64 { by.unwrap() * x }\npub trait",
+    );
     let rule = "type By = Option<&'static f64>;
         #[rule(of = renamed::scaled, reverse = slope, constant(by))] fn scaled(by: By, x: f64) -> f64;
         fn slope(by: &By, _: &f64, _: &f64, dy: &f64) -> f64 { by.unwrap() * dy }\nfn seven";

@@ -59,9 +59,24 @@ fn state_is_made_once_and_dropped_once() {
     assert_eq!(gradient([-1.0, 1.0]), [3.0, 0.0]);
     assert_close(&jvp(|x| loss(&weights, x), &[0.0, 0.0], &[1.0, 10.0]).1, &[32.0]);
     assert_eq!([MADE.get(), DROPPED.get()], [3, 3]);
+}
 
-    let replayed = lend(&weights, || zymase::grad(|x| checkpoint(|| loss(&weights, x)), &[0.0, 0.0]));
-    assert_eq!(replayed, [2.0, 3.0]);
+#[rule(forward = weighted_forward, borrowed(weights))]
+fn weighted(weights: &[f64], x: f64) -> f64 {
+    weights[1] * x
+}
+
+fn weighted_forward(weights: &[f64], x: &f64, _: &f64, dx: &f64) -> f64 {
+    (weights[0] + x) * dx
+}
+
+#[test]
+fn a_borrow_serves_a_replay_and_a_second_derivative() {
+    let weights = vec![2.0, 3.0];
+    lend(&weights[..], || {
+        assert_eq!(zymase::grad(|&x: &f64| checkpoint(|| weighted(&weights, x)), &0.0), 2.0);
+        assert_eq!(zymase::hvp(|&x: &f64| weighted(&weights, x), &0.0, &5.0), 5.0);
+    });
 }
 
 #[test]

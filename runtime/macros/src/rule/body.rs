@@ -47,7 +47,10 @@ impl Rule<'_> {
                 let is_nameable = !mentions(output.to_token_stream(), &format_ident!("impl"));
                 let ty = is_nameable.then(|| quote_spanned!(keep.span()=> : (#output, _)));
                 quote! {
-                    let ::core::option::Option::Some(#operands) = #call.share(#kept) else { return (#body)() };
+                    let ::core::option::Option::Some(#operands) = #call.share(#kept) else {
+                        #(#detachments)*
+                        return (#body)();
+                    };
                     let (#result, #state) #ty = #kept_state;
                     // SAFETY: a function that is named by its path can borrow only what it is given.
                     let #kept = ::core::option::Option::Some(unsafe { ::zymase::__private::Stateful::new(&#operands, #state) });

@@ -148,7 +148,8 @@ impl Scope<'_> {
         if found.len() == before && !["std", "core", "alloc"].contains(&root.as_str()) {
             // A library need not have its package's name.
             let globs = self.globs.iter().filter_map(|glob| glob.first()).filter(|&it| self.crates.contains_key(it));
-            found.extend(globs.chain([root]).map(|name| (self.crate_named(name), function.clone())));
+            let root = Some(root).filter(|root| !["crate", "self", "super"].contains(&root.as_str()));
+            found.extend(globs.chain(root).map(|name| (self.crate_named(name), function.clone())));
         }
     }
 }

@@ -155,7 +155,12 @@ impl Marker<'_> {
 fn without_qualifier(tokens: &[TokenTree]) -> Option<&[TokenTree]> {
     match tokens {
         [rest @ .., dollar, TokenTree::Ident(_)] if is_mark(dollar, '$') => Some(rest),
-        [rest @ .., word] if ["pub", "const", "unsafe", "extern", "default"].iter().any(|it| is_word(word, it)) => {
+        [rest @ .., dollar, TokenTree::Group(repeated), _] if is_mark(dollar, '$') => {
+            repeated.stream().into_iter().next().filter(|first| !is_mark(first, '#')).map(|_| rest)
+        }
+        [rest @ .., word]
+            if ["pub", "const", "async", "unsafe", "extern", "default"].iter().any(|it| is_word(word, it)) =>
+        {
             Some(rest)
         }
         [rest @ .., word, TokenTree::Group(_) | TokenTree::Literal(_)]
@@ -196,6 +201,7 @@ mod tests {
                 "trait T { fn f(); } impl T for A { fn f() {} }",
                 "trait T { fn f(); } impl T for A { @unsaid fn f() {} }",
             ),
+            ("$(#[$a])* pub $($b)? async fn f() {}", "$(#[$a])* @unsaid pub $($b)? async fn f() {}"),
             ("#[inline(never)] fn f() {}", "#[inline(never)] fn f() {}"),
         ] {
             assert_eq!(marked(source, Reach::Everywhere), expected);
