@@ -62,7 +62,8 @@ pub fn expand(path: &ExprPath, arguments: &Arguments, item: TokenStream) -> syn:
             #replacement
 
             fn #kept_types #declared () -> &'static str #bounds {
-                ::core::any::type_name::<(#(#types,)*)>()
+                // Some may be unsized.
+                ::core::any::type_name::<(#(*const #types,)*)>()
             }
 
             #[unsafe(export_name = #symbol)]

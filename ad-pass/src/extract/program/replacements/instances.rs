@@ -29,11 +29,18 @@ impl<'ctx> Relatives<'ctx> {
         };
 
         let defined = rest.into_iter().filter_map(|other| Some((other, other.definition()?)));
-        let (alike, mut others): (Vec<_>, Vec<_>) =
-            defined.filter(|(_, it)| are_of_one_function(&own, it)).partition(|(other, it)| {
-                (&it.name, &it.file, other.function_type()) == (&own.name, &own.file, function.function_type())
-                    && readable(&other.name()) == readable(&name)
-            });
+        let has_its_path =
+            |other: Value<'_>, it: &Definition| it.file == own.file && readable(&other.name()) == readable(&name);
+        // If a later rustc leaves the generic arguments out, the other symbols are refused and not overlooked.
+        let is_generic = own.name.contains('<');
+        let related =
+            defined.filter(|(other, it)| are_at_one_place(&own, it) && (is_generic || has_its_path(*other, it)));
+        let (alike, mut others): (Vec<_>, Vec<_>) = related.partition(|(other, it)| {
+            is_generic
+                && it.name == own.name
+                && has_its_path(*other, it)
+                && other.function_type() == function.function_type()
+        });
         if has_namesakes(alike.iter().map(|(other, it)| (*other, it)).chain([(function, &own)])) {
             others.extend(alike);
         } else {
@@ -43,10 +50,10 @@ impl<'ctx> Relatives<'ctx> {
     }
 }
 
-/// Whether both may be instances of one generic function.
-fn are_of_one_function(a: &Definition, b: &Definition) -> bool {
-    let [a_stem, b_stem] = [a, b].map(|it| it.name.split_once('<').map(|(stem, _)| stem));
-    a_stem.is_some() && (a_stem, a.line, a.file.file_name()) == (b_stem, b.line, b.file.file_name())
+/// Crates may spell a file's folder differently.
+fn are_at_one_place(a: &Definition, b: &Definition) -> bool {
+    let [a, b] = [a, b].map(|it| (it.name.split('<').next(), it.line, it.file.file_name()));
+    a == b
 }
 
 /// A crate has one symbol for each instance. If it has two, their types only share names, as in two versions of a crate.

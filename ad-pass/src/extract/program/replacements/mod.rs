@@ -70,7 +70,8 @@ impl<'ctx> Replacement<'ctx> {
         let kept_types = text_of(kept_types).filter(|_| by.is_function()).ok_or_else(malformed)?;
         // Lifetimes are gone by now, so one that the declaration takes for `'static` may be shorter in some call.
         if ["&", "'", "dyn "].iter().any(|borrows| kept_types.contains(borrows)) {
-            return Err(refuse(format!("this rule would keep a value that may borrow, among `{kept_types}`"), WRAP));
+            let types = kept_types.replace("*const ", "");
+            return Err(refuse(format!("this rule would keep a value that may borrow, among `{types}`"), WRAP));
         }
 
         let (call, function) = only_call(original).ok_or_else(|| not_attached(original, &place))?;
