@@ -180,6 +180,9 @@ pub extern "C" fn __zymase_constant(_value: f64) {}
 pub extern "C" fn __zymase_inactive(_function: *const ()) {}
 
 /// Has derivatives call `replacement` in place of the function that `original` calls.
+///
+/// # Safety
+/// It can take any call of that function, and `kept_types` names all that it keeps of one.
 #[unsafe(no_mangle)]
 #[inline(never)]
 pub unsafe extern "C" fn __zymase_replace(
