@@ -48,7 +48,8 @@ fn total_reverse(_: &Weights, _: &[f64], _: &f64, dy: &f64, kept: &Factors) -> V
 
 /// The vector that the rule is given is gone before the reverse sweep.
 fn loss(weights: &Weights, x: &[f64; 2]) -> f64 {
-    total(weights, &x.to_vec()).unwrap_or(3.0 * x[0])
+    let copy = x.to_vec();
+    total(weights, &copy).unwrap_or(3.0 * x[0])
 }
 
 #[test]
