@@ -36,12 +36,14 @@ fn workspace(name: &str) -> Project {
 fn a_rule_reaches_every_call_of_another_crates_function() {
     let project = workspace("ruled");
     // rustc inlines as in release, and the dependencies are those that other tests have built.
-    let optimised = ["third", "other", "middle", "rules"].map(|name| format!("{name}.opt-level = 3\n")).concat();
+    let optimised = ["third", "other", "middle", "rules"]
+        .map(|name| format!("{name} = {{ opt-level = 3, incremental = false }}\n"))
+        .concat();
     project.edit("Cargo.toml", "[workspace]\n", &format!("[workspace]\n[profile.dev.package]\n{optimised}"));
-    let run = project.ad("run").env("CARGO_INCREMENTAL", "0").succeed();
+    let run = project.ad("run").succeed();
     assert_eq!(run.stdout, EXPECTED);
     assert!(!run.stderr.contains("warning"), "{}", run.stderr);
-    let again = project.ad("build").env("CARGO_INCREMENTAL", "0").succeed().stderr;
+    let again = project.ad("build").succeed().stderr;
     assert!(!again.contains("Compiling"), "{again}");
 }
 
