@@ -4,6 +4,7 @@
 
 mod calls;
 mod edits;
+mod equalities;
 mod modes;
 mod project;
 mod ranks;
@@ -44,6 +45,8 @@ enum Part {
     Edit,
     /// Forward mode, batches, Hessian products and a sparse Jacobian
     Modes,
+    /// Gradients that check their equalities, against the same with no checks
+    Equalities,
     /// A product, spectral_norm and mlp by blocks, against JAX on one core
     Rules,
     /// sliced_isl and mlp on one thread and on two, against JAX on two cores
@@ -67,6 +70,7 @@ fn main() -> Result<()> {
             Part::Small => calls::small(&jax()?, options.rounds.get())?,
             Part::Large => calls::large(&jax()?, options.rounds.get())?,
             Part::Modes => modes::measure(options.rounds.get())?,
+            Part::Equalities => equalities::measure(options.rounds.get())?,
             Part::Rules => rules::measure(&jax()?, options.rounds.get())?,
             Part::Threads => threads::measure(&jax()?, options.rounds.get())?,
             Part::Ranks => ranks::measure(target, options.rounds.get())?,
