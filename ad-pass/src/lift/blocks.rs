@@ -7,6 +7,7 @@ use crate::llvm::{self, BasicBlock, Ty};
 use cranelift_entity::SecondaryMap;
 use llvm_sys::LLVMOpcode::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use zymase_core::implied;
 use zymase_core::ir::cfg::reverse_postorder;
 use zymase_core::ir::normalize::normalize;
 use zymase_core::ir::*;
@@ -47,6 +48,7 @@ pub(super) fn lift_function<'ctx>(lifter: &mut Lifter<'_, 'ctx>, source: llvm::V
         this.lift_from(start, block, &catches, &[]);
         this.values = values;
     }
+    implied::spell_out(&mut this.function);
     normalize(&mut this.function);
     this.function
 }

@@ -4,6 +4,7 @@ use super::blocks::FunctionLifter;
 use crate::llvm::{self, Shape};
 use crate::spelling::math_of_intrinsic;
 use smallvec::smallvec;
+use zymase_core::implied::decided_by;
 use zymase_core::ir::*;
 
 impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
@@ -25,6 +26,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             [kind @ ("fshl" | "fshr"), _] if is_scalar && call.operand(2).as_int().is_some() => {
                 return self.lift_funnel(call, kind);
             }
+            ["scmp", _, _] if is_scalar => return self.lift_ordering(call),
+            ["is", "fpclass", "f32" | "f64" | "f80"] => return self.lift_class(call),
             ["bswap", _] if is_scalar => Op::SwapBytes,
             ["assume" | "stacksave" | "stackrestore" | "prefetch" | "trap" | "sideeffect", ..]
             | ["experimental", "noalias", ..] => Op::opaque(Summary { is_repeatable: true, ..Summary::HARMLESS }),
@@ -69,6 +72,32 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
         };
         let (args, both) = (self.operands(call), self.keep(call, Op::Foreign(Effect::Discrete)));
         smallvec![self.emit(call, Op::Int(op, Wrap::default()), &args, &[self.function.ty(args[0])])[0], both[1]]
+    }
+
+    /// It may be that of two floats, by `total_cmp`.
+    fn lift_ordering(&mut self, call: llvm::Value<'ctx>) -> Values {
+        let (args, ty) = (self.operands(call), self.types(call.ty())[0]);
+        let [greater, less] = [Comparison::SGt, Comparison::SLt].map(|comparison| {
+            let holds = self.emit(call, Op::CompareInts(comparison), &args, &[Type::BOOL]);
+            self.b().resize(holds[0], ty)
+        });
+        smallvec![self.b().arithmetic(IntOp::Sub, greater, less)]
+    }
+
+    /// A class such as `isnormal` sets zero apart from the numbers around it.
+    fn lift_class(&mut self, call: llvm::Value<'ctx>) -> Values {
+        const NEGATIVE_NORMAL: u128 = 1 << 3;
+        const POSITIVE_ZERO: u128 = 1 << 6;
+        const POSITIVE_NORMAL: u128 = 1 << 8;
+        let (args, is_in_class) = (self.operands(call), self.keep(call, Op::Foreign(Effect::Discrete)));
+        let near_zero =
+            self.function.as_bits(args[1]).unwrap_or(0) & (NEGATIVE_NORMAL | POSITIVE_ZERO | POSITIVE_NORMAL);
+        if ![POSITIVE_ZERO, NEGATIVE_NORMAL | POSITIVE_NORMAL].contains(&near_zero) {
+            return is_in_class;
+        }
+        let zero = self.function.zero(self.function.ty(args[0]));
+        let is_zero = self.emit(call, Op::CompareFloats(FloatComparison::EQUAL), &[args[0], zero], &[Type::BOOL]);
+        smallvec![decided_by(&mut self.b(), is_zero[0], is_in_class[0])]
     }
 
     /// Swapping two packed floats is a rotation.

@@ -47,6 +47,10 @@ static double softplus_of_array(double x) {
   return (a.max(0) + (1 + (-a.abs()).exp()).log()).sum();
 }
 static double halves(double x) { return std::max(0.0, x) + std::min(x, 0.0); }
+static double sigmoid(double x) {
+  const double decay = std::exp(-std::abs(x));
+  return std::signbit(x) ? decay / (1 + decay) : 1 / (1 + decay);
+}
 static double mix(double t) { return std::lerp(2.0, 5.0, t); }
 static double flat_mix(double end) { return std::lerp(2.0, end, 0.25); }
 
@@ -57,6 +61,7 @@ int main() {
   EXPECT(__enzyme_autodiff((void *)softplus, 0.0), 0.5);
   EXPECT(__enzyme_autodiff((void *)softplus_of_array, 0.0), 2);
   EXPECT(__enzyme_fwddiff((void *)halves, 0.0, 1.0), 1);
+  for (double zero : {0.0, -0.0}) EXPECT(__enzyme_autodiff((void *)sigmoid, zero), 0.25);
   for (double t : {0.0, 0.5, 1.0}) EXPECT(__enzyme_autodiff((void *)mix, t), 3);
   EXPECT(__enzyme_autodiff((void *)flat_mix, 2.0), 0.25);
   return finish();

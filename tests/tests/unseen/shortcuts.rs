@@ -2,6 +2,8 @@
 
 use ndarray::{Array2, ArrayView2};
 use std::cell::Cell;
+use std::cmp::Ordering::{Equal, Greater, Less};
+use std::num::FpCategory;
 use zymase::{accept_branches, grad, hvp, stop_gradient};
 use zymase_tests::modes::Mode;
 use zymase_tests::{assert_close, assert_panics, assert_within, differences};
@@ -33,6 +35,84 @@ fn a_guard_is_refused_only_where_it_decides() {
         assert_panics(SHORTCUT, || slopes(&[0.0; 3]));
         let w = [0.0, 0.3, -0.2];
         assert_within(&slopes(&w), &differences::with_step(|w| guarded(case, w), &w, 1e-3), 1e-8);
+    }
+}
+
+const KNOTS: [f64; 4] = [-1.0, 0.0, 1.0, 2.0];
+
+/// Each is `x` itself. The first eight test for zero with no `==`, and the others do not set it apart.
+fn identity(case: usize, x: f64) -> f64 {
+    let from = |knot: usize| KNOTS[knot] + (x - KNOTS[knot]);
+    let by_order = |order| match order {
+        Less => x.exp().ln(),
+        Equal => 0.0,
+        Greater => x.sinh().asinh(),
+    };
+    let (below, above) = ((x + 1.0).floor(), (x + 1.0).ceil());
+    match case {
+        0 => by_order(x.partial_cmp(&0.0).unwrap()),
+        1 => by_order(x.total_cmp(&0.0)),
+        2 => KNOTS.binary_search_by(|it| it.partial_cmp(&x).unwrap()).map_or_else(|i| from(i - 1), |i| KNOTS[i]),
+        3 => KNOTS.binary_search_by(|it| it.total_cmp(&x)).map_or_else(|i| from(i - 1), |i| KNOTS[i]),
+        4 if x.classify() == FpCategory::Zero => 0.0,
+        5 if !x.is_normal() => 0.0,
+        6 if !(x as f32).is_normal() => 0.0,
+        7 => KNOTS[below as usize] + (x + 1.0 - below) * (KNOTS[above as usize] - KNOTS[below as usize]),
+        8 if x.partial_cmp(&0.0) == Some(Less) => x.exp().ln(),
+        9 if x.total_cmp(&0.0).is_ge() => x.sinh().asinh(),
+        10 if matches!(x.classify(), FpCategory::Nan | FpCategory::Infinite) => 0.0,
+        11 => from(KNOTS.partition_point(|&knot| knot <= x) - 1),
+        _ => x,
+    }
+}
+
+#[test]
+fn an_equality_in_other_words_is_refused() {
+    macro_rules! check {
+        ($($case:literal)*) => {$(
+            for mode in Mode::BOTH {
+                let slopes = |x: f64| mode.grad(|x: &[f64]| identity($case, x[0]), &[x][..]);
+                assert_close(&[slopes(0.25)[0], slopes(-0.25)[0]], &[1.0; 2]);
+                match $case {
+                    0..8 => assert_panics(SHORTCUT, || slopes(0.0)),
+                    _ => assert_close(&slopes(0.0), &[1.0]),
+                }
+            }
+        )*};
+    }
+    check!(0 1 2 3 4 5 6 7 8 9 10 11);
+}
+
+/// Smooth functions that are computed from the size of a number, and then given its sign.
+fn by_symmetry(x: f64) -> [f64; 7] {
+    let decay = (-x.abs()).exp();
+    let sigmoid = if x >= 0.0 { 1.0 / (1.0 + decay) } else { decay / (1.0 + decay) };
+    let (half, shifted) = (x / 2.0, x + 3.0);
+    [
+        sigmoid,
+        x.max(0.0) + decay.ln_1p(),
+        (if x < 0.0 { -1.0 } else { 1.0 }) * half.abs().tanh(),
+        if x > 1.0 { x.exp() } else { x.min(1.0).exp() },
+        (2.0 * shifted).signum() * (2.0 * shifted).abs().tanh(),
+        (shifted - 1.0).abs().atan().copysign(shifted - 1.0),
+        if (x - 5.0).is_sign_negative() { -(x - 5.0).abs().sin() } else { (x - 5.0).abs().sin() },
+    ]
+}
+
+fn plainly(x: f64) -> [f64; 7] {
+    let sigmoid = 1.0 / (1.0 + (-x).exp());
+    [sigmoid, x.exp().ln_1p(), (x / 2.0).tanh(), x.exp(), (2.0 * x + 6.0).tanh(), (x + 2.0).atan(), (x - 5.0).sin()]
+}
+
+#[test]
+fn a_kink_takes_the_side_of_the_test_that_chooses_by_it() {
+    let total = |terms: [f64; 7]| terms.iter().zip(1..).map(|(term, weight)| term * f64::from(weight)).sum::<f64>();
+    let (kinked, plain) = (|x: &[f64]| total(by_symmetry(x[0])), |x: &[f64]| total(plainly(x[0])));
+    for x in [0.0, -0.0, -3.0, -2.0, 1.0, 5.0, 0.7] {
+        let expected = differences::with_step(plain, &[x], 1e-3);
+        Mode::BOTH.into_iter().for_each(|mode| assert_within(&mode.grad(kinked, &[x][..]), &expected, 1e-8));
+        let curvature = differences::with_step(|x| grad(plain, x)[0], &[x], 1e-3);
+        assert_within(&hvp(kinked, &[x][..], &[1.0][..]), &curvature, 1e-8);
     }
 }
 

@@ -59,6 +59,11 @@ impl Math {
         matches!(self, Math::PowInt | Math::Ldexp | Math::BesselJ | Math::BesselY)
     }
 
+    pub fn is_extreme(self) -> bool {
+        use Math::*;
+        matches!(self, Min | Max | Minimum | Maximum | MinimumNumber | MaximumNumber)
+    }
+
     pub fn is_piecewise_constant(self) -> bool {
         use Math::*;
         matches!(self, Floor | Ceil | Trunc | Round | RoundEven | Rint | NearbyInt)

@@ -259,8 +259,14 @@ impl FloatComparison {
     pub const GREATER: Self = Self(2);
     pub const LESS: Self = Self(4);
     pub const AT_MOST: Self = Self(5);
+    pub const UNORDERED: Self = Self(8);
     /// Also true if either is NaN, as C's `!=` is.
     pub const UNEQUAL: Self = Self(14);
+
+    /// Where the first operand is less, equal and greater.
+    pub fn outcomes(self) -> [bool; 3] {
+        [Self::LESS, Self::EQUAL, Self::GREATER].map(|case| self.0 & case.0 != 0)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -17,6 +17,12 @@ use zymase_abi::rules::Lack;
 /// How many `and`s and `or`s deep a condition is searched.
 const CONDITION_DEPTH: usize = 3;
 
+/// If the value is the result of `Undefined`, what that names as lacking.
+pub(super) fn lack_of(function: &Function, value: Value) -> Option<Option<Lack>> {
+    let data = function.def_inst(value).filter(|data| matches!(data.op, Op::Math(Math::Undefined, _)))?;
+    Some(function.as_float(data.args[2]).and_then(|number| Lack::ALL.get(number as usize).copied()))
+}
+
 impl Linearizer<'_, '_, '_> {
     pub(super) fn compute(&mut self, site: Site<'_>) {
         for &result in &site.data.results {
@@ -41,9 +47,8 @@ impl Linearizer<'_, '_, '_> {
     }
 
     fn undefined(&mut self, site: Site<'_>) -> Tangent {
-        let numbered = |number: f64| Lack::ALL.get(number as usize).copied();
         let (args, mut b) = (&site.data.args, self.b());
-        let (lack, zero) = (b.function.as_float(args[2]).and_then(numbered), b.function.zero(b.ty(args[1])));
+        let (lack, zero) = (lack_of(site.function, site.data.results[0]).flatten(), b.function.zero(b.ty(args[1])));
         let is_undefined = b.value(Op::CompareFloats(FloatComparison::GREATER), &[args[1], zero], Type::BOOL);
         let when = b.cast(Cast::ZeroExtend, is_undefined, Type::I64);
         let text = self.message(site.inst, refusals::lack(lack));

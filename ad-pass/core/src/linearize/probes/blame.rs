@@ -7,9 +7,10 @@ use super::{exceeds_noise, is};
 use crate::analysis::instances::Site;
 use crate::ir::*;
 use crate::linearize::Linearizer;
+use crate::linearize::scalars::lack_of;
 use crate::report::refusals;
 use crate::schedule::probes::detours::{self, Detour};
-use crate::schedule::probes::equalities::{chooses_sign, is_extreme, is_pure, operands};
+use crate::schedule::probes::equalities::{chooses_sign, is_pure, operands};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -74,7 +75,8 @@ fn blame_of_result(b: &mut Builder<'_>, data: &InstData, blames: &[Option<Value>
             let chosen =
                 of_true.or(of_false).map(|_| b.select(args[0], of_true.unwrap_or(null), of_false.unwrap_or(null)));
             let of_condition = of_condition.map(|blame| match ty {
-                Type::Int(_) => {
+                // Equal arms say that the test has decided the value in some other way.
+                Type::Int(_) if args[1] != args[2] => {
                     let (differ, of_arms) = (b.compare(Comparison::Ne, args[1], args[2]), either(b, of_true, of_false));
                     unless_decided(b, blame, differ, of_arms)
                 }
@@ -148,7 +150,8 @@ impl Linearizer<'_, '_, '_> {
         let is_bits = !self.ty(test.varying).is_float();
         let float = site.function.def_inst(test.varying).filter(|_| is_bits).map_or(test.varying, |cast| cast.args[0]);
         let owner = self.shared.reporter.dependency_at(&self.analysis.flow.instances, site.place());
-        let (text, probe) = (self.message(site.inst, refusals::shortcut(owner)), self.probe_of(float));
+        let problem = lack_of(site.function, test.constant).map_or_else(|| refusals::shortcut(owner), refusals::lack);
+        let (text, probe) = (self.message(site.inst, problem), self.probe_of(float));
         let (is_inner, mut b) = (self.shared.mode.is_inner, self.b());
         let point = if test.is_beside_zero { b.function.zero(b.ty(float)) } else { test.constant };
         let is_equal = match is_bits {
@@ -168,7 +171,7 @@ impl Linearizer<'_, '_, '_> {
 
     fn blame_kink(&mut self, site: Site<'_>) -> Value {
         let (text, y, mut b) = (self.message(site.inst, refusals::kink()), site.data.results[0], self.b());
-        let is_tie = matches!(site.data.op, Op::Math(math, _) if is_extreme(math));
+        let is_tie = matches!(site.data.op, Op::Math(math, _) if math.is_extreme());
         let y = if is_tie { b.math(Math::Sub, &site.data.args) } else { y };
         let zero = b.function.zero(b.ty(y));
         let [is_zero, moves] = [is(&mut b, y, FloatComparison::EQUAL, zero), moves_outside(&mut b, y)];

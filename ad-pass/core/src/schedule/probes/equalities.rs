@@ -40,11 +40,8 @@ impl Operands {
 }
 
 pub fn operands(flow: &Flow<'_>, site: Site<'_>) -> Option<Operands> {
-    let has = |comparison: FloatComparison, outcome: FloatComparison| comparison.0 & outcome.0 != 0;
     let outcomes = match site.data.op {
-        Op::CompareFloats(comparison) => {
-            [FloatComparison::LESS, FloatComparison::EQUAL, FloatComparison::GREATER].map(|it| has(comparison, it))
-        }
+        Op::CompareFloats(comparison) => comparison.outcomes(),
         Op::CompareInts(Comparison::Eq) => [false, true, false],
         Op::CompareInts(Comparison::Ne) => [true, false, true],
         _ => return None,
@@ -86,7 +83,7 @@ fn singles_out(flow: &Flow<'_>, site: Site<'_>) -> bool {
         }
 }
 
-/// As the second test of `if x < c { a } else if x > c { b } else { c }` is.
+/// As the second test of `if x < c { a } else if x > c { b } else { c }` is, where it has become a select.
 fn is_second_of_three_ways(flow: &Flow<'_>, site: Site<'_>, test: Operands) -> bool {
     let (function, cfg, outcome) = (site.function, flow.instances.cfg(site.instance), site.data.results[0]);
     // Which of a choice's two ways equality takes, if its condition is the other test.
@@ -113,10 +110,9 @@ fn is_second_of_three_ways(flow: &Flow<'_>, site: Site<'_>, test: Operands) -> b
         let way = Some(data).filter(|it| it.op == Op::Select).and_then(|it| way_of_equality(it.args[0]));
         way.and_then(|way| function.def_inst(data.args[1 + way])).is_some_and(selects)
     };
-    let (block, exit) = (&function.blocks[site.data.block], &function.blocks[site.data.block].exit);
+    let block = &function.blocks[site.data.block];
     let mut insts = block.insts.iter().skip_while(|&&inst| inst != site.inst).map(|&inst| &function.insts[inst]);
-    let chooses = exit.args.contains(&outcome) || insts.clone().any(selects);
-    (chooses && is_behind_first(site.data.block)) || insts.any(holds_it)
+    (insts.clone().any(selects) && is_behind_first(site.data.block)) || insts.any(holds_it)
 }
 
 /// Whether it only computes a value, which may yet turn out not to be used.
@@ -175,13 +171,8 @@ pub fn has_kink(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
             Math::Pow => {
                 site.function.as_float(site.data.args[1]).is_some_and(|it| 0.0 < it && it < 1.0) && may_be_zero(0)
             }
-            _ => is_extreme(math) && shares_its_tie(analysis, site),
+            _ => math.is_extreme() && shares_its_tie(analysis, site),
         }
-}
-
-pub fn is_extreme(math: Math) -> bool {
-    use Math::*;
-    matches!(math, Min | Max | Minimum | Maximum | MinimumNumber | MaximumNumber)
 }
 
 /// It takes two kinks that cancel to spell a smooth function, as in `max(x, 0)² + min(x, 0)²`. One alone either leaves
@@ -195,7 +186,7 @@ fn shares_its_tie(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
     };
     let others = function.blocks[site.data.block].insts.iter().filter(|&&inst| inst != site.inst);
     others.map(|&inst| &function.insts[inst]).any(|other| {
-        matches!(other.op, Op::Math(math, _) if is_extreme(math))
+        matches!(other.op, Op::Math(math, _) if math.is_extreme())
             && analysis.activity.is_active(site.node(other.results[0]))
             && sizes(other) == sizes(site.data)
     })

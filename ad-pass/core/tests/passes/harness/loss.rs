@@ -2,6 +2,7 @@
 
 use super::{Derivative, Ending, Way, shorthand};
 use zymase_core::analysis::callbacks;
+use zymase_core::implied;
 use zymase_core::ir::mode::Direction;
 use zymase_core::ir::normalize::normalize;
 use zymase_core::ir::text::{Module, parse};
@@ -178,6 +179,7 @@ impl Loss {
         };
         let mut module = self.parsed(&way.request(&argument));
         let (root, program) = (module.function("request").unwrap(), &mut module.program);
+        program.functions.values_mut().for_each(implied::spell_out);
         program.functions.values_mut().for_each(normalize);
         assert!(callbacks::resolve(program, root));
 

@@ -102,3 +102,34 @@ fn a_value_that_a_rule_calls_undefined_is_an_error_only_where_it_counts() {
     loss("select(x[1] > 0.0, x[0], y)").at(&[[2.0, 1.5]]).check_against(|_| [1.0, 0.0]);
     loss("3.0 * y").at(&[[2.0, 1.5]]).check_refused("found by bisection");
 }
+
+#[test]
+fn a_kink_follows_a_test_that_chooses_by_it() {
+    let by_branch = "
+        e = exp(-fabs(a - b))
+        y = e
+        if b < a { y = 2.0 - e }
+        return y";
+    let by_select = "return select(a >= b, maxnum(a, b) - b, a - maxnum(b, a))";
+    let by_sign = "v = a - b\n return copysign(1.0, v) * tanh(fabs(-2.0 * v)) * 0.5";
+    for source in [by_branch, by_select, by_sign] {
+        Loss::new(&format!("a = x[0]\n b = x[1]\n{source}")).at(&[[1.5, 1.5]]).check_against(|_| [1.0, -1.0]);
+    }
+}
+
+#[test]
+fn a_kink_keeps_its_mean_beside_a_test_that_chooses_something_else() {
+    Loss::new("v = x[0]\n return fabs(v) + 4.0 * maxnum(v, 0.0) + select(v > 0.0, x[1], 2.0 * x[1])")
+        .at(&[[0.0, 1.0]])
+        .check_against(|_| [2.0, 2.0]);
+}
+
+#[test]
+fn a_kink_that_two_tests_pull_apart_is_refused() {
+    let source = "
+        v = x[0]
+        e = exp(-fabs(v)) ; blamed
+        return select(v >= 0.0, 2.0 - e, e) + select(v > 0.0, 2.0 - e, e)";
+    let loss = Loss::new(source).only(&[Way::FORWARD, Way::REVERSE]);
+    loss.at(&[[0.0]]).check_refused("takes a shortcut").at(&[[0.5]]).check_against(|x| [2.0 * (-x[0]).exp()]);
+}

@@ -75,6 +75,20 @@ fn the_bits_of_a_float() {
 }
 
 #[test]
+fn two_inequalities_or_a_class_that_leave_one_point() {
+    for test in ["and(v <= 0.0, v >= 0.0)", "and(reinterpret(v):i64, 9218868437227405312) == 0"] {
+        check_shortcut(&format!("v = x[0]\n return select({test}, 1.0, exp(v)) ; blamed"), [&[0.0], &[1.0]]);
+    }
+}
+
+#[test]
+fn the_whole_numbers_on_both_sides() {
+    let source = "v = x[0]\n return floor(v) + (v - floor(v)) * (ceil(v) - floor(v)) ; blamed";
+    let loss = Loss::new(source).only(&[Way::FORWARD, Way::REVERSE]);
+    loss.at(&[[2.0]]).check_refused(SHORTCUT).at(&[[2.5]]).check_against(|_| [1.0]);
+}
+
+#[test]
 fn a_shortcut_under_a_checkpoint_and_on_threads() {
     for call in ["checkpoint @step(cell)", "parallel @turn(1, cell)"] {
         let source = format!(

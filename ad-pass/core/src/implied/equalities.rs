@@ -1,0 +1,213 @@
+//! Finds the tests for an exact value that have no `==`: the middle case of `partial_cmp` or `total_cmp`, a class such
+//! as `is_normal`, and the `floor` and `ceil` of one number.
+//!
+//! Integers that follow from how one float compares with another are computed for each of the three cases. One whose
+//! value at equality is on neither side singles out that point.
+
+use super::keys::floats_of_keys;
+use super::{Before, float_of_bits, insert};
+use crate::ir::cfg::Cfg;
+use crate::ir::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// An integer, where the first of two floats is less than the second, equal to it and greater.
+#[derive(Clone, Copy)]
+struct Cases {
+    floats: [Value; 2],
+    values: [u128; 3],
+    /// It is made of the first float's own bits, which nothing has tested yet.
+    is_bits: bool,
+    origin: Option<Origin>,
+}
+
+type Known = FxHashMap<Value, Cases>;
+/// Blocks that run only where the first float is at most the second.
+type Ties = FxHashMap<Block, [Value; 2]>;
+
+/// `value` itself, as a choice by an `equality`, which is then checked like any other.
+pub fn decided_by(b: &mut Builder<'_>, equality: Value, value: Value) -> Value {
+    b.select(equality, value, value)
+}
+
+fn decided_by_equality(b: &mut Builder<'_>, value: Value, floats: [Value; 2]) -> Value {
+    let are_equal = b.value(Op::CompareFloats(FloatComparison::EQUAL), &floats, Type::BOOL);
+    decided_by(b, are_equal, value)
+}
+
+pub fn mark(function: &mut Function) {
+    let floors = function.reachable_insts().filter(|data| matches!(data.op, Op::Math(Math::Floor, _)));
+    let (floored, mut known) = (FxHashSet::from_iter(floors.map(|data| data.args[0])), Known::default());
+    let (cfg, mut ties) = (Cfg::new(function), Ties::default());
+    for &block in &cfg.order {
+        let own = ties.get(&block).filter(|_| cfg.preds[block].len() == 1);
+        match own.or_else(|| ties.get(&cfg.dominators.parent(block)?)) {
+            Some(&floats) => ties.insert(block, floats),
+            None => ties.remove(&block),
+        };
+        for inst in function.blocks[block].insts.clone() {
+            let InstData { op, args, .. } = function.insts[inst].clone();
+            match (op, test(function, inst).or_else(|| follow(function, &known, inst))) {
+                (_, Some(cases)) => _ = known.insert(function.insts[inst].results[0], cases),
+                // The two are equal only at a whole number, where what interpolates between them has no slope.
+                (Op::Math(Math::Ceil, _), _) if floored.contains(&args[0]) => {
+                    mark_result(function, inst, |_, whole| [args[0], whole]);
+                }
+                // A sign jumps, so it has no derivative to get wrong.
+                (Op::Cast(Cast::IntToFloat { .. }), _) => {}
+                _ => function.insts[inst].args = marked(function, &known, Before::Inst(inst), &args),
+            }
+        }
+        mark_exit(function, &known, &mut ties, block);
+    }
+}
+
+fn singles_out<T: PartialEq>([less, equal, greater]: [T; 3]) -> bool {
+    equal != less && equal != greater
+}
+
+fn marked<T: FromIterator<Value>>(function: &mut Function, known: &Known, place: Before, values: &[Value]) -> T {
+    let mark = |&value: &Value| match known.get(&value) {
+        Some(cases) if !cases.is_bits && singles_out(cases.values) => {
+            insert(function, place, cases.origin, |b| decided_by_equality(b, value, cases.floats))
+        }
+        _ => value,
+    };
+    values.iter().map(mark).collect()
+}
+
+fn mark_exit(function: &mut Function, known: &Known, ties: &mut Ties, block: Block) {
+    if known.is_empty() {
+        return;
+    }
+    let mut exit = function.blocks[block].exit.clone();
+    match exit.args.first().and_then(|selector| Some((known.get(selector)?, ways(&exit, known.get(selector)?)?))) {
+        Some((&Cases { floats, origin, .. }, [less, equal, greater])) => {
+            // An earlier branch may have sent one side elsewhere.
+            let sides = match ties.get(&block) {
+                Some(&[first, second]) if [first, second] == floats => vec![less],
+                Some(&[second, first]) if [first, second] == floats => vec![greater],
+                _ => vec![less, greater],
+            };
+            if !sides.contains(&equal) {
+                let selector = exit.args[0];
+                exit.args[0] =
+                    insert(function, Before::Exit(block), origin, |b| decided_by_equality(b, selector, floats));
+            } else if less != greater {
+                ties.insert(equal, if equal == less { floats } else { [floats[1], floats[0]] });
+            }
+        }
+        None => exit.args = marked(function, known, Before::Exit(block), &exit.args),
+    }
+    for edge in &mut exit.edges {
+        edge.args = marked(function, known, Before::Exit(block), &edge.args);
+    }
+    function.blocks[block].exit = exit;
+}
+
+/// Where a branch goes in each case.
+fn ways(exit: &Exit, selector: &Cases) -> Option<[Block; 3]> {
+    let edge = |value: u128| match &exit.kind {
+        ExitKind::Branch => Some(usize::from(value == 0)),
+        ExitKind::Switch(listed) => Some(listed.iter().position(|&it| it == value).unwrap_or(listed.len())),
+        _ => None,
+    };
+    let [less, equal, greater] = selector.values.map(|value| Some(exit.edges[edge(value)?].to));
+    Some([less?, equal?, greater?])
+}
+
+/// Makes the instruction's result depend on whether two floats are equal, which are computed from that result.
+pub fn mark_result(function: &mut Function, inst: Inst, floats: impl FnOnce(&mut Builder<'_>, Value) -> [Value; 2]) {
+    let InstData { op, args, origin, .. } = function.insts[inst].clone();
+    let marked = insert(function, Before::Inst(inst), origin, |b| {
+        let result = b.value(op, &args, b.ty(args[0]));
+        let floats = floats(b, result);
+        decided_by_equality(b, result, floats)
+    });
+    (function.insts[inst].op, function.insts[inst].args) = (Op::Cast(Cast::Freeze), Values::from_slice(&[marked]));
+}
+
+/// An instruction that orders two floats, or takes the bits of one.
+fn test(function: &mut Function, inst: Inst) -> Option<Cases> {
+    let InstData { op, ref args, ref results, origin, .. } = function.insts[inst];
+    let (floats, values) = match op {
+        Op::CompareFloats(comparison) => {
+            let values = comparison.outcomes().map(u128::from);
+            // An `==` is checked as it stands.
+            (Some([args[0], args[1]]).filter(|_| !singles_out(values))?, values)
+        }
+        Op::CompareInts(comparison) => {
+            let keys = [args[0], args[1]];
+            (floats_of_keys(function, keys)?, [0, 1, 2].map(|first| holds(comparison, first, 1, u8::BITS).into()))
+        }
+        Op::Cast(Cast::Reinterpret) if matches!(function.ty(results[0]), Type::Int(_)) => {
+            // Zero's neighbours are the least normal numbers, so that a test for a small number is none for zero.
+            let float = float_of_bits(function, results[0])?;
+            let (ty, least) = (function.ty(float), least_normal(function.ty(float)));
+            let around = [-least, 0.0, least].map(|number| function.float(ty, number));
+            ([float, around[1]], around.map(|number| function.as_bits(number).expect("it is a constant")))
+        }
+        _ => return None,
+    };
+    Some(Cases { floats, values, is_bits: op == Op::Cast(Cast::Reinterpret), origin })
+}
+
+/// An instruction on integers that are constants in each case.
+fn follow(function: &Function, known: &Known, inst: Inst) -> Option<Cases> {
+    let data = &function.insts[inst];
+    let first = *data.args.iter().find_map(|arg| known.get(arg))?;
+    let (&[result], Type::Int(_)) = (&data.results[..], function.ty(data.args[0])) else { return None };
+    let (bits, result_bits) = (function.ty(data.args[0]).bits(), function.ty(result).bits());
+    let tests_bits = matches!(data.op, Op::CompareInts(Comparison::Eq | Comparison::Ne))
+        && float_of_bits(function, data.args[0]).is_some();
+    if tests_bits || !matches!(function.ty(result), Type::Int(_)) || bits.max(result_bits) > 64 {
+        return None;
+    }
+    let operand = |index: usize, case: usize| match known.get(&data.args[index]) {
+        Some(it) if it.floats == first.floats => Some(it.values[case]),
+        Some(it) if it.floats == [first.floats[1], first.floats[0]] => Some(it.values[2 - case]),
+        _ => function.as_bits(data.args[index]),
+    };
+    let [less, equal, greater] = [0, 1, 2].map(|case| {
+        let value = evaluate(data.op, bits, |index| operand(index, case))?;
+        Some(value & (u128::MAX >> (u128::BITS - result_bits)))
+    });
+    let has_bits = data.args.iter().any(|arg| known.get(arg).is_some_and(|it| it.is_bits));
+    let is_bits = has_bits && !matches!(data.op, Op::CompareInts(_));
+    Some(Cases { values: [less?, equal?, greater?], is_bits, ..first })
+}
+
+/// The first operand has that many `bits`.
+fn evaluate(op: Op, bits: u32, operand: impl Fn(usize) -> Option<u128>) -> Option<u128> {
+    let first = operand(0)?;
+    Some(match op {
+        Op::Select => operand(if first == 0 { 2 } else { 1 })?,
+        Op::Cast(Cast::Freeze | Cast::ZeroExtend | Cast::Truncate) => first,
+        Op::Cast(Cast::SignExtend) => signed(first, bits) as u128,
+        Op::CompareInts(comparison) => holds(comparison, first, operand(1)?, bits).into(),
+        Op::Int(IntOp::Add, _) => first.wrapping_add(operand(1)?),
+        Op::Int(IntOp::Sub, _) => first.wrapping_sub(operand(1)?),
+        Op::Int(IntOp::And, _) => first & operand(1)?,
+        Op::Int(IntOp::Or, _) => first | operand(1)?,
+        Op::Int(IntOp::Xor, _) => first ^ operand(1)?,
+        Op::Int(IntOp::Shl, _) => first.checked_shl(operand(1)?.try_into().ok()?)?,
+        Op::Int(IntOp::LShr, _) => first.checked_shr(operand(1)?.try_into().ok()?)?,
+        _ => return None,
+    })
+}
+
+fn signed(value: u128, bits: u32) -> i128 {
+    (value as i128) << (u128::BITS - bits) >> (u128::BITS - bits)
+}
+
+fn holds(comparison: Comparison, first: u128, second: u128, bits: u32) -> bool {
+    use Comparison::*;
+    let (unsigned, signed) = (first.cmp(&second), signed(first, bits).cmp(&signed(second, bits)));
+    match comparison {
+        Eq => unsigned.is_eq(),
+        ULt => unsigned.is_lt(),
+        UGt => unsigned.is_gt(),
+        SLt => signed.is_lt(),
+        SGt => signed.is_gt(),
+        Ne | ULe | UGe | SLe | SGe => !holds(comparison.negated(), first, second, bits),
+    }
+}

@@ -1,0 +1,199 @@
+//! Gives a kink the slope of the side that a test of the same number has taken.
+//!
+//! At a kink, `abs`, `min` and `max` have the mean of their two slopes. That is right for a smooth function only while
+//! everything in it takes the mean. A test takes one side, as in `e = exp(-abs(x))` followed by
+//! `if x >= 0 { 1 / (1 + e) } else { e / (1 + e) }`, and the kinks must follow it.
+
+use super::equalities::mark_result;
+use super::uses::Uses;
+use super::{Before, float_of_bits, insert};
+use crate::ir::*;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum End {
+    Value(Value),
+    Number(u64),
+}
+
+/// The difference of two floats, apart from a constant factor.
+#[derive(Clone, Copy)]
+struct Gap {
+    ends: [End; 2],
+    /// The factor is negative.
+    is_flipped: bool,
+    /// The one float that it is a multiple of, whose sign bit it follows at zero too.
+    float: Option<Value>,
+}
+
+/// Which side the first of a gap's ends is taken to lie on, where the two are equal.
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Above(bool),
+    /// As the sign bit of this float says.
+    Signed(Value),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Leaning {
+    Mean,
+    To(Side),
+    Unclear,
+}
+
+struct Kink {
+    inst: Inst,
+    math: Math,
+    /// A zero is the second.
+    operands: [Value; 2],
+    gap: Gap,
+}
+
+pub fn take(function: &mut Function) {
+    let insts = Vec::from_iter(function.reachable().into_iter().flat_map(|it| function.blocks[it].insts.clone()));
+    let mut kinks = FxHashMap::<_, Vec<Kink>>::default();
+    for kink in insts.iter().filter_map(|&inst| kink(function, inst)) {
+        kinks.entry(kink.gap.ends).or_default().push(kink);
+    }
+    if kinks.is_empty() {
+        return;
+    }
+    let (mut tests, mut gaps) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
+    for inst in insts {
+        if let Some((ends, side)) = test(function, inst).filter(|(ends, _)| kinks.contains_key(ends)) {
+            gaps.extend((!tests.contains_key(&ends)).then_some(ends));
+            tests.entry(ends).or_default().push((inst, side));
+        }
+    }
+    if gaps.is_empty() {
+        return;
+    }
+    let uses = Uses::new(function);
+    let leanings = Vec::from_iter(gaps.iter().flat_map(|ends| leanings(&uses, &kinks[ends], &tests[ends])));
+    for (kink, leaning) in leanings {
+        match leaning {
+            Leaning::Mean => {}
+            Leaning::To(Side::Signed(float)) if kink.gap.float != Some(float) => refuse(function, kink),
+            Leaning::To(side) => lean(function, kink, side),
+            Leaning::Unclear => refuse(function, kink),
+        }
+    }
+}
+
+/// For the kinks and the tests of one gap.
+fn leanings<'k>(uses: &Uses<'_>, kinks: &'k [Kink], tests: &[(Inst, Side)]) -> Vec<(&'k Kink, Leaning)> {
+    let tests = Vec::from_iter(tests.iter().map(|&(inst, side)| (inst, side, uses.decided_by(inst))));
+    let kinks = Vec::from_iter(kinks.iter().filter(|kink| uses.may_pass_slope(kink.inst)));
+    let own = Vec::from_iter(kinks.iter().map(|kink| {
+        let computed = uses.computed_from(kink.inst);
+        let choosing = Vec::from_iter(tests.iter().filter(|(test, _, decided)| uses.meet(*test, decided, &computed)));
+        let (_, side, decided) = choosing.first()?;
+        Some(match choosing.iter().find(|other| other.1 != *side) {
+            None => Leaning::To(*side),
+            // The two make a sign that is zero at the point, and so on neither side.
+            Some((.., other)) if !decided.is_disjoint(other) => Leaning::Mean,
+            Some(_) => Leaning::Unclear,
+        })
+    }));
+    // A kink that nothing chooses may cancel one that is chosen, as `max(x, 0)` does `abs(x)`, so it must follow that.
+    let shared = own.iter().flatten().copied().reduce(|one, other| if one == other { one } else { Leaning::Unclear });
+    kinks.into_iter().zip(own).map(|(kink, own)| (kink, own.or(shared).unwrap_or(Leaning::Mean))).collect()
+}
+
+fn is_zero(function: &Function, value: Value) -> bool {
+    function.as_float(value) == Some(0.0)
+}
+
+fn gap(function: &Function, [first, second]: [Value; 2]) -> Gap {
+    let number = |number: f64| End::Number((number + 0.0).to_bits());
+    let end = |value: Value| function.as_float(value).map_or(End::Value(value), number);
+    let sorted = |ends: [End; 2], float: Option<Value>| Gap {
+        ends: [ends[0].min(ends[1]), ends[0].max(ends[1])],
+        is_flipped: ends[0] > ends[1],
+        float,
+    };
+    let multiple = |value: Value, flips: bool| {
+        let inner = gap(function, [value, if is_zero(function, second) { second } else { first }]);
+        Gap { is_flipped: inner.is_flipped != flips, ..inner }
+    };
+    match [first, second].map(|value| is_zero(function, value)) {
+        [true, false] => return multiple(second, true),
+        [_, false] => return sorted([end(first), end(second)], None),
+        _ => {}
+    }
+    let Some(data) = function.def_inst(first) else { return sorted([end(first), end(second)], Some(first)) };
+    let constant = data.args.get(1).filter(|&&it| function.ty(it).is_float()).and_then(|&it| function.as_float(it));
+    match (data.op, constant) {
+        (Op::Math(Math::Neg, _), _) => multiple(data.args[0], true),
+        (Op::Cast(Cast::ResizeFloat | Cast::Freeze), _) => multiple(data.args[0], false),
+        (Op::Math(Math::Mul | Math::Div, _), Some(by)) if by.is_normal() => multiple(data.args[0], by < 0.0),
+        (Op::Math(Math::Sub, _), _) => sorted([end(data.args[0]), end(data.args[1])], Some(first)),
+        (Op::Math(Math::Add, _), Some(term)) => sorted([end(data.args[0]), number(-term)], Some(first)),
+        _ => sorted([end(first), end(second)], Some(first)),
+    }
+}
+
+fn kink(function: &mut Function, inst: Inst) -> Option<Kink> {
+    let Op::Math(math, _) = function.insts[inst].op else { return None };
+    let operands = match function.insts[inst].args[..] {
+        [x] if math == Math::Abs => [x, function.zero(function.ty(x))],
+        [zero, x] if math.is_extreme() && is_zero(function, zero) => [x, zero],
+        [first, second] if math.is_extreme() => [first, second],
+        _ => return None,
+    };
+    Some(Kink { inst, math, operands, gap: gap(function, operands) })
+}
+
+fn test(function: &mut Function, inst: Inst) -> Option<([End; 2], Side)> {
+    let (op, args) = (function.insts[inst].op, function.insts[inst].args.clone());
+    let float = match op {
+        Op::CompareFloats(comparison) => {
+            let [less, equal, greater] = comparison.outcomes();
+            let gap = gap(function, [args[0], args[1]]);
+            return (less != greater).then_some((gap.ends, Side::Above((equal == greater) != gap.is_flipped)));
+        }
+        Op::Math(Math::CopySign, _) => args[1],
+        Op::CompareInts(Comparison::SLt) if function.as_signed(args[1]) == Some(0) => float_of_bits(function, args[0])?,
+        Op::CompareInts(Comparison::SGt) if function.as_signed(args[1]) == Some(-1) => {
+            float_of_bits(function, args[0])?
+        }
+        _ => return None,
+    };
+    let zero = function.zero(function.ty(float));
+    let gap = gap(function, [float, zero]);
+    Some((gap.ends, Side::Signed(gap.float?)))
+}
+
+/// The kink keeps its value, and gets the derivative of a choice between its two pieces.
+fn lean(function: &mut Function, &Kink { inst, math, operands: [first, second], gap }: &Kink, side: Side) {
+    let InstData { op, args, origin, .. } = function.insts[inst].clone();
+    let is_least = matches!(math, Math::Min | Math::Minimum | Math::MinimumNumber);
+    let beyond = if is_least { FloatComparison::LESS } else { FloatComparison::GREATER };
+    let value = insert(function, Before::Inst(inst), origin, |b| b.value(op, &args, b.ty(first)));
+    let formula = insert(function, Before::Inst(inst), origin, |b| {
+        let is = |b: &mut Builder<'_>, comparison: u8, operands: [Value; 2]| {
+            b.value(Op::CompareFloats(FloatComparison(comparison)), &operands, Type::BOOL)
+        };
+        let loses_ties = matches!(side, Side::Above(is_above) if (is_above != gap.is_flipped) == is_least);
+        let mut wins = is(b, beyond.0 | if loses_ties { 0 } else { FloatComparison::EQUAL.0 }, [first, second]);
+        if let Side::Signed(_) = side {
+            let one = b.function.float(b.ty(first), 1.0);
+            let sign = b.math(Math::CopySign, &[one, first]);
+            let has_sign = is(b, beyond.0, [sign, second]);
+            wins = b.arithmetic(IntOp::And, wins, has_sign);
+        }
+        let is_nan = is(b, FloatComparison::UNORDERED.0, [second, second]);
+        let wins = b.arithmetic(IntOp::Or, wins, is_nan);
+        let other = if math == Math::Abs { b.math(Math::Neg, &[first]) } else { second };
+        b.select(wins, first, other)
+    });
+    let data = &mut function.insts[inst];
+    (data.op, data.args) = (Op::Math(Math::ValueOf, FastMath::STRICT), Values::from_slice(&[value, formula]));
+}
+
+/// It is an error to be at the kink, unless the points around are there too.
+fn refuse(function: &mut Function, kink: &Kink) {
+    mark_result(function, kink.inst, |b, _| {
+        [b.math(Math::Sub, &kink.operands), b.function.zero(b.ty(kink.operands[0]))]
+    });
+}
