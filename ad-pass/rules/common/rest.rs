@@ -29,3 +29,9 @@ impl Rest {
 pub fn undefine<T>(y: &mut T) {
     follow_in(y, undefined_if(true, wide(y), Lack::AtRest));
 }
+
+/// It is an error if a `change` of zero is not zero at the points around.
+#[inline]
+pub fn forbid_moving(change: f64) {
+    core::hint::black_box(change == undefined_if(false, 0.0, Lack::AtRest));
+}

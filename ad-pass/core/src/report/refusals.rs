@@ -89,7 +89,7 @@ pub fn lack(lack: Option<Lack>) -> Problem {
         ),
         Some(Lack::AtRest) => Problem::new(
             "the result depends on a solution with a component that stays at rest, so the solver's steps are too long for its derivative",
-            "limit the steps to the fastest time scale: set `h_max` in ode_solvers, or call `set_stop_time` and `step` in diffsol",
+            "limit the steps to the fastest time scale: set `h_max` in ode_solvers, or `h0` and `ode_options.fixed_step` in diffsol",
         ),
         Some(Lack::OtherValue) => Problem::new(
             "an untested version of a crate gives another value than the one that Zymase's rule is for",

@@ -54,3 +54,43 @@ fn a_solution_at_rest_is_refused() {
     assert_within(&slope(1.0), &[(1.0 - (-2.5_f64).exp()) / 5.0], 1e-5);
     [0.0, 1e-9].into_iter().for_each(|supply| assert_panics("stays at rest", || slope(supply)));
 }
+
+/// Takes the steps itself, with a second component that moves. A `step` of zero leaves their lengths to the solver.
+fn level_by_steps(supply: f64, step: f64, method: usize) -> f64 {
+    let builder = OdeBuilder::<NalgebraMat<f64>>::new().rtol(1e-8).atol([1e-8]).p([supply]);
+    let mut problem = (if step > 0.0 { builder.h0(step) } else { builder })
+        .rhs_implicit(
+            |y, p, _, slope| (slope[0], slope[1]) = (p[0] - 5.0 * y[0], 1.0),
+            |_, _, _, v, slope| (slope[0], slope[1]) = (-5.0 * v[0], 0.0),
+        )
+        .init(|_, _, y| (y[0], y[1]) = (0.0, 0.0), 2)
+        .build()
+        .unwrap();
+    problem.ode_options.fixed_step = step > 0.0;
+    macro_rules! run {
+        ($solver:expr) => {{
+            let mut solver = $solver.unwrap();
+            while solver.state().t < 0.5 {
+                solver.step().unwrap();
+            }
+            solver.interpolate(0.5).unwrap()[0]
+        }};
+    }
+    match method {
+        0 => run!(problem.bdf::<NalgebraLU<f64>>()),
+        1 => run!(problem.tr_bdf2::<NalgebraLU<f64>>()),
+        _ => run!(problem.tsit45()),
+    }
+}
+
+#[test]
+fn steps_by_hand_from_rest_are_refused_until_their_length_is_fixed() {
+    let expected = [(1.0 - (-2.5_f64).exp()) / 5.0];
+    for method in 0..3 {
+        let slope =
+            |supply: f64, step: f64| zymase::grad(|&supply: &f64| level_by_steps(supply, step, method), &supply);
+        assert_within(&slope(1.0, 0.0), &expected, 1e-5);
+        assert_panics("stays at rest", || slope(0.0, 0.0));
+        assert_within(&slope(0.0, 1e-3), &expected, 1e-4);
+    }
+}
