@@ -6,7 +6,7 @@
 
 use super::equalities::mark_result;
 use super::uses::Uses;
-use super::{Before, float_of_bits, insert};
+use super::{Before, float_of_bits, insert, operands_of};
 use crate::ir::*;
 use rustc_hash::FxHashMap;
 
@@ -96,7 +96,13 @@ fn leanings<'k>(uses: &Uses<'_>, kinks: &'k [Kink], tests: &[(Inst, Side)]) -> V
         })
     }));
     // A kink that nothing chooses may cancel one that is chosen, as `max(x, 0)` does `abs(x)`, so it must follow that.
-    let shared = own.iter().flatten().copied().reduce(|one, other| if one == other { one } else { Leaning::Unclear });
+    let masks = tests.iter().filter(|it| cleared_of_sign(uses.function, it.0).is_some()).map(|it| Leaning::To(it.1));
+    let shared = own
+        .iter()
+        .flatten()
+        .copied()
+        .chain(masks)
+        .reduce(|one, other| if one == other { one } else { Leaning::Unclear });
     kinks.into_iter().zip(own).map(|(kink, own)| (kink, own.or(shared).unwrap_or(Leaning::Mean))).collect()
 }
 
@@ -153,6 +159,7 @@ fn test(function: &mut Function, inst: Inst) -> Option<([End; 2], Side)> {
             return (less != greater).then_some((gap.ends, Side::Above((equal == greater) != gap.is_flipped)));
         }
         Op::Math(Math::CopySign, _) => args[1],
+        Op::Cast(Cast::Reinterpret) => cleared_of_sign(function, inst)?,
         Op::CompareInts(Comparison::SLt) if function.as_signed(args[1]) == Some(0) => float_of_bits(function, args[0])?,
         Op::CompareInts(Comparison::SGt) if function.as_signed(args[1]) == Some(-1) => {
             float_of_bits(function, args[0])?
@@ -162,6 +169,19 @@ fn test(function: &mut Function, inst: Inst) -> Option<([End; 2], Side)> {
     let zero = function.zero(function.ty(float));
     let gap = gap(function, [float, zero]);
     Some((gap.ends, Side::Signed(gap.float?)))
+}
+
+/// SIMD code takes an absolute value by a mask. That has the slope of the sign bit's side.
+fn cleared_of_sign(function: &Function, inst: Inst) -> Option<Value> {
+    let InstData { op: Op::Cast(Cast::Reinterpret), args, results, .. } = &function.insts[inst] else { return None };
+    let &[first, second] = operands_of(function, args[0], Op::Int(IntOp::And, Wrap::default()))? else { return None };
+    let ty = function.ty(results[0]);
+    let is_mask = |bits: Value| {
+        let mask = function.as_bits(float_of_bits(function, bits).unwrap_or(bits));
+        mask.is_some_and(|mask| mask.trailing_ones() + 1 == ty.bits() && mask.count_ones() + 1 == ty.bits())
+    };
+    let (bits, _) = [(first, second), (second, first)].into_iter().find(|&(_, mask)| is_mask(mask))?;
+    float_of_bits(function, bits).filter(|&float| function.ty(float) == ty)
 }
 
 /// The kink keeps its value, and gets the derivative of a choice between its two pieces.

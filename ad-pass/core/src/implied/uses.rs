@@ -18,7 +18,7 @@ enum Use {
 }
 
 pub struct Uses<'f> {
-    function: &'f Function,
+    pub function: &'f Function,
     cfg: Cfg,
     of: FxHashMap<Value, Vec<Use>>,
 }

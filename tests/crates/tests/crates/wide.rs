@@ -14,6 +14,16 @@ fn arithmetic_extremes_and_reductions() {
     assert_close(&gradient, &[2.5, -0.5, 8.25, -0.25, 32.125, -0.125, 1.5, -1.0]);
 }
 
+/// Its `abs` is a mask, which has the slope of one side.
+#[test]
+fn kinks_that_cancel_at_zero() {
+    let loss = |&x: &[f64; 4]| {
+        let lanes = f64x4::from(x);
+        (lanes.max(f64x4::ZERO) + f64x4::HALF / (f64x4::ONE + lanes.abs())).reduce_add()
+    };
+    assert_close(&grad(loss, &[0.0, -0.0, 1.0, -1.0]), &[0.5, 0.5, 0.875, 0.125]);
+}
+
 /// `wide` takes floats apart with integer arithmetic here.
 #[test]
 fn its_logarithm_is_refused_at_the_users_line() {
