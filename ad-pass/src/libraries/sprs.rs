@@ -1,9 +1,15 @@
 //! sprs's sparse matrices, and sprs-ldl's solver for them.
 
 use super::common::library::{Canary, Library, Tested};
+use super::common::property::Property;
 use super::common::sources::sources;
 
 pub const LIBRARY: Library = Library {
+    // Its one test is for a pivot of zero, where there is no solution to differentiate.
+    has: |name, property| {
+        property == Property::MeansItsBranches
+            && name.rsplit_once("/src/").is_some_and(|(folder, _)| folder.contains("/sprs-ldl"))
+    },
     sources: &[sources!("sprs": "sprs/zeros"), sources!("sprs-ldl": "common/arrays" "sprs_ldl/solve")],
     ..Library::new(
         "sprs",
