@@ -58,7 +58,7 @@ pub fn undefined_if(condition: bool, x: f64, lack: Lack) -> f64 {
 /// It is an error if `x` moves with the argument. This is for a shortcut that leaves no float to give a derivative to.
 #[inline]
 pub fn forbid_moving(x: f64) {
-    core::hint::black_box(x == constant(x));
+    _ = core::hint::black_box(x == constant(x));
 }
 
 /// Whether the pass finds that `x` may vary, and may reach a result.

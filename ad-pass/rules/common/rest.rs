@@ -33,5 +33,5 @@ pub fn undefine<T>(y: &mut T) {
 /// It is an error if a `change` of zero is not zero at the points around.
 #[inline]
 pub fn forbid_moving(change: f64) {
-    core::hint::black_box(change == undefined_if(false, 0.0, Lack::AtRest));
+    _ = core::hint::black_box(change == undefined_if(false, 0.0, Lack::AtRest));
 }
