@@ -4,6 +4,7 @@ use super::catches::{blocks_that_rethrow, is_raise, pads_that_catch, successors}
 use super::{Lifter, leaves};
 use crate::libraries::kind_of;
 use crate::llvm::{self, BasicBlock, Ty};
+use crate::spelling::shields::is_meant;
 use cranelift_entity::SecondaryMap;
 use llvm_sys::LLVMOpcode::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -48,7 +49,7 @@ pub(super) fn lift_function<'ctx>(lifter: &mut Lifter<'_, 'ctx>, source: llvm::V
         this.lift_from(start, block, &catches, &[]);
         this.values = values;
     }
-    implied::spell_out(&mut this.function);
+    implied::spell_out(&mut this.function, |origin| is_meant(this.lifter.origins.0[origin]));
     normalize(&mut this.function);
     this.function
 }

@@ -82,7 +82,8 @@ impl<'ctx> FunctionLifter<'_, '_, 'ctx> {
             return Some(match shield {
                 Shield::Intrinsic(intrinsic) => math(math_of_intrinsic(intrinsic)?),
                 Shield::Compare(predicate) | Shield::Meant(predicate) => Op::CompareFloats(FloatComparison(predicate)),
-                Shield::Bits => Op::Cast(Cast::Reinterpret),
+                Shield::Bits | Shield::MeantBits => Op::Cast(Cast::Reinterpret),
+                Shield::MeantSign => math(Math::CopySign),
                 Shield::Math(ours) => math(ours),
                 Shield::Handle(op) => Op::Int(op, Wrap::default()),
                 Shield::Distance => Op::Int(IntOp::SDiv, EXACT),

@@ -17,6 +17,21 @@ impl InputSource<'_, '_> {
     fn is_in_runtime(&self, frame: &Frame) -> bool {
         self.runtime.as_ref().is_some_and(|folder| frame.file.starts_with(folder))
     }
+
+    fn accepts(&self, chain: &[Origin], verdict_of_rule: fn(&Frame) -> Option<bool>) -> bool {
+        let frames: Vec<Frame> = chain.iter().flat_map(|&origin| self.frames(origin)).collect();
+        let mut owners = frames.iter().filter(|frame| !is_in_std(frame));
+        let verdict = |frame: &Frame| match verdict_of_rule(frame) {
+            Some(verdict) => Some(verdict),
+            None if has_property(&frame.file, Property::MeansItsBranches) => Some(true),
+            // Neither a rule nor a library vouches for the user's code that it calls back.
+            None => (!is_in_dependency(frame)).then_some(false),
+        };
+        chain.first().is_some_and(|&test| is_meant(self.origins.0[test]))
+            || frames.iter().any(is_accepting_frame)
+            || owners.clone().next().is_some_and(|frame| self.is_in_runtime(frame))
+            || owners.find_map(verdict) == Some(true)
+    }
 }
 
 impl Source for InputSource<'_, '_> {
@@ -37,18 +52,12 @@ impl Source for InputSource<'_, '_> {
     }
 
     fn accepts_branch(&self, chain: &[Origin]) -> bool {
-        let frames: Vec<Frame> = chain.iter().flat_map(|&origin| self.frames(origin)).collect();
-        let mut owners = frames.iter().filter(|frame| !is_in_std(frame));
-        let verdict = |frame: &Frame| match verdict_of_rule(frame) {
-            Some(verdict) => Some(verdict),
-            None if has_property(&frame.file, Property::MeansItsBranches) => Some(true),
-            // Neither a rule nor a library vouches for the user's code that it calls back.
-            None => (!is_in_dependency(frame)).then_some(false),
-        };
-        chain.first().is_some_and(|&test| is_meant(self.origins.0[test]))
-            || frames.iter().any(is_accepting_frame)
-            || owners.clone().next().is_some_and(|frame| self.is_in_runtime(frame))
-            || owners.find_map(verdict) == Some(true)
+        self.accepts(chain, verdict_of_rule)
+    }
+
+    /// A rule vouches for its tests, but its formula may have a true kink, such as a length.
+    fn accepts_kink(&self, chain: &[Origin]) -> bool {
+        self.accepts(chain, |_| None)
     }
 
     fn callee(&self, origin: Origin) -> Option<String> {

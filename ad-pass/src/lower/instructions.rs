@@ -194,6 +194,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             {
                 products::scale(e, self.function, math, args[0], args[1])
             }
+            (Op::Math(Math::CopySign, _), _) if self.lowerer.symbolic && ty.is_float() => {
+                shields::behind(e, Shield::MeantSign, args, args[0].ty())
+            }
             (Op::ScaledPair, _) => products::scaled_pair(e, self.function, args),
             (Op::Lane(lane), _) => e.extract_lane(args[0], lane),
             (Op::Math(math, flags), _) => {
@@ -216,6 +219,11 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 shields::meant(e, comparison, [args[0], args[1]])
             }
             (Op::CompareFloats(comparison), _) => e.compare_floats(comparison.0, args[0], args[1]),
+            (Op::Cast(Cast::Reinterpret), Some(_))
+                if self.lowerer.symbolic && typed(0).1.is_float() && matches!(ty, Type::Int(_)) =>
+            {
+                shields::behind(e, Shield::MeantBits, args, e.int_type(ty.bits()))
+            }
             (Op::Cast(cast), _) => scalars::cast(e, cast, args[0], ty),
             (Op::Prefetch, _) => e.call_named(
                 "llvm.prefetch.p0",

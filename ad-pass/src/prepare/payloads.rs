@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn merge_as_bits(module: &Module<'_>) {
     let mut rewriter = Rewriter { e: Emitter::new(module), mixed: FxHashSet::default(), merges: FxHashMap::default() };
-    let is_bits = |callee: Value<'_>| matches!(Shield::named(&callee.name()), Some(Shield::Bits));
+    let is_bits = |callee: Value<'_>| matches!(Shield::named(&callee.name()), Some(Shield::Bits | Shield::MeantBits));
     for function in module.functions() {
         rewriter.mixed = mixed_merges(function);
         if rewriter.mixed.is_empty() {

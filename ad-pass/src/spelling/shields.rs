@@ -1,7 +1,7 @@
 //! The calls that stand for operations while LLVM must not see them.
 
 use super::{float_bits, mark_pure};
-use crate::llvm::{Emitter, Value};
+use crate::llvm::{Emitter, Ty, Value};
 use llvm_sys::LLVMOpcode::LLVMFCmp;
 use zymase_core::ir::{FloatComparison, IntOp, Math, Wrap};
 
@@ -15,6 +15,10 @@ pub enum Shield<'a> {
     /// A comparison in a formula of ours, whose derivative is right on either side.
     Meant(u8),
     Bits,
+    /// Bits whose tests an inner derivative has already looked at.
+    MeantBits,
+    /// A `copysign` in an inner derivative, likewise.
+    MeantSign,
     /// The distance between two pointers, in items. LLVM would count in bytes, and lose where the items start.
     Distance,
     /// One of our own operations.
@@ -30,6 +34,8 @@ impl<'a> Shield<'a> {
             Shield::Compare(predicate) => format!("zymase.compare.{predicate}.f{float_bits}"),
             Shield::Meant(predicate) => format!("zymase.meant.{predicate}.f{float_bits}"),
             Shield::Bits => format!("zymase.bits.f{float_bits}"),
+            Shield::MeantBits => format!("zymase.meant_bits.f{float_bits}"),
+            Shield::MeantSign => format!("zymase.meant_sign.f{float_bits}"),
             Shield::Distance => "zymase.distance.i64".to_owned(),
             Shield::Math(math) => format!("zymase.math.{}.f{float_bits}", math.name()),
             Shield::Handle(IntOp::ShortenHandle) => "zymase.handle.shorten".to_owned(),
@@ -45,6 +51,8 @@ impl<'a> Shield<'a> {
             "compare" => detail.parse().ok().map(Shield::Compare),
             "meant" => detail.parse().ok().map(Shield::Meant),
             "bits" => Some(Shield::Bits),
+            "meant_bits" => Some(Shield::MeantBits),
+            "meant_sign" => Some(Shield::MeantSign),
             "handle" if detail == "shorten" => Some(Shield::Handle(IntOp::ShortenHandle)),
             "handle" => Some(Shield::Handle(IntOp::LengthenHandle)),
             "distance" => Some(Shield::Distance),
@@ -56,18 +64,18 @@ impl<'a> Shield<'a> {
 
 /// A float as an integer, behind [`Shield::Bits`].
 pub fn bits_of<'ctx>(e: &Emitter<'ctx>, float: Value<'ctx>) -> Value<'ctx> {
-    let width = float_bits(float);
-    let bits = e.call_named(&Shield::Bits.name(width), &[float], e.int_type(width), None);
-    bits.callee().into_iter().for_each(mark_pure);
-    bits
+    behind(e, Shield::Bits, &[float], e.int_type(float_bits(float)))
 }
 
 /// A comparison behind [`Shield::Meant`].
 pub fn meant<'ctx>(e: &Emitter<'ctx>, comparison: FloatComparison, operands: [Value<'ctx>; 2]) -> Value<'ctx> {
-    let name = Shield::Meant(comparison.0).name(float_bits(operands[0]));
-    let outcome = e.call_named(&name, &operands, e.int_type(1), None);
-    outcome.callee().into_iter().for_each(mark_pure);
-    outcome
+    behind(e, Shield::Meant(comparison.0), &operands, e.int_type(1))
+}
+
+pub fn behind<'ctx>(e: &Emitter<'ctx>, shield: Shield<'_>, floats: &[Value<'ctx>], result: Ty<'ctx>) -> Value<'ctx> {
+    let call = e.call_named(&shield.name(float_bits(floats[0])), floats, result, None);
+    call.callee().into_iter().for_each(mark_pure);
+    call
 }
 
 /// Puts all of a function's comparisons of floats behind that shield.
@@ -81,5 +89,7 @@ pub fn mean_comparisons<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>) {
 }
 
 pub fn is_meant(instruction: Value<'_>) -> bool {
-    instruction.callee().is_some_and(|callee| matches!(Shield::named(&callee.name()), Some(Shield::Meant(_))))
+    instruction.callee().is_some_and(|callee| {
+        matches!(Shield::named(&callee.name()), Some(Shield::Meant(_) | Shield::MeantBits | Shield::MeantSign))
+    })
 }

@@ -1,6 +1,6 @@
 //! Tests for exact values as rustc and LLVM spell them, and kinks in second derivatives.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, arr1};
 use std::cell::Cell;
 use std::cmp::Ordering::{Equal, Greater, Less};
 use std::num::FpCategory;
@@ -117,6 +117,38 @@ fn a_kink_takes_the_side_of_the_test_that_chooses_by_it() {
 }
 
 #[test]
+fn a_size_and_a_sign_in_whole_arrays_are_refused_at_zero() {
+    let logarithm = |x: &[f64]| (arr1(x).signum() * arr1(x).abs().mapv(f64::ln_1p)).sum();
+    let softplus = |x: &[f64]| (arr1(x).clamp(0.0, f64::INFINITY) + (-arr1(x).abs()).exp().mapv(f64::ln_1p)).sum();
+    for mode in Mode::BOTH {
+        let slopes = |x: &[f64]| [mode.grad(logarithm, x), mode.grad(softplus, x)].concat();
+        assert_close(&slopes(&[1.0, -3.0]), &[0.5, 0.25, 1.0 / (1.0 + (-1.0f64).exp()), 1.0 / (1.0 + 3.0f64.exp())]);
+        assert_panics("the sign of a zero", || mode.grad(logarithm, &[1.0, 0.0][..]));
+        assert_panics("the sign of a zero", || mode.grad(softplus, &[1.0, 0.0][..]));
+    }
+}
+
+/// The hidden units have a test of their own, the score is counted by its sign, and the weights have a penalty.
+#[test]
+fn a_classifier_starts_from_zero_with_no_alarm() {
+    let samples = std::hint::black_box(vec![(0.5, 1.0), (-2.0, 1.0), (1.0, 0.0)]);
+    let loss = |weights: &[f64]| {
+        let (mut total, mut right) = (weights.iter().map(|weight| weight.abs()).sum::<f64>(), 0);
+        for &(input, label) in &samples {
+            let mut z = input;
+            for (depth, layer) in weights.chunks(2).enumerate() {
+                z = layer[0] * if depth == 0 || z > 0.0 { z } else { 0.0 } + layer[1];
+            }
+            total += z.max(0.0) - z * label + (-z.abs()).exp().ln_1p();
+            right += usize::from((z > 0.0) == (label == 1.0));
+        }
+        std::hint::black_box(right);
+        total
+    };
+    assert_close(&grad(loss, &std::hint::black_box(vec![0.0; 4])[..]), &[0.0, 0.0, 0.0, -0.5]);
+}
+
+#[test]
 fn a_remembered_result_is_refused() {
     let cache = Cell::new((f64::NAN, 0.0));
     let loss = |&x: &f64| {
@@ -136,6 +168,8 @@ fn a_branch_can_be_accepted_at_any_order() {
         own + x + accept_branches(|| sinc(x))
     };
     assert_eq!((grad(loss, &0.0), hvp(loss, &0.0, &1.0)), (1.0, 2.0));
+    let flat = |&x: &f64| x * x + accept_branches(|| x.abs().powi(3) * (-x.abs()).exp());
+    assert_eq!(hvp(flat, &0.0, &1.0), 2.0);
 }
 
 #[test]
@@ -160,6 +194,7 @@ fn kinked(case: usize, x: &[f64; 2]) -> f64 {
         1 => x[0].hypot(x[1]).powi(2),
         2 => x[0].abs() * x[0].abs() + x[1] * x[1],
         3 => x[0].max(0.0).powi(2) + x[0].min(0.0).powi(2),
+        7 => x[0].cos().acos().powi(2),
         4 => sinc(x[0]) * x[1],
         // Huber's loss has an absolute value that it does not use there.
         5 => x.iter().map(|x| if x.abs() < 1.0 { x * x } else { 2.0 * x.abs() - 1.0 }).sum(),
@@ -174,7 +209,7 @@ fn kinked(case: usize, x: &[f64; 2]) -> f64 {
 #[test]
 fn a_second_derivative_at_a_kink_is_right_or_refused() {
     let product = |case: usize, x: [f64; 2]| hvp(|x: &[f64; 2]| kinked(case, x), &x, &[1.0, 0.0]);
-    for case in 0..4 {
+    for case in [0, 1, 2, 3, 7] {
         assert_panics("a root or an absolute value at zero", || product(case, [0.0; 2]));
         assert_close(&product(case, [0.5, 0.0]), &[2.0, 0.0]);
     }

@@ -4,9 +4,9 @@
 //! Integers that follow from how one float compares with another are computed for each of the three cases. One whose
 //! value at equality is on neither side singles out that point.
 
-use super::keys::floats_of_keys;
-use super::{Before, float_of_bits, insert};
-use crate::ir::cfg::Cfg;
+use super::choices::{Choice, mark_opposed};
+use super::keys::{bits_of_key, floats_of_keys};
+use super::{Before, float_of_bits, insert, repeat};
 use crate::ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,15 +21,13 @@ struct Cases {
 }
 
 type Known = FxHashMap<Value, Cases>;
-/// Blocks that run only where the first float is at most the second.
-type Ties = FxHashMap<Block, [Value; 2]>;
 
 /// `value` itself, as a choice by an `equality`, which is then checked like any other.
 pub fn decided_by(b: &mut Builder<'_>, equality: Value, value: Value) -> Value {
     b.select(equality, value, value)
 }
 
-fn decided_by_equality(b: &mut Builder<'_>, value: Value, floats: [Value; 2]) -> Value {
+pub fn decided_by_equality(b: &mut Builder<'_>, value: Value, floats: [Value; 2]) -> Value {
     let are_equal = b.value(Op::CompareFloats(FloatComparison::EQUAL), &floats, Type::BOOL);
     decided_by(b, are_equal, value)
 }
@@ -37,13 +35,8 @@ fn decided_by_equality(b: &mut Builder<'_>, value: Value, floats: [Value; 2]) ->
 pub fn mark(function: &mut Function) {
     let floors = function.reachable_insts().filter(|data| matches!(data.op, Op::Math(Math::Floor, _)));
     let (floored, mut known) = (FxHashSet::from_iter(floors.map(|data| data.args[0])), Known::default());
-    let (cfg, mut ties) = (Cfg::new(function), Ties::default());
-    for &block in &cfg.order {
-        let own = ties.get(&block).filter(|_| cfg.preds[block].len() == 1);
-        match own.or_else(|| ties.get(&cfg.dominators.parent(block)?)) {
-            Some(&floats) => ties.insert(block, floats),
-            None => ties.remove(&block),
-        };
+    let mut choices = Vec::new();
+    for block in function.reachable() {
         for inst in function.blocks[block].insts.clone() {
             let InstData { op, args, .. } = function.insts[inst].clone();
             match (op, test(function, inst).or_else(|| follow(function, &known, inst))) {
@@ -54,14 +47,29 @@ pub fn mark(function: &mut Function) {
                 }
                 // A sign jumps, so it has no derivative to get wrong.
                 (Op::Cast(Cast::IntToFloat { .. }), _) => {}
-                _ => function.insts[inst].args = marked(function, &known, Before::Inst(inst), &args),
+                _ => {
+                    let is_choice = op == Op::Select
+                        && function.ty(args[1]).is_float()
+                        && args[1..].iter().any(|&arm| function.as_bits(arm).is_none());
+                    let cases = is_choice.then(|| known.get(&args[0])).flatten();
+                    choices.extend(cases.and_then(|cases| choice(cases, cases.values, Before::Inst(inst))));
+                    function.insts[inst].args = marked(function, &known, Before::Inst(inst), &args);
+                }
             }
         }
-        mark_exit(function, &known, &mut ties, block);
+        choices.extend(mark_exit(function, &known, block));
     }
+    mark_opposed(function, &choices);
 }
 
-fn singles_out<T: PartialEq>([less, equal, greater]: [T; 3]) -> bool {
+/// `ways` are where it goes in each case. `None` unless equality goes with just one side.
+fn choice<T: PartialEq>(cases: &Cases, [less, equal, greater]: [T; 3], place: Before) -> Option<Choice> {
+    let [first, second] = cases.floats;
+    let floats = if equal == less { [first, second] } else { [second, first] };
+    (!cases.is_bits && (equal == less) != (equal == greater)).then_some(Choice { place, floats, origin: cases.origin })
+}
+
+pub fn singles_out<T: PartialEq>([less, equal, greater]: [T; 3]) -> bool {
     equal != less && equal != greater
 }
 
@@ -75,33 +83,18 @@ fn marked<T: FromIterator<Value>>(function: &mut Function, known: &Known, place:
     values.iter().map(mark).collect()
 }
 
-fn mark_exit(function: &mut Function, known: &Known, ties: &mut Ties, block: Block) {
-    if known.is_empty() {
-        return;
-    }
+fn mark_exit(function: &mut Function, known: &Known, block: Block) -> Option<Choice> {
     let mut exit = function.blocks[block].exit.clone();
-    match exit.args.first().and_then(|selector| Some((known.get(selector)?, ways(&exit, known.get(selector)?)?))) {
-        Some((&Cases { floats, origin, .. }, [less, equal, greater])) => {
-            // An earlier branch may have sent one side elsewhere.
-            let sides = match ties.get(&block) {
-                Some(&[first, second]) if [first, second] == floats => vec![less],
-                Some(&[second, first]) if [first, second] == floats => vec![greater],
-                _ => vec![less, greater],
-            };
-            if !sides.contains(&equal) {
-                let selector = exit.args[0];
-                exit.args[0] =
-                    insert(function, Before::Exit(block), origin, |b| decided_by_equality(b, selector, floats));
-            } else if less != greater {
-                ties.insert(equal, if equal == less { floats } else { [floats[1], floats[0]] });
-            }
-        }
-        None => exit.args = marked(function, known, Before::Exit(block), &exit.args),
+    let cases = exit.args.first().and_then(|selector| known.get(selector));
+    let branch = cases.and_then(|cases| Some((cases, ways(&exit, cases)?)));
+    if branch.is_none_or(|(_, ways)| singles_out(ways)) {
+        exit.args = marked(function, known, Before::Exit(block), &exit.args);
     }
     for edge in &mut exit.edges {
         edge.args = marked(function, known, Before::Exit(block), &edge.args);
     }
     function.blocks[block].exit = exit;
+    branch.and_then(|(cases, ways)| choice(cases, ways, Before::Exit(block)))
 }
 
 /// Where a branch goes in each case.
@@ -117,18 +110,18 @@ fn ways(exit: &Exit, selector: &Cases) -> Option<[Block; 3]> {
 
 /// Makes the instruction's result depend on whether two floats are equal, which are computed from that result.
 pub fn mark_result(function: &mut Function, inst: Inst, floats: impl FnOnce(&mut Builder<'_>, Value) -> [Value; 2]) {
-    let InstData { op, args, origin, .. } = function.insts[inst].clone();
-    let marked = insert(function, Before::Inst(inst), origin, |b| {
-        let result = b.value(op, &args, b.ty(args[0]));
+    let original = function.insts[inst].clone();
+    let marked = insert(function, Before::Inst(inst), original.origin, |b| {
+        let result = repeat(b, &original);
         let floats = floats(b, result);
         decided_by_equality(b, result, floats)
     });
-    (function.insts[inst].op, function.insts[inst].args) = (Op::Cast(Cast::Freeze), Values::from_slice(&[marked]));
+    function.redefine(inst, Op::Cast(Cast::Freeze), &[marked]);
 }
 
 /// An instruction that orders two floats, or takes the bits of one.
 fn test(function: &mut Function, inst: Inst) -> Option<Cases> {
-    let InstData { op, ref args, ref results, origin, .. } = function.insts[inst];
+    let InstData { op, ref args, ref results, mut origin, .. } = function.insts[inst];
     let (floats, values) = match op {
         Op::CompareFloats(comparison) => {
             let values = comparison.outcomes().map(u128::from);
@@ -137,6 +130,7 @@ fn test(function: &mut Function, inst: Inst) -> Option<Cases> {
         }
         Op::CompareInts(comparison) => {
             let keys = [args[0], args[1]];
+            origin = function.def_inst(keys.into_iter().find_map(|key| bits_of_key(function, key))?)?.origin;
             (floats_of_keys(function, keys)?, [0, 1, 2].map(|first| holds(comparison, first, 1, u8::BITS).into()))
         }
         Op::Cast(Cast::Reinterpret) if matches!(function.ty(results[0]), Type::Int(_)) => {

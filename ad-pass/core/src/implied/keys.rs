@@ -13,11 +13,15 @@ pub fn floats_of_keys(function: &mut Function, keys: [Value; 2]) -> Option<[Valu
 }
 
 fn float_of_key(function: &Function, key: Value) -> Option<Value> {
+    float_of_bits(function, bits_of_key(function, key)?)
+}
+
+pub fn bits_of_key(function: &Function, key: Value) -> Option<Value> {
     let operands = |value: Value, op: IntOp| operands_of(function, value, Op::Int(op, Wrap::default()));
     let &[first, second] = operands(key, IntOp::Xor)? else { return None };
     let flips = |mask: Value| Some(operands(operands(mask, IntOp::LShr)?[0], IntOp::AShr)?[0]);
     let (_, bits) = [(first, second), (second, first)].into_iter().find(|&(mask, bits)| flips(mask) == Some(bits))?;
-    float_of_bits(function, bits)
+    Some(bits)
 }
 
 /// A block that is given a key gets its float too.

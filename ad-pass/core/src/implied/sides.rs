@@ -6,9 +6,9 @@
 
 use super::equalities::mark_result;
 use super::uses::Uses;
-use super::{Before, float_of_bits, insert, operands_of};
+use super::{Before, float_of_bits, insert, operands_of, repeat};
 use crate::ir::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum End {
@@ -49,7 +49,7 @@ struct Kink {
     gap: Gap,
 }
 
-pub fn take(function: &mut Function) {
+pub fn take(function: &mut Function, is_meant: impl Fn(Origin) -> bool) {
     let insts = Vec::from_iter(function.reachable().into_iter().flat_map(|it| function.blocks[it].insts.clone()));
     let mut kinks = FxHashMap::<_, Vec<Kink>>::default();
     for kink in insts.iter().filter_map(|&inst| kink(function, inst)) {
@@ -60,7 +60,9 @@ pub fn take(function: &mut Function) {
     }
     let (mut tests, mut gaps) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
     for inst in insts {
-        if let Some((ends, side)) = test(function, inst).filter(|(ends, _)| kinks.contains_key(ends)) {
+        if let Some((ends, side)) = test(function, inst).filter(|(ends, _)| kinks.contains_key(ends))
+            && !is_meant_test(function, inst, &is_meant)
+        {
             gaps.extend((!tests.contains_key(&ends)).then_some(ends));
             tests.entry(ends).or_default().push((inst, side));
         }
@@ -80,13 +82,19 @@ pub fn take(function: &mut Function) {
     }
 }
 
+/// A test of a sign bit is meant if the bits are.
+fn is_meant_test(function: &Function, test: Inst, is_meant: impl Fn(Origin) -> bool) -> bool {
+    let data = &function.insts[test];
+    let bits = function.def_inst(data.args[0]).filter(|_| matches!(data.op, Op::CompareInts(_)));
+    bits.unwrap_or(data).origin.is_some_and(is_meant)
+}
+
 /// For the kinks and the tests of one gap.
 fn leanings<'k>(uses: &Uses<'_>, kinks: &'k [Kink], tests: &[(Inst, Side)]) -> Vec<(&'k Kink, Leaning)> {
+    let insts = &uses.function.insts;
     let tests = Vec::from_iter(tests.iter().map(|&(inst, side)| (inst, side, uses.decided_by(inst))));
-    let kinks = Vec::from_iter(kinks.iter().filter(|kink| uses.may_pass_slope(kink.inst)));
-    let own = Vec::from_iter(kinks.iter().map(|kink| {
-        let computed = uses.computed_from(kink.inst);
-        let choosing = Vec::from_iter(tests.iter().filter(|(test, _, decided)| uses.meet(*test, decided, &computed)));
+    let leaning_by = |counts: &dyn Fn(Inst, &FxHashSet<Value>) -> bool| {
+        let choosing = Vec::from_iter(tests.iter().filter(|(test, _, decided)| counts(*test, decided)));
         let (_, side, decided) = choosing.first()?;
         Some(match choosing.iter().find(|other| other.1 != *side) {
             None => Leaning::To(*side),
@@ -94,15 +102,22 @@ fn leanings<'k>(uses: &Uses<'_>, kinks: &'k [Kink], tests: &[(Inst, Side)]) -> V
             Some((.., other)) if !decided.is_disjoint(other) => Leaning::Mean,
             Some(_) => Leaning::Unclear,
         })
+    };
+    let counts = |result: Value| uses.may_pass_slope(result) && uses.is_more_than_compared(&[result]);
+    let kinks = Vec::from_iter(kinks.iter().filter(|kink| counts(insts[kink.inst].results[0])));
+    let own = Vec::from_iter(kinks.iter().map(|kink| {
+        let computed = uses.computed_from(&insts[kink.inst].results);
+        leaning_by(&|test, decided| uses.meet(test, decided, &computed))
     }));
-    // A kink that nothing chooses may cancel one that is chosen, as `max(x, 0)` does `abs(x)`, so it must follow that.
-    let masks = tests.iter().filter(|it| cleared_of_sign(uses.function, it.0).is_some()).map(|it| Leaning::To(it.1));
-    let shared = own
-        .iter()
-        .flatten()
-        .copied()
-        .chain(masks)
-        .reduce(|one, other| if one == other { one } else { Leaning::Unclear });
+    // Such a test spells a kink of its own, as `clamp` does.
+    let spelled = leaning_by(&|test, decided| {
+        cleared_of_sign(uses.function, test).is_some()
+            || (matches!(insts[test].op, Op::CompareFloats(_))
+                && uses.meet(test, decided, &uses.computed_from(&insts[test].args)))
+    });
+    // A kink that nothing chooses may cancel one that leans, as `max(x, 0)` does `abs(x)`, so it must follow that.
+    let shared = own.iter().flatten().copied().chain(spelled);
+    let shared = shared.reduce(|one, other| if one == other { one } else { Leaning::Unclear });
     kinks.into_iter().zip(own).map(|(kink, own)| (kink, own.or(shared).unwrap_or(Leaning::Mean))).collect()
 }
 
@@ -186,11 +201,11 @@ fn cleared_of_sign(function: &Function, inst: Inst) -> Option<Value> {
 
 /// The kink keeps its value, and gets the derivative of a choice between its two pieces.
 fn lean(function: &mut Function, &Kink { inst, math, operands: [first, second], gap }: &Kink, side: Side) {
-    let InstData { op, args, origin, .. } = function.insts[inst].clone();
+    let original = function.insts[inst].clone();
     let is_least = matches!(math, Math::Min | Math::Minimum | Math::MinimumNumber);
     let beyond = if is_least { FloatComparison::LESS } else { FloatComparison::GREATER };
-    let value = insert(function, Before::Inst(inst), origin, |b| b.value(op, &args, b.ty(first)));
-    let formula = insert(function, Before::Inst(inst), origin, |b| {
+    let value = insert(function, Before::Inst(inst), None, |b| repeat(b, &original));
+    let formula = insert(function, Before::Inst(inst), None, |b| {
         let is = |b: &mut Builder<'_>, comparison: u8, operands: [Value; 2]| {
             b.value(Op::CompareFloats(FloatComparison(comparison)), &operands, Type::BOOL)
         };
@@ -207,8 +222,7 @@ fn lean(function: &mut Function, &Kink { inst, math, operands: [first, second], 
         let other = if math == Math::Abs { b.math(Math::Neg, &[first]) } else { second };
         b.select(wins, first, other)
     });
-    let data = &mut function.insts[inst];
-    (data.op, data.args) = (Op::Math(Math::ValueOf, FastMath::STRICT), Values::from_slice(&[value, formula]));
+    function.redefine(inst, Op::Math(Math::ValueOf, FastMath::STRICT), &[value, formula]);
 }
 
 /// It is an error to be at the kink, unless the points around are there too.

@@ -19,7 +19,7 @@ enum Use {
 
 pub struct Uses<'f> {
     pub function: &'f Function,
-    cfg: Cfg,
+    pub cfg: Cfg,
     of: FxHashMap<Value, Vec<Use>>,
 }
 
@@ -44,9 +44,9 @@ impl<'f> Uses<'f> {
         self.of.get(&value).into_iter().flatten().copied()
     }
 
-    /// The instruction's result, and what follows from it through instructions that `pass` it on.
-    fn reached_from(&self, start: Inst, passes: impl Fn(&InstData) -> bool) -> FxHashSet<Value> {
-        let mut pending = vec![self.function.insts[start].results[0]];
+    /// The values, and what follows from them through instructions that `pass` it on.
+    fn reached_from(&self, start: &[Value], passes: impl Fn(&InstData) -> bool) -> FxHashSet<Value> {
+        let mut pending = Vec::from_iter(start.iter().copied().filter(|&it| self.function.def_block(it).is_some()));
         let mut reached = FxHashSet::from_iter(pending.clone());
         while let Some(value) = pending.pop().filter(|_| reached.len() < MOST_FOLLOWED) {
             let next = self.all(value).filter_map(|user| match user {
@@ -64,9 +64,8 @@ impl<'f> Uses<'f> {
         reached
     }
 
-    /// False if the result is only compared, or something else already gives its derivative.
-    pub fn may_pass_slope(&self, kink: Inst) -> bool {
-        let result = self.function.insts[kink].results[0];
+    /// False if the value is only compared, or something else already gives its derivative.
+    pub fn may_pass_slope(&self, result: Value) -> bool {
         self.all(result).any(|user| match user {
             Use::Operand(inst) => match self.function.insts[inst] {
                 InstData { op: Op::CompareFloats(_), .. } => false,
@@ -77,18 +76,41 @@ impl<'f> Uses<'f> {
         })
     }
 
+    /// Whether anything that is computed from the values is stored, passed on or returned.
+    pub fn is_more_than_compared(&self, values: &[Value]) -> bool {
+        self.computed_from(values).into_iter().flat_map(|value| self.all(value)).any(|user| match user {
+            Use::Operand(inst) => {
+                !matches!(self.function.insts[inst].op, Op::Math(..) | Op::Select | Op::CompareFloats(_))
+            }
+            Use::Argument(..) | Use::Exit => true,
+        })
+    }
+
     pub fn decided_by(&self, test: Inst) -> FxHashSet<Value> {
-        self.reached_from(test, |data| match data.op {
+        self.reached_from(&self.function.insts[test].results, |data| match data.op {
             Op::Math(..) => data.args.iter().filter(|&&arg| self.function.as_bits(arg).is_none()).count() == 1,
             op => matches!(op, Op::Int(..) | Op::CompareInts(_) | Op::Cast(_) | Op::Select),
         })
     }
 
-    pub fn computed_from(&self, kink: Inst) -> FxHashSet<Value> {
-        self.reached_from(kink, |data| data.results.first().is_some_and(|&it| self.function.ty(it).is_float()))
+    pub fn computed_from(&self, values: &[Value]) -> FxHashSet<Value> {
+        self.reached_from(values, |data| data.results.first().is_some_and(|&it| self.function.ty(it).is_float()))
     }
 
-    /// Whether something that the test has decided chooses or multiplies something that is computed from a kink.
+    /// Whether the second takes what the first gives, or arithmetic joins the two.
+    pub fn are_combined(&self, first: Inst, second: Inst) -> bool {
+        let insts = &self.function.insts;
+        let [of_first, of_second] = [first, second].map(|inst| self.computed_from(&insts[inst].results));
+        let is_of_second = |value: &Value| of_second.contains(value) && !of_first.contains(value);
+        let mut users = of_first.difference(&of_second).flat_map(|&value| self.all(value));
+        users.any(|user| match user {
+            Use::Operand(inst) if inst == second => true,
+            Use::Operand(inst) => matches!(insts[inst].op, Op::Math(..)) && insts[inst].args.iter().any(is_of_second),
+            _ => false,
+        })
+    }
+
+    /// Whether something that the test has decided chooses or multiplies something that is `computed`.
     pub fn meet(&self, test: Inst, decided: &FxHashSet<Value>, computed: &FxHashSet<Value>) -> bool {
         let function = self.function;
         let branches = |block: Block| {
@@ -102,10 +124,12 @@ impl<'f> Uses<'f> {
         };
         let meets = |value: Value, user: Use| match user {
             Use::Exit => false,
-            Use::Argument(block, _) => branches(block) || is_chosen(block),
+            Use::Argument(block, param) => (branches(block) || is_chosen(block)) && self.may_pass_slope(param),
             Use::Operand(inst) => {
-                let InstData { op, args, block, .. } = &function.insts[inst];
+                let InstData { op, args, results, block, .. } = &function.insts[inst];
                 let factors = match op {
+                    Op::CompareFloats(_) => return false,
+                    Op::Select if !self.may_pass_slope(results[0]) => return false,
                     Op::Select => &args[..1],
                     Op::Math(Math::Mul | Math::Div | Math::Fma | Math::MulAdd, _) => &args[..2],
                     _ => &[],

@@ -37,8 +37,13 @@ pub trait Source {
     /// What an instruction calls or is, in words for a message.
     fn describe(&self, origin: Origin) -> String;
 
-    /// Whether a test or a kink is meant to keep its convention. `chain` is the instruction, and the calls around it.
+    /// Whether a test is meant to have the slope of its branch. `chain` is the instruction, and the calls around it.
     fn accepts_branch(&self, chain: &[Origin]) -> bool;
+
+    /// Whether a second derivative is meant to keep a kink's convention.
+    fn accepts_kink(&self, chain: &[Origin]) -> bool {
+        self.accepts_branch(chain)
+    }
 }
 
 impl fmt::Display for Frame {

@@ -108,19 +108,35 @@ pub const ACCEPT: Help = Help {
     c: "remove the special case. If its slope is right, call the code from a function whose name starts with `zymase_accept_branches`",
 };
 
+const ACCEPT_THEIRS: Help = Help {
+    rust: "start from another point, or give the function a `#[zymase::rule(of = …)]`. If its slope is right, call it inside `zymase::accept_branches`",
+    c: "start from another point, or register a rule for the function. If its slope is right, call it from a function whose name starts with `zymase_accept_branches`",
+};
+
 /// `owner` is the function of a dependency that has the test.
 pub fn shortcut(owner: Option<String>) -> Problem {
+    let help = if owner.is_some() { ACCEPT_THEIRS } else { ACCEPT };
     let code = owner.map_or("the code".to_owned(), |name| format!("`{name}`"));
     let cause = "takes a shortcut at exactly this value and not at the points around it, so its slope may be wrong";
-    Problem::new(format!("{code} {cause}"), ACCEPT)
+    Problem::new(format!("{code} {cause}"), help)
+}
+
+pub fn parted_sign() -> Problem {
+    Problem::new(
+        "the code takes the sign of a zero here and its absolute value elsewhere, so the slope of what it makes of the two may be wrong",
+        Help {
+            rust: "compute both from one variable in one function or closure, where `abs` follows the sign. If the slope is right, take the sign of `stop_gradient(x)`",
+            c: "compute both from one variable in one function, where `abs` follows the sign. If the slope is right, call the code from a function whose name starts with `zymase_accept_branches`",
+        },
+    )
 }
 
 pub fn kink() -> Problem {
     Problem::new(
-        "the result is a second derivative through a root or an absolute value at zero, or through a tie, whose slope there would make it wrong",
+        "the result is a second derivative through a root or an absolute value at zero, an inverse cosine at one, or a tie, whose slope there would make it wrong",
         Help {
-            rust: "write the formula without it, such as a sum of squares for a squared norm. To keep that slope, call the code inside `zymase::accept_branches`",
-            c: "write the formula without it, such as a sum of squares for a squared norm. To keep that slope, call the code from a function whose name starts with `zymase_accept_branches`",
+            rust: "write the formula without it, such as a sum of squares for a squared norm, or an `if` with a formula for each side. If you know that it drops out, call the code inside `zymase::accept_branches`",
+            c: "write the formula without it, such as a sum of squares for a squared norm, or an `if` with a formula for each side. If you know that it drops out, call the code from a function whose name starts with `zymase_accept_branches`",
         },
     )
 }

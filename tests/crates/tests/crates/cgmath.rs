@@ -2,7 +2,7 @@
 
 use cgmath::{InnerSpace, Matrix4, Point3, Quaternion, Rad, Rotation3, Transform, Vector3, perspective};
 use zymase_tests::modes::grad;
-use zymase_tests::{assert_agrees_with_differences, assert_close};
+use zymase_tests::{assert_agrees_with_differences, assert_close, assert_panics};
 
 #[test]
 fn a_rotated_vector() {
@@ -18,4 +18,12 @@ fn a_point_seen_through_a_camera() {
         pixel.x * pixel.x + pixel.y
     }
     assert_agrees_with_differences!(loss, [1.0, 2.0, 3.0, 0.9]);
+}
+
+/// cgmath has no rules, and returns the identity for vectors that are equal within a tolerance.
+#[test]
+fn the_arc_between_equal_vectors_is_refused() {
+    let turn = |&y: &f64| Quaternion::from_arc(Vector3::unit_x(), Vector3::new(1.0, y, 0.0), None).v.z;
+    assert_panics("takes a shortcut", || grad(turn, &0.0));
+    assert_close(&grad(turn, &1.0), &[std::f64::consts::FRAC_PI_8.cos() / 4.0]);
 }

@@ -83,3 +83,11 @@ fn narrow_rotations_keep_their_digits_near_the_identity() {
         assert_within(&grad(narrow, &point), &differences::gradient(wide, &point.map(f64::from)), 10.0 * NARROW);
     }
 }
+
+#[test]
+fn the_curvature_of_a_squared_angle_is_refused_at_the_identity() {
+    let square = |x: &[f64; 3]| Rotation3::new(Vector3::from(*x)).angle().powi(2);
+    let product = |x: [f64; 3]| zymase::hvp(square, &x, &[1.0, 0.0, 0.0]);
+    zymase_tests::assert_panics("a second derivative through a root", || product([0.0; 3]));
+    zymase_tests::assert_within(&product([0.0, 0.01, 0.0]), &[2.0, 0.0, 0.0], 1e-8);
+}

@@ -23,6 +23,12 @@ fn a_polynomial_with_narrow_coefficients() {
 }
 
 #[test]
+fn the_curvature_of_an_inverse_cosine_at_zero() {
+    let loss = |x: &[f64; 2]| Complex64::new(x[0], x[1]).acos().re + x[0] * x[1];
+    assert_close(&zymase::hvp(loss, &[0.0; 2], &[1.0, 0.5]), &[0.5, 1.0]);
+}
+
+#[test]
 fn roots_on_the_axes_and_zeroth_powers() {
     let loss = |case, x: &[f64]| {
         let (z, w) = (Complex64::new(x[0], x[1]), Complex64::new(x[2], x[3]));

@@ -8,9 +8,10 @@ use crate::analysis::instances::Site;
 use crate::ir::*;
 use crate::linearize::Linearizer;
 use crate::linearize::scalars::lack_of;
-use crate::report::refusals;
+use crate::report::{Problem, refusals};
 use crate::schedule::probes::detours::{self, Detour};
 use crate::schedule::probes::equalities::{chooses_sign, is_pure, operands};
+use crate::schedule::probes::parted::signed_operand;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -121,6 +122,10 @@ impl Linearizer<'_, '_, '_> {
         if probes.settled.contains(&site.place()) {
             self.out.function.insts[site.inst].origin = None;
         }
+        if probes.signs.contains(&site.place()) {
+            let blame = self.blame_sign(site);
+            self.raise(blame);
+        }
         if probes.equalities.is_empty() && probes.kinks.is_empty() {
             return;
         }
@@ -151,12 +156,27 @@ impl Linearizer<'_, '_, '_> {
         let float = site.function.def_inst(test.varying).filter(|_| is_bits).map_or(test.varying, |cast| cast.args[0]);
         let owner = self.shared.reporter.dependency_at(&self.analysis.flow.instances, site.place());
         let problem = lack_of(site.function, test.constant).map_or_else(|| refusals::shortcut(owner), refusals::lack);
+        let zero = self.out.function.zero(self.ty(float));
+        self.blame_point(site, float, if test.is_beside_zero { zero } else { test.constant }, problem)
+    }
+
+    fn blame_sign(&mut self, site: Site<'_>) -> Value {
+        let (float, limit) = signed_operand(&self.analysis.flow, site).expect("it takes a sign");
+        let zero = self.out.function.zero(self.ty(float));
+        let (blame, mut b) = (self.blame_point(site, float, zero, refusals::parted_sign()), self.b());
+        let is_sign = is(&mut b, limit.unwrap_or(zero), FloatComparison::EQUAL, zero);
+        only_if(&mut b, is_sign, blame)
+    }
+
+    /// For a float that is at the `point` and moves. That may be given by its bits.
+    fn blame_point(&mut self, site: Site<'_>, float: Value, point: Value, problem: Problem) -> Value {
         let (text, probe) = (self.message(site.inst, problem), self.probe_of(float));
-        let (is_inner, mut b) = (self.shared.mode.is_inner, self.b());
-        let point = if test.is_beside_zero { b.function.zero(b.ty(float)) } else { test.constant };
-        let is_equal = match is_bits {
-            true => b.compare(Comparison::Eq, test.varying, point),
-            false => is(&mut b, test.varying, FloatComparison::EQUAL, point),
+        let (is_inner, is_bits, mut b) = (self.shared.mode.is_inner, !self.ty(point).is_float(), self.b());
+        let is_equal = if is_bits {
+            let bits = b.as_int(float);
+            b.compare(Comparison::Eq, bits, point)
+        } else {
+            is(&mut b, float, FloatComparison::EQUAL, point)
         };
         let difference = b.math(Math::Sub, &[probe, float]);
         let mut moves = exceeds_noise(&mut b, difference, float);
@@ -170,11 +190,17 @@ impl Linearizer<'_, '_, '_> {
     }
 
     fn blame_kink(&mut self, site: Site<'_>) -> Value {
-        let (text, y, mut b) = (self.message(site.inst, refusals::kink()), site.data.results[0], self.b());
-        let is_tie = matches!(site.data.op, Op::Math(math, _) if math.is_extreme());
-        let y = if is_tie { b.math(Math::Sub, &site.data.args) } else { y };
-        let zero = b.function.zero(b.ty(y));
-        let [is_zero, moves] = [is(&mut b, y, FloatComparison::EQUAL, zero), moves_outside(&mut b, y)];
+        let (text, args, mut b) = (self.message(site.inst, refusals::kink()), &site.data.args, self.b());
+        let gap = match site.data.op {
+            Op::Math(math, _) if math.is_extreme() => b.math(Math::Sub, args),
+            Op::Math(Math::Asin | Math::Acos | Math::Acosh, _) => {
+                let (one, size) = (b.function.float(b.ty(args[0]), 1.0), b.math(Math::Abs, args));
+                b.math(Math::Sub, &[size, one])
+            }
+            _ => site.data.results[0],
+        };
+        let zero = b.function.zero(b.ty(gap));
+        let [is_zero, moves] = [is(&mut b, gap, FloatComparison::EQUAL, zero), moves_outside(&mut b, gap)];
         let is_kink = b.arithmetic(IntOp::And, is_zero, moves);
         only_if(&mut b, is_kink, text)
     }

@@ -11,16 +11,20 @@ use rustc_hash::FxHashSet;
 
 /// A constant of this size stands for "none yet", and no argument is meant to lie there.
 const SENTINEL: f64 = 1e30;
-/// How many branches may lie between the two tests of a three-way choice.
-const MOST_BETWEEN: usize = 2;
+/// A limit of at most this size is a tolerance for zero.
+const TINY: f64 = 1e-5;
+/// How many products and maxima deep such a limit is looked for.
+const TINY_DEPTH: usize = 4;
 
 /// A comparison, read with its varying operand first.
 #[derive(Clone, Copy)]
 pub struct Operands {
     pub varying: Value,
     pub constant: Value,
-    /// The constant is the least normal float, which only zero and subnormal numbers lie below.
+    /// The constant is so small that the test is one for zero.
     pub is_beside_zero: bool,
+    /// It is larger than the least normal float, and so is somebody's choice.
+    pub is_tolerance: bool,
     /// Its outcome where the first is less, equal and greater.
     outcomes: [bool; 3],
 }
@@ -29,13 +33,6 @@ impl Operands {
     /// The outcome at the point that it may single out.
     pub fn if_equal(self) -> bool {
         self.outcomes[usize::from(!self.is_beside_zero)]
-    }
-
-    /// Whether one of the two puts equality with less, and the other with greater.
-    fn complements(self, other: Operands) -> bool {
-        let side = |[less, equal, greater]: [bool; 3]| (less != greater).then_some(less == equal);
-        (self.varying, self.constant) == (other.varying, other.constant)
-            && side(self.outcomes).zip(side(other.outcomes)).is_some_and(|(first, second)| first != second)
     }
 }
 
@@ -47,17 +44,36 @@ pub fn operands(flow: &Flow<'_>, site: Site<'_>) -> Option<Operands> {
         _ => return None,
     };
     let (args, [less, equal, greater]) = (&site.data.args, outcomes);
-    let (varying, constant, outcomes) = match [0, 1].map(|index| flow.facts[site.arg(index)].variation.vary()) {
+    let is_small = |value: Value| less != greater && is_tiny(site.function, value, TINY_DEPTH);
+    let varies = [0, 1].map(|index| flow.facts[site.arg(index)].variation.vary());
+    let varies = if varies == [true; 2] { [0, 1].map(|index| !is_small(args[index])) } else { varies };
+    let (varying, constant, outcomes) = match varies {
         [true, false] => (args[0], args[1], outcomes),
         [false, true] => (args[1], args[0], [greater, equal, less]),
         _ => return None,
     };
-    let is_beside_zero =
-        less != greater && site.function.as_float(constant) == Some(least_normal(site.function.ty(constant)));
-    let found = Operands { varying, constant, is_beside_zero, outcomes };
+    let is_beside_zero = is_small(constant);
+    let is_tolerance =
+        is_beside_zero && site.function.as_float(constant) != Some(least_normal(site.function.ty(constant)));
+    let found = Operands { varying, constant, is_beside_zero, is_tolerance, outcomes };
     let is_float = |value: Value| site.function.ty(value).is_float();
     let is_bits = |data: &InstData| data.op == Op::Cast(Cast::Reinterpret) && is_float(data.args[0]);
     (is_float(found.varying) || site.function.def_inst(found.varying).is_some_and(is_bits)).then_some(found)
+}
+
+/// A tolerance may be relative to a value that varies.
+fn is_tiny(function: &Function, value: Value, depth: usize) -> bool {
+    let Some(data) = function.def_inst(value).filter(|_| depth > 0) else {
+        return function.as_float(value).is_some_and(|number| 0.0 < number && number <= TINY);
+    };
+    let is_operand_tiny = |&operand: &Value| is_tiny(function, operand, depth - 1);
+    match data.op {
+        Op::Math(Math::Mul, _) => data.args.iter().any(is_operand_tiny),
+        Op::Math(Math::ValueOf, _) => is_operand_tiny(&data.args[1]),
+        Op::Math(math, _) if math.is_extreme() => data.args.iter().all(is_operand_tiny),
+        Op::Select => data.args[1..].iter().all(is_operand_tiny),
+        _ => false,
+    }
 }
 
 /// Those whose outcome may matter.
@@ -74,45 +90,7 @@ fn singles_out(flow: &Flow<'_>, site: Site<'_>) -> bool {
     let is_at_least_value = less != greater
         && (test.is_beside_zero || (equal == less && constant == Some(0.0)))
         && sign_of(&flow.instances, site.instance, test.varying) == Sign::NotNegative;
-    constant.is_none_or(|number| number.abs() < SENTINEL)
-        && match (equal == less, equal == greater) {
-            (false, false) => true,
-            _ if is_at_least_value => true,
-            (true, true) => false,
-            _ => is_second_of_three_ways(flow, site, test),
-        }
-}
-
-/// As the second test of `if x < c { a } else if x > c { b } else { c }` is, where it has become a select.
-fn is_second_of_three_ways(flow: &Flow<'_>, site: Site<'_>, test: Operands) -> bool {
-    let (function, cfg, outcome) = (site.function, flow.instances.cfg(site.instance), site.data.results[0]);
-    // Which of a choice's two ways equality takes, if its condition is the other test.
-    let way_of_equality = |condition: Value| {
-        let Def::Result(inst) = function.values[condition].def else { return None };
-        let first = operands(flow, flow.instances.site(site.instance, inst))?;
-        first.complements(test).then_some(usize::from(!first.if_equal()))
-    };
-    let is_behind_first = |block: Block| {
-        let above = std::iter::successors(Some(block), |&it| cfg.dominators.parent(it).filter(|&parent| parent != it));
-        above.take(MOST_BETWEEN + 1).any(|block| match cfg.preds[block][..] {
-            [pred] => {
-                let exit = &function.blocks[pred].exit;
-                exit.kind == ExitKind::Branch
-                    && way_of_equality(exit.args[0]).is_some_and(|way| exit.edges[way].to == block)
-            }
-            _ => false,
-        })
-    };
-    let selects = |data: &InstData| {
-        data.op == Op::Select && data.args[0] == outcome && flow.facts[site.node(data.results[0])].variation.vary()
-    };
-    let holds_it = |data: &InstData| {
-        let way = Some(data).filter(|it| it.op == Op::Select).and_then(|it| way_of_equality(it.args[0]));
-        way.and_then(|way| function.def_inst(data.args[1 + way])).is_some_and(selects)
-    };
-    let block = &function.blocks[site.data.block];
-    let mut insts = block.insts.iter().skip_while(|&&inst| inst != site.inst).map(|&inst| &function.insts[inst]);
-    (insts.clone().any(selects) && is_behind_first(site.data.block)) || insts.any(holds_it)
+    constant.is_none_or(|number| number.abs() < SENTINEL) && (is_at_least_value || (equal != less && equal != greater))
 }
 
 /// Whether it only computes a value, which may yet turn out not to be used.
@@ -159,7 +137,7 @@ fn matters(flow: &Flow<'_>, test: Site<'_>) -> bool {
     false
 }
 
-/// Whether the instruction may meet a zero or a tie at which its slope is a convention.
+/// Whether the instruction may meet a zero, a tie or the end of its range, at which its slope is a convention.
 pub fn has_kink(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
     let may_be_zero =
         |index: usize| sign_of(&analysis.flow.instances, site.instance, site.data.args[index]) != Sign::Positive;
@@ -167,6 +145,7 @@ pub fn has_kink(analysis: &Analysis<'_>, site: Site<'_>) -> bool {
     analysis.activity.is_active(site.result())
         && match math {
             Math::Abs | Math::Sqrt | Math::Cbrt => may_be_zero(0),
+            Math::Asin | Math::Acos | Math::Acosh => true,
             Math::Hypot => may_be_zero(0) && may_be_zero(1),
             Math::Pow => {
                 site.function.as_float(site.data.args[1]).is_some_and(|it| 0.0 < it && it < 1.0) && may_be_zero(0)

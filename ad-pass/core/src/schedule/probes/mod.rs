@@ -6,6 +6,7 @@
 
 pub mod detours;
 pub mod equalities;
+pub mod parted;
 mod signs;
 
 use crate::analysis::Analysis;
@@ -24,6 +25,8 @@ use rustc_hash::FxHashSet;
 #[derive(Default)]
 pub struct Probes {
     pub equalities: FxHashSet<(Instance, Inst)>,
+    /// The signs that meet the size of the same number, which has been taken elsewhere.
+    pub signs: FxHashSet<(Instance, Inst)>,
     /// In an inner derivative: where a slope of zero is a convention, whose own derivative means nothing.
     pub kinks: FxHashSet<(Instance, Inst)>,
     /// In an inner derivative: the comparisons that the derivative around it need not look at, and could not place.
@@ -51,23 +54,39 @@ impl Probes {
         if mode.direction == Direction::Pattern {
             return probes;
         }
-        let is_checked = |site: &Site<'_>| {
-            let origins = instances.call_chain(site.instance, site.inst).filter_map(|(_, data)| data.origin);
-            !source.accepts_branch(&origins.collect::<Vec<_>>())
+        let chain = |site: &Site<'_>| {
+            Vec::from_iter(instances.call_chain(site.instance, site.inst).filter_map(|(_, data)| data.origin))
+        };
+        let is_checked = |site: &Site<'_>| !source.accepts_branch(&chain(site));
+        let is_in_dependency = |site: &Site<'_>| {
+            let mut authors = chain(site).into_iter().flat_map(|it| source.frames(it)).map(|it| source.author(&it));
+            authors.find(|&author| author > Author::Plumbing) == Some(Author::Dependency)
         };
         let mut roots = Vec::new();
-        for instance in instances.all.keys() {
-            for site in equalities::of(analysis, instance).into_iter().filter(is_checked) {
+        for site in instances.all.keys().flat_map(|instance| equalities::of(analysis, instance)) {
+            let test = equalities::operands(flow, site).expect("it is an equality");
+            // The user answers for their own tolerances.
+            if is_checked(&site) && (!test.is_tolerance || is_in_dependency(&site)) {
                 probes.equalities.insert(site.place());
-                roots.extend(equalities::operands(flow, site).map(|it| site.node(it.varying)));
+                roots.push(site.node(test.varying));
             }
         }
+        for site in parted::signs(analysis).into_iter().filter(is_checked) {
+            probes.signs.insert(site.place());
+            roots.extend(parted::signed_operand(flow, site).map(|(float, _)| site.node(float)));
+        }
         if mode.is_inner {
-            let kinks = instances.sites().filter(|&site| equalities::has_kink(analysis, site)).filter(is_checked);
-            probes.kinks.extend(kinks.map(|site| site.place()));
-            let comparisons = instances.sites().filter(|site| matches!(site.data.op, Op::CompareFloats(_)));
-            let accepted = comparisons.filter(|site| !is_checked(site)).map(|site| site.place());
-            probes.settled.extend(accepted.chain(probes.equalities.iter().copied()));
+            let kinks = instances.sites().filter(|&site| equalities::has_kink(analysis, site));
+            probes.kinks.extend(kinks.filter(|site| !source.accepts_kink(&chain(site))).map(|site| site.place()));
+            let is_settled = |site: &Site<'_>| match site.data.op {
+                Op::CompareFloats(comparison) => {
+                    let [less, _, greater] = comparison.outcomes();
+                    (less != greater && site.args().any(|arg| flow.facts[arg].variation.vary())) || !is_checked(site)
+                }
+                _ => false,
+            };
+            let settled = instances.sites().filter(is_settled).map(|site| site.place());
+            probes.settled.extend(settled.chain(probes.equalities.iter().copied()));
         }
         let questions = instances.sites().filter(|site| matches!(site.data.op, Op::Math(Math::Moves, _)));
         roots.extend(questions.map(|site| site.arg(1)).filter(|&subject| flow.facts[subject].variation.vary()));
@@ -106,9 +125,9 @@ impl Probes {
         self.level = (!self.tabled.is_empty()).then_some(next);
     }
 
-    /// The equalities, in the order of the code.
+    /// The equalities and signs, in the order of the code.
     pub fn checked(&self) -> Vec<(Instance, Inst)> {
-        let mut places = Vec::from_iter(self.equalities.iter().copied());
+        let mut places = Vec::from_iter(self.equalities.union(&self.signs).copied());
         places.sort_unstable();
         places
     }

@@ -80,6 +80,7 @@ impl Search<'_, '_> {
                 let product = if args[0] == args[1] { Sign::NotNegative } else { of(0).min(of(1)) };
                 if math.arity() == 2 { product } else { sum(product, of(2)) }
             }
+            Op::Math(Sub, _) if rounded_down(function, args[1]) == Some(args[0]) => Sign::NotNegative,
             Op::Math(Add, _) => sum(of(0), of(1)),
             // `max(x, 0) > 0` is false on a whole side, as `x > 0` is.
             Op::Math(Max | Maximum | MaximumNumber, _) => match [of(0), of(1)] {
@@ -89,8 +90,34 @@ impl Search<'_, '_> {
             Op::Math(ValueOf, _) | Op::Cast(Cast::ResizeFloat | Cast::Freeze) => of(0),
             // A count of zero is zero nearby too.
             Op::Cast(Cast::IntToFloat { signed: false }) => Sign::Positive,
+            Op::Select if is_size(function, args) => Sign::NotNegative,
             Op::Select => of(1).min(of(2)),
             _ => Sign::Any,
         }
     }
+}
+
+/// The float whose whole part this is. What is left of it jumps to zero at each whole number.
+fn rounded_down(function: &Function, whole: Value) -> Option<Value> {
+    let data = function.def_inst(whole)?;
+    match data.op {
+        Op::Math(Math::Floor | Math::Trunc, _) => Some(data.args[0]),
+        Op::Cast(Cast::IntToFloat { .. }) => {
+            let cast = function.def_inst(data.args[0]).filter(|it| it.op == Op::Foreign(Effect::Discrete))?;
+            let float = cast.args.iter().copied().find(|&it| function.ty(it).is_float())?;
+            rounded_down(function, float).or(Some(float))
+        }
+        _ => None,
+    }
+}
+
+/// Whether a select's operands spell `if x < 0 { -x } else { x }`.
+fn is_size(function: &Function, args: &[Value]) -> bool {
+    let Some(InstData { op: Op::CompareFloats(comparison), args: compared, .. }) = function.def_inst(args[0]) else {
+        return false;
+    };
+    let ([less, _, greater], x) = (comparison.outcomes(), compared[0]);
+    let [if_less, if_greater] = [less, greater].map(|holds| args[if holds { 1 } else { 2 }]);
+    let negates = |data: &InstData| matches!(data.op, Op::Math(Math::Neg, _)) && data.args[0] == x;
+    function.as_float(compared[1]) == Some(0.0) && if_greater == x && function.def_inst(if_less).is_some_and(negates)
 }

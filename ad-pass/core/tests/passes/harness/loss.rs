@@ -179,7 +179,7 @@ impl Loss {
         };
         let mut module = self.parsed(&way.request(&argument));
         let (root, program) = (module.function("request").unwrap(), &mut module.program);
-        program.functions.values_mut().for_each(implied::spell_out);
+        program.functions.values_mut().for_each(|function| implied::spell_out(function, |_| false));
         program.functions.values_mut().for_each(normalize);
         assert!(callbacks::resolve(program, root));
 

@@ -125,11 +125,35 @@ fn a_kink_keeps_its_mean_beside_a_test_that_chooses_something_else() {
 }
 
 #[test]
-fn a_kink_that_two_tests_pull_apart_is_refused() {
-    let source = "
+fn a_kink_follows_one_that_a_test_spells() {
+    for ramp in ["select(v > 0.0, v, 0.0)", "select(v < 0.0, 0.0, v)"] {
+        Loss::new(&format!("v = x[0]\n return {ramp} + log(1.0 + exp(-fabs(v)))"))
+            .at(&[[0.0]])
+            .check_against(|_| [0.5]);
+    }
+}
+
+#[test]
+fn a_size_that_meets_its_sign_out_of_sight_is_refused() {
+    let pulled_apart = "
         v = x[0]
-        e = exp(-fabs(v)) ; blamed
-        return select(v >= 0.0, 2.0 - e, e) + select(v > 0.0, 2.0 - e, e)";
-    let loss = Loss::new(source).only(&[Way::FORWARD, Way::REVERSE]);
-    loss.at(&[[0.0]]).check_refused("takes a shortcut").at(&[[0.5]]).check_against(|x| [2.0 * (-x[0]).exp()]);
+        e = exp(-fabs(v))
+        y = select(v >= 0.0, 1.0 - 0.5 * e, 0.5 * e) ; blamed
+        return y + select(v > 0.0, 1.0 - 0.5 * e, 0.5 * e)";
+    let through_memory = "
+        sizes = allocate(64, 8)
+        for i in 0..count { sizes[i] = exp(-fabs(x[i])) }
+        sum = 0.0
+        for k in 0..count { sum += select(x[k] >= 0.0, 2.0 - sizes[k], sizes[k]) } ; blamed
+        free(sizes, 64, 8)
+        return sum";
+    for source in [pulled_apart, through_memory] {
+        let loss = Loss::new(source).only(&[Way::FORWARD, Way::REVERSE]);
+        loss.at(&[[0.0]]).check_refused("the sign of a zero").at(&[[0.5]]).check_against(|x| [(-x[0]).exp()]);
+    }
+}
+
+#[test]
+fn the_sign_of_another_number_leaves_a_size_alone() {
+    Loss::new("return select(x[1] >= 0.0, fabs(x[0]) + x[1], 0.0)").at(&[[0.0, 0.0]]).check_against(|_| [0.0, 1.0]);
 }

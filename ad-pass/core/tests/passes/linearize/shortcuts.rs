@@ -48,7 +48,14 @@ fn the_middle_of_three_ways() {
             if v < 0.0 { y = v } ; blamed
         }
         return y";
-    [nested, branches].into_iter().for_each(|source| check_shortcut(source, [&[0.0], &[-0.5]]));
+    let added = "v = x[0]\n return select(v > 0.0, sin(v), 0.0) + select(v < 0.0, v, 0.0) ; blamed";
+    let in_turn = "
+        y = 0.0
+        v = x[0]
+        if v > 0.0 { y += sin(v) }
+        if v < 0.0 { y += v } ; blamed
+        return y";
+    [nested, branches, added, in_turn].into_iter().for_each(|source| check_shortcut(source, [&[0.0], &[-0.5]]));
 }
 
 #[test]
@@ -79,6 +86,23 @@ fn two_inequalities_or_a_class_that_leave_one_point() {
     for test in ["and(v <= 0.0, v >= 0.0)", "and(reinterpret(v):i64, 9218868437227405312) == 0"] {
         check_shortcut(&format!("v = x[0]\n return select({test}, 1.0, exp(v)) ; blamed"), [&[0.0], &[1.0]]);
     }
+}
+
+#[test]
+fn two_choices_of_which_only_one_counts_are_harmless() {
+    let source = "v = x[0]\n return select(count == 1, select(v >= 0.0, sin(v), v), select(v > 0.0, v, 0.0))";
+    Loss::new(source).at(&[[0.0]]).check_against(|_| [1.0]);
+}
+
+#[test]
+fn a_tie_that_stands_in_for_a_difference() {
+    let source = "a = x[0]\n b = x[1]\n return select(a == b, a, (a - b) / (log(a) - log(b))) ; blamed";
+    check_shortcut(source, [&[2.0, 2.0], &[2.0, 3.0]]);
+}
+
+#[test]
+fn a_fraction_that_is_skipped() {
+    check_shortcut("v = x[0]\n t = v - floor(v)\n return select(t > 0.0, sin(t), 0.0) ; blamed", [&[2.0], &[2.5]]);
 }
 
 #[test]
