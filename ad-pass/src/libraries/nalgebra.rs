@@ -2,7 +2,7 @@
 
 use super::common::library::{Canary, Library, Tested};
 use super::common::property::Property;
-use super::common::sources::sources;
+use super::common::sources::{file_in, sources};
 use crate::llvm::names::plain_path;
 
 /// Their result holds values and vectors together, and a tie is refused only if the loss uses the vectors.
@@ -33,9 +33,7 @@ pub const LIBRARY: Library = Library {
         Property::IsZeroOnGpu => {
             name.contains("routines") && plain_path(name) == "nalgebra::zymase_rules::product::routines"
         }
-        Property::MeansItsBranches => {
-            name.rsplit_once("/src/").is_some_and(|(folder, file)| folder.contains("nalgebra") && MEANT.contains(&file))
-        }
+        Property::MeansItsBranches => file_in(name, "nalgebra").is_some_and(|file| MEANT.contains(&file)),
         _ => false,
     },
     sources: &[

@@ -1,9 +1,12 @@
 //! The adaptive solvers of ode_solvers.
 
 use super::common::library::{Canary, Library, Tested};
-use super::common::sources::sources;
+use super::common::property::Property;
+use super::common::sources::{file_in, sources};
 
 pub const LIBRARY: Library = Library {
+    // Its tests only choose the steps.
+    has: |name, property| property == Property::MeansItsBranches && file_in(name, "ode_solvers").is_some(),
     sources: &[sources!("ode_solvers": "common/rest" "ode_solvers/control" "ode_solvers/model")],
     ..Library::new(
         "ode_solvers",

@@ -2,14 +2,11 @@
 
 use super::common::library::{Canary, Library, Tested};
 use super::common::property::Property;
-use super::common::sources::sources;
+use super::common::sources::{file_in, sources};
 
 pub const LIBRARY: Library = Library {
     // Its one test is for a pivot of zero, where there is no solution to differentiate.
-    has: |name, property| {
-        property == Property::MeansItsBranches
-            && name.rsplit_once("/src/").is_some_and(|(folder, _)| folder.contains("/sprs-ldl"))
-    },
+    has: |name, property| property == Property::MeansItsBranches && file_in(name, "sprs-ldl").is_some(),
     sources: &[sources!("sprs": "sprs/zeros"), sources!("sprs-ldl": "common/arrays" "sprs_ldl/solve")],
     ..Library::new(
         "sprs",

@@ -25,3 +25,11 @@ macro_rules! sources {
 }
 
 pub(in crate::libraries) use sources;
+
+/// The path below `src/`, if the file is one of that crate's. A user's own folder may have the same name.
+pub fn file_in<'a>(path: &'a str, name: &str) -> Option<&'a str> {
+    let (folder, file) = path.rsplit_once("/src/")?;
+    let (_, package) =
+        ["registry/src/", "git/checkouts/", "vendor/"].iter().find_map(|store| folder.split_once(store))?;
+    package.contains(name).then_some(file)
+}
