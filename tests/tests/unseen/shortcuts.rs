@@ -148,6 +148,48 @@ fn a_classifier_starts_from_zero_with_no_alarm() {
     assert_close(&grad(loss, &std::hint::black_box(vec![0.0; 4])[..]), &[0.0, 0.0, 0.0, -0.5]);
 }
 
+/// LLVM shares what the arms have in common, and computes the short ones whichever is asked for.
+fn activation(kind: usize, x: f64) -> f64 {
+    let decay = || (-x.abs()).exp();
+    match kind {
+        0 => x.max(0.0),
+        1 if x < 0.0 => 0.25 * x,
+        2 if x > 0.0 => x,
+        2 => x.exp_m1(),
+        3 if x >= 0.0 => 1.0 / (1.0 + decay()),
+        3 => decay() / (1.0 + decay()),
+        4 => x.max(0.0) + decay().ln_1p(),
+        5 => f64::from(i8::from(x > 0.0) - i8::from(x < 0.0)) * (x.abs() - 0.1).max(0.0),
+        6 => x / (1.0 + x.abs()),
+        7 => {
+            x + (x.abs() - 0.1).max(0.0)
+                * if x > 0.0 {
+                    1.0
+                } else if x < 0.0 {
+                    -1.0
+                } else {
+                    0.0
+                }
+        }
+        _ => x,
+    }
+}
+
+#[test]
+fn the_arms_of_a_match_leave_each_other_alone() {
+    let slope = |kind: usize| grad(|&x: &f64| activation(std::hint::black_box(kind), x), &0.0);
+    assert!((0.0..=1.0).contains(&slope(0)));
+    assert_close(&[1, 2, 3, 4, 5, 6, 7].map(slope), &[1.0, 1.0, 0.25, 0.5, 0.0, 1.0, 1.0]);
+    let (kind, depth) = std::hint::black_box((2, 3));
+    assert_close(&[grad(|&x: &f64| (0..depth).fold(x, |z, _| activation(kind, 2.0 * z + x)), &0.0)], &[15.0]);
+}
+
+#[test]
+fn a_softplus_and_a_soft_threshold_have_their_curvature_at_zero() {
+    assert_close(&[hvp(|&x: &f64| x.max(0.0) + (-x.abs()).exp().ln_1p(), &0.0, &1.0)], &[0.25]);
+    assert_close(&[hvp(|&x: &f64| (x.abs() - 0.7).max(0.0).powi(2) + x * x, &0.0, &1.0)], &[2.0]);
+}
+
 #[test]
 fn a_remembered_result_is_refused() {
     let cache = Cell::new((f64::NAN, 0.0));
@@ -194,6 +236,7 @@ fn kinked(case: usize, x: &[f64; 2]) -> f64 {
         1 => x[0].hypot(x[1]).powi(2),
         2 => x[0].abs() * x[0].abs() + x[1] * x[1],
         3 => x[0].max(0.0).powi(2) + x[0].min(0.0).powi(2),
+        8 => x[0].hypot(x[1]).max(1e-12).powi(2),
         7 => x[0].cos().acos().powi(2),
         4 => sinc(x[0]) * x[1],
         // Huber's loss has an absolute value that it does not use there.
@@ -209,7 +252,7 @@ fn kinked(case: usize, x: &[f64; 2]) -> f64 {
 #[test]
 fn a_second_derivative_at_a_kink_is_right_or_refused() {
     let product = |case: usize, x: [f64; 2]| hvp(|x: &[f64; 2]| kinked(case, x), &x, &[1.0, 0.0]);
-    for case in [0, 1, 2, 3, 7] {
+    for case in [0, 1, 2, 3, 7, 8] {
         assert_panics("a root or an absolute value at zero", || product(case, [0.0; 2]));
         assert_close(&product(case, [0.5, 0.0]), &[2.0, 0.0]);
     }

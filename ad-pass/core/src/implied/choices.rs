@@ -28,7 +28,9 @@ pub fn mark_opposed(function: &mut Function, choices: &[Choice]) {
     let uses = Uses::new(function);
     let both_count = |first: &Choice, second: &Choice| match (first.place, second.place) {
         // LLVM computes the selects of all the arms of a `match`, of which only one counts.
-        (Before::Inst(first), Before::Inst(second)) => uses.are_combined(first, second),
+        (Before::Inst(first), Before::Inst(second)) => {
+            uses.are_combined(&function.insts[first].results, &function.insts[second].results)
+        }
         (first, second) => uses.cfg.dominators.dominates(first.block(function), second.block(function)),
     };
     pairs.retain(|(earlier, choice)| earlier.iter().any(|first| both_count(first, choice)));

@@ -93,8 +93,22 @@ fn mark_exit(function: &mut Function, known: &Known, block: Block) -> Option<Cho
     for edge in &mut exit.edges {
         edge.args = marked(function, known, Before::Exit(block), &edge.args);
     }
+    let is_sign = picks_a_number(function, &exit);
     function.blocks[block].exit = exit;
-    branch.and_then(|(cases, ways)| choice(cases, ways, Before::Exit(block)))
+    branch.filter(|_| !is_sign).and_then(|(cases, ways)| choice(cases, ways, Before::Exit(block)))
+}
+
+/// Whether a branch does no more than a select of two constant floats.
+fn picks_a_number(function: &Function, exit: &Exit) -> bool {
+    let [first, second] = &exit.edges[..] else { return false };
+    let [first, second] = [first, second].map(|edge| match &function.blocks[edge.to] {
+        BlockData { params, insts, exit, .. } if params.is_empty() && insts.is_empty() && exit.edges.len() == 1 => {
+            &exit.edges[0]
+        }
+        _ => edge,
+    });
+    let is_number = |&value: &Value| function.ty(value).is_float() && function.as_bits(value).is_some();
+    first.to == second.to && first.args.iter().zip(&second.args).all(|(a, b)| a == b || (is_number(a) && is_number(b)))
 }
 
 /// Where a branch goes in each case.

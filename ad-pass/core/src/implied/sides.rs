@@ -58,20 +58,22 @@ pub fn take(function: &mut Function, is_meant: impl Fn(Origin) -> bool) {
     if kinks.is_empty() {
         return;
     }
-    let (mut tests, mut gaps) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
+    let mut tests = FxHashMap::<_, Vec<_>>::default();
     for inst in insts {
         if let Some((ends, side)) = test(function, inst).filter(|(ends, _)| kinks.contains_key(ends))
             && !is_meant_test(function, inst, &is_meant)
         {
-            gaps.extend((!tests.contains_key(&ends)).then_some(ends));
             tests.entry(ends).or_default().push((inst, side));
         }
     }
-    if gaps.is_empty() {
+    kinks.retain(|ends, kinks| kinks.len() > 1 || tests.contains_key(ends));
+    if kinks.is_empty() {
         return;
     }
     let uses = Uses::new(function);
-    let leanings = Vec::from_iter(gaps.iter().flat_map(|ends| leanings(&uses, &kinks[ends], &tests[ends])));
+    let tests_of = |ends: &[End; 2]| tests.get(ends).map_or(&[][..], Vec::as_slice);
+    let mut leanings = Vec::from_iter(kinks.iter().flat_map(|(ends, kinks)| leanings(&uses, kinks, tests_of(ends))));
+    leanings.sort_unstable_by_key(|(kink, _)| kink.inst);
     for (kink, leaning) in leanings {
         match leaning {
             Leaning::Mean => {}
@@ -92,6 +94,9 @@ fn is_meant_test(function: &Function, test: Inst, is_meant: impl Fn(Origin) -> b
 /// For the kinks and the tests of one gap.
 fn leanings<'k>(uses: &Uses<'_>, kinks: &'k [Kink], tests: &[(Inst, Side)]) -> Vec<(&'k Kink, Leaning)> {
     let insts = &uses.function.insts;
+    let result = |kink: &Kink| [insts[kink.inst].results[0]];
+    let counts = |kink: &&Kink| uses.may_pass_slope(result(kink)[0]) && uses.is_more_than_compared(&result(kink));
+    let kinks = Vec::from_iter(kinks.iter().filter(counts));
     let tests = Vec::from_iter(tests.iter().map(|&(inst, side)| (inst, side, uses.decided_by(inst))));
     let leaning_by = |counts: &dyn Fn(Inst, &FxHashSet<Value>) -> bool| {
         let choosing = Vec::from_iter(tests.iter().filter(|(test, _, decided)| counts(*test, decided)));
@@ -103,22 +108,38 @@ fn leanings<'k>(uses: &Uses<'_>, kinks: &'k [Kink], tests: &[(Inst, Side)]) -> V
             Some(_) => Leaning::Unclear,
         })
     };
-    let counts = |result: Value| uses.may_pass_slope(result) && uses.is_more_than_compared(&[result]);
-    let kinks = Vec::from_iter(kinks.iter().filter(|kink| counts(insts[kink.inst].results[0])));
+    // A test that chooses between two formulas of its own operands spells a kink too, as `clamp` does.
+    let spelled = |test: Inst, decided: &FxHashSet<Value>| match insts[test].op {
+        Op::CompareFloats(_) => uses.meetings(test, decided, &uses.computed_from(&insts[test].args)),
+        _ => Vec::from_iter(cleared_of_sign(uses.function, test).map(|_| insts[test].results[0])),
+    };
     let own = Vec::from_iter(kinks.iter().map(|kink| {
-        let computed = uses.computed_from(&insts[kink.inst].results);
-        leaning_by(&|test, decided| uses.meet(test, decided, &computed))
+        let computed = uses.computed_from(&result(kink));
+        let is_beside = |test: Inst, decided: &FxHashSet<Value>| {
+            let own = Vec::from_iter(spelled(test, decided).into_iter().filter(|value| !computed.contains(value)));
+            uses.are_combined(&result(kink), &own)
+        };
+        leaning_by(&|test, decided| !uses.meetings(test, decided, &computed).is_empty())
+            .or_else(|| leaning_by(&is_beside))
     }));
-    // Such a test spells a kink of its own, as `clamp` does.
-    let spelled = leaning_by(&|test, decided| {
-        cleared_of_sign(uses.function, test).is_some()
-            || (matches!(insts[test].op, Op::CompareFloats(_))
-                && uses.meet(test, decided, &uses.computed_from(&insts[test].args)))
-    });
-    // A kink that nothing chooses may cancel one that leans, as `max(x, 0)` does `abs(x)`, so it must follow that.
-    let shared = own.iter().flatten().copied().chain(spelled);
-    let shared = shared.reduce(|one, other| if one == other { one } else { Leaning::Unclear });
-    kinks.into_iter().zip(own).map(|(kink, own)| (kink, own.or(shared).unwrap_or(Leaning::Mean))).collect()
+
+    // Kinks that may cancel, as `max(x, 0)` and `abs(x)` do, must agree.
+    let leaning = |(kink, leaning): (&&'k Kink, &Option<Leaning>)| {
+        let others = kinks.iter().zip(&own).filter(|(other, _)| other.inst != kink.inst);
+        let others = Vec::from_iter(others.filter(|(other, _)| uses.are_combined(&result(kink), &result(other))));
+        let theirs = others.iter().filter_map(|other| *other.1);
+        let theirs = theirs.reduce(|one, other| if one == other { one } else { Leaning::Unclear });
+        // The mean is right for a softplus too, but only one side has its second derivative.
+        let is_softplus = |[size, ramp]: [&Kink; 2]| {
+            size.math == Math::Abs && ramp.math != Math::Abs && uses.is_exponent(result(size)[0])
+        };
+        let is_in_softplus = others.iter().any(|(other, _)| is_softplus([kink, other]) || is_softplus([other, kink]));
+        (
+            *kink,
+            leaning.or(theirs).unwrap_or(if is_in_softplus { Leaning::To(Side::Above(true)) } else { Leaning::Mean }),
+        )
+    };
+    kinks.iter().zip(&own).map(leaning).collect()
 }
 
 fn is_zero(function: &Function, value: Value) -> bool {

@@ -1,32 +1,31 @@
-//! `a == b` is a tie, as in a search for the greatest, unless the code also computes with `a - b`. Then it is a special
-//! case of that formula, as in a divided difference.
+//! `a == b` is a tie, as in a search for the greatest, unless it chooses a formula of both. Then it is a special case
+//! of that formula, as in a divided difference.
 
 use super::equalities::{mark_result, singles_out};
 use super::uses::Uses;
 use crate::ir::*;
-use rustc_hash::FxHashMap;
 
 pub fn mark(function: &mut Function) {
-    let pair = |data: &InstData| [data.args[0].min(data.args[1]), data.args[0].max(data.args[1])];
-    let (mut differences, mut tests) = (FxHashMap::<_, Vec<Value>>::default(), Vec::new());
-    for inst in function.reachable().into_iter().flat_map(|block| &function.blocks[block].insts) {
+    let is_tie = |inst: &Inst| {
         let data = &function.insts[*inst];
-        match data.op {
-            _ if data.args.iter().any(|&arg| function.as_bits(arg).is_some()) => {}
-            Op::Math(Math::Sub, _) => differences.entry(pair(data)).or_default().push(data.results[0]),
-            Op::CompareFloats(comparison) if singles_out(comparison.outcomes()) => {
-                tests.push((*inst, pair(data)));
-            }
-            _ => {}
-        }
-    }
-    tests.retain(|(_, floats)| differences.contains_key(floats));
-    if tests.is_empty() {
+        matches!(data.op, Op::CompareFloats(comparison) if singles_out(comparison.outcomes()))
+            && data.args[0] != data.args[1]
+            && data.args.iter().all(|&arg| function.def_block(arg).is_some())
+    };
+    let insts = function.reachable().into_iter().flat_map(|block| &function.blocks[block].insts);
+    let mut ties = Vec::from_iter(insts.copied().filter(is_tie));
+    if ties.is_empty() {
         return;
     }
     let uses = Uses::new(function);
-    tests.retain(|(_, floats)| uses.is_more_than_compared(&differences[floats]));
-    for (inst, floats) in tests {
-        mark_result(function, inst, |b, _| [b.math(Math::Sub, &floats), b.function.zero(b.ty(floats[0]))]);
+    ties.retain(|&tie| {
+        let [of_first, of_second] = [0, 1].map(|index| uses.computed_from(&[function.insts[tie].args[index]]));
+        let mut of_both = &of_first & &of_second;
+        of_both.retain(|&value| function.def_inst(value).is_some_and(|data| matches!(data.op, Op::Math(..))));
+        uses.is_more_than_compared(&uses.meetings(tie, &uses.decided_by(tie), &of_both))
+    });
+    for tie in ties {
+        let floats = function.insts[tie].args.clone();
+        mark_result(function, tie, |b, _| [b.math(Math::Sub, &floats), b.function.zero(b.ty(floats[0]))]);
     }
 }

@@ -97,21 +97,31 @@ impl<'f> Uses<'f> {
         self.reached_from(values, |data| data.results.first().is_some_and(|&it| self.function.ty(it).is_float()))
     }
 
-    /// Whether the second takes what the first gives, or arithmetic joins the two.
-    pub fn are_combined(&self, first: Inst, second: Inst) -> bool {
-        let insts = &self.function.insts;
-        let [of_first, of_second] = [first, second].map(|inst| self.computed_from(&insts[inst].results));
+    /// Whether one takes what the other gives, or arithmetic joins the two. The arms of a `match` only merge.
+    pub fn are_combined(&self, first: &[Value], second: &[Value]) -> bool {
+        let [of_first, of_second] = [first, second].map(|values| self.computed_from(values));
         let is_of_second = |value: &Value| of_second.contains(value) && !of_first.contains(value);
-        let mut users = of_first.difference(&of_second).flat_map(|&value| self.all(value));
-        users.any(|user| match user {
-            Use::Operand(inst) if inst == second => true,
-            Use::Operand(inst) => matches!(insts[inst].op, Op::Math(..)) && insts[inst].args.iter().any(is_of_second),
-            _ => false,
-        })
+        let joins = |user: Use| {
+            let Use::Operand(inst) = user else { return false };
+            matches!(self.function.insts[inst].op, Op::Math(..))
+                && self.function.insts[inst].args.iter().any(is_of_second)
+        };
+        first.iter().any(|value| of_second.contains(value))
+            || second.iter().any(|value| of_first.contains(value))
+            || of_first.difference(&of_second).flat_map(|&value| self.all(value)).any(joins)
     }
 
-    /// Whether something that the test has decided chooses or multiplies something that is `computed`.
-    pub fn meet(&self, test: Inst, decided: &FxHashSet<Value>, computed: &FxHashSet<Value>) -> bool {
+    /// Whether it is the exponent of a decay, as in `exp(-abs(x))`.
+    pub fn is_exponent(&self, value: Value) -> bool {
+        let scaled = self.reached_from(&[value], |data| matches!(data.op, Op::Math(Math::Neg | Math::Mul, _)));
+        let mut users = scaled.into_iter().flat_map(|value| self.all(value));
+        users.any(
+            |user| matches!(user, Use::Operand(inst) if matches!(self.function.insts[inst].op, Op::Math(Math::Exp, _))),
+        )
+    }
+
+    /// Where something that the test has decided chooses or multiplies something that is `computed`: the results.
+    pub fn meetings(&self, test: Inst, decided: &FxHashSet<Value>, computed: &FxHashSet<Value>) -> Vec<Value> {
         let function = self.function;
         let branches = |block: Block| {
             function.blocks[block].exit.args.iter().any(|arg| decided.contains(arg))
@@ -122,7 +132,7 @@ impl<'f> Uses<'f> {
             let mut above = std::iter::successors(Some(block), parent).take(MOST_BETWEEN);
             above.any(|block| matches!(self.cfg.preds[block][..], [pred] if branches(pred)))
         };
-        let meets = |value: Value, user: Use| match user {
+        let meets = &|value: Value, user: Use| match user {
             Use::Exit => false,
             Use::Argument(block, param) => (branches(block) || is_chosen(block)) && self.may_pass_slope(param),
             Use::Operand(inst) => {
@@ -137,6 +147,12 @@ impl<'f> Uses<'f> {
                 inst == test || is_chosen(*block) || factors.iter().any(|it| *it != value && decided.contains(it))
             }
         };
-        computed.iter().any(|&value| self.all(value).any(|user| meets(value, user)))
+        let result = |user: Use| match user {
+            Use::Operand(inst) => function.insts[inst].results.first().or(function.insts[inst].args.last()).copied(),
+            Use::Argument(_, param) => Some(param),
+            Use::Exit => None,
+        };
+        let users = computed.iter().flat_map(|&value| self.all(value).filter(move |&user| meets(value, user)));
+        users.filter_map(result).collect()
     }
 }

@@ -10,7 +10,7 @@ use crate::linearize::Linearizer;
 use crate::linearize::scalars::lack_of;
 use crate::report::{Problem, refusals};
 use crate::schedule::probes::detours::{self, Detour};
-use crate::schedule::probes::equalities::{chooses_sign, is_pure, operands};
+use crate::schedule::probes::equalities::{TINY, chooses_sign, is_pure, operands};
 use crate::schedule::probes::parted::signed_operand;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -67,6 +67,14 @@ fn moves_outside(b: &mut Builder<'_>, value: Value) -> Value {
     let zero = b.function.zero(b.ty(value));
     let answer = b.math(Math::Moves, &[zero, value]);
     is(b, answer, FloatComparison::GREATER, zero)
+}
+
+/// The blame of an operand of `min` or `max`. A limit that only guards against zero leaves it in force.
+fn if_chosen(b: &mut Builder<'_>, blame: Value, operand: Value, result: Value) -> Value {
+    let (gap, tiny) = (b.math(Math::Sub, &[result, operand]), b.function.float(b.ty(result), TINY));
+    let gap = b.math(Math::Abs, &[gap]);
+    let is_chosen = is(b, gap, FloatComparison::AT_MOST, tiny);
+    only_if(b, is_chosen, blame)
 }
 
 fn blame_of_result(b: &mut Builder<'_>, data: &InstData, blames: &[Option<Value>]) -> Option<Value> {
@@ -143,7 +151,11 @@ impl Linearizer<'_, '_, '_> {
                     (probes.kinks.contains(&site.place()).then(|| self.blame_kink(site)), self.is_active(result))
                 }
             };
-            let blames: Vec<_> = args.iter().map(|&arg| self.blame_of(arg, cause)).collect();
+            let mut blames: Vec<_> = args.iter().map(|&arg| self.blame_of(arg, cause)).collect();
+            if cause == Cause::Kink && matches!(site.data.op, Op::Math(math, _) if math.is_extreme()) {
+                let pairs = blames.iter_mut().zip(args);
+                pairs.for_each(|(blame, &arg)| *blame = blame.map(|it| if_chosen(&mut self.b(), it, arg, result)));
+            }
             let is_passed = is_passed && blames.iter().any(Option::is_some);
             let passed = is_passed.then(|| blame_of_result(&mut self.b(), site.data, &blames)).flatten();
             self.probing.blames.of[result][cause as usize] = either(&mut self.b(), passed, own);

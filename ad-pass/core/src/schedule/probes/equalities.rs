@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 /// A constant of this size stands for "none yet", and no argument is meant to lie there.
 const SENTINEL: f64 = 1e30;
 /// A limit of at most this size is a tolerance for zero.
-const TINY: f64 = 1e-5;
+pub const TINY: f64 = 1e-5;
 /// How many products and maxima deep such a limit is looked for.
 const TINY_DEPTH: usize = 4;
 

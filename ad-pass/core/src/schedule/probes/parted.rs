@@ -50,6 +50,10 @@ struct Graph {
     choices: FxHashMap<Node, Vec<Choice>>,
     defined_in: FxHashMap<Node, (Instance, Block)>,
     exponents: FxHashSet<Vertex>,
+    /// The operands of maxima.
+    clipped: FxHashSet<Vertex>,
+    /// The differences, each with what it subtracts from.
+    lowered: FxHashMap<Node, Vertex>,
 }
 
 /// The float whose sign the instruction takes. With a second value, it does so only if that constant is zero.
@@ -87,10 +91,11 @@ pub fn signs<'p>(analysis: &Analysis<'p>) -> Vec<Site<'p>> {
     }
     let meets_its_size = |&(sign, float): &(Site<'_>, Node)| {
         let mut tried = FxHashSet::default();
-        reach(&graph.back, float, Link::Copy, |_| true).into_iter().any(|source| {
+        let sources = reach(&graph.back, float, Link::Copy, |_| true);
+        sources.iter().any(|&source| {
             let sizes = sizes_by_source.get(&whole(source)).into_iter().flatten();
             let mut sizes = sizes.filter(|(other, size)| may_be_same(source, *other) && tried.insert(size.place()));
-            sizes.any(|&(_, size)| graph.meet(analysis, sign, size))
+            sizes.any(|&(_, size)| graph.meet(analysis, sign, size, &sources))
         })
     };
     signs.into_iter().filter(meets_its_size).map(|(site, _)| site).collect()
@@ -215,8 +220,16 @@ impl Graph {
         for &arg in args.iter().filter(|arg| !is_literal(arg)) {
             self.link(Vertex::Value(site.node(arg)), Vertex::Value(site.result()), link);
         }
-        if let Op::Math(Math::Exp, _) = op {
-            self.exponents.insert(Vertex::Value(site.arg(0)));
+        let (first, second) = (Vertex::Value(site.arg(0)), args.get(1).filter(|it| site.function.ty(**it).is_float()));
+        match (op, second.and_then(|&it| site.function.as_float(it))) {
+            (Op::Math(Math::Exp, _), _) => _ = self.exponents.insert(first),
+            (Op::Math(Math::Max | Math::Maximum | Math::MaximumNumber, _), _) => {
+                self.clipped.extend(site.args().map(Vertex::Value));
+            }
+            (Op::Math(Math::Sub, _), _) | (Op::Math(Math::Add, _), Some(..0.0)) => {
+                self.lowered.insert(site.result(), first);
+            }
+            _ => {}
         }
         let pairs = match op {
             _ if !analysis.activity.is_active(site.node(results[0])) => &[][..],
@@ -229,21 +242,30 @@ impl Graph {
         }
     }
 
-    fn meet(&self, analysis: &Analysis<'_>, sign: Site<'_>, size: Site<'_>) -> bool {
+    /// `sources` are the copies of the number. Where one is computed again, it is another number.
+    fn meet(&self, analysis: &Analysis<'_>, sign: Site<'_>, size: Site<'_>, sources: &FxHashSet<Vertex>) -> bool {
         let instances = &analysis.flow.instances;
         let from = |start: Node, loosest: Link| reach(&self.onward, start, loosest, |_| true);
-        let sized = from(size.result(), Link::Arithmetic);
+        // A soft threshold, `max(abs(x) - t, 0)`, is flat around zero.
+        let copies = from(size.result(), Link::Copy);
+        let is_threshold = |node: Node| {
+            self.lowered.get(&node).is_some_and(|it| copies.contains(it))
+                && !from(node, Link::Copy).is_disjoint(&self.clipped)
+        };
+        let passes = |node: Node| !is_threshold(node) && !sources.contains(&Vertex::Value(node));
+        let sized = reach(&self.onward, size.result(), Link::Arithmetic, passes);
         let is_sized = |node: Node| sized.contains(&Vertex::Value(node));
         if analysis.activity.is_active(sign.result()) {
             return is_sized(sign.arg(0));
         }
-        // `exp(-abs(x))` is there to be added to a ramp, however that is spelled. An `abs` alone is a penalty.
-        let is_decay = !from(size.result(), Link::Copy).is_disjoint(&self.exponents);
+        // `exp(-abs(x))` is there to be added to a ramp, however that is spelled. An `abs` alone is a penalty. If
+        // the test is of the very same value, `implied` has seen that the two are not added.
+        let is_decay = !copies.is_disjoint(&self.exponents) && !sign.args().any(|arg| arg == size.arg(0));
         let is_after = |chosen: Node| from(chosen, Link::Arithmetic).contains(&Vertex::Value(size.arg(0)));
         let decided = reach(&self.onward, sign.result(), Link::Function, |node| !analysis.activity.is_active(node));
         let choices = decided.iter().filter_map(|vertex| self.choices.get(&node_of(*vertex)?));
         choices.flatten().any(|&choice| match choice {
-            Choice::Operand(operand, result) => (is_sized(operand) || is_decay) && !is_after(result),
+            Choice::Operand(operand, result) => is_sized(operand) || (is_decay && !is_after(result)),
             Choice::Block(instance, side) => sized.iter().filter_map(|&it| node_of(it)).any(|node| {
                 let is_under = |&(of, block): &(Instance, Block)| {
                     of == instance && instances.cfg(instance).dominators.dominates(side, block)

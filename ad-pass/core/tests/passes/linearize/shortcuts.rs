@@ -95,9 +95,11 @@ fn two_choices_of_which_only_one_counts_are_harmless() {
 }
 
 #[test]
-fn a_tie_that_stands_in_for_a_difference() {
+fn a_tie_that_stands_in_for_a_formula_of_both() {
     let source = "a = x[0]\n b = x[1]\n return select(a == b, a, (a - b) / (log(a) - log(b))) ; blamed";
     check_shortcut(source, [&[2.0, 2.0], &[2.0, 3.0]]);
+    let harmonic = "a = x[0]\n b = x[1]\n y = a\n if a != b { y = 2.0 * a * b / (a + b) } ; blamed\n return y";
+    check_shortcut(harmonic, [&[2.0, 2.0], &[2.0, 3.0]]);
 }
 
 #[test]
