@@ -111,13 +111,14 @@ fn leanings<'k>(uses: &Uses<'_>, kinks: &'k [Kink], tests: &[(Inst, Side)]) -> V
     // A test that chooses between two formulas of its own operands spells a kink too, as `clamp` does.
     let spelled = |test: Inst, decided: &FxHashSet<Value>| match insts[test].op {
         Op::CompareFloats(_) => uses.meetings(test, decided, &uses.computed_from(&insts[test].args)),
-        _ => Vec::from_iter(cleared_of_sign(uses.function, test).map(|_| insts[test].results[0])),
+        _ => Vec::new(),
     };
     let own = Vec::from_iter(kinks.iter().map(|kink| {
         let computed = uses.computed_from(&result(kink));
         let is_beside = |test: Inst, decided: &FxHashSet<Value>| {
             let own = Vec::from_iter(spelled(test, decided).into_iter().filter(|value| !computed.contains(value)));
-            uses.are_combined(&result(kink), &own)
+            // SIMD code blends by bits, through which no value is followed.
+            cleared_of_sign(uses.function, test).is_some() || uses.are_combined(&result(kink), &own)
         };
         leaning_by(&|test, decided| !uses.meetings(test, decided, &computed).is_empty())
             .or_else(|| leaning_by(&is_beside))
