@@ -39,8 +39,8 @@ struct Classifier<'a, 'p> {
     /// Some shadows are not ours, and must be direct.
     has_callers: bool,
     checked: Vec<bool>,
-    /// The arrays that rules are given, which stay direct even if the fallback is forced.
-    ports: FxHashSet<Object>,
+    /// Those that are demoted only if the fallback is forced.
+    forced: Vec<(Node, Demotion)>,
 }
 
 impl Classes {
@@ -54,7 +54,7 @@ impl Classes {
             .sites()
             .filter(|&it| force && matches!(flow.instances.primitive(it), Some(Primitive::Rule(_))));
         let ports = rules.flat_map(|site| [apply_rule::INPUTS, apply_rule::OUTPUTS].map(|port| site.arg(port)));
-        let ports = ports.flat_map(|port| flow.facts[port].objects()).collect();
+        let ports = ports.flat_map(|port| flow.facts[port].objects());
         let mut classifier = Classifier {
             flow,
             activity,
@@ -64,7 +64,7 @@ impl Classes {
             force,
             has_callers,
             checked,
-            ports,
+            forced: Vec::new(),
         };
         for &(from, to) in moves {
             if classifier.carries(from) && classifier.carries(to) {
@@ -74,7 +74,10 @@ impl Classes {
         flow.instances.sites().for_each(|site| classifier.visit(site));
         let representative = classifier.sets.into_labeling();
         let mut classes = Classes { demotions: FxHashMap::default(), has_floats: vec![false; count], representative };
-        for (node, demotion) in classifier.demoted {
+        // The arrays that rules are given must stay direct, and so must all that is copied to or from them.
+        let spared = FxHashSet::from_iter(ports.map(|port| classes.representative[activity.object_node(port)]));
+        classifier.forced.retain(|&(node, _)| !spared.contains(&classes.representative[node]));
+        for (node, demotion) in classifier.forced.into_iter().chain(classifier.demoted) {
             classes.demotions.entry(classes.representative[node]).or_insert(demotion);
         }
         classifier.with_floats.into_iter().for_each(|node| classes.has_floats[classes.representative[node]] = true);
@@ -169,9 +172,15 @@ impl Classifier<'_, '_> {
         }
         if self.activity.has_shadow(fact) {
             self.demote(node, site, "one value is a float on some paths and a pointer on others");
-        } else if fact.variation == Variation::MIXED || self.force {
+        } else if fact.variation == Variation::MIXED {
             self.demote(node, site, "a value holds parts of floats, or floats of both widths");
         }
+        self.demote_if_forced(node, site);
+    }
+
+    fn demote_if_forced(&mut self, node: Node, site: Site<'_>) {
+        self.forced
+            .extend(self.force.then(|| (node, Demotion { reason: "the fallback is forced", place: site.place() })));
     }
 
     fn exchange(&mut self, class: Node, value: Node) {
@@ -257,6 +266,7 @@ impl Classifier<'_, '_> {
         let node = self.activity.object_node(object);
         if !std::mem::replace(&mut self.checked[object.as_u32() as usize], true) {
             self.with_floats.push(node);
+            self.demote_if_forced(node, site);
             if let Some(reason) = self.layout_problem(object) {
                 self.demote(node, site, reason);
             }
@@ -265,9 +275,6 @@ impl Classifier<'_, '_> {
 
     fn layout_problem(&self, object: Object) -> Option<&'static str> {
         let data = &self.flow.memory.objects[object];
-        if self.force && !self.ports.contains(&object) {
-            return Some("the fallback is forced");
-        }
         if self.flow.memory.is_coarse() {
             return Some("the loss has too many pointers to tell apart");
         }
