@@ -24,7 +24,8 @@ def main(source: str, clang: str, *flags: str) -> int:
         #include YARDSTICK
         int enzyme_dup, enzyme_const;
         void run(enzyme::tensor<float, 1> &status, const enzyme::tensor<float, 1> &) { status[0] = yardstick(); }"""
-    argv = ("-isystem", headers, "-target-cpu", processor, f"-DYARDSTICK=<{source}>")
+    # In angle brackets, a folder called `main` would be expanded as a macro.
+    argv = ("-isystem", headers, "-target-cpu", processor, f'-DYARDSTICK="{source}"')
     shapes = [jax.core.ShapedArray([1], jnp.float32)]
     call = jax.jit(lambda x: cpp_call(x, out_shapes=shapes, source=program, fn="run", argv=argv))
     return int(call(jnp.zeros(1))[0][0])
