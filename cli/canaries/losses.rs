@@ -70,6 +70,13 @@ pub fn float_methods() {
     expect(slope(|x| x.sqrt() + x.cbrt() * 3.0 + x.ln() + x.powi(3) + x.powf(2.5) + x.hypot(0.0), 1.0), 9.0);
 }
 
+pub fn sums_over_samples() {
+    let samples = Vec::from_iter((0..black_box(40)).map(|index| f64::from(index % 4)));
+    let term = |x: f64, sample: f64| if sample > 0.0 { (x * sample).exp() + (x / sample).sin() } else { x.tanh() };
+    // Ten times 1 + (1 + 1) + (2 + 1/2) + (3 + 1/3)
+    expect(slope(|x| samples.iter().map(|&sample| term(x, sample)).sum(), 0.0), 265.0 / 3.0);
+}
+
 pub fn collections() {
     let loss = |x: f64| {
         let mut sorted = black_box(vec![3.0 * x, x, 2.0 * x]);

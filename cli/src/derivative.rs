@@ -16,6 +16,7 @@ use rayon::prelude::*;
 use std::path::PathBuf;
 use std::{fs, io};
 use zymase_abi::gpu::ERROR_PREFIX;
+use zymase_core::options::Planning;
 use zymase_core::report::diagnostic::{Diagnostic, Severity};
 use zymase_pass::extract::program::{self, Request, RequestKind, Unit};
 use zymase_pass::llvm::ModuleExt;
@@ -131,10 +132,13 @@ impl Deriver<'_> {
     }
 
     fn options(&self, request: &Request) -> Options {
+        let mut tuning = self.settings.tuning;
+        // Without LLVM's passes, they would cost more time to build than they save.
+        tuning.no_lanes |= self.profile.opt_level == 0 && tuning.planning != Planning::Eager;
         let options = Options {
             target: if self.for_device { Target::Device } else { Target::Own },
             force_fallback: self.settings.force_fallback,
-            tuning: self.settings.tuning,
+            tuning,
             print_activity: self.settings.print_activity,
             print_after: self.settings.print_after.clone(),
             ..Options::default()

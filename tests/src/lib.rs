@@ -118,6 +118,9 @@ mod manual {
     #[doc = include_str!("../../docs/manual/linalg.md")]
     mod linalg {}
 
+    #[doc = include_str!("../../docs/manual/lanes.md")]
+    mod lanes {}
+
     #[doc = include_str!("../../docs/manual/memory.md")]
     mod memory {}
 

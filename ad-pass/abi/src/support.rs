@@ -13,6 +13,9 @@ pub struct Tape {
     pub base: *mut u8,
 }
 
+/// The part of a context that a light derivative keeps on its stack.
+pub const HEAD_SIZE: usize = TAPES * size_of::<Tape>() + 304;
+
 /// On a GPU, generated code makes the context itself: this many zero bytes on its stack.
 pub const DEVICE_CONTEXT_SIZE: usize = TAPES * size_of::<Tape>() + 104;
 

@@ -33,6 +33,8 @@ pub struct Tuning {
     pub planning: Planning,
     /// Trade the last bits for speed.
     pub fast_math: bool,
+    /// Run no iterations side by side, and make no code for wider vectors than the program has.
+    pub no_lanes: bool,
     /// Verify the code after every pass. The finished code's structure is always verified.
     pub verify_each: bool,
 }

@@ -3,7 +3,7 @@
 use crate::analysis::Analysis;
 use crate::analysis::request::mode_of;
 use crate::finish::storage::Storage;
-use crate::finish::{Purpose, batch, fast_math, merge, spills};
+use crate::finish::{Purpose, batch, fast_math, hot, lanes, light, merge, spills};
 use crate::ir::mode::{Direction, Mode, Nesting};
 use crate::ir::text::Printer;
 use crate::ir::{Counters, FuncId, Generated, Marker, Op, Program, verify};
@@ -16,8 +16,10 @@ use crate::schedule::checkpoints::Checkpoints;
 use crate::schedule::parallel::Loops;
 use crate::schedule::probes::Probes;
 use crate::sweeps::forward::forward_all;
-use crate::sweeps::transpose::{Settings, transpose_all};
+use crate::sweeps::transpose::{Lanes, LoopPlan, Plan, Settings, describe, transpose_all};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 /// A point after which the IR can be printed and verified. A request meets only the passes that it needs.
@@ -30,15 +32,16 @@ pub enum Pass {
     Forward,
     Transpose,
     FastMath,
+    Lanes,
     Batch,
     Spills,
     Merge,
 }
 
 impl Pass {
-    pub const ALL: [Pass; 10] = {
+    pub const ALL: [Pass; 11] = {
         use Pass::*;
-        [Lift, Analysis, Linearize, Replay, Forward, Transpose, FastMath, Batch, Spills, Merge]
+        [Lift, Analysis, Linearize, Replay, Forward, Transpose, FastMath, Lanes, Batch, Spills, Merge]
     };
 
     pub fn name(self) -> &'static str {
@@ -50,6 +53,7 @@ impl Pass {
             Pass::Forward => "forward",
             Pass::Transpose => "transpose",
             Pass::FastMath => "fast-math",
+            Pass::Lanes => "lanes",
             Pass::Batch => "batch",
             Pass::Spills => "spills",
             Pass::Merge => "merge",
@@ -108,6 +112,10 @@ pub struct Code<'a> {
     pub rest: Option<FuncId>,
     /// On a GPU, unless the derivative needs the host's support library.
     pub storage: Option<Storage>,
+    /// The most bytes of each tape, if those and the head of a context are all that it needs.
+    pub light: Option<BTreeMap<u32, i64>>,
+    /// These get a second version, for wide vectors.
+    pub hot: FxHashSet<FuncId>,
 }
 
 impl Pipeline {
@@ -150,6 +158,7 @@ impl Pipeline {
         let root = linearized[0].0;
         if mode.is_forward() {
             forward_all(linearized, mode, table, options, &mut generated);
+            self.after_sweep(Pass::Forward, mode, &printer, &mut generated, root.forward)?;
         } else {
             let exports = analysis.flow.instances.sites().any(|site| site.data.op == Op::Marker(Marker::Export));
             let settings = Settings {
@@ -158,20 +167,92 @@ impl Pipeline {
                 planning: options.tuning.planning,
                 on_device: options.processor != Processor::Cpu,
                 stays_scalar: exports && !options.tuning.fast_math,
+                lanes: self.check_lanes(mode),
+                no_preview: &FxHashMap::default(),
                 replayed: &checkpoints.replayed,
             };
-            self.diagnostics.extend(transpose_all(linearized, analysis, reporter, settings, &mut generated));
+            generated = self.transpose(&mut linearized, (analysis, reporter, &printer), settings, &generated)?;
         }
         self.counters = generated.counters;
-        let sweep = if mode.is_forward() { Pass::Forward } else { Pass::Transpose };
-        self.after_generated(sweep, &printer, &generated, root.forward)?;
-
-        if !mode.is_inner {
-            let rewrite = if options.tuning.fast_math { fast_math::relax } else { fast_math::expand_approximate };
-            generated.functions.values_mut().for_each(rewrite);
-            self.after_generated(Pass::FastMath, &printer, &generated, root.forward)?;
-        }
         Ok(Derivative { mode, generated, root, program, reporter })
+    }
+
+    /// Starts again without the previews of the loops that turn out not to run in lanes.
+    fn transpose(
+        &mut self,
+        linearized: &mut [(Sweeps, Linearized)],
+        (analysis, reporter, printer): (&Analysis<'_>, &Reporter<'_>, &Printer<'_>),
+        settings: Settings<'_>,
+        before: &Generated,
+    ) -> Result<Generated, Failure> {
+        let (entry, printed, mut no_preview) = (linearized[0].0.forward, self.printed.len(), FxHashMap::default());
+        loop {
+            let (mut generated, settings) = (before.clone(), Settings { no_preview: &no_preview, ..settings });
+            let mut plans = transpose_all(linearized, analysis, reporter, settings, &mut generated);
+            self.after_sweep(Pass::Transpose, settings.mode, printer, &mut generated, entry)?;
+            if self.widen_loops(&mut plans, &mut generated) {
+                self.after_generated(Pass::Lanes, printer, &generated, entry)?;
+            }
+            let plans = Vec::from_iter(plans.into_iter().flat_map(|(_, loops)| loops));
+            let in_vain = |it: &LoopPlan| match (it.plan, it.lanes) {
+                (Plan::Previewed(_), Lanes::Stopped(obstacle)) => Some(((it.instance, it.header), obstacle)),
+                _ => None,
+            };
+            if !plans.iter().any(|it| in_vain(it).is_some()) {
+                self.diagnostics.extend(describe(plans, settings.replayed, analysis, reporter));
+                return Ok(generated);
+            }
+            no_preview.extend(plans.iter().filter_map(in_vain));
+            self.printed.truncate(printed);
+        }
+    }
+
+    /// With the formulas that follow either sweep.
+    fn after_sweep(
+        &mut self,
+        sweep: Pass,
+        mode: Mode,
+        printer: &Printer<'_>,
+        generated: &mut Generated,
+        entry: FuncId,
+    ) -> Result<(), Failure> {
+        self.after_generated(sweep, printer, generated, entry)?;
+        if mode.is_inner {
+            return Ok(());
+        }
+        let rewrite = if self.options.tuning.fast_math { fast_math::relax } else { fast_math::expand_approximate };
+        generated.functions.values_mut().for_each(rewrite);
+        self.after_generated(Pass::FastMath, printer, generated, entry)
+    }
+
+    fn check_lanes(&self, mode: Mode) -> Result<(), lanes::Obstacle> {
+        match self.options {
+            _ if mode.is_batch_or_inner() => Err("it is in a batch or an inner derivative"),
+            Options { processor: Processor::Gpu | Processor::GpuKernel, .. } => Err("it is on a GPU"),
+            Options { tuning, .. } if tuning.no_lanes => Err("the build is not optimised, or has turned them off"),
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns whether it has changed any.
+    fn widen_loops(&self, plans: &mut [(FuncId, Vec<LoopPlan>)], generated: &mut Generated) -> bool {
+        let before = generated.functions.len();
+        for (id, loops) in plans {
+            let possible = Vec::from_iter(loops.iter_mut().filter(|it| it.lanes == Lanes::Possible));
+            let candidate = |it: &LoopPlan| {
+                let preview = if let Plan::Previewed(preview) = it.plan { Some(preview) } else { None };
+                lanes::Candidate { header: it.header, preview }
+            };
+            let candidates = Vec::from_iter(possible.iter().map(|it| candidate(it)));
+            if !candidates.is_empty() {
+                let outcomes = lanes::widen_loops(generated, *id, &candidates, self.options.tuning.planning);
+                possible
+                    .into_iter()
+                    .zip(outcomes)
+                    .for_each(|(it, got)| it.lanes = got.map_or_else(Lanes::Stopped, Lanes::Count));
+            }
+        }
+        generated.functions.len() > before
     }
 
     /// An inner derivative is finished once for each purpose.
@@ -203,7 +284,11 @@ impl Pipeline {
             }
         }
         let rest = (mode.direction == Direction::Split).then_some(root.reverse);
-        Ok(Code { generated, purpose, entry, rest, storage })
+        let is_on_host = purpose == Purpose::Run && self.options.processor == Processor::Cpu;
+        let light = (is_on_host && rest.is_none()).then(|| light::tapes(&generated, entry)).flatten();
+        let hot =
+            if is_on_host && !self.options.tuning.no_lanes { hot::functions(&generated) } else { FxHashSet::default() };
+        Ok(Code { generated, purpose, entry, rest, storage, light, hot })
     }
 
     fn report(&mut self, analysis: &Analysis<'_>, reporter: &Reporter<'_>, nesting: Nesting) {

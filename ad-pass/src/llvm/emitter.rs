@@ -200,6 +200,7 @@ impl<'ctx> Emitter<'ctx> {
         extract(aggregate: Value<'ctx>, index: usize) = LLVMBuildExtractValue(self.builder, aggregate.raw(), index as u32, UNNAMED);
         insert(aggregate: Value<'ctx>, index: usize, member: Value<'ctx>) = LLVMBuildInsertValue(self.builder, aggregate.raw(), member.raw(), index as u32, UNNAMED);
         extract_lane(vector: Value<'ctx>, lane: u32) = LLVMBuildExtractElement(self.builder, vector.raw(), self.int(32, lane.into()).raw(), UNNAMED);
+        extract_lane_at(vector: Value<'ctx>, lane: Value<'ctx>) = LLVMBuildExtractElement(self.builder, vector.raw(), lane.raw(), UNNAMED);
         insert_lane(vector: Value<'ctx>, lane: u32, value: Value<'ctx>) = {
             LLVMBuildInsertElement(self.builder, vector.raw(), value.raw(), self.int(32, lane.into()).raw(), UNNAMED)
         };

@@ -144,6 +144,26 @@ impl<'ctx> Ty<'ctx> {
         unsafe { Ty::new(LLVMVectorType(element.0, LLVMGetVectorSize(self.0))) }
     }
 
+    /// How the name of an intrinsic says that it works on this number, or vector of numbers.
+    pub fn suffix(self) -> String {
+        match self.shape() {
+            Shape::Vector(lane) => format!("v{}{}", self.lane_count(), lane.suffix()),
+            Shape::Int(bits) => format!("i{bits}"),
+            Shape::Float => "f32".to_owned(),
+            Shape::LongDouble => "f80".to_owned(),
+            _ => "f64".to_owned(),
+        }
+    }
+
+    pub fn lane_count(self) -> u32 {
+        if let Shape::Vector(_) = self.shape() { unsafe { LLVMGetVectorSize(self.0) } } else { 1 }
+    }
+
+    /// `lane`, in as many lanes as this type has.
+    pub fn with_lane(self, lane: Self) -> Self {
+        if let Shape::Vector(_) = self.shape() { self.with_element(lane) } else { lane }
+    }
+
     pub fn vector_of(self, count: u32) -> Self {
         unsafe { Ty::new(LLVMVectorType(self.0, count)) }
     }

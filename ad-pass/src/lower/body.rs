@@ -1,12 +1,13 @@
 //! One function's blocks and values.
 
-use super::Lowerer;
 use super::tape::Tape;
+use super::{Lowerer, processors};
 use crate::llvm::{self, BasicBlock, Shape, Ty};
 use crate::spelling::scalars;
 use crate::spelling::scalars::llvm_type;
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use zymase_core::ir::cfg::Cfg;
 use zymase_core::ir::*;
 
 pub(super) struct Body<'l, 'a, 'ctx> {
@@ -18,11 +19,14 @@ pub(super) struct Body<'l, 'a, 'ctx> {
     pub tapes: Vec<Tape<'ctx>>,
     /// The stack slots of the channels that need no tape.
     pub locals: FxHashMap<Channel, Vec<llvm::Value<'ctx>>>,
+    /// The blocks in which elementary functions are written out, so that LLVM can vectorise them.
+    pub inlining: FxHashSet<Block>,
 }
 
 pub(super) fn lower_body<'a, 'ctx>(lowerer: &mut Lowerer<'a, 'ctx>, source: &'a Function, function: llvm::Value<'ctx>) {
     let (blocks, values, tapes, locals) = Default::default();
-    let mut body = Body { lowerer, source, function, blocks, values, tapes, locals };
+    let inlining = if processors::is_wide(function) { blocks_of_small_loops(source) } else { FxHashSet::default() };
+    let mut body = Body { lowerer, source, function, blocks, values, tapes, locals, inlining };
     let order = source.reachable();
     let start = body.declare(&order);
     for &block in &order {
@@ -35,6 +39,21 @@ pub(super) fn lower_body<'a, 'ctx>(lowerer: &mut Lowerer<'a, 'ctx>, source: &'a 
             None => {}
         }
     }
+}
+
+/// Those of the innermost loops that have a few elementary functions.
+fn blocks_of_small_loops(function: &Function) -> FxHashSet<Block> {
+    const MOST_CALLS: usize = 12;
+    let is_elementary = |data: &InstData| matches!(data.op, Op::Math(math, _) if math.is_elementary());
+    if !function.insts.values().any(is_elementary) {
+        return FxHashSet::default();
+    }
+    let cfg = Cfg::new(function);
+    let is_small = |&of: &_| {
+        cfg.is_innermost(of)
+            && cfg.insts_in(function, of).filter(|&inst| is_elementary(&function.insts[inst])).count() <= MOST_CALLS
+    };
+    cfg.loops.keys().filter(is_small).flat_map(|of| cfg.loops[of].blocks.clone()).collect()
 }
 
 impl<'ctx> Body<'_, '_, 'ctx> {
@@ -59,12 +78,12 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 Op::Push { channel: Channel { tape, .. }, .. }
                 | Op::Pop(Channel { tape, .. })
                 | Op::Reserve { tape }
-                | Op::PushBytes { tape }
-                | Op::PopBytes { tape }
+                | Op::PushBytes(Channel { tape, .. })
+                | Op::PopBytes(Channel { tape, .. })
                     if !self.lowerer.symbolic && self.tapes.iter().all(|known| known.number != tape) =>
                 {
                     let on_gpu = self.lowerer.storage.and_then(|storage| storage.tapes.get(&tape).copied());
-                    self.tapes.push(Tape::new(e, params[0], tape, on_gpu));
+                    self.tapes.push(Tape::new(e, params[0], tape, on_gpu, self.lowerer.is_light));
                 }
                 _ => {}
             }

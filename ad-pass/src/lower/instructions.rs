@@ -2,7 +2,7 @@
 
 use super::aliasing::{Region, mark_zone};
 use super::body::Body;
-use super::{as_passed, products};
+use super::{as_passed, elementary, processors, products, vectors};
 use crate::libraries::rule_for;
 use crate::llvm::{self, BasicBlock, Overlap, Ty};
 use crate::spelling::operations::{Operation, Spelling};
@@ -37,12 +37,12 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             }
             Op::Reserve { .. } | Op::Support(Routine::NoteArgument | Routine::WarnIfArgument | Routine::Rewind)
                 if self.lowerer.symbolic => {}
-            // Records are padded there, so each push looks for its own room.
-            Op::Reserve { .. } if self.lowerer.storage.is_some() => {}
+            // Each push looks for its own room there, since a GPU pads records and a bound counts only pushes.
+            Op::Reserve { .. } if self.lowerer.storage.is_some() || self.lowerer.is_light => {}
             Op::Reserve { tape } => self.tape(tape).reserve(&self.lowerer.e, self.function, args[0], if_full),
             Op::Push { channel, reserved } if !self.lowerer.symbolic => {
                 let (e, tape, types) = (&self.lowerer.e, self.tape(channel.tape), self.types(&data.args));
-                if !reserved || tape.on_gpu.is_some() {
+                if !reserved || tape.on_gpu.is_some() || self.lowerer.is_light {
                     tape.reserve(e, self.function, e.int(64, tape.record_size(&types) as u128), if_full);
                 }
                 tape.push(e, &args, &types);
@@ -50,11 +50,11 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             Op::Pop(channel) if !self.lowerer.symbolic => {
                 results = self.tape(channel.tape).pop(&self.lowerer.e, &types)
             }
-            Op::PushBytes { tape } => {
+            Op::PushBytes(Channel { tape, .. }) => {
                 self.tape(tape).reserve(&self.lowerer.e, self.function, args[1], if_full);
                 self.tape(tape).push_bytes(&self.lowerer.e, args[0], args[1]);
             }
-            Op::PopBytes { tape } => results.push(self.tape(tape).pop_bytes(&self.lowerer.e, args[0])),
+            Op::PopBytes(Channel { tape, .. }) => results.push(self.tape(tape).pop_bytes(&self.lowerer.e, args[0])),
             Op::AddressOf(function) => results.push(self.lowerer.function(function)),
             Op::CallGenerated(callee) => {
                 let (callee, e) = (self.lowerer.function(callee), &self.lowerer.e);
@@ -79,8 +79,11 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 let unwind = self.unwind_target(data);
                 self.unpack(self.support_call(op, &args, &types, unwind), &mut results);
             }
+            Op::Math(math, _) if self.writes_out(data, math, &args) => {
+                results.push(elementary::write_out(&self.lowerer.e, self.function, math, &args))
+            }
             _ if matches!(types[..], [Type::Lanes { .. }]) => {
-                results.push(self.plain_instruction(data, &args, types[0], None))
+                results.push(self.vector_instruction(data, &args, types[0]))
             }
             _ => {
                 let unwind = self.unwind_target(data);
@@ -171,7 +174,22 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         self.lowerer.e.repeat(template, &operands, unwind)
     }
 
-    fn plain_instruction(
+    fn writes_out(&self, data: &InstData, math: Math, args: &[llvm::Value<'ctx>]) -> bool {
+        let (Some(elementary), true) = (self.lowerer.elementary, math.is_elementary()) else { return false };
+        let (ty, callee) =
+            (self.source.ty(data.results[0]), data.origin.and_then(|it| self.lowerer.lifted.origins.0[it].callee()));
+        (ty.lane_count() > 1 || (ty != Type::F80 && self.inlining.contains(&data.block)))
+            && (!self.calls_library(data) || callee.is_some_and(|callee| elementary.replaces(callee).is_some()))
+            && !elementary::is_simple(math, args)
+    }
+
+    /// A library's own function keeps computing the value, whose last bits may be its own.
+    pub(super) fn calls_library(&self, data: &InstData) -> bool {
+        let callee = data.origin.and_then(|origin| self.lowerer.lifted.origins.0[origin].callee());
+        callee.is_some_and(|callee| rule_for(&callee.name()).is_some())
+    }
+
+    pub(super) fn plain_instruction(
         &self,
         data: &InstData,
         args: &[llvm::Value<'ctx>],
@@ -181,24 +199,23 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         let e = &self.lowerer.e;
         let template = data.origin.map(|origin| self.lowerer.lifted.origins.0[origin]);
         let typed = |index: usize| (args[index], self.source.ty(data.args[index]));
-        // A library's own function keeps computing the value, whose last bits may be its own.
-        let calls_library =
-            || template.and_then(llvm::Value::callee).is_some_and(|callee| rule_for(&callee.name()).is_some());
         match (data.op, template) {
-            (Op::Math(..), Some(template)) if calls_library() => self.repeat(template, args, None),
+            (Op::Math(..), Some(template)) if self.calls_library(data) => self.repeat(template, args, None),
             (Op::Math(math, _), _) if self.lowerer.symbolic && Operation::of(math).spelling == Spelling::Ours => {
                 e.call_named(&Shield::Math(math).name(ty.bits()), args, args[0].ty(), None)
-            }
-            (Op::Math(math, _), _)
-                if Operation::of(math).spelling == Spelling::Ours && matches!(ty, Type::Lanes { .. }) =>
-            {
-                products::scale(e, self.function, math, args[0], args[1])
             }
             (Op::Math(Math::CopySign, _), _) if self.lowerer.symbolic && ty.is_float() => {
                 shields::behind(e, Shield::MeantSign, args, args[0].ty())
             }
             (Op::ScaledPair, _) => products::scaled_pair(e, self.function, args),
             (Op::Lane(lane), _) => e.extract_lane(args[0], lane),
+            (Op::FirstLane, _) => vectors::first_lane(e, args[0], args[1], typed(0).1),
+            (Op::SumLanes, _) => vectors::sum(e, args[0], ty),
+            (Op::Math(Math::MulAdd, _), Some(own))
+                if self.lowerer.elementary.is_some() && !processors::fuses(own.enclosing_function()) =>
+            {
+                processors::unfused(e, args)
+            }
             (Op::Math(math, flags), _) => {
                 let result = scalars::math(e, math, args);
                 e.set_fast_math(result, if Operation::of(math).spelling == Spelling::Ours { 0 } else { flags.0 });
@@ -210,7 +227,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             (Op::Int(op, _), _) if op.resizes_handle() => {
                 e.cast(llvm_sys::LLVMOpcode::LLVMBitCast, args[0], args[0].ty())
             }
-            (Op::Int(op, wrap), _) => scalars::integer(e, op, wrap, args, ty),
+            (Op::Int(op, wrap), _) => scalars::integer(e, op, wrap, args),
             (Op::SwapBytes, _) => e.call_named(&format!("llvm.bswap.i{}", ty.bits()), args, args[0].ty(), None),
             (Op::CompareInts(comparison), _) => scalars::compare(e, comparison, args[0], args[1]),
             (Op::CompareFloats(comparison), _)

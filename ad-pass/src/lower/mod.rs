@@ -2,10 +2,13 @@
 
 mod aliasing;
 mod body;
+pub mod elementary;
 mod instructions;
+pub mod processors;
 mod products;
 pub mod support;
 pub mod tape;
+mod vectors;
 
 use crate::lift::Lifted;
 use crate::llvm::{self, Emitter, Layout, Ty};
@@ -14,9 +17,12 @@ use crate::spelling::marks::Made;
 use crate::spelling::scalars;
 use crate::spelling::scalars::llvm_type;
 use cranelift_entity::SecondaryMap;
+use elementary::Elementary;
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::*;
 use llvm_sys::LLVMOpcode::LLVMAddrSpaceCast;
+use rustc_hash::{FxHashMap, FxHashSet};
+use zymase_abi::support::HEAD_SIZE;
 use zymase_core::finish::Purpose;
 use zymase_core::finish::storage::{Place, Storage};
 use zymase_core::ir::cfg::Cfg;
@@ -34,11 +40,27 @@ struct Lowerer<'a, 'ctx> {
     /// Tape and support operations stay calls, and functions take no context.
     symbolic: bool,
     on_device: bool,
+    /// Unless the code is for a GPU, or is to be differentiated again.
+    elementary: Option<Elementary>,
     /// On a GPU, unless the derivative needs the host's support library.
     storage: Option<&'a Storage>,
-    functions: SecondaryMap<FuncId, Option<llvm::Value<'ctx>>>,
+    /// Its tapes are on the stack, and are known to have room.
+    is_light: bool,
+    hot: &'a FxHashSet<FuncId>,
+    /// Of the function that is being written.
+    version: Version,
+    functions: FxHashMap<(FuncId, Version), llvm::Value<'ctx>>,
     texts: SecondaryMap<Text, Option<llvm::Value<'ctx>>>,
-    pending: Vec<(FuncId, llvm::Value<'ctx>)>,
+    pending: Vec<(FuncId, Version)>,
+}
+
+/// Which processors some code is for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Version {
+    /// Those that the program is for. A hot function then only chooses one of the others.
+    Any,
+    Narrow,
+    Wide,
 }
 
 /// Gives `entry(env, fail)` a body that runs the derivative.
@@ -57,8 +79,12 @@ pub fn lower<'ctx>(
         generated: &code.generated,
         symbolic,
         on_device: processor != Processor::Cpu && !symbolic,
+        elementary: (processor == Processor::Cpu && !symbolic).then(|| Elementary::of(module)),
         storage: code.storage.as_ref(),
-        functions: SecondaryMap::new(),
+        is_light: code.light.is_some(),
+        hot: &code.hot,
+        version: Version::Any,
+        functions: FxHashMap::default(),
         texts: SecondaryMap::new(),
         pending: Vec::new(),
     };
@@ -68,9 +94,15 @@ pub fn lower<'ctx>(
 impl<'a, 'ctx> Lowerer<'a, 'ctx> {
     fn define(mut self, entry: llvm::Value<'ctx>, code: &Code<'_>) {
         let (derivative, rest) = (self.function(code.entry), code.rest.map(|rest| self.function(rest)));
-        while let Some((id, function)) = self.pending.pop() {
-            let source = &self.generated.functions[id];
-            body::lower_body(&mut self, source, function);
+        while let Some((id, version)) = self.pending.pop() {
+            let (source, function) = (&self.generated.functions[id], self.functions[&(id, version)]);
+            self.version = version;
+            if version == Version::Any && self.has_versions(id) {
+                let versions = [Version::Wide, Version::Narrow].map(|version| self.version_of(id, version));
+                processors::choose_version(&self.e, function, versions);
+            } else {
+                body::lower_body(&mut self, source, function);
+            }
         }
         let (e, params) = (&self.e, entry.params());
         entry.inherit_from(derivative);
@@ -92,6 +124,15 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
             e.ret(None);
             return;
         }
+        if let Some(tapes) = &code.light {
+            let head = e.alloca(e.bytes_type(HEAD_SIZE as u64), 16);
+            tapes.iter().for_each(|(&number, &bytes)| tape::start_on_stack(e, head, number, bytes));
+            e.call_named("zymase_begin_light", &[head, params[1]], e.result_type(&[]), None);
+            e.call(derivative.function_type(), derivative, &[head, params[0]], None);
+            e.call_named("zymase_finish_light", &[head], e.result_type(&[]), None);
+            e.ret(None);
+            return;
+        }
         if entry.personality().is_none() {
             entry.set_personality(e.declare("__gcc_personality_v0", Ty::function(e.int_type(32), &[])));
         }
@@ -110,8 +151,17 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         e.resume(exception);
     }
 
+    fn has_versions(&self, id: FuncId) -> bool {
+        self.hot.contains(&id) && !self.model_of(&self.generated.functions[id]).is_some_and(processors::is_wide)
+    }
+
+    /// As the function that is being written calls it.
     fn function(&mut self, id: FuncId) -> llvm::Value<'ctx> {
-        if let Some(known) = self.functions[id] {
+        self.version_of(id, if self.has_versions(id) { self.version } else { Version::Any })
+    }
+
+    fn version_of(&mut self, id: FuncId, version: Version) -> llvm::Value<'ctx> {
+        if let Some(&known) = self.functions.get(&(id, version)) {
             return known;
         }
         let (e, source) = (&self.e, &self.generated.functions[id]);
@@ -133,11 +183,29 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         if source.insts.len() > HUGE / 3 && (source.insts.len() > 3 * HUGE || is_mostly_straight(source)) {
             function.set_attribute(None, "optnone", 0);
         }
-        let like = source.origin.or(self.lifted.program.functions[self.lifted.root].origin);
-        like.into_iter().for_each(|origin| function.inherit_from(self.lifted.origins.0[origin]));
-        self.functions[id] = Some(function);
-        self.pending.push((id, function));
+        self.model_of(source).into_iter().for_each(|model| function.inherit_from(model));
+        match version {
+            _ if source.kind == FunctionKind::Lanes => {
+                processors::allow_wide(function);
+                // Otherwise LLVM halves the vectors of a function that may use AVX-512.
+                function.set_text_attribute("min-legal-vector-width", "512");
+            }
+            Version::Wide => processors::allow_wide(function),
+            // Few processors are that old, so it gets less of the time to build.
+            Version::Narrow if !function.has_function_attribute("optnone") => {
+                ["cold", "optsize"].into_iter().for_each(|it| function.set_attribute(None, it, 0))
+            }
+            _ => {}
+        }
+        self.functions.insert((id, version), function);
+        self.pending.push((id, version));
         function
+    }
+
+    /// The input function whose target features it keeps.
+    fn model_of(&self, source: &Function) -> Option<llvm::Value<'ctx>> {
+        let origin = source.origin.or(self.lifted.program.functions[self.lifted.root].origin)?;
+        Some(self.lifted.origins.0[origin])
     }
 
     fn result_type(&self, results: &[Type]) -> Ty<'ctx> {
@@ -177,7 +245,7 @@ fn local_context<'ctx>(e: &Emitter<'ctx>, storage: &Storage) -> llvm::Value<'ctx
             let args = [context, e.int(64, number.into()), e.int(64, tape.bytes as u128)];
             e.call_named("zymase_device_begin_tape", &args, e.result_type(&[]), None);
         } else {
-            tape::start_at(e, context, number, e.alloca(e.bytes_type(tape.bytes as u64), 16), tape.bytes);
+            tape::start_on_stack(e, context, number, tape.bytes);
         }
     }
     context

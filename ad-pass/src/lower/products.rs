@@ -46,6 +46,15 @@ pub fn scale<'ctx>(
     }
 }
 
+/// Each lane has a slope of its own. The test changes the slope and not the product, which can then fuse with a sum.
+pub fn scale_lanes<'ctx>(e: &Emitter<'ctx>, math: Math, lanes: Value<'ctx>, slopes: Value<'ctx>) -> Value<'ctx> {
+    let (opcode, harmless) = if math == Math::ScaleDown { (LLVMFDiv, 1.0) } else { (LLVMFMul, 0.0) };
+    let is_zero = e.compare_floats(FloatComparison::EQUAL.0, lanes, e.zero(lanes.ty()));
+    let product = e.binary(opcode, lanes, e.select(is_zero, e.float(lanes.ty(), harmless), slopes));
+    e.set_fast_math(product, FastMath::CONTRACT.0);
+    product
+}
+
 /// Zero times an infinite or NaN slope is NaN, so a sum that is a number needs no second look.
 pub fn scaled_pair<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>, args: &[Value<'ctx>]) -> Value<'ctx> {
     let contracted = |opcode, a, b| {

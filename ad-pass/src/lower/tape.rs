@@ -8,7 +8,8 @@ use llvm_sys::{LLVMIntPredicate, LLVMOpcode};
 use std::mem::offset_of;
 use zymase_abi::gpu::WARP;
 use zymase_abi::support as abi;
-use zymase_core::finish::storage::{GRANULE, Place, ThreadTape, slot_size};
+use zymase_core::finish::bounds::{GRANULE, slot_size};
+use zymase_core::finish::storage::{Place, ThreadTape};
 use zymase_core::ir::Type;
 
 pub const TAPES: u32 = abi::TAPES as u32;
@@ -24,10 +25,12 @@ pub struct Tape<'ctx> {
     /// The locals for the top and the end.
     locals: [Value<'ctx>; 2],
     pub on_gpu: Option<ThreadTape>,
+    /// It is a light derivative's, and cannot grow.
+    is_fixed: bool,
 }
 
-/// Gives an empty tape this memory.
-pub fn start_at<'ctx>(e: &Emitter<'ctx>, context: Value<'ctx>, number: u32, base: Value<'ctx>, bytes: i64) {
+pub fn start_on_stack<'ctx>(e: &Emitter<'ctx>, context: Value<'ctx>, number: u32, bytes: i64) {
+    let base = e.alloca(e.bytes_type(bytes as u64), 16);
     for (field, pointer) in FIELDS.into_iter().zip([base, offset(e, base, bytes), base]) {
         e.store(offset(e, context, i64::from(number) * TAPE_SIZE + field as i64), pointer, 8);
     }
@@ -39,8 +42,14 @@ fn offset<'ctx>(e: &Emitter<'ctx>, pointer: Value<'ctx>, bytes: i64) -> Value<'c
 
 impl<'ctx> Tape<'ctx> {
     /// Must be made in the function's first block.
-    pub fn new(e: &Emitter<'ctx>, context: Value<'ctx>, number: u32, on_gpu: Option<ThreadTape>) -> Self {
-        let tape = Tape { number, context, on_gpu, locals: [(); 2].map(|()| e.alloca(e.pointer_type(), 8)) };
+    pub fn new(
+        e: &Emitter<'ctx>,
+        context: Value<'ctx>,
+        number: u32,
+        on_gpu: Option<ThreadTape>,
+        is_fixed: bool,
+    ) -> Self {
+        let tape = Tape { number, context, on_gpu, is_fixed, locals: [(); 2].map(|()| e.alloca(e.pointer_type(), 8)) };
         tape.reload(e);
         tape
     }
@@ -71,6 +80,12 @@ impl<'ctx> Tape<'ctx> {
         let (grow, ready) = (e.add_block(function), e.add_block(function));
         e.mark_likely(e.branch(has_room, ready, grow));
         e.move_to(grow);
+        if self.is_fixed {
+            // Only a wrong bound leads here.
+            e.call_named("llvm.trap", &[], e.result_type(&[]), None);
+            e.unreachable();
+            return e.move_to(ready);
+        }
         e.call_named(
             match self.on_gpu {
                 None => "zymase_grow_tape",

@@ -13,8 +13,9 @@ pub mod tuning;
 use crate::extract::program::declarations::inactive_copies;
 use crate::extract::program::unwinding;
 use crate::llvm::{LlvmError, ModuleExt, Value};
-use crate::lower::support;
+use crate::lower::elementary::Elementary;
 use crate::lower::tape::TAPES;
+use crate::lower::{processors, support};
 use crate::prepare::{Preparer, shadows};
 use crate::spelling::marks::Signal;
 use device::Kernel;
@@ -119,6 +120,10 @@ fn link<'ctx>(module: &Module<'ctx>, kernel: Option<&Kernel<'ctx>>, processor: P
     let on_device = processor != Processor::Cpu;
     kernel.iter().for_each(|kernel| kernel.entry.set_linkage(LLVMExternalLinkage));
     module.transform(c"globaldce")?;
+    if !on_device {
+        Elementary::of(module).replace_calls(module);
+        processors::keep_rounding(module);
+    }
     support::link(module)?;
     if on_device {
         // A call costs a GPU its registers and what it knows of pointers.

@@ -9,7 +9,7 @@ use crate::spelling::{float_bits, mark_pure, math_of_intrinsic, scalars};
 use inkwell::module::Module;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::*;
-use zymase_core::ir::{IntOp, Math, Type};
+use zymase_core::ir::{IntOp, Math};
 
 fn is_distance(division: Value<'_>) -> bool {
     let bytes = division.operand(0);
@@ -68,7 +68,7 @@ pub fn drop_all(module: &Module<'_>) {
             Shield::Math(math) => scalars::math(&emitter, math, &params),
             Shield::MeantSign => scalars::math(&emitter, Math::CopySign, &params),
             Shield::Handle(_) => params[0],
-            Shield::Distance => scalars::integer(&emitter, IntOp::SDiv, EXACT, &params, Type::I64),
+            Shield::Distance => scalars::integer(&emitter, IntOp::SDiv, EXACT, &params),
             _ => emitter.cast(LLVMBitCast, params[0], emitter.int_type(float_bits(params[0]))),
         }));
         function.set_linkage(LLVMInternalLinkage);

@@ -49,7 +49,7 @@ pub fn llvm_type<'ctx>(e: &Emitter<'ctx>, ty: Type) -> Ty<'ctx> {
         Type::Int(bits) => e.int_type(bits),
         Type::F32 | Type::F64 | Type::F80 => e.float_type(ty.bits()),
         Type::Ptr => e.pointer_type(),
-        Type::Lanes { bits, count } => e.float_type(bits.into()).vector_of(count.into()),
+        Type::Lanes { count, .. } => llvm_type(e, ty.lane()).vector_of(count.into()),
     }
 }
 
@@ -73,9 +73,7 @@ pub fn cast<'ctx>(e: &Emitter<'ctx>, cast: Cast, value: Value<'ctx>, to: Type) -
         Cast::Truncate => LLVMTrunc,
         Cast::ZeroExtend => LLVMZExt,
         Cast::SignExtend => LLVMSExt,
-        Cast::ResizeFloat if matches!(to, Type::F32 | Type::Lanes { bits: 32, .. }) || float_bits(value) == 80 => {
-            LLVMFPTrunc
-        }
+        Cast::ResizeFloat if to.lane() == Type::F32 || float_bits(value) == 80 => LLVMFPTrunc,
         Cast::ResizeFloat => LLVMFPExt,
         Cast::IntToFloat { signed: true } => LLVMSIToFP,
         Cast::IntToFloat { signed: false } => LLVMUIToFP,
@@ -86,9 +84,14 @@ pub fn cast<'ctx>(e: &Emitter<'ctx>, cast: Cast, value: Value<'ctx>, to: Type) -
     e.cast(opcode, value, llvm_type(e, to))
 }
 
-pub fn integer<'ctx>(e: &Emitter<'ctx>, op: IntOp, wrap: Wrap, args: &[Value<'ctx>], ty: Type) -> Value<'ctx> {
+pub fn integer<'ctx>(e: &Emitter<'ctx>, op: IntOp, wrap: Wrap, args: &[Value<'ctx>]) -> Value<'ctx> {
     let Some(&(_, opcode)) = INT_OPCODES.iter().find(|row| row.0 == op) else {
-        return e.call_named(&format!("llvm.{op:?}.i{}", ty.bits()).to_lowercase(), args, args[0].ty(), None);
+        return e.call_named(
+            &format!("llvm.{op:?}.{}", args[0].ty().suffix()).to_lowercase(),
+            args,
+            args[0].ty(),
+            None,
+        );
     };
     let result = e.binary(opcode, args[0], args[1]);
     e.set_flags(result, wrap);
@@ -126,7 +129,7 @@ pub fn math<'ctx>(e: &Emitter<'ctx>, math: Math, args: &[Value<'ctx>]) -> Value<
             .find(|row| row.0 == math)
             .map_or_else(|| e.negate(args[0]), |row| e.binary(row.1, args[0], args[1])),
         Spelling::Intrinsic => e.call_named(
-            &format!("llvm.{name}.f{bits}{}", if math.takes_exponent() { ".i32" } else { "" }),
+            &format!("llvm.{name}.{}{}", ty.suffix(), if math.takes_exponent() { ".i32" } else { "" }),
             args,
             ty,
             None,

@@ -10,13 +10,15 @@ use crate::loops::{totals::Range, workers::Worker};
 use crate::memory::deferred::{self, Deferred};
 use crate::memory::{arena::Arena, caller_owned::CallerOwned, tape::Tape, transient::Transients};
 use crate::probes::table::Probes;
-use core::mem::offset_of;
-use zymase_abi::support::{StandIn, TAPES};
+use core::mem::{MaybeUninit, offset_of};
+use zymase_abi::support::{HEAD_SIZE, StandIn, TAPES};
 
 /// All zeros is a valid, empty context.
 #[repr(C)]
 pub struct Context {
     pub tapes: [Tape; TAPES],
+    pub errors: Errors,
+    pub watch: Watch,
     pub arena: Arena,
     pub slots: Slots,
     pub keyed: KeyedShadows,
@@ -33,9 +35,7 @@ pub struct Context {
     /// Set once those three are in use, so that other derivatives need not hold their code.
     pub reset_checkpoints: Option<fn(&mut Context)>,
     pub split: Split,
-    pub watch: Watch,
     pub worker: Worker,
-    pub errors: Errors,
     pub trips: Trips,
     pub probes: Probes,
     /// In the pool.
@@ -46,7 +46,18 @@ pub struct Context {
     pub zeros: StandIn,
 }
 
-const _: () = assert!(offset_of!(Context, tapes) == 0, "generated code addresses them directly");
+/// The start of a context, which is all that some routines use and some derivatives have.
+#[repr(C)]
+pub struct Head {
+    /// Generated code addresses them directly.
+    tapes: MaybeUninit<[Tape; TAPES]>,
+    pub errors: Errors,
+    pub watch: Watch,
+}
+
+const _: () = assert!(offset_of!(Context, tapes) == 0 && size_of::<Head>() == HEAD_SIZE);
+const _: () = assert!(offset_of!(Context, errors) == offset_of!(Head, errors));
+const _: () = assert!(offset_of!(Context, watch) == offset_of!(Head, watch));
 
 impl Context {
     /// Ends all that it has begun but for parallel loops, and keeps memory for its next use.

@@ -31,7 +31,7 @@ const fn canary(name: &'static str, refusal: Refusal, assumption: &'static str) 
     Canary { name, assumption, refusal }
 }
 
-const CANARIES: [Canary; 16] = {
+const CANARIES: [Canary; 17] = {
     use Refusal::*;
     [
         canary("control_flow", IsFatal, "a program with branches and loops links, with its derivative"),
@@ -40,6 +40,7 @@ const CANARIES: [Canary; 16] = {
         canary("allocator", IsFatal, "Rust's allocator has the names that Zymase knows"),
         canary("filled_vec", LosesFeature, "`vec![x; n]` keeps the slope of a zero"),
         canary("float_methods", LosesFeature, "the methods of `f32` and `f64` have their slopes"),
+        canary("sums_over_samples", LosesFeature, "LLVM compiles Zymase's code for vector lanes"),
         canary("collections", LosesFeature, "std carries its bitcode, and its collections can be followed"),
         canary("shared_state", LosesFeature, "std's cells and locks have the names that Zymase knows"),
         canary("printing", LosesFeature, "std's formatting has the names that Zymase knows"),

@@ -21,8 +21,8 @@ pub const INNER_WRAPPER: &str = "ZYMASE_RUSTC_WRAPPER";
 pub const INNER_RUSTDOC: &str = "ZYMASE_RUSTDOC";
 
 /// A program that holds derivatives is rebuilt when one of these changes.
-pub const TRACKED: [&str; 8] =
-    [FORCE_FALLBACK, tuning::PLAN, tuning::FAST_MATH, tuning::VERIFY, DUMP, TIMINGS, EXPLAIN, TOOL];
+pub const TRACKED: [&str; 9] =
+    [FORCE_FALLBACK, tuning::PLAN, tuning::FAST_MATH, tuning::LANES, tuning::VERIFY, DUMP, TIMINGS, EXPLAIN, TOOL];
 
 pub struct Settings {
     pub force_fallback: bool,

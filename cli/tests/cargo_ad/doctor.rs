@@ -43,7 +43,7 @@ fn a_sound_machine_passes_and_optional_parts_do_not_fail_it() {
         "ok toolchain rustc 1.",
         "ok LLVM 2",
         "ok linker LLD 2",
-        "ok self-test 30 of 30",
+        "ok self-test 31 of 31",
         "ok project",
         "ok MPI",
         "ok GPU",

@@ -13,6 +13,7 @@ fn main() {
     let failure = std::panic::catch_unwind(|| chain(black_box(1 << 36)));
     zymase::release_memory();
     print!("{} {}", failure.is_err(), chain(black_box(10)));
+    zymase::grad(|x| (0..iterations).map(|i| term(x, black_box(i))).sum::<f64>().exp(), &x);
 }"#;
 
 #[test]
@@ -21,10 +22,11 @@ fn each_loop_has_its_plan_named_and_a_full_tape_points_to_its_loop() {
     project.write("src/main.rs", MAIN);
     let notes = project.ad("explain --release").succeed().stderr;
     for (line, words) in [
-        (5, "reversed at once"),
-        (6, "reversed in strips"),
+        (5, "reversed at once, and nothing is kept between iterations; 16 iterations run side by side"),
+        (6, "it runs twice"),
         (7, "sum over blocks"),
         (8, "tapes 8 bytes per iteration, because a value other than a sum"),
+        (12, "reversed in strips"),
     ] {
         let is_it = |note: &str| note.contains(words) && note.contains(&format!("src/main.rs:{line}:"));
         assert!(notes.split("\n\n").any(is_it), "expected `{words}` for line {line} in:\n{notes}");

@@ -22,7 +22,7 @@ const PROGRAM: &str = r#"fn main() {
 fn assert_works(project: &Project, llvm: &str, cargo: impl Fn() -> Command) {
     project.write("src/main.rs", PROGRAM);
     let report = cargo().args(["ad", "doctor"]).succeed().stdout;
-    assert!(report.contains(&format!("LLVM       {llvm}")) && report.contains("30 of 30 canaries"), "{report}");
+    assert!(report.contains(&format!("LLVM       {llvm}")) && report.contains("31 of 31 canaries"), "{report}");
     for arguments in [&["ad", "run"][..], &["ad", "run", "--release"]] {
         assert_eq!(cargo().args(arguments).succeed().stdout, "[18.0, 2.0, 8.0]");
     }
@@ -95,7 +95,7 @@ fn the_build_folder_of_cargo_1_100_has_one_cache_for_all_links() {
     assert!(project.ad("test").envs(new_layout).succeed().stdout.contains("1 passed"));
     assert!(project.target.join("debug/build/layout").is_dir(), "cargo used its old layout");
     assert_eq!(project.command("find", "target -type d -name zymase").succeed().stdout, "target/debug/zymase\n");
-    assert!(project.ad("doctor").envs(new_layout).succeed().stdout.contains("30 of 30 canaries"));
+    assert!(project.ad("doctor").envs(new_layout).succeed().stdout.contains("31 of 31 canaries"));
 }
 
 /// As a distribution lays Rust out: LLVM is the system's, and so is lld.

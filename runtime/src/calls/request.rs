@@ -71,7 +71,9 @@ impl<R> Drop for Slot<R> {
 ///
 /// # Safety
 /// Every shadow that `evaluate` names suits `M`, and outlives this call.
+// rustc must leave the request where it is. The section has the linker allow inlining, which a tiny derivative needs.
 #[inline(never)]
+#[unsafe(link_section = ".text.zymase.inline.hint")]
 pub unsafe fn differentiate<M: Mode, F: FnOnce() -> R, R>(evaluate: F) -> R {
     const { assert!(1 <= M::WIDTH && M::WIDTH <= LARGEST_BATCH, "a batch holds from 1 to 64 directions") };
     let mut result = Slot { value: MaybeUninit::uninit(), is_set: false };

@@ -1,30 +1,38 @@
 //! Operations on values alone.
 
 use crate::datum::{Datum, fault, from_float, lanes_of, signed, to_float, wrapped};
+use smallvec::smallvec;
 use zymase_core::ir::{Cast, Comparison, IntOp, Math, Op, Type};
 
 /// `None` if the operation needs more than its operands.
 pub fn evaluate(op: Op, args: &[Datum], types: &[Type], result: Type) -> Option<Datum> {
+    if matches!(result, Type::Lanes { .. }) && op.is_lanewise() {
+        let ((ty, count), types) = (lanes_of(result), Vec::from_iter(types.iter().map(|ty| ty.lane())));
+        let operands = |lane| Vec::from_iter(args.iter().map(|arg| Datum::int(arg.lane(lane))));
+        let lanes = (0..count).map(|lane| evaluate(op, &operands(lane), &types, ty).map(|it| it.bits()));
+        return lanes.collect::<Option<_>>().map(Datum::of_lanes);
+    }
     let bits = |index: usize| args[index].bits();
-    let float = |index: usize, lane: usize| to_float(args[index].lane(lane), lanes_of(types[index]).0);
-    let each_lane = |compute: &dyn Fn(usize) -> f64| {
-        let (ty, count) = lanes_of(result);
-        Datum::of_lanes((0..count).map(|lane| from_float(compute(lane), ty)).collect())
-    };
+    let float = |index: usize| to_float(bits(index), types[index]);
+    let lanes = |index: usize| (0..lanes_of(types[index]).1).map(move |lane| args[index].lane(lane));
     let scalar = match op {
         Op::Math(math, _) => {
-            let operand = |index: usize, lane: usize| match types.get(index) {
+            let operand = |index: usize| match types.get(index) {
                 Some(&ty @ Type::Int(_)) => signed(bits(index), ty) as f64,
-                Some(_) => float(index, lane),
+                Some(_) => float(index),
                 None => 0.0,
             };
-            return Some(each_lane(&|lane| compute(math, [0, 1, 2].map(|index| operand(index, lane)))));
+            from_float(compute(math, [0, 1, 2].map(operand)), result)
         }
         Op::ScaledPair => {
-            let term = |first: usize| compute(Math::Scale, [float(first, 0), float(first + 1, 0), 0.0]);
-            return Some(each_lane(&|_| term(0) + term(2)));
+            let term = |first: usize| compute(Math::Scale, [float(first), float(first + 1), 0.0]);
+            from_float(term(0) + term(2), result)
         }
-        Op::Cast(Cast::ResizeFloat | Cast::Splat) => return Some(each_lane(&|lane| float(0, lane))),
+        Op::Cast(Cast::ResizeFloat) => from_float(float(0), result),
+        Op::Cast(Cast::Splat) => return Some(Datum::of_lanes(smallvec![bits(0); lanes_of(result).1])),
+        Op::Vector => return Some(Datum::of_lanes(args.iter().map(Datum::bits).collect())),
+        Op::SumLanes => from_float(lanes(0).map(|lane| to_float(lane, result)).sum(), result),
+        Op::FirstLane => lanes(0).zip(lanes(1)).find(|it| it.0 == 1).unwrap_or_else(|| fault("no lane is set")).1,
         Op::Cast(Cast::Reinterpret | Cast::Freeze) => {
             return Some(Datum::from_bytes(&args[0].to_bytes(types[0]), result));
         }
@@ -36,8 +44,7 @@ pub fn evaluate(op: Op, args: &[Datum], types: &[Type], result: Type) -> Option<
         Op::Int(op, _) => integer(op, bits(0), bits(1), result),
         Op::CompareInts(comparison) => compare(comparison, bits(0), bits(1), types[0]).into(),
         Op::CompareFloats(comparison) => {
-            let outcome =
-                float(0, 0).partial_cmp(&float(1, 0)).map_or(8, |order| [4, 1, 2][(order as i8 + 1) as usize]);
+            let outcome = float(0).partial_cmp(&float(1)).map_or(8, |order| [4, 1, 2][(order as i8 + 1) as usize]);
             (comparison.0 & outcome != 0).into()
         }
         Op::SwapBytes => bits(0).swap_bytes() >> (128 - result.bits()),
@@ -53,7 +60,7 @@ pub fn evaluate(op: Op, args: &[Datum], types: &[Type], result: Type) -> Option<
 fn integer(op: IntOp, a: u128, b: u128, ty: Type) -> u128 {
     let ([x, y], shift) = ([a, b].map(|it| signed(it, ty)), b.min(127));
     match op {
-        IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem if b == 0 => fault("a division by zero"),
+        _ if op.divides() && b == 0 => fault("a division by zero"),
         IntOp::Add => a.wrapping_add(b),
         IntOp::Sub => a.wrapping_sub(b),
         IntOp::Mul => a.wrapping_mul(b),

@@ -7,7 +7,7 @@ use zymase_core::ir::Type;
 /// A float's slope in each input. `None` is a constant.
 pub type Slopes = Option<Rc<[f64]>>;
 
-/// The bits of a scalar, or of each lane of a batch.
+/// The bits of a scalar, or of each lane of a vector.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Datum {
     lanes: SmallVec<[u128; 1]>,
@@ -36,10 +36,15 @@ pub fn fault(cause: impl Into<String>) -> ! {
 /// The type of each lane, and their number.
 pub fn lanes_of(ty: Type) -> (Type, usize) {
     match ty {
-        Type::Lanes { bits, count } => (if bits == 32 { Type::F32 } else { Type::F64 }, count.into()),
+        Type::Lanes { count, .. } => (ty.lane(), count.into()),
         Type::F80 | Type::Int(129..) => fault(format!("the interpreter has no {ty}")),
         _ => (ty, 1),
     }
+}
+
+/// In memory it has a bit for each lane.
+fn is_mask(ty: Type) -> bool {
+    ty != Type::BOOL && ty.lane() == Type::BOOL
 }
 
 pub fn to_float(bits: u128, ty: Type) -> f64 {
@@ -81,12 +86,19 @@ impl Datum {
     }
 
     pub(crate) fn to_bytes(&self, ty: Type) -> SmallVec<[u8; 16]> {
+        if is_mask(ty) {
+            let bits = self.lanes.iter().rfold(0, |bits, lane| bits << 1 | lane);
+            return Datum::int(bits).to_bytes(ty.as_int());
+        }
         let size = lanes_of(ty).0.bytes() as usize;
         self.lanes.iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(size)).collect()
     }
 
     pub(crate) fn from_bytes(bytes: &[u8], ty: Type) -> Self {
-        let lane = lanes_of(ty).0;
+        let (lane, count) = lanes_of(ty);
+        if is_mask(ty) {
+            return Datum::of_lanes((0..count).map(|at| u128::from(bytes[at / 8] >> (at % 8) & 1)).collect());
+        }
         let read = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
         Datum::of_lanes(bytes.chunks(lane.bytes() as usize).map(|bytes| wrapped(read(bytes), lane)).collect())
     }

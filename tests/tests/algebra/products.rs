@@ -21,8 +21,13 @@ fn view(numbers: &[f64], layout: usize) -> ArrayView2<'_, f64> {
     if layout == 2 { view.slice_move(s![..;-1, ..;-1]) } else { view }
 }
 
+/// Arithmetic alone, so that a derivative's value has the same bits.
+fn bend(value: f64) -> f64 {
+    value / (1.0 + value * value)
+}
+
 fn weigh(result: &[f64]) -> f64 {
-    result.iter().enumerate().map(|(index, entry)| (entry + index as f64).sin()).sum()
+    result.iter().enumerate().map(|(index, entry)| bend(entry + index as f64)).sum()
 }
 
 #[test]
@@ -50,7 +55,7 @@ fn alpha_and_beta_may_vary_even_at_zero_and_one() {
     let loss = |x: &[f64]| {
         let mut c = view(&x[9..18], 1).to_owned();
         general_mat_mul(x[18], &view(&x[..9], 0), &view(&x[..9], 1), x[19], &mut c);
-        c.fold(0.0, |sum, entry| sum + entry.sin())
+        c.fold(0.0, |sum, &entry| sum + bend(entry))
     };
     for factors in [[0.7, -0.3], [0.0, 0.0], [1.0, 1.0]] {
         let x = [&numbers(18)[..], &factors].concat();

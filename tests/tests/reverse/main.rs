@@ -12,6 +12,7 @@ mod deep;
 mod derive;
 mod float_methods;
 mod iterators;
+mod lanes;
 mod long_sums;
 mod memory;
 #[cfg(feature = "nalgebra")]

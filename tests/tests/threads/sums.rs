@@ -18,10 +18,10 @@ losses! {
         T::par_sum(x.len(), term).sqrt()
     };
     triangles_and_sliding_windows: 200, |x| T::par_sum(x.len() - 6, |i| {
-        let before: T = x[..i].iter().map(|&other| (other - x[i]).cos()).sum();
+        let before: T = x[..i].iter().map(|&other| (other - x[i]) / (other * other + 1.0)).sum();
         let after: T = x[i + 1..].iter().rev().map(|&other| other * x[i]).sum();
         let window: T = (0..6).filter(|j| (i + j) % 4 != 0).map(|j| x[i + j] * x[j]).sum();
-        before * after.sin() + window * x[i..i + 5].iter().copied().product::<T>()
+        before / (after * after + 1.0) + window * x[i..i + 5].iter().copied().product::<T>()
     });
     terms_that_copy_and_choose_their_memory: 12, |x| {
         let constants = [T::from(0.5); 12];

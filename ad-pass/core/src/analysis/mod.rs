@@ -14,6 +14,7 @@ mod escapes;
 pub mod fact;
 pub mod flow;
 mod guarded;
+mod independence;
 pub mod instances;
 mod markers;
 pub mod memory;

@@ -43,20 +43,20 @@ pub struct Regions<'a, 'p> {
 }
 
 /// Some instructions of one instance, with all that they call.
-struct Region<'p> {
-    instance: Instance,
+pub(super) struct Region<'p> {
+    pub instance: Instance,
     own: FxHashSet<Inst>,
     /// Each instance that it calls, with the instruction of its own that leads there.
     callees: FxHashMap<Instance, Inst>,
-    sites: Vec<Site<'p>>,
+    pub sites: Vec<Site<'p>>,
     /// The values that outlive it.
     leaving: Vec<Value>,
-    of: Option<Loop>,
+    pub of: Option<Loop>,
 }
 
 impl Region<'_> {
     /// The instruction of its own that is, or calls, this one.
-    fn place_of(&self, instance: Instance, inst: Inst) -> Option<Inst> {
+    pub fn place_of(&self, instance: Instance, inst: Inst) -> Option<Inst> {
         let is_own = instance == self.instance && self.own.contains(&inst);
         if is_own { Some(inst) } else { self.callees.get(&instance).copied() }
     }
@@ -88,7 +88,7 @@ impl<'a, 'p> Regions<'a, 'p> {
         &made - &self.private_objects(&region, &made)
     }
 
-    fn iteration(&self, instance: Instance, header: Block) -> Region<'p> {
+    pub(super) fn iteration(&self, instance: Instance, header: Block) -> Region<'p> {
         let instances = &self.analysis.flow.instances;
         let (function, cfg) = (instances.function(instance), instances.cfg(instance));
         let of = cfg.loop_with_header(header).expect("linearization keeps the loops");

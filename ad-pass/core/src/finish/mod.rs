@@ -1,7 +1,11 @@
 //! Rewrites of a derivative that has all its code. They do not know the analysis, or which way the derivative runs.
 
 pub(crate) mod batch;
+pub mod bounds;
 pub(crate) mod fast_math;
+pub(crate) mod hot;
+pub(crate) mod lanes;
+pub(crate) mod light;
 pub(crate) mod merge;
 pub(crate) mod spills;
 pub mod storage;

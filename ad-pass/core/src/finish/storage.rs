@@ -1,7 +1,6 @@
 //! Where a derivative keeps its tapes on a GPU, whose threads have little memory each.
 
-use crate::ir::cfg::{Cfg, Loop};
-use crate::ir::induction::countdown;
+use super::bounds::bound;
 use crate::ir::*;
 use crate::options::Processor;
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,15 +14,13 @@ const MOST_LOCAL_BESIDE_HEAP: i64 = 8192;
 const MOST_RESERVED: i64 = 1 << 16;
 /// What a tape with no bound starts with.
 const FIRST_BYTES: i64 = 512;
-/// Every saved value takes a multiple of this, since a GPU has no unaligned accesses.
-pub const GRANULE: i64 = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
     Local,
     /// It moves from local memory to the device's heap when it is full.
     Heap,
-    /// In memory that the runtime allocates for a launch. A warp's tapes are interleaved, a [`GRANULE`] at a time.
+    /// In memory that the runtime allocates for a launch. A warp's tapes are interleaved, a [granule](super::bounds::GRANULE) at a time.
     Workspace,
 }
 
@@ -70,28 +67,26 @@ fn adds_to_long_sum(function: &Function, inst: &InstData) -> bool {
 impl Storage {
     /// `None` if the derivative needs the host's support library, as the slow path does.
     pub(crate) fn of(generated: &Generated, root: FuncId, processor: Processor) -> Option<Self> {
-        let (mut pending, mut seen) = (vec![root], BTreeSet::from([root]));
         let (mut numbers, mut has_heap_shadows, mut needs_true_seed) = (BTreeSet::new(), false, false);
         let mut has_long_sums = false;
-        while let Some(id) = pending.pop() {
+        for id in generated.reached_from(root) {
             let function = &generated.functions[id];
             for inst in function.reachable_insts() {
                 needs_true_seed |= minds_seed(inst.op);
                 has_long_sums |= adds_to_long_sum(function, inst);
                 match inst.op {
-                    Op::CallGenerated(callee) | Op::AddressOf(callee) if seen.insert(callee) => pending.push(callee),
                     Op::Push { channel, .. } | Op::Pop(channel) => {
                         numbers.extend((channel.tape != Channel::IN_FRAME).then_some(channel.tape))
                     }
                     Op::Support(Routine::Allocate | Routine::AllocateTransient) => has_heap_shadows = true,
                     Op::Support(routine) if has(routine) => {}
-                    op if op.needs_context() || matches!(op, Op::PushBytes { .. }) => return None,
+                    op if op.needs_context() || matches!(op, Op::PushBytes(_)) => return None,
                     _ => {}
                 }
             }
         }
         let has_workspace = processor == Processor::GpuKernel;
-        let tape = |number| match (bound(generated, root, number, &mut Vec::new()), has_workspace) {
+        let tape = |number| match (bound(generated, root, number), has_workspace) {
             (Some(bytes @ ..=MOST_LOCAL), _) | (Some(bytes @ ..=MOST_LOCAL_BESIDE_HEAP), false) => {
                 ThreadTape { place: Place::Local, bytes, is_bounded: true }
             }
@@ -127,65 +122,4 @@ impl Storage {
             _ => format!("on a GPU: each thread has at most {bytes} bytes of tape, in {place}"),
         }
     }
-}
-
-pub fn slot_size(ty: Type) -> i64 {
-    (ty.bytes() + GRANULE - 1) / GRANULE * GRANULE
-}
-
-/// The most bytes that a call can add to a tape.
-fn bound(generated: &Generated, id: FuncId, tape: u32, callers: &mut Vec<FuncId>) -> Option<i64> {
-    if callers.contains(&id) {
-        return None;
-    }
-    callers.push(id);
-    let (function, mut total) = (&generated.functions[id], 0_i64);
-    let cfg = Cfg::new(function);
-    let insts = || {
-        cfg.order
-            .iter()
-            .flat_map(|&block| function.blocks[block].insts.iter().map(move |&it| (block, &function.insts[it])))
-    };
-    let pops: Vec<_> = insts()
-        .filter_map(|(block, data)| if let Op::Pop(channel) = data.op { Some((channel, block)) } else { None })
-        .collect();
-    for (block, data) in insts() {
-        let (bytes, channel) = match data.op {
-            Op::Push { channel, .. } if channel.tape == tape => {
-                (data.args.iter().map(|&arg| slot_size(function.ty(arg))).sum(), Some(channel))
-            }
-            Op::CallGenerated(callee) => (bound(generated, callee, tape, callers)?, None),
-            _ => continue,
-        };
-        // An iteration that pops what it has pushed leaves nothing for the next.
-        let keeps = |&of: &Loop| bytes > 0 && !pops.iter().any(|pop| Some(pop.0) == channel && cfg.contains(of, pop.1));
-        let mut loops = cfg.loops_around(block).filter(keeps);
-        total = total
-            .checked_add(loops.try_fold(bytes, |bytes, of| bytes.checked_mul(iterations(function, &cfg, of)?))?)?;
-    }
-    callers.pop();
-    Some(total)
-}
-
-fn iterations(function: &Function, cfg: &Cfg, of: Loop) -> Option<i64> {
-    let &[_, latch] = &cfg.preds[cfg.loops[of].header][..] else { return None };
-    let counted = (function.blocks[latch].exit.kind == ExitKind::Branch).then(|| countdown(function, cfg, of))??;
-    let [start, end] = [counted.start, counted.bound].map(|value| base_and_offset(function, value));
-    let steps = (start.0 == end.0).then(|| end.1.checked_sub(start.1))?? / counted.step;
-    (steps >= 0).then(|| steps.max(1) + i64::from(!counted.after_step))
-}
-
-fn base_and_offset(function: &Function, value: Value) -> (Option<Value>, i64) {
-    if let Some(number) = function.as_signed(value) {
-        return (None, number);
-    }
-    let step = function.def_inst(value).and_then(|inst| match inst.op {
-        Op::Offset { scale, .. } => Some((inst.args[0], function.as_signed(inst.args[1])?.checked_mul(scale)?)),
-        Op::Int(IntOp::Add, _) => Some((inst.args[0], function.as_signed(inst.args[1])?)),
-        _ => None,
-    });
-    step.map_or((Some(value), 0), |(from, offset)| {
-        let (base, before) = base_and_offset(function, from);
-        (base, before.wrapping_add(offset))
-    })
 }

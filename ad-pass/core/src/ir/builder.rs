@@ -11,6 +11,14 @@ impl Function {
     pub fn at(&mut self, block: Block) -> Builder<'_> {
         Builder { function: self, block }
     }
+
+    /// Has `write` put its instructions after the first `place` of the block.
+    pub fn insert_at<R>(&mut self, block: Block, place: usize, write: impl FnOnce(&mut Builder<'_>) -> R) -> R {
+        let rest = self.blocks[block].insts.split_off(place);
+        let written = write(&mut self.at(block));
+        self.blocks[block].insts.extend(rest);
+        written
+    }
 }
 
 impl Builder<'_> {
@@ -61,7 +69,7 @@ impl Builder<'_> {
     }
 
     pub fn compare(&mut self, comparison: Comparison, a: Value, b: Value) -> Value {
-        self.value(Op::CompareInts(comparison), &[a, b], Type::BOOL)
+        self.value(Op::CompareInts(comparison), &[a, b], self.ty(a).with_lane(Type::BOOL))
     }
 
     pub fn is_nonzero(&mut self, value: Value) -> Value {
@@ -144,6 +152,42 @@ impl Builder<'_> {
         let inst = self.effect(op, args);
         self.function.insts[inst].makes_shadow = true;
         self.function.add_result(inst, Type::Ptr)
+    }
+
+    /// Of the block that an instruction makes.
+    pub fn size_and_alignment(&mut self, op: Op, args: &[Value]) -> [Value; 2] {
+        let operand = |b: &mut Builder<'_>, index: Option<u8>| match index {
+            Some(index) => b.resize(args[usize::from(index)], Type::I64),
+            None => b.size(1),
+        };
+        match op {
+            Op::Stack { size, align } => [self.size(size), self.size(align.into())],
+            Op::Foreign(Effect::Allocate { size, count, unit, align, .. }) => {
+                let [size, count, align] = [Some(size), count, align].map(|index| operand(self, index));
+                let units = self.arithmetic(IntOp::Mul, size, count);
+                [self.with_constant(IntOp::Mul, units, unit.into()), align]
+            }
+            Op::Foreign(Effect::Reallocate { size, align, .. }) => {
+                [Some(size), align].map(|index| operand(self, index))
+            }
+            _ => [args[0], args[1]],
+        }
+    }
+
+    /// Writes a loop that runs `body` with each index below `count`, and goes on in a new block.
+    pub fn repeat(&mut self, count: Value, body: impl FnOnce(&mut Self, Value)) {
+        let [before, each, exit, after] = [(); 4].map(|()| self.function.new_block());
+        let (has_any, zero, index) = (self.is_nonzero(count), self.size(0), self.function.add_param(each, Type::I64));
+        self.function.blocks[self.block].exit = Exit::branch(has_any, Edge::to(before), Edge::to(after));
+        self.function.blocks[before].exit = Exit::jump(each, vec![zero]);
+        self.block = each;
+        body(self, index);
+        let next = self.with_constant(IntOp::Add, index, 1);
+        let has_more = self.compare(Comparison::Ne, next, count);
+        self.function.blocks[self.block].exit =
+            Exit::branch(has_more, Edge { to: each, args: vec![next] }, Edge::to(exit));
+        self.function.blocks[exit].exit = Exit::jump(after, Vec::new());
+        self.block = after;
     }
 
     pub fn support(&mut self, routine: Routine, args: &[Value], result: Type) -> Value {

@@ -152,6 +152,19 @@ impl Cfg {
         self.innermost[block].filter(|&inner| self.loops[inner].header == block)
     }
 
+    pub fn is_innermost(&self, of: Loop) -> bool {
+        self.loops[of].blocks.iter().all(|&block| self.innermost[block] == Some(of))
+    }
+
+    /// Whether the loop has one way in, and one latch that is its one way out.
+    pub fn is_normal(&self, function: &Function, of: Loop) -> bool {
+        let [before, latch] = self.preds[self.loops[of].header][..] else { return false };
+        let leaves = |block: Block| self.live_edges(function, block).any(|edge| !self.contains(of, edge.to));
+        self.innermost[before] == self.loops[of].parent
+            && function.blocks[latch].exit.edges.len() == 2
+            && self.loops[of].blocks.iter().all(|&block| leaves(block) == (block == latch))
+    }
+
     pub fn shape(&self, function: &Function, of: Loop) -> LoopShape {
         let header = self.loops[of].header;
         let (preheader, latch) = (self.preds[header][0], self.preds[header][1]);

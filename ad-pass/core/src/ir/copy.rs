@@ -1,4 +1,4 @@
-//! Copies a part of a function within it.
+//! Copies or moves a part of a function within it.
 
 use super::cfg::reverse_postorder;
 use super::*;
@@ -8,6 +8,17 @@ impl Function {
     /// Copies the blocks that lead from `first` to `after`, with a new, empty block for `after`, and returns those two.
     /// `values` replaces what they use, and receives what they define.
     pub fn copy_blocks(&mut self, first: Block, after: Block, values: &mut FxHashMap<Value, Value>) -> [Block; 2] {
+        self.copy_blocks_if(first, after, values, |_, _| true)
+    }
+
+    /// Likewise, but the results of the instructions that are not wanted are undefined.
+    pub fn copy_blocks_if(
+        &mut self,
+        first: Block,
+        after: Block,
+        values: &mut FxHashMap<Value, Value>,
+        is_wanted: impl Fn(Inst, &InstData) -> bool,
+    ) -> [Block; 2] {
         let successors = |block: Block| self.all_edges(block).map(|edge| edge.to).filter(|&to| to != after).collect();
         let order = reverse_postorder(first, successors);
         let blocks: FxHashMap<Block, Block> =
@@ -15,14 +26,24 @@ impl Function {
         let replace = |args: &mut [Value], values: &FxHashMap<Value, Value>| {
             args.iter_mut().for_each(|arg| *arg = *values.get(arg).unwrap_or(arg));
         };
+        let redirect = |edge: &mut Edge, values: &FxHashMap<Value, Value>| {
+            edge.to = blocks[&edge.to];
+            replace(&mut edge.args, values);
+        };
         for block in order {
-            let (BlockData { params, insts, mut exit, hint }, copy) = (self.blocks[block].clone(), blocks[&block]);
+            let (BlockData { params, insts, mut exit, hint, skips }, copy) =
+                (self.blocks[block].clone(), blocks[&block]);
             for param in params {
                 values.insert(param, self.add_param(copy, self.ty(param)));
             }
             for inst in insts {
                 let mut data = InstData { block: copy, ..self.insts[inst].clone() };
+                if !is_wanted(inst, &self.insts[inst]) {
+                    values.extend(data.results.iter().map(|&it| (it, self.constant(self.ty(it), Constant::Undefined))));
+                    continue;
+                }
                 replace(&mut data.args, values);
+                data.unwind.iter_mut().for_each(|edge| redirect(edge, values));
                 let (results, inst) = (std::mem::take(&mut data.results), self.insts.push(data));
                 self.blocks[copy].insts.push(inst);
                 for result in results {
@@ -30,12 +51,21 @@ impl Function {
                 }
             }
             replace(&mut exit.args, values);
-            for edge in &mut exit.edges {
-                edge.to = blocks[&edge.to];
-                replace(&mut edge.args, values);
-            }
-            (self.blocks[copy].exit, self.blocks[copy].hint) = (exit, hint);
+            exit.edges.iter_mut().for_each(|edge| redirect(edge, values));
+            let data = &mut self.blocks[copy];
+            (data.exit, data.hint, data.skips) = (exit, hint, skips);
         }
         [blocks[&first], blocks[&after]]
+    }
+
+    /// Moves an instruction and all that follows it into a new block, and leaves the old one with no exit.
+    pub fn split_before(&mut self, inst: Inst) -> Block {
+        let (block, rest) = (self.insts[inst].block, self.new_block());
+        let BlockData { params, mut insts, exit, hint, skips } = std::mem::take(&mut self.blocks[block]);
+        let moved = insts.split_off(insts.iter().position(|&it| it == inst).expect("it is in its block"));
+        moved.iter().for_each(|&it| self.insts[it].block = rest);
+        self.blocks[block] = BlockData { params, insts, ..BlockData::default() };
+        self.blocks[rest] = BlockData { params: Vec::new(), insts: moved, exit, hint, skips };
+        rest
     }
 }

@@ -23,6 +23,8 @@ pub struct Function {
     pub is_inactive: bool,
     /// The calls whose reverse is to run them again.
     pub checkpoints: Vec<Inst>,
+    /// The headers of the loops that only run what their versions in lanes have left.
+    pub in_lanes: Vec<Block>,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub insts: PrimaryMap<Inst, InstData>,
     pub values: PrimaryMap<Value, ValueData>,
@@ -46,6 +48,8 @@ pub enum FunctionKind {
     Dispatcher {
         drops: bool,
     },
+    /// It runs a loop's iterations side by side, and is called only on a processor that has wide vectors.
+    Lanes,
 }
 
 #[derive(Clone, Default)]
@@ -55,6 +59,8 @@ pub struct BlockData {
     pub exit: Exit,
     /// For the loop that it is the latch of.
     pub hint: Option<LoopHint>,
+    /// The first edge of its branch only saves time: the second would do the same.
+    pub skips: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -166,6 +172,7 @@ impl Function {
             known_callees: Vec::new(),
             is_inactive: false,
             checkpoints: Vec::new(),
+            in_lanes: Vec::new(),
             blocks,
             insts: PrimaryMap::new(),
             values: PrimaryMap::new(),

@@ -1,8 +1,8 @@
 //! The code that the pass writes for one request.
 
-use super::{Channel, FuncId, Function, Table, Text};
+use super::{Channel, FuncId, Function, Op, Table, Text};
 use cranelift_entity::PrimaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What the pass writes: functions that call each other with `CallGenerated`, and their messages.
 #[derive(Clone, Default)]
@@ -37,6 +37,20 @@ impl Generated {
     pub fn channel(&mut self, tape: u32) -> Channel {
         self.counters.channels += 1;
         Channel { tape, id: self.counters.channels - 1 }
+    }
+
+    /// A function, and all that it may call or take the address of.
+    pub fn reached_from(&self, root: FuncId) -> Vec<FuncId> {
+        let (mut found, mut seen, mut done) = (vec![root], FxHashSet::from_iter([root]), 0);
+        while let Some(&id) = found.get(done) {
+            done += 1;
+            for data in self.functions[id].reachable_insts() {
+                if let Op::CallGenerated(callee) | Op::AddressOf(callee) = data.op {
+                    found.extend(seen.insert(callee).then_some(callee));
+                }
+            }
+        }
+        found
     }
 
     /// A number for a function that is still to be written.

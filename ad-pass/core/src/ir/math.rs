@@ -85,6 +85,12 @@ impl Math {
         matches!(self, Math::ValueOf | Math::Undefined | Math::Activity | Math::Moves)
     }
 
+    /// Whether lowering has a formula for it that works on vectors.
+    pub fn is_elementary(self) -> bool {
+        use Math::*;
+        matches!(self, Exp | Log | Sin | Cos | Tanh | Pow)
+    }
+
     /// Whether it costs less to do again than to save.
     pub fn is_cheap(self) -> bool {
         use Math::*;

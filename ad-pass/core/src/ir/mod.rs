@@ -27,6 +27,7 @@ mod source;
 mod summary;
 pub mod text;
 mod threads;
+mod unswitch;
 pub mod verify;
 
 pub use builder::Builder;
@@ -82,11 +83,20 @@ pub enum Type {
     /// x87's extended format, which is C's `long double`.
     F80,
     Ptr,
-    /// One float for each direction of a batch. Only lowering meets these.
+    /// One scalar for each direction of a batch, or for each of several iterations. Only `finish` makes these.
     Lanes {
-        bits: u8,
+        lane: Lane,
         count: u8,
     },
+}
+
+/// The types that a vector can hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub enum Lane {
+    Int(u8),
+    F32,
+    F64,
+    Ptr,
 }
 
 impl Type {
@@ -100,7 +110,7 @@ impl Type {
             Type::F32 => 32,
             Type::F80 => 80,
             Type::F64 | Type::Ptr => 64,
-            Type::Lanes { bits, count } => u32::from(bits) * u32::from(count),
+            Type::Lanes { count, .. } => self.lane().bits() * u32::from(count),
         }
     }
 
@@ -120,5 +130,40 @@ impl Type {
     /// The integer type of the same size.
     pub fn as_int(self) -> Type {
         Type::Int(self.bits())
+    }
+
+    /// `None` if no vector holds this type.
+    pub fn in_lanes(self, count: u8) -> Option<Type> {
+        let lane = match self {
+            Type::Int(bits @ (1 | 8 | 16 | 32 | 64)) => Lane::Int(bits as u8),
+            Type::F32 => Lane::F32,
+            Type::F64 => Lane::F64,
+            Type::Ptr => Lane::Ptr,
+            _ => return None,
+        };
+        Some(Type::Lanes { lane, count })
+    }
+
+    /// The type of each lane. A scalar is its own.
+    pub fn lane(self) -> Type {
+        match self {
+            Type::Lanes { lane: Lane::Int(bits), .. } => Type::Int(bits.into()),
+            Type::Lanes { lane: Lane::F32, .. } => Type::F32,
+            Type::Lanes { lane: Lane::F64, .. } => Type::F64,
+            Type::Lanes { lane: Lane::Ptr, .. } => Type::Ptr,
+            scalar => scalar,
+        }
+    }
+
+    pub fn lane_count(self) -> u8 {
+        if let Type::Lanes { count, .. } = self { count } else { 1 }
+    }
+
+    /// `lane`, in as many lanes as this type has.
+    pub fn with_lane(self, lane: Type) -> Type {
+        match self {
+            Type::Lanes { count, .. } => lane.in_lanes(count).expect("a vector can hold it"),
+            _ => lane,
+        }
     }
 }

@@ -27,6 +27,7 @@ pub fn normalize(function: &mut Function) {
     }
     add_preheaders(function);
     split_edges(function);
+    super::unswitch::remove_idle_variables(function);
 }
 
 /// Sends exits past blocks that only pass values on, so that those which meet again are one exit.

@@ -71,8 +71,14 @@ pub enum Op {
     },
     /// Only between transposition and lowering.
     LongSum(LongSum),
-    /// One float of a batch.
+    /// One scalar of a vector.
     Lane(u32),
+    /// `(mask, vector)`: the scalar of the first lane whose bit is set, of which there must be one.
+    FirstLane,
+    /// Has an operand for each lane.
+    Vector,
+    /// The floats of a vector, added in any order.
+    SumLanes,
     /// Saves its operands for the `Pop` of the same channel. If `reserved`, there is known to be room.
     Push {
         channel: Channel,
@@ -80,13 +86,9 @@ pub enum Op {
     },
     Pop(Channel),
     /// `(from, size)`.
-    PushBytes {
-        tape: u32,
-    },
+    PushBytes(Channel),
     /// Takes that many bytes off, and returns where they lie until the next push.
-    PopBytes {
-        tape: u32,
-    },
+    PopBytes(Channel),
     /// Makes room for this many bytes on a tape.
     Reserve {
         tape: u32,
@@ -101,6 +103,24 @@ impl Op {
             Op::Copy { access, .. } | Op::Fill(access) => access.keyed,
             _ => false,
         }
+    }
+
+    /// Whether it can take vectors, and then works on each lane by itself.
+    pub fn is_lanewise(self) -> bool {
+        match self {
+            Op::Cast(cast) => !matches!(cast, Cast::Splat | Cast::Reinterpret),
+            Op::Int(op, _) => !op.resizes_handle(),
+            op => {
+                matches!(op, Op::Math(..) | Op::CompareInts(_) | Op::CompareFloats(_) | Op::Select | Op::Offset { .. })
+            }
+        }
+    }
+
+    /// Whether its results follow from its operands alone, and it has no effect.
+    pub fn is_pure(self) -> bool {
+        self.is_lanewise()
+            || matches!(self, Op::Cast(_) | Op::ScaledPair | Op::SwapBytes | Op::Extract(_) | Op::Insert(_))
+            || matches!(self, Op::Foreign(Effect::Arithmetic | Effect::Discrete))
     }
 
     /// Whether its result is a new block.
@@ -170,6 +190,11 @@ impl IntOp {
         matches!(self, IntOp::ShortenHandle | IntOp::LengthenHandle)
     }
 
+    /// Whether some operands make it trap.
+    pub fn divides(self) -> bool {
+        matches!(self, IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem)
+    }
+
     /// Whether the result is one of the operands. LLVM makes these out of selects, of addresses too.
     pub fn chooses(self) -> bool {
         matches!(self, IntOp::SMin | IntOp::SMax | IntOp::UMin | IntOp::UMax)
@@ -196,6 +221,10 @@ impl FastMath {
     pub const APPROXIMATE: FastMath = FastMath(1 << 6);
     /// Reassociation and contraction: the order of an adjoint sum is ours to choose.
     pub const ADJOINT: FastMath = FastMath(1 | 1 << 5);
+
+    pub fn may_reassociate(self) -> bool {
+        self.0 & 1 != 0
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -257,11 +286,16 @@ pub struct FloatComparison(pub u8);
 impl FloatComparison {
     pub const EQUAL: Self = Self(1);
     pub const GREATER: Self = Self(2);
+    pub const AT_LEAST: Self = Self(3);
     pub const LESS: Self = Self(4);
     pub const AT_MOST: Self = Self(5);
     pub const UNORDERED: Self = Self(8);
     /// Also true if either is NaN, as C's `!=` is.
     pub const UNEQUAL: Self = Self(14);
+
+    pub fn negated(self) -> Self {
+        Self(!self.0 & 15)
+    }
 
     /// Where the first operand is less, equal and greater.
     pub fn outcomes(self) -> [bool; 3] {
@@ -281,7 +315,7 @@ pub enum Cast {
     /// The same bits as another type: integer to or from float or pointer.
     Reinterpret,
     Freeze,
-    /// The same float in every lane of a batch.
+    /// The same scalar in every lane.
     Splat,
 }
 

@@ -66,6 +66,7 @@ macro_rules! for_all_routines {
             FailIfUnknown "zymase_fail_if_unknown",
             AttachTape "zymase_attach_tape",
             InUse "zymase_in_use",
+            HasWideVectors "zymase_has_wide_vectors",
             Mark "zymase_arena_mark",
             Rewind "zymase_arena_rewind",
             NoteRange "zymase_note_range",

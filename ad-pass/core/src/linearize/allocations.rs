@@ -71,7 +71,7 @@ impl Linearizer<'_, '_, '_> {
             self.out.shadow_blocks.push(ShadowBlock { object, start: shadow, size });
             return self.set_shadow(result, shadow);
         }
-        let ([size, align], mut b) = (self.size_and_alignment(site), self.b());
+        let ([size, align], mut b) = (self.b().size_and_alignment(site.data.op, &site.data.args), self.b());
         // The program may survive an allocation that fails.
         let (succeeded, is_local) = (b.is_nonzero(result), matches!(site.data.op, Op::Stack { .. }));
         let size = if is_local { size } else { b.value_or_zero(succeeded, size) };
@@ -85,27 +85,6 @@ impl Linearizer<'_, '_, '_> {
         self.out.shadow_blocks.push(ShadowBlock { object, start: shadow, size });
         self.frame.extend((is_local && mode.is_forward()).then_some(shadow));
         self.set_shadow(result, shadow);
-    }
-
-    /// Of the block that an instruction makes.
-    pub(super) fn size_and_alignment(&mut self, site: Site<'_>) -> [Value; 2] {
-        let (args, mut b) = (&site.data.args, self.b());
-        let operand = |b: &mut Builder<'_>, index: Option<u8>| match index {
-            Some(index) => b.resize(args[usize::from(index)], Type::I64),
-            None => b.size(1),
-        };
-        match site.data.op {
-            Op::Stack { size, align } => [b.size(size), b.size(align.into())],
-            Op::Foreign(Effect::Allocate { size, count, unit, align, .. }) => {
-                let [size, count, align] = [Some(size), count, align].map(|index| operand(&mut b, index));
-                let units = b.arithmetic(IntOp::Mul, size, count);
-                [b.with_constant(IntOp::Mul, units, unit.into()), align]
-            }
-            Op::Foreign(Effect::Reallocate { size, align, .. }) => {
-                [Some(size), align].map(|index| operand(&mut b, index))
-            }
-            _ => [args[0], args[1]],
-        }
     }
 
     pub(super) fn release_frame(&mut self) {

@@ -51,6 +51,7 @@ mod sweeps {
         mod at_once;
         mod gather;
         mod hoist;
+        mod preview;
         mod skip;
         mod snapshot;
         mod strips;
@@ -61,6 +62,8 @@ mod sweeps {
 mod finish {
     mod batch;
     mod fast_math;
+    mod lanes;
+    mod light;
     mod merge;
     mod spills;
     mod spills_on_threads;

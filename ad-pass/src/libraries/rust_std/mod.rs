@@ -40,10 +40,10 @@ const PATHS: &[Row] = &[
             "std::thread::current::*",
             "std::thread::functions::available_parallelism*",
             "std_detect::*",
-            "__rustc::__rust_no_alloc_shim_is_unstable*",
         ],
         Rule::opaque(HARMLESS),
     ),
+    Names(&["__rustc::__rust_no_alloc_shim_is_unstable*"], Rule::opaque(Summary { is_repeatable: true, ..HARMLESS })),
     Names(&["std::sys::sync::mutex::*", "std::sys::sync::rwlock::*"], Rule::opaque(INERT)),
     Names(
         &[

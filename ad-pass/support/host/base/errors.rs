@@ -24,6 +24,10 @@ pub struct Errors {
 }
 
 impl Errors {
+    pub fn new(sink: Sink) -> Self {
+        Errors { sink, first: Cell::new(null()), unknown: null(), is_fragile: false, is_replaying: false }
+    }
+
     pub fn reset(&mut self) {
         (self.unknown, self.is_fragile) = (null(), false);
         self.first.set(null());

@@ -4,8 +4,9 @@
 
 use crate::base::errors::print;
 use crate::base::extent::Extent;
-use crate::context::Context;
+use crate::context::Head;
 use core::ffi::c_char;
+use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// Each derivative has its own copy of this.
@@ -16,8 +17,8 @@ const WARNED: u8 = u8::MAX;
 pub struct Watch {
     is_on: bool,
     count: usize,
-    /// The first buffers of the argument.
-    ranges: [Extent; 16],
+    /// The first buffers of the argument, of which `count` are set.
+    ranges: [MaybeUninit<Extent>; 16],
 }
 
 impl Watch {
@@ -31,25 +32,25 @@ impl Watch {
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_note_argument(context: &mut Context, floats: *const u8, size: usize) {
-    let watch = &mut context.watch;
+extern "C-unwind" fn zymase_note_argument(head: &mut Head, floats: *const u8, size: usize) {
+    let watch = &mut head.watch;
     if let Some(range) = watch.ranges.get_mut(watch.count).filter(|_| watch.is_on) {
-        *range = Extent { start: floats.addr(), size };
+        range.write(Extent { start: floats.addr(), size });
         watch.count += 1;
     }
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_warn_if_argument(context: &mut Context, address: *const u8, text: *const c_char) {
-    if context.watch.count != 0 {
-        check(&mut context.watch, address.addr(), text);
+extern "C-unwind" fn zymase_warn_if_argument(head: &mut Head, address: *const u8, text: *const c_char) {
+    if head.watch.count != 0 {
+        check(&mut head.watch, address.addr(), text);
     }
 }
 
 #[cold]
 #[inline(never)]
 fn check(watch: &mut Watch, address: usize, text: *const c_char) {
-    if watch.ranges.iter().take(watch.count).any(|range| range.contains(address)) {
+    if watch.ranges.iter().take(watch.count).any(|range| unsafe { range.assume_init() }.contains(address)) {
         (watch.is_on, watch.count) = (false, 0);
         // Each thread of a parallel loop may find it.
         if CALLS_TO_WATCH.swap(WARNED, Relaxed) != WARNED {

@@ -38,6 +38,11 @@ fn all_of_libm() {
 }
 
 #[test]
+fn elementary_functions_are_within_one_unit_in_the_last_place() {
+    ["-O2", LEVELS[3]].iter().for_each(|flags| check("elementary.c", flags));
+}
+
+#[test]
 fn every_slope_over_the_whole_exponent_range() {
     check("ranges.c", "-O1");
 }

@@ -173,7 +173,7 @@ impl<'m> Frame<'m> {
                 }
                 unsafe { memory.write(self.push(context(), channel.tape, bytes.len() as u64), &bytes) };
             }
-            Op::PushBytes { tape } => unsafe {
+            Op::PushBytes(Channel { tape, .. }) => unsafe {
                 context().reserve(tape, word(1));
                 memory.copy(self.push(context(), tape, word(1)), word(0), word(1));
             },
@@ -186,7 +186,9 @@ impl<'m> Frame<'m> {
                 };
                 return results.iter().map(load).collect();
             }
-            Op::PopBytes { tape } => return vec![Datum::int(unsafe { self.pop(context(), tape, word(0)) })],
+            Op::PopBytes(Channel { tape, .. }) => {
+                return vec![Datum::int(unsafe { self.pop(context(), tape, word(0)) })];
+            }
             Op::Prefetch | Op::Fresh | Op::Catch => {}
             op => fault(format!("{op:?} cannot run")),
         }

@@ -106,7 +106,7 @@ impl Widener<'_> {
     }
 
     fn part_type(&self, ty: Type) -> Type {
-        if ty.is_float() && self.vectors { Type::Lanes { bits: ty.bits() as u8, count: self.mode.width } } else { ty }
+        ty.in_lanes(self.mode.width).filter(|_| ty.is_float() && self.vectors).unwrap_or(ty)
     }
 
     /// Gives parameters or results their parts. The new ones come after all the old.

@@ -37,6 +37,8 @@ pub fn expand(generated: &mut Generated, mode: Mode, planning: Planning) {
 struct Spill {
     key: SpillKey,
     shape: [Value; 5],
+    /// How many floats lie side by side at each place.
+    width: i64,
     may_be_shared: bool,
 }
 
@@ -84,12 +86,14 @@ impl Expander<'_> {
         match step {
             LongSum::Add { access, key, .. } => {
                 let [zero, one] = [0, 1].map(|number| b.size(number));
-                spills.push(Spill { key, shape: [args[0], one, zero, one, zero], may_be_shared: false });
+                let (shape, width) = ([args[0], one, zero, one, zero], b.ty(args[1]).lane_count().into());
+                spills.push(Spill { key, shape, width, may_be_shared: false });
                 b.add_to_shadow(access, args[0], args[1]);
             }
             LongSum::Added { key, must_spill, may_be_shared } => {
                 let [step, line] = [args[2], args[4]].map(|it| b.with_constant(IntOp::Mul, it, self.width.into()));
-                let spill = Spill { key, shape: [args[0], args[1], step, args[3], line], may_be_shared };
+                let shape = [args[0], args[1], step, args[3], line];
+                let spill = Spill { key, shape, width: self.width, may_be_shared };
                 if must_spill { self.spill(block, &spill) } else { spills.push(spill) }
             }
             LongSum::Take { .. } => {
@@ -101,7 +105,7 @@ impl Expander<'_> {
 
     fn spill(&mut self, block: Block, spill: &Spill) {
         let mut b = self.function.at(block);
-        let args = [&[b.size(spill.key.number()), b.size(self.width)][..], &spill.shape].concat();
+        let args = [&[b.size(spill.key.number()), b.size(spill.width)][..], &spill.shape].concat();
         b.effect(Op::Support(if spill.may_be_shared { Routine::SpillIfOwn } else { Routine::Spill }), &args);
     }
 

@@ -15,6 +15,7 @@ struct Walked {
     key: Option<SpillKey>,
     address: Value,
     step: Value,
+    width: i64,
     /// Where the step may be zero: what was held back from the shadow for that reason.
     held_back: Option<Value>,
 }
@@ -24,7 +25,7 @@ impl Expander<'_> {
         let outer: FxHashSet<Loop> = cfg.loops.values().filter_map(|data| data.parent).collect();
         let mut found = Vec::new();
         for of in cfg.loops.keys().filter(|of| !outer.contains(of)) {
-            if self.is_normal(cfg, of) {
+            if cfg.is_normal(self.function, of) {
                 let shape = cfg.shape(self.function, of);
                 found.push((shape, self.add_along(cfg, of, shape), self.lift_takes(cfg, of, shape)));
             }
@@ -49,15 +50,6 @@ impl Expander<'_> {
         let onward = std::mem::replace(self.function.edge_mut(from, to), Edge::to(block));
         self.function.blocks[block].exit = Exit::jump(to, onward.args);
         block
-    }
-
-    /// Whether the loop has one way in, and one latch that is its one way out.
-    fn is_normal(&self, cfg: &Cfg, of: Loop) -> bool {
-        let [before, latch] = cfg.preds[cfg.loops[of].header][..] else { return false };
-        let leaves = |block: Block| cfg.live_edges(self.function, block).any(|edge| !cfg.contains(of, edge.to));
-        cfg.innermost[before] == cfg.loops[of].parent
-            && self.function.blocks[latch].exit.edges.len() == 2
-            && cfg.loops[of].blocks.iter().all(|&block| leaves(block) == (block == latch))
     }
 
     fn walk<'c>(&self, cfg: &'c Cfg, address: Value, of: Loop) -> Option<Walk<'c>> {
@@ -101,7 +93,8 @@ impl Expander<'_> {
         if b.function.as_bits(step) != Some(0) {
             b.add_to_shadow(access, address, amount);
         }
-        Some(Walked { access, key: is_repeated.then_some(key), address, step, held_back })
+        let width = b.ty(amount).lane_count().into();
+        Some(Walked { access, key: is_repeated.then_some(key), address, step, width, held_back })
     }
 
     /// Removes the takes that walk from a loop that spills nothing itself. Returns the calls that replace them.
@@ -142,11 +135,10 @@ impl Expander<'_> {
     fn leave(&mut self, shape: LoopShape, walked: &[Walked]) {
         let (after, mut spills) = (self.block_on_edge(shape.latch, shape.exit), Vec::new());
         let count = self.carry(shape, Type::I64, |b, done| b.with_constant(IntOp::Add, done, 1));
-        for &Walked { access, key, address, step, held_back } in walked {
+        for &Walked { access, key, address, step, width, held_back } in walked {
             if let Some(amount) = held_back {
                 let narrow = self.function.ty(amount);
-                let wide =
-                    if let Type::Lanes { count, .. } = narrow { Type::Lanes { bits: 64, count } } else { Type::F64 };
+                let wide = narrow.with_lane(Type::F64);
                 let total = self.carry(shape, wide, |b, total| {
                     let amount = b.cast(Cast::ResizeFloat, amount, wide);
                     b.add_adjoints(total, amount)
@@ -157,7 +149,8 @@ impl Expander<'_> {
             }
             let mut b = self.function.at(after);
             let (back, zero, one) = (b.with_constant(IntOp::Mul, step, -1), b.size(0), b.size(1));
-            spills.extend(key.map(|key| Spill { key, shape: [address, count, back, one, zero], may_be_shared: false }));
+            let shape = [address, count, back, one, zero];
+            spills.extend(key.map(|key| Spill { key, shape, width, may_be_shared: false }));
         }
         self.exits.push((after, spills));
     }

@@ -114,8 +114,8 @@ impl Attributes {
                 self.channel(channel);
                 self.plain("reserved", reserved);
             }
-            Op::Pop(channel) => self.channel(channel),
-            Op::PushBytes { tape } | Op::PopBytes { tape } | Op::Reserve { tape } => self.plain("tape", tape),
+            Op::Pop(channel) | Op::PushBytes(channel) | Op::PopBytes(channel) => self.channel(channel),
+            Op::Reserve { tape } => self.plain("tape", tape),
             _ => {}
         }
     }

@@ -81,13 +81,12 @@ impl<'t> Cursor<'t> {
 
     pub fn ty(&mut self) -> Read<Type> {
         let word = self.word()?;
-        let lanes = || {
-            let (bits, count) = word.strip_prefix('f')?.split_once('x')?;
-            Some(Type::Lanes { bits: bits.parse().ok()?, count: count.parse().ok()? })
+        let scalar = |word: &str| {
+            let int = || word.strip_prefix('i')?.parse().ok().filter(|&bits| bits > 0).map(Type::Int);
+            [Type::F32, Type::F64, Type::F80, Type::Ptr].into_iter().find(|ty| ty.to_string() == word).or_else(int)
         };
-        let int = || word.strip_prefix('i')?.parse().ok().filter(|&bits| bits > 0).map(Type::Int);
-        let named = [Type::F32, Type::F64, Type::F80, Type::Ptr].into_iter().find(|ty| ty.to_string() == word);
-        named.or_else(int).or_else(lanes).ok_or_else(|| format!("`{word}` is no type"))
+        let lanes = || word.split_once('x').and_then(|(lane, count)| scalar(lane)?.in_lanes(count.parse().ok()?));
+        scalar(word).or_else(lanes).ok_or_else(|| format!("`{word}` is no type"))
     }
 
     /// One or more items with commas between them.

@@ -82,6 +82,9 @@ fn others() -> Vec<(&'static str, Op)> {
         ("extract", Op::Extract(0)),
         ("insert", Op::Insert(0)),
         ("lane", Op::Lane(0)),
+        ("first_lane", Op::FirstLane),
+        ("vector", Op::Vector),
+        ("sum_lanes", Op::SumLanes),
         ("stack", Op::Stack { size: 0, align: 0 }),
         ("fresh", Op::Fresh),
         ("load", Op::Load(access)),
@@ -113,8 +116,8 @@ fn others() -> Vec<(&'static str, Op)> {
         ("long_sum.take", Op::LongSum(LongSum::Take { is_exact: false })),
         ("push", Op::Push { channel, reserved: false }),
         ("pop", Op::Pop(channel)),
-        ("push_bytes", Op::PushBytes { tape: 0 }),
-        ("pop_bytes", Op::PopBytes { tape: 0 }),
+        ("push_bytes", Op::PushBytes(channel)),
+        ("pop_bytes", Op::PopBytes(channel)),
         ("reserve", Op::Reserve { tape: 0 }),
     ]
 }

@@ -28,7 +28,7 @@ impl fmt::Display for Type {
             Type::Int(bits) => write!(f, "i{bits}"),
             Type::F32 | Type::F64 | Type::F80 => write!(f, "f{}", self.bits()),
             Type::Ptr => f.write_str("ptr"),
-            Type::Lanes { bits, count } => write!(f, "f{bits}x{count}"),
+            Type::Lanes { count, .. } => write!(f, "{}x{count}", self.lane()),
         }
     }
 }

@@ -5,7 +5,6 @@ mod structure;
 mod types;
 
 use super::{FuncId, Function, Generated, Op, Program, Type, Value};
-use rustc_hash::FxHashSet;
 
 pub use shape::shape;
 pub use structure::structure;
@@ -32,16 +31,12 @@ pub fn input(program: &Program) -> Result<(), String> {
 
 /// What lowering needs of the code that `entry` leads to.
 pub fn generated(generated: &Generated, entry: FuncId) -> Result<(), String> {
-    let (mut pending, mut seen) = (vec![entry], FxHashSet::from_iter([entry]));
-    while let Some(id) = pending.pop() {
+    for id in generated.reached_from(entry) {
         let caller = &generated.functions[id];
         function(caller)?;
         for data in caller.reachable_insts() {
             if let Op::CallGenerated(callee) = data.op {
                 check_call(caller, &data.args, &data.results, &generated.functions[callee])?;
-            }
-            if let Op::CallGenerated(callee) | Op::AddressOf(callee) = data.op {
-                pending.extend(seen.insert(callee).then_some(callee));
             }
         }
     }

@@ -25,23 +25,31 @@ pub fn check(function: &Function) -> Result<(), String> {
     Ok(())
 }
 
-/// A float, or one for each direction of a batch.
-fn is_number(ty: Type) -> bool {
-    ty.is_float() || matches!(ty, Lanes { .. })
+/// An operation on vectors fits if it does on their lanes.
+fn fits(op: Op, args: &[Type], results: &[Type]) -> bool {
+    let (Some(&vector @ Lanes { .. }), true) = (results.first(), op.is_lanewise()) else {
+        return fits_as_it_is(op, args, results);
+    };
+    let may_be_scalar = |index: usize| match op {
+        // A batch scales all its directions by one slope.
+        Op::Math(Math::Scale | Math::ScaleDown | Math::ScaleEither, _) => true,
+        Op::Math(math, _) => math.takes_exponent() && index == 1,
+        op => op == Op::Select && index == 0,
+    };
+    let has_lanes = |(index, ty): (usize, &Type)| match ty {
+        Lanes { count, .. } => *count == vector.lane_count(),
+        _ => may_be_scalar(index),
+    };
+    let lanes = Vec::from_iter(args.iter().map(|ty| ty.lane()));
+    args.iter().enumerate().all(has_lanes) && fits_as_it_is(op, &lanes, &[vector.lane()])
 }
 
-fn fits(op: Op, args: &[Type], results: &[Type]) -> bool {
+fn fits_as_it_is(op: Op, args: &[Type], results: &[Type]) -> bool {
     match op {
         Op::Int(..) => matches!((args, results), ([a @ Int(_), b], [y]) if a == b && a == y),
         Op::Math(math, _) => {
-            let &[y] = results else { return false };
             let floats = &args[..args.len().saturating_sub(math.takes_exponent().into())];
-            // A batch scales all its directions by one slope.
-            let is_slope = |ty: Type| matches!(y, Lanes { bits, .. } if ty.is_float() && ty.bits() == bits.into());
-            let is_scaled = matches!(math, Math::Scale | Math::ScaleDown | Math::ScaleEither);
-            is_number(y)
-                && args.len() == math.arity()
-                && floats.iter().all(|&ty| ty == y || (is_scaled && is_slope(ty)))
+            args.len() == math.arity() && matches!(results, [y] if y.is_float() && floats.iter().all(|ty| ty == y))
         }
         Op::ScaledPair => matches!(results, &[y] if y.is_float() && args == [y; 4]),
         Op::CompareInts(_) => matches!((args, results), ([a @ (Int(_) | Ptr), b], [Type::BOOL]) if a == b),
@@ -54,9 +62,14 @@ fn fits(op: Op, args: &[Type], results: &[Type]) -> bool {
         Op::Insert(at) => {
             matches!((args, results), ([whole, part], [y]) if whole == y && at * 8 + part.bits() <= y.bits())
         }
-        Op::Lane(lane) => {
-            matches!((args, results), (&[Lanes { count, .. }], [y]) if lane < count.into() && y.is_float())
+        Op::Lane(at) => {
+            matches!((args, results), (&[a @ Lanes { count, .. }], &[y]) if at < count.into() && a.lane() == y)
         }
+        Op::FirstLane => {
+            matches!((args, results), (&[mask, a @ Lanes { .. }], &[y]) if mask == a.with_lane(Type::BOOL) && a.lane() == y)
+        }
+        Op::Vector => matches!(results, &[y @ Lanes { count, .. }] if args == vec![y.lane(); count.into()]),
+        Op::SumLanes => matches!((args, results), (&[a @ Lanes { .. }], &[y]) if y.is_float() && a.lane() == y),
         Op::Stack { .. } | Op::AddressOf(_) => matches!((args, results), ([], [Ptr])),
         Op::Load(_) => matches!((args, results), ([Ptr], [_])),
         Op::Store(_) => matches!((args, results), ([Ptr, _], [])),
@@ -65,8 +78,8 @@ fn fits(op: Op, args: &[Type], results: &[Type]) -> bool {
         Op::Prefetch => matches!((args, results), ([Ptr], [])),
         Op::Push { .. } => results.is_empty(),
         Op::Pop(_) => args.is_empty(),
-        Op::PushBytes { .. } => matches!((args, results), ([Ptr, Type::I64], [])),
-        Op::PopBytes { .. } => matches!((args, results), ([Type::I64], [Ptr])),
+        Op::PushBytes(_) => matches!((args, results), ([Ptr, Type::I64], [])),
+        Op::PopBytes(_) => matches!((args, results), ([Type::I64], [Ptr])),
         Op::Reserve { .. } => matches!((args, results), ([Type::I64], [])),
         Op::Call(_) | Op::CallGenerated(_) | Op::CallRule(_) | Op::CallStrided { .. } | Op::Foreign(_) => true,
         Op::Fresh | Op::Marker(_) | Op::Catch | Op::Support(_) | Op::Table { .. } | Op::LongSum(_) => true,
@@ -81,10 +94,10 @@ fn can_cast(cast: Cast, from: Type, to: Type) -> bool {
                 && is_bits(to)
                 && (from.bits() == to.bits() || (cast == Cast::Truncate) == (from.bits() > to.bits()))
         }
-        Cast::ResizeFloat => is_number(from) && is_number(to),
+        Cast::ResizeFloat => from.is_float() && to.is_float(),
         Cast::IntToFloat { .. } => matches!(from, Int(_)) && to.is_float(),
         Cast::Reinterpret => from.bits() == to.bits(),
         Cast::Freeze => from == to,
-        Cast::Splat => matches!(to, Lanes { bits, .. } if from.is_float() && from.bits() == bits.into()),
+        Cast::Splat => matches!(to, Lanes { .. }) && to.lane() == from,
     }
 }

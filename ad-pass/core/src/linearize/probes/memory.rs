@@ -121,7 +121,7 @@ impl Linearizer<'_, '_, '_> {
             return;
         }
         if probes.clears(flow, site) {
-            let [size, _] = self.size_and_alignment(site);
+            let [size, _] = self.b().size_and_alignment(site.data.op, &site.data.args);
             self.table(Routine::ClearProbes, &[site.data.results[0], size], &[]);
         }
         if let Some(write) = flow.write_at(site).filter(|&write| probes.records(flow, site, write)) {
@@ -153,7 +153,9 @@ impl Linearizer<'_, '_, '_> {
             return;
         }
         let (to, from, size) = match site.data.op {
-            Op::Foreign(Effect::Reallocate { .. }) => (site.data.results[0], args[0], self.size_and_alignment(site)[0]),
+            Op::Foreign(Effect::Reallocate { .. }) => {
+                (site.data.results[0], args[0], self.b().size_and_alignment(site.data.op, &site.data.args)[0])
+            }
             Op::Copy { .. } | Op::Fill(_) | Op::Marker(_) => (args[0], args[1], self.b().resize(args[2], Type::I64)),
             _ => (args[0], args[0], self.b().size(write.size)),
         };

@@ -216,6 +216,7 @@ impl Transposer<'_, '_, '_> {
         let (join, into_loop) = (self.function.new_block(), self.function.blocks[before].exit.edges.remove(0));
         self.function.blocks[before].exit =
             Exit::branch(is_zero, Edge { to: join, args: entering.to_vec() }, into_loop);
+        self.function.blocks[before].skips = true;
         self.function.blocks[reversed.after].exit = Exit::jump(join, reversed.totals.clone());
         self.state().block = join;
         for (&tangent, &total) in reversed.carried.iter().zip(&reversed.totals) {

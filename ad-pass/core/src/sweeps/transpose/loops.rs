@@ -1,7 +1,7 @@
 //! Chooses a plan for each loop, and answers what the plans ask about a loop.
 
 use super::Transposer;
-use super::plans::remarks::{LoopPlan, Plan};
+use super::plans::remarks::{Lanes, LoopPlan, Plan};
 use crate::analysis::instances::Instance;
 use crate::analysis::regions::{Footprint, Obstacle};
 use crate::ir::cfg::Loop;
@@ -24,7 +24,27 @@ impl Transposer<'_, '_, '_> {
         let (header, saves_more) =
             (self.cfg.loops[of].header, self.has_calls(of) || self.bytes_saved(first_record, None) > 0);
         let (bytes, instance) = (self.bytes_saved(first_record, Some(of)), self.instance);
-        self.plans.extend(instance.map(|instance| LoopPlan { instance, header, plan, bytes, saves: saves_more }));
+        if let Some(instance) = instance {
+            let lanes = match plan {
+                Plan::AtOnce => {
+                    self.check_independent(instance, header).map_or_else(Lanes::Stopped, |()| Lanes::Possible)
+                }
+                Plan::Previewed(_) => Lanes::Possible,
+                _ => self
+                    .whole
+                    .settings
+                    .no_preview
+                    .get(&(instance, header))
+                    .map_or(Lanes::NotAtOnce, |&it| Lanes::Stopped(it)),
+            };
+            self.plans.push(LoopPlan { instance, header, plan, lanes, bytes, saves: saves_more });
+        }
+    }
+
+    /// As lanes need.
+    pub(super) fn check_independent(&self, instance: Instance, header: Block) -> Result<(), Obstacle> {
+        self.whole.settings.lanes?;
+        self.whole.regions.check_independent(instance, header)
     }
 
     /// Reverses the loop before the reverse sweep gets to it, if that is possible and of use.
@@ -36,8 +56,14 @@ impl Transposer<'_, '_, '_> {
             return Err("its reverse is a simple loop of its own");
         }
         let footprint = self.footprint(instance, of)?;
-        if footprint.can_wait && self.reverse_at_once(of, &carried, &footprint) {
-            return Ok(Plan::AtOnce);
+        if footprint.can_wait {
+            if let Some(on_exit) = self.adjoints_on_exit(self.cfg.shape(self.function, of), &carried) {
+                self.reverse_at_once(of, &carried, &footprint, &on_exit);
+                return Ok(Plan::AtOnce);
+            }
+            if let Some(preview) = self.reverse_with_preview((instance, of), &carried, &footprint) {
+                return Ok(Plan::Previewed(preview));
+            }
         }
         if !needs_tape && !footprint.allocates {
             return Err("it needs no tape");

@@ -29,8 +29,8 @@ use crate::linearize::linear::{Linear, Linearized, NarrowRead, Sharing, Tangent,
 use crate::options::Planning;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use plans::early::Frame;
-use plans::remarks::LoopPlan;
-use plans::{at_once, invariants, stencils, strips};
+pub use plans::remarks::{Lanes, LoopPlan, Plan, describe};
+use plans::{at_once, invariants, previews, stencils, strips};
 use program::Whole;
 pub use program::{Settings, transpose_all};
 use records::Record;
@@ -100,6 +100,8 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
         iterations,
         strips,
         in_strips,
+        previews: Vec::new(),
+        foreseen: FxHashMap::default(),
         snapshots,
         changes,
         plans,
@@ -153,6 +155,9 @@ struct Transposer<'a, 'w, 'p> {
     iterations: Vec<at_once::Iteration>,
     strips: Vec<strips::Strips>,
     in_strips: Option<Loop>,
+    previews: Vec<previews::Preview>,
+    /// While the adjoints for a previewed loop are computed: values from after it, with what stands for each.
+    foreseen: FxHashMap<Value, Value>,
     /// The blocks that push a snapshot.
     snapshots: Vec<Block>,
     changes: FxHashMap<Loop, Changes>,
@@ -185,6 +190,7 @@ impl Transposer<'_, '_, '_> {
         self.close_records();
         std::mem::take(&mut self.iterations).into_iter().for_each(|iteration| iteration.splice(self.function));
         std::mem::take(&mut self.strips).into_iter().for_each(|strips| strips.splice(self.function));
+        std::mem::take(&mut self.previews).into_iter().for_each(|preview| preview.splice(self.function));
         self.plans
     }
 

@@ -1,19 +1,17 @@
 //! Transposes all the functions of a derivative, and the variants of them that their callers ask for.
 
-use super::plans::remarks;
 use super::plans::remarks::LoopPlan;
 use super::scopes::Scopes;
 use super::{Sweep, transpose};
 use crate::analysis::Analysis;
 use crate::analysis::fact::Object;
 use crate::analysis::instances::Instance;
-use crate::analysis::regions::Regions;
+use crate::analysis::regions::{Obstacle, Regions};
 use crate::ir::mode::{Direction, Mode};
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, ShadowBlock, Sweeps};
 use crate::options::Planning;
 use crate::report::Reporter;
-use crate::report::diagnostic::Diagnostic;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy)]
@@ -25,6 +23,10 @@ pub struct Settings<'w> {
     pub on_device: bool,
     /// The caller gets the value, so its sums keep their order, and LLVM vectorises no loop that is reversed at once.
     pub stays_scalar: bool,
+    /// Why no loop may run in lanes, if none may.
+    pub lanes: Result<(), Obstacle>,
+    /// The loops, by their headers, that have turned out not to run in lanes with a preview.
+    pub no_preview: &'w FxHashMap<(Instance, Block), Obstacle>,
     /// The instances that run under a checkpoint.
     pub replayed: &'w FxHashSet<Instance>,
 }
@@ -82,22 +84,22 @@ impl Whole<'_, '_> {
     }
 }
 
-/// Writes both sweeps of each function, of which the first is the root. Returns a remark on each loop.
+/// Writes both sweeps of each function, of which the first is the root. Returns what became of each loop, by function.
 pub fn transpose_all(
-    mut all: Vec<(Sweeps, Linearized)>,
+    all: &mut [(Sweeps, Linearized)],
     analysis: &Analysis<'_>,
     reporter: &Reporter<'_>,
     settings: Settings<'_>,
     generated: &mut Generated,
-) -> Vec<Diagnostic> {
-    drop_empty_reverses(&mut all);
+) -> Vec<(FuncId, Vec<LoopPlan>)> {
+    drop_empty_reverses(all);
     let (root, regions) = (all[0].0, Regions::new(analysis));
     let at_once = all.iter().flat_map(|(_, code)| &code.at_once).copied().collect();
-    let scopes = Scopes::new(analysis, &all, settings);
+    let scopes = Scopes::new(analysis, all, settings);
     let mut whole = Whole { settings, regions, scopes, reporter, generated, at_once, lists: Vec::new() };
     let by_forward: FxHashMap<FuncId, &(Sweeps, Linearized)> =
         all.iter().map(|entry| (entry.0.forward, entry)).collect();
-    let (mut plans, mut seen, mut written) = (Vec::<LoopPlan>::new(), FxHashSet::default(), Vec::new());
+    let (mut plans, mut seen, mut written) = (Vec::new(), FxHashSet::default(), Vec::new());
     // Only the variants that something calls are written.
     let mut pending = vec![(
         root.forward,
@@ -115,7 +117,7 @@ pub fn transpose_all(
         };
         let mut code = code.clone();
         let (start, loops) = transpose(&mut code, sweep, &mut whole);
-        plans.extend(loops);
+        plans.push((id, loops));
         pending.extend(callees(&code.function).map(|callee| whole.variant(callee)));
         if sweep == Sweep::Later {
             let mut reverse = code.function.clone();
@@ -129,7 +131,7 @@ pub fn transpose_all(
         written.push((id, code.shadow_blocks));
     }
     written.into_iter().for_each(|(id, blocks)| whole.note_ranges(id, &blocks));
-    remarks::describe(plans, settings.replayed, analysis, reporter)
+    plans
 }
 
 fn callees(function: &Function) -> impl Iterator<Item = FuncId> + '_ {

@@ -1,6 +1,7 @@
 //! One derivative of a loss, and runs of it.
 
 use super::{Ending, Loss, Way, assert_close};
+use std::collections::{BTreeMap, BTreeSet};
 use zymase_core::analysis::Analysis;
 use zymase_core::finish::Purpose;
 use zymase_core::finish::storage::Storage;
@@ -22,6 +23,7 @@ pub struct Derivative {
     pub entry: FuncId,
     pub rest: Option<FuncId>,
     pub storage: Option<Storage>,
+    pub light: Option<BTreeMap<u32, i64>>,
     pub diagnostics: Vec<Diagnostic>,
     /// The IR after each pass that was asked for.
     pub printed: String,
@@ -51,30 +53,22 @@ impl Derivative {
         let module = loss.prepared(way);
         let analysis = Analysis::new(&module.program, module.function("request").unwrap(), way.force_fallback);
         let reporter = Reporter { source: &module.lines, requested_at: &[], front_end: FrontEnd::Direct };
-        let Way { planning, processor, fast_math, is_inner, .. } = way;
-        let options = Options { tuning: Tuning { planning, fast_math, verify_each: true }, processor };
+        let Way { planning, processor, fast_math, no_lanes, is_inner, .. } = way;
+        let options = Options { tuning: Tuning { planning, fast_math, no_lanes, verify_each: true }, processor };
         let mut pipeline = Pipeline::new(options, print_after.to_vec());
         let derivative = pipeline.differentiate(&analysis, &reporter, Nesting { is_inner, is_outer: false });
         let derivative = derivative.unwrap_or_else(|failure| panic!("{way:?}: {failure}"));
         let code = pipeline.finish(&derivative, Purpose::Run).unwrap_or_else(|failure| panic!("{way:?}: {failure}"));
+        let light = code.light;
         let (generated, entry, rest, storage) = (code.generated.into_owned(), code.entry, code.rest, code.storage);
         let Pipeline { diagnostics, printed, .. } = pipeline;
-        Derivative { way, float: loss.float, module, generated, entry, rest, storage, diagnostics, printed }
+        Derivative { way, float: loss.float, module, generated, entry, rest, storage, light, diagnostics, printed }
     }
 
     /// Those that the derivative can reach.
     pub fn functions(&self) -> Vec<&Function> {
-        let (mut ids, mut functions) = (Vec::from_iter([self.entry].into_iter().chain(self.rest)), Vec::new());
-        while let Some(&id) = ids.get(functions.len()) {
-            functions.push(&self.generated.functions[id]);
-            for data in self.generated.functions[id].reachable_insts() {
-                match data.op {
-                    Op::CallGenerated(callee) | Op::AddressOf(callee) if !ids.contains(&callee) => ids.push(callee),
-                    _ => {}
-                }
-            }
-        }
-        functions
+        let ids = [self.entry].into_iter().chain(self.rest).flat_map(|root| self.generated.reached_from(root));
+        BTreeSet::from_iter(ids).into_iter().map(|id| &self.generated.functions[id]).collect()
     }
 
     /// How many of its instructions are of a kind.

@@ -16,6 +16,7 @@ pub struct Way {
     /// As if a derivative were to be taken of this one.
     pub is_inner: bool,
     pub fast_math: bool,
+    pub no_lanes: bool,
     pub processor: Processor,
 }
 
@@ -40,10 +41,15 @@ impl Way {
         force_fallback: false,
         is_inner: false,
         fast_math: false,
+        no_lanes: true,
         processor: Processor::Cpu,
     };
     pub const PLAIN: Way = Way { planning: Planning::Plain, ..Way::REVERSE };
     pub const EAGER: Way = Way { planning: Planning::Eager, ending: Ending::Seed, ..Way::REVERSE };
+    /// As in an optimised build.
+    pub const WIDE_LANES: Way = Way { no_lanes: false, ..Way::REVERSE };
+    /// Two iterations run side by side wherever they can.
+    pub const LANES: Way = Way { planning: Planning::Eager, ..Way::WIDE_LANES };
     pub const HANDLES: Way = Way { force_fallback: true, ..Way::REVERSE };
     pub const PULLBACK: Way = Way { ending: Ending::Output, ..Way::REVERSE };
     pub const BATCH: Way = Way { width: 3, ..Way::PULLBACK };
@@ -51,10 +57,11 @@ impl Way {
     pub const FORWARD: Way = Way { direction: Direction::Forward, ..Way::PULLBACK };
     pub const PATTERN: Way = Way { direction: Direction::Pattern, ..Way::PULLBACK };
 
-    pub const ALL: [Way; 11] = [
+    pub const ALL: [Way; 12] = [
         Way::REVERSE,
         Way::PLAIN,
         Way::EAGER,
+        Way::LANES,
         Way::HANDLES,
         Way::BATCH,
         Way { width: 2, apart: true, ..Way::PULLBACK },

@@ -79,3 +79,16 @@ fn a_dead_end_is_no_way_out_of_a_loop() {
     .check()
     .says("reversed at once");
 }
+
+#[test]
+fn a_variable_that_all_iterations_or_none_overwrite_is_not_carried() {
+    let looping = |start: &str, test: &str| {
+        let iteration = format!("if {test} {{ held = sin(x[i]) }}\n total += held * exp(x[i])");
+        let variables = format!("{start}\n held = x[0] * x[1]\n total = 0.0");
+        Loss::new(&format!("{variables}\n for i in 0..count {{ {iteration} }}\n return total"))
+    };
+    for start in ["fixed = count > 3", "fixed = count > 9"] {
+        looping(start, "fixed").check().says("reversed at once");
+    }
+    looping("", "i % 2 > 0").check().does_not_say("reversed at once");
+}

@@ -4,11 +4,13 @@
 //! `ZYMASE_SEEDS=1000..5000` runs other seeds. A failure prints its seed and its text.
 
 mod program;
+mod samples;
 
 use crate::harness::*;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use zymase_core::ir::{ExitKind, FloatComparison, Function, Space};
+use zymase_core::report::diagnostic::Severity;
 
 /// The seeds are dealt out to this many tests, so that they run side by side.
 const SHARES: usize = 2;
@@ -19,17 +21,23 @@ fn seeds() -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
-fn loss_for(seed: u64) -> Loss {
-    let (text, float) = program::generate(seed);
+type Generate = fn(u64) -> (String, Type);
+
+fn loss_for(generate: Generate, seed: u64) -> Loss {
+    let (text, float) = generate(seed);
     let loss = Loss::of(&format!("known @seed({seed})\n{text}"), float);
     loss.within(if float == Type::F32 { 1e-4 } else { 1e-10 }).at(&[POINT, &[0.0, 1.0, 1.0, 0.0, -2.0, 1.0]])
 }
 
-fn check_share(share: usize) {
-    for seed in seeds().skip(share).step_by(SHARES) {
-        let passed = std::panic::catch_unwind(|| drop(loss_for(seed).check()));
+fn check_each(seeds: impl Iterator<Item = u64>, generate: Generate, ways: &[Way]) {
+    for seed in seeds {
+        let passed = std::panic::catch_unwind(|| drop(loss_for(generate, seed).only(ways).check()));
         assert!(passed.is_ok(), "seed {seed} fails; ZYMASE_SEEDS={seed}..{} runs it alone", seed + 1);
     }
+}
+
+fn check_share(share: usize) {
+    check_each(seeds().skip(share).step_by(SHARES), program::generate, &Way::ALL);
 }
 
 #[test]
@@ -65,7 +73,7 @@ fn features_reached(loss: &Loss) -> Vec<(&'static str, bool)> {
         ("at once", says("each iteration is reversed at once")),
         ("strips", says("reversed in strips")),
         ("scratch that is not refilled", says("may leave active floats in memory")),
-        ("snapshot", has_more(|op| matches!(op, Op::PushBytes { .. }))),
+        ("snapshot", has_more(|op| matches!(op, Op::PushBytes(_)))),
         ("skip", skips),
         ("gather", gathers),
         ("hoist", !gathers && !skips && additions < plain_additions),
@@ -79,9 +87,27 @@ fn features_reached(loss: &Loss) -> Vec<(&'static str, bool)> {
 #[test]
 fn the_programs_reach_each_plan() {
     let mut counts = BTreeMap::new();
-    for (feature, is_reached) in (0..60).flat_map(|seed| features_reached(&loss_for(seed))) {
+    for (feature, is_reached) in (0..60).flat_map(|seed| features_reached(&loss_for(program::generate, seed))) {
         *counts.entry(feature).or_insert(0) += usize::from(is_reached);
     }
     println!("{counts:?}");
     assert!(counts.values().all(|&count| count >= 2), "{counts:?}");
+}
+
+#[test]
+fn sums_over_samples() {
+    check_each(seeds(), samples::generate, &[Way::LANES, Way::WIDE_LANES, Way { fast_math: true, ..Way::LANES }]);
+}
+
+#[test]
+fn most_sums_over_samples_run_in_lanes() {
+    let mut counts = BTreeMap::new();
+    for seed in seeds() {
+        let remarks = loss_for(samples::generate, seed).diagnostics(Way::LANES, Severity::Remark);
+        let outermost =
+            remarks.lines().find(|line| line.contains("lanes") || line.contains("because")).unwrap_or("none");
+        *counts.entry(outermost.rsplit("; ").next().unwrap().to_owned()).or_insert(0) += 1;
+    }
+    println!("{counts:#?}");
+    assert!(2 * counts["2 iterations run side by side, in vector lanes"] > seeds().count(), "{counts:#?}");
 }

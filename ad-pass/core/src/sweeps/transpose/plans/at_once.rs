@@ -27,23 +27,31 @@ impl Iteration {
 }
 
 impl Transposer<'_, '_, '_> {
-    /// Returns whether the adjoints were known in time.
+    /// The adjoints of the sums as the loop ends, if they can be computed before it.
+    pub(in crate::sweeps::transpose) fn adjoints_on_exit(
+        &mut self,
+        shape: LoopShape,
+        carried: &Carried,
+    ) -> Option<BTreeMap<Tangent, Value>> {
+        let terms = self.terms_after(shape.exit, 0, &carried.sums.keys().copied().collect::<Vec<_>>())?;
+        self.adjoints_before(shape.preheader, &terms)
+    }
+
     pub(in crate::sweeps::transpose) fn reverse_at_once(
         &mut self,
         of: Loop,
         carried: &Carried,
         footprint: &Footprint,
-    ) -> bool {
+        on_exit: &BTreeMap<Tangent, Value>,
+    ) {
         let (shape, depth) = (self.cfg.shape(self.function, of), self.cfg.loops[of].depth);
-        let terms = self.terms_after(shape.exit, 0, &carried.sums.keys().copied().collect::<Vec<_>>());
-        let Some(on_exit) = terms.and_then(|terms| self.adjoints_before(shape.preheader, &terms)) else { return false };
         if !self.whole.settings.on_device {
             self.prefetch_gathered_rows(of);
         }
 
         let first = self.function.new_block();
         let are_known = carried.sums.iter().all(|(tangent, sum)| tangent == sum) || self.is_decided_before_latch(shape);
-        let adjoints = self.adjoints_after_iteration(shape, (!are_known).then_some(first), &carried.sums, &on_exit);
+        let adjoints = self.adjoints_after_iteration(shape, (!are_known).then_some(first), &carried.sums, on_exit);
         let seeds = are_known.then(|| adjoints.iter().map(|(&tangent, &adjoint)| (tangent, adjoint)).collect());
         let outer = self.frame.replace(Frame { depth, last: shape.latch, seeds });
         self.levels.push(Level { iteration: None, state: State { block: first, adjoints, ..State::default() } });
@@ -70,7 +78,6 @@ impl Transposer<'_, '_, '_> {
             let adjoint = self.take_or_zero(tangent);
             self.add(sum, adjoint);
         }
-        true
     }
 
     /// Whether each path to a merged latch gives values either to the next iteration or to the exit, and knows which.

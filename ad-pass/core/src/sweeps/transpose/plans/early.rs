@@ -107,7 +107,7 @@ impl Transposer<'_, '_, '_> {
     ) -> Option<BTreeMap<Tangent, Value>> {
         let mut adjoints: BTreeMap<Tangent, Value> = BTreeMap::new();
         for &(out, input, slope) in terms.iter().rev() {
-            let (ty, slope) = (self.tangents[input].ty, slope.try_map(|value| self.hoist(value, block, 8))?);
+            let (ty, slope) = (self.tangents[input].ty, slope.try_map(|value| self.hoist(value, block, 10))?);
             let mut b = self.function.at(block);
             let amount = match (out, slope) {
                 (None, Slope::Times(weight)) => weight,
@@ -124,6 +124,9 @@ impl Transposer<'_, '_, '_> {
 
     /// Computes a later value at the end of `block`, with instructions that cannot fail.
     fn hoist(&mut self, value: Value, block: Block, depth: u32) -> Option<Value> {
+        if let Some(&earlier) = self.foreseen.get(&value) {
+            return self.hoist(earlier, block, depth);
+        }
         let is_there = match self.function.values[value].def {
             Def::Result(inst) if self.function.insts[inst].block == block => {
                 self.function.blocks[block].insts.contains(&inst)
@@ -141,11 +144,14 @@ impl Transposer<'_, '_, '_> {
                     | Op::CompareInts(_)
                     | Op::CompareFloats(_)
                     | Op::Int(IntOp::Add | IntOp::Sub | IntOp::Mul, _)
-            ) || matches!(op, Op::Math(math, _) if math.is_cheap())
+            ) || matches!(op, Op::Math(math, _) if math.is_cheap() || !self.foreseen.is_empty())
         };
         let data = self.function.def_inst(value).filter(|data| depth > 0 && is_safe(data.op))?.clone();
         let args: Option<Values> = data.args.iter().map(|&arg| self.hoist(arg, block, depth - 1)).collect();
         let ty = self.function.ty(value);
-        Some(self.function.at(block).value(data.op, &args?, ty))
+        let copy = self.function.at(block).inst(data.op, &args?, &[ty]);
+        // A library's own function must compute the same value.
+        self.function.insts[copy].origin = data.origin.filter(|_| matches!(data.op, Op::Math(..)));
+        Some(self.function.insts[copy].results[0])
     }
 }

@@ -6,6 +6,7 @@
 pub mod at_once;
 pub mod early;
 pub mod invariants;
+pub mod previews;
 pub mod remarks;
 pub mod snapshots;
 pub mod stencils;

@@ -11,16 +11,29 @@ use rustc_hash::FxHashSet;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Plan {
     AtOnce,
+    /// At once, after a plain run of the loop, which has this header.
+    Previewed(Block),
     Strips,
     /// It is reversed with the iteration of an outer loop that is reversed at once.
     WithinIteration,
     Waits(Obstacle),
 }
 
+/// Whether a loop's iterations run side by side.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lanes {
+    /// They are independent, and it is for `finish` to try.
+    Possible,
+    Count(u8),
+    Stopped(Obstacle),
+    NotAtOnce,
+}
+
 pub struct LoopPlan {
     pub instance: Instance,
     pub header: Block,
     pub plan: Plan,
+    pub lanes: Lanes,
     /// What an iteration saves at most, apart from its inner loops and calls.
     pub bytes: i64,
     /// Whether it or they may save anything.
@@ -105,12 +118,20 @@ impl LoopPlan {
             Plan::AtOnce => {
                 ("each iteration is reversed at once, and nothing is kept between iterations".to_owned(), "")
             }
+            Plan::Previewed(_) => {
+                ("it runs twice, for its sums and then with each iteration reversed at once".to_owned(), "")
+            }
             Plan::Strips => ("reversed in strips, so its tape does not grow with the iterations".to_owned(), ""),
             _ if !self.saves => ("reversed with no tape".to_owned(), ""),
             Plan::WithinIteration => (format!("tapes {saved}, until the iteration around it ends"), ""),
             Plan::Waits(_) if is_replayed => (format!("tapes {saved}, for one checkpoint at a time"), ""),
             Plan::Waits(obstacle) => (format!("tapes {saved}, because {obstacle}"), CHECKPOINT),
         };
-        Problem::new(format!("loop: {words}"), help)
+        let lanes = match self.lanes {
+            Lanes::Count(count) => format!("; {count} iterations run side by side, in vector lanes"),
+            Lanes::Stopped(obstacle) => format!("; it does not run in lanes, because {obstacle}"),
+            Lanes::NotAtOnce | Lanes::Possible => String::new(),
+        };
+        Problem::new(format!("loop: {words}{lanes}"), help)
     }
 }

@@ -13,7 +13,8 @@ impl Transposer<'_, '_, '_> {
     /// Loads `value` from a copy of its array, if an outer loop reads that array again and again.
     pub(in crate::sweeps::transpose) fn fetch_from_snapshot(&mut self, value: Value) -> Option<Value> {
         let (walk, outer) = self.repeated_walk(value)?;
-        let (shape, tape) = (self.cfg.shape(self.function, outer), self.whole.settings.tape);
+        let shape = self.cfg.shape(self.function, outer);
+        let channel = self.whole.generated.channel(self.whole.settings.tape);
         // Iterations may read more or less of the array, so the longest walk is looked for.
         let longest = self.whole.generated.channel(Channel::IN_FRAME);
         let (set, zero) = (Op::Push { channel: longest, reserved: false }, self.function.zero(Type::I64));
@@ -29,12 +30,12 @@ impl Transposer<'_, '_, '_> {
         let rest = std::mem::take(&mut self.function.blocks[shape.exit].insts);
         let mut b = self.function.at(shape.exit);
         let size = b.value(Op::Pop(longest), &[], Type::I64);
-        b.effect(Op::PushBytes { tape }, &[first, size]);
+        b.effect(Op::PushBytes(channel), &[first, size]);
         self.function.blocks[shape.exit].insts.extend(rest);
         self.snapshots.push(shape.exit);
 
         let (size, level) = (self.fetch(size), self.cfg.depth(shape.exit));
-        let copy = self.function.at(self.levels[level].state.block).value(Op::PopBytes { tape }, &[size], Type::Ptr);
+        let copy = self.function.at(self.levels[level].state.block).value(Op::PopBytes(channel), &[size], Type::Ptr);
         let (inner, ty) = (&self.levels[self.cfg.depth(walk.guard) + 1], self.function.ty(value));
         let mut b = self.function.at(inner.state.block);
         let wrap = Wrap { no_signed: true, no_unsigned: true, exact: false };

@@ -20,7 +20,7 @@ fn has_snapshot(columns: &str, after_row: &str) -> bool {
         return result[1] * result[4] + result[5] + result[0]"
     ))
     .check();
-    let has_snapshot = loss.derivative(Way::REVERSE).count(|op| matches!(op, Op::PushBytes { .. })) > 0;
+    let has_snapshot = loss.derivative(Way::REVERSE).count(|op| matches!(op, Op::PushBytes(_))) > 0;
     assert_eq!(loss.run(Way::REVERSE).trace.pushed_bytes <= 2 * 48, has_snapshot);
     has_snapshot
 }
