@@ -1,4 +1,4 @@
-//! Compiles `host.cpp` against LLVM 22's headers. The plugin links no LLVM: the program that loads it has one.
+//! Compiles the C++ side against LLVM 22's headers. The plugin links no LLVM: the program that loads it has one.
 
 use std::env;
 use std::ffi::OsString;
@@ -18,7 +18,7 @@ fn include_folder() -> Option<PathBuf> {
 }
 
 fn main() {
-    println!("cargo::rerun-if-changed=src/host.cpp");
+    println!("cargo::rerun-if-changed=src");
     println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
     println!("cargo::rustc-check-cfg=cfg(has_llvm_headers)");
     let Some(folder) = include_folder() else {
@@ -37,5 +37,5 @@ fn main() {
         .std("c++17")
         .flags(["-fno-rtti", "-fno-exceptions", "-fvisibility=hidden", "-isystem"])
         .flag(folder);
-    build.define("NDEBUG", None).debug(false).file("src/host.cpp").compile("host");
+    build.define("NDEBUG", None).debug(false).files(["src/host.cpp", "src/attributes.cpp"]).compile("host");
 }

@@ -13,6 +13,7 @@ using namespace llvm;
 enum class Stage { Alone, BeforeLink, Link };
 
 extern "C" void zymase_run(Module *module, Stage stage);
+void mark_inactive_declarations(Module &module);
 
 namespace {
 
@@ -25,6 +26,7 @@ struct Zymase : PassInfoMixin<Zymase> {
   explicit Zymase(Stage stage) : stage(std::make_shared<Stage>(stage)) {}
 
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
+    mark_inactive_declarations(module);
     zymase_run(&module, *stage);
     return PreservedAnalyses::none();
   }

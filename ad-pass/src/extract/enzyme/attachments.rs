@@ -1,9 +1,9 @@
 //! What Enzyme reads from annotations, attributes and metadata: translated into declarations, or refused.
 
-use super::registrations::{Declaration, place_of};
+use super::registrations::{Declaration, library_function, place_of};
 use super::{Refusal, SUPPORTED, operands, refuse, rules};
 use crate::llvm::{self, AttributeKey, Emitter, ModuleExt, Value};
-use crate::spelling::contract::{INACTIVE, RULE, SHADOW};
+use crate::spelling::contract::{INACTIVE, LIKE, RULE, SHADOW};
 use inkwell::module::Module;
 use zymase_core::report::diagnostic::{Diagnostic, Frame};
 
@@ -11,6 +11,8 @@ const PREFIX: &str = "enzyme_";
 const INACTIVE_MARK: &str = "enzyme_inactive";
 /// The pass frees nothing that the program does not, so this asks for nothing.
 const NO_FREE_MARK: &str = "enzyme_nofree";
+/// The plugin writes the attribute `enzyme_function_like("sin")` as this, followed by `sin`.
+const LIKE_MARK: &str = "enzyme_function_like=";
 const AUGMENT: &str = "enzyme_augment";
 const GRADIENT: &str = "enzyme_gradient";
 const DERIVATIVE: &str = "enzyme_derivative";
@@ -37,9 +39,14 @@ impl<'ctx> Reader<'_, 'ctx> {
     }
 
     fn mark(&mut self, form: &str, mark: &str, symbol: Value<'ctx>) {
-        match mark {
-            INACTIVE_MARK => self.declarations.push((INACTIVE, vec![symbol])),
-            NO_FREE_MARK => {}
+        match (mark, mark.strip_prefix(LIKE_MARK)) {
+            (INACTIVE_MARK, _) => self.declarations.push((INACTIVE, vec![symbol])),
+            (NO_FREE_MARK, _) => {}
+            (_, Some(name)) if symbol.is_function() => match library_function(&Emitter::new(self.module), symbol, name)
+            {
+                Ok(like) => self.declarations.push((LIKE, vec![symbol, like])),
+                Err(refusal) => self.errors.push(refusal.at(self.place(symbol))),
+            },
             _ => self.unsupported(format!("the {form} `{mark}` on `{}`", symbol.source_name()), self.place(symbol)),
         }
     }

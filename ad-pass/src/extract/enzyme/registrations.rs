@@ -98,7 +98,7 @@ fn read<'ctx>(module: &Module<'ctx>, name: &str, members: &[Value<'ctx>]) -> Res
 }
 
 /// libm's function of this name, in the precision of `function`.
-fn library_function<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>, name: &str) -> Result<Value<'ctx>, Refusal> {
+pub fn library_function<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>, name: &str) -> Result<Value<'ctx>, Refusal> {
     function_like(e, name, function.function_type()).or_else(|name| {
         let cause = format!("`{name}` is no function of libm with the parameters of `{}`", function.source_name());
         refuse(cause, "register a rule instead")

@@ -40,4 +40,5 @@ void *__enzyme_register_derivative_ruled[] = {ruled, ruled_forward};
 double alike(double x) { return x; } // error: `logistic` is no function of libm
 void *__enzyme_function_like[] = {alike, "logistic"};
 
+__attribute__((enzyme_function_like("sine"))) double unlike(double x) { return x; } // error: `sine` is no function of libm
 __attribute__((annotate("enzyme_sparse"))) double annotated(double x) { return x; } // error: the annotation `enzyme_sparse`

@@ -1,6 +1,6 @@
 //! Each program of `programs/` checks its own derivatives.
 
-use crate::{Scratch, succeed};
+use crate::{Scratch, plugin, succeed};
 
 #[track_caller]
 fn check(source: &str, flags: &str) {
@@ -20,6 +20,13 @@ fn the_calling_convention() {
 #[test]
 fn rules_and_inactive_code() {
     LEVELS.iter().for_each(|flags| check("rules.c", flags));
+}
+
+#[test]
+fn enzymes_attributes() {
+    for flags in ["-O0", "-O2 -g", &format!("-O2 -fplugin={}", plugin())] {
+        check("attributes.cpp", flags);
+    }
 }
 
 #[test]
