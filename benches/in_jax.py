@@ -37,7 +37,33 @@ def sliced_isl(*arrays: jax.Array) -> jax.Array:
     return jnp.mean(jnp.sum((share - 1 / len(bins)) ** 2, axis=1))
 
 
-LOSSES: Sequence[Callable[..., jax.Array]] = [word2vec, mlp, sliced_isl, spectral_norm]
+def layer_norm(x: jax.Array, gain: jax.Array, bias: jax.Array) -> jax.Array:
+    return (x - x.mean(-1, keepdims=True)) / jnp.sqrt(x.var(-1, keepdims=True) + 1e-5) * gain + bias
+
+
+def transformer_block(x: jax.Array, arrays: Sequence[jax.Array]) -> jax.Array:
+    def linear(x: jax.Array, at: int) -> jax.Array:
+        return x @ arrays[at] + arrays[at + 1]
+
+    qkv = linear(layer_norm(x, *arrays[0:2]), 4)
+    q, k, v = (part.reshape(*x.shape[:2], 4, -1) for part in jnp.split(qkv, 3, axis=-1))
+    scores = jnp.einsum("bihd,bjhd->bhij", q, k) / np.sqrt(q.shape[-1])
+    weights = jax.nn.softmax(jnp.where(jnp.tri(x.shape[1], dtype=bool), scores, -jnp.inf))
+    x = x + linear(jnp.einsum("bhij,bjhd->bihd", weights, v).reshape(x.shape), 6)
+    return x + linear(jax.nn.gelu(linear(layer_norm(x, *arrays[2:4]), 8)), 10)
+
+
+def transformer(*arrays: jax.Array) -> jax.Array:
+    tokens, positions, *blocks, gain, shift, weight, bias, text = arrays
+    batch = text.reshape(-1, len(positions) + 1)
+    x = tokens[batch[:, :-1]] + positions
+    for start in range(0, len(blocks), 12):
+        x = transformer_block(x, blocks[start : start + 12])
+    logits = layer_norm(x, gain, shift) @ weight + bias
+    return -jnp.mean(jnp.take_along_axis(jax.nn.log_softmax(logits), batch[:, 1:, None], axis=-1))
+
+
+LOSSES: Sequence[Callable[..., jax.Array]] = [word2vec, mlp, sliced_isl, spectral_norm, transformer]
 
 
 def main() -> None:

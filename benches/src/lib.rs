@@ -5,6 +5,8 @@ pub mod peer;
 pub mod timing;
 pub mod yardsticks;
 
+use std::env;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -18,6 +20,11 @@ const VOCABULARY: usize = 100_277;
 pub fn uniform(seed: u64, shape: (usize, usize), low: f32, high: f32) -> Array2<f32> {
     let mut random = SmallRng::seed_from_u64(seed);
     Array2::from_shape_simple_fn(shape, || random.random_range(low..high))
+}
+
+/// The one that this program was built in.
+pub fn target_folder() -> Result<PathBuf> {
+    Ok(env::current_exe()?.ancestors().nth(2).context("this program is not in a target folder")?.into())
 }
 
 /// Runs a command to its end, and returns what it printed.

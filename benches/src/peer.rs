@@ -120,7 +120,7 @@ impl Data {
         ([Self::floats(mid)], [Self::floats(ctx), mid_tokens, ctx_tokens, Self::floats(&pairs.label)])
     }
 
-    fn indices(indices: &[usize]) -> Self {
+    pub fn indices(indices: &[usize]) -> Self {
         let bytes = indices.iter().flat_map(|&index| (index as u32).to_le_bytes()).collect();
         Self { kind: format!("i4.{}", indices.len()), bytes }
     }

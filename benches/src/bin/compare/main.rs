@@ -13,13 +13,12 @@ mod simulation;
 mod sizes;
 mod threads;
 
-use std::env;
 use std::num::NonZero;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
-use zymase_benches::peer;
+use zymase_benches::{peer, target_folder};
 
 /// Times Zymase, JAX and a hand-written gradient in one run.
 #[derive(Parser)]
@@ -62,8 +61,7 @@ enum Part {
 fn main() -> Result<()> {
     let options = Options::parse();
     ensure!(!cfg!(debug_assertions), "timings need a release build: add --release");
-    let program = env::current_exe()?;
-    let target = program.ancestors().nth(2).context("this program is not in a target folder")?;
+    let target = &target_folder()?;
     let jax = || peer::Installation::jax(&target.join("compare"));
     for part in options.parts {
         match part {
