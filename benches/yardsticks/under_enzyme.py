@@ -3,6 +3,7 @@
 Enzyme's package offers it through a C++ compiler of its own, reached from JAX. That is given clang's processor.
 """
 
+import ctypes
 import re
 import subprocess
 import sys
@@ -18,6 +19,8 @@ def ask(*command: str) -> str:
 
 
 def main(source: str, clang: str, *flags: str) -> int:
+    # Its compiler finds `operator new` only among the symbols of the process.
+    ctypes.CDLL("libstdc++.so.6", ctypes.RTLD_GLOBAL)
     (processor,) = re.findall(r'"-target-cpu" "([^"]+)"', ask(clang, *flags, "-###", "-c", source))
     headers = ask(clang, "-print-resource-dir").strip() + "/include"
     program = """#define main yardstick

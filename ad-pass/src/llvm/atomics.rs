@@ -5,11 +5,16 @@ use llvm_sys::LLVMAtomicOrdering::*;
 use llvm_sys::LLVMAtomicRMWBinOp::{self, *};
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
 use llvm_sys::LLVMOpcode::{LLVMAtomicCmpXchg, LLVMAtomicRMW, LLVMFAdd, LLVMFSub, LLVMLoad, LLVMStore};
-use llvm_sys::core::{LLVMGetCmpXchgSuccessOrdering, LLVMGetOrdering};
+use llvm_sys::core::{LLVMGetCmpXchgSuccessOrdering, LLVMGetOrdering, LLVMSetOrdering};
 
 impl<'ctx> Value<'ctx> {
     fn updates_by(self, operation: LLVMAtomicRMWBinOp) -> bool {
         unsafe { release::has_atomic_operation(self.instruction(), operation) }
+    }
+
+    /// Makes an aligned store atomic with no ordering. It stays the same instruction, but joins no vector.
+    pub fn keep_apart(self) {
+        unsafe { LLVMSetOrdering(self.instruction(), LLVMAtomicOrderingUnordered) }
     }
 
     /// The address of an atomic load, store or update. `None` for any other instruction.

@@ -21,18 +21,24 @@ pub(super) struct Body<'l, 'a, 'ctx> {
     pub locals: FxHashMap<Channel, Vec<llvm::Value<'ctx>>>,
     /// The blocks in which elementary functions are written out, so that LLVM can vectorise them.
     pub inlining: FxHashSet<Block>,
+    /// It is tiny and has no loops, so LLVM is to merge none of its stores to shadows.
+    pub stays_scalar: bool,
 }
 
 pub(super) fn lower_body<'a, 'ctx>(lowerer: &mut Lowerer<'a, 'ctx>, source: &'a Function, function: llvm::Value<'ctx>) {
     let (blocks, values, tapes, locals) = Default::default();
     let inlining = if processors::is_wide(function) { blocks_of_small_loops(source) } else { FxHashSet::default() };
-    let mut body = Body { lowerer, source, function, blocks, values, tapes, locals, inlining };
+    let stays_scalar = lowerer.is_tiny && Cfg::new(source).loops.is_empty();
+    let mut body = Body { lowerer, source, function, blocks, values, tapes, locals, inlining, stays_scalar };
     let order = source.reachable();
     let start = body.declare(&order);
     for &block in &order {
         body.lowerer.e.move_to(if block == source.entry { start } else { body.block(block) });
         source.blocks[block].insts.iter().for_each(|&inst| body.instruction(&source.insts[inst]));
         let exit = body.exit(&source.blocks[block].exit);
+        if source.blocks[block].is_predictable {
+            body.lowerer.e.mark_likely(exit);
+        }
         match source.blocks[block].hint.filter(|_| !body.lowerer.symbolic) {
             Some(LoopHint::NoVectors) => body.lowerer.e.set_loop_property(exit, "llvm.loop.isvectorized"),
             Some(LoopHint::OneVector) => body.lowerer.e.set_loop_property(exit, "llvm.loop.interleave.count"),
@@ -79,6 +85,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 | Op::Pop(Channel { tape, .. })
                 | Op::Reserve { tape }
                 | Op::PushBytes(Channel { tape, .. })
+                | Op::Claim(Channel { tape, .. })
                 | Op::PopBytes(Channel { tape, .. })
                     if !self.lowerer.symbolic && self.tapes.iter().all(|known| known.number != tape) =>
                 {

@@ -2,7 +2,7 @@
 
 use super::aliasing::{Region, mark_zone};
 use super::body::Body;
-use super::{as_passed, elementary, processors, products, vectors};
+use super::{as_passed, elementary, processors, vectors};
 use crate::libraries::rule_for;
 use crate::llvm::{self, BasicBlock, Overlap, Ty};
 use crate::spelling::operations::{Operation, Spelling};
@@ -31,11 +31,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                     self.locals[&channel].iter().zip(&types).map(|(&slot, &ty)| e.load(llvm_type(e, ty), slot, 8)),
                 );
             }
-            // The arena is shared with the enclosing derivative, whose shadows must stay.
-            Op::Support(Routine::Mark) if self.lowerer.symbolic => {
-                results.push(self.lowerer.e.zero(self.lowerer.e.pointer_type()))
-            }
-            Op::Reserve { .. } | Op::Support(Routine::NoteArgument | Routine::WarnIfArgument | Routine::Rewind)
+            Op::Reserve { .. } | Op::Support(Routine::NoteArgument | Routine::WarnIfArgument)
                 if self.lowerer.symbolic => {}
             // Each push looks for its own room there, since a GPU pads records and a bound counts only pushes.
             Op::Reserve { .. } if self.lowerer.storage.is_some() || self.lowerer.is_light => {}
@@ -52,7 +48,12 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             }
             Op::PushBytes(Channel { tape, .. }) => {
                 self.tape(tape).reserve(&self.lowerer.e, self.function, args[1], if_full);
-                self.tape(tape).push_bytes(&self.lowerer.e, args[0], args[1]);
+                let place = self.tape(tape).claim(&self.lowerer.e, args[1]);
+                self.lowerer.e.copy(place, args[0], args[1], 1, Overlap::Never);
+            }
+            Op::Claim(Channel { tape, .. }) => {
+                self.tape(tape).reserve(&self.lowerer.e, self.function, args[0], if_full);
+                results.push(self.tape(tape).claim(&self.lowerer.e, args[0]));
             }
             Op::PopBytes(Channel { tape, .. }) => results.push(self.tape(tape).pop_bytes(&self.lowerer.e, args[0])),
             Op::AddressOf(function) => results.push(self.lowerer.function(function)),
@@ -151,6 +152,10 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             callee.set_attribute(None, "memory", HIDDEN_MEMORY);
             callee.set_attribute(None, "nounwind", 0);
         }
+        // LLVM would otherwise copy the latch into the paths that lead to it, and make two loops of one.
+        if let Some(callee) = call.callee().filter(|_| op == Op::Marker(Marker::Independent)) {
+            callee.set_attribute(None, "convergent", 0);
+        }
         if let Some(callee) = call.callee().filter(|_| op == Op::Support(Routine::AddShared)) {
             callee.set_attribute(None, "memory", ARGUMENT_MEMORY);
             // The float's size and `may_own` must stay constants.
@@ -207,7 +212,6 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             (Op::Math(Math::CopySign, _), _) if self.lowerer.symbolic && ty.is_float() => {
                 shields::behind(e, Shield::MeantSign, args, args[0].ty())
             }
-            (Op::ScaledPair, _) => products::scaled_pair(e, self.function, args),
             (Op::Lane(lane), _) => e.extract_lane(args[0], lane),
             (Op::FirstLane, _) => vectors::first_lane(e, args[0], args[1], typed(0).1),
             (Op::SumLanes, _) => vectors::sum(e, args[0], ty),
@@ -289,13 +293,20 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             }
             _ => e.fill(args[0], args[1], args[2], access.align),
         };
+        // A caller's elements overlap, and a vector that is loaded across two recent stores has to wait for both.
+        if let (Op::Store(_), Space::Shadow, true) = (op, access.space, self.stays_scalar)
+            && let Some(bytes) = args[1].ty().is_float().then(|| self.lowerer.layout.size(args[1].ty()))
+            && bytes <= access.align.min(8).into()
+        {
+            instruction.keep_apart();
+        }
         // To an outer derivative, an inner one's shadows are primal memory.
         match access.space {
             _ if self.lowerer.symbolic => instruction,
             Space::Primal => Region::Primal.mark(e, instruction),
             Space::Shadow => mark_zone(e, Region::Shadow.mark(e, instruction), access.zone),
             Space::Any => instruction,
-            Space::Tape => Region::Tape.mark(e, instruction),
+            Space::Tape => mark_zone(e, Region::Tape.mark(e, instruction), access.zone),
         }
     }
 }

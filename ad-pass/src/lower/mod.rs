@@ -13,6 +13,7 @@ mod vectors;
 use crate::lift::Lifted;
 use crate::llvm::{self, Emitter, Layout, Ty};
 use crate::prepare::HUGE;
+use crate::spelling::INLINE_THRESHOLD;
 use crate::spelling::marks::Made;
 use crate::spelling::scalars;
 use crate::spelling::scalars::llvm_type;
@@ -31,6 +32,8 @@ use zymase_core::options::Processor;
 use zymase_core::pipeline::Code;
 
 const LARGEST_INLINED: usize = 300;
+/// A derivative of this many instructions gains most from being inlined: its arguments then stay in registers.
+const LARGEST_TINY: usize = 200;
 
 struct Lowerer<'a, 'ctx> {
     e: Emitter<'ctx>,
@@ -46,6 +49,8 @@ struct Lowerer<'a, 'ctx> {
     storage: Option<&'a Storage>,
     /// Its tapes are on the stack, and are known to have room.
     is_light: bool,
+    /// It is light, and small enough to be inlined wherever it is called.
+    is_tiny: bool,
     hot: &'a FxHashSet<FuncId>,
     /// Of the function that is being written.
     version: Version,
@@ -72,6 +77,8 @@ pub fn lower<'ctx>(
     entry: llvm::Value<'ctx>,
 ) {
     let symbolic = code.purpose == Purpose::Differentiate;
+    let reached = || code.generated.reached_from(code.entry).into_iter().map(|id| &code.generated.functions[id]);
+    let size = || reached().flat_map(Function::reachable_insts).count();
     let lowerer = Lowerer {
         e: Emitter::new(module),
         layout: Layout::of(module),
@@ -82,6 +89,7 @@ pub fn lower<'ctx>(
         elementary: (processor == Processor::Cpu && !symbolic).then(|| Elementary::of(module)),
         storage: code.storage.as_ref(),
         is_light: code.light.is_some(),
+        is_tiny: code.light.is_some() && size() <= LARGEST_TINY,
         hot: &code.hot,
         version: Version::Any,
         functions: FxHashMap::default(),
@@ -125,6 +133,9 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
             return;
         }
         if let Some(tapes) = &code.light {
+            if self.is_tiny {
+                [entry, derivative].into_iter().for_each(|it| it.set_text_attribute(INLINE_THRESHOLD, "5000"));
+            }
             let head = e.alloca(e.bytes_type(HEAD_SIZE as u64), 16);
             tapes.iter().for_each(|(&number, &bytes)| tape::start_on_stack(e, head, number, bytes));
             e.call_named("zymase_begin_light", &[head, params[1]], e.result_type(&[]), None);
@@ -176,7 +187,7 @@ impl<'a, 'ctx> Lowerer<'a, 'ctx> {
         let function = e.add_function(&name, Ty::function(self.result_type(&source.results), &params));
         function.set_linkage(LLVMInternalLinkage);
         // LLVM inlines any function with one caller, and compiles one huge function more slowly than its parts.
-        if source.insts.len() > LARGEST_INLINED && !self.on_device {
+        if source.reachable_insts().count() > LARGEST_INLINED && !self.on_device {
             function.set_attribute(None, "noinline", 0);
         }
         // Good code for a huge function takes quadratic time, and is worth it only if most of it is in loops.

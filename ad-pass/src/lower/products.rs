@@ -2,7 +2,7 @@
 
 use crate::llvm::{Emitter, Value};
 use crate::spelling::{float_bits, scalars};
-use llvm_sys::LLVMOpcode::{LLVMAnd, LLVMFAdd, LLVMFDiv, LLVMFMul};
+use llvm_sys::LLVMOpcode::{LLVMAnd, LLVMFDiv, LLVMFMul};
 use zymase_core::ir::{FastMath, FloatComparison, Math};
 
 /// Zero lanes need care only if the slope is not an ordinary number, which one test for all lanes rules out.
@@ -53,27 +53,4 @@ pub fn scale_lanes<'ctx>(e: &Emitter<'ctx>, math: Math, lanes: Value<'ctx>, slop
     let product = e.binary(opcode, lanes, e.select(is_zero, e.float(lanes.ty(), harmless), slopes));
     e.set_fast_math(product, FastMath::CONTRACT.0);
     product
-}
-
-/// Zero times an infinite or NaN slope is NaN, so a sum that is a number needs no second look.
-pub fn scaled_pair<'ctx>(e: &Emitter<'ctx>, function: Value<'ctx>, args: &[Value<'ctx>]) -> Value<'ctx> {
-    let contracted = |opcode, a, b| {
-        let result = e.binary(opcode, a, b);
-        e.set_fast_math(result, FastMath::CONTRACT.0);
-        result
-    };
-    let plain = contracted(LLVMFAdd, contracted(LLVMFMul, args[0], args[1]), contracted(LLVMFMul, args[2], args[3]));
-    let (quick, [careful, done]) = (e.current_block(), [(); 2].map(|()| e.add_block(function)));
-    e.mark_likely(e.branch(e.compare_floats(FloatComparison::EQUAL.0, plain, plain), done, careful));
-
-    e.move_to(careful);
-    let guarded =
-        e.binary(LLVMFAdd, scalars::math(e, Math::Scale, &args[..2]), scalars::math(e, Math::Scale, &args[2..]));
-    e.jump(done);
-
-    e.move_to(done);
-    let sum = e.phi(plain.ty());
-    e.add_incoming(sum, plain, quick);
-    e.add_incoming(sum, guarded, careful);
-    sum
 }

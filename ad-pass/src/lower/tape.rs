@@ -1,7 +1,7 @@
 //! Pushes and pops. A function keeps the top of each tape in a local, and tells the context only around calls.
 
 use super::aliasing::Region;
-use crate::llvm::{Emitter, Overlap, Value};
+use crate::llvm::{Emitter, Value};
 use crate::spelling::IN_BOUNDS;
 use crate::spelling::scalars::{llvm_type, reinterpret};
 use llvm_sys::{LLVMIntPredicate, LLVMOpcode};
@@ -158,9 +158,10 @@ impl<'ctx> Tape<'ctx> {
     }
 
     /// There must be room.
-    pub fn push_bytes(&self, e: &Emitter<'ctx>, from: Value<'ctx>, size: Value<'ctx>) {
-        e.copy(self.top(e), from, size, 1, Overlap::Never);
-        e.store(self.locals[0], e.address(e.int_type(8), self.top(e), size, 0), 8);
+    pub fn claim(&self, e: &Emitter<'ctx>, size: Value<'ctx>) -> Value<'ctx> {
+        let place = self.top(e);
+        e.store(self.locals[0], e.address(e.int_type(8), place, size, 0), 8);
+        place
     }
 
     pub fn pop_bytes(&self, e: &Emitter<'ctx>, size: Value<'ctx>) -> Value<'ctx> {

@@ -17,6 +17,7 @@ use crate::lower::elementary::Elementary;
 use crate::lower::tape::TAPES;
 use crate::lower::{processors, support};
 use crate::prepare::{Preparer, shadows};
+use crate::spelling::INLINE_THRESHOLD;
 use crate::spelling::marks::Signal;
 use device::Kernel;
 use inkwell::module::Module;
@@ -78,6 +79,8 @@ fn run(module: &Module<'_>, options: &Options) -> Result<Outcome, LlvmError> {
     }
     module.symbol(Signal::Candidate.name()).into_iter().flat_map(Value::calls).for_each(Value::erase);
     preparer.finish();
+    let is_tiny = |function: &Value<'_>| function.text_attribute(INLINE_THRESHOLD).is_some();
+    module.functions().into_iter().filter(is_tiny).for_each(|function| function.remove_attribute("noinline"));
     link(module, kernel.as_ref(), processor)?;
     module.strip_debug_info();
     Ok(pipeline.outcome)

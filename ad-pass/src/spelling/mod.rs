@@ -23,6 +23,9 @@ pub(crate) const READS_ARGUMENTS: u64 = 1;
 pub(crate) const ARGUMENT_MEMORY: u64 = 3;
 pub(crate) const HIDDEN_MEMORY: u64 = 3 << 2;
 
+/// The attribute by which a function asks LLVM to inline it at a greater cost.
+pub(crate) const INLINE_THRESHOLD: &str = "function-inline-threshold";
+
 /// The operation of `llvm.sin.f64` and the like, on one float.
 pub(crate) fn math_of_intrinsic(name: &str) -> Option<Math> {
     let mut parts = name.strip_prefix("llvm.")?.split('.');

@@ -2,13 +2,14 @@
 //!
 //! LLVM can then simplify around them, and lifting gets them back with their types.
 
-use zymase_core::ir::{Access, Channel, Op, Routine, Table};
+use zymase_core::ir::{Access, Channel, Marker, Op, Routine, Table};
 
 pub fn name_of(op: Op) -> Option<String> {
     match op {
         Op::Push { channel, .. } => Some(format!("zymase.push.{}.{}", channel.tape, channel.id)),
         Op::Pop(channel) => Some(format!("zymase.pop.{}.{}", channel.tape, channel.id)),
         Op::Support(routine) => Some(format!("zymase.support.{}", routine.symbol())),
+        Op::Marker(Marker::Independent) => Some("zymase.independent".to_owned()),
         Op::Table { routine, table, unit } => {
             Some(format!("zymase.table.{}.{}.{unit}", routine.symbol(), table.as_u32()))
         }
@@ -32,6 +33,7 @@ pub fn op_named(name: &str) -> Option<Op> {
             table: Table::from_u32(table.parse().ok()?),
             unit: unit.parse().ok()?,
         }),
+        ["independent"] => Some(Op::Marker(Marker::Independent)),
         ["keyed", "copy"] => Some(Op::Copy { access, disjoint: false }),
         ["keyed", "merge"] => Some(Op::Copy { access: Access { merges: true, ..access }, disjoint: true }),
         ["keyed", "clear"] => Some(Op::Fill(access)),
@@ -43,12 +45,13 @@ pub fn op_named(name: &str) -> Option<Op> {
 pub fn is_self_contained(op: Op) -> bool {
     use Routine::*;
     match op {
-        Op::Push { .. } | Op::Pop(_) => true,
+        Op::Push { .. } | Op::Pop(_) | Op::Marker(Marker::Independent) => true,
         Op::Support(routine) | Op::Table { routine, .. } => {
             matches!(
                 routine,
                 Allocate
                     | AllocateTransient
+                    | Mark
                     | Scratch
                     | Zeros
                     | NewHandle

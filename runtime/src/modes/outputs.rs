@@ -150,6 +150,18 @@ pub fn weights<Y: Owned + BorrowMut<S>, S: Differentiable + ?Sized, const N: usi
     weights_in_order(shape_of(y), seeds)
 }
 
+/// The same for a flat `Y`, whose shape cannot differ.
+#[inline]
+pub fn flat_weights<Y: Differentiable, const N: usize>(seeds: [&Y; N]) -> Vec<[f64; N]> {
+    #[inline]
+    fn of<Y, T: Float, const N: usize>(seeds: [&Y; N]) -> Vec<[f64; N]> {
+        // SAFETY: a flat `Y` is nothing but `T`s.
+        let at = |index: usize| seeds.map(|seed| unsafe { *ptr::from_ref(seed).cast::<T>().add(index) }.widen());
+        (0..size_of::<Y>() / size_of::<T>()).map(at).collect()
+    }
+    if const { Y::CONTENT.is_f32() } { of::<Y, f32, N>(seeds) } else { of::<Y, f64, N>(seeds) }
+}
+
 #[inline(never)]
 fn weights_in_order<Y: Owned + BorrowMut<S>, S: Differentiable + ?Sized, const N: usize>(
     y: &Y,

@@ -1,9 +1,10 @@
 //! Reverse mode: gradients and vector-Jacobian products.
 
-use std::{array, slice};
+use std::mem::ManuallyDrop;
+use std::{array, ptr, slice};
 
 use super::batch::{Batch, Mismatch};
-use super::outputs::{mark, weights};
+use super::outputs::{flat_weights, mark, weights};
 use super::vary::{accumulate, gradient_pairing, vary};
 use super::watch::Watch;
 use crate::calls::request::Reverse;
@@ -139,7 +140,21 @@ where
     X: Argument + ?Sized,
     Y: Differentiable<Gradient = Y>,
 {
+    if const { is_small_and_flat::<Y>() } {
+        let seeded = |x: &X| {
+            // SAFETY: it is nothing but floats, and the copy is never dropped.
+            let (dy, y) = (ManuallyDrop::new(unsafe { ptr::read(dy) }), f(x));
+            seed_all(&y, &dy);
+            y
+        };
+        return pull_back(seeded, x, |_| {});
+    }
     pull_back(f, x, |y| seed_all(y, dy))
+}
+
+/// The seeds of such a result are read before `f` runs, so that its loops can be reversed at once.
+const fn is_small_and_flat<Y: Differentiable>() -> bool {
+    Y::CONTENT.is_flat() && size_of::<Y>() <= 256
 }
 
 /// [`vjp`] with `dy` computed from `y`. `seed` itself is not differentiated.
@@ -200,8 +215,9 @@ pub fn vjp_batch<X: Argument + ?Sized, Y: Owned, const N: usize>(
     let mut gradients = array::from_fn(|_| x.zeros_like());
     let adjoints = Batch::<N>::zeros(&gradient_pairing(x, &mut gradients[0]).entries);
     let evaluate = |x: &X| {
-        let y = f(x);
-        let mut weights = weights(&y, dy)
+        let (early, y) = (const { is_small_and_flat::<Y>() }.then(|| flat_weights(dy)), f(x));
+        let mut weights = early
+            .map_or_else(|| weights(&y, dy), Ok)
             .unwrap_or_else(|Mismatch { direction, stop }| stop.raise(MISMATCH, &format!("dy[{direction}]")));
         // SAFETY: the weights are returned from the request, so they outlive it.
         unsafe { mark(&y, weights.as_mut_ptr(), weights.len()) };
@@ -237,7 +253,7 @@ pub(crate) fn seed_all<Y: Differentiable<Gradient = Y>>(y: &Y, dy: &Y) {
 
 #[inline]
 fn seed_flat<Y, T: Float>(y: &Y, dy: &Y) {
-    let (y, dy) = (std::ptr::from_ref(y).cast::<T>(), std::ptr::from_ref(dy).cast::<T>());
+    let (y, dy) = (ptr::from_ref(y).cast::<T>(), ptr::from_ref(dy).cast::<T>());
     for index in 0..size_of::<Y>() / size_of::<T>() {
         // SAFETY: a flat `Y` is nothing but `T`s.
         unsafe { (*y.add(index)).seed((*dy.add(index)).widen()) }

@@ -24,10 +24,6 @@ pub fn evaluate(op: Op, args: &[Datum], types: &[Type], result: Type) -> Option<
             };
             from_float(compute(math, [0, 1, 2].map(operand)), result)
         }
-        Op::ScaledPair => {
-            let term = |first: usize| compute(Math::Scale, [float(first), float(first + 1), 0.0]);
-            from_float(term(0) + term(2), result)
-        }
         Op::Cast(Cast::ResizeFloat) => from_float(float(0), result),
         Op::Cast(Cast::Splat) => return Some(Datum::of_lanes(smallvec![bits(0); lanes_of(result).1])),
         Op::Vector => return Some(Datum::of_lanes(args.iter().map(Datum::bits).collect())),

@@ -44,7 +44,7 @@ zymase_core::for_all_routines!(addresses);
 
 /// On x86-64, integers and floats are passed in separate registers, and a callee ignores those that it does not use.
 #[rustfmt::skip]
-type AnyRoutine<R> = unsafe extern "C-unwind" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, f64, f64, f64) -> R;
+type AnyRoutine<R> = unsafe extern "C-unwind" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, f64, f64, f64) -> R;
 
 extern "C-unwind" fn refuse(text: *const c_char, length: usize) -> ! {
     let bytes = unsafe { std::slice::from_raw_parts(text.cast(), length) };
@@ -70,10 +70,10 @@ impl Context {
             // An `f32` is the low half of its register.
             if ty.is_float() { floats.push(f64::from_bits(arg.word())) } else { words.push(arg.word()) }
         }
-        if words.len() > 10 || floats.len() > 3 {
+        if words.len() > 12 || floats.len() > 3 {
             fault(format!("{routine:?} has more operands than the interpreter passes"));
         }
-        words.resize(10, 0);
+        words.resize(12, 0);
         floats.resize(3, 0.0);
         let address = black_box(address_of(routine));
         let bits = unsafe {
@@ -125,6 +125,8 @@ fn distance(from: *const u8, to: *const u8) -> u64 {
 unsafe fn call_any<R>(address: *const (), w: &[u64], floats: &[f64]) -> R {
     unsafe {
         let routine = std::mem::transmute::<*const (), AnyRoutine<R>>(address);
-        routine(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], floats[0], floats[1], floats[2])
+        routine(
+            w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], floats[0], floats[1], floats[2],
+        )
     }
 }

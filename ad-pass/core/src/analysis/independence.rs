@@ -30,6 +30,21 @@ impl<'p> Regions<'_, 'p> {
         Ok(())
     }
 
+    /// Whether the loop can be run twice. Its calls are not looked into.
+    pub fn is_repeatable(&self, instance: Instance, header: Block) -> bool {
+        let (analysis, region) = (self.analysis, self.iteration(instance, header));
+        let made = Vec::from_iter(region.sites.iter().filter_map(|&site| made_at(analysis, site)));
+        let has_no_effect = |site: &Site<'_>| match site.data.op {
+            Op::Load(access) | Op::Store(access) | Op::Copy { access, .. } | Op::Fill(access) => !access.ordered,
+            op if op.frees() => analysis.flow.facts[site.arg(0)].objects().all(|object| made.contains(&object)),
+            Op::Fresh | Op::Stack { .. } | Op::Foreign(Effect::Allocate { on_stack: false, .. }) => true,
+            op => op.is_pure() || op.is_hint(),
+        };
+        region.sites.iter().all(has_no_effect)
+            && self.outliving(instance, header).is_empty()
+            && self.check_independent(instance, header).is_ok()
+    }
+
     fn accesses(&self, site: Site<'p>) -> impl Iterator<Item = (Object, Use)> {
         let operands: &[(usize, Use)] = match site.data.op {
             Op::Load(_) => &[(0, Use::Read)],

@@ -57,6 +57,7 @@ impl Flow<'_> {
             | Marker::MayIgnoreArgument
             | Marker::SharedShadows
             | Marker::IsKept
+            | Marker::Independent
             | Marker::Trim
             | Marker::Constant
             | Marker::Levels

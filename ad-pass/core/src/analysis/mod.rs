@@ -12,6 +12,7 @@ mod dispatch;
 mod distances;
 mod escapes;
 pub mod fact;
+pub mod final_stores;
 pub mod flow;
 mod guarded;
 mod independence;
@@ -41,6 +42,7 @@ use activity::{Activity, Touch};
 use classes::{Classes, Demotion};
 use cranelift_entity::SecondaryMap;
 use fact::Object;
+use final_stores::FinalStore;
 use flow::Flow;
 use instances::{Node, Site};
 use memory::Kind;
@@ -54,6 +56,9 @@ pub struct Analysis<'p> {
     pub classes: Classes,
     pub untyped: Untyped,
     pub stability: Stability,
+    /// These wait until the reverse sweep has ended. The last comes first.
+    pub final_stores: Vec<FinalStore>,
+    pub takes_seeds_first: bool,
     zones: SecondaryMap<Object, u8>,
 }
 
@@ -73,7 +78,8 @@ impl<'p> Analysis<'p> {
         let moves = flow.instances.moves();
         let activity = Activity::new(&flow, &moves);
         let classes = Classes::new(&flow, &activity, &moves, force_fallback);
-        let stability = Stability::new(&flow);
+        let final_stores = final_stores::find(&flow);
+        let stability = Stability::new(&flow, &final_stores);
         // A C caller may have passed one shadow twice, so all of those are in zone zero.
         let mut zones = SecondaryMap::new();
         let has_zone =
@@ -85,7 +91,10 @@ impl<'p> Analysis<'p> {
             .zip((1..Access::ZONES).cycle())
             .for_each(|(object, zone)| zones[object] = zone);
         let untyped = Untyped::find(&flow, &moves);
-        Analysis { flow, activity, classes, untyped, stability, zones }
+        let mut analysis =
+            Analysis { flow, activity, classes, untyped, stability, final_stores, takes_seeds_first: false, zones };
+        analysis.takes_seeds_first = analysis.can_take_seeds_first();
+        analysis
     }
 
     pub fn form(&self, node: Node) -> Form {

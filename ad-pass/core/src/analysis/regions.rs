@@ -65,7 +65,7 @@ impl Region<'_> {
 impl<'a, 'p> Regions<'a, 'p> {
     pub fn new(analysis: &'a Analysis<'p>) -> Self {
         let mut histories = SecondaryMap::<Object, History>::new();
-        for site in analysis.flow.instances.sites() {
+        for site in analysis.flow.instances.sites().filter(|&site| !analysis.takes_seed_first(site)) {
             for (object, kind) in uses_at(analysis, site) {
                 histories[object].uses.push((kind, site.tick, site.instance, site.inst));
             }
@@ -229,10 +229,12 @@ pub fn check_plain(analysis: &Analysis<'_>, site: Site<'_>) -> Result<(), Obstac
     match site.data.op {
         _ if site.function.checkpoints.contains(&site.inst) => Err("it holds a checkpoint"),
         Op::Marker(Marker::Detach { .. } | Marker::Constant | Marker::Levels | Marker::Export) => Ok(()),
-        Op::Marker(Marker::SavedBytes | Marker::Hindsight | Marker::OverBudget) => Ok(()),
+        Op::Marker(Marker::SavedBytes | Marker::Hindsight | Marker::OverBudget | Marker::Independent) => Ok(()),
         Op::Marker(Marker::Guard | Marker::Unbind | Marker::MayIgnoreArgument | Marker::SharedShadows) => Ok(()),
         Op::Marker(Marker::Varies) => Err("it may launch work on a GPU, whose adjoints cannot be scaled or replayed"),
         Op::Marker(Marker::Anchor) => Err("it holds a collective, which all ranks must reverse at the same time"),
+        // Reverse mode drops these.
+        Op::Support(Routine::Mark | Routine::Rewind) => Ok(()),
         op if op.needs_context() || matches!(op, Op::Marker(_)) => Err("it holds a part of another derivative"),
         _ if analysis.flow.applies_rule(site) => Err("it calls a function that has a rule"),
         _ if analysis.flow.rule_has_effects(site) => Err("it calls a function whose rule has side effects"),

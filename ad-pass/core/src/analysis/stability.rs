@@ -1,6 +1,7 @@
 //! Which loads the reverse sweep can repeat, because nothing changes or frees their memory afterwards.
 
 use super::fact::{Fact, Object};
+use super::final_stores::{FinalStore, is_among};
 use super::flow::Flow;
 use super::instances::Site;
 use super::memory::{Kind, Tick};
@@ -32,7 +33,7 @@ struct History {
 }
 
 impl History {
-    fn of(flow: &Flow<'_>) -> Self {
+    fn of(flow: &Flow<'_>, waiting: &[FinalStore]) -> Self {
         let (mut written, mut freed) = (SecondaryMap::<Object, Tick>::new(), SecondaryMap::<Object, Tick>::new());
         let mut aliases: Vec<(Object, Object)> = Vec::new();
         let mut witnesses: Vec<(Object, Tick)> = Vec::new();
@@ -43,7 +44,7 @@ impl History {
                 _ => {}
             }
         }
-        for site in flow.instances.sites().filter(|&site| !flow.never_runs(site)) {
+        for site in flow.instances.sites().filter(|&site| !flow.never_runs(site) && !is_among(waiting, site)) {
             let note =
                 |table: &mut SecondaryMap<Object, Tick>, object: Object| table[object] = table[object].max(site.tick);
             if let Some(write) = flow.write_at(site) {
@@ -82,8 +83,9 @@ impl History {
 }
 
 impl Stability {
-    pub fn new(flow: &Flow<'_>) -> Self {
-        let History { written, freed, aliases, witnesses } = History::of(flow);
+    /// The `waiting` stores come after the reverse sweep.
+    pub fn new(flow: &Flow<'_>, waiting: &[FinalStore]) -> Self {
+        let History { written, freed, aliases, witnesses } = History::of(flow, waiting);
         let mut last_change = SecondaryMap::<Object, Tick>::new();
         for object in flow.memory.objects.keys().filter(|&object| !flow.memory.is_frozen(object)) {
             last_change[object] = written[object].max(freed[object]);

@@ -11,6 +11,7 @@ const MOST_BYTES: i64 = 4096;
 fn is_light(routine: Routine) -> bool {
     use Routine::*;
     matches!(routine, Fail | FailIf | FailUnlessZero | NoteUnknown | FailIfUnknown | NoteArgument | WarnIfArgument)
+        || matches!(routine, HasWideVectors | Nudge)
 }
 
 /// The most bytes of each tape. `None` if the derivative needs a whole context.
@@ -23,7 +24,9 @@ pub fn tapes(generated: &Generated, root: FuncId) -> Option<BTreeMap<u32, i64>> 
             }
             Op::Reserve { tape } => _ = numbers.insert(tape),
             Op::Support(routine) if is_light(routine) => {}
-            op if op.needs_context() || matches!(op, Op::PushBytes(_) | Op::AddressOf(_)) => return None,
+            op if op.needs_context() || matches!(op, Op::PushBytes(_) | Op::Claim(_) | Op::AddressOf(_)) => {
+                return None;
+            }
             _ => {}
         }
     }

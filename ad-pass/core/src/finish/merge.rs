@@ -35,7 +35,11 @@ fn describe(function: &Function) -> (String, Vec<FuncId>) {
                 Op::CallGenerated(callee) | Op::AddressOf(callee) => {
                     callees.push(std::mem::replace(callee, FuncId::from_u32(0)))
                 }
-                Op::Push { channel, .. } | Op::Pop(channel) | Op::PushBytes(channel) | Op::PopBytes(channel) => {
+                Op::Push { channel, .. }
+                | Op::Pop(channel)
+                | Op::PushBytes(channel)
+                | Op::Claim(channel)
+                | Op::PopBytes(channel) => {
                     let next = channels.len() as u32;
                     channel.id = *channels.entry(channel.id).or_insert(next);
                 }

@@ -2,11 +2,14 @@
 
 pub(crate) mod batch;
 pub mod bounds;
+pub(crate) mod columns;
 pub(crate) mod fast_math;
 pub(crate) mod hot;
 pub(crate) mod lanes;
 pub(crate) mod light;
 pub(crate) mod merge;
+pub(crate) mod nesting;
+pub(crate) mod products;
 pub(crate) mod spills;
 pub mod storage;
 

@@ -142,6 +142,14 @@ impl Builder<'_> {
         self.effect(Op::Support(Routine::AddShared), &[address, width, may_own, amount]);
     }
 
+    /// An inner derivative's addition to an adjoint, or its tangent.
+    pub fn add_alone(&mut self, space: Space, address: Value, amount: Value) {
+        let access = Access { space, ..Access::primal(self.ty(amount).bytes() as u32) };
+        let before = self.value(Op::Load(access), &[address], self.ty(amount));
+        let after = self.add_adjoints(before, amount);
+        self.effect(Op::Store(Access { adds: Some(Access::ALONE), ..access }), &[address, after]);
+    }
+
     pub fn clear_shadow(&mut self, address: Value, size: Value) {
         let zero = self.function.zero(Type::I8);
         self.effect(Op::Fill(Access::shadow(1)), &[address, zero, size]);

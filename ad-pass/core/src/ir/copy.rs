@@ -31,7 +31,7 @@ impl Function {
             replace(&mut edge.args, values);
         };
         for block in order {
-            let (BlockData { params, insts, mut exit, hint, skips }, copy) =
+            let (BlockData { params, insts, mut exit, hint, skips, is_predictable }, copy) =
                 (self.blocks[block].clone(), blocks[&block]);
             for param in params {
                 values.insert(param, self.add_param(copy, self.ty(param)));
@@ -53,7 +53,7 @@ impl Function {
             replace(&mut exit.args, values);
             exit.edges.iter_mut().for_each(|edge| redirect(edge, values));
             let data = &mut self.blocks[copy];
-            (data.exit, data.hint, data.skips) = (exit, hint, skips);
+            (data.exit, data.hint, data.skips, data.is_predictable) = (exit, hint, skips, is_predictable);
         }
         [blocks[&first], blocks[&after]]
     }
@@ -61,11 +61,11 @@ impl Function {
     /// Moves an instruction and all that follows it into a new block, and leaves the old one with no exit.
     pub fn split_before(&mut self, inst: Inst) -> Block {
         let (block, rest) = (self.insts[inst].block, self.new_block());
-        let BlockData { params, mut insts, exit, hint, skips } = std::mem::take(&mut self.blocks[block]);
-        let moved = insts.split_off(insts.iter().position(|&it| it == inst).expect("it is in its block"));
-        moved.iter().for_each(|&it| self.insts[it].block = rest);
-        self.blocks[block] = BlockData { params, insts, ..BlockData::default() };
-        self.blocks[rest] = BlockData { params: Vec::new(), insts: moved, exit, hint, skips };
+        let mut data = std::mem::take(&mut self.blocks[block]);
+        let place = data.insts.iter().position(|&it| it == inst).expect("it is in its block");
+        let (params, insts) = (std::mem::take(&mut data.params), data.insts.drain(..place).collect());
+        data.insts.iter().for_each(|&it| self.insts[it].block = rest);
+        (self.blocks[block], self.blocks[rest]) = (BlockData { params, insts, ..BlockData::default() }, data);
         rest
     }
 }

@@ -67,11 +67,13 @@ pub enum Marker {
     Unbind,
     /// Whether the memory that its operand leads to may be in use after the request.
     IsKept,
+    /// An inner derivative's loop has independent iterations (`finish/nesting.rs`).
+    Independent,
 }
 
 impl Marker {
     /// As in the text, and after `__zymase_` in a request.
-    pub const NAMES: [(&str, Marker); 25] = [
+    pub const NAMES: [(&str, Marker); 26] = [
         ("input", Marker::Input),
         ("bind_f32", Marker::Bind(Type::F32)),
         ("bind_f64", Marker::Bind(Type::F64)),
@@ -96,6 +98,7 @@ impl Marker {
         ("guard", Marker::Guard),
         ("unbind", Marker::Unbind),
         ("is_kept", Marker::IsKept),
+        ("independent", Marker::Independent),
         ("shared_shadows", Marker::SharedShadows),
     ];
 

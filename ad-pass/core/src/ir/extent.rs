@@ -2,76 +2,9 @@
 
 use super::cfg::{Cfg, Loop};
 use super::induction::{countdown, induction};
+use super::symbolic::{Known, Sum};
 use super::*;
 use std::collections::BTreeMap;
-
-const DEEPEST: u32 = 8;
-
-/// A constant plus multiples of values. No address computation wraps around.
-#[derive(Clone, Default, PartialEq)]
-struct Sum {
-    terms: BTreeMap<Value, i64>,
-    constant: i64,
-}
-
-impl Sum {
-    fn of(function: &Function, value: Value, depth: u32) -> Sum {
-        let Some(constant) = function.as_signed(value) else {
-            let inst = function.def_inst(value).filter(|_| depth < DEEPEST && function.ty(value).bits() == 64);
-            let whole = || Sum { terms: [(value, 1)].into(), constant: 0 };
-            return inst.and_then(|inst| Sum::of_result(function, inst, depth + 1)).unwrap_or_else(whole);
-        };
-        Sum { terms: BTreeMap::new(), constant }
-    }
-
-    fn of_result(function: &Function, inst: &InstData, depth: u32) -> Option<Sum> {
-        let operand = |index: usize| Sum::of(function, inst.args[index], depth);
-        let constant = || function.as_signed(inst.args[1]);
-        match inst.op {
-            Op::Int(IntOp::Add, _) => operand(0).plus(&operand(1), 1),
-            Op::Int(IntOp::Sub, _) => operand(0).plus(&operand(1), -1),
-            Op::Offset { scale, .. } => operand(0).plus(&operand(1), scale),
-            Op::Int(IntOp::Mul, _) => Sum::default().plus(&operand(0), constant()?),
-            Op::Int(IntOp::Shl, _) => {
-                Sum::default().plus(&operand(0), 1 << constant().filter(|shift| (0..32).contains(shift))?)
-            }
-            _ => None,
-        }
-    }
-
-    fn plus(mut self, other: &Sum, times: i64) -> Option<Sum> {
-        self.constant = self.constant.checked_add(other.constant.checked_mul(times)?)?;
-        for (&value, &factor) in &other.terms {
-            let term = self.terms.entry(value).or_default();
-            *term = term.checked_add(factor.checked_mul(times)?)?;
-        }
-        self.terms.retain(|_, factor| *factor != 0);
-        Some(self)
-    }
-
-    fn emit(&self, b: &mut Builder<'_>) -> Value {
-        let start = b.size(self.constant);
-        self.terms.iter().fold(start, |sum, (&value, &factor)| {
-            let value = b.as_int(value);
-            let term = b.with_constant(IntOp::Mul, value, factor.into());
-            b.arithmetic(IntOp::Add, sum, term)
-        })
-    }
-
-    /// Whether it is sure not to be negative, given that a minimum is at most either operand.
-    fn is_at_least_zero(&self, function: &Function) -> bool {
-        let mut minimums = self.terms.iter().filter(|term| *term.1 < 0).filter_map(|(&value, &factor)| {
-            let inst = function.def_inst(value).filter(|inst| matches!(inst.op, Op::Int(IntOp::UMin, _)))?;
-            Some((value, factor, inst))
-        });
-        let Some((value, factor, inst)) = minimums.next() else { return self.terms.is_empty() && self.constant >= 0 };
-        inst.args.iter().any(|&bound| {
-            let mut rest = self.clone();
-            rest.terms.remove(&value);
-            rest.plus(&Sum::of(function, bound, 0), factor).is_some_and(|rest| rest.is_at_least_zero(function))
-        })
-    }
-}
 
 /// How many bytes `to` is past `from`, if that is a constant.
 pub fn distance(function: &Function, from: Value, to: Value) -> Option<i64> {
@@ -109,6 +42,8 @@ pub fn repeated(b: &mut Builder<'_>, [start, size]: [Value; 2], count: Value, st
 pub struct Extent {
     first: Sum,
     end: Sum,
+    /// Where the first iteration ends, if that may run although it starts past `end`.
+    first_end: Option<Sum>,
     /// The write leaves no gaps, and is sure to cover it all once `guard` has run.
     is_dense: bool,
     /// The last block before the write, or before its loop.
@@ -131,6 +66,7 @@ pub fn extent(function: &Function, cfg: &Cfg, access: Inst, outside: Block) -> O
         return Some(Extent {
             end: address.clone().plus(&size, 1)?,
             first: address,
+            first_end: None,
             is_dense: true,
             guard: data.block,
         });
@@ -141,7 +77,7 @@ pub fn extent(function: &Function, cfg: &Cfg, access: Inst, outside: Block) -> O
         let walk = induction(function, cfg, value).filter(|walk| walk.of == of);
         first = first.plus(&Sum::of(function, walk.map_or(value, |walk| walk.start), 0), factor)?;
     }
-    let counted = countdown(function, cfg, of).filter(|it| it.comparison == Comparison::Ne && it.step > 0)?;
+    let counted = countdown(function, cfg, of).filter(|it| it.step > 0)?;
     if stride <= 0 || stride % counted.step != 0 || function.ty(counted.counter).bits() != 64 {
         return None;
     }
@@ -151,13 +87,16 @@ pub fn extent(function: &Function, cfg: &Cfg, access: Inst, outside: Block) -> O
     let shape = cfg.shape(function, of);
     let is_dense =
         size.terms.is_empty() && size.constant == stride && cfg.dominators.dominates(data.block, shape.latch);
-    Some(Extent { first, end, is_dense, guard: shape.preheader })
+    let first_end = if counted.comparison == Comparison::Ne { None } else { Some(first.clone().plus(&size, 1)?) };
+    Some(Extent { first, end, first_end, is_dense, guard: shape.preheader })
 }
 
 impl Extent {
     /// Whether the access walks through an array with no gaps, from the same place in each iteration of `outer`.
     pub fn is_walk_in(&self, function: &Function, cfg: &Cfg, outer: Loop) -> bool {
-        self.is_dense && self.first.terms.keys().all(|&value| cfg.is_invariant(function, value, outer))
+        self.is_dense
+            && self.first_end.is_none()
+            && self.first.terms.keys().all(|&value| cfg.is_invariant(function, value, outer))
     }
 
     pub fn emit_first(&self, b: &mut Builder<'_>) -> Value {
@@ -172,11 +111,14 @@ impl Extent {
 
     /// Whether this write has covered all that `part` writes, by the time that `part` runs.
     pub fn covers(&self, part: &Extent, function: &Function, cfg: &Cfg) -> bool {
-        let is_ordered =
-            |low: &Sum, high: &Sum| high.clone().plus(low, -1).is_some_and(|gap| gap.is_at_least_zero(function));
+        let [own, theirs] = [self.guard, part.guard].map(|block| Known { function, cfg, block });
+        let is_ordered = |(low, known): (&Sum, Known<'_>), (high, other): (&Sum, Known<'_>)| {
+            let gap = || other.in_ints(high)?.plus(&known.in_ints(low)?, -1);
+            gap().is_some_and(|gap| theirs.is_at_least_zero(&gap))
+        };
         self.is_dense
-            && is_ordered(&self.first, &part.first)
-            && is_ordered(&part.end, &self.end)
+            && is_ordered((&self.first, own), (&part.first, theirs))
+            && [&part.end].into_iter().chain(&part.first_end).all(|end| is_ordered((end, theirs), (&self.end, own)))
             && (cfg.dominators.dominates(self.guard, part.guard) || self.is_skipped_only_if_empty(part, function, cfg))
     }
 

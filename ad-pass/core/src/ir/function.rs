@@ -1,6 +1,6 @@
 //! A function: blocks, instructions and values in arenas.
 
-use super::{Block, Fork, Global, Inst, Op, Origin, Text, Type, Value, extended};
+use super::{Block, Fork, Global, Inst, Op, Origin, Rows, Text, Type, Value, extended};
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,8 @@ pub struct Function {
     pub checkpoints: Vec<Inst>,
     /// The headers of the loops that only run what their versions in lanes have left.
     pub in_lanes: Vec<Block>,
+    /// The loops whose tapes may be laid out in columns.
+    pub rows: Vec<Rows>,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub insts: PrimaryMap<Inst, InstData>,
     pub values: PrimaryMap<Value, ValueData>,
@@ -61,6 +63,8 @@ pub struct BlockData {
     pub hint: Option<LoopHint>,
     /// The first edge of its branch only saves time: the second would do the same.
     pub skips: bool,
+    /// Its branch nearly always takes the first edge.
+    pub is_predictable: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -173,6 +177,7 @@ impl Function {
             is_inactive: false,
             checkpoints: Vec::new(),
             in_lanes: Vec::new(),
+            rows: Vec::new(),
             blocks,
             insts: PrimaryMap::new(),
             values: PrimaryMap::new(),

@@ -1,6 +1,6 @@
 //! The operations of the form.
 
-use super::{Effect, FuncId, LongSum, Marker, Math, Origin, Routine, Table, Type};
+use super::{Effect, FuncId, LongSum, Marker, Math, Origin, Routine, Summary, Table, Type};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -8,8 +8,6 @@ pub enum Op {
     Int(IntOp, Wrap),
     /// The second field holds LLVM's fast-math flags.
     Math(Math, FastMath),
-    /// `Scale(a, b) + Scale(c, d)`, with one test for both that is quicker but keeps a loop from being vectorised.
-    ScaledPair,
     CompareInts(Comparison),
     CompareFloats(FloatComparison),
     Cast(Cast),
@@ -87,6 +85,8 @@ pub enum Op {
     Pop(Channel),
     /// `(from, size)`.
     PushBytes(Channel),
+    /// Adds that many bytes, and returns where they lie until the next push.
+    Claim(Channel),
     /// Takes that many bytes off, and returns where they lie until the next push.
     PopBytes(Channel),
     /// Makes room for this many bytes on a tape.
@@ -119,8 +119,16 @@ impl Op {
     /// Whether its results follow from its operands alone, and it has no effect.
     pub fn is_pure(self) -> bool {
         self.is_lanewise()
-            || matches!(self, Op::Cast(_) | Op::ScaledPair | Op::SwapBytes | Op::Extract(_) | Op::Insert(_))
+            || matches!(self, Op::Cast(_) | Op::SwapBytes | Op::Extract(_) | Op::Insert(_))
             || matches!(self, Op::Foreign(Effect::Arithmetic | Effect::Discrete))
+    }
+
+    /// Whether it only helps the compiler or the processor.
+    pub fn is_hint(self) -> bool {
+        let is_harmless = |summary: Summary| {
+            summary == Summary { is_repeatable: true, may_unwind: summary.may_unwind, ..Summary::HARMLESS }
+        };
+        self == Op::Prefetch || matches!(self, Op::Foreign(Effect::Opaque(summary)) if is_harmless(summary))
     }
 
     /// Whether its result is a new block.
@@ -331,15 +339,17 @@ pub struct Access {
     pub keyed: bool,
     /// Of a copy: where the source's shadow bytes are zero, the target keeps its own.
     pub merges: bool,
-    /// Of a store: it ends an inner derivative's addition to a shadow that a GPU's threads may share. It stores the
-    /// sum of what was just loaded from there and an amount, in that order. It holds the addition's `may_own`.
+    /// Of a store: it ends an inner derivative's addition to a shadow. It stores the sum of what was just loaded from
+    /// there and an amount, in that order. It holds the addition's `may_own` on a GPU, and otherwise [`Self::ALONE`].
     pub adds: Option<u8>,
-    /// Shadows of different zones never overlap.
+    /// Shadows of different zones never overlap, nor do stores to the tape.
     pub zone: Option<u8>,
 }
 
 impl Access {
     pub const ZONES: u8 = 12;
+    /// No other thread adds there, but other lanes may.
+    pub const ALONE: u8 = 128;
 
     pub fn shadow(align: u32) -> Self {
         Access { space: Space::Shadow, ..Access::primal(align) }

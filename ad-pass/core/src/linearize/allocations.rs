@@ -78,8 +78,9 @@ impl Linearizer<'_, '_, '_> {
         let routine = match mode.is_forward() {
             _ if is_caller_owned && has_header => Routine::AllocateCallerOwnedWithHeader,
             _ if is_caller_owned => Routine::AllocateCallerOwned,
-            true => Routine::AllocateTransient,
-            false => Routine::Allocate,
+            // The shadow of an inner derivative's block is given back with that.
+            true if site.data.op != Op::Support(Routine::Allocate) => Routine::AllocateTransient,
+            _ => Routine::Allocate,
         };
         let shadow = b.new_shadow(Op::Support(routine), &[size, align]);
         self.out.shadow_blocks.push(ShadowBlock { object, start: shadow, size });

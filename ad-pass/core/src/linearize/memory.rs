@@ -162,6 +162,9 @@ impl Linearizer<'_, '_, '_> {
         if self.shared.mirrors_integer(site) {
             return self.store_shadow_bytes(site, site.data.args[1], false);
         }
+        if self.analysis.takes_seed_first(site) {
+            return self.seed_stored(site);
+        }
         if self.analysis.untyped.overwriting.contains(&site.place()) && !touch.pointers {
             self.clear_untyped(site, write);
         }

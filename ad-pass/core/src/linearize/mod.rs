@@ -27,6 +27,7 @@ mod round_trips;
 mod rounding;
 mod rules;
 mod scalars;
+mod seeds;
 mod selection;
 mod shared_sums;
 mod short_handles;
@@ -155,6 +156,8 @@ struct Linearizer<'s, 'a, 'p> {
     handles: SecondaryMap<Value, Option<Value>>,
     /// Shadows of locals that are too large for the stack, to be released on return.
     frame: Vec<Value>,
+    /// Of the final stores, if those were taken first.
+    seeds: FxHashMap<Inst, Value>,
     probing: probes::Probing,
 }
 
@@ -175,6 +178,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
             shadows: Default::default(),
             handles: Default::default(),
             frame: Vec::new(),
+            seeds: FxHashMap::default(),
             probing: Default::default(),
         }
     }
@@ -200,6 +204,7 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
                 let site = self.analysis.flow.instances.site(self.instance, inst);
                 self.answer_moves(site);
                 self.instruction(site);
+                self.take_seeds(site);
                 self.probe(site);
                 (first_added..self.out.function.insts.len())
                     .for_each(|added| self.out.serves[Inst::from_u32(added as u32)] = Some(inst));
@@ -299,6 +304,9 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
                 self.out.function.insts[inst].args.push(text);
             }
             Op::Marker(Marker::OverBudget | Marker::MayIgnoreArgument | Marker::SharedShadows) => return,
+            Op::Marker(Marker::Independent) => return,
+            // The shadows of an inner derivative's blocks lie beside them, and a reverse sweep still needs those.
+            Op::Support(Routine::Rewind) if !self.shared.mode.is_forward() => return,
             Op::Marker(Marker::Export) => data.op = Op::Copy { access: Access::primal(1), disjoint: true },
             Op::Marker(_) => {
                 data.op = Op::Cast(Cast::Reinterpret);

@@ -77,11 +77,13 @@ impl Linearizer<'_, '_, '_> {
         };
         let args = instances.function(self.instance).params();
         let [shadow, output] = [ENV, OUTPUT].map(|operand| self.shadow_or_null(args[operand]));
-        let mut b = self.b();
+        let (directions, mut b) = (self.shared.mode.width.into(), self.b());
+        let directions = b.size(directions);
         let (null, tape) = (b.function.zero(Type::Ptr), b.size(instances.program.nesting().into()));
         let tasks = [(); 2].map(|()| b.inst(Op::Cast(Cast::Reinterpret), &[null], &[Type::Ptr]));
         let [first, second] = tasks.map(|task| b.function.insts[task].results[0]);
-        let operands = [args[COUNT], args[RUNNER], args[ENV], shadow, output, args[SIZE], first, second, tape];
+        let operands =
+            [args[COUNT], args[RUNNER], args[ENV], shadow, output, args[SIZE], first, second, tape, directions];
         let state = b.support(Routine::BeginLoop, &operands, Type::Ptr);
         let run = b.inst(Op::Support(Routine::LoopForward), &[state], &[Type::F64]);
         let inst =
@@ -147,8 +149,11 @@ fn task(write: impl FnOnce(&mut Builder<'_>, [Value; 4]) -> Value) -> Function {
     // With no dot, LLVM's calls of libm's `round` would come here.
     let mut function = Function::new("parallel.iteration".to_owned(), None);
     let entry = function.entry;
-    let params = [Type::Ptr, Type::Ptr, Type::I64, Type::Ptr].map(|ty| function.add_param(entry, ty));
-    let result = write(&mut function.at(entry), params);
+    let [env, shadow, index, number] =
+        [Type::Ptr, Type::Ptr, Type::I64, Type::Ptr].map(|ty| function.add_param(entry, ty));
+    let mut b = function.at(entry);
+    let [shadow, number] = [shadow, number].map(|it| b.new_shadow(Op::Cast(Cast::Reinterpret), &[it]));
+    let result = write(&mut b, [env, shadow, index, number]);
     (function.blocks[entry].exit, function.results) = (Exit::ret(&[result]), vec![Type::F64]);
     function
 }

@@ -1,4 +1,4 @@
-//! An inner derivative's additions to a shadow that a GPU's threads may share, or that holds a long sum.
+//! An inner derivative's additions to a shadow that lanes or a GPU's threads may share, or that holds a long sum.
 //!
 //! The analyses read each as a load, a sum and a store. Here it becomes one addition again, and so does its derivative.
 //!
@@ -22,15 +22,25 @@ impl Linearizer<'_, '_, '_> {
     pub(super) fn shared_sum(&mut self, site: Site<'_>, mut may_own: i64) {
         let (flow, pointer) = (&self.analysis.flow, site.data.args[0]);
         let write = flow.write_at(site).expect("it is a store");
-        if flow.facts[write.to].objects().all(|it| matches!(flow.memory.kind(it), Kind::Stack { .. } | Kind::Heap)) {
-            if may_own & IS_LONG as i64 == 0 {
-                self.keep(site.inst);
-                return self.write(site, write);
-            }
-            may_own |= SURELY as i64;
+        let is_alone = may_own == Access::ALONE.into();
+        let is_own =
+            flow.facts[write.to].objects().all(|it| matches!(flow.memory.kind(it), Kind::Stack { .. } | Kind::Heap));
+        let is_plain = if is_alone {
+            self.shared.mode.direction != Direction::Forward
+        } else {
+            is_own && may_own & IS_LONG as i64 == 0
+        };
+        if is_plain {
+            self.keep(site.inst);
+            return self.write(site, write);
         }
         let amount = site.function.def_inst(site.data.args[1]).expect("it stores a sum").args[1];
-        self.b().add_shared(pointer, amount, may_own);
+        if is_alone {
+            self.b().add_alone(Space::Primal, pointer, amount);
+        } else {
+            may_own |= if is_own { SURELY as i64 } else { 0 };
+            self.b().add_shared(pointer, amount, may_own);
+        }
 
         // Handles and sets of inputs are numbers in a table of this thread's, which no other can share.
         let touch = self.analysis.touch(site, write.to, write.size);

@@ -2,8 +2,8 @@
 
 use super::record::{Carrier, Record};
 use super::signature::{Mode, Parameter, Signature, float_name};
-use super::split;
 use super::writer::Writer;
+use super::{locals, split};
 use crate::extract::layouts;
 use crate::llvm::{Emitter, Ty, Value};
 use crate::spelling::contract::{DUPLICATE, MODE};
@@ -42,7 +42,8 @@ pub fn write<'ctx>(
         .zip(&record.parameters)
         .enumerate()
         .map(|(index, (it, carrier))| body.argument(index, it, carrier));
-    let returned = w.call(signature.function, &hidden.into_iter().chain(arguments).collect::<Vec<_>>());
+    let callee = locals::promise_apart(module, signature, usize::from(hidden.is_some()));
+    let returned = w.call(callee, &hidden.into_iter().chain(arguments).collect::<Vec<_>>());
     if let Some((carrier, local)) = result {
         if hidden.is_none() {
             w.store(local, 0, returned);

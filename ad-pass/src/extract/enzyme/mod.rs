@@ -15,6 +15,7 @@ mod attachments;
 mod body;
 mod call;
 mod caller;
+mod locals;
 mod named;
 mod operands;
 pub mod optimized;

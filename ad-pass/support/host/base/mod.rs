@@ -8,3 +8,4 @@ pub mod limits;
 pub mod list;
 pub mod map;
 pub mod pages;
+mod processor;

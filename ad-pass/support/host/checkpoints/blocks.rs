@@ -45,6 +45,9 @@ pub struct Block {
     /// Where a pointer to another block may start.
     pub pointers: Words,
     pub shadow_pointers: Words,
+    /// In a batch, the shadow is this many times as large, and its pointers lie in pieces of a `granule`.
+    directions: usize,
+    granule: usize,
     pub birth: usize,
     /// Of a shadow that is to go with the block if that is freed before its untaped run ends.
     shadow_number: Option<usize>,
@@ -53,6 +56,20 @@ pub struct Block {
     pub pinned_by: usize,
     pub copy: *mut *mut u8,
     is_freed: bool,
+}
+
+impl Block {
+    /// Visits each piece of a pointer in the shadow: its address, its offset in the block, and its size.
+    #[inline(always)]
+    pub fn for_each_shadow_pointer(&self, mut visit: impl FnMut(*mut u8, usize, usize)) {
+        let mut offset = if self.shadow_pointers.is_empty() || self.shadow.is_null() { self.size } else { 0 };
+        while offset < self.size {
+            if self.shadow_pointers.contains(offset / size_of::<usize>()) {
+                visit(self.shadow.wrapping_add(offset * self.directions), offset, self.granule.min(self.size - offset));
+            }
+            offset += self.granule;
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -174,6 +191,8 @@ extern "C-unwind" fn zymase_block_note(
     period: usize,
     shadow_pointers: u64,
     shadow_period: usize,
+    directions: usize,
+    granule: usize,
 ) {
     unsafe {
         // A replay could not fail in the same way.
@@ -193,6 +212,8 @@ extern "C-unwind" fn zymase_block_note(
             flags,
             pointers: Words { pattern: pointers, period },
             shadow_pointers: Words { pattern: shadow_pointers, period: shadow_period },
+            directions,
+            granule,
             birth,
             shadow_number,
             pins,

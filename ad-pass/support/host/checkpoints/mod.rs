@@ -50,7 +50,7 @@ struct Checkpoint {
 #[derive(Clone, Copy)]
 struct Pinned {
     block: *mut Block,
-    /// The block's bytes, then its shadow's if that holds pointers. Null if they cannot have changed.
+    /// The block's bytes, then room for those of its shadow that are pointers. Null if they cannot have changed.
     copy: *mut u8,
 }
 
@@ -65,14 +65,9 @@ impl Checkpoint {
             unsafe {
                 let block = &*block;
                 core::ptr::swap_nonoverlapping(block.start, copy, block.size);
-                let is_pointer = |word: &usize| block.shadow_pointers.contains(*word);
-                for word in (0..(copy_size(block) - block.size).div_ceil(WORD)).filter(is_pointer) {
-                    core::ptr::swap_nonoverlapping(
-                        block.shadow.add(word * WORD),
-                        copy.add(block.size + word * WORD),
-                        WORD.min(block.size - word * WORD),
-                    );
-                }
+                block.for_each_shadow_pointer(|shadow, offset, size| {
+                    core::ptr::swap_nonoverlapping(shadow, copy.add(block.size + offset), size)
+                });
             }
         }
     }
@@ -131,7 +126,9 @@ extern "C-unwind" fn zymase_checkpoint_begin(
             (*copy, block.copy) = (context.errors.checked(libc::malloc(copy_size(block) + 1)), &raw mut *copy);
             unsafe {
                 block.start.copy_to_nonoverlapping(*copy, block.size);
-                block.shadow.copy_to_nonoverlapping(copy.add(block.size), copy_size(block) - block.size);
+                block.for_each_shadow_pointer(|shadow, offset, size| {
+                    shadow.copy_to_nonoverlapping(copy.add(block.size + offset), size)
+                });
             }
         }
     }

@@ -70,6 +70,7 @@ pub fn end_loop<'a>(context: &mut Context, all: impl Iterator<Item = &'a mut Lef
             let own = find_or_create(context, spill.key);
             own.pages.absorb(&context.errors, &mut spill.pages);
             own.watched.cover(spill.watched);
+            own.lines.absorb(&spill.lines);
             context.spills.watched.cover(spill.watched);
         }
         left.clear();

@@ -37,6 +37,8 @@ pub(super) struct Spill {
     /// The cells that have been put back, on any thread, and that `pages` still counts.
     emptied: AtomicUsize,
     pub watched: Bounds,
+    /// Of those bounds.
+    pub lines: Lines,
 }
 
 pub(super) fn list(first: *mut Spill) -> impl Iterator<Item = *mut Spill> {
@@ -73,6 +75,35 @@ impl Bounds {
     #[inline(always)]
     fn overlaps(self, other: Bounds) -> bool {
         other.start < self.end && self.start < other.end
+    }
+}
+
+/// Has a bit for each line of 64 bytes that may hold a spilled float. Lines that are 64 kB apart share one.
+pub(super) struct Lines([u64; 16]);
+
+impl Lines {
+    /// Each word that the bounds reach, with their bits in it.
+    #[inline(always)]
+    fn masks(bounds: Bounds) -> impl Iterator<Item = (usize, u64)> {
+        let (first, last) = (bounds.start / 64, bounds.end.saturating_sub(1) / 64);
+        let mask = move |word: usize| {
+            let below = if word == first / 64 { u64::MAX << (first % 64) } else { u64::MAX };
+            below & if word == last / 64 { u64::MAX >> (63 - last % 64) } else { u64::MAX }
+        };
+        (first / 64..last / 64 + 1).take(17).map(move |word| (word % 16, mask(word)))
+    }
+
+    pub fn add(&mut self, bounds: Bounds) {
+        Self::masks(bounds).for_each(|(word, mask)| self.0[word] |= mask);
+    }
+
+    pub fn absorb(&mut self, other: &Lines) {
+        self.0.iter_mut().zip(other.0).for_each(|(own, bits)| *own |= bits);
+    }
+
+    #[inline(always)]
+    fn meet(&self, bounds: Bounds) -> bool {
+        Self::masks(bounds).any(|(word, mask)| self.0[word] & mask != 0)
     }
 }
 
@@ -174,7 +205,9 @@ pub(super) extern "C-unwind" fn zymase_spill(
             let first =
                 lowest.wrapping_offset(row.wrapping_mul(line).wrapping_add(place.wrapping_mul(step.wrapping_abs())));
             spill.pages.take_narrow(&context.errors, first.cast(), length);
-            covered.cover(Bounds { start: first.addr(), end: first.addr() + 4 * length });
+            let bounds = Bounds { start: first.addr(), end: first.addr() + 4 * length };
+            covered.cover(bounds);
+            spill.lines.add(bounds);
         }
     }
     if !key.is_multiple_of(1 << GROUP_BITS) {
@@ -250,10 +283,17 @@ fn put_back_within(context: &mut Context, taken: Bounds) {
 #[inline(never)]
 fn put_back_spaced(context: &mut Context, taken: Bounds, size: usize, step: Option<NonZero<usize>>) {
     let is_in_place = |address: usize| step.is_none_or(|step| (address - taken.start) % step < size);
+    let mut is_any_met = false;
     for spills in core::iter::successors(Some(&context.spills), |spills| unsafe { spills.outer.as_ref() }) {
         for spill in list(spills.first).map(|spill| unsafe { &*spill }).filter(|spill| spill.watched.overlaps(taken)) {
-            spill.put_back(taken.start.max(spill.watched.start)..taken.end.min(spill.watched.end), is_in_place);
+            let common = Bounds { start: taken.start.max(spill.watched.start), end: taken.end.min(spill.watched.end) };
+            if spill.lines.meet(common) {
+                spill.put_back(common.start..common.end, is_in_place);
+                is_any_met = true;
+            }
         }
     }
-    context.spills.tidy(&context.errors);
+    if is_any_met {
+        context.spills.tidy(&context.errors);
+    }
 }

@@ -1,6 +1,5 @@
 //! Loops that are reversed in strips (`totals`), and parallel loops. Both may use a provisional `seed`.
 
-mod lanes;
 mod parallel;
 mod pending;
 mod seed;

@@ -17,11 +17,11 @@ use core::ptr::null_mut;
 use core::sync::atomic::{AtomicBool, Ordering::AcqRel};
 use zymase_abi::support::loop_traits::CAN_REPEAT;
 
-/// One sweep of one iteration. `number` is the seed of its result, or gets the tangent.
+/// One sweep of one iteration. `number` has the seed of its result in each direction, or gets the tangents.
 type Task = extern "C-unwind" fn(*mut Context, env: *mut u8, shadow: *mut u8, index: usize, number: *mut f64) -> f64;
 type Runner = extern "C-unwind" fn(usize, extern "C-unwind" fn(*mut Loop, usize) -> f64, *mut Loop) -> f64;
 
-/// Its iterations follow it.
+/// Its iterations follow it, and then their [`numbers`].
 pub struct Loop {
     older: *mut Loop,
     /// The context that is running one of its sweeps.
@@ -37,8 +37,9 @@ pub struct Loop {
     tape: usize,
     /// Of iterations that are reversed at once.
     seed: Seed,
-    /// Of the sum, while taped iterations are reversed.
-    adjoint: f64,
+    /// Of a batch, and otherwise one. Its last call is made once for each.
+    directions: usize,
+    last_calls: usize,
     forward_workers: Workers,
     reverse_workers: Workers,
 }
@@ -48,7 +49,6 @@ struct Iteration {
     worker: *mut Context,
     top: usize,
     loops: *mut Loop,
-    tangent: f64,
     saved_bytes: usize,
     spills: Left,
     /// In time, that of the whole subtree that starts here.
@@ -59,6 +59,19 @@ struct Iteration {
 
 fn iteration<'a>(of: *mut Loop, index: usize) -> &'a mut Iteration {
     unsafe { &mut *of.add(1).cast::<Iteration>().add(index) }
+}
+
+/// An iteration's number in each direction. Those after the last iteration are the adjoints of the sum.
+fn numbers(of: *mut Loop, index: usize) -> *mut f64 {
+    unsafe { of.add(1).cast::<Iteration>().add((*of).count).cast::<f64>().add(index * (*of).directions) }
+}
+
+/// The direction that this call is for, and whether it is the last.
+fn next_direction(of: *mut Loop) -> (usize, bool) {
+    unsafe {
+        (*of).last_calls += 1;
+        ((*of).last_calls - 1, (*of).last_calls == (*of).directions)
+    }
 }
 
 fn iterations<'a>(of: *mut Loop) -> impl Iterator<Item = &'a mut Iteration> {
@@ -123,9 +136,12 @@ extern "C-unwind" fn zymase_loop_begin(
     task: Task,
     reverse: Option<Task>,
     tape: usize,
+    directions: usize,
 ) -> *mut Loop {
     unsafe {
-        let bytes = count.saturating_mul(size_of::<Iteration>()).saturating_add(size_of::<Loop>());
+        let bytes = count
+            .saturating_mul(size_of::<Iteration>() + 8 * directions)
+            .saturating_add(size_of::<Loop>() + 8 * directions);
         let of = (*context).errors.checked(libc::calloc(1, bytes)).cast::<Loop>();
         let older = core::mem::replace(&mut (*context).worker.loops, of);
         let output = Extent { start: output.addr(), size: if output.is_null() { 0 } else { size } };
@@ -142,7 +158,8 @@ extern "C-unwind" fn zymase_loop_begin(
             reverse,
             tape,
             seed: Seed::ONE,
-            adjoint: 0.0,
+            directions,
+            last_calls: 0,
             forward_workers,
             reverse_workers,
         });
@@ -163,7 +180,7 @@ extern "C-unwind" fn forward_iteration(of: *mut Loop, index: usize) -> f64 {
     unsafe {
         let (worker, own) = (Workers::take(&raw mut (*of).forward_workers, (*of).parent), iteration(of, index));
         let before = zymase_in_use(&*worker);
-        let value = ((*of).task)(worker, (*of).env, (*of).shadow, index, &raw mut own.tangent);
+        let value = ((*of).task)(worker, (*of).env, (*of).shadow, index, numbers(of, index));
         (own.worker, own.top) = (worker, (*worker).tape((*of).tape).used());
         (own.loops, own.saved_bytes) =
             (core::mem::replace(&mut (*worker).worker.loops, null_mut()), zymase_in_use(&*worker) - before);
@@ -191,8 +208,11 @@ extern "C-unwind" fn zymase_loop_forward(context: *mut Context, of: *mut Loop) -
 #[unsafe(no_mangle)]
 #[inline(never)]
 extern "C-unwind" fn zymase_loop_tangent(context: *mut Context, of: *mut Loop) -> f64 {
-    let tangent = iterations(of).fold(0.0, |sum, iteration| sum + iteration.tangent);
-    finish(context, of);
+    let (direction, is_last) = next_direction(of);
+    let tangent = unsafe { (0..(*of).count).fold(0.0, |sum, index| sum + *numbers(of, index).add(direction)) };
+    if is_last {
+        finish(context, of);
+    }
     tangent
 }
 
@@ -214,9 +234,11 @@ fn merge_upwards(errors: &Errors, of: *mut Loop, mut first: usize) {
 
 extern "C-unwind" fn iteration_at_once(of: *mut Loop, index: usize) -> f64 {
     unsafe {
-        let (worker, mut seed) = (Workers::take(&raw mut (*of).forward_workers, (*of).parent), (*of).seed.value());
-        (*worker).worker.begin_iteration(worker, (*of).output, &raw mut iteration(of, index).pending);
-        let value = ((*of).task)(worker, (*of).env, (*of).shadow, index, &raw mut seed);
+        let (worker, seeds) = (Workers::take(&raw mut (*of).forward_workers, (*of).parent), numbers(of, index));
+        // The other directions differ from the first only by a factor.
+        *seeds = (*of).seed.value();
+        (*worker).worker.begin_iteration(worker, (*of).output, &raw mut iteration(of, index).pending, (*of).directions);
+        let value = ((*of).task)(worker, (*of).env, (*of).shadow, index, seeds);
         (*worker).arena.reset();
         merge_upwards(&(*worker).errors, of, index);
         Workers::give_back(&raw mut (*of).forward_workers, worker);
@@ -255,12 +277,12 @@ extern "C-unwind" fn zymase_loop_at_once(context: *mut Context, of: *mut Loop, t
 extern "C-unwind" fn reverse_iteration(of: *mut Loop, index: usize) -> f64 {
     unsafe {
         let worker = Workers::take(&raw mut (*of).reverse_workers, (*of).parent);
-        let (own, mut seed) = (iteration(of, index), (*of).adjoint);
-        (*worker).worker.begin_iteration(own.worker, (*of).output, &raw mut own.pending);
+        let (own, seeds) = (iteration(of, index), numbers(of, (*of).count));
+        (*worker).worker.begin_iteration(own.worker, (*of).output, &raw mut own.pending, (*of).directions);
         (*worker).worker.loops = core::mem::replace(&mut own.loops, null_mut());
         (*worker).worker.drop_loops = Some(drop_all);
         (*worker).tape((*of).tape).read_from((*own.worker).tape((*of).tape), own.top);
-        (*of).reverse.map(|reverse| reverse(worker, (*of).env, (*of).shadow, index, &raw mut seed));
+        (*of).reverse.map(|reverse| reverse(worker, (*of).env, (*of).shadow, index, seeds));
         own.spills = forks::end_iteration(&mut *worker, (*of).output);
         drop_all(core::mem::replace(&mut (*worker).worker.loops, null_mut()));
         merge_upwards(&(*worker).errors, of, index);
@@ -279,11 +301,19 @@ extern "C-unwind" fn zymase_loop_reverse(
     text: *const c_char,
     adjoint: f64,
 ) {
-    let factor = unsafe {
-        if (*of).reverse.is_none() {
-            (*of).seed.factor_for(adjoint, Precision::of(traits), &(*context).errors, text, || size_of_adjoints(of))
+    let factors = unsafe {
+        let ((direction, is_last), adjoints) = (next_direction(of), numbers(of, (*of).count));
+        *adjoints.add(direction) = match (*of).reverse {
+            None => {
+                (*of).seed.factor_for(adjoint, Precision::of(traits), &(*context).errors, text, || size_of_adjoints(of))
+            }
+            Some(_) => adjoint,
+        };
+        if !is_last {
+            return;
+        } else if (*of).reverse.is_none() {
+            core::slice::from_raw_parts(adjoints, (*of).directions)
         } else {
-            (*of).adjoint = adjoint;
             // A loop that is repeated must not spill after the same additions each time.
             zymase_spill_clock(&mut *context);
             sweep(context, of, reverse_iteration);
@@ -291,9 +321,10 @@ extern "C-unwind" fn zymase_loop_reverse(
             forks::end_loop(&mut *context, iterations(of).map(|iteration| &mut iteration.spills));
             // What the iterations have made ends with the loop.
             (*of).forward_workers.iter().for_each(|worker| arena::put_back_all(&mut *context, &(*worker).arena));
-            1.0
+            &[1.0]
         }
     };
-    iterations(of).take(usize::from(factor != 0.0)).for_each(|first| first.pending.apply(context, factor));
+    let is_wanted = factors.iter().any(|&factor| factor != 0.0);
+    iterations(of).take(is_wanted.into()).for_each(|first| first.pending.apply(context, factors));
     finish(context, of);
 }

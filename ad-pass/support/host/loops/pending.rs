@@ -36,19 +36,25 @@ impl Pending {
         self.spans.bytes + 16 * self.pages.cells
     }
 
-    /// Adds it all, times `factor`, where `context` would add it.
-    pub fn apply(&self, context: *mut Context, factor: f64) {
+    /// Adds it all where `context` would add it, times each of the `factors`: to the float itself for the first, and
+    /// to those of a batch's further directions for the others.
+    pub fn apply(&self, context: *mut Context, factors: &[f64]) {
         let (is_in_iteration, is_long) =
             unsafe { ((*context).worker.is_in_iteration(), (*context).digits.count_total()) };
-        self.for_each(|address, width, amount| {
+        let add = |address: *mut u8, width: usize, amount: f64| {
             if is_in_iteration && !unsafe { (*context).worker.owns(address, may_own::EITHER) } {
-                zymase_add_shared(context, address, width, 0, factor * amount);
+                zymase_add_shared(context, address, width, 0, amount);
             } else if is_long && width == 4 {
-                zymase_add_with_digits(unsafe { &mut *context }, address, factor * amount);
+                zymase_add_with_digits(unsafe { &mut *context }, address, amount);
             } else {
-                add_in_place(address, width, factor * amount);
+                add_in_place(address, width, amount);
             }
-        });
+        };
+        for (direction, &factor) in factors.iter().enumerate().filter(|it| *it.1 != 0.0) {
+            self.for_each(|address, width, amount| {
+                add(address.wrapping_add(direction * width), width, factor * amount)
+            });
+        }
     }
 
     /// The sum of the adjoints' sizes.
@@ -110,7 +116,8 @@ extern "C-unwind" fn zymase_shared_span(
         if count == 0 || lines == 0 || (*context).worker.owns(start, may_own) {
             return start;
         }
-        let (shape, recent) = (Shape { start, count, step, lines, line, width }, (*context).worker.recent());
+        let (place, recent) = (width * (*context).worker.directions, (*context).worker.recent());
+        let shape = Shape { start, count, step, lines, line, width: place, float: width };
         (*context).worker.pending().spans.floats_for(&(*context).errors, recent, shape, is_whole != 0)
     }
 }

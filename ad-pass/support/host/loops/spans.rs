@@ -13,7 +13,7 @@ use core::ptr::null_mut;
 /// Past this size, spans are taken to overlap.
 const MOST_BYTES: usize = 32 << 20;
 
-/// `lines` times `count` floats, with these distances in bytes.
+/// `lines` times `count` places of `width` bytes, with these distances in bytes.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Shape {
     pub start: *mut u8,
@@ -22,6 +22,8 @@ pub struct Shape {
     pub lines: usize,
     pub line: isize,
     pub width: usize,
+    /// Its size. In a batch, a place has one for each direction.
+    pub float: usize,
 }
 
 impl Shape {
@@ -84,7 +86,7 @@ impl Spans {
             let distance = shape.start.addr().wrapping_sub(own.start.addr()) as isize;
             let is_near = distance.unsigned_abs() < (own.count + shape.count).saturating_mul(shape.step.unsigned_abs());
             if !is_near
-                || (own.step, own.width) != (shape.step, shape.width)
+                || (own.step, own.float) != (shape.step, shape.float)
                 || distance.checked_rem(shape.step) != Some(0)
             {
                 continue;
@@ -155,9 +157,9 @@ impl Spans {
                 self.append(span);
                 continue;
             };
-            match shape.width {
-                4 => add_all::<f32>(floats(own).cast(), floats(span).cast(), shape.count * shape.lines),
-                _ => add_all::<f64>(floats(own).cast(), floats(span).cast(), shape.count * shape.lines),
+            match shape.float {
+                4 => add_all::<f32>(floats(own).cast(), floats(span).cast(), shape.bytes() / 4),
+                _ => add_all::<f64>(floats(own).cast(), floats(span).cast(), shape.bytes() / 8),
             }
             unsafe { libc::free(span.cast()) };
         }
@@ -167,7 +169,7 @@ impl Spans {
     pub fn spill(&mut self, errors: &Errors, pages: &mut Pages) {
         let all = self.is_too_large();
         // With a step of zero all of a span's terms are for one float, and their sum may be too long for `f32`.
-        let is_one_sum = |shape: &Shape| shape.step == 0 && shape.width == 4;
+        let is_one_sum = |shape: &Shape| shape.step == 0 && shape.float == 4;
         let goes = |span: &*mut Span| all || unsafe { (**span).is_irregular || is_one_sum(&(**span).shape) };
         if !self.all().any(|span| goes(&span)) {
             return;
@@ -196,18 +198,20 @@ fn add_all<T: Copy + core::ops::AddAssign>(to: *mut T, from: *const T, count: us
 
 #[inline(always)]
 fn for_each_float(span: *mut Span, mut visit: impl FnMut(*mut u8, usize, f64)) {
-    let (Shape { start, count, step, lines, line, width }, mut next) = (unsafe { (*span).shape }, floats(span));
+    let (Shape { start, count, step, lines, line, width, float }, mut next) = (unsafe { (*span).shape }, floats(span));
     for row in 0..lines as isize {
         for column in 0..count as isize {
-            let amount = read_float(next, width);
-            if amount != 0.0 {
-                visit(
-                    start.wrapping_offset(row.wrapping_mul(line).wrapping_add(column.wrapping_mul(step))),
-                    width,
-                    amount,
-                );
+            let (mut address, end) = (
+                start.wrapping_offset(row.wrapping_mul(line).wrapping_add(column.wrapping_mul(step))),
+                next.wrapping_add(width),
+            );
+            while next != end {
+                let amount = read_float(next, float);
+                if amount != 0.0 {
+                    visit(address, float, amount);
+                }
+                (address, next) = (address.wrapping_add(float), next.wrapping_add(float));
             }
-            next = next.wrapping_add(width);
         }
     }
 }

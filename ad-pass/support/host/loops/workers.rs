@@ -31,6 +31,8 @@ pub struct Worker {
     output: Extent,
     pending: *mut Pending,
     recent: Recent,
+    /// Of a batch, and otherwise one.
+    pub directions: usize,
 }
 
 impl Worker {
@@ -38,7 +40,8 @@ impl Worker {
         !self.root.is_null()
     }
 
-    pub fn begin_iteration(&mut self, maker: *const Context, output: Extent, pending: *mut Pending) {
+    pub fn begin_iteration(&mut self, maker: *const Context, output: Extent, pending: *mut Pending, directions: usize) {
+        self.directions = directions;
         (self.maker, self.output, self.pending, self.recent) = (maker, output, pending, [null_mut(); _]);
     }
 

@@ -32,7 +32,7 @@ unsafe fn bits_at(place: *const u8, width: usize) -> u64 {
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_nudge(_: &Context, bits: u64, width: usize, word: u64) -> u64 {
+extern "C-unwind" fn zymase_nudge(_: *const Context, bits: u64, width: usize, word: u64) -> u64 {
     nudge(bits, width, identity(word))
 }
 

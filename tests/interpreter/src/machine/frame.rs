@@ -177,6 +177,10 @@ impl<'m> Frame<'m> {
                 context().reserve(tape, word(1));
                 memory.copy(self.push(context(), tape, word(1)), word(0), word(1));
             },
+            Op::Claim(Channel { tape, .. }) => unsafe {
+                context().reserve(tape, word(0));
+                return vec![Datum::int(self.push(context(), tape, word(0)))];
+            },
             Op::Pop(channel) => {
                 let mut next =
                     unsafe { self.pop(context(), channel.tape, results.iter().map(|ty| ty.bytes() as u64).sum()) };

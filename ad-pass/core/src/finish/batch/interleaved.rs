@@ -23,6 +23,22 @@ pub fn granule(generated: &Generated) -> i64 {
     if functions.any(|function| function.insts.values().any(|data| needs_bytes(function, data))) { 1 } else { 8 }
 }
 
+/// Which operands are sizes or distances in shadow memory.
+fn sizes_among(op: Op) -> &'static [usize] {
+    use Routine::*;
+    match op {
+        Op::Copy { .. } | Op::Fill(_) => &[2],
+        Op::Support(Allocate | AllocateTransient | ReplayedShadow | UntapedShadow) => &[0],
+        Op::Support(PutBackRange) => &[1],
+        Op::Support(PutBackPlaces) => &[1, 3, 5],
+        Op::Support(Spill) => &[spill::WIDTH, spill::STEP, spill::LINE],
+        Op::Support(BeginLoop) => &[5],
+        Op::Support(SharedSpan) => &[2, 4],
+        Op::Support(SameSpan) => &[3, 5],
+        _ => &[],
+    }
+}
+
 impl Widener<'_> {
     pub(super) fn interleaved(&mut self, inst: Inst, data: &InstData) {
         let width = i64::from(self.mode.width);
@@ -32,17 +48,12 @@ impl Widener<'_> {
             (Op::Offset { scale, wrap }, _) => Op::Offset { scale: scale.wrapping_mul(width), wrap },
             (Op::Stack { size, align }, _) => Op::Stack { size: size * width, align },
             (Op::Table { routine, table, unit }, _) => Op::Table { routine, table, unit: unit * width as u32 },
-            (Op::Support(Routine::Allocate | Routine::AllocateTransient), _) => {
-                return self.keep_with_size_scaled(inst, 0);
-            }
-            (Op::Copy { .. } | Op::Fill(_), _) => return self.keep_with_size_scaled(inst, 2),
-            (Op::Support(Routine::PutBackRange), _) => return self.keep_with_size_scaled(inst, 1),
-            (Op::Support(Routine::Spill), _) => {
+            (op, _) if !sizes_among(op).is_empty() => {
                 let mut args = data.args.clone();
-                for operand in [spill::WIDTH, spill::STEP, spill::LINE] {
+                for &operand in sizes_among(op) {
                     args[operand] = self.b().with_constant(IntOp::Mul, args[operand], width.into());
                 }
-                return self.keep_as(inst, data.op, &args);
+                return self.keep_as(inst, op, &args);
             }
             (Op::Support(Routine::AddShared), _) => return self.add_shared(inst, data),
             (Op::Support(Routine::SizeOf), _) => {
@@ -51,6 +62,12 @@ impl Widener<'_> {
                 return self.keep_as(inst, Op::Int(IntOp::UDiv, Wrap::default()), &[whole, divisor]);
             }
             (Op::CallStrided { float, strides, .. }, _) => return self.strided_call(inst, data, float, strides.into()),
+            (Op::Support(Routine::NoteBlock), _) => {
+                let layout = [width, self.granule].map(|number| self.b().size(number));
+                return self.keep_as(inst, data.op, &[&data.args[..data.args.len() - 2], &layout].concat());
+            }
+            // A checkpoint's log holds a shadow pointer as it is.
+            (Op::Load(_) | Op::Store(_), None) if !self.differs(data.args[0]) => data.op,
             (Op::Load(access), None) => return self.load_granules(inst, data, access),
             (Op::Store(access), None) => return self.store_granules(data, access),
             (_, Some(_)) if self.vectors => return self.on_vectors(inst, data),
@@ -81,6 +98,18 @@ impl Widener<'_> {
         });
     }
 
+    /// The call that ends a parallel loop is made once for each direction, in order.
+    pub(super) fn end_loop(&mut self, inst: Inst, data: &InstData) {
+        if data.op == Op::Support(Routine::LoopReverse) {
+            return self.on_vectors(inst, data);
+        }
+        let tangents = Values::from_iter((0..self.width()).map(|_| self.b().value(data.op, &data.args, Type::F64)));
+        if !data.results.is_empty() {
+            self.keep_as(inst, Op::Vector, &tangents);
+            self.define(&data.results, |_, _| unreachable!("a vector is one part"));
+        }
+    }
+
     /// There is no atomic addition of vectors.
     fn add_shared(&mut self, inst: Inst, data: &InstData) {
         let &[address, size, may_own, amount] = &data.args[..] else { unreachable!("it takes four") };
@@ -97,7 +126,8 @@ impl Widener<'_> {
     fn on_vectors(&mut self, inst: Inst, data: &InstData) {
         if let (Op::Support(_), [others @ .., checked]) = (data.op, &data.args[..]) {
             return self.repeat(inst, data, |this, lane| {
-                let number = this.b().value(Op::Lane(lane as u32), &[*checked], Type::F64);
+                let numbers = this.part(*checked, 0);
+                let number = this.b().value(Op::Lane(lane as u32), &[numbers], Type::F64);
                 others.iter().copied().chain([number]).collect()
             });
         }

@@ -75,6 +75,7 @@ impl Widener<'_> {
             Op::CallGenerated(callee) => spread::values(callee, self.single.functions[callee].params()),
             Op::Push { channel, .. } | Op::Pop(channel) => spread::saved(channel, data.args.len()),
             Op::Reserve { .. } if self.mode.apart => return self.keep_with_size_scaled(inst, 0),
+            Op::Support(Routine::LoopTangent | Routine::LoopReverse) => return self.end_loop(inst, data),
             _ if !data.makes_shadow && !data.args.iter().any(|&arg| self.differs(arg)) => return self.keep(inst),
             _ if self.mode.apart => return self.apart(inst, data),
             _ => return self.interleaved(inst, data),

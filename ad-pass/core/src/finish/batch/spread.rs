@@ -28,7 +28,7 @@ pub fn per_direction(generated: &Generated) -> FxHashSet<Place> {
             for data in block.insts.iter().map(|&inst| &function.insts[inst]) {
                 let (args, results) = (values(id, &data.args), values(id, &data.results));
                 match data.op {
-                    _ if data.makes_shadow => pending.extend(results),
+                    _ if data.makes_shadow || data.op == Op::Support(Routine::LoopTangent) => pending.extend(results),
                     Op::CallGenerated(callee) => {
                         link(&args, &values(callee, generated.functions[callee].params()));
                         link(&returned(callee, results.len()), &results);

@@ -1,12 +1,12 @@
 //! A loop that has been cut out, with all that is known of it.
 
-use super::Obstacle;
 use super::buffers::Memory;
 use super::early::Early;
 use super::order::Order;
 use super::outline::Outlined;
 use super::shapes::{Shape, Shapes};
 use super::sums::{self, Variable};
+use super::{Obstacle, Shadows};
 use crate::ir::cfg::{Cfg, Loop, LoopShape};
 use crate::ir::*;
 use rustc_hash::FxHashSet;
@@ -19,6 +19,7 @@ pub struct Body {
     pub width: u8,
     /// See [`Outlined`].
     pub additions: FxHashSet<Inst>,
+    pub shadows: Shadows,
     pub memory: Memory,
     /// For each parameter of the header.
     pub variables: Vec<Variable>,
@@ -29,16 +30,25 @@ pub struct Body {
 
 impl Body {
     pub fn new(outlined: Outlined, memory: Memory, width: u8) -> Result<Self, Obstacle> {
-        let Outlined { function, additions, .. } = outlined;
+        let Outlined { function, additions, shadows, .. } = outlined;
         let (cfg, header) = (Cfg::new(&function), function.blocks[function.entry].exit.edges[0].to);
         if !cfg.loops.keys().all(|of| cfg.is_normal(&function, of)) {
             return Err("a loop in it has several ways out");
         }
         let of = cfg.loop_with_header(header).expect("it was copied whole");
         let (shape, variables) = (cfg.shape(&function, of), sums::variables(&function, &cfg, of)?);
-        let (early, order) = (Early::find(&function, &cfg, shape, &variables)?, Order::find(&function, &cfg, header)?);
+        let changes_adjoint = |inst: Inst| match function.insts[inst] {
+            _ if additions.contains(&inst) => true,
+            InstData { op: Op::Store(access), ref args, .. } if shadows == Shadows::Adjoints => {
+                access.space == Space::Shadow && function.ty(args[1]).is_float() && function.as_bits(args[1]) != Some(0)
+            }
+            _ => false,
+        };
+        let early = Early::find(&function, &cfg, shape, &variables)?;
+        let order = Order::find(&function, &cfg, header, changes_adjoint)?;
         let shapes = Shapes::default();
-        let mut body = Body { function, cfg, of, shape, width, additions, memory, variables, early, order, shapes };
+        let mut body =
+            Body { function, cfg, of, shape, width, additions, shadows, memory, variables, early, order, shapes };
         body.shapes = Shapes::find(&body)?;
         body.check()?;
         Ok(body)
@@ -103,7 +113,10 @@ impl Body {
                 Err("it has values that no vector holds")
             }
             Op::Load(access)
-                if !is_private && access.space == Space::Shadow && function.ty(data.results[0]).is_float() =>
+                if !is_private
+                    && self.shadows == Shadows::Adjoints
+                    && access.space == Space::Shadow
+                    && function.ty(data.results[0]).is_float() =>
             {
                 Err("an iteration reads adjoints that it shares with others")
             }

@@ -6,7 +6,7 @@
 
 use super::outline::{Input, Outlined};
 use super::roots::{Reach, Root, Roots};
-use super::{Obstacle, Place, ranges, tidy};
+use super::{Obstacle, Place, Shadows, ranges, tidy};
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -33,12 +33,7 @@ pub struct Buffer {
 pub struct Element {
     pub ty: Type,
     pub space: Space,
-}
-
-impl Element {
-    pub fn is_adjoint(self) -> bool {
-        self.space == Space::Shadow && self.ty.is_float()
-    }
+    pub is_adjoint: bool,
 }
 
 /// Blocks that one pointer may lead into are of one *class*, which is named by one of them.
@@ -99,7 +94,7 @@ impl Classes {
             };
             classes.private.insert(classes.of(written).ok_or(SHARED)?);
         }
-        classes.find_elements(function)?;
+        classes.find_elements(out)?;
         Ok(classes)
     }
 
@@ -130,14 +125,15 @@ impl Classes {
     /// What a private block is an array of.
     pub fn element(&self, pointer: Value) -> Element {
         let known = self.private_class(pointer).and_then(|class| self.elements.get(&class));
-        known.copied().unwrap_or(Element { ty: Type::I8, space: Space::Any })
+        known.copied().unwrap_or(Element { ty: Type::I8, space: Space::Any, is_adjoint: false })
     }
 
     pub fn may_overlap(&self, a: Value, b: Value) -> bool {
         self.of(a) == self.of(b)
     }
 
-    fn find_elements(&mut self, function: &Function) -> Result<(), Obstacle> {
+    fn find_elements(&mut self, Outlined { function, additions, shadows, .. }: &Outlined) -> Result<(), Obstacle> {
+        let added_to = FxHashSet::from_iter(additions.iter().filter_map(|&it| self.of(function.insts[it].args[0])));
         for data in function.reachable_insts() {
             let (access, moved) = match data.op {
                 Op::Load(access) => (access, data.results[0]),
@@ -150,7 +146,11 @@ impl Classes {
                 return Err(MIXED_TYPES);
             }
             let space = if access.space == Space::Tape { Space::Primal } else { access.space };
-            self.note(class, Element { ty, space })?;
+            let is_adjoint = match shadows {
+                Shadows::Adjoints => space == Space::Shadow && ty.is_float(),
+                Shadows::Tangents => added_to.contains(&class),
+            };
+            self.note(class, Element { ty, space, is_adjoint })?;
         }
         let copies = function.reachable_insts().filter(|data| matches!(data.op, Op::Copy { .. }));
         let pairs =
@@ -166,7 +166,7 @@ impl Classes {
     fn note(&mut self, class: Root, element: Element) -> Result<(), Obstacle> {
         let known = *self.elements.entry(class).or_insert(element);
         let is_alike = known.space == element.space && known.ty.bits() == element.ty.bits();
-        if is_alike && known.is_adjoint() == element.is_adjoint() { Ok(()) } else { Err(MIXED_TYPES) }
+        if is_alike && known.is_adjoint == element.is_adjoint { Ok(()) } else { Err(MIXED_TYPES) }
     }
 
     /// Whether all that can reach a private block is in sight, and nothing depends on where it lies.

@@ -84,7 +84,6 @@ fn scalar(body: &Body, inst: Inst, data: &InstData) -> f64 {
             1.5
         }
         Op::Math(Math::Scale | Math::ScaleEither, _) | Op::Push { .. } | Op::Pop(_) => 1.0,
-        Op::ScaledPair => 2.0,
         _ if body.additions.contains(&inst) => 1.5,
         Op::Math(..) | Op::Load(_) | Op::Store(_) | Op::CompareFloats(_) | Op::Select => 0.5,
         Op::Support(Routine::Allocate) => 30.0,
@@ -128,9 +127,7 @@ fn widened(body: &Body, inst: Inst, data: &InstData) -> f64 {
         (Op::Int(op, _), _) if op.divides() => width * (each + 2.0),
         (Op::Math(..), _) if matches!(shapes.of(data.results[0]), Shape::Terms(_)) => 2.0 * width,
         (Op::Math(Math::Add | Math::Sub | Math::MulAdd, _), Some(vectors)) => 0.5 * vectors,
-        (op, Some(vectors))
-            if op.is_lanewise() || matches!(op, Op::Cast(_) | Op::ScaledPair | Op::Push { .. } | Op::Pop(_)) =>
-        {
+        (op, Some(vectors)) if op.is_lanewise() || matches!(op, Op::Cast(_) | Op::Push { .. } | Op::Pop(_)) => {
             each.max(0.4) * vectors
         }
         _ => width * (each + 1.0),

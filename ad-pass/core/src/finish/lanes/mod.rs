@@ -1,4 +1,4 @@
-//! Runs the iterations of a loop that is reversed at once side by side, one to each lane of a vector.
+//! Runs the independent iterations of a loop side by side, one to each lane of a vector.
 //!
 //! The loop stays as it is. Before it comes a call, which runs as many whole *groups* of iterations as it can, and
 //! returns the loop's variables. So the loop itself runs at least the last iteration, and all of them on an old
@@ -30,6 +30,8 @@ use crate::ir::*;
 use crate::options::Planning;
 use body::Body;
 use call::Call;
+use cranelift_entity::SecondaryMap;
+pub use outline::addition;
 use roots::Roots;
 
 /// Why not, as the end of a sentence about a loop.
@@ -46,28 +48,44 @@ pub struct Candidate {
     pub preview: Option<Block>,
 }
 
+impl Candidate {
+    pub fn headers(self) -> impl Iterator<Item = Block> {
+        [self.header].into_iter().chain(self.preview)
+    }
+}
+
+/// What the floats in shadows are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shadows {
+    /// Lanes may add to the same ones.
+    Adjoints,
+    /// They go with the program's own floats. Some of those may be an inner derivative's adjoints.
+    Tangents,
+}
+
 /// Returns how many lanes each loop has got.
 pub fn widen_loops(
     generated: &mut Generated,
     id: FuncId,
     candidates: &[Candidate],
+    shadows: Shadows,
     planning: Planning,
 ) -> Vec<Result<u8, Obstacle>> {
     let cfg = Cfg::new(&generated.functions[id]);
     let roots = Roots::of(&generated.functions[id], Vec::new());
+    let is_used = &tidy::used_values(&generated.functions[id], &[]);
     let mut order = Vec::from_iter(0..candidates.len());
     order.sort_by_key(|&index| cfg.depth(candidates[index].header));
     let (mut outcomes, mut calls) = (vec![Ok(0); candidates.len()], Vec::<(Loop, Call)>::new());
     for index in order {
-        let Candidate { header, preview } = candidates[index];
         let cut_out = |header: Block| {
             let of = cfg.loop_with_header(header).ok_or("it never ends")?;
             if calls.iter().any(|call| cfg.contains(call.0, header)) {
                 return Err("the loop around it does");
             }
-            Ok((of, cut_out(generated, Place { id, cfg: &cfg, of, roots: &roots }, planning)?))
+            Ok((of, cut_out(generated, Place { id, cfg: &cfg, of, roots: &roots, is_used, shadows }, planning)?))
         };
-        let found: Result<Vec<_>, Obstacle> = [header].into_iter().chain(preview).map(cut_out).collect();
+        let found: Result<Vec<_>, Obstacle> = candidates[index].headers().map(cut_out).collect();
         outcomes[index] = found.and_then(|found| {
             if planning != Planning::Eager {
                 cost::check(found.iter().map(|(_, (body, _))| body))?;
@@ -86,6 +104,20 @@ pub fn widen_loops(
     outcomes
 }
 
+/// Whether the loop of an inner derivative has nothing that would keep it from lanes in the derivative around it.
+pub fn check_inner(generated: &Generated, id: FuncId, header: Block) -> Result<(), Obstacle> {
+    let function = &generated.functions[id];
+    let (cfg, roots) = (Cfg::new(function), Roots::of(function, Vec::new()));
+    let of = cfg.loop_with_header(header).ok_or("it never ends")?;
+    let is_used = &tidy::used_values(function, &[]);
+    let place = Place { id, cfg: &cfg, of, roots: &roots, is_used, shadows: Shadows::Adjoints };
+    let (body, _) = cut_out(generated, place, Planning::Eager)?;
+    if body.insts().any(|(_, data)| matches!(data.op, Op::LongSum(_))) {
+        return Err("it adds to a long sum in `f32`, inside another derivative");
+    }
+    Ok(())
+}
+
 /// A loop in its function.
 #[derive(Clone, Copy)]
 struct Place<'a> {
@@ -93,6 +125,8 @@ struct Place<'a> {
     cfg: &'a Cfg,
     of: Loop,
     roots: &'a Roots,
+    is_used: &'a SecondaryMap<Value, bool>,
+    shadows: Shadows,
 }
 
 /// The call has no callee yet.

@@ -27,7 +27,12 @@ struct Walk<'a> {
 }
 
 impl Order {
-    pub fn find(function: &Function, cfg: &Cfg, header: Block) -> Result<Self, Obstacle> {
+    pub fn find(
+        function: &Function,
+        cfg: &Cfg,
+        header: Block,
+        changes_adjoint: impl Fn(Inst) -> bool,
+    ) -> Result<Self, Obstacle> {
         let (mut pops, mut variables) = (FxHashMap::default(), [(); 2].map(|()| FxHashSet::default()));
         for data in function.reachable_insts() {
             match data.op {
@@ -45,7 +50,7 @@ impl Order {
         if !walk.on_tape.is_empty() || variables[0] != variables[1] {
             return Err("its tape outlives an iteration");
         }
-        walk.order.undoable = walk.undoable();
+        walk.order.undoable = walk.undoable(changes_adjoint);
         Ok(walk.order)
     }
 }
@@ -80,16 +85,10 @@ impl Walk<'_> {
             && (self.on_tape.last().is_some_and(pops) || !self.on_tape.iter().any(pops))
     }
 
-    fn undoable(&self) -> FxHashSet<Inst> {
+    fn undoable(&self, changes_adjoint: impl Fn(Inst) -> bool) -> FxHashSet<Inst> {
         let (function, cfg) = (self.function, self.cfg);
-        let changes_adjoint = |&inst: &Inst| match function.insts[inst] {
-            InstData { op: Op::Store(access), ref args, .. } => {
-                access.space == Space::Shadow && function.ty(args[1]).is_float() && function.as_bits(args[1]) != Some(0)
-            }
-            InstData { op, .. } => matches!(op, Op::LongSum(LongSum::Add { .. })),
-        };
         let mut insts = self.done.iter().flat_map(|&block| &function.blocks[block].insts).copied();
-        let first = insts.clone().find(changes_adjoint);
+        let first = insts.clone().find(|&inst| changes_adjoint(inst));
         // What a loop does late comes before what it does early the next time.
         let repeated =
             first.and_then(|inst| cfg.loops_around(function.insts[inst].block).find(|&of| cfg.loops[of].depth == 2));

@@ -1,7 +1,7 @@
 //! Copies a loop into a function of its own, with what it calls, and without what lanes have no use for.
 
 use super::roots::Roots;
-use super::{Obstacle, Place, extensions, tidy};
+use super::{Obstacle, Place, Shadows, extensions, tidy};
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -32,6 +32,7 @@ pub struct Outlined {
     pub carried: Vec<usize>,
     /// The stores that stand for additions to a shadow. They have the amount in place of the sum.
     pub additions: FxHashSet<Inst>,
+    pub shadows: Shadows,
 }
 
 struct Copier<'g> {
@@ -59,28 +60,26 @@ pub fn outline(generated: &Generated, place: Place<'_>) -> Result<Outlined, Obst
     let variables = &parent.blocks[data.header].params;
     let starts = Vec::from_iter(variables.iter().map(|&it| function.add_param(function.entry, parent.ty(it))));
     let inputs = (0..starts.len()).map(Input::Variable).collect();
-    let out = Outlined { function, inputs, carried: Vec::new(), additions: FxHashSet::default() };
+    let out =
+        Outlined { function, inputs, carried: Vec::new(), additions: FxHashSet::default(), shadows: place.shadows };
     let mut copier = Copier { generated, out, dead_end, depth: 0 };
     let header = copier.copy(parent, place.cfg, &data.blocks, after)?;
 
     let Copier { mut out, .. } = copier;
     let (entry, variables) = (out.function.entry, out.function.blocks[header].params.clone());
     out.function.blocks[entry].exit = Exit::jump(header, starts);
+    // Under `grad`, nothing looks at the value.
+    for at in (0..variables.len()).filter(|&at| !place.is_used[parent.blocks[data.header].params[at]]) {
+        let edges = out.function.blocks.iter_mut().filter(|it| it.0 != entry).flat_map(|it| &mut it.1.exit.edges);
+        edges.filter(|edge| edge.to == header).for_each(|edge| edge.args[at] = variables[at]);
+    }
     remove_frees(&mut out.function)?;
-    out.additions = find_additions(&mut out.function);
+    out.additions = find_additions(&mut out.function, place.shadows);
     extensions::extend_early(&mut out.function);
     tidy::tidy(&mut out.function, header);
     out.carried =
         (0..variables.len()).filter(|&at| out.function.blocks[header].params.contains(&variables[at])).collect();
     Ok(out)
-}
-
-/// Whether it only helps the compiler or the processor.
-pub fn is_hint(op: Op) -> bool {
-    let is_harmless = |summary: Summary| {
-        summary == Summary { is_repeatable: true, may_unwind: summary.may_unwind, ..Summary::HARMLESS }
-    };
-    op == Op::Prefetch || matches!(op, Op::Foreign(Effect::Opaque(summary)) if is_harmless(summary))
 }
 
 impl Copier<'_> {
@@ -122,7 +121,7 @@ impl Copier<'_> {
 
     /// Returns the block in which the copy goes on.
     fn instruction(&mut self, source: &mut Source<'_>, data: &InstData, at: Block) -> Result<Block, Obstacle> {
-        if data.op == Op::Support(Routine::Rewind) || (is_hint(data.op) && data.results.is_empty()) {
+        if data.op == Op::Support(Routine::Rewind) || (data.op.is_hint() && data.results.is_empty()) {
             return Ok(at);
         }
         if self.out.function.insts.len() > MOST_INSTRUCTIONS || self.depth > DEEPEST_CALL {
@@ -132,9 +131,11 @@ impl Copier<'_> {
         if let Op::CallGenerated(callee) = data.op {
             return self.inline(source, data, &self.generated.functions[callee], args, at);
         }
-        check(data.op)?;
+        let op =
+            if data.op == Op::Support(Routine::AllocateTransient) { Op::Support(Routine::Allocate) } else { data.op };
+        check(op)?;
         let types = Vec::from_iter(data.results.iter().map(|&result| source.function.ty(result)));
-        let inst = self.out.function.at(at).inst(data.op, &args, &types);
+        let inst = self.out.function.at(at).inst(op, &args, &types);
         let copy = &mut self.out.function.insts[inst];
         // What LLVM knew of an access may hold only within one iteration.
         (copy.origin, copy.if_full) = (data.origin.filter(|_| data.op.is_pure()), data.if_full);
@@ -195,10 +196,10 @@ fn check(op: Op) -> Result<(), Obstacle> {
         }
         Op::Push { .. } | Op::Pop(_) | Op::PushBytes(_) | Op::PopBytes(_) | Op::Reserve { .. } => Ok(()),
         Op::Stack { .. } | Op::Foreign(Effect::Allocate { .. } | Effect::Free { .. }) => Ok(()),
-        Op::Support(Routine::Allocate) => Ok(()),
+        Op::Support(Routine::Allocate | Routine::Release) => Ok(()),
         Op::LongSum(LongSum::Add { .. } | LongSum::Take { .. }) => Ok(()),
         Op::Support(Routine::PutBack | Routine::WarnIfArgument) => Ok(()),
-        _ if op.is_pure() || is_hint(op) => Ok(()),
+        _ if op.is_pure() || op.is_hint() => Ok(()),
         Op::Foreign(Effect::Reallocate { .. }) => Err("a vector grows in it"),
         Op::Call(_) => Err("it calls a function that is too large to be inlined"),
         Op::CallRule(_) | Op::CallStrided { .. } => Err("it has a matrix product or a rule"),
@@ -228,7 +229,7 @@ fn why_called(routine: Routine) -> Obstacle {
 /// A group's own blocks are given back together, when it ends. It may free no others.
 fn remove_frees(function: &mut Function) -> Result<(), Obstacle> {
     let roots = Roots::of(function, Vec::new());
-    let frees = |data: &InstData| matches!(data.op, Op::Foreign(Effect::Free { .. }));
+    let frees = |data: &InstData| data.op.frees();
     let is_own = |pointer: Value| !roots[pointer].roots.is_empty() && !roots[pointer].is_mixed;
     if function.reachable_insts().any(|data| frees(data) && !is_own(data.args[0])) {
         return Err("an iteration frees memory that it may not have made");
@@ -237,16 +238,24 @@ fn remove_frees(function: &mut Function) -> Result<(), Obstacle> {
     Ok(())
 }
 
-fn find_additions(function: &mut Function) -> FxHashSet<Inst> {
+/// The access, the address and the amount, if the instructions begin with an addition to memory in any order.
+pub fn addition(function: &Function, insts: &[Inst]) -> Option<(Access, [Value; 2])> {
+    let [load, sum, store] = insts.first_chunk()?.map(|inst| &function.insts[inst]);
+    let (Op::Load(_), Op::Math(Math::Add, flags), Op::Store(access)) = (load.op, sum.op, store.op) else { return None };
+    let is_one = (sum.args[0], store.args[0], store.args[1]) == (load.results[0], load.args[0], sum.results[0]);
+    (is_one && flags.may_reassociate()).then(|| (access, [store.args[0], sum.args[1]]))
+}
+
+fn find_additions(function: &mut Function, shadows: Shadows) -> FxHashSet<Inst> {
+    let is_to_adjoint = |access: Access| match shadows {
+        Shadows::Adjoints => access.space == Space::Shadow,
+        Shadows::Tangents => access.adds == Some(Access::ALONE),
+    };
     let mut additions = FxHashSet::default();
     for block in function.reachable() {
         for insts in function.blocks[block].insts.clone().windows(3) {
-            let [load, sum, store] = [0, 1, 2].map(|index| &function.insts[insts[index]]);
-            if let (Op::Load(_), Op::Math(Math::Add, flags), Op::Store(access)) = (load.op, sum.op, store.op)
-                && (access.space == Space::Shadow && flags.may_reassociate())
-                && (sum.args[0], store.args[0], store.args[1]) == (load.results[0], load.args[0], sum.results[0])
-            {
-                function.insts[insts[2]].args[1] = sum.args[1];
+            if let Some((_, [_, amount])) = addition(function, insts).filter(|it| is_to_adjoint(it.0)) {
+                function.insts[insts[2]].args[1] = amount;
                 additions.insert(insts[2]);
             }
         }

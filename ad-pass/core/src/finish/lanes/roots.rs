@@ -1,6 +1,5 @@
 //! Which of a function's own blocks of memory each value may lead into, by following addresses from where they are made.
 
-use super::outline::is_hint;
 use crate::ir::cfg::Cfg;
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
@@ -106,7 +105,8 @@ impl Roots {
         for block in function.reachable().into_iter().filter(|&block| !unchecked(block)) {
             for data in function.blocks[block].insts.iter().map(|&inst| &function.insts[inst]) {
                 escaped.extend(match data.op {
-                    op if op.is_pure() || is_hint(op) || matches!(op, Op::Foreign(Effect::Free { .. })) => &[],
+                    op if op.is_pure() || op.is_hint() || matches!(op, Op::Foreign(Effect::Free { .. })) => &[],
+                    Op::Support(Routine::Release) => &[],
                     _ if cfg.is_dead_end(block) => &data.args[..],
                     Op::Store(_) => &data.args[1..],
                     Op::Load(_) | Op::Copy { .. } | Op::Fill(_) | Op::LongSum(_) => &[],
@@ -153,9 +153,8 @@ fn steps(function: &Function) -> Vec<(Value, Step)> {
         for &inst in &data.insts {
             let InstData { op, ref args, ref results, .. } = function.insts[inst];
             let step = |at: usize| match op {
-                Op::Stack { .. } | Op::Foreign(Effect::Allocate { .. }) | Op::Support(Routine::Allocate) => {
-                    Some(Step::Made(inst))
-                }
+                Op::Stack { .. } | Op::Foreign(Effect::Allocate { .. }) => Some(Step::Made(inst)),
+                Op::Support(Routine::Allocate | Routine::AllocateTransient) => Some(Step::Made(inst)),
                 Op::PopBytes(_) => Some(Step::Made(inst)),
                 Op::Pop(channel) => pushed.get(&(channel, at)).cloned().map(Step::OneOf),
                 Op::Cast(Cast::Reinterpret | Cast::Freeze) => Some(Step::OneOf(args.clone())),

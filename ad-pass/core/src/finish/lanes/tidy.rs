@@ -1,6 +1,5 @@
 //! Removes the parameters that always have one value, and what nothing uses.
 
-use super::outline::is_hint;
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -16,7 +15,7 @@ pub fn tidy(function: &mut Function, header: Block) {
         replace_uses(function, &same);
         retain_params(function, &blocks, |param| !same.contains_key(&param));
     }
-    let is_used = used_values(function, &blocks, header);
+    let is_used = used_values(function, &function.blocks[header].params);
     retain_params(function, &blocks, |param| is_used[param]);
     for &block in &blocks {
         let is_needed = |data: &InstData| has_effect(data.op) || data.results.iter().any(|&result| is_used[result]);
@@ -25,13 +24,13 @@ pub fn tidy(function: &mut Function, header: Block) {
 }
 
 fn has_effect(op: Op) -> bool {
-    !(op.is_pure() || is_hint(op) || matches!(op, Op::Load(_)))
+    !(op.is_pure() || op.is_hint() || matches!(op, Op::Load(_)))
 }
 
 /// What the edges pass for each parameter.
 fn incoming(function: &Function, blocks: &[Block]) -> SecondaryMap<Value, Values> {
     let mut incoming = SecondaryMap::<Value, Values>::new();
-    for edge in blocks.iter().flat_map(|&block| &function.blocks[block].exit.edges) {
+    for edge in blocks.iter().flat_map(|&block| function.all_edges(block)) {
         function.blocks[edge.to].params.iter().zip(&edge.args).for_each(|(&param, &arg)| incoming[param].push(arg));
     }
     incoming
@@ -73,8 +72,10 @@ fn retain_params(function: &mut Function, blocks: &[Block], is_kept: impl Fn(Val
     blocks[1..].iter().for_each(|&block| function.blocks[block].params.retain(|&param| is_kept(param)));
 }
 
-fn used_values(function: &Function, blocks: &[Block], header: Block) -> SecondaryMap<Value, bool> {
-    let (incoming, mut pending) = (incoming(function, blocks), function.blocks[header].params.clone());
+/// Those that some effect or result depends on, or that are `kept`.
+pub fn used_values(function: &Function, kept: &[Value]) -> SecondaryMap<Value, bool> {
+    let blocks = function.reachable();
+    let (incoming, mut pending) = (incoming(function, &blocks), kept.to_vec());
     pending.extend(blocks.iter().flat_map(|&block| &function.blocks[block].exit.args));
     pending.extend(function.reachable_insts().filter(|data| has_effect(data.op)).flat_map(|data| &data.args));
     let mut is_used = SecondaryMap::new();

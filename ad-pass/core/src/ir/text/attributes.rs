@@ -114,7 +114,9 @@ impl Attributes {
                 self.channel(channel);
                 self.plain("reserved", reserved);
             }
-            Op::Pop(channel) | Op::PushBytes(channel) | Op::PopBytes(channel) => self.channel(channel),
+            Op::Pop(channel) | Op::PushBytes(channel) | Op::Claim(channel) | Op::PopBytes(channel) => {
+                self.channel(channel)
+            }
             Op::Reserve { tape } => self.plain("tape", tape),
             _ => {}
         }

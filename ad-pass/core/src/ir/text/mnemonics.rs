@@ -66,7 +66,6 @@ fn others() -> Vec<(&'static str, Op)> {
     let (access, function, origin) = (Access::primal(1), FuncId::from_u32(0), Origin::from_u32(0));
     let (channel, key) = (Channel { tape: 0, id: 0 }, SpillKey { scope: 0, group: 0 });
     vec![
-        ("scaled_pair", Op::ScaledPair),
         ("truncate", Op::Cast(Cast::Truncate)),
         ("zero_extend", Op::Cast(Cast::ZeroExtend)),
         ("sign_extend", Op::Cast(Cast::SignExtend)),
@@ -117,6 +116,7 @@ fn others() -> Vec<(&'static str, Op)> {
         ("push", Op::Push { channel, reserved: false }),
         ("pop", Op::Pop(channel)),
         ("push_bytes", Op::PushBytes(channel)),
+        ("claim", Op::Claim(channel)),
         ("pop_bytes", Op::PopBytes(channel)),
         ("reserve", Op::Reserve { tape: 0 }),
     ]

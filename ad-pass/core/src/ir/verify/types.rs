@@ -51,7 +51,6 @@ fn fits_as_it_is(op: Op, args: &[Type], results: &[Type]) -> bool {
             let floats = &args[..args.len().saturating_sub(math.takes_exponent().into())];
             args.len() == math.arity() && matches!(results, [y] if y.is_float() && floats.iter().all(|ty| ty == y))
         }
-        Op::ScaledPair => matches!(results, &[y] if y.is_float() && args == [y; 4]),
         Op::CompareInts(_) => matches!((args, results), ([a @ (Int(_) | Ptr), b], [Type::BOOL]) if a == b),
         Op::CompareFloats(_) => matches!((args, results), ([a, b], [Type::BOOL]) if a == b && a.is_float()),
         Op::Cast(cast) => matches!((args, results), (&[from], &[to]) if can_cast(cast, from, to)),
@@ -79,7 +78,7 @@ fn fits_as_it_is(op: Op, args: &[Type], results: &[Type]) -> bool {
         Op::Push { .. } => results.is_empty(),
         Op::Pop(_) => args.is_empty(),
         Op::PushBytes(_) => matches!((args, results), ([Ptr, Type::I64], [])),
-        Op::PopBytes(_) => matches!((args, results), ([Type::I64], [Ptr])),
+        Op::Claim(_) | Op::PopBytes(_) => matches!((args, results), ([Type::I64], [Ptr])),
         Op::Reserve { .. } => matches!((args, results), ([Type::I64], [])),
         Op::Call(_) | Op::CallGenerated(_) | Op::CallRule(_) | Op::CallStrided { .. } | Op::Foreign(_) => true,
         Op::Fresh | Op::Marker(_) | Op::Catch | Op::Support(_) | Op::Table { .. } | Op::LongSum(_) => true,

@@ -12,6 +12,7 @@ use crate::report::{Problem, refusals};
 use crate::schedule::probes::detours::{self, Detour};
 use crate::schedule::probes::equalities::{TINY, chooses_sign, is_pure, operands};
 use crate::schedule::probes::parted::signed_operand;
+use crate::schedule::probes::poles::is_pole;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -62,10 +63,10 @@ fn unless_decided(b: &mut Builder<'_>, blame: Value, is_free: Value, other: Opti
     b.value_or_zero(counts, blame)
 }
 
-/// Whether a value moves with the argument of a derivative around this one.
-fn moves_outside(b: &mut Builder<'_>, value: Value) -> Value {
+/// Whether a value moves, or is active, in a derivative around this one.
+fn ask_outside(b: &mut Builder<'_>, question: Math, value: Value) -> Value {
     let zero = b.function.zero(b.ty(value));
-    let answer = b.math(Math::Moves, &[zero, value]);
+    let answer = b.math(question, &[zero, value]);
     is(b, answer, FloatComparison::GREATER, zero)
 }
 
@@ -194,7 +195,7 @@ impl Linearizer<'_, '_, '_> {
         let mut moves = exceeds_noise(&mut b, difference, float);
         if is_inner && !is_bits {
             let gap = b.math(Math::Sub, &[float, point]);
-            let outside = moves_outside(&mut b, gap);
+            let outside = ask_outside(&mut b, Math::Moves, gap);
             moves = b.arithmetic(IntOp::Or, moves, outside);
         }
         let is_shortcut = b.arithmetic(IntOp::And, is_equal, moves);
@@ -202,7 +203,8 @@ impl Linearizer<'_, '_, '_> {
     }
 
     fn blame_kink(&mut self, site: Site<'_>) -> Value {
-        let (text, args, mut b) = (self.message(site.inst, refusals::kink()), &site.data.args, self.b());
+        let (cfg, args) = (self.cfg, &site.data.args);
+        let (text, mut b) = (self.message(site.inst, refusals::kink()), self.b());
         let gap = match site.data.op {
             Op::Math(math, _) if math.is_extreme() => b.math(Math::Sub, args),
             Op::Math(Math::Asin | Math::Acos | Math::Acosh, _) => {
@@ -212,7 +214,10 @@ impl Linearizer<'_, '_, '_> {
             _ => site.data.results[0],
         };
         let zero = b.function.zero(b.ty(gap));
-        let [is_zero, moves] = [is(&mut b, gap, FloatComparison::EQUAL, zero), moves_outside(&mut b, gap)];
+        let is_zero = is(&mut b, gap, FloatComparison::EQUAL, zero);
+        // Nothing is lost by refusing a sum that is not finite, so that needs no probes.
+        let moves =
+            ask_outside(&mut b, if is_pole(site.function, cfg, site.data) { Math::Activity } else { Math::Moves }, gap);
         let is_kink = b.arithmetic(IntOp::And, is_zero, moves);
         only_if(&mut b, is_kink, text)
     }
@@ -279,12 +284,12 @@ impl Linearizer<'_, '_, '_> {
             None if edges != 1 => self.raise_for(&exit.args),
             None => {}
         }
+        let is_always_passed = |value: &Value| exit.edges.iter().all(|edge| edge.args.contains(value));
         for (number, edge) in exit.edges.iter().enumerate().filter(|(_, edge)| !cfg.is_dead_end(edge.to)) {
-            if exit.kind != ExitKind::Branch {
-                self.raise_for(&edge.args);
-                continue;
-            }
-            for blame in edge.args.iter().flat_map(|&arg| self.probing.blames.of[arg]).flatten().collect::<Values>() {
+            let (sure, others): (Values, Values) =
+                edge.args.iter().copied().partition(|arg| exit.kind != ExitKind::Branch || is_always_passed(arg));
+            self.raise_for(&sure);
+            for blame in others.iter().flat_map(|&arg| self.probing.blames.of[arg]).flatten().collect::<Values>() {
                 let mut b = self.b();
                 let side = b.int(Type::BOOL, (number == 0).into());
                 let is_taken = b.compare(Comparison::Eq, exit.args[0], side);

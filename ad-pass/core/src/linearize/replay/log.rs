@@ -19,7 +19,7 @@ impl<'p> Rewriter<'_, 'p> {
                 if self.run == RECORD {
                     self.keep(inst);
                 }
-                self.log_bytes(data.args[0], data.args[2]);
+                self.log_bytes(data.args[0], data.args[2], inst != site.inst);
             }
             _ => self.keep(inst),
         }
@@ -33,6 +33,7 @@ impl<'p> Rewriter<'_, 'p> {
         if self.run == FIRST {
             return;
         }
+        let is_shadow = matches!(self.code.function.insts[inst].op, Op::Load(access) if access.space == Space::Shadow);
         for result in self.code.function.insts[inst].results.clone() {
             let (is_repeat, mut b) = (self.run.is_repeat, self.b());
             let size = b.size(b.ty(result).bytes());
@@ -40,6 +41,7 @@ impl<'p> Rewriter<'_, 'p> {
             if is_repeat {
                 let load = b.effect(Op::Load(Access::primal(1)), &[entry]);
                 b.function.insts[load].results.push(result);
+                b.function.insts[load].makes_shadow = is_shadow;
                 b.function.values[result].def = Def::Result(load);
             } else {
                 b.effect(Op::Store(Access::primal(1)), &[entry, result]);
@@ -52,15 +54,18 @@ impl<'p> Rewriter<'_, 'p> {
             .filter(|write| inst == site.inst && !self.checkpoints.is_external(self.analysis, write.to));
         if let Some(write) = in_memory.filter(|_| self.checkpoints.effects.contains(&(site.instance, inst))) {
             let size = self.b().size(write.size);
-            self.log_bytes(site.data.args[0], size);
+            self.log_bytes(site.data.args[0], size, false);
         }
     }
 
     /// Logs the bytes that were just written at `place`, or writes them there again.
-    fn log_bytes(&mut self, place: Value, size: Value) {
-        let (is_repeat, mut b) = (self.run.is_repeat, self.b());
+    fn log_bytes(&mut self, place: Value, size: Value, is_shadow: bool) {
+        let (is_repeat, width) = (self.run.is_repeat, if is_shadow { self.mode.width } else { 1 });
+        let mut b = self.b();
         let size = b.resize(size, Type::I64);
-        let entry = log_entry(&mut b, is_repeat, size);
+        // A batch widens the copy itself.
+        let room = b.with_constant(IntOp::Mul, size, width.into());
+        let entry = log_entry(&mut b, is_repeat, room);
         let args = if is_repeat { [place, entry, size] } else { [entry, place, size] };
         b.effect(Op::Copy { access: Access { space: Space::Any, ..Access::primal(1) }, disjoint: true }, &args);
     }

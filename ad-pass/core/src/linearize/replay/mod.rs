@@ -6,6 +6,7 @@ use crate::analysis::Analysis;
 use crate::analysis::instances::{Instances, Site};
 use crate::analysis::uses::made_at;
 use crate::ir::cfg::Cfg;
+use crate::ir::mode::Mode;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, Sweeps};
 use crate::schedule::checkpoints::Checkpoints;
@@ -30,7 +31,13 @@ const REPLAY: Run = Run { is_taped: true, is_repeat: true };
 type Variants = FxHashMap<(FuncId, Run), Sweeps>;
 
 impl Checkpoints {
-    pub fn install(&self, analysis: &Analysis<'_>, all: &mut Vec<(Sweeps, Linearized)>, generated: &mut Generated) {
+    pub fn install(
+        &self,
+        analysis: &Analysis<'_>,
+        mode: Mode,
+        all: &mut Vec<(Sweeps, Linearized)>,
+        generated: &mut Generated,
+    ) {
         if self.calls.is_empty() {
             return;
         }
@@ -55,6 +62,7 @@ impl Checkpoints {
                 Rewriter {
                     checkpoints: self,
                     analysis,
+                    mode,
                     variants,
                     generated,
                     code: &mut code,
@@ -77,6 +85,7 @@ impl Checkpoints {
 struct Rewriter<'a, 'p> {
     checkpoints: &'a Checkpoints,
     analysis: &'a Analysis<'p>,
+    mode: Mode,
     variants: &'a Variants,
     generated: &'a mut Generated,
     code: &'a mut Linearized,
@@ -232,8 +241,16 @@ impl<'p> Rewriter<'_, 'p> {
         let flags =
             place | (IS_WRITTEN * usize::from(tracked.is_written)) | (IS_PACKED * usize::from(tracked.is_packed));
         let mut args = vec![site.data.results[0], size, align, shadow.unwrap_or(b.function.zero(Type::Ptr))];
+        // A batch changes these.
+        let (directions, granule) = (1, Type::Ptr.bytes());
         let words = [tracked.pointers, tracked.shadow_pointers].map(|words| [words.pattern as i64, words.period]);
-        args.extend([flags as i64].iter().chain(words.as_flattened()).map(|&number| b.size(number)));
+        args.extend(
+            [flags as i64]
+                .iter()
+                .chain(words.as_flattened())
+                .chain(&[directions, granule])
+                .map(|&number| b.size(number)),
+        );
         b.effect(Op::Support(Routine::NoteBlock), &args);
     }
 

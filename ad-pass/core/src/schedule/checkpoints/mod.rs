@@ -67,8 +67,13 @@ impl Checkpoints {
             diagnostics.push(reporter.at(instances, place, severity, Problem::new(cause, help)));
             Checkpoints::default()
         };
-        if mode.is_batch_or_inner() || mode.direction != Direction::Reverse {
-            return ignore(Severity::Remark, ("it is batched or nested", first.place()), "");
+        if mode.is_inner || (mode.apart && mode.width > 1) || mode.direction != Direction::Reverse {
+            let cause = if mode.is_inner {
+                "it is inside another"
+            } else {
+                "it is split, or each direction has shadows of its own"
+            };
+            return ignore(Severity::Remark, (cause, first.place()), "");
         }
         Checkpoints::of(analysis, &calls).unwrap_or_else(|refusal| {
             ignore(Severity::Warning, refusal, "the derivative is still right; keep the state in local arrays and plain structs of the loss, and see `cargo ad explain`")

@@ -105,7 +105,8 @@ impl Loops {
         {
             let region = Region::new(analysis, instance);
             let found = match mode.direction {
-                _ if mode.is_batch_or_inner() => Err("the derivative is a batch, or is inside another"),
+                _ if mode.is_inner => Err("the derivative is inside another"),
+                _ if mode.apart && mode.width > 1 => Err("each direction of the batch has shadows of its own"),
                 Direction::Pattern | Direction::Split => Err("the derivative is a sparsity pattern, or is split"),
                 _ => (region.sites.iter().try_for_each(|&site| checkpoints.check_movable(analysis, site)))
                     .and_then(|()| region.schedule(mode.is_forward(), options.tuning.planning)),

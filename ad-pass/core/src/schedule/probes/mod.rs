@@ -7,6 +7,7 @@
 pub mod detours;
 pub mod equalities;
 pub mod parted;
+pub mod poles;
 mod signs;
 
 use crate::analysis::Analysis;

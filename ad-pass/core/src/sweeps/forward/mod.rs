@@ -1,44 +1,27 @@
 //! Forward mode: runs the [linear operations](crate::linearize::linear) where they stand.
 
+pub mod loops;
 mod pattern;
 
 use crate::ir::cfg::Cfg;
 use crate::ir::mode::{Direction, Mode};
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, Sweeps, Tangent, TangentData};
-use crate::options::Options;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 /// Writes the forward function of each. A pattern keeps its sets of inputs in `table`.
-pub fn forward_all(
-    all: Vec<(Sweeps, Linearized)>,
-    mode: Mode,
-    table: Table,
-    options: Options,
-    generated: &mut Generated,
-) {
+pub fn forward_all(all: Vec<(Sweeps, Linearized)>, mode: Mode, table: Table, generated: &mut Generated) {
     let sets = (mode.direction == Direction::Pattern).then_some(table);
-    let may_pair = !mode.is_batch_or_inner() && !options.tuning.fast_math;
     let mut ops = all.iter().flat_map(|(_, code)| code.ops.values().flatten());
     let has_unknowns = ops.any(|op| matches!(op, Linear::Unknown { .. }));
     for (sweeps, mut code) in all {
         let (block, function, tangents) = (code.function.entry, &mut code.function, &code.tangents);
-        let (values, variables) = Default::default();
-        let mut sweep = Sweep {
-            function,
-            tangents,
-            block,
-            values,
-            variables,
-            sets,
-            masks: &code.masks,
-            has_unknowns,
-            may_pair,
-            is_scalar: false,
-        };
+        let (values, params) = Default::default();
+        let mut sweep = Sweep { function, tangents, block, values, params, sets, masks: &code.masks, has_unknowns };
         for &param in &code.params {
             sweep.values[param] = Some(sweep.function.add_param(block, tangents[param].ty));
         }
+        sweep.declare_params(&code.ops, &code.params_of);
         sweep.run(&code.ops, &code.places, &code.results);
         code.function.name.insert_str(0, "tangent.");
         generated.functions[sweeps.forward] = code.function;
@@ -51,15 +34,11 @@ struct Sweep<'a> {
     block: Block,
     /// `None` is zero, and costs no code.
     values: SecondaryMap<Tangent, Option<Value>>,
-    /// The stack slots of tangents that are assigned more than once. LLVM turns them into phis.
-    variables: SecondaryMap<Tangent, Option<Value>>,
+    /// For the tangents that edges assign: the block that they are parameters of, and which.
+    params: SecondaryMap<Tangent, Option<(Block, usize)>>,
     sets: Option<Table>,
     masks: &'a SecondaryMap<Value, bool>,
     has_unknowns: bool,
-    /// Two terms may become an [`Op::ScaledPair`].
-    may_pair: bool,
-    /// The block is in a loop that carries a float, whose strict order LLVM must keep.
-    is_scalar: bool,
 }
 
 impl Sweep<'_> {
@@ -72,17 +51,11 @@ impl Sweep<'_> {
         let cfg = Cfg::new(self.function);
         for &block in &cfg.order {
             self.block = block;
-            let mut carried =
-                cfg.innermost[block].into_iter().flat_map(|of| &self.function.blocks[cfg.loops[of].header].params);
-            self.is_scalar = carried.any(|&param| self.function.ty(param).is_float());
             let insts = std::mem::take(&mut self.function.blocks[block].insts);
-            if block == self.function.entry {
-                self.declare_variables(ops);
-            }
             let mut done = 0;
             for (op, &place) in ops[block].iter().zip(&places[block]) {
                 self.function.blocks[block].insts.extend(&insts[std::mem::replace(&mut done, place)..place]);
-                self.apply(op);
+                self.apply(op, &cfg);
             }
             self.function.blocks[block].insts.extend(&insts[done..]);
         }
@@ -93,13 +66,43 @@ impl Sweep<'_> {
         }
     }
 
-    fn declare_variables(&mut self, ops: &SecondaryMap<Block, Vec<Linear>>) {
-        let moves = ops.values().flatten().map(Linear::moves);
-        for &(out, _) in moves.flatten() {
-            if self.variables[out].is_none() {
-                let size = self.tangents[out].ty.bytes();
-                self.variables[out] = Some(self.b().new_shadow(Op::Stack { size, align: 8 }, &[]));
+    /// An edge that assigns nothing passes zero.
+    fn declare_params(
+        &mut self,
+        ops: &SecondaryMap<Block, Vec<Linear>>,
+        params_of: &SecondaryMap<Tangent, Option<Value>>,
+    ) {
+        for (block, ops) in ops.iter() {
+            for &(out, _) in ops.iter().flat_map(Linear::moves) {
+                let owner = params_of[out].and_then(|it| self.function.def_block(it)).expect("it is a parameter's");
+                if self.params[out].is_none() && self.function.blocks[block].exit.edges.iter().any(|it| it.to == owner)
+                {
+                    self.params[out] = Some((owner, self.function.blocks[owner].params.len()));
+                    self.values[out] = Some(self.function.add_param(owner, self.tangents[out].ty));
+                }
             }
+        }
+        for block in self.function.blocks.keys() {
+            let mut edges = std::mem::take(&mut self.function.blocks[block].exit.edges);
+            for edge in &mut edges {
+                let added = self.function.blocks[edge.to].params[edge.args.len()..].to_vec();
+                edge.args.extend(added.into_iter().map(|param| self.function.zero(self.function.ty(param))));
+            }
+            self.function.blocks[block].exit.edges = edges;
+        }
+    }
+
+    fn assign(&mut self, out: Tangent, input: Option<Tangent>, cfg: &Cfg) {
+        let Some((owner, at)) = self.params[out] else {
+            // After a loop, a tangent that it carries is what the last iteration has passed on.
+            let edges = &self.function.blocks[cfg.preds[self.block][0]].exit.edges;
+            let passed = |(owner, at): (Block, usize)| edges.iter().find(|it| it.to == owner).map(|it| it.args[at]);
+            return self.values[out] =
+                input.and_then(|input| self.params[input].and_then(passed).or(self.values[input]));
+        };
+        if let Some(value) = input.and_then(|input| self.values[input]) {
+            let edges = self.function.blocks[self.block].exit.edges.iter_mut();
+            edges.filter(|edge| edge.to == owner).for_each(|edge| edge.args[at] = value);
         }
     }
 
@@ -107,30 +110,18 @@ impl Sweep<'_> {
         self.function.at(self.block)
     }
 
-    fn read(&mut self, tangent: Tangent) -> Option<Value> {
-        let ty = self.tangents[tangent].ty;
-        self.variables[tangent].map(|slot| self.b().load_shadow(slot, ty, 4)).or(self.values[tangent])
-    }
-
     fn read_or_zero(&mut self, tangent: Tangent) -> Value {
-        self.read(tangent).unwrap_or_else(|| self.function.zero(self.tangents[tangent].ty))
+        self.values[tangent].unwrap_or_else(|| self.function.zero(self.tangents[tangent].ty))
     }
 
-    fn apply(&mut self, op: &Linear) {
+    fn apply(&mut self, op: &Linear, cfg: &Cfg) {
         match *op {
             Linear::Sum { out, ref terms } => {
                 let terms: Vec<_> =
-                    terms.iter().filter_map(|&(input, slope)| Some((self.read(input)?, slope))).collect();
+                    terms.iter().filter_map(|&(input, slope)| Some((self.values[input]?, slope))).collect();
                 self.values[out] = self.sum(&terms, self.tangents[out].ty);
             }
-            Linear::Moves(ref moves) => {
-                let inputs: Vec<_> = moves.iter().map(|(_, input)| input.and_then(|input| self.read(input))).collect();
-                for (&(out, _), input) in moves.iter().zip(inputs) {
-                    let value = input.unwrap_or_else(|| self.function.zero(self.tangents[out].ty));
-                    let slot = self.variables[out].expect("it was declared");
-                    self.b().store_shadow(slot, value, 4);
-                }
-            }
+            Linear::Moves(ref moves) => moves.iter().for_each(|&(out, input)| self.assign(out, input, cfg)),
             Linear::Load { out, address, align, .. } => {
                 let ty = self.tangents[out].ty;
                 self.values[out] = Some(self.b().load_shadow(address, ty, align));
@@ -139,11 +130,11 @@ impl Sweep<'_> {
                 let value = self.read_or_zero(input);
                 self.b().store_shadow(address, value, align);
             }
-            Linear::AddShared { address, input, may_own } => {
-                if let Some(amount) = self.read(input) {
-                    self.b().add_shared(address, amount, may_own);
-                }
-            }
+            Linear::AddShared { address, input, may_own } => match self.values[input] {
+                Some(amount) if may_own == Access::ALONE.into() => self.b().add_alone(Space::Shadow, address, amount),
+                Some(amount) => self.b().add_shared(address, amount, may_own),
+                None => {}
+            },
             Linear::Seed { .. } => {}
             Linear::Output { input, address } => self.output(input, address),
             // NaN follows the tangent wherever it goes, and is dropped with it.
@@ -174,8 +165,10 @@ impl Sweep<'_> {
             let masks = self.masks;
             return pattern::union(&mut self.b(), table, masks, terms, ty);
         }
-        if let (&[(a, Slope::Times(b)), (c, Slope::Times(d))], true) = (terms, self.may_pair && self.is_scalar) {
-            return Some(self.b().value(Op::ScaledPair, &[a, b, c, d], ty));
+        if let [(a, Slope::When(condition, side)), (c, other)] = *terms
+            && other == Slope::When(condition, !side)
+        {
+            return Some(if side { self.b().select(condition, a, c) } else { self.b().select(condition, c, a) });
         }
         let mut b = self.b();
         terms.iter().fold(None, |total, &(tangent, slope)| {

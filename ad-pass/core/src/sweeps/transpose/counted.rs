@@ -4,6 +4,7 @@ use super::plans::strips::Begun;
 use super::{Level, State, Transposer};
 use crate::ir::TERMS_PER_SPILL;
 use crate::ir::cfg::Loop;
+use crate::ir::extent::stride;
 use crate::ir::induction::countdown;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Tangent};
@@ -13,11 +14,25 @@ use std::collections::BTreeSet;
 /// How many iterations' `f32` adjoints are summed before that goes into an `f64` total.
 const ITERATIONS_IN_CHUNK: i128 = 1024;
 
+/// A tape of so many records may stay on the stack.
+const FEW_ITERATIONS: u64 = 32;
+
 /// A loop that makes room on the tape in `block`, for that many `iterations`.
 pub struct Reservation {
     pub of: Loop,
     pub block: Block,
     pub iterations: Value,
+    /// Unless it is reversed in strips, which copy its reverse, or is not worth laying out in columns.
+    pub reverse: Option<ReverseLoop>,
+}
+
+/// The reverse sweep's part of [`Rows`].
+#[derive(Clone, Copy)]
+pub struct ReverseLoop {
+    pub before: Block,
+    pub count: Value,
+    pub iteration: Value,
+    pub is_order_free: bool,
 }
 
 /// The blocks that reverse a loop's iterations.
@@ -105,16 +120,21 @@ impl Transposer<'_, '_, '_> {
         self.state().adjoints.extend(carried.iter().copied().zip(totals.iter().copied()));
 
         let (saves, reversed) = (self.bytes_saved(first_record, None) > 0, Reversed { header, after, carried, totals });
-        if saves && self.saves_alone(of, first_record) && counted.is_some() {
-            let (block, iterations) =
+        let is_order_free = strips.is_none() && self.is_order_free(of, &changed);
+        let has_plans = self.whole.settings.planning != Planning::Plain;
+        if saves
+            && self.saves_alone(of, first_record)
+            && let Some(counted) = counted
+        {
+            let (block, count) =
                 strips.map_or((shape.preheader, forward_iterations), |strips| (strips.start, strips.length));
-            self.reserved.push(Reservation { of, block, iterations });
-        } else if !saves && strips.is_none() && self.whole.settings.planning != Planning::Plain {
-            if let (true, Def::Result(subtraction)) =
-                (self.only_accumulates(of, &changed), self.function.values[iteration].def)
-            {
-                // Memory is read faster upwards.
-                self.function.insts[subtraction].args = [iterations, current[0]][..].into();
+            let is_short = counted.constant_iterations(self.function, self.cfg).is_some_and(|it| it <= FEW_ITERATIONS);
+            let reverse = (has_plans && strips.is_none() && self.in_strips.is_none() && !is_short && self.is_leaf(of))
+                .then_some(ReverseLoop { before, count: iterations, iteration, is_order_free });
+            self.reserved.push(Reservation { of, block, iterations: count, reverse });
+        } else if !saves && strips.is_none() && has_plans {
+            if is_order_free {
+                self.function.count_upwards(iteration, iterations);
             }
             self.skip_if_zero(of, before, &entering[1..], &reversed);
         }
@@ -188,7 +208,7 @@ impl Transposer<'_, '_, '_> {
     }
 
     /// The tangents that the loop's moves assign.
-    fn assigned_in(&self, of: Loop) -> BTreeSet<Tangent> {
+    pub(super) fn assigned_in(&self, of: Loop) -> BTreeSet<Tangent> {
         self.ops_in(of).flat_map(Linear::moves).map(|&(out, _)| out).collect()
     }
 
@@ -199,39 +219,26 @@ impl Transposer<'_, '_, '_> {
         carried.iter().copied().filter(is_long).collect()
     }
 
-    /// Jumps over a reverse loop that would only add zeros, as for all but the winner of a minimum.
-    fn skip_if_zero(&mut self, of: Loop, before: Block, entering: &[Value], reversed: &Reversed) {
-        let only_adds =
-            self.ops_in(of).all(|op| matches!(op, Linear::Sum { .. } | Linear::Moves(_) | Linear::Load { .. }));
-        let assigned = self.assigned_in(of);
-        let sources = reversed.carried.iter().zip(entering).filter(|(tangent, _)| assigned.contains(tangent));
-        let sources: Vec<Value> =
-            sources.map(|(_, &adjoint)| adjoint).filter(|&adjoint| self.function.as_bits(adjoint) != Some(0)).collect();
-        let may_skip = only_adds && !self.whole.settings.mode.is_batch_or_inner() && !self.whole.settings.on_device;
-        let (&[adjoint], true) = (&sources[..], may_skip) else { return };
-
-        let zero = self.function.zero(self.function.ty(adjoint));
-        let is_zero =
-            self.function.at(before).value(Op::CompareFloats(FloatComparison::EQUAL), &[adjoint, zero], Type::BOOL);
-        let (join, into_loop) = (self.function.new_block(), self.function.blocks[before].exit.edges.remove(0));
-        self.function.blocks[before].exit =
-            Exit::branch(is_zero, Edge { to: join, args: entering.to_vec() }, into_loop);
-        self.function.blocks[before].skips = true;
-        self.function.blocks[reversed.after].exit = Exit::jump(join, reversed.totals.clone());
-        self.state().block = join;
-        for (&tangent, &total) in reversed.carried.iter().zip(&reversed.totals) {
-            let adjoint = self.function.add_param(join, self.function.ty(total));
-            self.state().adjoints.insert(tangent, adjoint);
-        }
-    }
-
     /// Whether the iterations can be reversed in any order, given the carried adjoints that an iteration changes.
-    fn only_accumulates(&self, of: Loop, changed: &[Tangent]) -> bool {
-        self.ops_in(of).all(|op| match op {
+    fn is_order_free(&self, of: Loop, changed: &[Tangent]) -> bool {
+        let accessed = self.ops_in(of).filter_map(|op| match *op {
+            Linear::Load { address, .. } | Linear::Store { address, .. } => Some(address),
+            _ => None,
+        });
+        let accessed = Vec::from_iter(accessed);
+        let is_apart = |a: Value, b: Value| self.zones[a].zip(self.zones[b]).is_some_and(|(a, b)| a != b);
+        self.ops_in(of).all(|op| match *op {
             Linear::Sum { .. } | Linear::Load { .. } | Linear::Seed { .. } => true,
-            Linear::Moves(moves) => moves.iter().all(|(out, _)| !changed.contains(out)),
+            Linear::Moves(ref moves) => moves.iter().all(|(out, _)| !changed.contains(out)),
             Linear::Output { .. } | Linear::Unknown { .. } | Linear::Forbid { .. } => true,
-            Linear::Store { .. } | Linear::AddShared { .. } | Linear::Range { .. } | Linear::Through { .. } => false,
+            // Each iteration has a float of its own there.
+            Linear::Store { address, input, .. } => {
+                let step = stride(self.function, self.cfg, address, of).unwrap_or(0);
+                self.is_leaf(of)
+                    && step.unsigned_abs() >= self.tangents[input].ty.bytes().unsigned_abs()
+                    && accessed.iter().all(|&other| other == address || is_apart(other, address))
+            }
+            Linear::AddShared { .. } | Linear::Range { .. } | Linear::Through { .. } => false,
         })
     }
 }

@@ -1,13 +1,13 @@
 //! Chooses a plan for each loop, and answers what the plans ask about a loop.
 
 use super::Transposer;
-use super::plans::remarks::{Lanes, LoopPlan, Plan};
 use crate::analysis::instances::Instance;
 use crate::analysis::regions::{Footprint, Obstacle};
 use crate::ir::cfg::Loop;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Tangent};
 use crate::options::Planning;
+use crate::sweeps::remarks::{Lanes, LoopPlan, Plan};
 use std::collections::BTreeSet;
 
 impl Transposer<'_, '_, '_> {
@@ -25,17 +25,14 @@ impl Transposer<'_, '_, '_> {
             (self.cfg.loops[of].header, self.has_calls(of) || self.bytes_saved(first_record, None) > 0);
         let (bytes, instance) = (self.bytes_saved(first_record, Some(of)), self.instance);
         if let Some(instance) = instance {
-            let lanes = match plan {
-                Plan::AtOnce => {
+            let lanes = match (plan, self.whole.settings.no_preview.get(&(instance, header))) {
+                (_, Some(&obstacle)) => Lanes::Stopped(obstacle),
+                (Plan::AtOnce | Plan::Previewed { .. }, _) => {
                     self.check_independent(instance, header).map_or_else(Lanes::Stopped, |()| Lanes::Possible)
                 }
-                Plan::Previewed(_) => Lanes::Possible,
-                _ => self
-                    .whole
-                    .settings
-                    .no_preview
-                    .get(&(instance, header))
-                    .map_or(Lanes::NotAtOnce, |&it| Lanes::Stopped(it)),
+                (Plan::WithinIteration, _) => Lanes::AsOuterLoop,
+                (Plan::Waits(obstacle), _) if !saves_more => Lanes::Stopped(obstacle),
+                _ => Lanes::Stopped("its iterations wait to be reversed"),
             };
             self.plans.push(LoopPlan { instance, header, plan, lanes, bytes, saves: saves_more });
         }
@@ -55,20 +52,27 @@ impl Transposer<'_, '_, '_> {
         if !needs_tape && !self.is_costly_to_repeat(of) {
             return Err("its reverse is a simple loop of its own");
         }
-        let footprint = self.footprint(instance, of)?;
+        let (footprint, header) = (self.footprint(instance, of)?, self.cfg.loops[of].header);
         if footprint.can_wait {
             if let Some(on_exit) = self.adjoints_on_exit(self.cfg.shape(self.function, of), &carried) {
                 self.reverse_at_once(of, &carried, &footprint, &on_exit);
                 return Ok(Plan::AtOnce);
             }
-            if let Some(preview) = self.reverse_with_preview((instance, of), &carried, &footprint) {
-                return Ok(Plan::Previewed(preview));
+            let is_for_lanes = !self.whole.settings.mode.is_inner
+                && !self.whole.settings.no_preview.contains_key(&(instance, header))
+                && self.check_independent(instance, header).is_ok();
+            if is_for_lanes && let Some(header) = self.reverse_with_preview((instance, of), &carried, &footprint) {
+                return Ok(Plan::Previewed { header, is_for_lanes });
             }
         }
         if !needs_tape && !footprint.allocates {
             return Err("it needs no tape");
         }
-        self.reverse_in_strips(of, &carried, &footprint).map(|()| Plan::Strips)
+        let Err(obstacle) = self.reverse_in_strips(of, &carried, &footprint) else { return Ok(Plan::Strips) };
+        let may_repeat =
+            footprint.can_wait && !self.whole.settings.on_device && self.whole.regions.is_repeatable(instance, header);
+        let preview = may_repeat.then(|| self.reverse_with_preview((instance, of), &carried, &footprint)).flatten();
+        preview.map(|header| Plan::Previewed { header, is_for_lanes: false }).ok_or(obstacle)
     }
 
     fn footprint(&self, instance: Instance, of: Loop) -> Result<Footprint, Obstacle> {

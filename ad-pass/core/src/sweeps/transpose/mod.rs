@@ -21,16 +21,16 @@ mod shared;
 mod stops;
 mod sums;
 
-use crate::analysis::instances::Instance;
+use crate::analysis::instances::{Instance, Instances};
 use crate::analysis::stability::Changes;
 use crate::ir::cfg::{Cfg, Loop};
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, NarrowRead, Sharing, Tangent, TangentData};
 use crate::options::Planning;
+use crate::sweeps::remarks::LoopPlan;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use plans::early::Frame;
-pub use plans::remarks::{Lanes, LoopPlan, Plan, describe};
-use plans::{at_once, invariants, previews, stencils, strips};
+use plans::{at_once, in_place, invariants, previews, skips, stencils, strips};
 use program::Whole;
 pub use program::{Settings, transpose_all};
 use records::Record;
@@ -59,6 +59,7 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
     if whole.settings.planning != Planning::Plain {
         invariants::hoist(code, &cfg);
         stencils::gather(code, &cfg);
+        in_place::reorder(code);
     }
     let (stops, sums) = (Stops::new(code, &cfg), deferred::find_sums(code));
     let levels = vec![Level { iteration: None, state: State { block: start, ..State::default() } }];
@@ -101,7 +102,9 @@ fn transpose(code: &mut Linearized, sweep: Sweep, whole: &mut Whole<'_, '_>) -> 
         strips,
         in_strips,
         previews: Vec::new(),
+        skips: Vec::new(),
         foreseen: FxHashMap::default(),
+        sure_loads: Vec::new(),
         snapshots,
         changes,
         plans,
@@ -156,8 +159,12 @@ struct Transposer<'a, 'w, 'p> {
     strips: Vec<strips::Strips>,
     in_strips: Option<Loop>,
     previews: Vec<previews::Preview>,
+    /// The tests by which reverse loops are skipped.
+    skips: Vec<Inst>,
     /// While the adjoints for a previewed loop are computed: values from after it, with what stands for each.
     foreseen: FxHashMap<Value, Value>,
+    /// Likewise: the loads from after it that may be made early.
+    sure_loads: Vec<Inst>,
     /// The blocks that push a snapshot.
     snapshots: Vec<Block>,
     changes: FxHashMap<Loop, Changes>,
@@ -191,7 +198,21 @@ impl Transposer<'_, '_, '_> {
         std::mem::take(&mut self.iterations).into_iter().for_each(|iteration| iteration.splice(self.function));
         std::mem::take(&mut self.strips).into_iter().for_each(|strips| strips.splice(self.function));
         std::mem::take(&mut self.previews).into_iter().for_each(|preview| preview.splice(self.function));
+        if self.whole.settings.mode.is_batch_or_inner() && !self.skips.is_empty() {
+            skips::test_choices(self.function, &self.skips);
+        }
+        if self.instance == Some(Instances::ROOT) {
+            self.move_final_stores(end);
+        }
         self.plans
+    }
+
+    fn move_final_stores(&mut self, end: Block) {
+        for store in self.whole.regions.analysis.final_stores.iter().rev() {
+            let from = std::mem::replace(&mut self.function.insts[store.inst].block, end);
+            self.function.blocks[from].insts.retain(|&inst| inst != store.inst);
+            self.function.blocks[end].insts.push(store.inst);
+        }
     }
 
     fn state(&mut self) -> &mut State {

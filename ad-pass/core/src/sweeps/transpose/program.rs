@@ -1,6 +1,5 @@
 //! Transposes all the functions of a derivative, and the variants of them that their callers ask for.
 
-use super::plans::remarks::LoopPlan;
 use super::scopes::Scopes;
 use super::{Sweep, transpose};
 use crate::analysis::Analysis;
@@ -12,6 +11,7 @@ use crate::ir::*;
 use crate::linearize::linear::{Linear, Linearized, ShadowBlock, Sweeps};
 use crate::options::Planning;
 use crate::report::Reporter;
+use crate::sweeps::remarks::LoopPlan;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy)]

@@ -1,13 +1,15 @@
 //! What the forward sweep pushes, and the room that it makes for that on the tape.
 
 use super::Transposer;
-use super::counted::Reservation;
-use super::plans::remarks;
+use super::counted::{Reservation, ReverseLoop};
 use crate::analysis::instances::Instances;
 use crate::ir::cfg::Loop;
 use crate::ir::*;
 use crate::report::diagnostic::Severity;
+use crate::sweeps::remarks;
 use rustc_hash::FxHashMap;
+
+const LARGEST_SMALL_ROOT: usize = 500;
 
 /// The values that one stretch of straight code saves: pushed at its end, and popped where its reverse begins.
 pub struct Record {
@@ -28,7 +30,7 @@ impl Transposer<'_, '_, '_> {
 
     /// Writes the pushes, and drops the pops that came to nothing.
     pub(super) fn close_records(&mut self) {
-        let mut growing = Vec::new();
+        let (mut growing, mut pushes) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
         for record in &self.records {
             let (Op::Pop(channel), block) = (self.function.insts[record.pop].op, self.function.insts[record.pop].block)
             else {
@@ -40,15 +42,24 @@ impl Transposer<'_, '_, '_> {
                 let is_reserved = |inner| self.reserved.iter().any(|reservation| reservation.of == inner);
                 let reserved = self.cfg.innermost[record.pushed_in].is_some_and(is_reserved);
                 let push = self.function.at(record.pushed_in).effect(Op::Push { channel, reserved }, &record.saved);
+                pushes.entry(self.cfg.innermost[record.pushed_in]).or_default().push([push, record.pop]);
                 growing.extend((!reserved && channel.tape != Channel::IN_FRAME).then_some((push, record.pushed_in)));
             }
         }
-        for &Reservation { of, block, iterations } in &self.reserved {
+        for &Reservation { of, block, iterations: count, reverse } in &self.reserved {
             let (each_iteration, mut b) = (self.bytes_saved(0, Some(of)), self.function.at(block));
-            let iterations = b.with_constant(IntOp::UMin, iterations, 1 << 44);
+            let iterations = b.with_constant(IntOp::UMin, count, 1 << 44);
             let bytes = b.with_constant(IntOp::Mul, iterations, each_iteration.into());
-            growing
-                .push((b.effect(Op::Reserve { tape: self.whole.settings.tape }, &[bytes]), self.cfg.loops[of].header));
+            let reserve = b.effect(Op::Reserve { tape: self.whole.settings.tape }, &[bytes]);
+            growing.push((reserve, self.cfg.loops[of].header));
+            let shape = self.cfg.shape(self.function, of);
+            if let (Some(reverse), &[[push, pop]]) = (reverse, &pushes[&Some(of)][..])
+                && self.function.insts[push].block == shape.latch
+            {
+                let ReverseLoop { before: before_reverse, iteration, is_order_free, .. } = reverse;
+                let counts = [count, reverse.count];
+                self.function.rows.push(Rows { reserve, push, pop, counts, before_reverse, iteration, is_order_free });
+            }
         }
         let mut texts = FxHashMap::default();
         for (inst, block) in growing {
@@ -84,10 +95,12 @@ impl Transposer<'_, '_, '_> {
         matches!(self.function.insts[record.pop].op, Op::Pop(Channel { tape: Channel::IN_FRAME, .. }))
     }
 
-    /// Whether a block's values can wait for its reverse in registers. The root is too large and runs too seldom to
-    /// gain.
+    /// Whether a block's values can wait for its reverse in registers. A large root runs too seldom to gain.
     fn is_in_frame(&self, block: Block) -> bool {
-        let is_root = self.instance == Some(Instances::ROOT);
-        self.frame.as_ref().is_some_and(|frame| frame.depth == self.cfg.depth(block) && (frame.depth > 0 || !is_root))
+        let size = || self.whole.regions.analysis.flow.instances.function(Instances::ROOT).insts.len();
+        let is_large_root = self.instance == Some(Instances::ROOT) && size() > LARGEST_SMALL_ROOT;
+        self.frame
+            .as_ref()
+            .is_some_and(|frame| frame.depth == self.cfg.depth(block) && (frame.depth > 0 || !is_large_root))
     }
 }

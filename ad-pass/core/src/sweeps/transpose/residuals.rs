@@ -104,13 +104,25 @@ impl Transposer<'_, '_, '_> {
             | Op::Extract(_)
             | Op::Insert(_) => true,
             Op::Math(math, _) => math.is_cheap(),
-            Op::Load(access) => access.stable,
+            Op::Load(access) => access.stable || (access.space == Space::Primal && self.lasts_for_iteration(inst)),
             Op::Support(routine) | Op::Table { routine, .. } => {
                 matches!(routine, Routine::Scratch | Routine::Zeros | Routine::Slot)
             }
             _ => false,
         };
         is_cheap.then_some(Recipe::Repeat(inst))
+    }
+
+    /// Whether a load gives the same until the iteration that is being reversed at once ends.
+    fn lasts_for_iteration(&self, load: Inst) -> bool {
+        let (analysis, around) =
+            (self.whole.regions.analysis, self.frame.as_ref().and_then(|it| self.cfg.innermost[it.last]));
+        let (Some(instance), Some(of)) = (self.instance, around) else { return false };
+        analysis.flow.instances.function(instance).insts.get(load).is_some_and(|data| self.cfg.contains(of, data.block))
+            && !self.whole.settings.replayed.contains(&instance)
+            && self.changes.get(&of).is_some_and(|changes| {
+                analysis.stability.survives(&analysis.flow, analysis.flow.instances.site(instance, load), changes)
+            })
     }
 
     /// The bytes that computing `value` again would add to the tape of `level`, if it can be done.

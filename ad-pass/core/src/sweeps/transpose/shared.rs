@@ -34,14 +34,15 @@ impl Transposer<'_, '_, '_> {
             [start, step] = [first, distance].map(|value| self.fetch_after(of, value));
             let args = [&[start, self.fetch(count), step][..], &numbers].concat();
             (iteration, place) = (counter, self.levels[depth - 1].state.block);
-            span = self.function.at(place).support(Routine::SharedSpan, &args, Type::Ptr);
+            span = self.function.at(place).new_shadow(Op::Support(Routine::SharedSpan), &args);
         } else {
             (iteration, place, start, step) = (self.iteration_number(of), self.state().block, first, distance);
             let mut b = self.function.at(shape.preheader);
             let (memo, null) = (b.value(Op::Stack { size: 8, align: 8 }, &[], Type::Ptr), b.function.zero(Type::Ptr));
             b.effect(Op::Store(Access { space: Space::Any, ..Access::primal(8) }), &[memo, null]);
-            span =
-                self.b().support(Routine::SameSpan, &[&[memo, start, count, step][..], &numbers].concat(), Type::Ptr);
+            span = self
+                .b()
+                .new_shadow(Op::Support(Routine::SameSpan), &[&[memo, start, count, step][..], &numbers].concat());
         }
         let mut b = self.function.at(place);
         let (is_own, dense) = (b.compare(Comparison::Eq, span, start), b.size(width));
@@ -94,7 +95,8 @@ impl Transposer<'_, '_, '_> {
         let ordered = |b: &mut Builder<'_>, x, y| [b.select(is_by_columns, y, x), b.select(is_by_columns, x, y)];
         let ([lines, count], [line, step]) = (ordered(&mut b, rows, columns), ordered(&mut b, row, column));
         let [line, step] = [line, step].map(|stride| b.arithmetic(IntOp::Mul, stride, width));
-        let span = b.support(Routine::SharedSpan, &[start, count, step, lines, line, width, may_own, zero], Type::Ptr);
+        let span =
+            b.new_shadow(Op::Support(Routine::SharedSpan), &[start, count, step, lines, line, width, may_own, zero]);
         let (is_own, dense) = (b.compare(Comparison::Eq, span, start), ordered(&mut b, count, one));
         let matrix = [span, b.select(is_own, row, dense[0]), b.select(is_own, column, dense[1])];
         fetched[product::C..][..3].copy_from_slice(&matrix);

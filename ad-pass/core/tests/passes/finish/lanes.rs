@@ -4,7 +4,7 @@ use crate::harness::*;
 use zymase_interpreter::Stop;
 
 const IN_LANES: &str = "side by side, in vector lanes";
-const WAYS: &[Way] = &[Way::LANES, Way::WIDE_LANES, Way::REVERSE];
+const WAYS: &[Way] = &[Way::LANES, Way::WIDE_LANES, Way::FORWARD_LANES, Way::REVERSE];
 
 /// A sum over `count + extra` samples, which has their `data` and a `buffer` to work on.
 fn summing(extra: i64, iteration: &str) -> Loss {

@@ -55,18 +55,21 @@ impl Way {
     pub const BATCH: Way = Way { width: 3, ..Way::PULLBACK };
     pub const SPLIT: Way = Way { direction: Direction::Split, ..Way::PULLBACK };
     pub const FORWARD: Way = Way { direction: Direction::Forward, ..Way::PULLBACK };
+    pub const FORWARD_LANES: Way = Way { direction: Direction::Forward, ending: Ending::Output, ..Way::LANES };
     pub const PATTERN: Way = Way { direction: Direction::Pattern, ..Way::PULLBACK };
 
-    pub const ALL: [Way; 12] = [
+    pub const ALL: [Way; 14] = [
         Way::REVERSE,
         Way::PLAIN,
         Way::EAGER,
         Way::LANES,
+        Way { is_inner: true, no_lanes: false, ..Way::PULLBACK },
         Way::HANDLES,
         Way::BATCH,
         Way { width: 2, apart: true, ..Way::PULLBACK },
         Way::SPLIT,
         Way::FORWARD,
+        Way::FORWARD_LANES,
         Way { width: 3, force_fallback: true, ..Way::FORWARD },
         Way { width: 2, apart: true, ..Way::FORWARD },
         Way::PATTERN,

@@ -96,7 +96,11 @@ fn the_programs_reach_each_plan() {
 
 #[test]
 fn sums_over_samples() {
-    check_each(seeds(), samples::generate, &[Way::LANES, Way::WIDE_LANES, Way { fast_math: true, ..Way::LANES }]);
+    check_each(
+        seeds(),
+        samples::generate,
+        &[Way::LANES, Way::WIDE_LANES, Way { fast_math: true, ..Way::LANES }, Way::FORWARD_LANES, Way::BATCH],
+    );
 }
 
 #[test]
@@ -104,8 +108,8 @@ fn most_sums_over_samples_run_in_lanes() {
     let mut counts = BTreeMap::new();
     for seed in seeds() {
         let remarks = loss_for(samples::generate, seed).diagnostics(Way::LANES, Severity::Remark);
-        let outermost =
-            remarks.lines().find(|line| line.contains("lanes") || line.contains("because")).unwrap_or("none");
+        let is_over_samples = |line: &&str| line.contains("loop:") && !line.contains("reversed with no tape");
+        let outermost = remarks.lines().find(is_over_samples).unwrap_or("none");
         *counts.entry(outermost.rsplit("; ").next().unwrap().to_owned()).or_insert(0) += 1;
     }
     println!("{counts:#?}");

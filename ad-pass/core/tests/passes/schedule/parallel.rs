@@ -41,7 +41,8 @@ fn a_sum_is_reversed_at_once_and_scaled_later() {
     .says(AT_ONCE)
     .says_in(Way::PLAIN, TAPED)
     .says_in(Way::FORWARD, "parallel loop: runs on threads")
-    .says_in(Way::BATCH, "runs on one thread");
+    .says_in(Way::BATCH, "both sweeps run on threads")
+    .says_in(Way { width: 2, apart: true, ..Way::PULLBACK }, "runs on one thread");
     assert_ne!(loss.run(Way::REVERSE).trace.calls(Routine::SharedSpan), 0);
 }
 

@@ -61,11 +61,11 @@ impl Widener<'_> {
         self.set_variables(&starts);
         self.test_early();
 
-        let before_buffers = self.b().support(Routine::Mark, &[], Type::Ptr);
+        let before_buffers = self.mark();
         old.blocks[old.entry].insts.iter().for_each(|&inst| _ = self.repeat(inst, Self::first));
         self.fill_buffers();
         self.make_row_caches();
-        let (before_group, first) = (self.b().support(Routine::Mark, &[], Type::Ptr), self.first_variables(&starts));
+        let (before_group, first) = (self.mark(), self.first_variables(&starts));
         let [group, leave] = [(); 2].map(|()| self.function.new_block());
         let variables = Vec::from_iter(first.iter().map(|&it| self.function.add_param(group, self.function.ty(it))));
         self.go_to(group, first);

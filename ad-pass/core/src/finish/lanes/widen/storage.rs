@@ -98,10 +98,14 @@ impl Widener<'_> {
         }
     }
 
-    pub(super) fn rewind(&mut self, mark: Value) {
-        if self.old.reachable_insts().any(|data| data.op.allocates()) {
-            self.b().effect(Op::Support(Routine::Rewind), &[mark]);
-        }
+    /// `None` if the loop takes nothing from the arena, which a light context does not have.
+    pub(super) fn mark(&mut self) -> Option<Value> {
+        let allocates = self.old.reachable_insts().any(|data| data.op.allocates());
+        allocates.then(|| self.b().support(Routine::Mark, &[], Type::Ptr))
+    }
+
+    pub(super) fn rewind(&mut self, mark: Option<Value>) {
+        mark.into_iter().for_each(|mark| _ = self.b().effect(Op::Support(Routine::Rewind), &[mark]));
     }
 
     /// Calls `visit` with the address of each element, and of its vector.
@@ -120,7 +124,7 @@ impl Widener<'_> {
 
     /// An iteration may read what was there before the loop.
     pub(super) fn fill_buffers(&mut self) {
-        for buffer in self.body.memory.buffers.iter().filter(|buffer| !buffer.element.is_adjoint()) {
+        for buffer in self.body.memory.buffers.iter().filter(|buffer| !buffer.element.is_adjoint) {
             self.for_each_element(buffer, |b, access, [element, wide], vector| {
                 let value = b.value(Op::Load(access), &[element], vector.lane());
                 let value = b.cast(Cast::Splat, value, vector);
@@ -131,7 +135,7 @@ impl Widener<'_> {
 
     /// The adjoints that are left are those of what was there before the loop.
     pub(super) fn empty_buffers(&mut self) {
-        for buffer in self.body.memory.buffers.iter().filter(|buffer| buffer.element.is_adjoint()) {
+        for buffer in self.body.memory.buffers.iter().filter(|buffer| buffer.element.is_adjoint) {
             if buffer.element.ty == Type::F32 {
                 let ([wide, size], width) = ([buffer.wide, buffer.size].map(|it| self.first(it)), self.body.width);
                 let size = self.b().with_constant(IntOp::Mul, size, width.into());

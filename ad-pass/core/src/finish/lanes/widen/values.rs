@@ -216,13 +216,6 @@ impl Widener<'_> {
                 self.function.insts[copy].op = without_promises(data.op);
                 self.add_factor(data.results[0], &data.args);
             }
-            (Op::ScaledPair, _) => {
-                let args = Values::from_iter(data.args.iter().map(|&arg| self.vector(arg)));
-                let mut b = self.b();
-                let [first, second] = [0, 2].map(|at| b.math(Math::Scale, &args[at..at + 2]));
-                let sum = b.add_adjoints(first, second);
-                self.set(data.results[0], sum);
-            }
             (Op::Math(math, _), _) if math.takes_exponent() && !shapes.is_uniform(data.args[1]) => {
                 self.lane_by_lane(inst)
             }

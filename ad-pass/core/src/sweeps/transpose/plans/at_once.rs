@@ -9,7 +9,7 @@ use crate::ir::cfg::{Loop, LoopShape};
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Tangent};
 use crate::sweeps::transpose::sums::Carried;
-use crate::sweeps::transpose::{Level, State, Transposer};
+use crate::sweeps::transpose::{Level, Settings, State, Transposer};
 use std::collections::BTreeMap;
 
 /// The reverse of one iteration, which is put after `latch` once nothing else looks at the forward code.
@@ -49,7 +49,11 @@ impl Transposer<'_, '_, '_> {
             self.prefetch_gathered_rows(of);
         }
 
-        let first = self.function.new_block();
+        if let Some(instance) = self.instance {
+            self.changes.entry(of).or_insert_with(|| self.whole.regions.changes_in(instance, shape.header));
+        }
+
+        let (first, snapshots) = (self.function.new_block(), self.snapshots.len());
         let are_known = carried.sums.iter().all(|(tangent, sum)| tangent == sum) || self.is_decided_before_latch(shape);
         let adjoints = self.adjoints_after_iteration(shape, (!are_known).then_some(first), &carried.sums, on_exit);
         let seeds = are_known.then(|| adjoints.iter().map(|(&tangent, &adjoint)| (tangent, adjoint)).collect());
@@ -59,7 +63,10 @@ impl Transposer<'_, '_, '_> {
 
         let totals: Vec<_> =
             carried.invariants.iter().filter_map(|&tangent| Some((tangent, self.add_up(tangent, of)?))).collect();
-        if footprint.allocates {
+        let Settings { mode, on_device, .. } = self.whole.settings;
+        let may_take_snapshots =
+            mode.is_inner && !on_device && (self.snapshots.len() > snapshots || self.has_calls(of));
+        if footprint.allocates || may_take_snapshots {
             let mark = self.function.at(shape.preheader).support(Routine::Mark, &[], Type::Ptr);
             self.b().effect(Op::Support(Routine::Rewind), &[mark]);
         }

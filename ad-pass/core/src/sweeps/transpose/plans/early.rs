@@ -1,10 +1,16 @@
 //! Computes the adjoints of a loop's or a call's results before it runs, where all that follows is linear enough.
 
+use crate::analysis::fact::Object;
+use crate::analysis::instances::{Instances, Site};
+use crate::analysis::memory::Kind;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, Tangent};
 use crate::options::Planning;
 use crate::sweeps::transpose::Transposer;
 use std::collections::{BTreeMap, BTreeSet};
+
+/// How long a chain of instructions may be computed early.
+const DEEPEST: u32 = 10;
 
 /// A function, or one iteration of a loop, whose reverse runs as soon as it ends.
 #[derive(Clone)]
@@ -16,8 +22,22 @@ pub struct Frame {
     pub seeds: Option<Vec<(Tangent, Value)>>,
 }
 
-/// `out` has a term `slope * input`; with no `out`, the frame's result has.
-type Term = (Option<Tangent>, Tangent, Slope);
+/// One way in which a tangent goes on.
+#[derive(Clone, Copy)]
+pub struct Term {
+    input: Tangent,
+    onward: Onward,
+}
+
+#[derive(Clone, Copy)]
+enum Onward {
+    /// That tangent has the term `slope * input`.
+    To(Tangent, Slope),
+    /// It is a result with this adjoint.
+    Seed(Value),
+    /// It is a result whose adjoint lies at this address.
+    Output(Value),
+}
 
 impl Transposer<'_, '_, '_> {
     /// Has a call run its own reverse, if its results' adjoints are known before it. Returns whether it could.
@@ -69,34 +89,83 @@ impl Transposer<'_, '_, '_> {
         let straight: BTreeSet<Block> = std::iter::successors(Some(start), only_way_on).collect();
         let blocks = self.cfg.innermost[frame.last].map_or(&self.cfg.order, |of| &self.cfg.loops[of].blocks);
         let (mut reached, mut found): (BTreeSet<Tangent>, Vec<Term>) = (tangents.iter().copied().collect(), Vec::new());
+        // Branches and later loops may add to a tangent. On every path, these are their origins plus other things.
+        let mut origins = BTreeMap::<Tangent, Tangent>::new();
+        let to = |out, input, slope| Term { input, onward: Onward::To(out, slope) };
         for &block in blocks.iter().skip_while(|&&block| block != start) {
             for op in &self.ops[block][if block == start { first_op } else { 0 }..] {
                 let mut terms: Vec<Term> = match op {
-                    Linear::Sum { out, terms } => {
-                        terms.iter().map(|&(input, slope)| (Some(*out), input, slope)).collect()
-                    }
+                    Linear::Sum { out, terms } => terms.iter().map(|&(input, slope)| to(*out, input, slope)).collect(),
                     Linear::Moves(moves) => {
-                        moves.iter().filter_map(|&(out, input)| Some((Some(out), input?, Slope::One))).collect()
+                        moves.iter().filter_map(|&(out, input)| Some(to(out, input?, Slope::One))).collect()
                     }
-                    Linear::Seed { input, weight } => vec![(None, *input, Slope::Times(*weight))],
+                    &Linear::Seed { input, weight } => vec![Term { input, onward: Onward::Seed(weight) }],
+                    &Linear::Output { input, address } if self.is_seed_ready(address, start) => {
+                        vec![Term { input, onward: Onward::Output(address) }]
+                    }
                     _ if op.consumes().iter().any(|input| reached.contains(input)) => return None,
                     _ => continue,
                 };
-                terms.retain(|term| reached.contains(&term.1));
+                terms.retain(|term| reached.contains(&term.input));
                 let is_sure = straight.contains(&block)
                     || (self.cfg.depth(block) == frame.depth && self.cfg.dominators.dominates(block, frame.last));
                 let enters_loop = matches!(op, Linear::Moves(_))
                     && self.function.blocks[block].exit.edges.iter().any(|edge| self.cfg.depth(edge.to) > frame.depth);
-                if !terms.is_empty() && (!is_sure || enters_loop) {
-                    return None;
+                for term in &mut terms {
+                    let origin = origins.get(&term.input).copied().unwrap_or(term.input);
+                    match term.onward {
+                        Onward::To(out, slope) if !is_sure || enters_loop => {
+                            let is_added = slope == Slope::One && self.tangents[out].ty == self.tangents[origin].ty;
+                            let is_first = origins.insert(out, origin).is_none() || matches!(op, Linear::Moves(_));
+                            if !(is_added && is_first) {
+                                return None;
+                            }
+                        }
+                        _ if !is_sure => return None,
+                        _ => found.push(Term { input: origin, ..*term }),
+                    }
                 }
-                reached.extend(terms.iter().filter_map(|term| term.0));
-                found.extend(terms);
+                reached.extend(
+                    terms.iter().filter_map(|term| if let Onward::To(out, _) = term.onward { Some(out) } else { None }),
+                );
             }
         }
+        let origin_of = |tangent: Tangent| origins.get(&tangent).copied().unwrap_or(tangent);
+        let moves = Vec::from_iter(blocks.iter().flat_map(|&block| &self.ops[block]).flat_map(Linear::moves));
+        let is_always_given = |(&out, &origin): (&Tangent, &Tangent)| {
+            let Some(block) = self.params_of[out].and_then(|param| self.function.def_block(param)) else { return true };
+            let given = moves.iter().filter(|it| it.0 == out && it.1.map(origin_of) == Some(origin));
+            given.count() == self.cfg.preds[block].len()
+        };
+        if !origins.iter().all(is_always_given) {
+            return None;
+        }
         let seeds = seeds.iter().filter(|seed| reached.contains(&seed.0));
-        found.extend(seeds.map(|&(input, weight)| (None, input, Slope::Times(weight))));
+        found.extend(seeds.map(|&(input, weight)| Term { input: origin_of(input), onward: Onward::Seed(weight) }));
         Some(found)
+    }
+
+    /// Whether the adjoint of a result has been written by the time that the loop or call at `block` begins. A request
+    /// writes only those that are in its own memory.
+    fn is_seed_ready(&self, address: Value, block: Block) -> bool {
+        let (flow, Def::Result(inst)) = (&self.whole.regions.analysis.flow, self.function.values[address].def) else {
+            return false;
+        };
+        let Some((instance, marker)) = self.instance.zip(self.serves[inst]) else { return false };
+        let (instances, site) = (&flow.instances, flow.instances.site(instance, marker));
+        let begins = self.cfg.loop_before(block).map_or(block, |of| self.cfg.loops[of].header);
+        let is_own = |object: &Object| matches!(flow.memory.kind(*object), Kind::Stack { .. } | Kind::Heap);
+        let own = Vec::from_iter(flow.facts[site.arg(1)].objects().filter(is_own));
+        let is_late = |site: Site<'_>| {
+            let writes = flow.write_at(site).is_some_and(|it| flow.facts[it.to].objects().any(|it| own.contains(&it)));
+            let is_early =
+                |(_, data): (_, &InstData)| data.block != begins && !self.cfg.dominators.dominates(begins, data.block);
+            writes && !instances.call_chain(site.instance, site.inst).last().is_some_and(is_early)
+        };
+        instance == Instances::ROOT
+            && !self.whole.settings.mode.apart
+            && self.cfg.dominators.dominates(begins, site.data.block)
+            && (own.is_empty() || !instances.sites().any(is_late))
     }
 
     /// Transposes the terms at the end of `block`, if their slopes can be had there.
@@ -106,16 +175,21 @@ impl Transposer<'_, '_, '_> {
         terms: &[Term],
     ) -> Option<BTreeMap<Tangent, Value>> {
         let mut adjoints: BTreeMap<Tangent, Value> = BTreeMap::new();
-        for &(out, input, slope) in terms.iter().rev() {
-            let (ty, slope) = (self.tangents[input].ty, slope.try_map(|value| self.hoist(value, block, 10))?);
-            let mut b = self.function.at(block);
-            let amount = match (out, slope) {
-                (None, Slope::Times(weight)) => weight,
-                _ => match out.and_then(|out| adjoints.get(&out)) {
-                    Some(&adjoint) => slope.apply(&mut b, adjoint),
-                    None => continue,
-                },
+        for &Term { input, onward } in terms.iter().rev() {
+            let ty = self.tangents[input].ty;
+            let amount = match onward {
+                Onward::Seed(weight) => self.hoist(weight, block, DEEPEST)?,
+                Onward::Output(address) => {
+                    let address = self.hoist(address, block, DEEPEST)?;
+                    self.function.at(block).value(Op::Load(Access::primal(1)), &[address], ty)
+                }
+                Onward::To(out, slope) => {
+                    let slope = slope.try_map(|value| self.hoist(value, block, DEEPEST))?;
+                    let Some(&adjoint) = adjoints.get(&out) else { continue };
+                    slope.apply(&mut self.function.at(block), adjoint)
+                }
             };
+            let mut b = self.function.at(block);
             let amount = b.cast(Cast::ResizeFloat, amount, ty);
             adjoints.insert(input, adjoints.get(&input).map_or(amount, |&before| b.add_adjoints(before, amount)));
         }
@@ -141,17 +215,20 @@ impl Transposer<'_, '_, '_> {
                 op,
                 Op::Cast(_)
                     | Op::Select
+                    | Op::Offset { .. }
                     | Op::CompareInts(_)
                     | Op::CompareFloats(_)
                     | Op::Int(IntOp::Add | IntOp::Sub | IntOp::Mul, _)
             ) || matches!(op, Op::Math(math, _) if math.is_cheap() || !self.foreseen.is_empty())
         };
-        let data = self.function.def_inst(value).filter(|data| depth > 0 && is_safe(data.op))?.clone();
+        let is_sure = matches!(self.function.values[value].def, Def::Result(inst) if self.sure_loads.contains(&inst));
+        let data = self.function.def_inst(value).filter(|data| depth > 0 && (is_sure || is_safe(data.op)))?.clone();
         let args: Option<Values> = data.args.iter().map(|&arg| self.hoist(arg, block, depth - 1)).collect();
         let ty = self.function.ty(value);
         let copy = self.function.at(block).inst(data.op, &args?, &[ty]);
         // A library's own function must compute the same value.
         self.function.insts[copy].origin = data.origin.filter(|_| matches!(data.op, Op::Math(..)));
+        self.function.insts[copy].makes_shadow = data.makes_shadow;
         Some(self.function.insts[copy].results[0])
     }
 }

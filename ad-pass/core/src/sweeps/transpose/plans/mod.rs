@@ -5,9 +5,10 @@
 
 pub mod at_once;
 pub mod early;
+pub mod in_place;
 pub mod invariants;
 pub mod previews;
-pub mod remarks;
+pub mod skips;
 pub mod snapshots;
 pub mod stencils;
 pub mod strips;

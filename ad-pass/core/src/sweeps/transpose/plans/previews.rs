@@ -1,13 +1,13 @@
 //! Runs a summing loop twice, so that it can be reversed at once although its adjoints depend on its sums.
 //!
-//! The first run, the *preview*, is the plain loop. That is worth it only if both run in lanes, so the plan is taken
-//! back where they turn out not to.
+//! The first run, the *preview*, is the plain loop. That is worth it if both run in lanes, or if the loop cannot be
+//! reversed in strips. A preview that was for lanes is taken back where they turn out not to be had.
 //!
 //! ```text
 //! s = loop { .. }; y = sqrt(s)   =>   p = loop { .. }; a = 0.5 / sqrt(p); s = loop { ..; reverse(a) }; y = sqrt(s)
 //! ```
 
-use crate::analysis::instances::Instance;
+use crate::analysis::instances::{Instance, Site};
 use crate::analysis::regions::Footprint;
 use crate::ir::cfg::{Loop, LoopShape};
 use crate::ir::*;
@@ -57,8 +57,10 @@ impl Transposer<'_, '_, '_> {
         self.foreseen.extend(
             results.iter().zip(&stand_ins).map(|(&result, &inst)| (result, self.function.insts[inst].results[0])),
         );
+        self.sure_loads = self.loads_after(instance, of);
         let on_exit = self.adjoints_on_exit(shape, carried);
         self.foreseen.clear();
+        self.sure_loads.clear();
 
         let on_exit = on_exit?;
         let [header, after] = self.copy_plain(input, shape);
@@ -71,13 +73,11 @@ impl Transposer<'_, '_, '_> {
 
     /// A loop that is repeated is likely to be short, and to run in the lanes of the loop around it.
     fn may_preview(&self, instance: Instance, of: Loop) -> bool {
-        let (instances, header) = (&self.whole.regions.analysis.flow.instances, self.cfg.loops[of].header);
+        let instances = &self.whole.regions.analysis.flow.instances;
         let mut own = instances.cfg(instance).insts_in(instances.function(instance), of);
         self.cfg.loops[of].depth == 1
             && instances.runs_once(instance)
-            && !self.whole.settings.no_preview.contains_key(&(instance, header))
             && !own.any(|inst| matches!(instances.function(instance).insts[inst].op, Op::Call(_) | Op::Marker(_)))
-            && self.check_independent(instance, header).is_ok()
             && self.is_plain_code_apart(instances.function(instance), of)
     }
 
@@ -91,6 +91,29 @@ impl Transposer<'_, '_, '_> {
             let passed = passed.filter(|pair| is_plain(pair.0)).map(|pair| pair.1);
             own.flat_map(|&inst| &function.insts[inst].args).chain(&data.exit.args).chain(passed).all(is_plain)
         })
+    }
+
+    /// The loads that are sure to follow the loop, and that would give the same before it.
+    fn loads_after(&self, instance: Instance, of: Loop) -> Vec<Inst> {
+        let (analysis, instances) = (self.whole.regions.analysis, &self.whole.regions.analysis.flow.instances);
+        let (input, shape) = (instances.function(instance), self.cfg.shape(self.function, of));
+        let only_way_on = |&block: &Block| match input.blocks[block].exit.edges[..] {
+            [Edge { to, .. }] if self.cfg.depth(to) == 0 => Some(to),
+            _ => None,
+        };
+        let insts = std::iter::successors(Some(shape.exit), only_way_on).flat_map(|block| &input.blocks[block].insts);
+        let sites = insts.map(|&inst| instances.site(instance, inst));
+        let Some(start) = instances.cfg(instance).insts_in(input, of).map(|it| instances.site(instance, it).tick).min()
+        else {
+            return Vec::new();
+        };
+        let is_stable = |site: &Site<'_>| {
+            matches!(site.data.op, Op::Load(access) if !access.ordered)
+                && analysis.stability.is_stable(&analysis.flow.facts[site.arg(0)], start)
+        };
+        let goes_on =
+            |site: &Site<'_>| site.data.op.is_pure() || site.data.op.frees() || matches!(site.data.op, Op::Load(_));
+        sites.take_while(goes_on).filter(is_stable).map(|site| site.inst).collect()
     }
 
     /// The parameters of the blocks that are sure to follow, with what they get on the way from this one.

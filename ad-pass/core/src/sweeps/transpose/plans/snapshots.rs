@@ -9,6 +9,15 @@ use crate::ir::*;
 use crate::options::Planning;
 use crate::sweeps::transpose::Transposer;
 
+/// A derivative around this one can follow a block, but not bytes on a tape.
+fn copy_to_arena(b: &mut Builder<'_>, [first, size]: [Value; 2], element: Type) -> Value {
+    let (size, align) = (b.with_constant(IntOp::And, size, (-element.bytes()).into()), b.size(16));
+    let block = b.support(Routine::Allocate, &[size, align], Type::Ptr);
+    let access = Access { space: Space::Any, ..Access::primal(element.bytes() as u32) };
+    b.effect(Op::Copy { access, disjoint: true }, &[block, first, size]);
+    block
+}
+
 impl Transposer<'_, '_, '_> {
     /// Loads `value` from a copy of its array, if an outer loop reads that array again and again.
     pub(in crate::sweeps::transpose) fn fetch_from_snapshot(&mut self, value: Value) -> Option<Value> {
@@ -28,33 +37,38 @@ impl Transposer<'_, '_, '_> {
 
         // It goes on the tape before those that were found earlier, and so is taken off after them.
         let rest = std::mem::take(&mut self.function.blocks[shape.exit].insts);
-        let mut b = self.function.at(shape.exit);
+        let (ty, mut b) = (self.function.ty(value), self.function.at(shape.exit));
         let size = b.value(Op::Pop(longest), &[], Type::I64);
-        b.effect(Op::PushBytes(channel), &[first, size]);
+        let block = self.whole.settings.mode.is_inner.then(|| copy_to_arena(&mut b, [first, size], ty));
+        if block.is_none() {
+            b.effect(Op::PushBytes(channel), &[first, size]);
+        }
         self.function.blocks[shape.exit].insts.extend(rest);
         self.snapshots.push(shape.exit);
 
-        let (size, level) = (self.fetch(size), self.cfg.depth(shape.exit));
-        let copy = self.function.at(self.levels[level].state.block).value(Op::PopBytes(channel), &[size], Type::Ptr);
-        let (inner, ty) = (&self.levels[self.cfg.depth(walk.guard) + 1], self.function.ty(value));
+        let copy = block.map(|block| self.fetch(block)).unwrap_or_else(|| {
+            let (size, level) = (self.fetch(size), self.cfg.depth(shape.exit));
+            self.function.at(self.levels[level].state.block).value(Op::PopBytes(channel), &[size], Type::Ptr)
+        });
+        let inner = &self.levels[self.cfg.depth(walk.guard) + 1];
         let mut b = self.function.at(inner.state.block);
         let wrap = Wrap { no_signed: true, no_unsigned: true, exact: false };
         let address =
             b.value(Op::Offset { scale: ty.bytes(), wrap }, &[copy, inner.iteration.expect("it is a loop")], Type::Ptr);
-        Some(b.value(Op::Load(Access { space: Space::Tape, ..Access::primal(1) }), &[address], ty))
+        let align = if block.is_some() { ty.bytes() as u32 } else { 1 };
+        Some(b.value(Op::Load(Access { space: Space::Tape, ..Access::primal(align) }), &[address], ty))
     }
 
     /// The walk that loads `value`, and the outermost loop in which that starts at one place and finds the same bytes.
     fn repeated_walk(&mut self, value: Value) -> Option<(Extent, Loop)> {
         let (settings, Def::Result(load)) = (self.whole.settings, self.function.values[value].def) else { return None };
         let (data, instance) = (&self.function.insts[load], self.instance?);
-        let is_primal = matches!(data.op, Op::Load(access) if access.space == Space::Primal) && data.origin.is_some();
-        if !is_primal
-            || settings.mode.is_batch_or_inner()
-            || settings.on_device
-            || settings.planning == Planning::Plain
-            || self.cfg.depth(data.block) < 2
-        {
+        let size = self.function.ty(value).bytes();
+        let can_copy =
+            |access: Access| !settings.mode.is_inner || (i64::from(access.align) >= size && size.count_ones() == 1);
+        let is_primal = matches!(data.op, Op::Load(access) if access.space == Space::Primal && can_copy(access))
+            && data.origin.is_some();
+        if !is_primal || settings.on_device || settings.planning == Planning::Plain || self.cfg.depth(data.block) < 2 {
             return None;
         }
         let walk =

@@ -10,7 +10,6 @@
 //! flush:  set the shadows aside; a copy of the reverse loop; collect; go to start
 //! ```
 
-use super::remarks::place_of_loop;
 use crate::analysis::regions::{Footprint, Obstacle};
 use crate::ir::cfg::{Loop, LoopShape};
 use crate::ir::*;
@@ -18,6 +17,7 @@ use crate::linearize::linear::Tangent;
 use crate::options::Planning;
 use crate::report::diagnostic::Severity;
 use crate::report::refusals::lost_seed;
+use crate::sweeps::remarks::place_of_loop;
 use crate::sweeps::transpose::Transposer;
 use crate::sweeps::transpose::counted::Reversed;
 use crate::sweeps::transpose::sums::Carried;

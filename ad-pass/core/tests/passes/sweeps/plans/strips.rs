@@ -85,6 +85,7 @@ fn two_sums_a_repeated_loop_or_a_batch_rule_it_out() {
         for i in 0..count {
             sines += sin(x[i])
             cosines += cos(x[i])
+            known[sends=File] @print(i)
         }
         return sines * cosines",
     )
@@ -101,7 +102,7 @@ fn two_sums_a_repeated_loop_or_a_batch_rule_it_out() {
     )
     .check()
     .does_not_say(STRIPS);
-    Loss::new(ROOT_OF_A_SUM).says_in(Way::BATCH, "known only afterwards, in a batch");
+    Loss::new(ROOT_OF_A_SUM).says_in(Way::BATCH, "it runs twice");
 }
 
 /// The terms grow, so that the seed changes on the way.

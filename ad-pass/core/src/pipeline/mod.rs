@@ -1,12 +1,15 @@
 //! The passes in order, from an analysed request to code that is ready to be lowered.
 
+mod side_by_side;
+
 use crate::analysis::Analysis;
+use crate::analysis::regions::Regions;
 use crate::analysis::request::mode_of;
 use crate::finish::storage::Storage;
-use crate::finish::{Purpose, batch, fast_math, hot, lanes, light, merge, spills};
+use crate::finish::{Purpose, batch, columns, fast_math, hot, light, merge, nesting, products, spills};
 use crate::ir::mode::{Direction, Mode, Nesting};
 use crate::ir::text::Printer;
-use crate::ir::{Counters, FuncId, Generated, Marker, Op, Program, verify};
+use crate::ir::{Block, Counters, FuncId, Generated, Marker, Op, Program, verify};
 use crate::linearize::linear::{Linearized, Sweeps};
 use crate::linearize::{self, linearize};
 use crate::options::{Options, Processor};
@@ -15,9 +18,11 @@ use crate::report::{Problem, Reporter, device, findings, forks};
 use crate::schedule::checkpoints::Checkpoints;
 use crate::schedule::parallel::Loops;
 use crate::schedule::probes::Probes;
-use crate::sweeps::forward::forward_all;
-use crate::sweeps::transpose::{Lanes, LoopPlan, Plan, Settings, describe, transpose_all};
+use crate::sweeps::forward::{self, forward_all};
+use crate::sweeps::remarks::{Lanes, LoopPlan, Plan, describe};
+use crate::sweeps::transpose::{Settings, transpose_all};
 use rustc_hash::{FxHashMap, FxHashSet};
+use side_by_side::Plans;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -34,14 +39,19 @@ pub enum Pass {
     FastMath,
     Lanes,
     Batch,
+    Columns,
     Spills,
+    Products,
     Merge,
 }
 
 impl Pass {
-    pub const ALL: [Pass; 11] = {
+    pub const ALL: [Pass; 13] = {
         use Pass::*;
-        [Lift, Analysis, Linearize, Replay, Forward, Transpose, FastMath, Lanes, Batch, Spills, Merge]
+        [
+            Lift, Analysis, Linearize, Replay, Forward, Transpose, FastMath, Lanes, Batch, Columns, Spills, Products,
+            Merge,
+        ]
     };
 
     pub fn name(self) -> &'static str {
@@ -55,7 +65,9 @@ impl Pass {
             Pass::FastMath => "fast-math",
             Pass::Lanes => "lanes",
             Pass::Batch => "batch",
+            Pass::Columns => "columns",
             Pass::Spills => "spills",
+            Pass::Products => "products",
             Pass::Merge => "merge",
         }
     }
@@ -98,6 +110,8 @@ pub struct Derivative<'a> {
     pub mode: Mode,
     generated: Generated,
     root: Sweeps,
+    /// Of an inner derivative: the headers of the loops that the one around it may run in lanes.
+    independent: Vec<(FuncId, Block)>,
     program: &'a Program,
     reporter: &'a Reporter<'a>,
 }
@@ -151,14 +165,19 @@ impl Pipeline {
         let mut linearized = linearize(request, &mut generated, &mut self.diagnostics);
         self.after_linear(Pass::Linearize, &printer, &linearized, &generated)?;
         if !checkpoints.replayed.is_empty() {
-            checkpoints.install(analysis, &mut linearized, &mut generated);
+            checkpoints.install(analysis, mode, &mut linearized, &mut generated);
             self.after_linear(Pass::Replay, &printer, &linearized, &generated)?;
         }
 
         let root = linearized[0].0;
-        if mode.is_forward() {
-            forward_all(linearized, mode, table, options, &mut generated);
+        let plans = if mode.is_forward() {
+            let (regions, lanes) = (Regions::new(analysis), self.check_lanes(mode));
+            let of_one = |(sweeps, code): &(Sweeps, _)| (sweeps.forward, forward::loops::plans(code, &regions, lanes));
+            let mut plans = Vec::from_iter(linearized.iter().map(of_one));
+            forward_all(linearized, mode, table, &mut generated);
             self.after_sweep(Pass::Forward, mode, &printer, &mut generated, root.forward)?;
+            self.widen_loops(&mut plans, mode, &printer, &mut generated, root.forward)?;
+            plans
         } else {
             let exports = analysis.flow.instances.sites().any(|site| site.data.op == Op::Marker(Marker::Export));
             let settings = Settings {
@@ -171,10 +190,13 @@ impl Pipeline {
                 no_preview: &FxHashMap::default(),
                 replayed: &checkpoints.replayed,
             };
-            generated = self.transpose(&mut linearized, (analysis, reporter, &printer), settings, &generated)?;
-        }
+            self.transpose(&mut linearized, (analysis, reporter, &printer), settings, &mut generated)?
+        };
+        let independent = side_by_side::left_to_outer(&plans);
+        let plans = Vec::from_iter(plans.into_iter().flat_map(|(_, loops)| loops));
+        self.diagnostics.extend(describe(plans, mode, &checkpoints.replayed, analysis, reporter));
         self.counters = generated.counters;
-        Ok(Derivative { mode, generated, root, program, reporter })
+        Ok(Derivative { mode, generated, root, independent, program, reporter })
     }
 
     /// Starts again without the previews of the loops that turn out not to run in lanes.
@@ -183,26 +205,27 @@ impl Pipeline {
         linearized: &mut [(Sweeps, Linearized)],
         (analysis, reporter, printer): (&Analysis<'_>, &Reporter<'_>, &Printer<'_>),
         settings: Settings<'_>,
-        before: &Generated,
-    ) -> Result<Generated, Failure> {
+        generated: &mut Generated,
+    ) -> Result<Plans, Failure> {
         let (entry, printed, mut no_preview) = (linearized[0].0.forward, self.printed.len(), FxHashMap::default());
+        let before = generated.clone();
         loop {
-            let (mut generated, settings) = (before.clone(), Settings { no_preview: &no_preview, ..settings });
-            let mut plans = transpose_all(linearized, analysis, reporter, settings, &mut generated);
-            self.after_sweep(Pass::Transpose, settings.mode, printer, &mut generated, entry)?;
-            if self.widen_loops(&mut plans, &mut generated) {
-                self.after_generated(Pass::Lanes, printer, &generated, entry)?;
-            }
-            let plans = Vec::from_iter(plans.into_iter().flat_map(|(_, loops)| loops));
+            let settings = Settings { no_preview: &no_preview, ..settings };
+            let mut plans = transpose_all(linearized, analysis, reporter, settings, generated);
+            self.after_sweep(Pass::Transpose, settings.mode, printer, generated, entry)?;
+            self.widen_loops(&mut plans, settings.mode, printer, generated, entry)?;
             let in_vain = |it: &LoopPlan| match (it.plan, it.lanes) {
-                (Plan::Previewed(_), Lanes::Stopped(obstacle)) => Some(((it.instance, it.header), obstacle)),
+                (Plan::Previewed { is_for_lanes: true, .. }, Lanes::Stopped(obstacle)) => {
+                    Some(((it.instance, it.header), obstacle))
+                }
                 _ => None,
             };
-            if !plans.iter().any(|it| in_vain(it).is_some()) {
-                self.diagnostics.extend(describe(plans, settings.replayed, analysis, reporter));
-                return Ok(generated);
+            let taken_back = Vec::from_iter(plans.iter().flat_map(|(_, loops)| loops).filter_map(in_vain));
+            if taken_back.is_empty() {
+                return Ok(plans);
             }
-            no_preview.extend(plans.iter().filter_map(in_vain));
+            no_preview.extend(taken_back);
+            generated.clone_from(&before);
             self.printed.truncate(printed);
         }
     }
@@ -225,48 +248,36 @@ impl Pipeline {
         self.after_generated(Pass::FastMath, printer, generated, entry)
     }
 
-    fn check_lanes(&self, mode: Mode) -> Result<(), lanes::Obstacle> {
-        match self.options {
-            _ if mode.is_batch_or_inner() => Err("it is in a batch or an inner derivative"),
-            Options { processor: Processor::Gpu | Processor::GpuKernel, .. } => Err("it is on a GPU"),
-            Options { tuning, .. } if tuning.no_lanes => Err("the build is not optimised, or has turned them off"),
-            _ => Ok(()),
-        }
-    }
-
-    /// Returns whether it has changed any.
-    fn widen_loops(&self, plans: &mut [(FuncId, Vec<LoopPlan>)], generated: &mut Generated) -> bool {
-        let before = generated.functions.len();
-        for (id, loops) in plans {
-            let possible = Vec::from_iter(loops.iter_mut().filter(|it| it.lanes == Lanes::Possible));
-            let candidate = |it: &LoopPlan| {
-                let preview = if let Plan::Previewed(preview) = it.plan { Some(preview) } else { None };
-                lanes::Candidate { header: it.header, preview }
-            };
-            let candidates = Vec::from_iter(possible.iter().map(|it| candidate(it)));
-            if !candidates.is_empty() {
-                let outcomes = lanes::widen_loops(generated, *id, &candidates, self.options.tuning.planning);
-                possible
-                    .into_iter()
-                    .zip(outcomes)
-                    .for_each(|(it, got)| it.lanes = got.map_or_else(Lanes::Stopped, Lanes::Count));
-            }
-        }
-        generated.functions.len() > before
-    }
-
     /// An inner derivative is finished once for each purpose.
     pub fn finish<'d>(&mut self, derivative: &'d Derivative<'_>, purpose: Purpose) -> Result<Code<'d>, Failure> {
         let Derivative { mode, root, program, reporter, .. } = *derivative;
         let (printer, entry) = (Printer::new(program, reporter.source), root.forward);
         let (mut generated, mut last) = (Cow::Borrowed(&derivative.generated), Pass::FastMath);
+        if purpose == Purpose::Differentiate && self.options.processor != Processor::Cpu {
+            nesting::keep_blocks(generated.to_mut());
+        } else if purpose == Purpose::Differentiate && !derivative.independent.is_empty() {
+            nesting::vouch_for(generated.to_mut(), &derivative.independent);
+        }
         if mode.width > 1 {
             (generated, last) = (Cow::Owned(batch::widen(&generated, mode, purpose)), Pass::Batch);
+            self.after_generated(last, &printer, &generated, entry)?;
+        }
+        let is_on_host = purpose == Purpose::Run && self.options.processor == Processor::Cpu;
+        // A batch has its vectors already, and tests each slope once for all its directions.
+        let is_tuned = is_on_host && mode.width == 1 && !self.options.tuning.no_lanes;
+        if is_tuned {
+            generated.to_mut().functions.values_mut().for_each(columns::lay_out);
+            last = Pass::Columns;
             self.after_generated(last, &printer, &generated, entry)?;
         }
         if generated.functions.values().any(spills::has_long_sums) {
             spills::expand(generated.to_mut(), mode, self.options.tuning.planning);
             last = Pass::Spills;
+            self.after_generated(last, &printer, &generated, entry)?;
+        }
+        if is_tuned {
+            generated.to_mut().functions.values_mut().for_each(products::test_once);
+            last = Pass::Products;
             self.after_generated(last, &printer, &generated, entry)?;
         }
         let mut functions = generated.functions.values();
@@ -284,7 +295,6 @@ impl Pipeline {
             }
         }
         let rest = (mode.direction == Direction::Split).then_some(root.reverse);
-        let is_on_host = purpose == Purpose::Run && self.options.processor == Processor::Cpu;
         let light = (is_on_host && rest.is_none()).then(|| light::tapes(&generated, entry)).flatten();
         let hot =
             if is_on_host && !self.options.tuning.no_lanes { hot::functions(&generated) } else { FxHashSet::default() };

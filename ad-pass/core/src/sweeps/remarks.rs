@@ -3,6 +3,7 @@
 use crate::analysis::Analysis;
 use crate::analysis::instances::{Instance, Site};
 use crate::analysis::regions::Obstacle;
+use crate::ir::mode::Mode;
 use crate::ir::*;
 use crate::report::diagnostic::{Diagnostic, Severity};
 use crate::report::{FrontEnd, Problem, Reporter};
@@ -12,11 +13,19 @@ use rustc_hash::FxHashSet;
 pub enum Plan {
     AtOnce,
     /// At once, after a plain run of the loop, which has this header.
-    Previewed(Block),
+    Previewed {
+        header: Block,
+        /// It has no other reason.
+        is_for_lanes: bool,
+    },
     Strips,
     /// It is reversed with the iteration of an outer loop that is reversed at once.
     WithinIteration,
     Waits(Obstacle),
+    /// It is in forward mode.
+    Forward,
+    /// Likewise, and an inner derivative has found its iterations independent. It has lost its line on the way.
+    OfInner,
 }
 
 /// Whether a loop's iterations run side by side.
@@ -26,7 +35,7 @@ pub enum Lanes {
     Possible,
     Count(u8),
     Stopped(Obstacle),
-    NotAtOnce,
+    AsOuterLoop,
 }
 
 pub struct LoopPlan {
@@ -72,6 +81,7 @@ pub fn out_of_memory() -> Problem {
 
 pub fn describe(
     mut plans: Vec<LoopPlan>,
+    mode: Mode,
     replayed: &FxHashSet<Instance>,
     analysis: &Analysis<'_>,
     reporter: &Reporter<'_>,
@@ -79,18 +89,19 @@ pub fn describe(
     let instances = &analysis.flow.instances;
     plans.sort_by_key(|plan| (plan.instance, plan.header));
     let mut remarks: Vec<Diagnostic> = Vec::new();
-    let mut add = |place, problem| {
+    let mut add = |place, problem, is_of_inner: bool| {
         let remark = reporter.at(instances, place, Severity::Remark, problem);
         // Loops of the `zymase` crate's own have no line but the request's.
-        let is_users = reporter.front_end != FrontEnd::Runtime || remark.chain.len() > reporter.requested_at.len();
+        let is_users =
+            is_of_inner || reporter.front_end != FrontEnd::Runtime || remark.chain.len() > reporter.requested_at.len();
         let is_known =
             remarks.iter().any(|known| known.cause == remark.cause && known.chain.first() == remark.chain.first());
         remarks.extend((is_users && !is_known).then_some(remark));
     };
     for plan in &plans {
-        place_of_loop(analysis, reporter, plan.instance, plan.header)
-            .into_iter()
-            .for_each(|inst| add((plan.instance, inst), plan.words(replayed.contains(&plan.instance))));
+        place_of_loop(analysis, reporter, plan.instance, plan.header).into_iter().for_each(|inst| {
+            add((plan.instance, inst), plan.words(replayed.contains(&plan.instance)), plan.plan == Plan::OfInner)
+        });
     }
     let makes_array = |site: &Site<'_>| match site.data.op {
         Op::Foreign(Effect::Allocate { size, .. }) => {
@@ -98,11 +109,11 @@ pub fn describe(
         }
         _ => false,
     };
-    for site in instances.sites().filter(makes_array) {
+    for site in instances.sites().filter(|site| !mode.is_forward() && makes_array(site)) {
         let object = instances.object(site);
         let is_in_loop = instances.call_chain(site.instance, site.inst).any(|(cfg, data)| cfg.depth(data.block) > 0);
         if !is_in_loop && object.is_some_and(|object| !analysis.float_places(object).is_empty()) {
-            add(site.place(), Problem::new("array: its adjoints are kept until the reverse sweep ends", BLOCKS));
+            add(site.place(), Problem::new("array: its adjoints are kept until the reverse sweep ends", BLOCKS), false);
         }
     }
     remarks
@@ -118,10 +129,12 @@ impl LoopPlan {
             Plan::AtOnce => {
                 ("each iteration is reversed at once, and nothing is kept between iterations".to_owned(), "")
             }
-            Plan::Previewed(_) => {
+            Plan::Previewed { .. } => {
                 ("it runs twice, for its sums and then with each iteration reversed at once".to_owned(), "")
             }
             Plan::Strips => ("reversed in strips, so its tape does not grow with the iterations".to_owned(), ""),
+            Plan::Forward => ("its tangents are computed beside it".to_owned(), ""),
+            Plan::OfInner => ("it is one that the inner derivative reverses at once".to_owned(), ""),
             _ if !self.saves => ("reversed with no tape".to_owned(), ""),
             Plan::WithinIteration => (format!("tapes {saved}, until the iteration around it ends"), ""),
             Plan::Waits(_) if is_replayed => (format!("tapes {saved}, for one checkpoint at a time"), ""),
@@ -130,7 +143,8 @@ impl LoopPlan {
         let lanes = match self.lanes {
             Lanes::Count(count) => format!("; {count} iterations run side by side, in vector lanes"),
             Lanes::Stopped(obstacle) => format!("; it does not run in lanes, because {obstacle}"),
-            Lanes::NotAtOnce | Lanes::Possible => String::new(),
+            Lanes::AsOuterLoop => "; it runs in lanes if the loop around it does".to_owned(),
+            Lanes::Possible => "; it may run in lanes in a forward derivative around this one".to_owned(),
         };
         Problem::new(format!("loop: {words}{lanes}"), help)
     }

@@ -1,6 +1,5 @@
 //! Whether this processor can run the loops that were compiled for wide vectors.
 
-use crate::context::Context;
 use core::arch::asm;
 use core::arch::x86_64::{__cpuid, __cpuid_count};
 use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
@@ -10,7 +9,7 @@ static ANSWER: AtomicU8 = AtomicU8::new(UNKNOWN);
 
 /// One if it has AVX2 and FMA, and the system saves their registers. The context may be null.
 #[unsafe(no_mangle)]
-extern "C-unwind" fn zymase_has_wide_vectors(_: *const Context) -> usize {
+extern "C-unwind" fn zymase_has_wide_vectors(_: *const u8) -> usize {
     let known = ANSWER.load(Relaxed);
     if known == UNKNOWN { ask() } else { known }.into()
 }
