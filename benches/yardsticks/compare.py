@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the yardsticks' gradients in turns: Zymase's, Enzyme's, the hand-written ones and the Rust versions.
 
-It builds and installs what it needs, prints the table of docs/manual/performance.md, and draws its chart.
+It builds and installs what it needs, prints the tables of docs/manual/performance.md, and draws their chart.
 """
 
 import argparse
@@ -11,10 +11,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from report import Times, chart, table
+from report import ModeTimes, Times, chart, mode_table, table
 
 HERE = Path(__file__).resolve().parent
 CHECKOUT = HERE.parent.parent
@@ -67,42 +67,76 @@ def seconds_in_pass(source: Path, plugin: Path, scratch: Path) -> float:
     return min(times)
 
 
-def measure(name: str, plugin: Path, rust: Path, python: Path, rounds: int, scratch: Path) -> Times:
-    source = HERE / f"{name}.c"
-    ours = f"-fpass-plugin={plugin}"
-    commands: dict[str, Command] = {"enzyme": [python, HERE / "under_enzyme.py", source, *CLANG], "rust": [rust, name]}
-    for who, flag, fast in [("hand", f'-DBY_HAND="by_hand/{name}.h"', "0"), ("zymase", ours, "0"), ("fast", ours, "1")]:
-        output([*CLANG, flag, source, "-o", scratch / who, "-lm"], ZYMASE_FAST_MATH=fast)
-        commands[who] = [scratch / who]
-    best = dict.fromkeys(["loss", "rust_loss", *commands], float("inf"))
+def take_turns(name: str, commands: dict[str, Command], rounds: int) -> dict[str, float]:
+    """The best seconds of each contender, and of the loss in C and in Rust."""
+    best: dict[str, float] = {}
     for _ in range(rounds):
         for who, command in commands.items():
             line = re.search(rf"^{name} (\S+) (\S+) \S+ ok$", output(command), re.M)
             if not line:
                 sys.exit(f"{who} did not report a right gradient for {name}")
-            loss = "rust_loss" if who == "rust" else "loss"
-            best[loss], best[who] = min(best[loss], float(line[1])), min(best[who], float(line[2]))
-    return Times(name=name, in_pass=seconds_in_pass(source, plugin, scratch), **best)
+            for key, seconds in [("rust_loss" if who == "rust" else "loss", line[1]), (who, line[2])]:
+                best[key] = min(best.get(key, float("inf")), float(seconds))
+    return best
+
+
+def compile_c(source: Path, flag: str, program: Path, fast: str = "0") -> Command:
+    output([*CLANG, flag, source, "-o", program, "-lm"], ZYMASE_FAST_MATH=fast)
+    return [program]
+
+
+def under_enzyme(source: Path) -> Command:
+    return [enzyme_python(), HERE / "under_enzyme.py", source, *CLANG]
+
+
+def measure(source: Path, plugin: Path, rust: Path, rounds: int, scratch: Path) -> Times:
+    name, ours = source.stem, f"-fpass-plugin={plugin}"
+    commands: dict[str, Command] = {
+        "enzyme": under_enzyme(source),
+        "rust": [rust, name],
+        "hand": compile_c(source, f'-DBY_HAND="by_hand/{name}.h"', scratch / "hand"),
+        "zymase": compile_c(source, ours, scratch / "zymase"),
+        "fast": compile_c(source, ours, scratch / "fast", fast="1"),
+    }
+    return Times(name=name, in_pass=seconds_in_pass(source, plugin, scratch), **take_turns(name, commands, rounds))
+
+
+def measure_mode(source: Path, plugin: Path, rounds: int, scratch: Path) -> ModeTimes:
+    name = source.stem
+    commands = {
+        "enzyme": under_enzyme(source),
+        "zymase": compile_c(source, f"-fpass-plugin={plugin}", scratch / "zymase"),
+    }
+    return ModeTimes(name=name, in_pass=seconds_in_pass(source, plugin, scratch), **take_turns(name, commands, rounds))
+
+
+def announced(sources: list[Path]) -> Iterator[Path]:
+    for source in sources:
+        print(f"timing {source.stem}", file=sys.stderr)
+        yield source
 
 
 def main() -> None:
-    everything = sorted(path.stem for path in HERE.glob("*.c"))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=everything, metavar="NAME", help="the yardsticks to run")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="the yardsticks to run; all by default")
     parser.add_argument("--rounds", type=int, default=3, help="turns for each contender; the best counts")
-    parser.add_argument("--chart", type=Path, help="where to write the chart, as SVG")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--modes", action="store_true", help="time the yardsticks in modes/ instead")
+    kind.add_argument("--chart", type=Path, help="where to write the chart, as SVG")
     args = parser.parse_args()
+    everything = {path.stem: path for path in sorted((HERE / "modes" if args.modes else HERE).glob("*.c"))}
     if unknown := set(args.names) - set(everything):
         parser.error(f"no such yardstick: {', '.join(sorted(unknown))}")
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
 
-    plugin, rust, python = build_plugin(), build_rust(), enzyme_python()
-    rows = []
+    plugin, sources = build_plugin(), announced([everything[name] for name in args.names or everything])
     with tempfile.TemporaryDirectory() as scratch:
-        for name in args.names:
-            print(f"timing {name}", file=sys.stderr)
-            rows.append(measure(name, plugin, rust, python, args.rounds, Path(scratch)))
+        if args.modes:
+            print(mode_table([measure_mode(source, plugin, args.rounds, Path(scratch)) for source in sources]))
+            return
+        rust = build_rust()
+        rows = [measure(source, plugin, rust, args.rounds, Path(scratch)) for source in sources]
     print(table(rows))
     if args.chart:
         args.chart.write_text(chart(rows))

@@ -1,4 +1,4 @@
-"""The table and the chart of the yardsticks' times."""
+"""The tables and the chart of the yardsticks' times."""
 
 from dataclasses import dataclass
 from math import log2
@@ -6,18 +6,41 @@ from statistics import geometric_mean, median
 
 
 @dataclass
-class Times:
+class ModeTimes:
     """The best seconds seen."""
 
     name: str
     loss: float
     enzyme: float
-    hand: float
     zymase: float
+    in_pass: float
+
+
+@dataclass
+class Times(ModeTimes):
+    hand: float
     fast: float
     rust_loss: float
     rust: float
-    in_pass: float
+
+
+def with_summary(lines: list[str], summary: dict[str, float]) -> str:
+    rows = (f"| {what} | {figure:.2f} |" for what, figure in summary.items())
+    return "\n".join([*lines, "", "| | |", "|---|---|", *rows])
+
+
+def mode_table(rows: list[ModeTimes]) -> str:
+    lines = ["| | Enzyme | Zymase | Over Enzyme | Pass |", "|---" * 5 + "|"]
+    over_enzyme = [row.enzyme / row.zymase for row in rows]
+    for row, ratio in zip(rows, over_enzyme):
+        times = f"{1e3 * row.enzyme:.2f} | {1e3 * row.zymase:.2f}"
+        lines.append(f"| {row.name} | {times} | {ratio:.2f} | {1e3 * row.in_pass:.0f} |")
+    summary = {
+        "Speed over Enzyme, geometric mean": geometric_mean(over_enzyme),
+        "Speed over Enzyme, median": median(over_enzyme),
+        "Speed over Enzyme, least": min(over_enzyme),
+    }
+    return with_summary(lines, summary)
 
 
 def table(rows: list[Times]) -> str:
@@ -43,8 +66,7 @@ def table(rows: list[Times]) -> str:
         "That ratio over C's, greatest": max(row.rust / row.rust_loss / (row.zymase / row.loss) for row in rows),
         "Speed with fast math over without, geometric mean": geometric_mean(row.zymase / row.fast for row in rows),
     }
-    lines += ["", "| | |", "|---|---|", *(f"| {what} | {figure:.2f} |" for what, figure in summary.items())]
-    return "\n".join(lines)
+    return with_summary(lines, summary)
 
 
 SERIES = {"Enzyme": "#b0b0b0", "By hand": "#5b8db8", "Zymase": "#d9642c"}

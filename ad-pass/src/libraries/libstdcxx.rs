@@ -68,6 +68,8 @@ pub const LIBRARY: Library = Library {
     symbols: Rules { rows: ROWS, computed: new_or_delete },
     has: |name, property| match property {
         Property::IsTerminal => ["_ZSt3cin", "_ZSt4cout", "_ZSt4cerr", "_ZSt4clog"].contains(&name),
+        // A call in a landing pad would keep the vector's pointers in memory.
+        Property::MustBeInlined => ["_ZNSt6vectorIdSaIdEED2Ev", "_ZNSt6vectorIfSaIfEED2Ev"].contains(&name),
         Property::HasLargeSubstitute => name.contains("_Rb_tree"),
         _ => false,
     },

@@ -7,3 +7,4 @@ mod jacobians;
 mod refusals;
 mod second_order;
 mod sparse;
+mod sums;

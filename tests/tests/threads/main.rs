@@ -1,5 +1,6 @@
 //! `zymase::par` on 1, 2 and 4 threads, against serial gradients and closed forms.
 
+mod batches;
 mod callers;
 mod memory;
 mod serial;

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::{env, fs};
 
-use zymase::{grad, grad_into, par, steps, steps_while, value_and_grad};
+use zymase::{grad, grad_into, par, steps, steps_while, value_and_grad, vjp_batch};
 use zymase_tests::assert_close;
 
 use crate::{POOLS, on_worker};
@@ -52,6 +52,7 @@ fn a_budget_holds_when_the_first_steps_are_not_typical() {
         state
     };
     assert_eq!(within_megabytes(12, || grad(loss, &1.0)), 8_000_003.0);
+    assert_eq!(within_megabytes(12, || vjp_batch(loss, &1.0, [&1.0, &2.0]).1), [8_000_003.0, 16_000_006.0]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, Mutex};
 
-use zymase::{checkpoint, grad, hvp, jvp_batch, par};
+use zymase::{checkpoint, grad, hvp, par};
 use zymase_tests::assert_close;
 
 use crate::{POOLS, repeatable};
@@ -12,9 +12,8 @@ fn cubes(x: &[f64]) -> f64 {
 }
 
 #[test]
-fn batches_and_derivatives_of_derivatives() {
+fn derivatives_of_derivatives() {
     let x = &[1.0, 2.0][..];
-    assert_close(&repeatable(|| jvp_batch(cubes, x, [&[1.0, 0.0], &[0.0, 1.0]]).1), &[150.0, 600.0]);
     assert_close(&repeatable(|| hvp(cubes, x, &[1.0, 1.0])), &[300.0, 600.0]);
 }
 

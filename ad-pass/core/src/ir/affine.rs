@@ -48,40 +48,57 @@ impl<'c> Walk<'c> {
 
     /// The address in the first iteration. The place must follow the `loads`.
     pub fn start(&self, b: &mut Builder<'_>) -> Value {
-        self.repeat(b, self.address, 0)
+        self.repeat(b, self.address)
     }
 
     /// In bytes. The place must follow the `loads`.
     pub fn step(&self, b: &mut Builder<'_>) -> Value {
-        stride(b.function, self.cfg, self.address, self.of).map(|step| b.size(step)).unwrap_or_else(|| {
-            let addresses = [0, 1].map(|iteration| self.repeat(b, self.address, iteration));
-            let [first, second] = addresses.map(|address| b.as_int(address));
-            b.arithmetic(IntOp::Sub, second, first)
-        })
+        let constant = stride(b.function, self.cfg, self.address, self.of).map(|step| b.size(step));
+        constant.or_else(|| self.change(b, self.address)).unwrap_or_else(|| b.size(0))
     }
 
-    /// It promises nothing about wrapping, since the loop may never use the address.
-    fn repeat(&self, b: &mut Builder<'_>, value: Value, iteration: i64) -> Value {
+    /// `None` if it stands still. It is no difference of two addresses, since a batch spreads those of a shadow.
+    fn change(&self, b: &mut Builder<'_>, value: Value) -> Option<Value> {
+        if self.cfg.is_invariant(b.function, value, self.of) {
+            return None;
+        }
+        let Some(inst) = b.function.def_inst(value).cloned() else {
+            let counter = induction(b.function, self.cfg, value).expect("it walks");
+            return Some(b.with_constant(IntOp::Mul, counter.step, counter.scale.into()));
+        };
+        if matches!(inst.op, Op::Load(_)) {
+            return None;
+        }
+        let changes = [0, 1].map(|index| self.change(b, inst.args[index]));
+        let scale = match inst.op {
+            Op::Offset { scale, .. } => scale,
+            Op::Int(IntOp::Add, _) => 1,
+            Op::Int(IntOp::Sub, _) => -1,
+            Op::Int(op, _) => {
+                let moving = changes.iter().position(Option::is_some)?;
+                let other = self.repeat(b, inst.args[1 - moving]);
+                return Some(b.arithmetic(op, changes[moving]?, other));
+            }
+            _ => unreachable!("nothing else walks"),
+        };
+        let second = changes[1].map(|change| b.with_constant(IntOp::Mul, change, scale.into()));
+        changes[0].into_iter().chain(second).reduce(|first, second| b.arithmetic(IntOp::Add, first, second))
+    }
+
+    /// Its value in the first iteration. It promises nothing about wrapping, since the loop may never use the address.
+    fn repeat(&self, b: &mut Builder<'_>, value: Value) -> Value {
         if self.cfg.is_invariant(b.function, value, self.of) {
             return value;
         }
         let Some(inst) = b.function.def_inst(value).cloned() else {
-            let counter = induction(b.function, self.cfg, value).expect("it walks");
-            if iteration == 0 {
-                return counter.start;
-            }
-            let distance = b.with_constant(IntOp::Mul, counter.step, i128::from(counter.scale) * i128::from(iteration));
-            return match b.ty(value) {
-                Type::Ptr => b.offset(counter.start, distance, 1),
-                _ => b.arithmetic(IntOp::Add, counter.start, distance),
-            };
+            return induction(b.function, self.cfg, value).expect("it walks").start;
         };
         let op = match inst.op {
             Op::Offset { scale, .. } => Op::Offset { scale, wrap: Wrap::default() },
             Op::Int(op, _) => Op::Int(op, Wrap::default()),
             _ => return value,
         };
-        let args = [0, 1].map(|index| self.repeat(b, inst.args[index], iteration));
+        let args = [0, 1].map(|index| self.repeat(b, inst.args[index]));
         b.value(op, &args, b.ty(value))
     }
 }

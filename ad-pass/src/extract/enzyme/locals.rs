@@ -6,14 +6,17 @@ use super::signature::{Mode, Parameter, Signature};
 use super::writer::Writer;
 use crate::llvm::{Ty, Value};
 use inkwell::module::Module;
-use llvm_sys::LLVMOpcode::{LLVMAlloca, LLVMGetElementPtr, LLVMLoad, LLVMStore};
+use llvm_sys::LLVMOpcode::{LLVMAlloca, LLVMGetElementPtr, LLVMICmp, LLVMLoad, LLVMPHI, LLVMSelect, LLVMStore};
+use rustc_hash::FxHashSet;
 
 /// The function to call: the loss, or a wrapper of it whose parameters say so. The first `hidden` are not the user's.
 pub fn promise_apart<'ctx>(module: &Module<'ctx>, signature: &Signature<'ctx>, hidden: usize) -> Value<'ctx> {
     let loss = signature.function;
     let parameters = (hidden..).zip(&signature.parameters);
-    let apart = Vec::from_iter(parameters.filter(|(_, it)| it.given[0].is_some_and(is_handed_out_once)));
-    if apart.is_empty() || loss.is_declaration() {
+    let apart = Vec::from_iter(parameters.filter(|&(position, parameter)| {
+        parameter.given[0].is_some_and(is_handed_out_once) && !may_keep(loss, position, &mut FxHashSet::default())
+    }));
+    if apart.is_empty() {
         return loss;
     }
     let w = Writer::start(module, "apart", loss.function_type(), loss);
@@ -54,13 +57,40 @@ fn other_uses(address: Value<'_>) -> usize {
         Some(LLVMLoad) => 0,
         Some(LLVMStore) if user.operand(0) != address => 0,
         Some(LLVMGetElementPtr) => other_uses(user),
-        _ if user
-            .callee()
-            .is_some_and(|it| ["llvm.lifetime.", "llvm.mem"].iter().any(|name| it.name().starts_with(name))) =>
-        {
-            0
-        }
-        _ => 1,
+        _ => usize::from(!user.callee().is_some_and(is_access)),
     };
     address.users().map(count).sum()
+}
+
+fn is_access(callee: Value<'_>) -> bool {
+    ["llvm.lifetime.", "llvm.mem"].iter().any(|name| callee.name().starts_with(name))
+}
+
+/// Whether this argument may be found again after the call.
+fn may_keep<'ctx>(function: Value<'ctx>, position: usize, seen: &mut FxHashSet<Value<'ctx>>) -> bool {
+    !function.is_function()
+        || function.is_declaration()
+        || function.params().get(position).is_none_or(|&pointer| may_escape(pointer, seen))
+}
+
+fn may_escape<'ctx>(pointer: Value<'ctx>, seen: &mut FxHashSet<Value<'ctx>>) -> bool {
+    seen.insert(pointer)
+        && pointer.users().any(|user| match user.opcode() {
+            Some(LLVMLoad | LLVMICmp) => false,
+            Some(LLVMStore) if user.operand(0) != pointer => false,
+            // Clang keeps each parameter in a variable.
+            Some(LLVMStore) if user.operand(1).opcode() == Some(LLVMAlloca) => {
+                let variable = user.operand(1);
+                variable.users().any(|it| match it.opcode() {
+                    Some(LLVMLoad) => may_escape(it, seen),
+                    Some(LLVMStore) => it.operand(0) == variable,
+                    _ => !it.callee().is_some_and(|callee| callee.name().starts_with("llvm.lifetime.")),
+                })
+            }
+            Some(LLVMGetElementPtr | LLVMPHI | LLVMSelect) => may_escape(user, seen),
+            _ => user.callee().is_none_or(|callee| {
+                let mut given = user.arguments().into_iter().enumerate();
+                !is_access(callee) && given.any(|(at, it)| it == pointer && may_keep(callee, at, seen))
+            }),
+        })
 }

@@ -3,7 +3,7 @@
 /// Each is asked of a function's symbol, unless it says otherwise.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Property {
-    /// Its callers must see its code, to tell its results apart.
+    /// Its callers must see its code, to tell its results apart or to keep its operands in registers.
     MustBeInlined,
     /// Its substitute in `support/substitutes/` need not be inlined.
     HasLargeSubstitute,

@@ -1,4 +1,4 @@
-//! The cost of forward mode, batches, second derivatives and sparse Jacobians.
+//! The cost of forward mode, batches, second derivatives, tiny calls and sparse Jacobians.
 
 use std::hint::black_box;
 
@@ -9,12 +9,33 @@ use zymase_benches::yardsticks::{Random, Yardstick, mixture::Mixture, particles:
 
 const MOST_JVP_OVER_LOSS: f64 = 2.5;
 const LEAST_BATCH_GAIN: f64 = 2.0;
-const MOST_HVP_OVER_GRADIENT: f64 = 3.0;
+const MOST_HVP_OVER_GRADIENT: f64 = 2.5;
+const MOST_NANOSECONDS_FOR_A_CALL: f64 = 5.0;
 
 pub fn measure(rounds: usize) -> Result<()> {
     directions::<Mixture>(rounds)?;
     directions::<Particles>(rounds)?;
+    tiny_calls(rounds)?;
     tridiagonal(rounds)
+}
+
+fn tiny_calls(rounds: usize) -> Result<()> {
+    let points = Random::default().doubles(100_000, -1.0..1.0);
+    let (cubic, slope) = (|x: &f64| x * x * x + 2.0 * x, |x: &f64| 3.0 * x * x + 2.0);
+    ensure!(points.iter().all(|x| (grad(cubic, x) - slope(x)).abs() < 1e-14), "the slope of the cubic is wrong");
+    let times = medians(
+        [
+            repeating(|| points.iter().map(|x| grad(cubic, black_box(x))).sum::<f64>()),
+            repeating(|| points.iter().map(|x| slope(black_box(x))).sum::<f64>()),
+        ],
+        rounds,
+    )?;
+    let [ours, by_hand] = times.map(|time| time.as_secs_f64() * 1e9 / points.len() as f64);
+    println!(
+        "\nA scalar grad takes {ours:.1} ns, and by hand {by_hand:.1} ns (at most {MOST_NANOSECONDS_FOR_A_CALL} more: {})",
+        verdict(ours - by_hand <= MOST_NANOSECONDS_FOR_A_CALL)
+    );
+    Ok(())
 }
 
 fn directions<Y: Yardstick<Real = f64>>(rounds: usize) -> Result<()> {

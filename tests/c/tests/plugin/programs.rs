@@ -18,6 +18,11 @@ fn the_calling_convention() {
 }
 
 #[test]
+fn results_through_pointers() {
+    [LEVELS[0], LEVELS[2], LEVELS[3]].iter().for_each(|flags| check("results.c", flags));
+}
+
+#[test]
 fn rules_and_inactive_code() {
     LEVELS.iter().for_each(|flags| check("rules.c", flags));
 }

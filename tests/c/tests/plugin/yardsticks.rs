@@ -4,9 +4,10 @@ use crate::{Scratch, package, succeed};
 use std::fs;
 
 fn check_all(flags: &str) {
-    let files = fs::read_dir(package().join("../../benches/yardsticks")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = ["", "modes"].map(|folder| package().join("../../benches/yardsticks").join(folder));
+    let files = folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap()).map(|entry| entry.unwrap().path());
     let sources: Vec<_> = files.filter(|path| path.extension().is_some_and(|extension| extension == "c")).collect();
-    assert_eq!(sources.len(), 10);
+    assert_eq!(sources.len(), 15);
     for source in sources {
         let scratch = Scratch::new();
         succeed(&mut scratch.clang(&source, &format!("{flags} -lm")));

@@ -14,7 +14,7 @@ use crate::analysis::memory::Kind;
 use crate::analysis::regions::Obstacle;
 use crate::ir::mode::{Direction, Mode};
 use crate::ir::{FunctionKind, Marker, Op};
-use crate::options::{Options, Processor};
+use crate::options::{Options, Planning, Processor};
 use crate::schedule::checkpoints::Checkpoints;
 use region::Region;
 pub use region::can_repeat;
@@ -104,12 +104,16 @@ impl Loops {
             instances.all.keys().filter(|&instance| instances.function(instance).kind == FunctionKind::ParallelLoop)
         {
             let region = Region::new(analysis, instance);
+            // At once, a batch seeds only its first direction, and relies on the others to stay zero.
+            let may_lose_zeros =
+                options.tuning.fast_math || region.sites.iter().any(|&it| analysis.flow.applies_rule(it));
+            let planning = if mode.width > 1 && may_lose_zeros { Planning::Plain } else { options.tuning.planning };
             let found = match mode.direction {
                 _ if mode.is_inner => Err("the derivative is inside another"),
                 _ if mode.apart && mode.width > 1 => Err("each direction of the batch has shadows of its own"),
                 Direction::Pattern | Direction::Split => Err("the derivative is a sparsity pattern, or is split"),
                 _ => (region.sites.iter().try_for_each(|&site| checkpoints.check_movable(analysis, site)))
-                    .and_then(|()| region.schedule(mode.is_forward(), options.tuning.planning)),
+                    .and_then(|()| region.schedule(mode.is_forward(), planning)),
             };
             loops.schedules.insert(instance, found.as_ref().map(|found| found.0).map_err(|obstacle| *obstacle));
             if let Ok((Schedule::AtOnce | Schedule::Taped, memory)) = found {

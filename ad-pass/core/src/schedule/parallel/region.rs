@@ -101,7 +101,9 @@ impl<'a, 'p> Region<'a, 'p> {
         {
             let is_private = memory.sharing(analysis, site.arg(apply_rule::INPUTS)) == Sharing::Nobody;
             if schedule == Schedule::Taped || (schedule == Schedule::AtOnce && !is_private) {
-                return Err("what a rule saves may not move to another thread, and the loop is not a sum of floats");
+                return Err(
+                    "what a rule saves may not move to another thread, and the loop is not a sum of floats, or is in a batch",
+                );
             }
         }
         Ok((schedule, memory))
