@@ -172,4 +172,6 @@ fn a_second_derivative_keeps_its_digits() {
     assert_within(&[whole[(0, 0)], whole[(0, 1)], whole[(1, 1)]], &[curvature, 0.0, curvature], TOLERANCE);
     let twice_reversed = grad(|x: &[f32; 3]| grad(loss, x)[1], &[0.3; 3]);
     assert_within(&twice_reversed, &[0.0, curvature, 0.0], TOLERANCE);
+    let of_batch = zymase::jvp(|x: &[f32; 3]| vjp_batch(loss, x, [&1.0, &2.0]).1, &[0.3; 3], &[0.0, 1.0, 0.0]).1;
+    assert_within(&of_batch, &[0.0, curvature, 0.0, 0.0, 2.0 * curvature, 0.0], TOLERANCE);
 }

@@ -70,9 +70,17 @@ impl Widener<'_> {
             (Op::Load(_) | Op::Store(_), None) if !self.differs(data.args[0]) => data.op,
             (Op::Load(access), None) => return self.load_granules(inst, data, access),
             (Op::Store(access), None) => return self.store_granules(data, access),
-            (_, Some(_)) if self.vectors => return self.on_vectors(inst, data),
-            (Op::Load(_) | Op::Store(_), Some(float)) => return self.repeat_along(inst, data, float.bytes()),
-            (_, Some(_)) => return self.repeat_on_parts(inst, data),
+            (Op::Load(_) | Op::Store(_) | Op::LongSum(LongSum::Add { .. }), Some(float)) if !self.vectors => {
+                return self.repeat_along(inst, data, float.bytes());
+            }
+            (Op::Load(_) | Op::Store(_) | Op::LongSum(LongSum::Add { .. }), Some(_)) => {
+                return self.on_vectors(inst, data);
+            }
+            (op, Some(_)) => {
+                let is_shadow = |&arg: &Value| self.single_type(arg) == Type::Ptr && self.differs(arg);
+                assert!(!data.args.iter().any(is_shadow), "{op:?} would use one address for all directions");
+                return if self.vectors { self.on_vectors(inst, data) } else { self.repeat_on_parts(inst, data) };
+            }
             (op, None) => op,
         };
         self.keep_as(inst, scaled, &data.args);

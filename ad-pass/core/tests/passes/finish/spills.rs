@@ -161,7 +161,14 @@ const AT_TIMES_A_TEMPORARY: &str = "
     temporary = allocate(12, 4):*f32
     copy(temporary, x, 12)
     chosen = select(i % 3 == 1, temporary, x)";
-const LINEAR: [Way; 5] = [Way::REVERSE, Way::PLAIN, Way::EAGER, Way::BATCH, Way { is_inner: true, ..Way::REVERSE }];
+const LINEAR: [Way; 6] = [
+    Way::REVERSE,
+    Way::PLAIN,
+    Way::EAGER,
+    Way::BATCH,
+    Way { is_inner: true, ..Way::REVERSE },
+    Way { is_inner: true, ..Way::BATCH },
+];
 
 #[test]
 fn a_sum_behind_a_pointer_that_is_a_temporary_at_times_is_watched() {

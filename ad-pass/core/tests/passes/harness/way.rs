@@ -58,7 +58,7 @@ impl Way {
     pub const FORWARD_LANES: Way = Way { direction: Direction::Forward, ending: Ending::Output, ..Way::LANES };
     pub const PATTERN: Way = Way { direction: Direction::Pattern, ..Way::PULLBACK };
 
-    pub const ALL: [Way; 14] = [
+    pub const ALL: [Way; 15] = [
         Way::REVERSE,
         Way::PLAIN,
         Way::EAGER,
@@ -66,6 +66,7 @@ impl Way {
         Way { is_inner: true, no_lanes: false, ..Way::PULLBACK },
         Way::HANDLES,
         Way::BATCH,
+        Way { is_inner: true, ..Way::BATCH },
         Way { width: 2, apart: true, ..Way::PULLBACK },
         Way::SPLIT,
         Way::FORWARD,
