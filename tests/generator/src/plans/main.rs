@@ -34,6 +34,9 @@ struct Arguments {
     /// Build in the dev profile, not in release.
     #[arg(long)]
     dev: bool,
+    /// Also check forward mode, a batch and a second derivative.
+    #[arg(long)]
+    modes: bool,
 }
 
 /// One of cargo's.
@@ -81,7 +84,7 @@ fn main() -> Result<ExitCode> {
     for first in (0..arguments.count).step_by(BATCH) {
         let seeds: Vec<u64> =
             (first..arguments.count).take(BATCH).map(|offset| arguments.seed.wrapping_add(offset)).collect();
-        write_project(checkout, &folder, &seeds)?;
+        write_project(checkout, &folder, &seeds, arguments.modes)?;
         let mut oracle = BTreeMap::new();
         for plan in PLANS {
             let remarks = build(checkout, &folder, plan, profile)?;
@@ -109,7 +112,7 @@ fn main() -> Result<ExitCode> {
     Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn write_project(checkout: &Path, folder: &Path, seeds: &[u64]) -> Result<()> {
+fn write_project(checkout: &Path, folder: &Path, seeds: &[u64], all_modes: bool) -> Result<()> {
     fs::create_dir_all(folder.join("src"))?;
     fs::write(
         folder.join("Cargo.toml"),
@@ -123,6 +126,7 @@ fn write_project(checkout: &Path, folder: &Path, seeds: &[u64]) -> Result<()> {
         main += &format!("mod {name};\n");
         cases += &format!("Some(\"{name}\") => {check},\n");
     }
+    main += &format!("const ALL_MODES: bool = {all_modes};\n");
     main += &format!("fn main() {{ match std::env::args().nth(1).as_deref() {{\n{cases}_ => {{}} }} }}\n");
     Ok(fs::write(folder.join("src/main.rs"), main)?)
 }
