@@ -215,6 +215,7 @@ fn a_budget_that_is_too_small_says_what_is_needed() {
     } else {
         assert_panics("too small for 1000 steps: the state takes", || grad(loss, &1.0));
     }
+    assert_eq!(zymase::vjp_batch(loss, &1.0, [&1.0, &2.0]).1, [1001.0, 2002.0]);
 }
 
 #[test]

@@ -64,6 +64,10 @@ impl Linearizer<'_, '_, '_> {
     }
 
     fn check_capture(&mut self, site: Site<'_>, pointer: Value) {
+        // A seed may well be the argument.
+        if self.shared.reporter.is_plumbing(&self.analysis.flow.instances, site.place()) {
+            return;
+        }
         let (block, address) = self.before_loop(site.function, pointer).unwrap_or((self.block, pointer));
         let cause = "the loss reads its own argument through a capture, where it is a constant".to_owned();
         let text = self.message(

@@ -298,7 +298,10 @@ impl<'s, 'a, 'p> Linearizer<'s, 'a, 'p> {
                 let zero = self.out.function.zero(Type::I64);
                 self.out.function.redefine(inst, Op::Cast(Cast::Reinterpret), &[zero]);
             }
-            Op::Marker(Marker::OverBudget) if !self.shared.checkpoints.replayed.is_empty() => {
+            // The budget was chosen for one direction, and a batch may need more.
+            Op::Marker(Marker::OverBudget)
+                if !self.shared.checkpoints.replayed.is_empty() && self.shared.mode.width == 1 =>
+            {
                 data.op = Op::Support(Routine::OverBudget);
                 let text = self.message(inst, refusals::over_budget());
                 self.out.function.insts[inst].args.push(text);

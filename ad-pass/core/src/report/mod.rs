@@ -55,6 +55,15 @@ impl Reporter<'_> {
         below_user.filter(|frame| self.source.author(frame) == Author::Dependency).last().map(|frame| frame.function)
     }
 
+    /// Whether an instruction is known to be the runtime's own work, and no part of the loss.
+    pub fn is_plumbing(&self, instances: &Instances<'_>, place: (Instance, Inst)) -> bool {
+        let is_plumbing = |frame: &Frame| frame.line > 0 && self.source.author(frame) == Author::Plumbing;
+        instances.call_chain(place.0, place.1).all(|(_, data)| {
+            let frames = data.origin.map(|origin| self.source.frames(origin)).unwrap_or_default();
+            !frames.is_empty() && frames.iter().all(is_plumbing)
+        })
+    }
+
     pub fn with_frames(&self, mut frames: Vec<Frame>, severity: Severity, problem: Problem) -> Diagnostic {
         frames.extend_from_slice(self.requested_at);
         let mut seen = FxHashSet::default();

@@ -47,6 +47,7 @@ fn main() {
     println!("another: {:?}", grad(|m: &Vec<f64>| m[0] * model[1], &model.clone()));
     println!("passed: {:?}", grad(|m: &Vec<f64>| m[0] * stop_gradient(model[1] + 1.0), &model));
     println!("beside: {:?}", grad(|m: &Vec<f64>| m[0] * stop_gradient(model[0]) * model[1], &model)); // beside
+    println!("seeded: {:?}", zymase::vjp(|x: &f64| x * x, &model[0], &model[0]));
     println!("bytes: {}", grad(|x: &f64| at_any_offset(&mut [0; 32], offsets, *x), &k)); // bytes
     println!("loop: {:?}", grad(plain_loop, &point[..])); // plain_loop
 }
