@@ -224,3 +224,21 @@ fn reading_the_argument_through_a_capture_warns_once_unless_it_stops_the_gradien
         assert_eq!(accepted.stderr.matches("warning: ").count(), places.len(), "{profile}: {}", accepted.stderr);
     }
 }
+
+#[test]
+fn an_argument_that_is_put_where_other_threads_can_reach_it_is_refused() {
+    let project = Project::with_zymase("published");
+    let program = "use std::sync::{Arc, Mutex};
+        static LATEST: Mutex<Option<Arc<Vec<f64>>>> = Mutex::new(None);
+        fn main() {
+            let loss = |x: &(Arc<Vec<f64>>, Box<f64>)| { *LATEST.lock().unwrap() = Some(x.0.clone()); x.0[0] * *x.1 };
+            zymase::grad(loss, &(Arc::new(vec![2.0]), Box::new(3.0)));
+        }";
+    project.write("src/bin/published.rs", program);
+    let built = project.ad("build --release --bin published").finish();
+    assert_in_order(
+        &built.stderr,
+        &["error: the argument cannot be told apart", "published.rs:5", "help: "],
+        "release",
+    );
+}

@@ -96,6 +96,13 @@ impl Flow<'_> {
         self.facts[pointer].objects().any(|it| self.memory.objects[it].grafted.is_some_and(|tick| tick < site.tick))
     }
 
+    /// Whether a graft's witness has its shadows by address, where no read of the argument would find them.
+    pub fn has_lost_witness(&self, graft: Site<'_>) -> bool {
+        let is_witness = |it: Object| self.memory.objects[it].grafted.is_some() || self.memory.everything == Some(it);
+        let reached = self.memory.reach(self.facts[graft.arg(1)].objects(), graft.tick);
+        reached.into_iter().any(|object| is_witness(object) && self.memory.is_keyed(object))
+    }
+
     /// The objects that the value given to `detach` leads to.
     pub fn detached_from(&self, site: Site<'_>) -> Vec<Object> {
         let value = self.memory.load(&self.facts[site.arg(1)], self.size(site, 2), site.tick);

@@ -6,6 +6,7 @@ use crate::analysis::instances::Site;
 use crate::ir::mode::Direction;
 use crate::ir::*;
 use crate::linearize::linear::{Linear, ShadowBlock};
+use crate::report::refusals;
 
 impl Linearizer<'_, '_, '_> {
     pub(super) fn marker(&mut self, site: Site<'_>, marker: Marker) {
@@ -28,6 +29,9 @@ impl Linearizer<'_, '_, '_> {
             (Marker::Attach, Direction::Split) => _ = self.b().effect(Op::Support(Routine::AttachTape), args),
             (Marker::Attach, Direction::Pattern) => {
                 self.b().effect(Op::Table { routine: Routine::AttachSets, table, unit: 1 }, args);
+            }
+            (Marker::Graft, _) if self.analysis.flow.has_lost_witness(site) => {
+                self.refuse(site, refusals::argument_among_too_many_pointers())
             }
             _ if site.data.results.first().is_some_and(|&result| self.form(result) != Form::Constant) => {
                 self.enter(site, marker)

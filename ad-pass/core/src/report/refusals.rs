@@ -150,6 +150,13 @@ pub fn rule_among_too_many_pointers() -> Problem {
     )
 }
 
+pub fn argument_among_too_many_pointers() -> Problem {
+    Problem::new(
+        "the argument cannot be told apart from memory that code outside the loss can reach",
+        "pass the floats as a slice, or move locks, printing and formatting out of the loss",
+    )
+}
+
 /// The support library puts the sizes before it.
 pub fn over_budget() -> Problem {
     let cause = "so the gradient cannot keep to it".to_owned();
